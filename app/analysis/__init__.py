@@ -1,0 +1,1 @@
+"""Reads source without running it."""

@@ -1,0 +1,1 @@
+"""Routes a symptom in everyday words to a failure class."""

@@ -1,0 +1,1 @@
+"""Drives an app, measures its effects and judges a diff."""

@@ -1,0 +1,179 @@
+"""What a proof needs from a running app. `workers` implements it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from app.errors import TwinproofError
+from app.twin.wire import Request, Response
+
+
+class CannotRun(TwinproofError):
+    """The app can't be installed, built or booted, or it died or passed a limit while running."""
+
+    code = "cannot_run"
+
+    def __init__(self, *, cause: str, next_step: str, output: str = "", app_at_fault: bool = True) -> None:
+        super().__init__(cause=cause, next_step=next_step)
+        self.output = output
+        self.app_at_fault = app_at_fault
+        """False when the machine is the obstacle: no container, no runtime, no registry."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What `twinproof.yaml` says about starting the app. Whatever is left out is detected."""
+
+    directory: str | None = None
+    start: str | None = None
+    build: str | None = None
+    port: int | None = None
+    setup: tuple[str, ...] = ()
+    services: tuple[Literal["postgres", "redis"], ...] = ()
+
+
+@dataclass(frozen=True)
+class Stack:
+    """What was detected about one tree, without running it."""
+
+    runtime: Literal["python", "node", "deno"]
+    framework: str
+    directory: str
+    """The app's folder, relative to the tree; empty for its root."""
+    start: str
+    package_manager: str
+    setup: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Limits to state on the receipt: a stubbed font, a skipped extension."""
+
+
+@dataclass(frozen=True)
+class Route:
+    """A route as the running framework, or its file layout, reports it."""
+
+    method: str
+    path: str
+    """With every mount prefix, and parameters written `{name}`."""
+    source: str = ""
+    """The text of the handler and of the middleware and decorators of this route alone."""
+    file: str = ""
+    line: int = 0
+    body_schema: Mapping[str, Any] | None = None
+    """JSON Schema with references resolved, where the framework has one."""
+    query_schema: Mapping[str, Any] | None = None
+    body_type: Literal["json", "form", "multipart"] | None = None
+    fixed_fields: Mapping[str, str] = field(default_factory=dict)
+    """Form fields that select the handler, such as a Server Action's id."""
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    required: bool
+    """NOT NULL, with no default."""
+    references: tuple[str, str] | None = None
+    choices: tuple[str, ...] = ()
+    default: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    database: str
+    """A SQLite file's path in the tree, or `postgres`."""
+    name: str
+    columns: tuple[Column, ...]
+    key: tuple[str, ...]
+    rows: Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All the state that the app holds. Values are JSON; times are ISO 8601 text."""
+
+    tables: Sequence[Table] = ()
+    files: Mapping[str, Any] = field(default_factory=dict)
+    """Files that differ from the tree as given: parsed if JSON, a list of lines if text, else a hash."""
+    memory: Mapping[str, Any] = field(default_factory=dict)
+    """`module.variable` of the app's own code. Sets are lists; maps and instances are objects."""
+    redis: Mapping[str, Any] = field(default_factory=dict)
+    gaps: tuple[str, ...] = ()
+    """State that exists but could not be read, or was cut at a limit. A proof with gaps is not green."""
+
+
+@dataclass(frozen=True)
+class Mail:
+    sender: str
+    recipients: tuple[str, ...]
+    subject: str
+    text: str
+
+
+class Sql(Protocol):
+    def connect(self) -> Any:
+        """A psycopg connection, as superuser, to the app's throwaway Postgres."""
+
+
+class Outside(Protocol):
+    """The world beyond the container. Called from the relay's threads, from boot onwards."""
+
+    def http(self, request: Request) -> Response:
+        """Answer an outbound call. The relay honours the answer's `delay` and `drop`."""
+
+    def mail(self, mail: Mail) -> bool:
+        """Take a message sent over SMTP. False is a temporary failure."""
+
+    def postgres_ready(self, sql: Sql) -> None:
+        """The app's Postgres is migrated, and the app has not started yet."""
+
+    def unreachable(self, address: str) -> None:
+        """The app tried to reach something that is neither HTTP, SMTP nor one of its services."""
+
+
+class RunningApp(Protocol):
+    origin: str
+    """`http://localhost:<port>`, as the app sees itself."""
+
+    def routes(self) -> list[Route]: ...
+
+    def send(self, request: Request, timeout: float = 15.0) -> Response:
+        """Safe from several threads. Follows no redirect. Status 0 means that no answer came.
+
+        Raises CannotRun once the app has died or passed a limit.
+        """
+
+    def settle(self) -> bool:
+        """Wait until the work that earlier requests started is done: background tasks, threads,
+        timers, the next tick of a poller, outbound calls. False if it didn't end within the limit."""
+
+    def snapshot(self) -> Snapshot: ...
+
+    def insert(self, table: Table, row: Mapping[str, Any]) -> Mapping[str, Any] | str:
+        """Seed a row. Returns it as stored, or the database's refusal."""
+
+    def fail_writes(self, failing: bool) -> bool:
+        """Make the app's writes to its databases fail at once, or work again. False if it has none."""
+
+    def now(self) -> float:
+        """Unix time on the app's clock."""
+
+    def advance_clock(self, seconds: float) -> None:
+        """Move the app's wall and monotonic clocks on. Its timers and Redis keys that fall due expire."""
+
+    def restart(self) -> None:
+        """Start the app's process again. Files, databases and its clock stay."""
+
+    def output(self) -> str:
+        """The end of what the app has printed."""
+
+    def close(self) -> None: ...
+
+
+class Project(Protocol):
+    """One tree, installed and built."""
+
+    stack: Stack
+
+    def boot(self, outside: Outside) -> RunningApp:
+        """Start it on fresh state and wait until it answers. Several boots may run at once."""

@@ -1,0 +1,134 @@
+"""The result of a proof. It is stored as JSON and shown on receipts, so fields are only ever added."""
+
+from typing import Literal
+
+from pydantic import BaseModel, computed_field
+
+Verdict = Literal["proven", "not_fixed", "regressed", "proven_declared", "not_reproduced", "unproven"]
+State = Literal["held", "violated", "unmeasured"]
+
+EXIT_CODES: dict[Verdict, int] = {
+    "proven": 0,
+    "not_fixed": 1,
+    "regressed": 1,
+    "proven_declared": 3,
+    "not_reproduced": 3,
+    "unproven": 3,
+}
+
+
+class Exchange(BaseModel):
+    """One request and its answer. Status 0 means that none came."""
+
+    method: str
+    url: str
+    request_headers: dict[str, str] = {}
+    request_body: str = ""
+    status: int
+    response_body: str = ""
+
+
+class SeenEffect(BaseModel):
+    source: str
+    """`provider`, `outbound`, `mail`, `database`, `file`, `memory`, `redis` or `read-back`."""
+    text: str
+    business: bool = True
+    """False for bookkeeping, which neither violates an invariant nor satisfies a control."""
+
+
+class Step(BaseModel):
+    title: str
+    injected: bool = False
+    """The fault was injected here."""
+    offending: bool = False
+    """This step's effects break the invariant."""
+    exchange: Exchange | None = None
+    calls: list[Exchange] = []
+    """What the app sent to the outside world during the step."""
+    effects: list[SeenEffect] = []
+
+
+class Check(BaseModel):
+    """One form of a fault, on one route or event type, on one tree."""
+
+    key: str
+    """The same on both trees."""
+    title: str
+    state: State
+    detail: str
+    figures: dict[str, str] = {}
+    """What was counted, such as `{"emails sent": "2"}`."""
+    steps: list[Step] = []
+
+
+class Measurement(BaseModel):
+    """One failure class on one tree."""
+
+    state: State
+    detail: str
+    checks: list[Check] = []
+
+
+class Control(BaseModel):
+    """Behaviour that a real fix keeps and a cheat breaks."""
+
+    title: str
+    intact: bool
+    detail: str
+
+
+class Difference(BaseModel):
+    """Shown as `emails sent: 2 -> 1`."""
+
+    label: str
+    before: str
+    after: str
+
+
+class ClassResult(BaseModel):
+    pattern: str
+    title: str
+    invariant: str
+    before: Measurement
+    after: Measurement
+    controls: list[Control] = []
+    shown: str | None = None
+    """The key of the check that best shows the result."""
+    differences: list[Difference] = []
+    """The figures of the shown check on both trees, those that differ first."""
+
+
+class Report(BaseModel):
+    verdict: Verdict
+    reason: str
+    next_step: str = ""
+    bug: str = ""
+    pattern: str | None = None
+    """The failure class that the verdict is about. Its result is among `classes`, if it ran."""
+    classes: list[ClassResult] = []
+    findings: list[str] = []
+    """Other faults seen, which the diff did not cause."""
+    not_checked: list[str] = []
+    draft_manifest: str | None = None
+    """A `twinproof.yaml` to finish, with an unproven verdict."""
+    diff: str = ""
+    output: dict[str, str] = {}
+    """The end of the app's own output, under `before` and `after`."""
+    stack: dict[str, str] = {}
+    """What was detected: runtime, framework, start command, providers, runner."""
+    timings: dict[str, float] = {}
+    """Seconds by phase."""
+    seconds: float = 0.0
+    seed: int = 0
+    engine: str = ""
+    tree_sha256: str = ""
+    diff_sha256: str = ""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def green_allowed(self) -> bool:
+        return self.verdict == "proven"
+
+    @property
+    def target(self) -> ClassResult | None:
+        return next((result for result in self.classes if result.pattern == self.pattern), None)

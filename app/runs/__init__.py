@@ -1,0 +1,1 @@
+"""Sandboxes, jobs, traces and receipts."""

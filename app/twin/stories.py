@@ -1,0 +1,222 @@
+"""Stories: ways to make a provider's world produce an event honestly.
+
+Failure classes are written against these, so each works for every provider that has the story.
+`Twin.story(Payments)` returns the provider's implementation, or None. A story changes the twin's
+state and emits events as the provider would, in its order; read them with `Twin.events(since)`.
+It writes nothing to the ledger, and raises `StoryError` when the world is in no state for it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from app.twin.wire import Request
+
+
+class StoryError(Exception):
+    """The story can't happen: the session is already paid, the purchase has no subscription."""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: str
+    """The same on every redelivery, whether the provider puts it in the body or in a header."""
+    type: str
+    object_id: str
+    payload: Any
+    """The webhook's body before encoding, frozen when the event happened."""
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    name: str
+    email: str
+    phone: str
+
+
+class Webhooks(ABC):
+    signature_headers: tuple[str, ...]
+    """The headers that hold the signature itself, in lower case."""
+    signs_time: bool
+
+    @abstractmethod
+    def request(self, event: Event, url: str, *, at: float, secrets: Sequence[str] = ()) -> Request:
+        """One delivery to `url`, with the provider's own formatting and headers and no others.
+
+        It is signed for the Unix time `at` with each of `secrets` (several, as during a rotation,
+        where the provider can), or with the twin's own secret.
+        """
+
+    @abstractmethod
+    def other_secret(self) -> str:
+        """A well-formed signing secret that is not the twin's."""
+
+    @abstractmethod
+    def neutral(self) -> list[Event]:
+        """Fresh events of a few types that concern no customer and that apps seldom handle."""
+
+
+@dataclass(frozen=True, slots=True)
+class Purchase:
+    """Something a buyer pays for: a checkout session, payment intent, subscription, transaction."""
+
+    id: str
+    kind: str
+    recurring: bool
+    paid: bool
+    quantity: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """A purchase that starts outside the app, as from a payment link or a browser overlay."""
+
+    buyer: Person
+    kind: Literal["checkout", "payment", "subscription"] = "checkout"
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    """Copied to every object of the purchase that can hold it."""
+    reference: str | None = None
+    customer: str | None = None
+    """Created under this id if the twin doesn't hold it. Without one, the buyer's email finds or makes one."""
+    price: str | None = None
+    quantity: int = 1
+    amount: int = 2000
+
+
+Card = Literal["good", "declined", "needs_action"]
+
+
+class Payments(ABC):
+    can_delay: bool
+    """Whether a checkout can complete before its money arrives, as with a bank debit."""
+
+    @abstractmethod
+    def purchase(self, object_id: str) -> Purchase | None:
+        """The purchase that an object is, or None for any other object."""
+
+    @abstractmethod
+    def start(self, order: Order) -> Purchase: ...
+
+    @abstractmethod
+    def pay(self, purchase: Purchase, buyer: Person, card: Card | Literal["delayed"] = "good") -> None:
+        """The buyer tries to pay on the provider's page. A failed try raises nothing."""
+
+    @abstractmethod
+    def settle(self, purchase: Purchase, *, paid: bool) -> None:
+        """The money of a delayed payment arrives, or doesn't."""
+
+    @abstractmethod
+    def return_url(self, purchase: Purchase) -> str | None:
+        """Where the browser goes after paying, with the provider's placeholders filled."""
+
+    @abstractmethod
+    def refund(self, purchase: Purchase) -> None: ...
+
+    @abstractmethod
+    def dispute(self, purchase: Purchase) -> None: ...
+
+    @abstractmethod
+    def payment_method(self, *, token: bool = False) -> str:
+        """A good card, as a browser would hand it to the app."""
+
+    @abstractmethod
+    def treat_cards_as(self, card: Card) -> None:
+        """Every charge from now on ends this way, whichever card it uses. `good` ends that."""
+
+
+class Subscriptions(ABC):
+    """What happens to a paid, recurring purchase. Each step is later than the last."""
+
+    @abstractmethod
+    def change_quantity(self, purchase: Purchase, quantity: int) -> None: ...
+
+    @abstractmethod
+    def change_price(self, purchase: Purchase, price: str) -> None: ...
+
+    @abstractmethod
+    def renew(self, purchase: Purchase, *, paid: bool = True) -> None:
+        """This subscription alone starts its next period. The twin's clock does not jump."""
+
+    @abstractmethod
+    def cancel(self, purchase: Purchase) -> None: ...
+
+
+class Catalogue(ABC):
+    @abstractmethod
+    def add_price(self, *, recurring: bool, price_id: str | None = None, lookup_key: str | None = None) -> str:
+        """Hold a price and its product, under the id that an app's source names if there is one."""
+
+    @abstractmethod
+    def add_product(self, product_id: str | None = None) -> str: ...
+
+
+Outcome = Literal["delivered", "bounced", "soft_bounced", "complained", "failed"]
+
+
+class Messages(ABC):
+    channel: Literal["email", "sms"]
+    outcomes: tuple[Outcome, ...]
+    receives: bool
+
+    @abstractmethod
+    def recipient(self, object_id: str) -> str | None:
+        """Whom a message went to, or None for any other object."""
+
+    @abstractmethod
+    def send(self, to: Person) -> str:
+        """A message sent from outside the app. Returns its id."""
+
+    @abstractmethod
+    def report(self, message_id: str, outcome: Outcome) -> None: ...
+
+    @abstractmethod
+    def receive(self, sender: Person, text: str) -> None:
+        """The person writes to the app's number or inbox."""
+
+
+Forgery = Literal["alg_none", "wrong_key", "unknown_key", "edited_payload", "algorithm_confusion"]
+
+
+class Identity(ABC):
+    cookie: str | None
+    """The cookie in which browsers send the session token."""
+
+    @abstractmethod
+    def sign_up(self, person: Person) -> str:
+        """Returns the user's id."""
+
+    @abstractmethod
+    def update(self, user_id: str, person: Person) -> None: ...
+
+    @abstractmethod
+    def delete(self, user_id: str) -> None: ...
+
+    @abstractmethod
+    def token(
+        self, user_id: str, *, at: float, claims: Mapping[str, Any] | None = None, forgery: Forgery | None = None
+    ) -> str:
+        """A session token issued at the Unix time `at`. `claims` override; None removes a claim."""
+
+
+class Activity(ABC):
+    """For providers whose events are neither money nor messages, such as a repository's."""
+
+    @abstractmethod
+    def begin(self, person: Person) -> str:
+        """The person opens something. Returns its id."""
+
+    @abstractmethod
+    def proceed(self, object_id: str) -> None:
+        """It is commented on or edited."""
+
+    @abstractmethod
+    def end(self, object_id: str) -> None: ...
+
+
+class Listings(ABC):
+    largest_page: int
+
+    @abstractmethod
+    def fill(self, request: Request, count: int) -> list[str]:
+        """Add `count` alike objects that this list call, with its filters, returns. Returns their ids."""

@@ -1,0 +1,1 @@
+"""Everything that runs users' code, always in a container."""
