@@ -89,9 +89,9 @@ def _lines(text: str) -> list[str]:
     if re.search(r"^\x1b\[[0-9;]*m@@", text, re.MULTILINE):
         text = _COLOUR.sub("", text)
     lines = text.removesuffix("\n").split("\n")
-    if any(line.endswith("\r") and re.match(r"[ \t>]*(\+\+\+ |diff --git |\*\*\* )", line) for line in lines):
-        lines = [line.removesuffix("\r") for line in lines]
     header = _FIRST_HEADER.search(text)
+    if header and lines[text.count("\n", 0, header.start())].endswith("\r"):
+        lines = [line.removesuffix("\r") for line in lines]
     if header and (margin := header[1]):
         lines = ["" if line == margin.rstrip() else line.removeprefix(margin) for line in lines]
     return lines

@@ -1,0 +1,97 @@
+import base64
+import hashlib
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from app.proof.report import Check, Measurement, Report
+from app.runs import records
+from app.runs.records import Run
+from app.runs.verdicts import wording
+from app.storage.backend import Backend
+
+TEMPLATES = Path(__file__).with_name("templates")
+STYLE = (TEMPLATES / "base.css").read_text("utf-8") + (TEMPLATES / "receipt.css").read_text("utf-8")
+_STYLE_HASH = base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()
+CONTENT_SECURITY_POLICY = (
+    f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; img-src data:; base-uri 'none'; form-action 'self'"
+)
+_LONGEST_BODY = 6000
+_LONGEST_DIFF = 2000
+
+
+def render(run: Run, evidence: dict[str, Any] | None, *, full: bool = True, **page: Any) -> str:
+    """`full` adds the diff and the app's output. A served page passes `home`, and `csrf` for the owner's forms."""
+    values = {"home": None, "csrf": None, "local": False, "reported": []} | (evidence or {}) | page
+    if evidence and run.kind == "proof":
+        values["report"] = Report.model_validate(evidence["report"])
+    template = _environment.get_template(f"{run.kind if evidence else 'archived'}.html")
+    return template.render(values, run=run, full=full, style=Markup(STYLE), policy=CONTENT_SECURITY_POLICY)
+
+
+def write_file(backend: Backend, run: Run, evidence: dict[str, Any]) -> Path:
+    path = records.receipt_file(backend, run.id)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(render(run, evidence), "utf-8")
+    return path
+
+
+def environment(*folders: Path) -> Environment:
+    """Templates that escape everything, with the receipts' filters and macros."""
+    made = Environment(
+        loader=FileSystemLoader([*folders, TEMPLATES]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    made.filters |= {"when": _when, "duration": duration, "pretty": _pretty, "diff_lines": _diff_lines}
+    made.globals |= {"wording": wording, "shown_check": _shown_check}
+    return made
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+
+
+def _when(moment: float) -> str:
+    time = datetime.fromtimestamp(moment, UTC)
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"
+
+
+def _pretty(body: Any) -> str:
+    try:
+        text = json.dumps(json.loads(body) if isinstance(body, str) else body, indent=2, ensure_ascii=False)
+        text = text.encode("utf-8", "replace").decode()
+    except (ValueError, RecursionError):
+        text = str(body)
+    left_out = len(text) - _LONGEST_BODY
+    return text if left_out <= 0 else f"{text[:_LONGEST_BODY]}\n… {left_out:,} more characters"
+
+
+def _diff_lines(diff: str) -> list[tuple[str, str]]:
+    lines = diff.rstrip("\n").split("\n")
+    kinds = (("diff ", "file"), ("--- ", "file"), ("+++ ", "file"), ("@@", "hunk"), ("+", "add"), ("-", "cut"))
+    shown = [
+        (next((kind for mark, kind in kinds if line.startswith(mark)), "same"), line.rstrip("\r"))
+        for line in lines[:_LONGEST_DIFF]
+    ]
+    if len(lines) > _LONGEST_DIFF:
+        shown.append(("hunk", f"… {len(lines) - _LONGEST_DIFF:,} more lines"))
+    return shown
+
+
+def _shown_check(measurement: Measurement, key: str | None) -> Check | None:
+    if key is None:
+        return next(iter(measurement.checks), None)
+    return next((check for check in measurement.checks if check.key == key), None)
+
+
+_environment = environment()

@@ -1,0 +1,103 @@
+"""Every setting. A field `job_seconds` is read from TWINPROOF_JOB_SECONDS."""
+
+import ipaddress
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from app.errors import BadInput
+
+
+def _user_folder(variable: str, fallback: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / fallback) / "twinproof"
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path = field(default_factory=lambda: _user_folder("XDG_DATA_HOME", ".local/share"))
+    cache: Path = field(default_factory=lambda: _user_folder("XDG_CACHE_HOME", ".cache"))
+    host: str = "127.0.0.1"
+    port: int = 8787
+    public_url: str = ""
+    trusted_proxies: str = ""
+    """Addresses or networks, separated by commas, whose X-Forwarded-For is believed."""
+
+    database_url: str = field(default="", repr=False)
+    redis_url: str = field(default="", repr=False)
+    s3_bucket: str = ""
+    s3_endpoint_url: str = ""
+    s3_region: str = "us-east-1"
+    s3_access_key_id: str = field(default="", repr=False)
+    s3_secret_access_key: str = field(default="", repr=False)
+
+    github_client_id: str = ""
+    github_client_secret: str = field(default="", repr=False)
+    github_url: str = "https://github.com"
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: str = field(default="", repr=False)
+    oidc_name: str = "single sign-on"
+    metrics_token: str = field(default="", repr=False)
+
+    workers: int = 2
+    job_lease_seconds: int = 30
+    anonymous_evidence_days: int = 15
+
+    requests_per_minute: int = 1200
+    twin_calls_per_minute: int = 30_000
+    jobs_per_day: int = 500
+    runs_per_day: int = 10_000
+    sandboxes_per_day: int = 2000
+    specs_per_day: int = 100
+    sandbox_megabytes: int = 512
+    waiting_jobs: int = 50
+    anonymous_percent: int = 5
+    """An anonymous machine's share of an account's daily quotas. 0 turns anonymous use off."""
+    machines_per_address: int = 3
+    machines_in_total: int = 200
+
+    @classmethod
+    def from_env(cls, environ: Mapping[str, str] = os.environ, **overrides: Any) -> "Settings":
+        values: dict[str, Any] = {}
+        for setting in fields(cls):
+            name = f"TWINPROOF_{setting.name.upper()}"
+            if text := environ.get(name, "").strip():
+                values[setting.name] = _parse(name, text, setting.type)
+        return cls(**values | {name: value for name, value in overrides.items() if value is not None})
+
+    @property
+    def local(self) -> bool:
+        """Only this machine can reach the server, so its keyless callers are the machine's own user."""
+        return not self.public_url and is_loopback(self.host)
+
+    @property
+    def base_url(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return self.public_url or f"http://{'127.0.0.1' if host in ('0.0.0.0', '[::]') else host}:{self.port}"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _parse(name: str, text: str, kind: object) -> Any:
+    if kind is Path:
+        return Path(text).expanduser().absolute()
+    if kind is int:
+        if not text.isdecimal():
+            raise BadInput(cause=f"{name} is {text!r}, not a whole number.", next_step="Correct it or unset it.")
+        return int(text)
+    if name in ("TWINPROOF_PUBLIC_URL", "TWINPROOF_OIDC_ISSUER", "TWINPROOF_GITHUB_URL", "TWINPROOF_S3_ENDPOINT_URL"):
+        url = urlsplit(text)
+        if url.scheme not in ("http", "https") or not url.hostname:
+            raise BadInput(cause=f"{name} is not an http or https URL.", next_step="Write it as https://host.")
+        if name == "TWINPROOF_PUBLIC_URL" and url.path.strip("/"):
+            raise BadInput(cause=f"{name} has a path.", next_step="Give Twinproof a host name of its own.")
+        return text.rstrip("/")
+    return text

@@ -1,0 +1,99 @@
+"""Connections and transactions, on SQLite or Postgres."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, Table, create_engine, event, exc, make_url
+
+from app.errors import BadInput
+from app.storage.errors import Unavailable
+
+BUSY_SECONDS = 20
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            self.url = make_url(url)
+        except exc.ArgumentError:
+            raise _bad_url() from None
+        self.sqlite = self.url.get_backend_name() == "sqlite"
+        if self.sqlite:
+            options: dict[str, Any] = {"connect_args": {"timeout": BUSY_SECONDS}, "max_overflow": 60}
+        elif self.url.get_backend_name() in ("postgres", "postgresql"):
+            self.url = self.url.set(drivername="postgresql+psycopg")
+            options = {"connect_args": {"connect_timeout": 5}, "pool_pre_ping": True, "max_overflow": 15}
+        else:
+            raise _bad_url()
+        self.engine = create_engine(
+            self.url,
+            pool_timeout=10,
+            hide_parameters=True,
+            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_deserializer=orjson.loads,
+            **options,
+        )
+        driver_error = self.engine.dialect.loaded_dbapi.OperationalError
+        self._outages: tuple[type[Exception], ...] = (
+            exc.OperationalError,
+            exc.InterfaceError,
+            exc.TimeoutError,
+            driver_error,
+        )
+        if self.sqlite:
+            event.listen(self.engine, "connect", lambda connection, _: prepare_sqlite(connection))
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except self._outages as error:
+            raise unavailable(getattr(error, "orig", error)) from error
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction. On SQLite it takes the write lock at once, so that what it reads stays true."""
+        with self.read() as connection:
+            if self.sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.begin()
+            yield connection
+            connection.commit()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def upsert(connection: Connection, table: Table) -> Any:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    if connection.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
+
+
+def prepare_sqlite(connection: sqlite3.Connection) -> None:
+    connection.isolation_level = None
+    # In WAL mode, NORMAL keeps every commit when a process dies. Only a power cut can lose the last few.
+    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+
+
+def unavailable(error: BaseException) -> Unavailable:
+    # SQLite's messages ("database or disk is full") help. Postgres's name internal hosts.
+    detail = f" ({error})" if isinstance(error, sqlite3.Error) else ""
+    return Unavailable(cause=f"The database can't be used now{detail}.", next_step="Try again in a moment.")
+
+
+def _bad_url() -> BadInput:
+    return BadInput(
+        cause="TWINPROOF_DATABASE_URL is not a Postgres or SQLite URL.",
+        next_step="Write it as postgresql://user:password@host/database.",
+    )
