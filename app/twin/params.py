@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from typing import Any
-from urllib.parse import unquote_plus
+from urllib.parse import unquote_plus, urlencode
 
 import orjson
 
@@ -35,6 +35,11 @@ def flat_form(text: str) -> Json:
         else:
             form[name] = [form[name], value]
     return form
+
+
+def encode_form(values: Json) -> str:
+    flags = {name: str(value).lower() for name, value in values.items() if isinstance(value, bool)}
+    return urlencode(values | flags, doseq=True)
 
 
 def json_body(body: bytes) -> Any:

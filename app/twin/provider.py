@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from app.twin.objects import Json
-from app.twin.params import Params, flat_form, json_body
+from app.twin.params import Params, encode_form, flat_form, json_body
 from app.twin.refusals import ApiError, Reason, Refusal
 from app.twin.routes import Api, Operation
 from app.twin.stories import Event, StoryError
@@ -115,6 +115,12 @@ class Provider(ABC):
         if body is None:
             return Params(query)
         return Params(query | body if isinstance(body, dict) else body)
+
+    def client_request(self, settings: dict[str, str], method: str, path: str, query: Json, body: Any) -> Request:
+        """A call as the provider's own clients make it."""
+        headers = {"authorization": f"Bearer {settings['api_key']}", "content-type": "application/json"}
+        encoded = b"" if body is None else orjson.dumps(body)
+        return Request(method, path, encode_form(query), headers, encoded, settings["base_url"])
 
     def present(self, w: World, operation: Operation, params: Params, result: Any) -> Any:
         """Turn what a handler returned into the answer's body."""

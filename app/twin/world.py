@@ -125,6 +125,11 @@ class World(Objects):
     def base_url(self) -> str:
         return self.request.base_url or self.settings["base_url"]
 
+    def page_url(self, host: str, path: str) -> str:
+        """A link for a browser: under the address where the twin is served, else at the provider's own `host`."""
+        own = self.request.base_url and not self.provider.fingerprint.serves(self.request.host)
+        return (self.state["served_at"] or (self.request.base_url if own else f"https://{host}")) + path
+
     def random_bytes(self, length: int) -> bytes:
         return hashlib.shake_128(f"{self.state['seed']}:{self.next_number()}".encode()).digest(length)
 

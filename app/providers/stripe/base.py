@@ -1,0 +1,252 @@
+"""What Stripe's resources share: kinds, ids, errors, metadata, events and lists."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import orjson
+
+from app.twin.objects import Json, Kind, clone
+from app.twin.params import Params
+from app.twin.refusals import ApiError, not_modelled
+from app.twin.routes import Api
+from app.twin.world import World
+
+api = Api()
+
+CUSTOMERS = Kind("customer", index=("email",))
+METHODS = Kind("payment_method", index=("customer",))
+TOKENS = Kind("token")
+INTENTS = Kind("payment_intent", index=("customer",))
+SETUPS = Kind("setup_intent", index=("customer",))
+CHARGES = Kind("charge", index=("payment_intent", "customer"))
+REFUNDS = Kind("refund", index=("charge", "payment_intent"))
+DISPUTES = Kind("dispute", index=("charge", "payment_intent"))
+MOVEMENTS = Kind("balance_transaction", index=("source", "type"))
+PRODUCTS = Kind("product", stamps=("updated",))
+PRICES = Kind("price", index=("lookup_key", "product"))
+COUPONS = Kind("coupon")
+PROMOTIONS = Kind("promotion_code", index=("_code",))
+DISCOUNTS = Kind("discount")
+SUBSCRIPTIONS = Kind("subscription", index=("_item_ids", "customer", "status"))
+INVOICES = Kind("invoice", index=("subscription", "customer", "status"))
+INVOICE_ITEMS = Kind("invoiceitem", index=("invoice", "_pending_for", "customer"))
+SESSIONS = Kind("checkout.session", index=("payment_intent", "subscription", "customer", "status"))
+PORTALS = Kind("billing_portal.session")
+ENDPOINTS = Kind("webhook_endpoint")
+
+MAX_AMOUNT = 99_999_999
+LARGEST_PAGE = 100
+_COMPARISONS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
+_NAMES_IN_ERRORS = {"payment_method": "PaymentMethod", "setup_intent": "setupintent"}
+_NUMBERS = frozenset(("amount", "resumes_at", "interval_count", "maximum_length", "minimum_length"))
+_CURRENCIES = frozenset(
+    "usd aed afn all amd ang aoa ars aud awg azn bam bbd bdt bgn bhd bif bmd bnd bob brl bsd bwp byn bzd cad cdf chf"  # noqa: SIM905
+    " clp cny cop crc cve czk djf dkk dop dzd egp etb eur fjd fkp gbp gel gip gmd gnf gtq gyd hkd hnl htg huf idr ils"
+    " inr isk jmd jod jpy kes kgs khr kmf krw kwd kyd kzt lak lbp lkr lrd lsl mad mdl mga mkd mmk mnt mop mur mvr mwk"
+    " mxn myr mzn nad ngn nio nok npr nzd omr pab pen pgk php pkr pln pyg qar ron rsd rub rwf sar sbd scr sek sgd shp"
+    " sle sos srd std szl thb tjs tnd top try ttd twd tzs uah ugx uyu uzs vnd vuv wst xaf xcd xof xpf yer zar zmw".split()
+)
+
+
+class Template:
+    """A resource with the fields of every API version, in Stripe's order. `shapes` picks one version's."""
+
+    def __init__(self, kind: str, prefix: str, nulls: str, **defaults: Any) -> None:
+        fields = dict.fromkeys(nulls.split()) | defaults
+        self._prefix = prefix
+        self._blank = orjson.dumps({"id": None, "object": kind} | dict(sorted(fields.items())))
+
+    def new(self, w: World, **fields: Any) -> Json:
+        value: Json = orjson.loads(self._blank)
+        if "created" in value:
+            value["created"] = w.seconds
+        value.update(fields)
+        value["id"] = value["id"] or f"{self._prefix}_{w.token(14 if self._prefix in ('cus', 'prod', 'si') else 24)}"
+        return value
+
+
+def refuse(message: str, *, code: str | None = None, param: str | None = None, **details: Any) -> ApiError:
+    return ApiError(400, code, message, param=param, **details)
+
+
+def no_such(name: str, object_id: str, param: str | None = None) -> ApiError:
+    """404 for an id in the path, 400 for one in a parameter."""
+    message = f"No such {_NAMES_IN_ERRORS.get(name, name)}: '{object_id}'"
+    return ApiError(400 if param else 404, "resource_missing", message, param=param or "id")
+
+
+def find(w: World, kind: Kind, object_id: str, param: str | None = None) -> Json:
+    value = w.get(kind, object_id)
+    if value is None:
+        raise no_such(kind.name, object_id, param)
+    return value
+
+
+def deleted(value: Json) -> Json:
+    return {"id": value["id"], "object": value["object"], "deleted": True}
+
+
+def unsupported(p: Params, *names: str) -> None:
+    """Parameters that would change the outcome, and so must not be ignored."""
+    for name in names:
+        if p.get(name):
+            raise not_modelled(f"the Stripe parameter {p.path(name)}")
+
+
+def currency(p: Params, default: str | None = None) -> str:
+    code = (p.text("currency", default) or p.needed("currency")).lower()
+    if code not in _CURRENCIES:
+        raise refuse(f"Invalid currency: {code}.", param=p.path("currency"))
+    return code
+
+
+def metadata(p: Params, current: Json | None = None) -> Json:
+    """An empty value removes its key, and an empty `metadata` removes all."""
+    if "metadata" not in p:
+        return current or {}
+    given = p.mapping("metadata")
+    merged = {key: value for key, value in ((current or {}) | given).items() if value != ""} if given else {}
+    for key, value in merged.items():
+        name = f"{p.path('metadata')}[{key}]"
+        if not isinstance(value, str):
+            raise refuse(f"Invalid value for {name}: metadata values must be strings.", param=name)
+        if len(key) > 40 or len(value) > 500:
+            raise refuse("Metadata keys can have up to 40 characters, and values up to 500.", param=name)
+    if len(merged) > 50:
+        raise refuse("Metadata can have up to 50 keys.", param=p.path("metadata"))
+    return merged
+
+
+def address(given: Json | None) -> Json:
+    return {
+        name: (given or {}).get(name) or None for name in ("city", "country", "line1", "line2", "postal_code", "state")
+    }
+
+
+def echo(value: Json, p: Params, *names: str) -> None:
+    """Keep settings that only have to read back, over their defaults."""
+    for name in names:
+        if name in p:
+            given = _typed(name, p.get(name))
+            value[name] = value[name] | given if isinstance(given, dict) and isinstance(value[name], dict) else given
+
+
+def _typed(name: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_typed(name, item) for item in value]
+    if isinstance(value, dict):
+        return value if name == "metadata" else {key: _typed(key, item) for key, item in value.items()}
+    if name in _NUMBERS and value.isdecimal() and len(value) < 16:
+        return int(value)
+    return {"true": True, "false": False, "": None}.get(value, value)
+
+
+def emit(w: World, event_type: str, value: Json, before: Json | None = None) -> None:
+    if w.quiet:
+        return
+    # Versions before 2022-11-15 embed these, and an event must show them as they were.
+    if value["object"] == "payment_intent":
+        value = value | {"_charges": [w.need(CHARGES, value["latest_charge"])] if value["latest_charge"] else []}
+    elif value["object"] == "charge":
+        value = value | {"_refunds": refunds_of(w, value)}
+    held = w.scratch.get("held_events")
+    if held is not None and event_type.startswith("invoice"):
+        held.append((event_type, clone(value), before))
+        return
+    request = {"id": None, "idempotency_key": None}
+    if w.request.path.startswith("/v1/"):
+        request = {"id": request_id(w), "idempotency_key": w.request.headers.get("idempotency-key")}  # type: ignore[dict-item]
+    payload = {"object": value, "before": before, "request": request, "api_version": w.state["api_version"]}
+    w.emit(f"evt_{w.token(24)}", event_type, value["id"], payload)
+
+
+def refunds_of(w: World, charge: Json) -> list[Json]:
+    return list(w.select(REFUNDS, {"charge": charge["id"]}, descending=True)) if charge["amount_refunded"] else []
+
+
+def request_id(w: World) -> str:
+    if "request_id" not in w.scratch:
+        w.scratch["request_id"] = f"req_{w.token(14)}"
+    return w.scratch["request_id"]
+
+
+@contextmanager
+def invoice_events_last(w: World) -> Iterator[None]:
+    """A new subscription is announced in the state that its first invoice gave it, yet before that invoice."""
+    held: list[tuple[str, Json, Json | None]] = []
+    w.scratch["held_events"] = held
+    try:
+        yield
+    finally:
+        del w.scratch["held_events"]
+    for event in held:
+        emit(w, *event)
+
+
+@contextmanager
+def updating(w: World, value: Json, event_type: str) -> Iterator[None]:
+    """Save what the block changes, and emit the event if a caller could see a difference."""
+    before = clone(value)
+    yield
+    w.save(value)
+    if any(before.get(name) != field for name, field in value.items() if name[0] != "_"):
+        emit(w, event_type, value, before)
+
+
+def as_list(url: str, data: list[Json], has_more: bool = False) -> Json:
+    return {"object": "list", "data": data, "has_more": has_more, "url": url}
+
+
+def listing(
+    w: World, p: Params, kind: Kind, where: Json | None = None, keep: Callable[[Json], bool] | None = None
+) -> Json:
+    """One page, newest first."""
+    limit, cursor, backwards = _paging(p)
+    after = w.rank(kind, cursor) if cursor else None
+    if cursor and after is None:
+        raise no_such(kind.name, cursor, "ending_before" if backwards else "starting_after")
+    found: Iterable[Json] = w.select(kind, where, after=after, descending=not backwards, batch=limit + 1)
+    if "created" in p:
+        in_range = _created_filter(p)
+        found = (value for value in found if in_range(value.get("created") or value.get("date") or int(value["at"])))
+    return _page(w, filter(keep, found) if keep else found, limit, backwards)
+
+
+def listing_of(w: World, p: Params, items: list[Json]) -> Json:
+    """One page of what an object holds, such as an invoice's lines."""
+    limit, cursor, backwards = _paging(p)
+    if cursor:
+        ids = [item["id"] for item in items]
+        if cursor not in ids:
+            raise no_such("object", cursor, "ending_before" if backwards else "starting_after")
+        items = items[: ids.index(cursor)][::-1] if backwards else items[ids.index(cursor) + 1 :]
+    return _page(w, items, limit, backwards)
+
+
+def _paging(p: Params) -> tuple[int, str | None, bool]:
+    if p.text("starting_after") and p.text("ending_before"):
+        raise refuse("You may only specify one of these parameters: ending_before, starting_after.")
+    limit = min(p.integer("limit", 10, least=1), LARGEST_PAGE)
+    return limit, p.text("starting_after") or p.text("ending_before"), bool(p.text("ending_before"))
+
+
+def _page(w: World, found: Iterable[Json], limit: int, backwards: bool) -> Json:
+    page = list(islice(found, limit + 1))
+    return as_list(w.request.path, page[:limit][::-1] if backwards else page[:limit], len(page) > limit)
+
+
+def _created_filter(p: Params) -> Callable[[int], bool]:
+    if not isinstance(p.get("created"), dict):
+        exact = p.integer("created")
+        return lambda created: exact is None or created == exact
+    bounds = p.child("created")
+    tests = [(compare, bounds.integer(name)) for name, compare in _COMPARISONS.items() if bounds.get(name)]
+    return lambda created: all(compare(created, bound) for compare, bound in tests)
+
+
+def readable(kind: Kind, path: str, name: str) -> None:
+    """Declare the plain retrieve operation."""
+    api(f"GET /v1/{path}/{{id}}", f"{name}.retrieve")(lambda w, _, object_id: find(w, kind, object_id))

@@ -1,0 +1,176 @@
+"""Customers, and the payment methods saved to them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from app.providers.stripe import base, cards
+from app.providers.stripe.base import CUSTOMERS, METHODS, Template, api, emit, find, refuse
+from app.twin.objects import Json, clone
+from app.twin.params import Params, is_email
+from app.twin.world import World
+
+CUSTOMER = Template(
+    "customer",
+    "cus",
+    "address created currency customer_account default_source description discount email invoice_prefix name phone"
+    " shipping test_clock",
+    balance=0,
+    delinquent=False,
+    invoice_settings={"custom_fields": None, "default_payment_method": None, "footer": None, "rendering_options": None},
+    livemode=False,
+    metadata={},
+    next_invoice_sequence=1,
+    preferred_locales=[],
+    tax_exempt="none",
+)
+
+before_deletion: list[Callable[[World, Json], None]] = []
+
+
+def new_customer(w: World, **fields: Any) -> Json:
+    customer = w.add(CUSTOMERS, CUSTOMER.new(w, invoice_prefix=w.hex(8).upper(), **fields))
+    emit(w, "customer.created", customer)
+    return customer
+
+
+def named(w: World, customer_id: str, param: str | None = "customer") -> Json:
+    """A lenient twin takes an id from the app's own data for a customer with a good card on file."""
+    customer = w.get(CUSTOMERS, customer_id)
+    if customer is None and w.lenient and customer_id.startswith("cus_") and not w.removed(CUSTOMERS, customer_id):
+        with w.quietly():
+            customer = new_customer(w, id=customer_id, email=f"{customer_id.lower()}@example.com")
+            method = cards.attach(w, cards.named(w, "visa"), customer_id)
+            customer["invoice_settings"]["default_payment_method"] = method["id"]
+    if customer is None:
+        raise base.no_such("customer", customer_id, param)
+    return customer
+
+
+def given(w: World, p: Params) -> str | None:
+    """The id in the `customer` parameter, checked."""
+    customer_id = p.text("customer")
+    return customer_id and named(w, customer_id)["id"]
+
+
+def default_method(customer: Json) -> str | None:
+    return customer["invoice_settings"]["default_payment_method"] or customer["default_source"]
+
+
+def own_method(w: World, customer_id: str, reference: str, param: str) -> str:
+    method = cards.resolve(w, reference, param)
+    if method.get("_assumed") and method["customer"] is None:
+        with w.quietly():
+            cards.attach(w, method, customer_id)
+    if method["customer"] != customer_id:
+        raise refuse(
+            f"The customer does not have a payment method with the ID {method['id']}. "
+            "The payment method must be attached to the customer.",
+            param=param,
+        )
+    return method["id"]
+
+
+def _apply(w: World, customer: Json, p: Params) -> None:
+    base.unsupported(p, "test_clock", "coupon", "promotion_code")
+    customer.update(p.given("description", "email", "name", "phone", "business_name", "individual_name"))
+    if p.text("email") and not is_email(customer["email"]):
+        raise refuse(f"Invalid email address: {customer['email']}", code="email_invalid", param="email")
+    customer["metadata"] = base.metadata(p, customer["metadata"])
+    customer["balance"] = p.integer("balance", customer["balance"], least=-base.MAX_AMOUNT, most=base.MAX_AMOUNT)
+    customer["invoice_prefix"] = p.text("invoice_prefix", customer["invoice_prefix"])
+    customer["tax_exempt"] = p.text("tax_exempt", customer["tax_exempt"], among=("none", "exempt", "reverse"))
+    if "address" in p:
+        customer["address"] = p.mapping("address") and base.address(p.mapping("address"))
+    if "preferred_locales" in p:
+        customer["preferred_locales"] = p.texts("preferred_locales")
+    if "shipping" in p:
+        customer["shipping"] = p.mapping("shipping")
+    if p.text("source"):
+        customer["default_source"] = cards.attach_checked(w, p.text("source"), customer["id"], "source")["id"]
+    if "invoice_settings" in p or "payment_method" in p:
+        _set_invoice_settings(w, customer, p)
+
+
+def _set_invoice_settings(w: World, customer: Json, p: Params) -> None:
+    attached = p.text("payment_method") and cards.attach_checked(w, p.text("payment_method"), customer["id"])
+    settings = p.child("invoice_settings")
+    base.echo(customer["invoice_settings"], settings, "custom_fields", "footer", "rendering_options")
+    if "default_payment_method" in settings:
+        default = settings.text("default_payment_method")
+        if attached and default == p.text("payment_method"):
+            default = attached["id"]
+        param = settings.path("default_payment_method")
+        customer["invoice_settings"]["default_payment_method"] = default and own_method(
+            w, customer["id"], default, param
+        )
+
+
+@api("POST /v1/customers", "customers.create")
+def create(w: World, p: Params) -> Json:
+    customer = CUSTOMER.new(w, invoice_prefix=w.hex(8).upper())
+    _apply(w, customer, p)
+    emit(w, "customer.created", w.add(CUSTOMERS, customer))
+    return customer
+
+
+@api("GET /v1/customers/{id}", "customers.retrieve")
+def retrieve(w: World, p: Params, customer_id: str) -> Json:
+    if not w.get(CUSTOMERS, customer_id) and (gone := w.removed(CUSTOMERS, customer_id)):
+        return base.deleted(gone)
+    return named(w, customer_id, None)
+
+
+@api("POST /v1/customers/{id}", "customers.update")
+def update(w: World, p: Params, customer_id: str) -> Json:
+    customer = named(w, customer_id, None)
+    with base.updating(w, customer, "customer.updated"):
+        _apply(w, customer, p)
+    return customer
+
+
+@api("DELETE /v1/customers/{id}", "customers.delete")
+def delete(w: World, p: Params, customer_id: str) -> Json:
+    customer = named(w, customer_id, None)
+    for listener in before_deletion:
+        listener(w, customer)
+    w.remove(customer)
+    emit(w, "customer.deleted", customer)
+    return base.deleted(customer)
+
+
+@api("GET /v1/customers", "customers.list")
+def list_customers(w: World, p: Params) -> Json:
+    return base.listing(w, p, CUSTOMERS, {"email": p.text("email")})
+
+
+@api("GET /v1/customers/{id}/payment_methods", "customers.list_payment_methods")
+def list_own_methods(w: World, p: Params, customer_id: str) -> Json:
+    return base.listing(w, p, METHODS, {"customer": named(w, customer_id, None)["id"], "type": p.text("type")})
+
+
+@api("GET /v1/payment_methods", "payment_methods.list")
+def list_methods(w: World, p: Params) -> Json:
+    return base.listing(w, p, METHODS, {"customer": given(w, p), "type": p.text("type")})
+
+
+@api("POST /v1/payment_methods/{id}/attach", "payment_methods.attach")
+def attach(w: World, p: Params, method_id: str) -> Json:
+    return cards.attach_checked(w, method_id, named(w, p.needed("customer"))["id"], None)
+
+
+@api("POST /v1/payment_methods/{id}/detach", "payment_methods.detach")
+def detach(w: World, p: Params, method_id: str) -> Json:
+    method = find(w, METHODS, method_id)
+    if not method["customer"]:
+        raise refuse("The payment method you provided is not attached to a customer so detachment is impossible.")
+    customer, before = w.get(CUSTOMERS, method["customer"]), clone(method)
+    emit(w, "payment_method.detached", w.save(method, customer=None, _spent=True), before)
+    if customer:
+        with base.updating(w, customer, "customer.updated"):
+            for holder, name in (
+                (customer["invoice_settings"], "default_payment_method"),
+                (customer, "default_source"),
+            ):
+                if holder[name] == method_id:
+                    holder[name] = None
+    return method

@@ -1,0 +1,194 @@
+"""Fills a Stripe list with objects that match its filters."""
+
+from collections.abc import Callable
+
+from app.providers.stripe import (
+    base,
+    billing,
+    cards,
+    catalogue,
+    charges,
+    checkout,
+    customers,
+    discounts,
+    forms,
+    intents,
+    invoicing,
+    lines,
+    paying,
+    refunds,
+    search,
+)
+from app.providers.stripe.base import CHARGES, INTENTS, SUBSCRIPTIONS
+from app.twin.objects import Json
+from app.twin.params import Params
+from app.twin.provider import Story
+from app.twin.stories import Listings, Person, StoryError
+from app.twin.wire import Request
+from app.twin.world import World
+
+_BUYER = Person("Sam Rivera", "sam@example.com", "+14155550100")
+
+
+class StripeListings(Story, Listings):
+    largest_page = base.LARGEST_PAGE
+
+    def fill(self, request: Request, count: int) -> list[str]:
+        w = self.w
+        found = base.api.find(request.method, request.path)
+        resource, _, verb = found[0].name.rpartition(".") if found else ("", "", "")
+        query = forms.decode(request.query)
+        if found and verb == "list_payment_methods":
+            resource, verb, query["customer"] = "payment_methods", "list", found[1][0]
+        if resource not in _MAKERS or verb not in ("list", "search"):
+            raise StoryError(f"The twin can't fill {request.method} {request.path}.")
+        p = Params(_from_search(query["query"]) if verb == "search" else query, brackets=True)
+        with w.quietly():
+            filler = _Filler(w, p)
+            made = [_MAKERS[resource](filler) for _ in range(count)]
+            for value in made:
+                w.save(value, **_stamps(value, p))
+            return [value["id"] for value in made]
+
+
+def _from_search(query: str) -> Json:
+    filters: Json = {"metadata": {}}
+    for clause in search.parse(query)[0]:
+        if clause.path[0] == "metadata" and not clause.negated:
+            filters["metadata"][clause.path[-1]] = clause.value
+        elif clause.operator in (":", "=", "~") and not clause.negated:
+            filters[clause.path[0]] = clause.value
+    return filters
+
+
+def _stamps(value: Json, p: Params) -> Json:
+    """The metadata and creation time that the filters ask for."""
+    fields = {"metadata": p.mapping("metadata")} if p.mapping("metadata") else {}
+    if isinstance(p.get("created"), dict) and "created" in value:
+        bounds = p.child("created")
+        latest = bounds.integer("lte", bounds.integer("lt", 10**11) - 1)
+        fields["created"] = min(max(value["created"], bounds.integer("gte", bounds.integer("gt", 0) + 1)), latest)
+    return fields
+
+
+class _Filler:
+    def __init__(self, w: World, p: Params) -> None:
+        self.w, self.p = w, p
+        self.currency = p.text("currency", "usd")
+        self.subscription = w.get(SUBSCRIPTIONS, p.text("subscription"))
+        self._owner: Json | None = None
+        self._prices: dict[bool, Json] = {}
+
+    @property
+    def owner(self) -> Json:
+        if self._owner is None:
+            customer_id = self.subscription["customer"] if self.subscription else self.p.text("customer")
+            self._owner = self.w.get(base.CUSTOMERS, customer_id) or customers.new_customer(
+                self.w, id=customer_id, email=_BUYER.email
+            )
+        return self._owner
+
+    def _price(self, recurring: bool) -> Json:
+        if recurring not in self._prices:
+            every, price_id = catalogue.recurrence() if recurring else None, self.p.text("price")
+            self._prices[recurring] = self.w.get(base.PRICES, price_id) or catalogue.new_price(
+                self.w, every=every, id=price_id, currency=self.currency
+            )
+        return self._prices[recurring]
+
+    def customer(self) -> Json:
+        email = self.p.text("email") or f"customer-{self.w.hex(8)}@example.com"
+        return customers.new_customer(self.w, email=email, name=self.p.text("name", _BUYER.name))
+
+    def method(self) -> Json:
+        return cards.attach(self.w, cards.named(self.w, "visa"), self.owner["id"])
+
+    def intent(self, amount: int = catalogue.DEFAULT_AMOUNT) -> Json:
+        intent = intents.new_intent(self.w, amount=amount, currency=self.currency, customer=self.owner["id"])
+        if self.p.text("status", "succeeded") == "succeeded":
+            intents.attempt(self.w, intent, cards.named(self.w, "visa"))
+        return intent
+
+    def charge(self) -> Json:
+        return self.w.need(CHARGES, self.intent()["latest_charge"])
+
+    def movement(self) -> Json:
+        return self.w.need(base.MOVEMENTS, self.charge()["balance_transaction"])
+
+    def refund(self) -> Json:
+        charge_id = self.p.text("charge") or (self.w.get(INTENTS, self.p.text("payment_intent")) or {}).get(
+            "latest_charge"
+        )
+        charge = self.w.get(CHARGES, charge_id)
+        return refunds.refund(self.w, charge, 1) if charge else refunds.refund(self.w, self.charge())
+
+    def dispute(self) -> Json:
+        return charges.open_dispute(self.w, self.charge())
+
+    def product(self) -> Json:
+        return catalogue.new_product(self.w, active=self.p.flag("active", True))
+
+    def price(self) -> Json:
+        every = (
+            None
+            if self.p.text("type") == "one_time"
+            else catalogue.recurrence(self.p.child("recurring").text("interval", "month"))
+        )
+        product = self.p.text("product") and catalogue.named_product(self.w, self.p.text("product"))["id"]
+        return catalogue.new_price(
+            self.w, every=every, product=product, currency=self.currency, active=self.p.flag("active", True)
+        )
+
+    def coupon(self) -> Json:
+        return discounts.new_coupon(self.w, percent_off=10.0)
+
+    def invoice_item(self) -> Json:
+        return lines.keep_item(self.w, lines.draft_item(self.w, self.owner["id"], self._price(False), 1))
+
+    def invoice(self) -> Json:
+        w, status = self.w, self.p.text("status", "paid")
+        invoice = invoicing.draft(w, self.owner, self.currency, [self.invoice_item()], self.subscription)
+        if status != "draft":
+            invoicing.finalize(w, invoice)
+        if status == "paid" and invoice["status"] == "open":
+            intents.attempt(w, w.need(INTENTS, invoice["payment_intent"]), cards.named(w, "visa"))
+        elif status in ("void", "uncollectible"):
+            (invoicing.void if status == "void" else invoicing.write_off)(w, invoice)
+        return invoice
+
+    def subscribed(self) -> Json:
+        w, status = self.w, self.p.text("status", "active")
+        owner = self.owner if self.p.text("customer") else self.customer()
+        method = cards.attach(w, cards.named(w, "visa"), owner["id"])
+        subscription = billing.SUBSCRIPTION.new(w, customer=owner["id"], default_payment_method=method["id"])
+        billing.set_items(subscription, [billing.new_item(w, self._price(True), 1)])
+        billing.anchor(subscription, w.seconds)
+        billing.start(w, subscription)
+        return w.save(subscription, status={"all": "active", "ended": "canceled"}.get(status, status))
+
+    def session(self) -> Json:
+        w = self.w
+        session = checkout.new_session(
+            w, "payment", [checkout.line_item(w, self._price(False), 1)], customer=self.owner["id"]
+        )
+        if self.p.text("status", "complete") == "complete":
+            paying.pay(w, session, _BUYER, cards.named(w, "visa"))
+        return w.save(session, status=self.p.text("status", "complete"))
+
+
+_MAKERS: dict[str, Callable[[_Filler], Json]] = {
+    "balance_transactions": _Filler.movement,
+    "charges": _Filler.charge,
+    "checkout.sessions": _Filler.session,
+    "coupons": _Filler.coupon,
+    "customers": _Filler.customer,
+    "disputes": _Filler.dispute,
+    "invoice_items": _Filler.invoice_item,
+    "invoices": _Filler.invoice,
+    "payment_intents": _Filler.intent,
+    "payment_methods": _Filler.method,
+    "prices": _Filler.price,
+    "products": _Filler.product,
+    "refunds": _Filler.refund,
+    "subscriptions": _Filler.subscribed,
+}

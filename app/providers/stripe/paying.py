@@ -1,0 +1,161 @@
+"""What happens when a buyer pays a checkout session."""
+
+from app.providers.stripe import base, billing, customers, discounts, intents, invoicing, lines, setups, subscriptions
+from app.providers.stripe.base import CUSTOMERS, INTENTS, SESSIONS, SETUPS, emit, refuse
+from app.twin.objects import Json
+from app.twin.params import Params
+from app.twin.stories import Person
+from app.twin.world import World
+
+_ADDRESS = {"city": "San Francisco", "country": "US", "line1": "1 Test Street", "postal_code": "94103", "state": "CA"}
+
+
+def pay(w: World, session: Json, buyer: Person, method: Json) -> Json | None:
+    """One try. Returns the intent that tells how it went; None when there was nothing to pay or save."""
+    if session["status"] != "open":
+        raise refuse(f"This Checkout Session is {session['status']}.")
+    customer_id = _identify(w, session, buyer)
+    data = Params(session["_data"], brackets=True)
+    if session["amount_total"]:
+        intent = w.get(INTENTS, session.get("_intent")) or _new_intent(w, session, data, customer_id)
+        intents.require_status(intent, "confirm", *intents.OPEN)
+        intent["_return_url"] = return_url(session)
+        intents.attempt(w, intent, method)
+        return intent
+    if session["mode"] == "payment" or session["payment_method_collection"] == "if_required":
+        _complete(w, session, None, None)
+        return None
+    setup = w.get(SETUPS, session["setup_intent"]) or setups.new_setup(
+        w,
+        customer=customer_id,
+        metadata=base.metadata(data) if session["mode"] == "setup" else {},
+        _session=session["id"],
+    )
+    w.save(session, setup_intent=setup["id"])
+    setup["_return_url"] = return_url(session)
+    setups.attempt(w, setup, method)
+    return setup
+
+
+def return_url(session: Json) -> str | None:
+    url = session["success_url"] or session.get("return_url")
+    return url and url.replace("{CHECKOUT_SESSION_ID}", session["id"])
+
+
+def _identify(w: World, session: Json, buyer: Person) -> str | None:
+    customer = w.get(CUSTOMERS, session["customer"] or session.get("_customer"))
+    email = (customer or {}).get("email") or session["customer_email"] or buyer.email
+    phone = buyer.phone if session["phone_number_collection"]["enabled"] else None
+    invoiced = (session["invoice_creation"] or {}).get("enabled")
+    if session["customer"] and customer is None:
+        raise base.no_such("customer", session["customer"], "customer")
+    if customer is None and (session["customer_creation"] == "always" or invoiced):
+        customer = customers.new_customer(w, email=email, name=buyer.name, phone=phone)
+    elif customer and not customer["email"]:
+        with base.updating(w, customer, "customer.updated"):
+            customer["email"] = email
+    address = base.address({"country": "US", "postal_code": "94103"})
+    details = {
+        "address": address,
+        "email": email,
+        "name": buyer.name,
+        "phone": phone,
+        "tax_exempt": "none",
+        "tax_ids": [],
+    }
+    w.save(
+        session,
+        _customer=customer and customer["id"],
+        _details=details | {"business_name": None, "individual_name": None},
+    )
+    return session["_customer"]
+
+
+def _new_intent(w: World, session: Json, data: Params, customer_id: str | None) -> Json:
+    fields = intents.INTENT.new(w, amount=session["amount_total"], currency=session["currency"], customer=customer_id)
+    if session["mode"] == "subscription":
+        fields.update(description="Subscription creation", setup_future_usage="off_session")
+    else:
+        intents.apply_settings(fields, data)
+    if session["mode"] == "subscription" or (session["invoice_creation"] or {}).get("enabled"):
+        fields["_invoice"] = f"in_{w.token(24)}"
+    intent = intents.new_intent(w, _session=session["id"], **fields)
+    w.save(session, _intent=intent["id"], payment_intent=intent["id"] if session["mode"] == "payment" else None)
+    return intent
+
+
+def _complete(w: World, session: Json, intent: Json | None, method_id: str | None) -> None:
+    w.save(session, status="complete", url=None, customer=session["_customer"], customer_details=session["_details"])
+    if session["shipping_address_collection"]:
+        shipping = {"address": base.address(_ADDRESS), "name": session["_details"]["name"]}
+        collected = {"business_name": None, "individual_name": None, "shipping_details": shipping}
+        session.update(shipping_details=shipping, collected_information=collected)
+    if session["mode"] == "subscription":
+        _subscribe(w, session, intent, method_id)
+    elif intent and intent["invoice"]:
+        _invoice(w, session, intent)
+    elif session["discounts"]:
+        discounts.redeem(w, session["discounts"][0], customer=session["customer"], checkout_session=session["id"])
+    status = "no_payment_required"
+    if intent:
+        status = "paid" if intent["status"] == "succeeded" else "unpaid"
+    emit(w, "checkout.session.completed", w.save(session, payment_status=status))
+
+
+def _one_time_items(w: World, session: Json, subscription_id: str | None = None) -> list[Json]:
+    return [
+        lines.keep_item(
+            w, lines.draft_item(w, session["customer"], item["price"], item["quantity"], subscription=subscription_id)
+        )
+        for item in session["_items"]
+        if not item["price"]["recurring"]
+    ]
+
+
+def _subscribe(w: World, session: Json, intent: Json | None, method_id: str | None) -> None:
+    data = Params(session["_data"], brackets=True)
+    subscription = billing.SUBSCRIPTION.new(w, customer=session["customer"], default_payment_method=method_id)
+    recurring = [item for item in session["_items"] if item["price"]["recurring"]]
+    billing.set_items(subscription, [billing.new_item(w, item["price"], item["quantity"]) for item in recurring])
+    subscriptions.apply_settings(w, subscription, data)
+    billing.anchor(subscription, w.seconds, subscriptions.trial_end(w, data))
+    billing.set_discount(w, subscription, session["discounts"][0] if session["discounts"] else None)
+    items = _one_time_items(w, session, subscription["id"])
+    invoice = billing.start(w, subscription, intent=intent, items=items)
+    w.save(session, subscription=subscription["id"], invoice=invoice["id"])
+
+
+def _invoice(w: World, session: Json, intent: Json) -> None:
+    data = session["invoice_creation"]["invoice_data"]
+    fields = {name: data[name] for name in ("description", "footer", "metadata")} | {"id": intent["invoice"]}
+    if session["discounts"]:
+        fields["discount"] = discounts.redeem(w, session["discounts"][0], checkout_session=session["id"])
+    customer = w.need(CUSTOMERS, session["customer"])
+    invoice = invoicing.draft(w, customer, session["currency"], _one_time_items(w, session), **fields)
+    invoicing.finalize(w, invoice, intent)
+    invoicing.follow_payment(w, intent)
+    w.save(session, invoice=invoice["id"])
+
+
+def _follow_payment(w: World, intent: Json) -> None:
+    session = w.get(SESSIONS, intent.get("_session"))
+    if session is None:
+        return
+    status = intent["status"]
+    if session["status"] == "open" and status in ("succeeded", "processing", "requires_capture"):
+        w.save(session, _delayed=status == "processing")
+        _complete(w, session, intent, intent["payment_method"])
+    elif session["status"] == "complete" and status in ("succeeded", "requires_payment_method"):
+        w.save(session, payment_status="paid" if status == "succeeded" else "unpaid")
+        if session.pop("_delayed", False):
+            emit(w, f"checkout.session.async_payment_{'succeeded' if status == 'succeeded' else 'failed'}", session)
+
+
+def _follow_setup(w: World, setup: Json) -> None:
+    session = w.get(SESSIONS, setup.get("_session"))
+    if session and session["status"] == "open":
+        _complete(w, session, None, setup["payment_method"])
+
+
+intents.after_attempt.append(_follow_payment)
+setups.after_success.append(_follow_setup)

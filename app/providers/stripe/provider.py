@@ -1,0 +1,179 @@
+"""Stripe's manners on the wire: keys, forms, versions and errors."""
+
+import re
+from functools import cache
+from typing import Any
+
+import orjson
+
+from app.data import data_dir
+from app.providers.stripe import FINGERPRINT, base, forms, invoices, pages, refunds, search, shapes
+from app.providers.stripe.events import StripeWebhooks
+from app.providers.stripe.listings import StripeListings
+from app.providers.stripe.stories import StripeCatalogue, StripePayments, StripeSubscriptions
+from app.twin.objects import Json
+from app.twin.params import Params
+from app.twin.provider import Idempotency, Provider
+from app.twin.refusals import ApiError, Refusal
+from app.twin.routes import Operation
+from app.twin.stories import Catalogue, Listings, Payments, Subscriptions, Webhooks
+from app.twin.timing import HOUR
+from app.twin.wire import Request, Response
+from app.twin.world import World
+
+__all__ = ["PROVIDER", "invoices", "pages", "refunds", "search"]
+
+_VERSION = re.compile(r"20\d\d-\d\d-\d\d(\.[a-z]+)?(;.*)?")
+_FOR_BROWSERS = ("payment_methods.create", "tokens.create")
+_WITH_CLIENT_SECRET = tuple(
+    f"{kind}_intents.{verb}" for kind in ("payment", "setup") for verb in ("retrieve", "confirm")
+)
+
+
+@cache
+def _parameters() -> dict[str, frozenset[str]]:
+    """By operation, the top-level parameters that any API version takes."""
+    names = orjson.loads((data_dir("specs") / "stripe" / "parameters.json").read_bytes())
+    return {operation: frozenset(known.split()) for operation, known in names.items()}
+
+
+class Stripe(Provider):
+    name = "stripe"
+    fingerprint = FINGERPRINT
+    api = base.api
+    api_version = shapes.NEWEST
+    time_step = 1.0
+    idempotency = Idempotency(replay_header="idempotent-replayed")
+    sends_retry_after = False
+    retry_schedule = tuple(hours * HOUR for hours in (1, 1, 2, 4, 8, 16, 16, 24))
+    stories = {
+        Webhooks: StripeWebhooks,
+        Payments: StripePayments,
+        Subscriptions: StripeSubscriptions,
+        Catalogue: StripeCatalogue,
+        Listings: StripeListings,
+    }
+    errors = {
+        "no_key": (
+            401,
+            None,
+            "You did not provide an API key. Provide it in the Authorization header, using Bearer auth.",
+        ),
+        "bad_key": (401, None, "Invalid API Key provided."),
+        "rate_limited": (
+            429,
+            "rate_limit",
+            "Request rate limit exceeded. Learn more at https://stripe.com/docs/rate-limits.",
+        ),
+        "server_error": (500, None, "An unknown error occurred"),
+        "bad_gateway": (502, None, "An error occurred with our connection to Stripe."),
+        "malformed": (400, None, ""),
+        "missing": (400, "parameter_missing", ""),
+        "invalid": (400, None, ""),
+    }
+    differences = (
+        "Only cards and US bank debits are modelled. A debit settles after four days on the virtual clock.",
+        "No tax is calculated. Connect, Tax, Terminal, Issuing, test clocks, subscription schedules, pending updates,"
+        " shipping rates, tiered and metered prices, and `/v2` are not modelled. `Stripe-Account` is ignored.",
+        "Unknown parameters are refused at the top level only, and one that any API version takes is accepted in"
+        " all, except `coupon` and `promotion_code` from 2025-03-31.",
+        "Shapes follow the version across 2022-11-15, 2025-03-31.basil and 2025-09-30.clover. An old version may"
+        " also show fields that were added after it.",
+        "Search is consistent at once, where Stripe's lags by up to a minute.",
+        "A renewal is charged an hour after its draft. A failed one is retried after 3, 5 and 7 days, and then the"
+        " subscription is canceled: one of the schedules that an account can choose.",
+        "Prorations follow the classic billing mode. A subscription or checkout takes one discount.",
+        "Funds are available at once, less a fee of 2.9% + 30, and are never converted between currencies.",
+        "Webhooks are retried eight times in three days; Stripe doesn't publish its gaps. They leave in order unless"
+        " a scenario reorders them.",
+        "An injected 500 is not stored under its idempotency key. Requests run one at a time, so a key in use never"
+        " gives 409.",
+        "`invoice_pdf` opens the invoice's page. Stripe.js can't be pointed at a twin.",
+    )
+
+    def new_settings(self, w: World) -> dict[str, str]:
+        return {
+            "api_key": f"sk_test_51{w.token(46)}",
+            "publishable_key": f"pk_test_51{w.token(46)}",
+            "webhook_secret": f"whsec_{w.token(32)}",
+            "account_id": f"acct_{w.token(16)}",
+            "base_url": "https://api.stripe.com",
+        }
+
+    def authenticate(self, w: World, operation: Operation | None) -> None:
+        if operation is None or self.presented_key(w.request) != w.settings["publishable_key"]:
+            super().authenticate(w, operation)
+            return
+        request = w.request
+        secret = str(forms.decode(f"{request.query}&{request.body.decode(errors='replace')}").get("client_secret"))
+        intent = w.get(base.SETUPS if secret.startswith("seti_") else base.INTENTS, secret.partition("_secret_")[0])
+        knows = intent and intent["client_secret"] == secret and intent["id"] in request.path.split("/")
+        if operation.name not in _FOR_BROWSERS and not (knows and operation.name in _WITH_CLIENT_SECRET):
+            raise ApiError(403, "secret_key_required", "This API call cannot be made with a publishable API key.")
+
+    def decode(self, w: World, operation: Operation) -> Params:
+        request = w.request
+        if (version := request.headers.get("stripe-version")) and not _VERSION.fullmatch(version):
+            raise base.refuse(f"Invalid Stripe API version: {version}")
+        if request.body and "json" in request.headers.get("content-type", ""):
+            raise base.refuse(
+                "Invalid request (check that your POST content type is application/x-www-form-urlencoded)."
+            )
+        values = forms.decode(f"{request.query}&{request.body.decode(errors='replace')}")
+        if values and (unknown := values.keys() - _parameters()[operation.name]):
+            name = min(unknown)
+            raise base.refuse(f"Received unknown parameter: {name}", code="parameter_unknown", param=name)
+        return Params(values, brackets=True)
+
+    def client_request(self, settings: dict[str, str], method: str, path: str, query: Json, body: Any) -> Request:
+        headers = {
+            "authorization": f"Bearer {settings['api_key']}",
+            "content-type": "application/x-www-form-urlencoded",
+        }
+        return Request(
+            method, path, forms.encode(query), headers, forms.encode(body or {}).encode(), settings["base_url"]
+        )
+
+    def present(self, w: World, operation: Operation, params: Params, result: Any) -> Any:
+        version = shapes.caller_version(w)
+        shown = shapes.render(w, result, version)
+        for path in params.texts("expand"):
+            shown = shapes.Expander(w, version).expand(shown, result, path)
+        return shown
+
+    def respond(self, w: World, status: int, body: Any) -> Response:
+        version = shapes.caller_version(w)
+        headers = {"content-type": "application/json", "request-id": base.request_id(w)}
+        headers["stripe-version"] = version if _VERSION.fullmatch(version) else shapes.NEWEST
+        if key := w.request.headers.get("idempotency-key"):
+            headers["idempotency-key"] = key
+        return Response(status, headers, orjson.dumps(body, option=orjson.OPT_INDENT_2))
+
+    def explain(self, w: World, refusal: Refusal) -> ApiError:
+        if refusal.reason == "key_reused":
+            message = (
+                "Keys for idempotent requests can only be used with the same parameters they were first used with. "
+                f"Try using a key other than '{refusal.param}' if you meant to execute a different request."
+            )
+            return ApiError(400, None, message, type="idempotency_error")
+        error = super().explain(w, refusal)
+        if refusal.reason == "missing":
+            error.message = f"Missing required param: {refusal.param}."
+        elif refusal.reason == "invalid" and re.search("an integer|equal to", refusal.message):
+            error.code = "parameter_invalid_integer"
+        return error
+
+    def error_body(self, w: World, error: ApiError) -> Any:
+        body: Json = {"code": error.code, "message": error.message}
+        body["type"] = "api_error" if error.status >= 500 else "invalid_request_error"
+        if error.code and error.code != "not_modelled":
+            body["doc_url"] = f"https://stripe.com/docs/error-codes/{str(error.code).replace('_', '-')}"
+        for name, detail in error.details.items():
+            body[name] = shapes.render(w, detail, shapes.caller_version(w)) if isinstance(detail, dict) else detail
+        return {"error": {name: body[name] for name in sorted(body) if body[name] is not None}}
+
+    def event_payload(self, w: World, record: Json, endpoint: Json | None) -> Any:
+        return shapes.event(w, record, (endpoint or {}).get("api_version"))
+
+
+PROVIDER = Stripe()
