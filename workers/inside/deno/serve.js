@@ -1,0 +1,56 @@
+// Serves every Edge Function under /functions/v1/, as Supabase's gateway does.
+import { createHmac } from "node:crypto";
+import { createRequire } from "node:module";
+
+createRequire(import.meta.url)("../node/agent.cjs");
+
+const functions = JSON.parse(Deno.env.get("TWINPROOF_FUNCTIONS"));
+const listen = Deno.serve;
+let registered;
+
+function register(...given) {
+  registered = given.find((part) => typeof part === "function") ?? given[0].handler;
+  return { finished: Promise.resolve(), shutdown: async () => {}, ref() {}, unref() {} };
+}
+Object.defineProperty(Deno, "serve", { value: register });
+globalThis.EdgeRuntime = { waitUntil: (promise) => promise };
+// One function's stray rejection ends its own isolate at Supabase, and not the others.
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  console.error(event.reason);
+});
+
+for (const [name, entry] of Object.entries(functions)) {
+  registered = undefined;
+  try {
+    const { default: exported } = await import(`file://${entry.file}`);
+    entry.handler = registered ?? exported?.fetch?.bind(exported);
+  } catch (error) {
+    console.error(`The function ${name} failed to start:`, error);
+  }
+}
+if (!Object.values(functions).some((entry) => entry.handler)) Deno.exit(1);
+
+function isSignedIn(request) {
+  const token = request.headers.get("authorization")?.replace(/^Bearer /i, "") ?? "";
+  if (token && ["ANON", "SERVICE_ROLE"].some((role) => token === Deno.env.get(`SUPABASE_${role}_KEY`))) return true;
+  const [header, claims, signature] = token.split(".");
+  const secret = Deno.env.get("SUPABASE_JWT_SECRET") ?? "";
+  if (createHmac("sha256", secret).update(`${header}.${claims}`).digest("base64url") !== signature) return false;
+  return !(JSON.parse(atob(claims.replace(/-/g, "+").replace(/_/g, "/"))).exp < Date.now() / 1000);
+}
+
+const refusal = (status, code, message) => Response.json({ code, message }, { status });
+
+listen({ hostname: "127.0.0.1", port: Number(Deno.env.get("PORT")), onListen() {} }, (request, connection) => {
+  const url = new URL(request.url);
+  const name = /^\/functions\/v1\/([^/]+)/.exec(url.pathname)?.[1];
+  if (!Object.hasOwn(functions, name)) return refusal(404, "NOT_FOUND", "Requested function was not found");
+  const { handler, verifyJwt } = functions[name];
+  if (verifyJwt && request.method !== "OPTIONS" && !isSignedIn(request)) {
+    return refusal(401, 401, request.headers.has("authorization") ? "Invalid JWT" : "Missing authorization header");
+  }
+  if (!handler) return refusal(503, "BOOT_ERROR", "Function failed to start (please check logs)");
+  url.pathname = url.pathname.replace("/functions/v1", "");
+  return handler(new Request(url, request), connection);
+});

@@ -1,0 +1,16 @@
+// Runs a patch once a CommonJS file has loaded, whether it was required or imported.
+"use strict";
+
+const Module = require("node:module");
+
+const patches = [];
+const load = Module.prototype.load;
+Module.prototype.load = function (filename) {
+  const result = load.call(this, filename);
+  for (const [ending, patch] of patches) if (filename.endsWith(ending)) patch(this.exports, this);
+  return result;
+};
+
+exports.afterLoad = (file, patch) => patches.push([`/node_modules/${file}`, patch]);
+
+exports.isAppFile = (path) => /^(file:\/\/)?\/app\//.test(path) && !path.includes("/node_modules/");

@@ -1,0 +1,211 @@
+"""Reads the state that the app's own modules hold: globals, class attributes, closures and app.state."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import datetime
+import enum
+import itertools
+import json
+import math
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+from . import routes
+from .hooks import TREE, is_app_file
+
+MAX_VALUES = 300_000
+MAX_DEPTH = 24
+SKIP = object()
+AS_TEXT = {"decimal", "uuid", "pathlib", "fractions", "ipaddress"}
+BOXES = {"Queue": "queue", "LifoQueue": "queue", "PriorityQueue": "queue", "SimpleCache": "_cache"}
+"""Library containers whose content is the app's, and the attribute that holds it."""
+FRAMEWORK_OWNED = {"_state", "_sa_instance_state", "_abc_impl", "_meta", "model_config", "_is_protocol"}
+
+
+def _is_app_class(cls: type) -> bool:
+    return is_app_file(getattr(sys.modules.get(cls.__module__), "__file__", None))
+
+
+class Walk:
+    """One reading. It calls none of the app's code: no property, no `__repr__`, no lazy proxy."""
+
+    def __init__(self) -> None:
+        self.left = MAX_VALUES
+        self.cut = False
+        self.functions: list[Any] = []
+        self._open: set[int] = set()
+
+    def value(self, thing: Any) -> Any:
+        cls = type(thing)
+        self.left -= 1
+        if thing is None or cls is str or cls is bool:
+            return thing
+        if cls is int:
+            return thing if abs(thing) < 2**63 else hex(thing)
+        if cls is float:
+            return thing if math.isfinite(thing) else str(thing)
+        if id(thing) in self._open:
+            return "<cycle>"
+        if self.left < 0 or len(self._open) > MAX_DEPTH:
+            self.cut = True
+            return SKIP
+        self._open.add(id(thing))
+        try:
+            return self._compound(thing, cls)
+        finally:
+            self._open.discard(id(thing))
+
+    def _compound(self, thing: Any, cls: type) -> Any:
+        package = str(cls.__module__).partition(".")[0]
+        if issubclass(cls, dict):
+            return self._mapping(dict.items(thing))
+        for sequence in (list, tuple, collections.deque):
+            if issubclass(cls, sequence):
+                return self._list(sequence.__iter__(thing))  # type: ignore[attr-defined]
+        if issubclass(cls, (set, frozenset)):
+            return sorted(self._list(thing), key=json.dumps)
+        if issubclass(cls, enum.Enum):
+            return self.value(thing._value_)
+        for scalar, plain in ((str, str.__str__), (int, int.__int__), (float, float.__float__)):
+            if issubclass(cls, scalar):
+                return self.value(plain(thing))  # type: ignore[operator]
+        if issubclass(cls, (datetime.date, datetime.time)):
+            return thing.isoformat()
+        if issubclass(cls, (bytes, bytearray)):
+            return thing.decode(errors="backslashreplace")
+        if package in AS_TEXT or cls is datetime.timedelta or cls is itertools.count:
+            return str(thing)
+        if cls is types.FunctionType:
+            self.functions.append(thing)
+            return SKIP
+        return SKIP if issubclass(cls, type) else self._instance(thing, cls, package)
+
+    def _instance(self, thing: Any, cls: type, package: str) -> Any:
+        fields = _fields(thing, cls)
+        if _is_app_class(cls) or cls is types.SimpleNamespace:
+            return self._mapping(item for item in fields.items() if item[0] not in FRAMEWORK_OWNED)
+        if package == "cachetools":
+            return self.value(fields.get("_Cache__data", SKIP))
+        if package == "stripe" and "_data" in fields:
+            return self.value(fields["_data"])
+        if package == "collections":
+            return self.value(fields.get("data", fields.get("maps", SKIP)))
+        if package == "pydantic" and cls.__name__.endswith("Url"):
+            return str(thing)
+        if cls.__name__ in BOXES:
+            return self.value(fields.get(BOXES[cls.__name__], fields.get("_queue", SKIP)))
+        return SKIP
+
+    def _list(self, items: Any) -> list[Any]:
+        return [value for value in map(self.value, list(items)) if value is not SKIP]
+
+    def _mapping(self, items: Any) -> dict[str, Any]:
+        found = {}
+        for key, item in list(items):
+            if (value := self.value(item)) is not SKIP:
+                name = self.value(key)
+                found[name if isinstance(name, str) else json.dumps(name, default=lambda _: "<object>")] = value
+        return found
+
+
+def _fields(thing: Any, cls: type) -> dict[str, Any]:
+    fields = {}
+    with contextlib.suppress(AttributeError, TypeError):
+        fields.update(object.__getattribute__(thing, "__dict__"))
+    for base in cls.__mro__:
+        if "__slots__" in vars(base):
+            for name, slot in vars(base).items():
+                if type(slot) is types.MemberDescriptorType and not name.startswith("__"):
+                    with contextlib.suppress(AttributeError):
+                        fields[name] = slot.__get__(thing)
+    return fields
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._sent: dict[str, str] = {}
+        self._modules: dict[str, Any] = {}
+        self._module_count = 0
+
+    def changes(self) -> dict[str, Any]:
+        walk = Walk()
+        now: dict[str, str] = {}
+        shown: dict[int, Any] = {}
+        for name, thing in self._variables(walk):
+            if id(thing) in shown or (value := walk.value(thing)) is SKIP:
+                continue
+            # A container that another module imported is the same state, under the name where it was made.
+            if isinstance(value, (dict, list)) and type(thing) is not tuple:
+                shown[id(thing)] = thing
+            while name in now:
+                name += "'"
+            now[name] = json.dumps(value)
+        changed: dict[str, str | None] = {name: text for name, text in now.items() if self._sent.get(name) != text}
+        changed.update(dict.fromkeys(self._sent.keys() - now.keys()))
+        self._sent = now
+        gaps = [f"The app's memory holds over {MAX_VALUES} values, or is nested over {MAX_DEPTH} deep."]
+        return {"changed": changed, "gaps": gaps if walk.cut else []}
+
+    def _variables(self, walk: Walk) -> Iterator[tuple[str, Any]]:
+        for label, module in self._app_modules().items():
+            for name, thing in _public(vars(module)):
+                if issubclass(type(thing), type) and thing.__module__ == module.__name__:
+                    yield from _class_attributes(f"{label}.{name}", thing, walk)
+                else:
+                    yield f"{label}.{name}", thing
+        yield from routes.framework_state()
+        walk.functions += routes.handlers()
+        yield from _closures(walk)
+
+    def _app_modules(self) -> dict[str, Any]:
+        if self._module_count != len(sys.modules):
+            self._module_count = len(sys.modules)
+            for name, module in sorted(sys.modules.copy().items(), key=lambda item: item[0] == "__main__"):
+                path = vars(module).get("__file__") if type(module) is types.ModuleType else None
+                if is_app_file(path) and "/migrations/" not in str(path) and name != "__mp_main__":
+                    stem = str(path)[len(TREE) : -3].replace("/", ".")
+                    self._modules.setdefault(stem if name == "__main__" and stem not in sys.modules else name, module)
+        return self._modules
+
+
+def _public(namespace: Any) -> list[tuple[str, Any]]:
+    return [item for item in list(namespace.items()) if not item[0].startswith("__") and item[0] not in FRAMEWORK_OWNED]
+
+
+def _class_attributes(label: str, cls: type, walk: Walk) -> Iterator[tuple[str, Any]]:
+    if issubclass(cls, enum.Enum):
+        return
+    for name, thing in _public(vars(cls)):
+        if type(thing) in (classmethod, staticmethod):
+            walk.functions.append(thing.__func__)
+        elif not name.startswith(("_sa_", "_field")):
+            yield f"{label}.{name}", thing
+
+
+def _closures(walk: Walk) -> Iterator[tuple[str, Any]]:
+    """What functions keep: closure cells, attributes and mutable defaults. The list grows as it is read."""
+    seen: set[int] = set()
+    for function in walk.functions:
+        if type(function) is not types.FunctionType or id(function) in seen:
+            continue
+        seen.add(id(function))
+        own = is_app_file(function.__code__.co_filename)
+        label = f"{function.__module__}.{function.__qualname__}"
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):  # noqa: B905
+            try:
+                content = cell.cell_contents
+            except ValueError:
+                continue
+            if type(content) is types.FunctionType:
+                walk.functions.append(content)
+            elif own and id(cell) not in seen:
+                seen.add(id(cell))
+                yield f"{label.rpartition('.<locals>')[0] or label}.{name}", content
+        if own:
+            yield from ((f"{label}.{name}", thing) for name, thing in _public(vars(function)))
+            defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+            yield from ((f"{label}.default", thing) for thing in defaults if isinstance(thing, (dict, list, set)))

@@ -1,0 +1,1 @@
+"""The first process of every container: it confines, relays, watches and reads."""

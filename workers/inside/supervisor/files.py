@@ -1,0 +1,135 @@
+"""The app's files: unpacked from the worker, and compared with what was given."""
+
+import contextlib
+import json
+import os
+import stat
+import time
+from collections.abc import Iterator
+from typing import Any
+
+TREE = "/app"
+WATCHED = (TREE, "/data", "/tmp", "/home/app")
+NOT_STATE = {"node_modules", "__pycache__", ".git", ".next", ".cache", ".npm", ".config", ".pytest_cache"}
+TOOL_SCRATCH = ("tsx-", "node-compile-cache", "v8-compile-cache", "esbuild-")
+SQLITE_HEADER = b"SQLite format 3\0"
+SQLITE_SIDE_FILES = ("-wal", "-shm", "-journal")
+MAX_PARSED = 4 * 2**20
+MAX_CHANGED = 2000
+RACY_NANOSECONDS = 20_000_000
+
+Signature = tuple[int, int, int]
+
+
+def signature(status: os.stat_result) -> Signature | None:
+    """None while the file is so fresh that another write could leave the same time stamp."""
+    if time.time_ns() - status.st_ctime_ns < RACY_NANOSECONDS:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def shown(path: str) -> str:
+    return path.removeprefix(f"{TREE}/")
+
+
+class Files:
+    def __init__(self) -> None:
+        self._given: dict[str, memoryview] = {}
+        self._seen: dict[str, tuple[Signature | None, str, Any]] = {}
+
+    def unpack(self, entries: list[list[Any]], blob: bytes) -> None:
+        view, at = memoryview(blob), 0
+        for name, mode, size in entries:
+            path = os.path.join(TREE, name)
+            content, at = view[at : at + size], at + size
+            os.makedirs(path if stat.S_ISDIR(mode) else os.path.dirname(path), exist_ok=True)
+            if stat.S_ISLNK(mode):
+                with contextlib.suppress(FileExistsError):
+                    os.symlink(bytes(content), path)
+            elif stat.S_ISREG(mode):
+                with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, stat.S_IMODE(mode)), "wb") as file:
+                    file.write(content)
+                self._given[path] = content
+
+    def built(self) -> tuple[list[list[Any]], bytes]:
+        """What a build added to the tree or changed in it, in the form that `unpack` takes."""
+        entries, contents = [], []
+        for path, status in _walk(TREE, {"__pycache__", ".cache"}):
+            if stat.S_ISLNK(status.st_mode):
+                content = os.readlink(path.encode())
+            else:
+                with open(path, "rb") as file:
+                    content = file.read()
+            if self._given.get(path) != content:
+                entries.append([shown(path), status.st_mode, len(content)])
+                contents.append(content)
+        return entries, b"".join(contents)
+
+    def scan(self, gaps: list[str]) -> tuple[dict[str, str], list[str]]:
+        """The changed files as JSON text, and the paths of SQLite databases."""
+        found = {
+            path: status
+            for root in WATCHED
+            for path, status in _walk(root, NOT_STATE)
+            if stat.S_ISREG(status.st_mode) and not path.endswith(SQLITE_SIDE_FILES)
+        }
+        changed = {shown(path): "null" for path in self._seen.keys() - found.keys() if path in self._given}
+        databases = []
+        for path, status in found.items():
+            known = self._seen.get(path)
+            current = signature(status)
+            if not known or current is None or known[0] != current:
+                try:
+                    known = self._seen[path] = (current, *self._classify(path))
+                except FileNotFoundError:
+                    continue
+                except OSError as error:
+                    gaps.append(f"{shown(path)} could not be read: {error.strerror}.")
+                    continue
+            if known[1] == "database":
+                databases.append(path)
+            elif known[1] == "changed":
+                changed[shown(path)] = known[2]
+            if len(changed) > MAX_CHANGED:
+                gaps.append(f"The app changed more than {MAX_CHANGED} files.")
+                break
+        return changed, sorted(databases)
+
+    def _classify(self, path: str) -> tuple[str, str | None]:
+        with open(path, "rb") as file:
+            content = file.read(len(SQLITE_HEADER))
+            if content == SQLITE_HEADER:
+                return "database", None
+            content += file.read()
+        if self._given.get(path) == content:
+            return "same", None
+        return "changed", json.dumps(_parse(content))
+
+
+def _walk(folder: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
+    folders = [folder]
+    while folders:
+        with contextlib.suppress(FileNotFoundError, PermissionError), os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    with contextlib.suppress(FileNotFoundError):
+                        yield entry.path, entry.stat(follow_symlinks=False)
+                elif not (
+                    entry.name in skipped
+                    or entry.path == f"{TREE}/node_modules"
+                    or entry.path.removeprefix("/tmp/").startswith(TOOL_SCRATCH)
+                ):
+                    folders.append(entry.path)
+
+
+def _parse(content: bytes) -> Any:
+    if len(content) <= MAX_PARSED and b"\0" not in content:
+        with contextlib.suppress(UnicodeDecodeError):
+            text = content.decode("utf-8-sig")
+            try:
+                return json.loads(text, parse_constant=str)
+            except (ValueError, RecursionError):
+                return text.splitlines()
+    import hashlib
+
+    return f"sha256:{hashlib.sha256(content).hexdigest()}"

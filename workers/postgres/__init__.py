@@ -1,0 +1,1 @@
+"""The throwaway Postgres of an app: a real server within its container."""

@@ -1,0 +1,1 @@
+"""Answers the connections that an app makes from within its container."""

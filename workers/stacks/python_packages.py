@@ -1,0 +1,175 @@
+"""What a Python project depends on: from its dependency files, or else from its imports."""
+
+import posixpath
+import re
+import sys
+import tomllib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from app.proof.ports import CannotRun
+from workers.source import Source
+from workers.stacks.plan import PythonPackages
+
+REQUIREMENT_FILES = (
+    *("requirements.txt", "requirements.in", "requirements/production.txt", "requirements/prod.txt"),
+    *("requirements/base.txt", "requirements-prod.txt"),
+)
+DEV_FILES = ("requirements-dev.txt", "requirements_dev.txt", "requirements-test.txt", "dev-requirements.txt")
+DEV_GROUPS = ("dev", "test", "tests", "testing")
+DISTRIBUTIONS = {
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "corsheaders": "django-cors-headers",
+    "dateutil": "python-dateutil",
+    "decouple": "python-decouple",
+    "dotenv": "python-dotenv",
+    "environ": "django-environ",
+    "github": "pygithub",
+    "jose": "python-jose[cryptography]",
+    "jwt": "pyjwt[crypto]",
+    "multipart": "python-multipart",
+    "paddle_billing": "paddle-python-sdk",
+    "PIL": "pillow",
+    "rest_framework": "djangorestframework",
+    "surge": "surge-sdk",
+    "yaml": "pyyaml",
+}
+IMPLIED = {
+    r"\bEmailStr\b": "email-validator",
+    r"\b(Form|File)\(|UploadFile|await \w+\.form\(": "python-multipart",
+    r"Jinja2Templates": "jinja2",
+    r"SessionMiddleware": "itsdangerous",
+    r"sqlite\+aiosqlite": "aiosqlite",
+}
+"""Packages that a library needs for a feature, and that no import names."""
+WITH_WHEELS = {"psycopg2": "psycopg2-binary", "psycopg-c": "psycopg-binary"}
+WINDOWS_ONLY = {"pywin32", "pypiwin32", "pywinpty", "pkg-resources"}
+
+
+def read(source: Source, *, dev: bool) -> tuple[PythonPackages, str]:
+    """The packages, and the name of the tool that manages them."""
+    project = _toml(source, "pyproject.toml")
+    poetry = project.get("tool", {}).get("poetry", {})
+    listed = next((name for name in source.files if name.lower() in REQUIREMENT_FILES), None)
+    lock = next((name for name in ("uv.lock", "poetry.lock") if name in source), "")
+    declared = [*project.get("project", {}).get("dependencies", ()), *_from_table(poetry.get("dependencies", {}))]
+    declared += _from_table(_toml(source, "Pipfile").get("packages", {}))
+    manager = lock.partition(".")[0] or ("poetry" if poetry else "pip")
+    requirements = [*(_from_file(source, listed, set()) if listed else ()), *declared]
+    if listed and declared:
+        # A list that was exported from the project goes stale, so the project decides where both name a package.
+        named = {name_of(line) for line in declared}
+        requirements = [line for line in requirements if line in declared or name_of(line) not in named]
+    if not requirements:
+        requirements, manager = list(_from_imports(source, source.code(".py"))), "imports"
+    if dev:
+        requirements += _for_development(source, project, manager)
+    own_name = canonicalize_name(project.get("project", {}).get("name", "-"))
+    requirements = [line for line in map(_with_wheels, requirements) if name_of(line) not in {own_name, *WINDOWS_ONLY}]
+    python = project.get("project", {}).get("requires-python") or _range(poetry.get("dependencies", {}).get("python"))
+    constraints = _locked(_toml(source, lock), requirements)
+    return PythonPackages(sorted(set(requirements)), constraints, _valid_range(python)), manager
+
+
+def name_of(requirement: str) -> str:
+    return canonicalize_name(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
+
+
+def _toml(source: Source, name: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(source.text(name))
+    except tomllib.TOMLDecodeError as error:
+        raise CannotRun(cause=f"{name} is not valid TOML: {error}.", next_step="Correct that line.") from error
+
+
+def _from_file(source: Source, name: str, seen: set[str]) -> Iterator[str]:
+    seen.add(name)
+    for raw in source.text(name).replace("\\\n", " ").splitlines():
+        line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", raw).strip()
+        if included := re.fullmatch(r"(?:-r|--requirement)[= ]*(\S+)", line):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(name), included[1]))
+            yield from () if path in seen else _from_file(source, path, seen)
+        elif line and not line.startswith(("-", ".", "/")):
+            yield re.sub(r"\s*@\s*file:.*", "", line)
+
+
+def _from_table(table: dict[str, Any]) -> Iterator[str]:
+    """Poetry's and Pipenv's tables."""
+    for name, entry in table.items():
+        entry = entry[0] if isinstance(entry, list) and entry else entry
+        details = entry if isinstance(entry, dict) else {"version": entry}
+        if name != "python" and "path" not in details and not details.get("optional"):
+            extras = f"[{','.join(details['extras'])}]" if details.get("extras") else ""
+            yield name + extras + (f" @ git+{details['git']}" if "git" in details else _range(details.get("version")))
+
+
+def _range(poetry_range: object) -> str:
+    text = str(poetry_range or "*").strip()
+    if not (found := re.fullmatch(r"([\^~]?)\s*(\d+(?:\.\d+)*)(\S*)", text)):
+        return "" if text == "*" or "|" in text else text
+    sign, numbers = found[1], [int(part) for part in found[2].split(".")]
+    if not sign:
+        return f"=={text}"
+    last = len(numbers) - 1
+    fixed = min(1, last) if sign == "~" else next((at for at, number in enumerate(numbers) if number), last)
+    return f">={found[2]}{found[3]},<" + ".".join(map(str, [*numbers[:fixed], numbers[fixed] + 1]))
+
+
+def _valid_range(text: str) -> str:
+    try:
+        return str(SpecifierSet(text))
+    except InvalidSpecifier:
+        return ""
+
+
+def _from_imports(source: Source, files: Iterable[str]) -> Iterator[str]:
+    code = source.joined(files)
+    own = {part.removesuffix(".py") for name in source.named(".py") for part in name.split("/")}
+    lines = re.findall(r"(?m)^\s*(?:from (\w+)[\w.]* import |import ([\w., ]+?)\s*(?:#.*)?$)", code)
+    modules = {re.split(r"[. ]", part.strip())[0] for one, many in lines for part in (one or many).split(",")}
+    for module in sorted(modules - own - sys.stdlib_module_names - {""}):
+        yield DISTRIBUTIONS.get(module, module.replace("_", "-"))
+    yield from (package for pattern, package in IMPLIED.items() if re.search(pattern, code))
+
+
+def _for_development(source: Source, project: dict[str, Any], manager: str) -> Iterator[str]:
+    poetry = project.get("tool", {}).get("poetry", {})
+    for name in DEV_FILES:
+        yield from _from_file(source, name, set())
+    for group in DEV_GROUPS:
+        yield from project.get("project", {}).get("optional-dependencies", {}).get(group, ())
+        yield from (line for line in project.get("dependency-groups", {}).get(group, ()) if isinstance(line, str))
+        yield from _from_table(poetry.get("group", {}).get(group, {}).get("dependencies", {}))
+    yield from project.get("tool", {}).get("uv", {}).get("dev-dependencies", ())
+    if manager == "imports":
+        yield from _from_imports(source, source.named(".py"))
+    if any(posixpath.basename(name).startswith("test_") for name in source.named(".py")):
+        yield "pytest"
+
+
+def _with_wheels(line: str) -> str:
+    name = name_of(line)
+    if name == "psycopg":
+        return re.sub(r"^[\w-]+(\[[^\]]*\])?", "psycopg[binary,pool]", line)
+    return re.sub(r"^[\w.-]+", WITH_WHEELS[name], line) if name in WITH_WHEELS else line
+
+
+def _locked(lock: dict[str, Any], requirements: list[str]) -> list[str]:
+    """The lock's versions, unless the requirements have moved on without it."""
+    versions: dict[str, list[str]] = {}
+    for package in lock.get("package", ()):
+        if "version" in package and not {"editable", "virtual", "git"} & package.get("source", {}).keys():
+            versions.setdefault(canonicalize_name(package["name"]), []).append(package["version"])
+    pins = {name: found[0] for name, found in versions.items() if len(found) == 1}
+    for line in requirements:
+        try:
+            if name_of(line) in pins and not Requirement(line).specifier.contains(pins[name_of(line)], True):
+                return []
+        except InvalidRequirement:
+            continue
+    return [f"{name}=={version}" for name, version in sorted(pins.items())]
