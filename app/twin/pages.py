@@ -32,12 +32,14 @@ label{display:block;margin:0 0 14px;color:var(--soft);font-size:14px}
 input{width:100%;margin-top:4px;padding:10px 12px;border:1px solid var(--line);border-radius:8px;background:none;
 color:var(--ink);font:16px system-ui,sans-serif}
 input[readonly]{color:var(--soft)}
-button{width:100%;margin:0 0 10px;padding:12px;border:1px solid var(--accent);border-radius:8px;background:var(--accent);
+button{width:100%;margin:0 0 10px;padding:12px;
+border:1px solid var(--accent);border-radius:8px;background:var(--accent);
 color:var(--on);font:600 16px system-ui,sans-serif;cursor:pointer}
 button+button{border-color:var(--line);background:none;color:var(--ink)}
 fieldset{margin:12px 0 0;padding:0;border:0;min-width:0}
 legend{padding:0 0 6px;color:var(--soft);font-size:14px}
-fieldset button,fieldset button+button{display:flex;flex-wrap:wrap;justify-content:space-between;gap:0 12px;margin:0 0 6px;
+fieldset button,fieldset button+button{
+display:flex;flex-wrap:wrap;justify-content:space-between;gap:0 12px;margin:0 0 6px;
 padding:8px 12px;border-color:var(--line);background:none;color:var(--ink);font-size:14px;font-weight:400}
 fieldset span{color:var(--soft)}
 :focus-visible{outline:2px solid var(--accent);outline-offset:2px}

@@ -236,9 +236,7 @@ def _apply(w: World, intent: Json, p: Params) -> None:
     if intent["status"] not in OPEN and any(name in p for name in ("amount", "currency", "customer", "payment_method")):
         require_status(intent, "update", *OPEN)
     if intent["invoice"] and ("amount" in p or "currency" in p):
-        raise refuse(
-            "Some of the parameters you provided cannot be used when modifying a PaymentIntent that was created by an invoice."
-        )
+        raise refuse("You cannot change the amount of a PaymentIntent that was created by an invoice.")
     if "amount" in p or "currency" in p:
         intent["currency"] = base.currency(p, intent["currency"])
         intent["amount"] = charges.check_amount(p.integer("amount", intent["amount"]), intent["currency"])
