@@ -81,8 +81,8 @@ class App:
         if plan.postgres:
             from workers.postgres import server
 
-            self._postgres = server.Postgres(container, plan.postgres)
-            self._postgres.start(blueprint.workshop, blueprint.authority, plan.source)
+            self._postgres = server.Postgres(container, plan.postgres, blueprint.workshop, plan.source)
+            self._postgres.start(blueprint.authority)
         for command in plan.setup:
             what = f"The set-up step `{command}`"
             container.must_run(what, command, plan.workdir, blueprint.env, self._limits.setup_seconds)

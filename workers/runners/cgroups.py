@@ -47,7 +47,7 @@ def limited(invocation: Invocation, limits: Limits) -> Invocation:
         clean_up()
         raise CannotRun(
             cause=f"No cgroup can be made in TWINPROOF_CGROUP: {error}.",
-            next_step="Delegate that cgroup, with its memory and pids controllers, to this user, or unset the variable.",
+            next_step="Delegate that cgroup, with its memory and pids controllers, to this user.",
             app_at_fault=False,
         ) from error
     argv = ["/bin/sh", "-c", JOIN, "join", *map(str, groups), "--", *invocation.argv]

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from workers.source import Source
 from workers.stacks import commands, nextjs, node_packages
@@ -169,7 +170,7 @@ class Project:
 
 
 def _preloads(words: list[str]) -> list[tuple[str, str]]:
-    pairs = zip(words, words[1:], strict=False)
+    pairs = pairwise(words)
     return [(flag, value) for flag, value in pairs if flag in ("-r", "--require", "--import", "--env-file")]
 
 

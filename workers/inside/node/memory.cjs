@@ -16,6 +16,7 @@ const MAX_SCOPES = 500;
 const SKIP = undefined;
 const WRAPPER_NAMES = new Set(["exports", "module", "require", "__filename", "__dirname"]);
 const EXPRESS_SETTINGS = /^(settings|env|etag|views?|x-powered-by)$| /;
+const RUNTIME_GLOBALS = /^(_*NEXT_|_*next[A-Z_]|__incrementalCache|_traceGlobals|TURBOPACK|EdgeRuntime)/;
 // Library containers whose content is the app's.
 const BOXES = {
   LRUCache: (cache) => new Map(cache.entries()),
@@ -213,7 +214,7 @@ function* attached(served) {
     for (const [name, value] of added) yield [`app.${name}`, value];
   }
   for (const [name, value] of ownValues(globalThis)) {
-    if (!builtInNames.get(globalThis).has(name) && !/^(__NEXT|__next|_next|__incr|TURBO)/.test(name)) {
+    if (!builtInNames.get(globalThis).has(name) && !RUNTIME_GLOBALS.test(name)) {
       yield [`globalThis.${name}`, value];
     }
   }

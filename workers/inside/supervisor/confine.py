@@ -33,7 +33,6 @@ DENIED = {
     "finit_module": (313, 273),
     "open_by_handle_at": (304, 265),
     "syslog": (103, 116),
-    "shmget": (29, 194),
     "io_uring_setup": (425, 425),
     "open_tree": (428, 428),
     "move_mount": (429, 429),

@@ -35,7 +35,7 @@ def shown(path: str) -> str:
 class Files:
     def __init__(self) -> None:
         self._given: dict[str, memoryview] = {}
-        self._seen: dict[str, tuple[Signature | None, str, Any]] = {}
+        self._seen: dict[str, tuple[Signature | None, str, str]] = {}
 
     def unpack(self, entries: list[list[Any]], blob: bytes) -> None:
         view, at = memoryview(blob), 0
@@ -95,14 +95,14 @@ class Files:
                 break
         return changed, sorted(databases)
 
-    def _classify(self, path: str) -> tuple[str, str | None]:
+    def _classify(self, path: str) -> tuple[str, str]:
         with open(path, "rb") as file:
             content = file.read(len(SQLITE_HEADER))
             if content == SQLITE_HEADER:
-                return "database", None
+                return "database", ""
             content += file.read()
         if self._given.get(path) == content:
-            return "same", None
+            return "same", ""
         return "changed", json.dumps(_parse(content))
 
 

@@ -65,14 +65,14 @@ class Walk:
             return self._mapping(dict.items(thing))
         for sequence in (list, tuple, collections.deque):
             if issubclass(cls, sequence):
-                return self._list(sequence.__iter__(thing))  # type: ignore[attr-defined]
+                return self._list(sequence.__iter__(thing))
         if issubclass(cls, (set, frozenset)):
             return sorted(self._list(thing), key=json.dumps)
         if issubclass(cls, enum.Enum):
             return self.value(thing._value_)
         for scalar, plain in ((str, str.__str__), (int, int.__int__), (float, float.__float__)):
             if issubclass(cls, scalar):
-                return self.value(plain(thing))  # type: ignore[operator]
+                return self.value(plain(thing))
         if issubclass(cls, (datetime.date, datetime.time)):
             return thing.isoformat()
         if issubclass(cls, (bytes, bytearray)):

@@ -1,0 +1,82 @@
+"""Supabase's keys, and the two error envelopes of its REST and auth services."""
+
+from typing import Any
+
+import jwt
+
+from app.providers.supabase import FINGERPRINT, auth, rest  # noqa: F401  (they register their operations)
+from app.providers.supabase.base import api, key_role, signed, verified
+from app.providers.supabase.stories import Users
+from app.twin.objects import Json
+from app.twin.provider import Provider
+from app.twin.refusals import ApiError, Refusal
+from app.twin.routes import Operation
+from app.twin.stories import Identity
+from app.twin.wire import Request
+from app.twin.world import World
+
+KEYS_ISSUED, KEYS_EXPIRE = 1_700_000_000, 4_000_000_000
+
+
+class Supabase(Provider):
+    name = "supabase"
+    fingerprint = FINGERPRINT
+    api = api
+    stories = {Identity: Users}
+    errors = {
+        "no_key": (401, None, "No API key found in request"),
+        "bad_key": (401, None, "Invalid API key"),
+        "rate_limited": (429, "over_request_rate_limit", "Request rate limit reached"),
+        "malformed": (400, "PGRST102", "Empty or invalid json"),
+    }
+    differences = (
+        "The REST interface needs the app's own database, so it answers only within a proof or `twinproof exec`.",
+        "Tokens are signed with the project's shared secret (HS256), and email addresses need no confirmation.",
+        "Storage, Realtime, GraphQL, OAuth, magic links, aggregates and spread embeds are not modelled.",
+    )
+
+    def new_settings(self, w: World) -> dict[str, str]:
+        reference, secret = w.hex(20), w.token(64)
+        claims = {"iss": "supabase", "ref": reference, "iat": KEYS_ISSUED, "exp": KEYS_EXPIRE}
+        return {
+            "base_url": f"https://{reference}.supabase.co",
+            "api_key": signed({**claims, "role": "service_role"}, secret),
+            "publishable_key": signed({**claims, "role": "anon"}, secret),
+            "jwt_secret": secret,
+            "webhook_secret": f"whsec_{w.token(32)}",
+        }
+
+    def presented_key(self, request: Request) -> str | None:
+        return request.headers.get("apikey") or super().presented_key(request)
+
+    def authenticate(self, w: World, operation: Operation | None) -> None:
+        key = self.presented_key(w.request)
+        if not key:
+            raise Refusal("no_key")
+        if not (role := key_role(w, key)):
+            raise Refusal("bad_key")
+        bearer = w.request.headers.get("authorization", "").partition(" ")[2].strip()
+        w.scratch["claims"] = self._claims(w, bearer) if bearer and bearer != key else {"role": role}
+
+    def error_body(self, w: World, error: ApiError) -> Any:
+        if w.request.path.startswith("/auth/"):
+            return {"code": error.status, "error_code": error.code, "msg": error.message}
+        details = error.details
+        return {
+            "code": error.code,
+            "details": details.get("detail"),
+            "hint": details.get("hint"),
+            "message": error.message,
+        }
+
+    def _claims(self, w: World, token: str) -> Json:
+        try:
+            return verified(w, token)
+        except jwt.InvalidTokenError as error:
+            if w.request.path.startswith("/auth/"):
+                raise ApiError(403, "bad_jwt", f"invalid JWT: unable to parse or verify signature, {error}") from error
+            timing = isinstance(error, jwt.ExpiredSignatureError | jwt.ImmatureSignatureError)
+            raise ApiError(401, "PGRST303" if timing else "PGRST301", str(error)) from error
+
+
+PROVIDER = Supabase()
