@@ -63,7 +63,10 @@ def set_lines(w: World, transaction: Json, lines: list[Line], credit: int = 0) -
 
 
 def blank_transaction(w: World, **fields: Any) -> Json:
-    nulls = "customer_id address_id business_id subscription_id invoice_id invoice_number discount_id billing_details billing_period billed_at revised_at"
+    nulls = (
+        "customer_id address_id business_id subscription_id invoice_id invoice_number discount_id"
+        " billing_details billing_period billed_at revised_at"
+    )
     usual = {"status": "draft", "origin": "api", "collection_mode": "automatic", "payments": []}
     transaction = base.entity(w, "txn", **dict.fromkeys(nulls.split()) | usual | fields)
     transaction["checkout"] = {"url": w.page_url("buy.paddle.com", f"/checkout?_ptxn={transaction['id']}")}

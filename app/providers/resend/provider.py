@@ -95,7 +95,7 @@ class Resend(Provider):
     }
     differences = (
         "Any `from` address is accepted, and a domain verifies at once, with no DNS.",
-        "An email is delivered a second after it is sent. `bounced@resend.dev` and `complained@resend.dev` do as they say.",
+        "An email is delivered after a second. `bounced@resend.dev` and `complained@resend.dev` do as they say.",
         "Attachments are accepted but not kept. Opens, clicks, suppression, broadcasts, templates, topics and API keys"
         " are not modelled.",
         "`scheduled_at` takes ISO 8601 or `in N seconds`, `minutes`, `hours` or `days`, and no other wording.",

@@ -89,7 +89,7 @@ def pending_items(w: World, customer_id: str, currency: str, subscription_id: st
 
 def item_line(w: World, item: Json) -> Json:
     copied = "amount currency description discountable metadata period plan price pricing proration quantity"
-        " quantity_decimal"
+    copied += " quantity_decimal"
     line = LINE.new(
         w, type="invoiceitem", invoice_item=item["id"], **clone({name: item[name] for name in copied.split()})
     )
