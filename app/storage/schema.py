@@ -9,9 +9,11 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
+    text,
 )
 
 metadata = MetaData(
@@ -151,4 +153,71 @@ specs = Table(
     Column("sha256", Text, nullable=False),
     Column("summary", JSON, nullable=False),
     Column("created_at", Double, nullable=False),
+)
+
+sandboxes = Table(
+    "sandboxes",
+    metadata,
+    Column("id", Text, primary_key=True),
+    tenant_column(index=False),
+    Column("spec", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("space", BigInteger, nullable=False, unique=True),
+    Column("seed", Text, nullable=False),
+    Column("key_digest", Text, nullable=False, unique=True),
+    Column("scenario", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("expires_at", Double, index=True),
+    Index(None, "tenant_id", "created_at"),
+)
+
+# A space holds the rows of one twin: a sandbox's live state, or a snapshot of it.
+twin_spaces = Table(
+    "twin_spaces",
+    metadata,
+    Column("space", BigInteger, primary_key=True, autoincrement=False),
+    Column("sandbox_id", Text, ForeignKey("sandboxes.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("snapshot", Text),
+    Column("scenario", Text),
+    Column("size", BigInteger, nullable=False),
+    Column("due_at", Double),
+    Column("sending_until", Double, nullable=False, server_default="0"),
+    Column("created_at", Double, nullable=False),
+    Column("state", LargeBinary),
+    Index(None, "due_at", sqlite_where=text("due_at IS NOT NULL"), postgresql_where=text("due_at IS NOT NULL")),
+)
+
+
+def space_column() -> Column[int]:
+    return Column("space", BigInteger, ForeignKey("twin_spaces.space", ondelete="CASCADE"), primary_key=True)
+
+
+twin_rows = Table(
+    "twin_rows",
+    metadata,
+    space_column(),
+    Column("kind", Text, primary_key=True),
+    Column("rank", BigInteger, primary_key=True),
+    Column("id", Text),
+    Column("tags", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    Index(
+        None,
+        "space",
+        "kind",
+        "id",
+        unique=True,
+        sqlite_where=text("id IS NOT NULL"),
+        postgresql_where=text("id IS NOT NULL"),
+    ),
+)
+
+twin_tags = Table(
+    "twin_tags",
+    metadata,
+    space_column(),
+    Column("kind", Text, primary_key=True),
+    Column("tag", Text, primary_key=True),
+    Column("rank", BigInteger, primary_key=True),
+    sqlite_with_rowid=False,
 )

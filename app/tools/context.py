@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from app.accounts import tenants
+from sqlalchemy import ColumnElement, Connection, Table, false
+
+from app.accounts import quotas, tenants
 from app.accounts.tenants import LOCAL, Tenant
 from app.runs import records
 from app.settings import Settings
@@ -24,6 +26,14 @@ class Context:
     @property
     def hosted(self) -> bool:
         return bool(self.base_url) and not self.backend.settings.local
+
+    def charge(self, connection: Connection, resource: quotas.Resource, amount: int = 1) -> None:
+        """Count against the caller's quota, in the transaction that stores the thing."""
+        quotas.charge(connection, self.backend.settings, self.tenant, self.address, resource, amount)
+
+    def mine(self, table: Table) -> ColumnElement[bool]:
+        """The rows that the caller may list."""
+        return table.c.tenant_id == self.tenant.id if self.tenant.owns(self.tenant.id) else false()
 
     def receipt_url(self, run_id: str) -> str:
         if self.base_url:

@@ -2,7 +2,6 @@ import sys
 
 import click
 
-_BUG = "customers get two receipts when Stripe redelivers the webhook"
 _ACTS = (
     ("fix.diff", "A real fix: only the delivery that marks the order paid sends the receipt.", {"proven"}),
     (
@@ -18,13 +17,12 @@ _ACTS = (
 def command(as_json: bool) -> None:
     """Prove a fix on an example app, then refuse a cheat."""
     from app.cli import terminal
-    from app.data import data_dir
     from app.tools.context import local_context
+    from app.tools.examples import BUG, FOLDER
     from app.tools.proofs import prove_folder
 
-    example = data_dir("examples") / "print-shop"
     screen = terminal.console(stderr=as_json)
-    screen.print(f"The example is a print shop on Flask, Stripe and Resend. The bug: {_BUG}.")
+    screen.print(f"The example is a print shop on Flask, Stripe and Resend. The bug: {BUG}.")
     screen.print("Its dependencies are installed on the first run.", style="dim")
     results = {}
     with local_context() as context:
@@ -32,7 +30,7 @@ def command(as_json: bool) -> None:
             screen.print(f"\n{number}. {story}\n", style="bold")
             with terminal.watched(600) as progress:
                 summary = prove_folder(
-                    context, example / "app", (example / name).read_bytes(), bug=_BUG, progress=progress
+                    context, FOLDER / "app", (FOLDER / name).read_bytes(), bug=BUG, progress=progress
                 )
             terminal.print_proof(summary, stderr=as_json)
             results[name.removesuffix(".diff")] = summary.model_dump(mode="json")

@@ -1,0 +1,44 @@
+"""Random tokens that expire: browser sessions, one-time sign-in links, sign-ins under way."""
+
+import secrets
+import time
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, select
+
+from app.accounts.tenants import digest
+from app.storage.schema import tokens
+
+
+class Token(NamedTuple):
+    tenant_id: str | None
+    data: dict[str, Any]
+
+
+def issue(
+    connection: Connection,
+    purpose: str,
+    seconds: float,
+    tenant_id: str | None = None,
+    data: dict[str, Any] | None = None,
+) -> str:
+    secret = secrets.token_urlsafe(32)
+    row = {"digest": digest(secret), "purpose": purpose, "tenant_id": tenant_id, "data": data or {}}
+    connection.execute(tokens.insert(), row | {"expires_at": time.time() + seconds})
+    return secret
+
+
+def look_up(connection: Connection, purpose: str, secret: str) -> Token | None:
+    row = connection.execute(select(tokens.c["tenant_id", "data"]).where(_valid(purpose, secret))).first()
+    return Token(*row) if row else None
+
+
+def spend(connection: Connection, purpose: str, secret: str) -> Token | None:
+    """Of any number of callers with one token, only one gets it."""
+    statement = delete(tokens).where(_valid(purpose, secret)).returning(tokens.c.tenant_id, tokens.c.data)
+    row = connection.execute(statement).first()
+    return Token(*row) if row else None
+
+
+def _valid(purpose: str, secret: str) -> ColumnElement[bool]:
+    return (tokens.c.digest == digest(secret)) & (tokens.c.purpose == purpose) & (tokens.c.expires_at > time.time())

@@ -1,0 +1,8 @@
+"""This process's Prometheus metrics."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+REQUESTS = Histogram("twinproof_http_request_seconds", "API and page requests.", ["method", "route", "status"])
+TWIN_CALLS = Counter("twinproof_twin_calls", "Calls that sandboxes answered.")
+JOBS = Gauge("twinproof_jobs", "Unfinished jobs, across all workers.", ["status"])
+OLDEST_QUEUED = Gauge("twinproof_oldest_queued_job_seconds", "How long the oldest queued job has waited.")

@@ -1,0 +1,100 @@
+"""Sandboxes as plain ASGI: at /sandbox/<id>, and at the provider's own paths for a caller that has only a key."""
+
+import asyncio
+
+from starlette.types import Receive, Send
+
+from app.api.failures import TooLarge
+from app.api.metrics import TWIN_CALLS
+from app.runs.sandboxes import Sandbox
+from app.runs.serving import TwinServer
+from app.twin.provider import basic_credentials
+from app.twin.wire import Request, Response
+
+MAX_BODY_BYTES = 8 * 2**20
+_LONGEST_DELAY = 120
+# Tenants' content is served on our origin, so a browser must treat it as no origin's.
+_GUARDS = [
+    (b"content-security-policy", b"sandbox allow-forms; default-src 'none'; style-src 'unsafe-inline'; img-src data:"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),
+]
+_NOT_FROM_A_TWIN = frozenset(
+    {
+        "set-cookie",
+        "content-length",
+        "transfer-encoding",
+        "content-security-policy",
+        "clear-site-data",
+        "strict-transport-security",
+    }
+)
+
+
+def presented_keys(headers: dict[str, str], query: str) -> list[str]:
+    """Whatever in a request could be a sandbox's key."""
+    found = [value for name, value in headers.items() if name.endswith(("key", "token")) and name != "idempotency-key"]
+    found += [
+        value for name, _, value in (pair.partition("=") for pair in query.split("&")) if name.lower().endswith("key")
+    ]
+    scheme, _, credentials = headers.get("authorization", "").strip().partition(" ")
+    if scheme.lower() == "basic":
+        found += basic_credentials(credentials)
+    elif credentials := credentials.strip() or scheme:
+        found += [credentials, *credentials.split(":")[:2]]
+    return [key for key in dict.fromkeys(found) if key and not key.startswith("fsk_")][:8]
+
+
+async def serve(server: TwinServer, sandbox: Sandbox, request: Request, receive: Receive, send: Send) -> None:
+    response = await server.handle(sandbox, request)
+    TWIN_CALLS.inc()
+    if response.delay and await _caller_leaves(receive, min(response.delay, _LONGEST_DELAY)):
+        return
+    if response.drop:
+        await _drop(receive, send)
+    else:
+        await respond(send, response, head=request.method == "HEAD")
+
+
+async def read_body(receive: Receive) -> bytes | None:
+    """None if the caller left before the end."""
+    body = b""
+    while True:
+        message = await receive()
+        if message["type"] != "http.request":
+            return None
+        body += message.get("body", b"")
+        if len(body) > MAX_BODY_BYTES:
+            raise TooLarge(MAX_BODY_BYTES)
+        if not message.get("more_body"):
+            return body
+
+
+async def respond(send: Send, response: Response, *, head: bool = False) -> None:
+    headers = [
+        (name.encode(), value.encode("utf-8", "replace"))
+        for name, value in response.headers.items()
+        if name not in _NOT_FROM_A_TWIN and value.isprintable()
+    ]
+    bodiless = response.status in (204, 304)
+    if not bodiless:
+        headers.append((b"content-length", b"%d" % len(response.body)))
+    await send({"type": "http.response.start", "status": response.status, "headers": headers + _GUARDS})
+    await send({"type": "http.response.body", "body": b"" if head or bodiless else response.body})
+
+
+async def _caller_leaves(receive: Receive, seconds: float) -> bool:
+    try:
+        await asyncio.wait_for(receive(), seconds)  # type: ignore[arg-type]
+    except TimeoutError:
+        return False
+    return True
+
+
+async def _drop(receive: Receive, send: Send) -> None:
+    # ASGI has no way to hang up. Uvicorn's `send` is a method of the object that holds the connection.
+    transport = getattr(getattr(send, "__self__", None), "transport", None)
+    if transport is None:
+        raise ConnectionAbortedError("The armed scenario dropped this answer.")
+    transport.close()
+    await receive()

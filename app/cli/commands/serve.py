@@ -1,0 +1,57 @@
+import click
+
+
+@click.command("serve")
+@click.option("--host", help="The address to listen on. [default: 127.0.0.1]")
+@click.option("--port", type=click.IntRange(0, 65535), help="0 takes a free one. [default: 8787]")
+def command(host: str | None, port: int | None) -> None:
+    """Serve sandboxes, receipts, the API and the dashboard."""
+    import signal
+    import socket
+    import sys
+    from contextlib import closing
+    from dataclasses import replace
+
+    import uvicorn
+
+    from app import logs
+    from app.api.server import create_app
+    from app.errors import BadInput
+    from app.settings import Settings
+    from app.storage.backend import Backend
+    from app.tools import account
+    from app.tools.context import Context
+    from workers import scratch
+
+    settings = Settings.from_env(host=host, port=port)
+    try:
+        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise BadInput(
+            cause=f"Can't listen on {settings.host} port {settings.port}: {error}.",
+            next_step="Choose another with --host and --port.",
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    settings = replace(settings, port=listener.getsockname()[1])
+    logs.configure(verbose=not settings.local)
+    # Uvicorn shuts down gracefully, then raises the signal again. Exiting by exception lets the clean-up below run.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with listener, closing(Backend.open(settings)) as backend, scratch.own_folder():
+        config = uvicorn.Config(
+            create_app(backend),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            lifespan="on",
+            proxy_headers=bool(settings.trusted_proxies) and not settings.local,
+            forwarded_allow_ips=settings.trusted_proxies,
+            limit_concurrency=2000,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=20,
+        )
+        click.echo(f"Twinproof is at {settings.base_url}")
+        if settings.local:
+            click.echo(f"One-time sign-in link: {account.sign_in_link(Context(backend, signed_in=True))}")
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,36 @@
+import click
+
+
+@click.command("worker")
+@click.option("--concurrency", type=click.IntRange(1), help="Jobs at once. [default: TWINPROOF_WORKERS, or 2]")
+@click.option("--beat", is_flag=True, help="Run the scheduler instead. A deployment needs one.")
+def command(concurrency: int | None, beat: bool) -> None:
+    """Run jobs for a server that has Redis."""
+    import tempfile
+
+    from app import logs
+    from app.errors import BadInput
+    from app.settings import Settings
+    from app.storage.backend import Backend
+
+    settings = Settings.from_env(workers=concurrency)
+    if not settings.redis_url:
+        raise BadInput(
+            cause="TWINPROOF_REDIS_URL is not set.",
+            next_step="Set it to the server's Redis. Without Redis, `twinproof serve` runs jobs itself.",
+        )
+
+    from celery import signals
+
+    from workers import celery_app, scratch
+
+    logs.configure(verbose=True)
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    app = celery_app.make_app(settings)
+    with scratch.own_folder():
+        if beat:
+            app.start(["--quiet", "beat", "--schedule", f"{tempfile.gettempdir()}/schedule"])
+            return
+        Backend.open(settings).close()
+        alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+        app.start(["--quiet", "worker", f"--concurrency={settings.workers}", *alone])

@@ -1,0 +1,150 @@
+"""A twin's store in SQL. Every call to a sandbox passes through here, so it speaks to the driver directly."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from sqlalchemy import Connection
+
+from app.twin.store import Change, Row
+from app.twin.world import STATE_ID, STATE_KIND
+
+_LAST_RANK = 2**63 - 1
+_COLUMNS = "SELECT id, rank, tags, data FROM twin_rows WHERE space = ? AND kind = ?"
+
+
+class SpaceGone(Exception):
+    """The sandbox was deleted."""
+
+
+@cache
+def _for_postgres(sql: str) -> str:
+    # With an array, the planner can only look the ranks up. With IN, it may scan the whole kind.
+    if "rank IN (" in sql:
+        sql = sql.replace("rank IN (", "rank = ANY (ARRAY (").replace("LIMIT ?)", "LIMIT ?))")
+    return sql.replace("?", "%s")
+
+
+class SqlStore:
+    """One space, locked for the length of the caller's transaction. Call `finish` before committing."""
+
+    def __init__(self, cursor: Any, space: int, *, sqlite: bool) -> None:
+        self._cursor = cursor
+        self._sqlite = sqlite
+        self._failure: Exception | None = None
+        self.space = space
+        lock = "" if sqlite else " FOR NO KEY UPDATE"
+        found = self._run(f"SELECT state, size, due_at FROM twin_spaces WHERE space = ?{lock}", (space,)).fetchone()
+        if found is None:
+            raise SpaceGone
+        self._state, self.size, self.due_at = self._loaded = found
+
+    @classmethod
+    def within(cls, connection: Connection, space: int) -> "SqlStore":
+        return cls(connection.connection.cursor(), space, sqlite=connection.dialect.name == "sqlite")
+
+    def get(self, kind: str, row_id: str) -> Row | None:
+        if kind == STATE_KIND:
+            return Row(kind, STATE_ID, 0, (), self._state) if self._state else None
+        found = self._run(f"{_COLUMNS} AND id = ?", (self.space, kind, row_id)).fetchone()
+        if found is None and row_id.isdecimal() and len(row_id) < 20 and str(rank := int(row_id)) == row_id:
+            by_rank = (self.space, kind, min(rank, _LAST_RANK))
+            found = self._run(f"{_COLUMNS} AND rank = ? AND id IS NULL", by_rank).fetchone()
+        row = found and _row(kind, *found)
+        return row if row and row.id == row_id else None
+
+    def page(self, kind: str, tag: str | None, *, after: int | None, descending: bool, limit: int) -> list[Row]:
+        order = "ORDER BY rank DESC" if descending else "ORDER BY rank"
+        if after is None:
+            after = _LAST_RANK + 1 if descending else -1
+        beyond, bound = ("<=", min(after - 1, _LAST_RANK)) if descending else (">", min(after, _LAST_RANK))
+        window = f"rank {beyond} ? {order} LIMIT ?"
+        if tag is None:
+            found = self._run(f"{_COLUMNS} AND {window}", (self.space, kind, bound, limit))
+        else:
+            tagged = f"SELECT rank FROM twin_tags WHERE space = ? AND kind = ? AND tag = ? AND {window}"
+            values = (self.space, kind, self.space, kind, tag, bound, limit)
+            found = self._run(f"{_COLUMNS} AND rank IN ({tagged}) {order}", values)
+        return [_row(kind, *columns) for columns in found.fetchall()]
+
+    def count(self, kind: str, tag: str | None) -> int:
+        if tag is None:
+            found = self._run("SELECT count(*) FROM twin_rows WHERE space = ? AND kind = ?", (self.space, kind))
+        else:
+            sql = "SELECT count(*) FROM twin_tags WHERE space = ? AND kind = ? AND tag = ?"
+            found = self._run(sql, (self.space, kind, tag))
+        return found.fetchone()[0]
+
+    def write(self, changes: Sequence[Change]) -> None:
+        space = self.space
+        inserts, updates, deletes, tagged, untagged = [], [], [], [], []
+        for old, new in changes:
+            row = new or old
+            if row is None or row.kind == STATE_KIND:
+                self._state = new.data if new else None
+                continue
+            self.size += (len(new.data) if new else 0) - (len(old.data) if old else 0)
+            if old and new and old.rank == new.rank:
+                updates.append(("\n".join(new.tags), new.data, space, new.kind, new.rank))
+                tagged += [(space, new.kind, tag, new.rank) for tag in new.tags if tag not in old.tags]
+                untagged += [(space, old.kind, tag, old.rank) for tag in old.tags if tag not in new.tags]
+                continue
+            if old:
+                deletes.append((space, old.kind, old.rank))
+                untagged += [(space, old.kind, tag, old.rank) for tag in old.tags]
+            if new:
+                # A row whose id is its rank, as every ledger entry's is, needs no entry in the index of ids.
+                row_id = None if new.id == str(new.rank) else new.id
+                inserts.append((space, new.kind, new.rank, row_id, "\n".join(new.tags), new.data))
+                tagged += [(space, new.kind, tag, new.rank) for tag in new.tags]
+        self._each("DELETE FROM twin_tags WHERE space = ? AND kind = ? AND tag = ? AND rank = ?", untagged)
+        self._each("DELETE FROM twin_rows WHERE space = ? AND kind = ? AND rank = ?", deletes)
+        self._each("UPDATE twin_rows SET tags = ?, data = ? WHERE space = ? AND kind = ? AND rank = ?", updates)
+        self._each("INSERT INTO twin_rows (space, kind, rank, id, tags, data) VALUES (?, ?, ?, ?, ?, ?)", inserts)
+        self._each("INSERT INTO twin_tags (space, kind, tag, rank) VALUES (?, ?, ?, ?)", tagged)
+
+    def clear(self) -> None:
+        self._run("DELETE FROM twin_tags WHERE space = ?", (self.space,))
+        self._run("DELETE FROM twin_rows WHERE space = ?", (self.space,))
+        self._state, self.size = None, 0
+
+    def copy_from(self, other: "SqlStore") -> None:
+        self.clear()
+        for table, columns in (("twin_rows", "kind, rank, id, tags, data"), ("twin_tags", "kind, tag, rank")):
+            sql = f"INSERT INTO {table} (space, {columns}) SELECT ?, {columns} FROM {table} WHERE space = ?"
+            self._run(sql, (self.space, other.space))
+        self._state, self.size = other._state, other.size
+
+    def finish(self) -> None:
+        # A twin turns a crash in a handler into an answer. One that the database caused must not be committed.
+        if self._failure:
+            raise self._failure
+        state, size, due_at = self._loaded
+        if (self._state, self.size) != (state, size):
+            self._run(
+                "UPDATE twin_spaces SET state = ?, size = ? WHERE space = ?", (self._state, self.size, self.space)
+            )
+        if self.due_at != due_at:
+            self._run("UPDATE twin_spaces SET due_at = ? WHERE space = ?", (self.due_at, self.space))
+
+    def _run(self, sql: str, values: Any, *, many: bool = False) -> Any:
+        if self._failure:
+            raise self._failure
+        try:
+            (self._cursor.executemany if many else self._cursor.execute)(
+                sql if self._sqlite else _for_postgres(sql), values
+            )
+        except Exception as error:
+            self._failure = error
+            raise
+        return self._cursor
+
+    def _each(self, sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        if len(rows) == 1:
+            self._run(sql, rows[0])
+        elif rows:
+            self._run(sql, rows, many=True)
+
+
+def _row(kind: str, row_id: str | None, rank: int, tags: str, data: bytes) -> Row:
+    return Row(kind, str(rank) if row_id is None else row_id, rank, tuple(tags.split("\n")) if tags else (), data)

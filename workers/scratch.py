@@ -1,0 +1,47 @@
+"""One temporary folder for all of a process's jobs, which another process removes if this one is killed."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_PREFIX = "twinproof-w-"
+_PARENT = Path(tempfile.gettempdir())
+
+
+@contextmanager
+def own_folder() -> Iterator[None]:
+    """Make `tempfile` use a folder that stays locked for as long as this process or a fork of it lives."""
+    sweep()
+    folder = tempfile.mkdtemp(prefix=_PREFIX, dir=_PARENT)
+    os.chmod(folder, 0o711)  # Containers that run as another user must get through to their mounts.
+    lock = os.open(folder, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    previous, tempfile.tempdir = tempfile.tempdir, folder
+    owner = os.getpid()
+    try:
+        yield
+    finally:
+        if os.getpid() == owner:
+            tempfile.tempdir = previous
+            shutil.rmtree(folder, ignore_errors=True)
+            os.close(lock)
+
+
+def sweep() -> None:
+    for folder in _PARENT.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            status = folder.lstat()
+            # One that was made this very moment is not locked yet.
+            if status.st_uid != os.getuid() or time.time() - status.st_ctime < 2:
+                continue
+            lock = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(folder, ignore_errors=True)
+            finally:
+                os.close(lock)
