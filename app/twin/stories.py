@@ -182,6 +182,9 @@ class Identity(ABC):
     cookie: str | None
     """The cookie in which browsers send the session token."""
 
+    def cookie_value(self, token: str) -> str:
+        return token
+
     @abstractmethod
     def sign_up(self, person: Person) -> str:
         """Returns the user's id."""

@@ -1,0 +1,156 @@
+"""The fields that a handler reads from a request, for frameworks that declare none."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+_Q = "[\"'`]"
+_BODY = (
+    r"(?:\w+\.)?(?:req|request|ctx)\??\.(?:body\b|json\b(?:\(\))?|get_json\([^)]*\)|data\b|valid\([^)]*\))"
+    r"|json\.loads\([^()]*(?:\([^()]*\))?[^()]*\)|\bbody\b"
+)
+_FORM = r"(?:req|request)\.(?:form\b(?:\(\))?|POST\b|values\b|formData\(\)|parseBody\(\))|\bformData\b"
+_QUERY = r"(?:req|request)\??\.(?:query_params\b|query\b(?:\(\))?|args\b|GET\b)|\bsearchParams\b"
+_METADATA = r"""\b(?:\w+_)?(?:metadata|custom_data|customData)\b["']?\]?(?:,\s*\{\})?"""
+_DEFAULT = r"""(?:\s*(?:,|\?\?|\|\||or\b)\s*(?P<default>"[^"\n]+"|'[^'\n]+'|\d+))?"""
+_GUARD = r"(?:\s*(?:or|\|\||\?\?)\s*\{\})?[\s)!]*?"
+_METHODS = frozenset(
+    [
+        "get",
+        "items",
+        "keys",
+        "values",
+        "toString",
+        "length",
+        "json",
+        "to_dict",
+        "model_dump",
+        "dict",
+        "trim",
+        "decode",
+        "encode",
+        "strip",
+        "map",
+        "forEach",
+        "includes",
+        "get_json",
+        "body",
+        "has",
+        "getlist",
+        "getAll",
+        "pop",
+        "entries",
+        "then",
+        "catch",
+        "success",
+        "error",
+        "data",
+        "copy",
+        "update",
+    ]
+)
+_HEADER = re.compile(rf"(?:headers?|META)(?:\.get)?[\[(]\s*{_Q}([\w-]+){_Q}|\breq\.get\(\s*{_Q}([\w-]+){_Q}")
+_HEADER_PARAMETER = re.compile(r"(\w+)\s*:[^=,\n]*(?:=\s*|,\s*)Header\((?:[^)]*alias=[\"']([\w-]+))?")
+_DECLARED = re.compile(r"\b(\w+)\s*(?::\s*(?:z|Joi|yup|v)\s*\.|=\s*(?:forms|serializers|fields)\.)\s*([^\n]*)")
+_DECLARED_TYPES = {"number": "integer", "integer": "integer", "int": "integer", "bool": "boolean", "array": "array"}
+
+
+@dataclass
+class Inputs:
+    """Each field maps to a JSON Schema of what little the source says about it."""
+
+    body: dict[str, dict[str, Any]] = field(default_factory=dict)
+    query: dict[str, dict[str, Any]] = field(default_factory=dict)
+    headers: list[str] = field(default_factory=list)
+    form: bool = False
+
+
+def inputs(handler: str, reached: str) -> Inputs:
+    """`reached` is the handler with the helpers and schemas that it names."""
+    posted = _fields(handler, _FORM) or _fields(reached, _FORM)
+    body = _fields(handler, _BODY) or _fields(reached, _BODY)
+    if not body and re.search(_BODY, handler):
+        body = _destructured_parameters(reached)
+    if re.search(r"[pP]arse\w*\(|[vV]alid", handler):
+        body |= _declared(reached)
+    headers = [a or b for a, b in _HEADER.findall(reached)]
+    headers += [alias or name for name, alias in _HEADER_PARAMETER.findall(reached)]
+    return Inputs(
+        body=body | posted,
+        query=_fields(handler, _QUERY),
+        headers=list(dict.fromkeys(name.lower().replace("_", "-").removeprefix("http-") for name in headers)),
+        form=bool(posted) or "request.POST" in handler,
+    )
+
+
+def metadata_keys(code: str) -> list[str]:
+    """The keys that the code reads from a provider object's metadata or custom data."""
+    return list(_fields(code, _METADATA))
+
+
+def element_fields(name: str, code: str) -> list[str]:
+    """The fields that the code reads from each element of the list `name`."""
+    loops = (
+        rf"for\s*\(?(?:const|let|var)?\s*(\w+|\{{[^}}]*\}})\s+(?:in|of)\s+[^\n]*\b{name}\b",
+        rf"\b{name}\b[\"'\])]*\??\.(?:map|forEach|every|some)\(\s*(?:async\s*)?\(?\s*(\w+|\{{[^}}]*\}})",
+        rf"\b{name}\b[\"'\])]*\??\.reduce\(\s*\(\w+[^,]*,\s*(\w+|\{{[^}}]*\}})",
+    )
+    found: list[str] = []
+    for variable in (variable for loop in loops for variable in re.findall(loop, code)):
+        found += _entries(variable[1:-1]) if variable.startswith("{") else _fields(code, rf"\b{variable}\b")
+    return list(dict.fromkeys(found))
+
+
+def _fields(code: str, origin: str) -> dict[str, dict[str, Any]]:
+    whole = rf"(?:{origin})(?![\w\[(]|[\s)!]*\??\.(?!catch|then|to_dict)\w|\)*\[)"
+    aliases = re.findall(rf"\b(\w+)(?:\s*:\s*[\w<>\[\], |]+)?\s*=(?![=>])[^\n;=]*?{whole}", code)
+    holder = "|".join([origin, *(rf"(?<![\w.]){name}\b(?:\.data\b)?" for name in dict.fromkeys(aliases))])
+    found: dict[str, dict[str, Any]] = {}
+    access = rf"(?:\??\.get\(\s*{_Q}(\w+){_Q}|(?:\?\.)?\[\s*{_Q}(\w+){_Q}\s*\]|\(\s*{_Q}(\w+){_Q}\)|\??\.(\w+)\b(?!\())"
+    for read in re.finditer(rf"(?:{holder}){_GUARD}{access}{_DEFAULT}", code):
+        name = read[1] or read[2] or read[3] or read[4]
+        if read[4] in _METHODS and name != "items":
+            continue
+        is_argument = read["default"] and not read[1] and re.search(r",\s*[^,]*$", read[0])
+        found.setdefault(name, {}).update({} if is_argument else _with_default(read["default"]))
+    for group in re.findall(rf"\{{([^{{}}]*)\}}(?:\s*:\s*[^=\n]+)?\s*=(?![=>])[^\n;]*?(?:{holder})", code):
+        found |= _entries(group)
+    if re.search(rf"(?:{holder}){_GUARD}(?:\.get\(|\??\.?\[)\w+[\])]|\w+ (?:not )?in (?:{holder})", code):
+        # The names are checked in a loop.
+        for group in re.findall(rf"[\[({{]((?:\s*{_Q}[a-z]\w+{_Q}\s*,)+\s*{_Q}[a-z]\w+{_Q}\s*,?)[\])}}]", code):
+            found = {name: {} for name in re.findall(r"\w+", group)} | found
+    return found
+
+
+def _entries(pattern: str) -> dict[str, dict[str, Any]]:
+    entries = (re.match(r"""\s*(\w+)[^=]*(?:=\s*("[^"]+"|'[^']+'|\d+))?""", entry) for entry in pattern.split(","))
+    return {entry[1]: _with_default(entry[2]) for entry in entries if entry}
+
+
+def _with_default(literal: str | None) -> dict[str, Any]:
+    if not literal or literal == "0":
+        return {}
+    return {"default": int(literal) if literal.isdigit() else literal[1:-1]}
+
+
+def _destructured_parameters(code: str) -> dict[str, dict[str, Any]]:
+    group = re.search(r"(?:function\s*\w*|=\s*(?:async)?)\s*\(\s*\{([^{}]*)\}", code)
+    return _entries(group[1]) if group else {}
+
+
+def _declared(code: str) -> dict[str, dict[str, Any]]:
+    """Fields of a validation library's schema: zod, Joi, yup, marshmallow, Django's forms."""
+    found: dict[str, dict[str, Any]] = {}
+    for start in re.finditer(r"\b\w+\s*[:=]", code):
+        if not (declared := _DECLARED.match(code, start.start())):
+            continue
+        rule = re.split(r",\s*\w+\s*:", declared[2])[0]
+        kind = re.sub(r"^coerce\.", "", rule).lower()
+        schema: dict[str, Any] = next(({"type": t} for word, t in _DECLARED_TYPES.items() if kind.startswith(word)), {})
+        if choices := re.search(r"(?:enum|valid|oneOf)\(\[?([^)\]]*)", rule):
+            schema["enum"] = re.findall(rf"{_Q}([^\"'`]+){_Q}", choices[1])
+        if schema.get("type") == "integer":
+            bounds = re.findall(r"\b(min|max)(?:_value=|\()(\d+)", rule)
+            schema |= {f"{bound}imum": int(value) for bound, value in bounds}
+        found[declared[1]] = schema
+    return found

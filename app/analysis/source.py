@@ -1,0 +1,124 @@
+"""A tree's own source files, read once."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from app.text import decode
+
+Language = Literal["python", "javascript", "typescript", "tsx"]
+
+MAX_FILE_BYTES = 512 * 1024
+MINIFIED_LINE = 2000
+
+LANGUAGES: dict[str, Language] = {
+    ".py": "python",
+    ".js": "javascript",
+    ".mjs": "javascript",
+    ".cjs": "javascript",
+    ".jsx": "javascript",
+    ".ts": "typescript",
+    ".mts": "typescript",
+    ".cts": "typescript",
+    ".tsx": "tsx",
+}
+_FOREIGN_FOLDERS = {"node_modules", "venv", "site-packages", "__pycache__", "dist", "coverage", "vendor"}
+_TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__", "e2e", "cypress"}
+_TEST_FILE = re.compile(r"^(test_.*|.*_test|conftest)\.py$|\.(test|spec|d)\.[cm]?[jt]sx?$", re.I)
+_STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+_PYTHON_TOKENS = re.compile(rf'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|{_STRING}|(#[^\n]*)')
+_SCRIPT_TOKENS = re.compile(rf"`(?:[^`\\]|\\.)*`|{_STRING}|((?<!\\)//[^\n]*|/\*[\s\S]*?\*/)")
+_LITERAL = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`([^`$\n]*)`""")
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str
+    language: Language
+    text: str
+
+    @cached_property
+    def code(self) -> str:
+        """The text without its comments, on the same lines."""
+        tokens = _PYTHON_TOKENS if self.language == "python" else _SCRIPT_TOKENS
+        return tokens.sub(lambda found: "\n" * found[1].count("\n") if found[1] else found[0], self.text)
+
+
+class Source:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files: list[SourceFile] = []
+        self.skipped: dict[str, str] = {}
+        """Why each file that looks like source was not read."""
+        self.env_files: list[Path] = []
+        for path in _walk(root):
+            self._read(path)
+
+    def _read(self, path: Path) -> None:
+        name, relative = path.name.lower(), path.relative_to(self.root).as_posix()
+        language = LANGUAGES.get(path.suffix.lower())
+        if language is None and (name.startswith((".env", "env.", ".flaskenv")) or name.endswith(".env")):
+            self.env_files.append(path)
+        if language is None or _TEST_FILE.search(name):
+            return
+        if path.stat().st_size > MAX_FILE_BYTES:
+            self.skipped[relative] = f"larger than {MAX_FILE_BYTES // 1024} KiB"
+            return
+        text = decode(path.read_bytes())
+        if ".min." in name or len(text) / (text.count("\n") + 1) > MINIFIED_LINE:
+            self.skipped[relative] = "minified"
+        elif "\0" in text:
+            self.skipped[relative] = "not text"
+        else:
+            self.files.append(SourceFile(relative, language, text))
+
+    @cached_property
+    def code(self) -> str:
+        return "\n".join(file.code for file in self.files)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(re.findall(r"[A-Za-z_$][\w$]*", self.code))
+
+    @cached_property
+    def literals(self) -> list[str]:
+        return literals(self.code)
+
+
+def literals(code: str) -> list[str]:
+    """The distinct string literals in `code`, in order."""
+    return list(dict.fromkeys(a or b or c for a, b, c in _LITERAL.findall(code) if a or b or c))
+
+
+def words(name: str) -> list[str]:
+    """`teamId`, `team_id` and `/team/{id}` are all `["team", "id"]`."""
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+
+
+def singular(word: str) -> str:
+    if word.endswith("ies"):
+        return word[:-3] + "y"
+    if word.endswith(("sses", "ches", "shes", "xes")):
+        return word[:-2]
+    return word[:-1] if word.endswith("s") and not word.endswith(("ss", "us")) and len(word) > 3 else word
+
+
+def nouns(name: str) -> set[str]:
+    return {singular(word) for word in words(name)}
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(".") and name.lower() not in _FOREIGN_FOLDERS | _TEST_FOLDERS
+        )
+        for name in sorted(files):
+            path = Path(folder, name)
+            if path.is_file() and not path.is_symlink():
+                yield path

@@ -1,0 +1,26 @@
+"""Everything that is read from a tree before it runs."""
+
+from functools import cached_property
+from pathlib import Path
+
+from app.analysis import integration
+from app.analysis.definitions import Definitions
+from app.analysis.environment import variables
+from app.analysis.source import Source
+
+
+class Survey:
+    def __init__(self, root: Path) -> None:
+        self.source = Source(root)
+        self.variables = variables(self.source)
+        self.providers = integration.providers_used(self.source, self.variables)
+        self._events: dict[str, frozenset[str]] = {}
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        return Definitions(self.source)
+
+    def events(self, provider: str) -> frozenset[str]:
+        if provider not in self._events:
+            self._events[provider] = integration.events_named(self.source.code, provider)
+        return self._events[provider]

@@ -1,0 +1,235 @@
+"""What the app does when nothing goes wrong. Faulty trials, and the other tree, are compared with it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
+
+from app.proof.drive.perform import NotDriven, refusal, worked
+from app.proof.drive.plan import Call, Journey
+from app.proof.effects.compare import blur, gap, same
+from app.proof.effects.model import Effect
+from app.proof.effects.observe import Observation, content
+from app.proof.lab import Lab
+from app.proof.scenes import Scene
+from app.proof.trial import Step, Trial
+from app.twin.stories import Event, Payments, StoryError, Webhooks
+
+_PROSE = ("message", "detail", "msg")
+
+
+@dataclass
+class Sample:
+    steps: list[Step] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    """Net business effects."""
+    failure: str | None = None
+    charged: bool = False
+    """The request itself took the buyer's money."""
+
+    @property
+    def effective(self) -> list[Step]:
+        """The deliveries that did something."""
+        return [step for step in self.steps if step.event and step.effects]
+
+    @property
+    def once(self) -> list[Effect]:
+        """The net effects, had work that two steps both did been done by one."""
+        repeated = [effect for effect, _ in repeats(self.steps)]
+        steps = {effect.place: effect for effect in repeated if effect.delta}
+        kept = gap([effect for effect in repeated if not effect.delta], self.effects).extra
+        return [steps.get(effect.place, effect) if effect.delta else effect for effect in kept]
+
+
+@dataclass
+class Baseline:
+    title: str
+    journey: str
+    sample: Sample
+    rerun: Callable[[], Sample] | None = None
+
+    @cached_property
+    def again(self) -> Sample:
+        again = self.rerun() if self.rerun else self.sample
+        return self.sample if again.failure else again
+
+    @property
+    def steady(self) -> list[Effect]:
+        """What any further clean trial on this tree does."""
+        return blur(self.again.effects, self.sample.effects)
+
+
+Series = dict[str, tuple[str, Sample]]
+
+
+def record_baselines(lab: Lab) -> None:
+    _calibrate(lab)
+    for journey in lab.plan.journeys:
+        keep(lab, journey.name, partial(_journey_series, lab, journey))
+    for scene in lab.plan.scenes:
+        if scene.heard and not (scene.pays and scene.journey in lab.plan.journeys):
+            keep(lab, scene.journey.name, partial(_scene_series, lab, scene))
+    keep(lab, "", partial(_tour, lab))
+
+
+def keep(lab: Lab, journey: str, series: Callable[[], Series]) -> None:
+    """Record samples that the other tree has to match."""
+    again = cache(series)
+    for key, (title, sample) in series().items():
+        lab.baselines[key] = Baseline(title, journey, sample, partial(_pick, again, key))
+
+
+def clean(lab: Lab, scene: Scene) -> Sample:
+    baseline = lab.baselines.get(scene.key)
+    return baseline.sample if baseline else Sample()
+
+
+def effective_scenes(lab: Lab) -> list[Scene]:
+    """Scenes whose webhooks do something, one for each kind of thing they do."""
+    distinct: dict[object, Scene] = {}
+    for scene in lab.plan.scenes:
+        if steps := clean(lab, scene).effective:
+            doings = frozenset((step.event and step.event.type, e.place) for step in steps for e in step.effects)
+            distinct.setdefault(doings, scene)
+    return list(distinct.values())
+
+
+def play(trial: Trial, scene: Scene) -> list[Step]:
+    """The scene and its deliveries, observed, and the browser's return after a payment."""
+    steps = trial.deliver_all(scene.provider, trial.happen(scene))
+    return steps + ([trial.act(title, exchange) for title, exchange in trial.returns()] if scene.pays else [])
+
+
+def sampled(trial: Trial, mark: Observation, steps: list[Step]) -> Sample:
+    return Sample(steps, trial.since(mark))
+
+
+def answer(trial: Trial, call: Call, step: Step) -> Effect:
+    """A response, in the shape of an effect."""
+    body = content(step.response) if "json" in step.response.headers.get("content-type", "") else {}
+    fields = {name: value for name, value in trial.normaliser().fields(body).items() if name not in _PROSE}
+    text = f"{call.name} answers {refusal(step.response)}"
+    return Effect("response", call.name, "added", fields, text, noun=f"answers of {call.name}")
+
+
+def totals_of(steps: list[Step]) -> list[Effect]:
+    """The steps' effects, with the increments of each number added up."""
+    sums: dict[str, Effect] = {}
+    others = []
+    for effect in (effect for step in steps for effect in step.effects):
+        if effect.delta:
+            earlier = sums[effect.place].delta if effect.place in sums else 0
+            sums[effect.place] = replace(effect, delta=effect.delta + (earlier or 0))
+        else:
+            others.append(effect)
+    return [*others, *sums.values()]
+
+
+def repeats(steps: list[Step]) -> Iterator[tuple[Effect, Step]]:
+    """Mail, rows and increments that a later step made exactly as an earlier one had."""
+    earlier: list[Effect] = []
+    for step in steps:
+        additive = [e for e in step.effects if e.kind in ("added", "sent") or (e.delta and abs(e.delta) > 1)]
+        for effect in additive:
+            if not effect.marker and any(same(other, effect) and other.delta == effect.delta for other in earlier):
+                yield effect, step
+        earlier += additive
+
+
+def _pick(series: Callable[[], Series], key: str) -> Sample:
+    return series().get(key, ("", Sample(failure="it was not reached")))[1]
+
+
+def _journey_series(lab: Lab, journey: Journey) -> Series:
+    series: Series = {}
+    payment = next((scene for scene in lab.plan.scenes if scene.pays and scene.journey is journey), None)
+    target = journey.target
+    key, title = journey.name, f"{journey.name} works as before"
+    try:
+        trial = Trial(lab, journey).set_up(journey.actions[:-1] if target else None)
+        if target:
+            series[key] = title, _request_sample(trial, target)
+        charged = any(sample.charged for _, sample in series.values())
+        if payment:
+            key, title = payment.key, f"A paid purchase is fulfilled as before ({journey.name})"
+            series[key] = title, sampled(trial, trial.mark(), play(trial, payment))
+        for variant, kind in enumerate(("an equal", "a different") if journey.again_from >= 0 else ()):
+            noun = "purchase" if payment else "request"
+            key, title = f"{journey.name}: {kind} second", f"The same customer's next {noun}, {kind} one, counts too"
+            series[key] = f"{title} ({journey.name})", _second(trial, payment, variant, charged=charged)
+    except (NotDriven, StoryError) as error:
+        series[key] = title, Sample(failure=str(error))
+    return series
+
+
+def _request_sample(trial: Trial, call: Call) -> Sample:
+    step = trial.call(call)
+    if not worked(step.response):
+        raise NotDriven(f"{call.name} answered {refusal(step.response)}")
+    seller, purchase = trial.journey.seller, trial.subject.purchase
+    current = trial.lab.story(seller, Payments).purchase(purchase.id) if seller and purchase else None
+    return Sample([step], [*step.effects, answer(trial, call, step)], charged=bool(current and current.paid))
+
+
+def _second(trial: Trial, payment: Scene | None, variant: int, *, charged: bool) -> Sample:
+    subject, journey = trial.subject, trial.journey
+    subject.round, subject.variant = subject.round + 1, variant
+    mark, first = trial.mark(), len(trial.steps)
+    try:
+        trial.perform(journey.actions[journey.again_from :])
+    except NotDriven as error:
+        return Sample(failure=str(error))
+    if payment:
+        if not charged:
+            mark = trial.mark()
+        play(trial, payment)
+    return sampled(trial, mark, trial.steps[first:])
+
+
+def _scene_series(lab: Lab, scene: Scene) -> Series:
+    title = f"{scene.title}: handled as before"
+    try:
+        trial = Trial(lab, scene.journey).begin(scene)
+        series = {scene.key: (title, sampled(trial, trial.mark(), play(trial, scene)))}
+        if scene.repeats and series[scene.key][1].effects:
+            series[f"{scene.key} again"] = f"{title} the next time", sampled(trial, trial.mark(), play(trial, scene))
+    except (NotDriven, StoryError) as error:
+        return {scene.key: (title, Sample(failure=str(error)))}
+    return series
+
+
+def _tour(lab: Lab) -> Series:
+    """Routes that no journey takes must still work."""
+    taken = {action.id for journey in lab.plan.journeys for action in journey.actions}
+    if all(action.id in taken for action in lab.plan.tour):
+        return {}
+    trial = Trial(lab, Journey("every route", tuple(lab.plan.tour)))
+    sample = Sample()
+    try:
+        trial.sign_up()
+        trial.perform(lab.plan.tour)
+    except (NotDriven, StoryError) as error:
+        sample = replace(sample, failure=str(error))
+    return {"tour": ("The app's other routes still work", sample)}
+
+
+def _calibrate(lab: Lab) -> None:
+    """Learn what changes by itself, and what any delivery at all changes."""
+    journey = max(lab.plan.journeys, key=lambda j: len(j.reads), default=None)
+    journey = journey or next((scene.journey for scene in lab.plan.scenes), Journey("nobody", ()))
+    try:
+        trial = Trial(lab, journey).set_up()
+    except (NotDriven, StoryError):
+        trial = Trial(lab, Journey("nobody", ()))
+    mark = trial.mark()
+    lab.settle()
+    trial.forget_observation()
+    seen = Counter(effect.place for effect in trial.since(mark))
+    for provider in dict.fromkeys(hook.provider for hook in lab.plan.hooks):
+        for event in neutral_events(lab, provider)[:1]:
+            seen.update(e.place for e in trial.deliver(provider, event).seen if e.whose != "mine" or e.kind == "sent")
+    lab.noise |= set(seen)
+
+
+def neutral_events(lab: Lab, provider: str) -> list[Event]:
+    return [event for event in lab.story(provider, Webhooks).neutral() if event.type not in lab.survey.events(provider)]

@@ -1,0 +1,71 @@
+"""A card that is declined, or still needs its owner's approval, buys nothing."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from app.proof.baselines import answer, clean
+from app.proof.claims import admits_failure, fulfilment
+from app.proof.drive.perform import worked
+from app.proof.drive.plan import Call
+from app.proof.effects.compare import gap
+from app.proof.effects.model import Effect, describe, figures
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, violated
+from app.proof.scenes import Scene, purchase_of
+from app.proof.trial import Trial
+from app.twin.stories import Card, Payments
+
+_CARDS: dict[Card, str] = {"declined": "is declined", "needs_action": "needs 3-D Secure"}
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    for scene in (scene for scene in lab.plan.scenes if scene.pays):
+        journey, request = scene.journey, lab.baselines.get(scene.journey.name)
+        for card, words in _CARDS.items():
+            key, title = f"{journey.name}: {card}", f"The card {words} ({journey.name})"
+            if journey.target and request and request.sample.charged:
+                yield Probe(key, title, partial(_charged_by_the_app, lab, scene, journey.target, card))
+            elif clean(lab, scene).effects:
+                yield Probe(key, title, partial(_paid_in_the_browser, lab, scene, card))
+
+
+def _charged_by_the_app(lab: Lab, scene: Scene, call: Call, card: Card) -> Outcome:
+    payments, journey = lab.story(scene.provider, Payments), scene.journey
+    trial = Trial(lab, journey).set_up(journey.actions[:-1])
+    payments.treat_cards_as(card)
+    try:
+        step = trial.call(call, f"{call.name}, with a card that {_CARDS[card]}", injected=True)
+    finally:
+        payments.treat_cards_as("good")
+    paid, effects = lab.baselines[journey.name].steady, [*step.effects, answer(trial, call, step)]
+    given = fulfilment(paid, effects, rows=False)
+    local = [effect for effect in paid if effect.source != "provider"]
+    if not given and worked(step.response) and not gap(local, effects).missing and not admits_failure(paid, effects):
+        given = effects
+    mark = trial.mark()
+    trial.deliver_all(scene.provider, trial.happen(scene, lambda trial: None))
+    if clean(lab, scene).effects:
+        given += fulfilment(lab.baselines[scene.key].steady, trial.since(mark), rows=True)
+    return _judge(trial, given, card, {"answer": str(step.response.status)})
+
+
+def _paid_in_the_browser(lab: Lab, scene: Scene, card: Card) -> Outcome | None:
+    payments = lab.story(scene.provider, Payments)
+    trial = Trial(lab, scene.journey).begin(scene)
+    mark = trial.mark()
+    events = trial.happen(scene, lambda t: payments.pay(purchase_of(t), t.subject.person, card))
+    steps = [trial.deliver(scene.provider, event, injected=True) for event in events]
+    steps += [trial.call(call, f"The browser calls {call.name}", injected=True) for call in scene.journey.returns]
+    if not steps:
+        return None
+    return _judge(trial, fulfilment(lab.baselines[scene.key].steady, trial.since(mark), rows=True), card, {})
+
+
+def _judge(trial: Trial, given: list[Effect], card: Card, totals: dict[str, str]) -> Outcome:
+    totals = {"signs of fulfilment": str(len(given))} | totals | figures(given)
+    if given:
+        return violated(trial, f"A card that {_CARDS[card]} was treated as paid: {describe(given)}.", totals)
+    return held(trial, f"A card that {_CARDS[card]} bought nothing.", totals)
+
+
+CLASS = FailureClass(probes)

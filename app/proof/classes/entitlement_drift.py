@@ -1,0 +1,181 @@
+"""What a customer holds follows from their subscription as it is now, not from how it got there."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from app.analysis.source import nouns
+from app.proof.baselines import clean, play
+from app.proof.drive.perform import NotDriven
+from app.proof.effects.end_state import Value, end_state, size_of
+from app.proof.effects.observe import Observation
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
+from app.proof.report import Control
+from app.proof.scenes import Scene, purchase_of
+from app.proof.trial import Trial
+from app.twin.stories import Subscriptions
+
+FIRST, MOST, LAST = 5, 8, 3
+_MONEY = {"amount", "total", "paid", "price", "revenue", "cent", "spent", "mrr", "cost", "subtotal", "tax"}
+_CONSUMED = {"credit", "token", "balance", "minute", "point", "coin", "remaining"}
+_SEATS = {"seat", "license", "licence", "quantity", "qty", "member", "slot", "user"}
+
+State = dict[str, Value]
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    for scene in lab.plan.scenes:
+        if scene.name == "quantity change" and scene.after and (clean(lab, scene.after).effects or scene.heard):
+            purchases = _Purchases(lab, scene, scene.after)
+            name = scene.journey.name
+            for quantity in (LAST, MOST):
+                yield Probe(f"{name}: buy {quantity}", f"Buying {quantity}", partial(purchases.plain, quantity), True)
+            title = f"The quantity goes {FIRST}, {MOST}, {LAST}"
+            yield Probe(f"{name}: changes", title, purchases.changes)
+            yield Probe(f"{name}: renewal", f"A subscription for {LAST} renews", purchases.renewal)
+
+
+class _Purchases:
+    def __init__(self, lab: Lab, change: Scene, payment: Scene) -> None:
+        self._lab, self._change, self._payment = lab, change, payment
+        self._bought: dict[int, tuple[Trial, State]] = {}
+        self._direct = payment.journey.has_quantity
+
+    def plain(self, quantity: int) -> Outcome | None:
+        """Not a test in itself: `controls` compares its figures between the trees."""
+        names = self._entitlements()
+        trial, state = self._buy(quantity)
+        if not names or not self._direct:
+            return None
+        return Outcome("unmeasured", "", trial.steps, {name: _figure(state, name) for name in names})
+
+    def changes(self) -> Outcome | None:
+        names = self._entitlements()
+        trial, mark = self._start(FIRST)
+        started = end_state(trial.since(mark))
+        states = {}
+        for quantity in (MOST, LAST):
+            self._set(trial, quantity, injected=True)
+            states[quantity] = end_state(trial.since(mark))
+        if not names:
+            return suspect(trial, "Nothing that the app holds depends on the quantity.") if self._change.heard else None
+        # A figure that stays as first bought, beside one that moves, is the record of that purchase.
+        moving = [name for name in names if any(_figure(s, name) != _figure(started, name) for s in states.values())]
+        shown = [name for name in names if name.startswith("GET")]
+        judged = moving + ([] if set(shown) & set(moving) else shown) if moving else names
+        for quantity, state in reversed(states.items()):
+            history = f"{FIRST}, {MOST}" + (f", {LAST}" if quantity == LAST else "")
+            outcome = self._compare(trial, judged, state, quantity, f"after quantities {history}")
+            if outcome.state == "violated":
+                stale = not moving and not self._change.heard
+                return replace(outcome, state="unmeasured", suspect=True) if stale else outcome
+        return self._compare(trial, judged, states[LAST], LAST, f"after quantities {FIRST}, {MOST}, {LAST}")
+
+    def renewal(self) -> Outcome | None:
+        names = [name for name in self._entitlements() if not nouns(name) & _CONSUMED]
+        renewal = next((s for s in self._lab.plan.scenes if s.after is self._payment and s.name == "renewal"), None)
+        if not names or renewal is None or not renewal.heard:
+            return None
+        trial, mark = self._start(LAST)
+        for event in trial.happen(renewal):
+            trial.deliver(renewal.provider, event, injected=True)
+        return self._compare(trial, names, end_state(trial.since(mark)), LAST, "after a renewal")
+
+    def _compare(self, trial: Trial, names: list[str], state: State, quantity: int, when: str) -> Outcome:
+        expected = self._buy(quantity)[1]
+        names = [name for name in names if name in state or not _became_history(name, expected, state)]
+        totals = {name: _figure(state, name) for name in names}
+        wrong = [name for name in names if _value(state, name) != _value(expected, name)]
+        if not wrong:
+            return held(trial, f"The customer holds, {when}, what buying {quantity} gives.", totals)
+        detail = f"{wrong[0]} is {totals[wrong[0]]} {when}; buying {quantity} gives {_figure(expected, wrong[0])}."
+        places = {value.place for name in names if (value := state.get(name) or expected.get(name))}
+        excuses = frozenset((trial.journey.name, place) for stem in places for place in (stem, *_fields(stem, names)))
+        return replace(violated(trial, detail, totals), excuses=excuses)
+
+    def _entitlements(self) -> list[str]:
+        """The figures that depend on the quantity bought, pages first."""
+        few, many = self._buy(LAST)[1], self._buy(MOST)[1]
+        names = [name for name in {**few, **many} if _value(few, name) != _value(many, name)]
+        names = [name for name in names if not nouns(name) & _MONEY or nouns(name.rpartition(".")[2]) & _SEATS]
+        rising = [name for name in names if all(_is_count(_value(state, name)) for state in (few, many))]
+        if 0 not in self._bought:
+            # Whatever differs between two equal purchases is a serial number, not an entitlement.
+            trial, mark = self._start(LAST)
+            self._bought[0] = trial, end_state(trial.since(mark))
+        steady = [name for name in rising or names if _value(self._bought[0][1], name) == _value(few, name)]
+        return sorted(steady, key=lambda name: not name.startswith("GET"))
+
+    def _buy(self, quantity: int) -> tuple[Trial, State]:
+        if quantity not in self._bought:
+            trial, mark = self._start(quantity)
+            self._bought[quantity] = trial, end_state(trial.since(mark))
+        return self._bought[quantity]
+
+    def _start(self, quantity: int) -> tuple[Trial, Observation]:
+        """Buy the quantity: through the app where it takes one, else by changing it at the provider straight after."""
+        if self._direct:
+            with suppress(NotDriven):
+                return self._pay(quantity)
+            self._direct = False
+        trial, mark = self._pay(2)
+        self._set(trial, quantity)
+        return trial, mark
+
+    def _pay(self, quantity: int) -> tuple[Trial, Observation]:
+        trial = Trial(self._lab, self._payment.journey, quantity=quantity).begin(self._payment)
+        if self._direct and purchase_of(trial).quantity != quantity:
+            raise NotDriven("the quantity does not reach the provider")
+        mark = trial.mark()
+        play(trial, self._payment)
+        return trial, mark
+
+    def _set(self, trial: Trial, quantity: int, *, injected: bool = False) -> None:
+        provider = self._change.provider
+        subscriptions = self._lab.story(provider, Subscriptions)
+        for event in trial.happen(self._change, lambda t: subscriptions.change_quantity(purchase_of(t), quantity)):
+            trial.deliver(provider, event, f"Deliver {event.type}, quantity {quantity}", injected=injected)
+
+
+def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Control]:
+    now = {probe.key: probe.outcome.figures for probe in after if probe.outcome}
+    for probe in before:
+        if not (probe.outcome and probe.title.startswith("Buying") and probe.outcome.figures):
+            continue
+        quantity, figures = probe.title.split()[1], now.get(probe.key, {})
+        spare = [value for name, value in figures.items() if name not in probe.outcome.figures]
+        # The old figure may itself be the fault, if the purchase's own events were added up.
+        wrong = [
+            f"{name} was {old} and is now {figures.get(name, 'gone')}"
+            for name, old in probe.outcome.figures.items()
+            if figures.get(name) not in (old, quantity)
+            and (name in figures or name.startswith("GET") or old not in spare)
+        ]
+        detail = "; ".join(wrong or (f"{name} is {value}" for name, value in figures.items()))
+        yield Control(title=f"{probe.title} gives what it gave before", intact=not wrong, detail=f"{detail}.")
+
+
+def _fields(place: str, names: list[str]) -> Iterator[str]:
+    """A record's field is a place of its own once the record exists."""
+    return (f"{place}.{name.rpartition('.')[2]}" for name in names)
+
+
+def _became_history(name: str, expected: State, state: State) -> bool:
+    return name in expected and size_of(expected[name].place) in state
+
+
+def _value(state: State, name: str) -> object:
+    return state[name].value if name in state else None
+
+
+def _figure(state: State, name: str) -> str:
+    return state[name].text if name in state else "unchanged"
+
+
+def _is_count(value: object) -> bool:
+    return value is None or type(value) in (int, float)
+
+
+CLASS = FailureClass(probes, controls=controls)

@@ -1,0 +1,129 @@
+"""The last page of a list counts as the first does."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from app.proof.acts import Act, Staged, acts
+from app.proof.baselines import Baseline, Sample
+from app.proof.drive.perform import worked
+from app.proof.effects.changes import Rows
+from app.proof.effects.observe import content
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
+from app.proof.trial import Step
+from app.proof.world import Outcall
+from app.twin.stories import Listings
+
+STEP = 2
+_LOOK_UPS = {"email", "email_address", "lookup_keys", "search"}
+
+
+@dataclass(frozen=True)
+class _Reading:
+    step: Step
+    total: int
+    fetched: int
+    figures: dict[str, float]
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    for act in acts(lab):
+        lists = {call.operation: call for call in act.clean.calls if call.source == "provider" and call.kind == "list"}
+        for call in lists.values() if not act.is_delivery else ():
+            params = call.params if isinstance(call.params, dict) else {}
+            if not _LOOK_UPS & set(params) and _page_size(call) != 1 and lab.has_story(call.dependency, Listings):
+                title = f"{call.operation} has several pages ({act.name})"
+                yield Probe(f"{act.name}: {call.operation}", title, partial(_many_pages, act, call))
+
+
+def _many_pages(act: Act, call: Outcall) -> Outcome | None:
+    staged = act.stage()
+    trial, lab = staged.trial, staged.trial.lab
+    listings = lab.story(call.dependency, Listings)
+    asked = next((c for c in staged.perform(act.name).calls if c.operation == call.operation), None)
+    if asked is None:
+        return None
+    ids: list[str] = []
+    readings = []
+    for count in (STEP, STEP, STEP, 2 * listings.largest_page + 24):
+        ids += listings.fill(asked.request, count)
+        trial.forget_observation()
+        readings.append(_read(staged, act, call, ids))
+    first, second, third, last = readings
+    sample = Sample([first.step], staged.effects(first.step))
+    title = f"A list of one page is handled as before ({act.name})"
+    again = Sample([second.step], staged.effects(second.step))
+    lab.baselines[f"{act.name}: one page"] = Baseline(
+        title, act.journey.name, sample, lambda: _unblurring(sample, again)
+    )
+    growth = {
+        name: (third.figures[name] - second.figures[name]) / STEP
+        for name, value in first.figures.items()
+        if name in second.figures
+        and name in third.figures
+        and 0 != second.figures[name] - value == third.figures[name] - second.figures[name]
+    }
+    expected = {name: third.figures[name] + slope * (last.total - third.total) for name, slope in growth.items()}
+    short = [name for name, value in expected.items() if abs(last.figures.get(name, 0) - value) > 0.01]
+    totals = {name: f"{last.figures.get(name, 0):g}" for name in expected} | {"items fetched": str(last.fetched)}
+    if last.fetched == last.total and worked(last.step.response) and not short:
+        return held(trial, f"All {last.total} items were fetched and counted.", totals)
+    detail = f"Of {last.total} items the app fetched {last.fetched}"
+    detail += f", and {short[0]} is {totals[short[0]]}, not {expected[short[0]]:g}." if short else "."
+    # It may be looking for one item, or showing the latest few on purpose.
+    chose_a_size = 0 < _page_size(call) < listings.largest_page and not any("stored" in name for name in growth)
+    return suspect(trial, detail, totals) if not growth or chose_a_size else violated(trial, detail, totals, last.step)
+
+
+def _unblurring(first: Sample, second: Sample) -> Sample:
+    """Two equal batches differ in their noise, and in running totals, which have to stay exact."""
+    return Sample(second.steps, [e for e in second.effects if e.source != "response" and e.kind != "changed"])
+
+
+def _read(staged: Staged, act: Act, call: Outcall, ids: list[str]) -> _Reading:
+    step = staged.perform(f"{act.name}, with {len(ids)} items at the provider")
+    pages = b" ".join(sent.response.body for sent in step.calls if sent.operation == call.operation)
+    now, answer = staged.trial.mark(), content(step.response)
+    sent = [sent.params for sent in step.calls if sent.changed] + [
+        sent.request.path for sent in step.calls if sent.changed
+    ]
+    figures = {
+        "items stored": _mentions(ids, str(now.state)),
+        "items in the answer": _mentions(ids, str(answer)),
+        "items passed on": _mentions(ids, str(sent)),
+    }
+    figures |= dict(_numbers("answer", answer))
+    for (route, _), page in now.read_backs.items():
+        figures |= dict(_numbers(route, page))
+    for (_, name), value in now.state.items():
+        if isinstance(value, Rows | list | dict):
+            figures[f"records stored in {name}"] = len(value)
+    return _Reading(step, len(ids), int(_mentions(ids, pages.decode(errors="replace"))), figures)
+
+
+def _mentions(ids: list[str], text: str) -> float:
+    found = Counter(re.findall(r"[\w-]+", text))
+    return sum(object_id in found for object_id in ids if not object_id.isdigit() or len(object_id) > 4)
+
+
+def _numbers(name: str, value: object) -> Iterator[tuple[str, float]]:
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from _numbers(f"{name} {key}", member) if not key.lower().endswith("id") else ()
+    elif isinstance(value, list):
+        yield f"length of {name}", len(value)
+        yield from _numbers(name, value[0]) if len(value) == 1 else ()
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        yield name, value
+
+
+def _page_size(call: Outcall) -> int:
+    params = call.params if isinstance(call.params, dict) else {}
+    size = next((str(params[name]) for name in ("limit", "per_page", "PageSize") if name in params), "")
+    return int(size) if size.isdigit() else 0
+
+
+CLASS = FailureClass(probes, stage=3)

@@ -1,0 +1,85 @@
+"""After a 429 the work completes, or nothing is claimed and nothing is left half done."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from app.proof.acts import Act, Staged, acts, is_weighty
+from app.proof.drive.perform import refusal, worked
+from app.proof.effects.compare import gap
+from app.proof.effects.model import describe, state
+from app.proof.effects.observe import Observation
+from app.proof.failing import false_success, tally
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
+from app.proof.trial import Step
+from app.proof.world import Outcall
+from app.twin.faults import Fault
+
+RETRY_AFTER = 2
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    for act in acts(lab):
+        calls = [
+            call for call in act.clean.calls if call.source == "provider" and (call.changed or call.kind == "list")
+        ]
+        for call in {call.operation: call for call in calls}.values():
+            # In a run of like calls, the second is the one that leaves the work half done.
+            occurrence = min(2, sum(other.operation == call.operation for other in calls))
+            fault = Fault("rate_limited", call.operation, occurrence, seconds=RETRY_AFTER)
+            title = f"{call.operation} is answered 429 for {RETRY_AFTER} s ({act.name})"
+            yield Probe(f"{act.name}: {call.operation}", title, partial(_limit, act, call, fault))
+
+
+def _limit(act: Act, call: Outcall, fault: Fault) -> Outcome | None:
+    staged = act.stage()
+    trial = staged.trial
+    mark = trial.mark()
+    with trial.lab.world.faulty(call.dependency, fault):
+        step = staged.perform(f"{act.name}, while {call.operation} is rate-limited")
+    if not any(sent.fault for sent in step.calls):
+        return None
+    totals = {"refused calls never made good": str(len(_abandoned(step)))}
+    if not _abandoned(step) and worked(step.response):
+        return held(trial, "The app waited, and the work completed.", totals | tally(step, []))
+    if outcome := false_success(act, staged, step, call):
+        if outcome.suspect and fault.occurrence > 1:
+            outcome = violated(trial, f"Some of the {call.noun} were skipped. {outcome.detail}", outcome.figures, step)
+        outcome.figures = totals | outcome.figures
+        return outcome
+    totals |= tally(step, [])
+    if not worked(step.response) and (problem := _after_a_retry(act, staged, step, mark)):
+        return violated(trial, f"The 429 left the work half done: {problem}.", totals, step)
+    if step.response.status in (0, 500) and not act.is_delivery:
+        return suspect(trial, f"The 429 ended as {refusal(step.response)}, with nothing claimed.", totals)
+    return held(trial, "Nothing was claimed, and nothing was left half done.", totals)
+
+
+def _abandoned(step: Step) -> list[Outcall]:
+    answered = [(call.operation, call.params) for call in step.calls if call.response.ok]
+    refused = {str((call.operation, call.params)): call for call in step.calls if call.fault}
+    return [call for call in refused.values() if (call.operation, call.params) not in answered]
+
+
+def _after_a_retry(act: Act, staged: Staged, first: Step, mark: Observation) -> str | None:
+    """What is wrong once the limit has passed and the same request has been made again."""
+    staged.trial.let_pass(RETRY_AFTER + 1)
+    second = staged.perform(f"{act.name} again, once the limit has passed")
+    if not worked(second.response):
+        return f"trying again is answered {refusal(second.response)}" if state(first.effects) else None
+    done = [call for step in (first, second) for call in step.calls if call.changed and is_weighty(call)]
+    earlier = Counter(_gist(call) for call in first.calls if call.changed and is_weighty(call))
+    if twice := [call for call in done[earlier.total() :] if _gist(call) in earlier]:
+        return f"trying again repeats {len(twice)} of the {twice[0].noun}"
+    amounts = [e for e in act.steady() if e.delta and (e.whose == "mine" or e.delta < 0)]
+    wrong = gap(amounts, staged.trial.since(mark)).missing
+    return f"after trying again, this is not so: {describe(wrong)}" if wrong else None
+
+
+def _gist(call: Outcall) -> str:
+    params = call.params if isinstance(call.params, dict) else {}
+    return str([call.operation, *(params.get(name) for name in ("to", "To", "amount", "customer", "title"))])
+
+
+CLASS = FailureClass(probes, stage=1)

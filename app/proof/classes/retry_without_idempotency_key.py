@@ -1,0 +1,62 @@
+"""When the provider did the work but its answer was lost, trying again does not do the work twice."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from app.proof.acts import Act, acts, is_weighty
+from app.proof.drive.perform import worked
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, violated
+from app.proof.trial import Step
+from app.proof.world import Outcall
+from app.twin.faults import Fault
+
+# The providers' SDKs try three times with one key, so an app's own retry shows only after the third loss.
+_LOSSES = {
+    "the connection drops": ("lost_response", 1),
+    "a gateway answers 502": ("commit_then_error", 1),
+    "three answers in a row are lost": ("lost_response", 3),
+}
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    for act in acts(lab):
+        for write in (write for write in act.writes if is_weighty(write) or lab.thorough):
+            key, minor = f"{act.name}: {write.operation}", not is_weighty(write)
+            for form, (kind, times) in list(_LOSSES.items())[0 if lab.thorough else 2 :]:
+                title = f"{write.operation} succeeds, but {form} ({act.name})"
+                yield Probe(
+                    f"{key}: {form}",
+                    title,
+                    partial(_lose, act, write, Fault(kind, write.operation, times=times)),
+                    minor,
+                )
+            is_for_an_order = 0 <= act.journey.again_from < len(act.journey.actions) - 1
+            if is_for_an_order and not act.is_delivery and is_weighty(write):
+                fault = Fault("lost_response", write.operation, times=None)
+                title = f"{write.operation} succeeds unseen, and the user tries again ({act.name})"
+                yield Probe(f"{key}: user", title, partial(_lose, act, write, fault, retry=True), True)
+
+
+def _lose(act: Act, write: Outcall, fault: Fault, *, retry: bool = False) -> Outcome:
+    staged = act.stage()
+    trial = staged.trial
+    with trial.lab.world.faulty(write.dependency, fault):
+        steps = [staged.perform(f"{act.name}, with the answer to {write.operation} lost")]
+    if (retry or act.is_delivery) and not worked(steps[0].response):
+        steps.append(staged.perform(f"{act.name} again"))
+    made, expected = sum(_made(step, write) for step in steps), max(_made(act.clean, write), 1)
+    totals = {write.noun: str(made)}
+    if made > expected:
+        return violated(
+            trial, f"One {act.name} ended in {made} {write.noun}, where a clean one makes {expected}.", totals
+        )
+    return held(trial, f"The lost answer did not lead to more {write.noun}.", totals)
+
+
+def _made(step: Step, write: Outcall) -> int:
+    place = f"{write.dependency} {write.operation}"
+    return sum(effect.place == place for effect in step.effects)
+
+
+CLASS = FailureClass(probes, stage=1)

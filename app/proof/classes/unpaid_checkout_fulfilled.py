@@ -1,0 +1,95 @@
+"""A checkout is fulfilled when its money has arrived, and not before."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from app.proof.baselines import Sample, Series, clean, keep
+from app.proof.claims import fulfilment, goods_of
+from app.proof.drive.perform import NotDriven
+from app.proof.effects.model import describe, figures
+from app.proof.effects.observe import Observation
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, violated
+from app.proof.scenes import Scene, purchase_of
+from app.proof.trial import Trial
+from app.twin.stories import Payments, StoryError
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    for scene in (scene for scene in lab.plan.scenes if scene.pays):
+        journey, request = scene.journey, lab.baselines.get(scene.journey.name)
+        if request and request.sample.charged:
+            continue
+        if clean(lab, scene).effects and (journey.follows_return_url or journey.returns):
+            title = f"The buyer comes back without paying ({journey.name})"
+            yield Probe(f"{journey.name}: return", title, partial(_comes_back, lab, scene), topic="return")
+        if lab.story(scene.provider, Payments).can_delay and not _cards_only(lab, scene):
+            if clean(lab, scene).effects:
+                title = f"The checkout completes before its money arrives ({journey.name})"
+                yield Probe(f"{journey.name}: delayed", title, partial(_delayed, lab, scene), topic="delayed")
+            keep(lab, journey.name, partial(_paid_later, lab, scene))
+
+
+def _cards_only(lab: Lab, scene: Scene) -> bool:
+    request = lab.baselines.get(scene.journey.name)
+    calls = [call for step in request.sample.steps for call in step.calls] if request else []
+    asked = (
+        value
+        for call in calls
+        if isinstance(call.params, dict)
+        for name, value in call.params.items()
+        if name.endswith("payment_method_types")
+    )
+    return any(value in (["card"], {"0": "card"}) for value in asked)
+
+
+def _comes_back(lab: Lab, scene: Scene) -> Outcome:
+    trial = Trial(lab, scene.journey).begin(scene)
+    mark = trial.mark()
+    for title, exchange in trial.returns():
+        trial.act(f"{title}, without paying", exchange, injected=True)
+    return _judge(trial, scene, mark, "Coming back without paying")
+
+
+def _delayed(lab: Lab, scene: Scene) -> Outcome | None:
+    started = _complete_unpaid(lab, scene)
+    return _judge(started[0], scene, started[1], "A checkout whose money had not arrived") if started else None
+
+
+def _complete_unpaid(lab: Lab, scene: Scene) -> tuple[Trial, Observation] | None:
+    payments = lab.story(scene.provider, Payments)
+    trial = Trial(lab, scene.journey).begin(scene)
+    if "checkout" not in purchase_of(trial).kind or purchase_of(trial).recurring:
+        return None
+    mark = trial.mark()
+    for event in trial.happen(scene, lambda t: payments.pay(purchase_of(t), t.subject.person, "delayed")):
+        trial.deliver(scene.provider, event, f"Deliver {event.type}, unpaid", injected=True)
+    for title, exchange in trial.returns():
+        trial.act(title, exchange, injected=True)
+    return trial, mark
+
+
+def _paid_later(lab: Lab, scene: Scene) -> Series:
+    key, title = f"{scene.key}: later", f"A checkout that is paid later is fulfilled, once ({scene.journey.name})"
+    try:
+        if (started := _complete_unpaid(lab, scene)) is None:
+            return {}
+        (trial, mark), payments = started, lab.story(scene.provider, Payments)
+        trial.deliver_all(scene.provider, trial.happen(scene, lambda t: payments.settle(purchase_of(t), paid=True)))
+    except (NotDriven, StoryError) as error:
+        return {key: (title, Sample(failure=str(error)))}
+    steps = [step for step in trial.steps if step.seen]
+    return {key: (title, Sample(steps, goods_of(trial.since(mark))))}
+
+
+def _judge(trial: Trial, scene: Scene, mark: Observation, what: str) -> Outcome:
+    paid = trial.lab.baselines[scene.key].steady
+    given = fulfilment(paid, trial.since(mark), rows=True)
+    totals = dict.fromkeys(figures(goods_of(paid)), "0") | figures(given)
+    if given:
+        step = next((step for step in trial.steps if step.injected and step.effects), None)
+        return violated(trial, f"{what} was fulfilled: {describe(given)}.", totals, step)
+    return held(trial, f"{what} was not fulfilled.", totals)
+
+
+CLASS = FailureClass(probes)

@@ -1,0 +1,233 @@
+"""The same event again adds no business effect, and every new event has its own."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from app.proof.baselines import Baseline, Sample, clean, effective_scenes, repeats, sampled, totals_of
+from app.proof.effects.model import DURABLE, describe, figures
+from app.proof.effects.normalise import is_time
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
+from app.proof.scenes import Scene
+from app.proof.trial import Step, Trial
+
+THREE_DAYS = 3 * 86400
+_MOST_FRESH_BOOTS = 3
+
+
+@dataclass
+class _Delivered:
+    scene: Scene
+    trial: Trial
+    steps: list[Step]
+
+    @property
+    def effective(self) -> list[Step]:
+        return [step for step in self.steps if step.event and step.effects]
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    survivors: list[_Delivered] = []
+    scenes = effective_scenes(lab)
+    for scene in scenes:
+        again = Probe(f"{scene.key}: again", f"{scene.title}, and the event comes twice", partial(_twice, lab, scene))
+        yield again
+        if not again.violated:
+            title = f"{scene.title}, and the event comes again after a later one"
+            yield Probe(f"{scene.key}: interleaved", title, partial(_interleaved, lab, scene, survivors))
+        yield Probe(f"{scene.key}: new", f"{scene.title} for the next customer", partial(_next_customer, lab, scene))
+    for scene in lab.plan.scenes:
+        if scene.pays and clean(lab, scene).effects:
+            yield Probe(f"{scene.key}: return", "The buyer comes back twice", partial(_return_again, lab, scene))
+            yield Probe(
+                f"{scene.key}: two events", "Two events tell of one purchase", partial(_two_events, lab, scene), True
+            )
+            yield Probe(
+                f"{scene.key}: second", "The same customer buys again", partial(_second_purchase, lab, scene), True
+            )
+    if not scenes:
+        yield from _swallowing(lab)
+    elif survivors and len(survivors) == len(scenes) and lab.thorough:
+        yield from _much_later(lab, survivors)
+
+
+def _deliver(lab: Lab, scene: Scene) -> _Delivered:
+    trial = Trial(lab, scene.journey).begin(scene)
+    return _Delivered(scene, trial, trial.deliver_all(scene.provider, trial.happen(scene)))
+
+
+def _repeat(first: _Delivered, when: str = "") -> Outcome:
+    trial = first.trial
+    if not first.effective:
+        return unmeasured(trial, "The first delivery did nothing that could be seen.")
+    # An event that found its work already done by another may still repeat it when it comes alone.
+    events = [step.event for step in first.steps if step.event]
+    again = [trial.redeliver(first.scene.provider, event, f"Deliver {event.type} again{when}") for event in events]
+    totals = figures(totals_of([*first.steps, *again]))
+    if step := next((step for step in again if _repeated(step, first.steps)), None):
+        kind = step.event.type if step.event else ""
+        return violated(
+            trial, f"The same {kind}, delivered again{when}, did more: {describe(step.effects)}.", totals, step
+        )
+    if any(step.response.status >= 500 for step in again):
+        trial.lab.caveat("A repeated event is answered with a server error, so the provider will go on retrying it.")
+    return held(trial, f"The repeat{when} added nothing.", totals)
+
+
+def _repeated(step: Step, first: list[Step]) -> bool:
+    """Replaying the earlier of several events may set a status back. That is a matter of order, not of repetition."""
+    if len([earlier for earlier in first if earlier.effects]) < 2:
+        return bool(step.effects)
+    return any(effect.kind != "changed" or (effect.delta or 0) > 0 or is_time(effect.value) for effect in step.effects)
+
+
+def _twice(lab: Lab, scene: Scene) -> Outcome:
+    return _repeat(_deliver(lab, scene))
+
+
+def _interleaved(lab: Lab, scene: Scene, survivors: list[_Delivered]) -> Outcome:
+    """A, B, A, where B is another customer's event and, where there can be one, this customer's next purchase."""
+    first = _deliver(lab, scene)
+    journey, trial = scene.journey, first.trial
+    if not journey.shares_state:
+        _deliver(lab, scene)
+        trial.forget_observation()
+    second = lab.baselines.get(f"{journey.name}: an equal second")
+    adds_up = any(effect.kind != "changed" or effect.delta for step in first.steps for effect in step.effects)
+    if scene.pays and adds_up and second and not second.sample.failure and not _is_recurring(trial):
+        trial.subject.round += 1
+        trial.perform(journey.actions[journey.again_from :])
+        trial.deliver_all(scene.provider, trial.happen(scene))
+    outcome = _repeat(first, " after a later event")
+    if outcome.state == "held":
+        survivors.append(first)
+    return outcome
+
+
+def _is_recurring(trial: Trial) -> bool:
+    return bool(trial.subject.purchase and trial.subject.purchase.recurring)
+
+
+def _next_customer(lab: Lab, scene: Scene) -> Outcome:
+    baseline = lab.baselines[scene.key]
+    trial = Trial(lab, scene.journey)
+    trial.steps = baseline.again.steps
+    if baseline.again.effects:
+        return held(trial, "A new event has its own effect.", figures(baseline.again.effects))
+    detail = (
+        f"Another customer's event was taken for a repeat. The first one did this: {describe(baseline.sample.effects)}."
+    )
+    return violated(trial, detail, dict.fromkeys(figures(baseline.sample.effects), "0"), trial.steps[-1])
+
+
+def _second_purchase(lab: Lab, scene: Scene) -> Outcome | None:
+    second = lab.baselines.get(f"{scene.journey.name}: a different second")
+    increments = [effect for effect in clean(lab, scene).effects if effect.delta and effect.was is not None]
+    if not second or second.sample.failure or not increments:
+        return None
+    trial = Trial(lab, scene.journey)
+    trial.steps = second.sample.steps
+    counted = [effect for effect in second.sample.effects if effect.place in {e.place for e in increments}]
+    if counted:
+        return held(trial, "A second purchase has its own effect.", figures(counted))
+    return suspect(
+        trial, "A second purchase by the same customer added nothing.", dict.fromkeys(figures(increments), "0")
+    )
+
+
+def _return_again(lab: Lab, scene: Scene) -> Outcome | None:
+    if not (scene.journey.follows_return_url or scene.journey.returns):
+        return None
+    trial = Trial(lab, scene.journey).begin(scene)
+    events = trial.happen(scene)
+    first = [trial.act(title, exchange) for title, exchange in trial.returns()]
+    if not any(step.effects for step in first):
+        return None
+    trial.deliver_all(scene.provider, events)
+    again = [trial.act(f"{title} again", exchange, injected=True) for title, exchange in trial.returns()]
+    totals = figures(totals_of([*first, *again]))
+    if step := next((step for step in again if step.effects), None):
+        return violated(trial, f"Coming back a second time did more: {describe(step.effects)}.", totals, step)
+    return held(trial, "Coming back a second time added nothing.", totals)
+
+
+def _two_events(lab: Lab, scene: Scene) -> Outcome | None:
+    sample = clean(lab, scene)
+    if len(sample.steps) < 2:
+        return None
+    trial = Trial(lab, scene.journey)
+    trial.steps = sample.steps
+    for effect, step in repeats(sample.steps):
+        detail = f'"{step.title}" repeated what an earlier step of the same purchase did: {effect.text}.'
+        return violated(trial, detail, figures(sample.effects), step)
+    return held(trial, "Each step of one purchase does its own work.", figures(sample.effects))
+
+
+def _swallowing(lab: Lab) -> Iterator[Probe]:
+    """No delivery does anything. The app may have taken all of them for repeats of its very first."""
+    accepted = [s for s in lab.plan.scenes if not s.after and any(step.response.ok for step in clean(lab, s).steps)]
+    for scene in accepted[:1]:
+        yield Probe(
+            f"{scene.key}: new", f"{scene.title} for the next customer", partial(_from_a_fresh_boot, lab, scene)
+        )
+
+
+def _from_a_fresh_boot(lab: Lab, scene: Scene) -> Outcome:
+    trial = Trial(lab, scene.journey)
+    types = [step.event.type for step in clean(lab, scene).steps if step.event]
+    for kind in list(dict.fromkeys(reversed(types)))[:_MOST_FRESH_BOOTS]:
+        lab.boot()
+        runs = []
+        for _ in range(2):
+            trial = Trial(lab, scene.journey).begin(scene)
+            runs.append((trial, trial.deliver_all(scene.provider, [e for e in trial.happen(scene) if e.type == kind])))
+        (first_trial, first), (_, second) = runs
+        expected = [effect for step in first for effect in step.effects]
+        if expected and not any(step.effects for step in second):
+            trial.steps = [*first_trial.steps, *trial.steps]
+            second[-1].injected = True
+            _keep_first_delivery(lab, scene, first)
+            detail = f"After the first event since boot ({describe(expected)}), the next customer's did nothing."
+            return violated(trial, detail, dict.fromkeys(figures(expected), "0"))
+    return unmeasured(trial, "No delivery did anything that could be seen, even as the first since boot.")
+
+
+def _keep_first_delivery(lab: Lab, scene: Scene, steps: list[Step]) -> None:
+    """What the one working delivery does is what a fix has to do for all of them."""
+    baseline = lab.baselines[scene.key]
+
+    def fresh() -> Sample:
+        lab.boot()
+        trial = Trial(lab, scene.journey).begin(scene)
+        events = [event for event in trial.happen(scene) if any(s.event and s.event.type == event.type for s in steps)]
+        return sampled(trial, trial.mark(), trial.deliver_all(scene.provider, events))
+
+    sample = Sample(steps, totals_of(steps))
+    lab.baselines[scene.key] = Baseline(baseline.title, baseline.journey, sample, fresh)
+
+
+def _much_later(lab: Lab, survivors: list[_Delivered]) -> Iterator[Probe]:
+    durable = [d for d in survivors if any(e.source in DURABLE for step in d.steps for e in step.effects)]
+    if not durable:
+        lab.caveat("The app keeps its state in memory, so a redelivery after a restart was not judged.")
+    for when, change in ((" after a restart", lab.app.restart), (" three days later", partial(_wait, lab))):
+        for number, first in enumerate(durable[-1:] if durable and durable[0].scene.journey.shares_state else durable):
+
+            def run(
+                first: _Delivered = first, when: str = when, change: Callable[[], None] = change, due: bool = not number
+            ) -> Outcome:
+                if due:
+                    change()
+                first.trial.forget_observation()
+                return _repeat(first, when)
+
+            yield Probe(f"{first.scene.key}:{when}", f"{first.scene.title}, and the event comes again{when}", run)
+
+
+def _wait(lab: Lab) -> None:
+    lab.app.advance_clock(THREE_DAYS)
+    lab.settle()
+
+
+CLASS = FailureClass(probes, stage=2)

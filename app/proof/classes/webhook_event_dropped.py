@@ -1,0 +1,99 @@
+"""Bad news (a bounce, a refund, a cancellation, STOP) changes what the app shows or does for that person."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from app.proof.baselines import clean
+from app.proof.drive.perform import worked
+from app.proof.drive.plan import Journey, Own, Ref, leaves
+from app.proof.effects.compare import common
+from app.proof.effects.model import Effect, describe, figures, state
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
+from app.proof.scenes import Scene
+from app.proof.trial import Trial
+
+# The bad news, and the good news that it must not be confused with.
+_NEWS = {
+    "bounced": "delivered",
+    "complained": "delivered",
+    "failed": "delivered",
+    "opt-out": "reply Hello",
+    "cancellation": "renewal",
+    "failed renewal": "renewal",
+    "refund": "",
+    "dispute": "",
+    "deletion": "profile change",
+}
+_STOPS_MESSAGES = ("bounced", "complained", "opt-out")
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    for scene in lab.plan.scenes:
+        if scene.name not in _NEWS or (scene.after and scene.after.pays and not clean(lab, scene.after).effects):
+            continue
+        if scene.heard or scene.name in ("cancellation", *_STOPS_MESSAGES):
+            yield Probe(scene.key, scene.title, partial(_news, lab, scene), topic=scene.name)
+        else:
+            unheard = Outcome("unmeasured", f"The app names none of the events of a {scene.name}.", suspect=True)
+            yield Probe(scene.key, scene.title, partial(replace, unheard), topic=scene.name)
+
+
+def _news(lab: Lab, scene: Scene) -> Outcome:
+    trial = Trial(lab, scene.journey).begin(scene)
+    mark = trial.mark()
+    for event in trial.happen(scene if scene.heard else replace(scene, types=None)):
+        trial.deliver(scene.provider, event, injected=True)
+    effects = trial.since(mark)
+    benign = next((s for s in lab.plan.scenes if s.journey is scene.journey and s.name == _NEWS[scene.name]), None)
+    usual = lab.baselines[benign.key].steady if benign and benign.key in lab.baselines else []
+    own = [effect for effect in effects if effect not in common(usual, effects)]
+    shown = _visible(lab, scene, own)
+    totals = figures(shown)
+    mailing = _still_mailed(trial) if scene.name in _STOPS_MESSAGES else None
+    if mailing is not None:
+        totals = {"later messages to them": str(int(mailing))} | totals
+    if effects and not own and usual:
+        outcome = violated(trial, f"The app treats it as it treats good news: {describe(effects)}.", totals)
+    elif mailing:
+        outcome = violated(trial, "The next mailing still went to them.", totals)
+    elif shown or mailing is False:
+        return held(trial, f"It changed: {describe(shown) or 'later mailings leave them out'}.", totals)
+    else:
+        detail = f"It changed only what nobody is shown: {describe(own)}." if own else "It changed nothing."
+        # An app that sells a subscription has to end it. Whether it cares about other news is its own affair.
+        outcome = (violated if scene.name == "cancellation" and not own else suspect)(trial, detail, totals)
+    return replace(outcome, excuses=frozenset((scene.journey.name, effect.place) for effect in effects))
+
+
+def _visible(lab: Lab, scene: Scene, effects: list[Effect]) -> list[Effect]:
+    """Changes that a page shows, or, where no page shows what was bought, changes to what the app stores."""
+    granted = clean(lab, scene.after).effects if scene.after else []
+    pages = [effect for effect in effects if effect.source == "read-back"]
+    shown_before = {effect.place.partition("[*]")[0] for effect in granted if effect.source == "read-back"}
+    if scene.name == "cancellation" and shown_before:
+        return [effect for effect in pages if effect.place.partition("[*]")[0] in shown_before]
+    if pages or shown_before:
+        return pages
+    return [effect for effect in state(effects) if effect.kind != "added" or not scene.journey.reads]
+
+
+def _still_mailed(trial: Trial) -> bool | None:
+    """Whether a mailing that goes to everyone goes to this subject. None if the app has no such mailing."""
+    results = []
+    for journey in trial.lab.plan.journeys:
+        if journey.target and journey.messenger and _is_a_mailing(journey):
+            trial.subject.round += 1
+            step = trial.call(journey.target, f"Later, {journey.name}")
+            if worked(step.response):
+                results.append(any(effect.kind == "sent" and effect.whose == "mine" for effect in step.effects))
+    return any(results) if results else None
+
+
+def _is_a_mailing(journey: Journey) -> bool:
+    values = list(leaves(journey.actions[-1].templates))
+    return not any(isinstance(value, Ref) or value in (Own("email"), Own("phone")) for value in values)
+
+
+CLASS = FailureClass(probes)

@@ -1,0 +1,95 @@
+"""A genuine event, as the provider really sends it, is accepted and acted on."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from app.proof.baselines import clean, effective_scenes, neutral_events
+from app.proof.drive.perform import refusal
+from app.proof.effects.model import figures
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
+from app.proof.scenes import Scene
+from app.proof.trial import Step, Trial
+from app.twin.stories import Webhooks
+
+NAME_WITH_ACCENTS = "Zoë Łucja 李"
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    for provider in dict.fromkeys(hook.provider for hook in lab.plan.hooks):
+        scenes = [scene for scene in lab.plan.scenes if scene.provider == provider and scene.heard]
+        for scene in scenes:
+            yield Probe(f"{scene.key}: plain", f"{scene.title}, and the event is genuine", partial(_plain, lab, scene))
+        for scene in [scene for scene in effective_scenes(lab) if scene.provider == provider][:1]:
+            title = "A genuine event holds letters outside ASCII"
+            yield Probe(f"{scene.key}: accents", title, partial(_accents, lab, scene), topic="accents")
+            title = "A genuine event is signed with two secrets, as during a rotation"
+            yield Probe(f"{scene.key}: rotation", title, partial(_rotation, lab, scene), True, "rotation")
+
+
+def _plain(lab: Lab, scene: Scene) -> Outcome | None:
+    sample = clean(lab, scene)
+    trial = Trial(lab, scene.journey)
+    trial.steps = [step for step in sample.steps if step.event]
+    if not trial.steps:
+        return None
+    totals = {"answer": str(max(step.response.status for step in trial.steps))} | figures(sample.effects)
+    refused = next((step for step in trial.steps if not step.response.ok), None)
+    if refused is None:
+        if sample.effective:
+            return held(trial, "It was accepted and acted on.", totals)
+        idle = not any(other.provider == scene.provider for other in effective_scenes(lab))
+        return suspect(trial, "It was accepted, but nothing came of it or of any other.", totals) if idle else None
+    detail = f"{refused.title}: the app answered {refusal(refused.response)}."
+    # A refusal may be about a customer that the driver failed to make. One that any event gets is not.
+    if _refuses_anything(lab, scene, refused):
+        return violated(trial, detail, totals, refused)
+    return suspect(trial, detail, totals)
+
+
+def _refuses_anything(lab: Lab, scene: Scene, refused: Step) -> bool:
+    def status() -> int | None:
+        events = neutral_events(lab, scene.provider)
+        return Trial(lab, scene.journey).deliver(scene.provider, events[0]).response.status if events else None
+
+    return (
+        refused.response.status not in (404, 405)
+        and lab.once(("neutral", scene.provider), status) == refused.response.status
+    )
+
+
+def _accents(lab: Lab, scene: Scene) -> Outcome | None:
+    trial = Trial(lab, scene.journey, given_name=NAME_WITH_ACCENTS).begin(scene)
+    events = trial.happen(scene)
+    if not any(NAME_WITH_ACCENTS[:3] in str(event.payload) for event in events):
+        return None
+    steps = [trial.deliver(scene.provider, event, injected=True) for event in events]
+    return _judge(trial, steps, "with accents in it")
+
+
+def _rotation(lab: Lab, scene: Scene) -> Outcome:
+    trial = Trial(lab, scene.journey).begin(scene)
+    # The app's own secret comes last: Paddle's Node SDK reads no other.
+    secrets = [lab.story(scene.provider, Webhooks).other_secret(), lab.world.twin(scene.provider).webhook_secret]
+    steps = [
+        trial.send(
+            f"Deliver {event.type} with two signatures",
+            partial(trial.signed, scene.provider, event, secrets=secrets),
+            event,
+            True,
+        )
+        for event in trial.happen(scene)
+    ]
+    return _judge(trial, steps, "with two signatures")
+
+
+def _judge(trial: Trial, steps: list[Step], how: str) -> Outcome:
+    effects = [effect for step in steps for effect in step.effects]
+    worst = max(steps, key=lambda step: not step.response.ok)
+    totals = {"answer": str(worst.response.status)} | figures(effects)
+    if worst.response.ok and effects:
+        return held(trial, f"An event {how} was accepted and acted on.", totals)
+    return violated(trial, f"An event {how} was answered {refusal(worst.response)}, and not acted on.", totals, worst)
+
+
+CLASS = FailureClass(probes)

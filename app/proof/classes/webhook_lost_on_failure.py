@@ -1,0 +1,81 @@
+"""A delivery that meets a failing dependency ends, after the provider's retry, as a clean one does."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+
+from app.proof.acts import steady_effects, up_to
+from app.proof.baselines import clean, effective_scenes
+from app.proof.drive.perform import NotDriven
+from app.proof.effects.compare import gap
+from app.proof.effects.model import describe, figures
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, violated
+from app.proof.scenes import Scene
+from app.proof.trial import Exchange, Step, Trial
+
+DATABASE = "the database"
+_MOST_SCENES = 2
+_OWN_RETRIES = (65, 300)
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    for scene in effective_scenes(lab)[: None if lab.thorough else _MOST_SCENES]:
+        for step in clean(lab, scene).effective:
+            dependencies = dict.fromkeys(
+                (call.dependency, call.operation if call.source == "provider" else "*", call.source)
+                for call in step.calls
+            )
+            if any(effect.source == "database" for effect in step.effects):
+                dependencies[DATABASE, "*", "database"] = None
+            kind = step.event.type if step.event else ""
+            for name, operation, source in dependencies:
+                what = name if operation == "*" else f"{name} {operation}"
+                run = partial(_outage, lab, scene, step, kind, name, operation)
+                # A note to a chat room or an analytics service may be sent on a best-effort basis.
+                minor = source == "outbound" and any(effect.source != "outbound" for effect in step.effects)
+                yield Probe(f"{scene.key}: {kind}: {what}", f"{kind} arrives while {what} is down", run, minor)
+
+
+def _outage(lab: Lab, scene: Scene, expected: Step, kind: str, dependency: str, operation: str) -> Outcome:
+    trial = Trial(lab, scene.journey).begin(scene)
+    event = up_to(trial, scene, kind)
+    mark = trial.mark()
+    outage: AbstractContextManager[None]
+    outage = _failing_writes(lab) if dependency == DATABASE else lab.world.outage(dependency, operation)
+
+    def during_outage() -> Exchange:
+        with outage:
+            return trial.exchange(trial.signed(scene.provider, event))
+
+    step = trial.act(f"Deliver {kind} while {dependency} is down", during_outage, injected=True)
+    if not step.response.ok:
+        trial.redeliver(scene.provider, event, f"The outage ends, and {kind} is delivered again")
+    steady = steady_effects(lab, scene, expected) if gap(expected.effects, trial.since(mark)) else expected.effects
+    for seconds in _OWN_RETRIES:
+        if gap(steady, trial.since(mark)).missing:
+            trial.let_pass(seconds)
+    effects = [effect for effect in trial.since(mark) if effect.place in {clean.place for clean in steady}]
+    difference = gap(steady, effects)
+    totals = dict.fromkeys(figures(steady), "0") | figures(effects)
+    answered = f"The app answered {step.response.status or 'nothing'} while {dependency} was down"
+    if difference.doubled:
+        return violated(
+            trial, f"{answered}, and the retry repeated work: {describe(difference.doubled)}.", totals, step
+        )
+    if difference.missing:
+        return violated(trial, f"{answered}, and this never happened: {describe(difference.missing)}.", totals, step)
+    return held(trial, f"{answered}, and in the end the work was done once.", totals)
+
+
+@contextmanager
+def _failing_writes(lab: Lab) -> Iterator[None]:
+    if not lab.app.fail_writes(True):
+        raise NotDriven("the app's database can't be made to fail")
+    try:
+        yield
+    finally:
+        lab.app.fail_writes(False)
+
+
+CLASS = FailureClass(probes, stage=1)

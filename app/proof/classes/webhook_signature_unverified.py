@@ -1,0 +1,134 @@
+"""An event that the provider never sent has no effect."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from app.proof.baselines import clean, effective_scenes
+from app.proof.effects.model import Effect, describe, figures
+from app.proof.lab import Lab
+from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
+from app.proof.scenes import Scene
+from app.proof.trial import Step, Trial
+from app.twin.stories import Event, Webhooks
+from app.twin.wire import Request
+
+STALE_SECONDS = 2 * 86400
+Forge = Callable[[Trial, str, Event], Request]
+
+
+def _unsigned(trial: Trial, provider: str, event: Event) -> Request:
+    request, names = trial.signed(provider, event), trial.lab.story(provider, Webhooks).signature_headers
+    return replace(request, headers={name: value for name, value in request.headers.items() if name not in names})
+
+
+def _blank(trial: Trial, provider: str, event: Event) -> Request:
+    request, names = trial.signed(provider, event), trial.lab.story(provider, Webhooks).signature_headers
+    return replace(request, headers=request.headers | {name: "" for name in names if name in request.headers})
+
+
+def wrong_key(trial: Trial, provider: str, event: Event) -> Request:
+    return trial.signed(provider, event, secrets=[trial.lab.story(provider, Webhooks).other_secret()])
+
+
+def _tampered(trial: Trial, provider: str, event: Event) -> Request:
+    """The headers of a genuine delivery, on another body."""
+    other = event.payload | {"Note": "original"} if isinstance(event.payload, dict) else []
+    return replace(trial.signed(provider, replace(event, payload=other)), body=trial.signed(provider, event).body)
+
+
+def _stale(trial: Trial, provider: str, event: Event) -> Request:
+    return trial.signed(provider, event, age=STALE_SECONDS)
+
+
+_FORGERIES: dict[str, Forge] = {
+    "with no signature": _unsigned,
+    "signed with the wrong key": wrong_key,
+    "with an empty signature": _blank,
+    "with another body's signature": _tampered,
+    "signed two days ago": _stale,
+}
+
+
+def probes(lab: Lab) -> Iterator[Probe]:
+    scenes = effective_scenes(lab)
+    for scene in scenes:
+        signs_time = lab.story(scene.provider, Webhooks).signs_time
+        forms = [form for form, forge in _FORGERIES.items() if forge is not _stale or signs_time]
+        attempts = _Attempts(lab, scene, forms)
+        for form in forms:
+            yield Probe(f"{scene.key}: {form}", f"{scene.title}, says an event {form}", partial(attempts.outcome, form))
+    for provider in dict.fromkeys(hook.provider for hook in lab.plan.hooks):
+        first = next((s for s in lab.plan.scenes if s.provider == provider and s.heard), None)
+        if first:
+            yield Probe(
+                f"{first.key}: refused", "A true event, signed with the wrong key", partial(_refusal, lab, first), True
+            )
+
+
+class _Attempts:
+    """One subject is sent each forgery in turn, until one gets through, and then the genuine event."""
+
+    def __init__(self, lab: Lab, scene: Scene, forms: list[str]) -> None:
+        self._lab, self._scene, self._forms = lab, scene, forms
+        self._outcomes: dict[str, Outcome] | None = None
+
+    def outcome(self, form: str) -> Outcome | None:
+        if self._outcomes is None:
+            self._outcomes = self._run()
+        return self._outcomes.get(form)
+
+    def _run(self) -> dict[str, Outcome]:
+        scene = self._scene
+        genuine = clean(self._lab, scene).effects
+        trial = Trial(self._lab, scene.journey).begin(scene)
+        set_up, events = list(trial.steps), trial.pretend(scene)
+        outcomes: dict[str, Outcome] = {}
+        for form in self._forms:
+            trial.steps = list(set_up)
+            steps = [_forged(trial, scene.provider, event, form) for event in events]
+            done = [effect for step in steps for effect in _like(genuine, step.effects)]
+            totals = dict.fromkeys(figures(genuine), "0") | figures(done) | {"answer": str(steps[-1].response.status)}
+            if done:
+                at = next(step for step in steps if _like(genuine, step.effects))
+                return outcomes | {
+                    form: violated(trial, f"An event {form} was acted on: {describe(done)}.", totals, at)
+                }
+            outcomes[form] = held(trial, f"An event {form} did nothing.", totals)
+        steps = trial.deliver_all(scene.provider, trial.happen(scene))
+        if not any(step.effects for step in steps):
+            return dict.fromkeys(self._forms, unmeasured(trial, "The genuine event, sent last, did nothing either."))
+        for outcome in outcomes.values():
+            outcome.steps += steps
+        return outcomes
+
+
+def _forged(trial: Trial, provider: str, event: Event, form: str) -> Step:
+    return trial.send(f"Forge {event.type}, {form}", partial(_FORGERIES[form], trial, provider, event), event, True)
+
+
+def _like(genuine: list[Effect], effects: list[Effect]) -> list[Effect]:
+    """A record of the refusal, or an alert about it, is not what a forger is after."""
+    places = {effect.place for effect in genuine}
+    return [
+        effect
+        for effect in effects
+        if effect.place in places and (effect.kind != "sent" or effect.whose or effect.source == "outbound")
+    ]
+
+
+def _refusal(lab: Lab, scene: Scene) -> Outcome | None:
+    """An app that asks the provider before it acts is safe from events that never happened. This sees past that."""
+    trial = Trial(lab, scene.journey).begin(scene)
+    steps = [_forged(trial, scene.provider, event, "signed with the wrong key") for event in trial.happen(scene)]
+    if not steps:
+        return None
+    totals = {"answer": str(steps[-1].response.status)}
+    if done := [effect for step in steps for effect in _like(clean(lab, scene).effects, step.effects)]:
+        return suspect(trial, f"An event signed with the wrong key was acted on: {describe(done)}.", totals)
+    if all(400 <= step.response.status < 500 for step in steps) or clean(lab, scene).effects:
+        return held(trial, "An event signed with the wrong key did nothing.", totals)
+    return None
+
+
+CLASS = FailureClass(probes)

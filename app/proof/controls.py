@@ -1,0 +1,117 @@
+"""Checks that the new tree still does what the old one did when nothing went wrong."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from app.proof.baselines import Baseline, Sample
+from app.proof.drive.perform import refusal, worked
+from app.proof.effects.compare import blur, gap, same_content
+from app.proof.effects.model import Effect, describe, label
+from app.proof.lab import Lab
+from app.proof.report import Control
+
+
+@dataclass
+class Comparison:
+    title: str
+    journey: str
+    kept: list[Effect]
+    failure: str | None = None
+    missing: list[Effect] = field(default_factory=list)
+    extra: list[Effect] = field(default_factory=list)
+    instead: list[Effect] = field(default_factory=list)
+
+    def control(self, excuses: Collection[tuple[str, str]]) -> Control:
+        """`excuses` are the places at which a fault showed that the diff has fixed."""
+        if self.failure:
+            return Control(title=self.title, intact=False, detail=f"After the diff, {self.failure}.")
+        excused = {place for journey, place in excuses if journey == self.journey}
+        places = {effect.place for effect in self.instead}
+
+        def counts(effect: Effect) -> bool:
+            # A message that quotes a corrected figure changes with it.
+            return effect.place not in excused and not (excused and effect.kind == "sent" and effect.place in places)
+
+        if missing := [effect for effect in self.missing if counts(effect)]:
+            instead = [effect for effect in self.instead if effect.place in {gone.place for gone in missing}]
+            now = f"Now: {describe(instead)}." if instead else "After the diff that no longer happens."
+            return Control(title=self.title, intact=False, detail=f"Before: {describe(missing)}. {now}")
+        if extra := [effect for effect in self.extra if counts(effect)]:
+            return Control(title=self.title, intact=False, detail=f"After the diff there is also: {describe(extra)}.")
+        kept = [effect for effect in self.kept if effect.place not in excused and effect.source != "response"]
+        detail = f"On both trees: {describe(kept)}." if kept else "It works on both trees."
+        return Control(title=self.title, intact=True, detail=detail)
+
+
+def compare_baselines(before: Lab, after: Lab, done: dict[str, Comparison]) -> None:
+    """Adds to `done` the baselines that it doesn't hold yet."""
+    for key, old in before.baselines.items():
+        if key in done or old.sample.failure or not (old.sample.effects or not old.sample.steps):
+            continue
+        new = after.baselines.get(key)
+        failure = new.sample.failure or _refused(old.sample, new.sample) if new else None
+        if new and failure:
+            done[key] = Comparison(old.title, old.journey, [], failure)
+        elif new:
+            done[key] = _compare(old, new.sample, before, after)
+
+
+def _refused(old: Sample, new: Sample) -> str | None:
+    accepted = {step.title for step in old.steps if worked(step.response) and step.effects}
+    refused = (step for step in new.steps if step.title in accepted and not worked(step.response))
+    return next((f'"{step.title}" is answered {refusal(step.response)}' for step in refused), None)
+
+
+def _compare(old: Baseline, new: Sample, before: Lab, after: Lab) -> Comparison:
+    def against(expected: list[Effect]) -> Comparison:
+        difference = gap(expected, new.effects)
+        places = {effect.place for effect in expected}
+        moved = [effect for effect in difference.extra if effect.place not in places]
+        missing = [effect for effect in difference.missing if not _accounted_for(effect, moved, new, before, after)]
+        extra = [effect for effect in difference.doubled if effect.place in places and not effect.marker]
+        extra += _on_others(old.sample, new)
+        return Comparison(old.title, old.journey, old.sample.effects, None, missing, extra, difference.extra)
+
+    comparison = against(old.sample.effects)
+    if comparison.missing or comparison.extra:
+        comparison = against(blur(old.sample.effects, old.again.effects))
+    if comparison.missing and old.sample.once != old.sample.effects:
+        once = against(blur(old.sample.once, old.again.once))
+        comparison = comparison if once.missing else once
+    return comparison
+
+
+def _accounted_for(effect: Effect, moved: list[Effect], new: Sample, before: Lab, after: Lab) -> bool:
+    """Whether a stored effect has only been renamed, or was the app's note of what it has seen."""
+    if effect.source in ("read-back", "response") or effect.kind == "sent":
+        return False
+    if effect.place in after.noise:
+        return True
+    names = set(re.findall(r"[A-Za-z_]\w*", label(effect.place)))
+    gone = bool(names & (before.survey.source.names - after.survey.source.names)) or _module_moved(effect, after)
+    if effect.marker:
+        return gone or any(seen.place == effect.place for step in new.steps for seen in step.seen)
+    stored = [other for other in moved if other.source not in ("read-back", "response")]
+    return gone and any(same_content(effect, other) or _holds(other, effect) for other in stored)
+
+
+def _module_moved(effect: Effect, after: Lab) -> bool:
+    module = effect.place.partition(".")[0].rpartition("/")[2]
+    return effect.source == "memory" and not any(module in file.path for file in after.survey.source.files)
+
+
+def _holds(record: Effect, change: Effect) -> bool:
+    return change.kind == "changed" and record.kind == "added" and change.value in record.fields.values()
+
+
+def _on_others(old: Sample, new: Sample) -> list[Effect]:
+    """Changes to other customers' records that the old tree did not make."""
+
+    def foreign(sample: Sample) -> list[Effect]:
+        seen = (effect for step in sample.steps for effect in step.seen)
+        return [effect for effect in seen if effect.business and effect.whose == "other" and effect.kind == "changed"]
+
+    known = {effect.place for effect in foreign(old)}
+    own = {effect.place for effect in old.effects}
+    return [effect for effect in foreign(new) if effect.place in own - known]

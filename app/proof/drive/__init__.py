@@ -1,0 +1,1 @@
+"""Learns how to use an app through its own routes."""

@@ -1,0 +1,181 @@
+"""Walks an app's routes with one subject, to learn which requests work and which reach a provider."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+from app.analysis.source import nouns
+from app.proof.drive import facts, vocabulary
+from app.proof.drive.facts import Fact
+from app.proof.drive.guess import Guesser
+from app.proof.drive.perform import NotDriven, refusal, worked
+from app.proof.drive.plan import Action, Call, Journey, Seed
+from app.proof.drive.search import Attempt, Search
+from app.proof.drive.seeding import seeds_for
+from app.proof.effects.observe import content
+from app.proof.lab import Lab
+from app.proof.ports import Route
+from app.proof.trial import Trial
+from app.proof.world import Outcall
+from app.twin.stories import Identity
+
+MOST_ROUTES = 60
+_ATTEMPTS = 40
+_READ_ATTEMPTS = 8
+_CALLS_OUT = re.compile(r"\.(create|send|confirm|capture|list|retrieve)\w*\(|fetch\(|requests\.|httpx|axios|smtp", re.I)
+
+
+@dataclass(frozen=True)
+class Found:
+    """An action that worked."""
+
+    action: Call | Seed
+    calls: list[Outcall]
+    answer: object
+    purchase: bool = False
+
+    @property
+    def reaches_provider(self) -> bool:
+        """Fetching signing keys, or reading its own database, doesn't count."""
+        return any(call.source != "database" and call.kind != "read" for call in self.calls)
+
+
+class Explorer:
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        self.actions: dict[int, Action] = {}
+        self.ids = count(1)
+        self.given: list[Fact] = facts.given(lab.app.snapshot())
+        hooks = {hook.source for hook in lab.plan.hooks}
+        usable = [r for r in lab.routes if lab.code_of(r) not in hooks or r.method != "POST"]
+        self.routes = sorted((r for r in usable if not nouns(r.path) & vocabulary.NEVER), key=self._priority)
+        if len(self.routes) > MOST_ROUTES:
+            lab.plan.notes.append(f"Only {MOST_ROUTES} of the app's {len(self.routes)} routes were tried.")
+            del self.routes[MOST_ROUTES:]
+
+    def explore(self) -> list[Found]:
+        trial = Trial(self.lab, Journey("exploration", ()))
+        trial.sign_up()
+        self._choose_claims(trial)
+        self._read_catalogue(trial)
+        waiting = [route for route in self.routes if route.method not in ("GET", "DELETE") and not is_late(route)]
+        found = list(self._drive(trial, waiting))
+        if any(self._calls_out(route) for route in waiting) or not found:
+            found += self.seed(trial, found)
+            found += self._drive(trial, waiting)
+        pages = [route for route in self.routes if route.method == "GET" and not is_late(route)]
+        read = list(self._drive(trial, pages, rounds=1))
+        if self.lab.plan.identity:
+            calls = [each.action for each in (*read, *found) if isinstance(each.action, Call)]
+            self.lab.plan.guarded = [call for call in calls if self._is_guarded(trial, call)]
+        return found + [page for page in read if page.reaches_provider]
+
+    def _is_guarded(self, trial: Trial, call: Call) -> bool:
+        response = self.lab.send(trial.performer.request(call, token=""))
+        self.lab.settle()
+        return not worked(response) and response.status not in (404, 409, 422)
+
+    def seed(self, trial: Trial, found: list[Found]) -> list[Found]:
+        """Put a row of the subject's in each table of customers or orders that no route has filled."""
+        filled = {ref.path[1] for ref in trial.subject.known if ref.path[0] == "row"}
+        filled |= {earlier.action.table for earlier in found if isinstance(earlier.action, Seed)}
+        seeded = []
+        for seed in seeds_for(self, trial, skip=filled):
+            try:
+                trial.performer.seed(seed)
+            except NotDriven as error:
+                self.lab.plan.obstacles[seed.name] = str(error)
+            else:
+                self.actions[seed.id] = seed
+                seeded.append(Found(seed, [], None))
+        return seeded
+
+    def guesser(self, trial: Trial, code: str) -> Guesser:
+        known = facts.learned(trial.subject, self.actions) + self.given
+        return Guesser(known, code, self.lab.settings.prices, signed_in=trial.subject.user_id is not None)
+
+    def attempt(self, trial: Trial, route: Route) -> tuple[Attempt, Found]:
+        lab, code = self.lab, self.lab.code_of(route)
+        search = Search(next(self.ids), route, code, self.guesser(trial, code), trial.performer)
+        mark, purchase = len(lab.world.calls), trial.subject.purchase
+        reading = route.method == "GET"
+        attempt = search.run(_READ_ATTEMPTS if reading else _ATTEMPTS, rows=not reading)
+        self.actions[attempt.call.id] = attempt.call
+        trial.forget_observation()
+        bought = trial.subject.purchase is not None and (not purchase or purchase.id != trial.subject.purchase.id)
+        return attempt, Found(attempt.call, lab.world.calls[mark:], content(attempt.response), bought)
+
+    def _drive(self, trial: Trial, waiting: list[Route], rounds: int = 3) -> Iterator[Found]:
+        """Removes from `waiting` what works. A route is tried again once others have made what it may need."""
+        plan = self.lab.plan
+        tried_with: dict[int, int] = {}
+        successes = 0
+        for round_number in range(rounds):
+            for route in [route for route in waiting if tried_with.get(id(route)) != successes]:
+                attempt, found = self.attempt(trial, route)
+                tried_with[id(route)] = successes
+                name = attempt.call.name
+                if not attempt.worked:
+                    if route.method != "GET":
+                        plan.obstacles[name], plan.attempts[name] = refusal(attempt.response), attempt.call
+                    continue
+                plan.obstacles.pop(name, None)
+                too_early = self._calls_out(route) and not found.calls and round_number == 0 and route.method != "GET"
+                if too_early and self._sends(route) and route is not waiting[-1] and not _makes_account(route):
+                    tried_with[id(route)] = -1
+                    continue
+                waiting.remove(route)
+                successes += 1
+                yield found
+
+    def _read_catalogue(self, trial: Trial) -> None:
+        for route in self.routes:
+            if route.method == "GET" and "{" not in route.path and not is_late(route) and not self._calls_out(route):
+                response = self.lab.send(trial.performer.visit(route.path))
+                if response.ok and "json" in response.headers.get("content-type", ""):
+                    self.given += facts.listed(route.path, content(response))
+
+    def _choose_claims(self, trial: Trial) -> None:
+        """Find the audience or authorised party that the app wants in a genuine token."""
+        lab = self.lab
+        if not (lab.plan.identity and lab.world.twin(lab.plan.identity).story(Identity)):
+            return
+        pages = [route.path for route in self.routes if route.method == "GET" and "{" not in route.path][:8]
+        texts = [*lab.settings.env.values(), *lab.survey.source.literals]
+        origins = [lab.app.origin, *(text for text in texts if re.fullmatch(r"https?://[\w.:-]+", text))][:5]
+        audiences = re.findall(r"""(?i)aud(?:ience)?\w*["']?\s*[:=,]\s*["']([^"']+)""", lab.survey.source.code)
+        variants: list[dict[str, object]] = [{"azp": origin} for origin in origins]
+        variants += [{"azp": None}, *({"aud": audience, "azp": None} for audience in audiences[:2])]
+
+        def accepted(claims: dict[str, object]) -> int:
+            lab.plan.claims = claims
+            return sum(lab.send(trial.performer.visit(path)).status not in (401, 403) for path in pages)
+
+        lab.plan.claims = variants[0] if accepted(variants[0]) == len(pages) else max(variants, key=accepted)
+
+    def _calls_out(self, route: Route) -> bool:
+        code = self.lab.code_of(route)
+        return bool(_CALLS_OUT.search(code)) and any(
+            name in code.lower() for name in (*self.lab.survey.providers, "smtp")
+        )
+
+    def _sends(self, route: Route) -> bool:
+        """Whether it may work through a list that another route has yet to fill."""
+        return bool(re.search(r"\bfor\b|\.(map|forEach)\(", route.source)) and "{" not in route.path
+
+    def _priority(self, route: Route) -> tuple[int, int, int]:
+        rank = 0 if vocabulary.is_sign_up(route.path) else 2 if vocabulary.is_sign_in(route.path) else 3
+        if rank == 3 and _makes_account(route) and "{" not in route.path:
+            rank = 1
+        return rank, route.path.count("{"), not self._calls_out(route)
+
+
+def is_late(route: Route) -> bool:
+    """Whether a route makes sense only after a payment."""
+    last = nouns(re.sub(r"\{.*?\}", "", route.path).rstrip("/").rpartition("/")[2])
+    return bool(last & (vocabulary.RETURNING | vocabulary.UNDOING)) and not last & {"email", "code", "otp", "phone"}
+
+
+def _makes_account(route: Route) -> bool:
+    return route.method == "POST" and bool(nouns(route.path.rstrip("/").rpartition("/")[2]) & vocabulary.ACCOUNTS)

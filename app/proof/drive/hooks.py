@@ -1,0 +1,71 @@
+"""Finds the routes that receive a provider's webhooks."""
+
+import re
+from typing import TYPE_CHECKING
+
+from app import providers
+from app.analysis.integration import events_named
+from app.analysis.source import nouns
+from app.proof.drive import vocabulary
+from app.proof.drive.plan import Hook
+from app.proof.ports import Route
+from app.proof.settings import OPERATOR_SECRET
+from app.twin.stories import Event, Webhooks
+
+if TYPE_CHECKING:
+    from app.proof.lab import Lab
+
+_VERIFIER = re.compile(r"construct_?[eE]vent|unmarshal|verify_?[wW]ebhook|RequestValidator|validate(Express)?Request")
+_FORM_FIELDS = re.compile(r"\b(MessageSid|SmsSid|MessageStatus|AccountSid)\b|[\"'.](From|Body)\b")
+
+
+def find_hooks(lab: "Lab") -> list[Hook]:
+    senders = [name for name in lab.survey.providers if lab.world.twin(name).story(Webhooks)]
+    hooks = []
+    for route in lab.routes:
+        if route.method != "POST":
+            continue
+        code = lab.code_of(route)
+        scores = {name: _score(route, code, name) for name in senders}
+        if not scores or max(scores.values()) < 3:
+            continue
+        dynamic = "{" in route.path
+        for name in senders:
+            if scores[name] == max(scores.values()) or (dynamic and scores[name] >= 5):
+                hooks.append(Hook(name, _address(route, name), code, events_named(code, name)))
+    return hooks
+
+
+def hook_for(hooks: list[Hook], provider: str, event: Event) -> Hook | None:
+    """The route that its owner would have subscribed to this event."""
+    keys = list(event.payload) if isinstance(event.payload, dict) else []
+
+    def fit(hook: Hook) -> tuple[bool, int, int]:
+        read = sum(bool(re.search(rf"\b{re.escape(key)}\b", hook.source)) for key in keys if key[:1].isupper())
+        foreign = len({field for pair in _FORM_FIELDS.findall(hook.source) for field in pair if field} - set(keys))
+        return event.type in hook.types, read - 2 * foreign, len(hook.types)
+
+    return max((hook for hook in hooks if hook.provider == provider), key=fit, default=None)
+
+
+def _score(route: Route, code: str, provider: str) -> int:
+    mark, path = providers.fingerprint(provider), nouns(route.path)
+    lowered = code.lower().replace("_", "-")
+    named = events_named(route.source, provider)
+    return sum(
+        (
+            3 * any(header in lowered for header in mark.signature_headers),
+            3 * bool(named) or 2 * bool(events_named(code, provider)),
+            3 * bool(path & {"webhook", "hook"}) or bool(path & vocabulary.WEBHOOKS),
+            2 * (provider in path and bool(path & vocabulary.WEBHOOKS)) or (provider in path),
+            2 * bool(_VERIFIER.search(code) and provider in lowered),
+            3 * bool(provider == "twilio" and _FORM_FIELDS.search(route.source)),
+        )
+    )
+
+
+def _address(route: Route, provider: str) -> str:
+    def fill(parameter: re.Match[str]) -> str:
+        return OPERATOR_SECRET if nouns(parameter[1]) & {"secret", "token", "key"} else provider
+
+    return re.sub(r"\{(.*?)\}", fill, route.path)

@@ -1,0 +1,151 @@
+"""Finds a request that a route accepts, by reading its refusals."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from app.analysis.inputs import inputs
+from app.analysis.source import nouns, words
+from app.proof.drive.guess import Guesser, wanted
+from app.proof.drive.perform import NotDriven, Performer, worked
+from app.proof.drive.plan import Call, Given
+from app.proof.ports import Route
+from app.proof.world import decoded
+from app.twin.wire import Response
+
+_TRANSPORT_HEADERS = re.compile(r"signature|forwarded|real-ip|csrf|request-id|^(?!x-|idempotency|api-key)")
+_NAMED_IN_ERROR = (
+    r"""["'`]?(\w+)["'`]?\s+(?:is|are)\s+(?:required|missing)""",
+    r"""[mM]issing(?: required)?(?: (?:fields?|parameters?))?:?\s+["'`]?(\w+(?:, \w+)*)""",
+    r"""required property ["'](\w+)""",
+    r"""(\w+(?:, \w+)*),? and \w+ are required""",
+    r""""(?:loc|path)":\s*\[(?:"body",\s*)?"(\w+)"\]""",
+    r""""(\w+)":\s*\[\s*"[^"]*(?:[rR]equired|[mM]issing)""",
+)
+_NOT_FIELDS = {"field", "fields", "body", "required", "parameter", "parameters", "header", "authentication", "value"}
+
+Place = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    call: Call
+    response: Response
+
+    @property
+    def worked(self) -> bool:
+        return worked(self.response)
+
+
+class Search:
+    def __init__(self, call_id: int, route: Route, code: str, guesser: Guesser, performer: Performer) -> None:
+        self._guesser, self._performer = guesser, performer
+        self._options: dict[Place, list[Any]] = {}
+        read = inputs(route.source, code)
+        for name in re.findall(r"\{(.*?)\}", route.path):
+            context = route.path.partition(f"{{{name}}}")[0].rstrip("/").rpartition("/")[2]
+            self._options["path", name] = guesser.options(name, {}, context=context, optional=False)
+        self._declare("query", route.query_schema, read.query, route.path)
+        has_body = route.method != "GET"
+        if has_body:
+            self._declare("body", route.body_schema, read.body, route.path)
+        for name in read.headers:
+            if not _TRANSPORT_HEADERS.search(name):
+                self._options["headers", name] = guesser.options(name.removeprefix("x-"), {})
+        encoding = route.body_type or ("form" if read.form else "json")
+        self._base = Call(call_id, route, body={} if has_body else None, encoding=encoding)
+
+    def run(self, budget: int, *, rows: bool = False) -> Attempt:
+        """The first attempt that works, or else the one that got furthest."""
+        base, picks = self._base, dict.fromkeys(self._options, 0)
+        best = self._try(base, picks, rows)
+        seen = {_gist(best.response)}
+        changes = self._changes(base, picks, best.response)
+        for _ in range(budget):
+            if best.worked or (change := next(changes, None)) is None:
+                break
+            attempt = self._try(*change, rows)
+            varied = {place for place, pick in change[1].items() if picks.get(place, pick) != pick}
+            caused = varied & self._blamed(attempt.response) - self._blamed(best.response)
+            if attempt.worked or (_gist(attempt.response) not in seen and not caused and _nearer(attempt, best)):
+                best, (base, picks) = attempt, change
+                changes = self._changes(base, picks, best.response)
+            seen.add(_gist(attempt.response))
+        return best
+
+    def _declare(self, where: str, schema: Mapping[str, Any] | None, read: Mapping[str, Any], path: str) -> None:
+        if schema and schema.get("properties"):
+            read = {name: member for name, member in schema["properties"].items() if wanted(name, schema)}
+        for name, member in read.items():
+            optional = name not in (schema or {}).get("required", ())
+            self._options[where, name] = self._guesser.options(name, member, context=path, optional=optional)
+
+    def _try(self, base: Call, picks: dict[Place, int], rows: bool) -> Attempt:
+        parts: dict[str, Any] = {"path": {}, "query": {}, "headers": {}, "body": None if base.body is None else {}}
+        for (where, name), pick in picks.items():
+            parts[where][name] = self._options[where, name][pick]
+        call = replace(base, **parts)
+        try:
+            return Attempt(call, self._performer.call(call, rows=rows))
+        except NotDriven as error:
+            return Attempt(call, Response(0, body=str(error).encode()))
+
+    def _changes(
+        self, base: Call, picks: dict[Place, int], answer: Response
+    ) -> Iterator[tuple[Call, dict[Place, int]]]:
+        text = answer.body[:4000].decode(errors="replace")
+        if answer.status in (401, 403) and not base.operator:
+            yield replace(base, operator=True), picks
+        if "csrf" in text.lower() and base.body is not None and not base.hidden_fields:
+            yield replace(base, hidden_fields=True, encoding="form"), picks
+        if added := self._learn(text, "query" if base.body is None else "body"):
+            yield base, picks | dict.fromkeys(added, 0)
+        blamed = self._blamed(answer) & set(picks)
+        if answer.status == 404:
+            blamed |= {place for place in picks if place[0] == "path"}
+        for place in sorted(blamed):
+            self._offer(place, text)
+        other_encoding = replace(base, encoding="form" if base.encoding == "json" else "json")
+        for group in (blamed, set(picks) - blamed):
+            for pick in range(max((len(self._options[place]) for place in group), default=0)):
+                for place in (place for place in picks if place in group):
+                    if pick != picks[place] and pick < len(self._options[place]):
+                        yield base, picks | {place: pick}
+            if group is blamed and base.body is not None and not base.route.body_type:
+                yield other_encoding, picks
+
+    def _learn(self, text: str, where: str) -> list[Place]:
+        groups = (group for pattern in _NAMED_IN_ERROR for group in re.findall(pattern, text))
+        names = [name for group in groups for name in group.split(", ") if name.lower() not in _NOT_FIELDS]
+        known = {name.lower() for _, name in self._options}
+        added = [(where, name) for name in dict.fromkeys(names) if name.lower() not in known]
+        self._options |= {place: self._guesser.options(place[1], {}) for place in added}
+        return added
+
+    def _offer(self, place: Place, text: str) -> None:
+        """Try next what the refusal itself lists: `plan must be one of: basic, pro`."""
+        listing = re.search(r"""(?:one of|must be|expected|allowed|choose(?: from)?|valid \w+):?\s+([^."{}]+)""", text)
+        for word in re.findall(r"[\w-]+", listing[1] if listing else "")[:6]:
+            option = int(word) if word.isdigit() else Given(word)
+            if option not in self._options[place] and word not in ("a", "an", "or", "and", "one", "of", "between"):
+                self._options[place].append(option)
+
+    def _blamed(self, answer: Response) -> set[Place]:
+        body = decoded(answer.body, "")
+        if isinstance(body, dict) and isinstance(body.get("detail"), list):
+            # A validator that echoes the input names every field.
+            body = [(entry.get("loc"), entry.get("msg")) for entry in body["detail"] if isinstance(entry, dict)]
+        said = nouns(str(body)[:1000])
+        return {place for place in self._options if (nouns(place[1]) - {"id"} or {"id"}) <= said}
+
+
+def _gist(response: Response) -> tuple[int, str]:
+    return response.status, " ".join(word for word in words(response.body[:300].decode(errors="replace")))
+
+
+def _nearer(attempt: Attempt, best: Attempt) -> bool:
+    status, before = attempt.response.status, best.response.status
+    if status in (0, 401, 415) or (status >= 500 and 0 < before < 500):
+        return False
+    return not (attempt.call.encoding != best.call.encoding and before not in (415, 500))

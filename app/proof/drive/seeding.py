@@ -1,0 +1,107 @@
+"""Rows made from a table's schema, for apps whose customers come from somewhere else."""
+
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Any
+
+from app.analysis.source import nouns
+from app.proof.drive import vocabulary
+from app.proof.drive.guess import Guesser
+from app.proof.drive.plan import Own, Seed
+from app.proof.ports import Column, Table
+from app.proof.trial import Trial
+
+if TYPE_CHECKING:
+    from app.proof.drive.explore import Explorer
+
+MOST_SEEDS = 6
+_CATALOGUE = {"product", "plan", "course", "event", "item", "class", "room", "listing", "service"}
+
+
+def seeds_for(explorer: "Explorer", trial: Trial, skip: Collection[object]) -> Iterator[Seed]:
+    """Parents first. Each seed is to be performed before the next is asked for."""
+    lab = explorer.lab
+    tables = {table.name: table for table in lab.app.snapshot().tables if table.name not in skip}
+    code = lab.survey.source.code
+    wanted = [name for name, table in tables.items() if _is_wanted(table, code)]
+    for name in _parents_first(wanted, tables)[:MOST_SEEDS]:
+        guesser = explorer.guesser(trial, code)
+        columns = [column for column in tables[name].columns if _needs_value(column, tables[name], trial)]
+        yield Seed(next(explorer.ids), name, {column.name: _value(column, guesser, trial) for column in columns})
+
+
+def _is_wanted(table: Table, code: str) -> bool:
+    name = nouns(table.name.rpartition(".")[2])
+    if name & {"auth", "django", "migration"} or table.name.startswith("auth."):
+        return name >= {"auth", "user"} and len(name) == 2
+    inserted = f"into {table.name.lower()}" in " ".join(code.lower().split())
+    of_people = bool(name & vocabulary.ACCOUNTS)
+    return (
+        of_people
+        or (bool(name & vocabulary.ORDERS) and not inserted)
+        or (
+            bool(name & _CATALOGUE)
+            and not inserted
+            and not table.rows
+            and not name & {"webhook", "processed", "stripe"}
+        )
+    )
+
+
+def _parents_first(wanted: list[str], tables: dict[str, Table]) -> list[str]:
+    ordered: list[str] = []
+
+    def visit(name: str, path: tuple[str, ...]) -> None:
+        if name in ordered or name in path or name not in tables:
+            return
+        for column in tables[name].columns:
+            parent = column.references[0] if column.references else None
+            if parent and (column.required or parent in wanted) and not parent.startswith("auth."):
+                visit(parent, (*path, name))
+        ordered.append(name)
+
+    for name in sorted(wanted, key=lambda name: not nouns(name) & vocabulary.ACCOUNTS):
+        visit(name, ())
+    return ordered
+
+
+def _needs_value(column: Column, table: Table, trial: Trial) -> bool:
+    if table.key == (column.name,) and "int" in column.type.lower():
+        return False
+    name = nouns(column.name)
+    links = bool(name & {"stripe", "paddle"} and "customer" in name) and not trial.subject.purchase
+    unset_key = column.name in table.key and column.default is None
+    return column.required or unset_key or links or name in ({"email"}, {"phone"}, {"user", "id"})
+
+
+def _value(column: Column, guesser: Guesser, trial: Trial) -> Any:
+    kind, name = column.type.lower(), nouns(column.name)
+    if column.references:
+        table, key = column.references
+        if table == "auth.users":
+            return Own("user")
+        if matches := guesser.matches(key, table):
+            return matches[0]
+    if column.choices:
+        return min(column.choices, key=lambda choice: choice.lower() not in vocabulary.UNPAID | {"free", "inactive"})
+    if "bool" in kind:
+        return "active" in name
+    if "json" in kind:
+        return "{}"
+    if "time" in kind or "date" in kind:
+        return Own("time") if "time" in kind else Own("date")
+    if any(word in kind for word in ("int", "numeric", "real", "double", "decimal", "float")):
+        first = guesser.options(column.name, {"type": "integer"}, optional=False)[0]
+        return (
+            0
+            if name & {"credit", "balance", "point", "paid", "is"}
+            else 1000
+            if name & {"stock", "capacity"}
+            else first
+        )
+    if name == {"id"}:
+        return Own("user") if trial.subject.user_id else Own("uuid")
+    if "uuid" in kind:
+        return next(iter(guesser.matches(column.name)), Own("user") if trial.subject.user_id else Own("uuid"))
+    if name & {"status", "state"}:
+        return "pending"
+    return "free" if name & {"plan", "tier"} else guesser.options(column.name, {"type": "string"}, optional=False)[0]

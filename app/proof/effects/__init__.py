@@ -1,0 +1,1 @@
+"""Turns two observations of an app into comparable effects."""

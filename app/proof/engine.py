@@ -1,0 +1,140 @@
+"""A proof: both trees measured alike, compared, and judged."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from app.proof.baselines import record_baselines
+from app.proof.classes import failure_classes
+from app.proof.controls import Comparison, compare_baselines
+from app.proof.declared import DECLARED
+from app.proof.drive.plan import Plan
+from app.proof.lab import Lab
+from app.proof.manifest import Manifest
+from app.proof.measure import make_plan, on_each, rerun_lucky, run_classes
+from app.proof.present import class_result
+from app.proof.probes import Probe
+from app.proof.report import Control, Report
+from app.proof.results import Measured
+from app.proof.verdict import Evidence, Question, judge
+
+_DECLARED_TEXT = ("The author's own check", "The expectations that twinproof.yaml declares are met.")
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a proof is asked, and the words that it answers in."""
+
+    question: Question
+    texts: Mapping[str, tuple[str, str]]
+    """Each class's title and invariant."""
+    topics: Mapping[str, set[str]]
+    manifest: Manifest
+
+
+def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], None]) -> Report:
+    labs = [before, after]
+    phase("drive", "Learning how to use the app")
+    plan = make_plan(labs, brief.manifest)
+    phase(
+        "measure", f"Injecting faults into {_count(len(plan.journeys) or len(plan.scenes), 'flow')}, before and after"
+    )
+    on_each(labs, record_baselines)
+    comparisons: dict[str, Comparison] = {}
+    compare_baselines(before, after, comparisons)
+    focus = set(failure_classes()) if brief.question.open_ended else set(brief.question.scores)
+    old, new = on_each(labs, lambda lab: run_classes(lab, brief.manifest, focus))
+    phase("judge", "Comparing the two trees")
+    _even_out_races(before, old, new)
+    compare_baselines(before, after, comparisons)
+    classes = {name: Measured(name, old[name], new[name], brief.topics.get(name, set())) for name in old}
+    controls = list(_controls(classes, comparisons))
+    evidence = Evidence(classes, controls, list(blind_spots(labs)), obstacle(plan, before))
+    judgement = judge(brief.question, evidence)
+    if judgement.pattern in classes:
+        classes[judgement.pattern].controls = sorted(controls, key=lambda control: control.intact)
+    shown = [m for m in classes.values() if m.before or m.after or m.pattern == judgement.pattern]
+    return Report(
+        verdict=judgement.verdict,
+        reason=judgement.reason,
+        next_step=judgement.next_step,
+        pattern=judgement.pattern,
+        classes=[
+            class_result(m, *brief.texts.get(m.pattern, _DECLARED_TEXT), in_full=m.pattern == judgement.pattern)
+            for m in shown
+        ],
+        findings=list(_findings(classes, judgement.pattern)),
+        not_checked=list(dict.fromkeys(not_checked(labs, classes))),
+    )
+
+
+def _even_out_races(before: Lab, old: Mapping[str, list[Probe]], new: Mapping[str, list[Probe]]) -> None:
+    for name, failure_class in failure_classes().items():
+        if failure_class.racy:
+            caught = {probe.key for probe in new[name] if probe.violated}
+            rerun_lucky(before, [probe for probe in old[name] if probe.key in caught])
+
+
+def _controls(classes: Mapping[str, Measured], comparisons: Mapping[str, Comparison]) -> Iterator[Control]:
+    excuses = {
+        excuse
+        for measured in classes.values()
+        for key in measured.violations(measured.before)
+        for excuse in measured.before[key].excuses
+    }
+    yield from (comparison.control(excuses) for comparison in comparisons.values())
+    for name, measured in classes.items():
+        if name != DECLARED and (own := failure_classes()[name].controls):
+            yield from own(measured.old, measured.new)
+
+
+def _findings(classes: Mapping[str, Measured], target: str | None) -> Iterator[str]:
+    for name, measured in classes.items():
+        others = [key for key in measured.violations(measured.after) if key not in measured.worsened]
+        if keys := [key for key in others if name != target or key not in measured.deciding]:
+            yield f"{name}: {measured.after[keys[0]].detail}"
+
+
+def blind_spots(labs: Sequence[Lab]) -> Iterator[str]:
+    for lab in labs:
+        yield from sorted(lab.gaps)
+        yield from (f"it tried to reach {address}, which has no twin" for address in sorted(lab.world.unreached))
+
+
+def obstacle(plan: Plan, lab: Lab) -> str:
+    if not lab.survey.providers:
+        return "The app uses no provider that Twinproof has a twin of."
+    if not lab.routes:
+        return "None of the app's routes could be read."
+    if plan.obstacles:
+        return "The driver got no further than this: " + "; ".join(
+            f"{name} answered {why}" for name, why in list(plan.obstacles.items())[:3]
+        )
+    if lab.troubles:
+        return f"The obstacle: {lab.troubles[0]}."
+    if not plan.hooks:
+        return "No route that takes webhooks was found, and no other flow that this applies to."
+    return "No flow that this applies to had an effect that could be seen."
+
+
+def not_checked(labs: Sequence[Lab], classes: Mapping[str, Measured]) -> Iterator[str]:
+    plan, last = labs[0].plan, labs[-1]
+    yield from (f"{name} could not be driven: {why}" for name, why in plan.obstacles.items())
+    yield from plan.notes
+    yield from (caveat for lab in labs for caveat in lab.caveats)
+    yield from last.project.stack.notes
+    yield from (f"Unseen: {spot}." for spot in blind_spots(labs))
+    if hosts := sorted({call.dependency for call in last.world.calls if call.source == "outbound"}):
+        yield f"Calls to {', '.join(hosts)} were recorded and answered with a plain 200; there is no twin of them."
+    if added := {f"{r.method} {r.path}" for r in last.routes} - {f"{r.method} {r.path}" for r in labs[0].routes}:
+        yield f"Routes that the diff adds have no earlier behaviour to compare with: {', '.join(sorted(added))}."
+    for measured in classes.values():
+        open_questions = [
+            key for key, outcome in measured.after.items() if outcome.state == "unmeasured" and outcome.detail
+        ]
+        yield from (f"{measured.probes[key].title}: {measured.after[key].detail}" for key in open_questions)
+    if idle := [name for name, measured in classes.items() if not measured.before and not measured.after]:
+        yield f"No flow was found that these apply to: {', '.join(idle)}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "s")

@@ -1,0 +1,105 @@
+"""Plans how to drive booted trees, and runs every failure class on each."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from app import providers
+from app.proof.classes import failure_classes
+from app.proof.declared import DECLARED, declared_journeys, declared_probes
+from app.proof.drive.hooks import find_hooks
+from app.proof.drive.plan import Hook, Plan
+from app.proof.drive.planner import Planner
+from app.proof.lab import Lab
+from app.proof.manifest import Manifest
+from app.proof.ports import CannotRun
+from app.proof.probes import Probe, run_probe
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+RACE_RETRIES = 4
+
+
+class TreeFailed(Exception):
+    """One of the trees stopped working, for good."""
+
+    def __init__(self, side: int, error: CannotRun) -> None:
+        super().__init__(str(error))
+        self.side, self.error = side, error
+
+
+def on_each(sides: Sequence[T], work: Callable[[T], U]) -> list[U]:
+    """Do the work on all trees at once. When several fail, the earliest tree's failure is the one raised."""
+    pool = ThreadPoolExecutor(len(sides))
+    results = []
+    try:
+        for side, future in enumerate([pool.submit(work, each) for each in sides]):
+            try:
+                results.append(future.result())
+            except CannotRun as error:
+                raise TreeFailed(side, error) from error
+    finally:
+        # After a failure or Ctrl-C the others end when their containers close, which the caller does next.
+        pool.shutdown(wait=False)
+    return results
+
+
+def make_plan(labs: Sequence[Lab], manifest: Manifest) -> Plan:
+    """Learn on the first tree. Where no webhook does anything there, the next tree may show what they should do."""
+    for name in manifest.webhooks:
+        providers.fingerprint(name)
+    hooks = [Hook(name, path, labs[0].survey.source.code, frozenset()) for name, path in manifest.webhooks.items()]
+    for lab in labs:
+        lab.survey.providers += [name for name in manifest.webhooks if name not in lab.survey.providers]
+        known = {(hook.provider, hook.path) for hook in hooks}
+        hooks += [
+            h for h in find_hooks(lab) if (h.provider, h.path) not in known and h.provider not in manifest.webhooks
+        ]
+    senders = {hook.provider for hook in hooks}
+    named = {name: frozenset().union(*(lab.survey.events(name) for lab in labs)) for name in senders}
+    plans = []
+    for side, lab in enumerate(labs):
+        lab.plan = Plan(hooks=hooks)
+        try:
+            planner = Planner(lab, named)
+            plans.append(planner.make(declared_journeys(lab, manifest)))
+        except CannotRun as error:
+            raise TreeFailed(side, error) from error
+        if planner.effective or not hooks:
+            break
+    plan = plans[-1] if planner.effective and _keeps_routes(plans[-1], plans[0]) else plans[0]
+    for lab in labs:
+        lab.plan = plan
+    return plan
+
+
+def _keeps_routes(plan: Plan, earlier: Plan) -> bool:
+    """A plan learned on the new tree must not hide a route that the diff broke."""
+    return {action.name for action in earlier.tour} <= {action.name for action in plan.tour}
+
+
+def run_classes(lab: Lab, manifest: Manifest, focus: Collection[str]) -> dict[str, list[Probe]]:
+    results = {}
+    if manifest.checks:
+        results[DECLARED] = _run(lab, declared_probes(manifest, lab))
+    for name, failure_class in failure_classes().items():
+        lab.thorough = name in focus
+        results[name] = _run(lab, failure_class.probes(lab))
+    return results
+
+
+def rerun_lucky(lab: Lab, lucky: Iterable[Probe]) -> None:
+    """A race that showed on one tree gets more chances to show on the other."""
+    for probe in lucky:
+        for _ in range(RACE_RETRIES):
+            if not probe.violated and (outcome := run_probe(lab, probe)) and outcome.state == "violated":
+                probe.outcome = outcome
+
+
+def _run(lab: Lab, probes: Iterable[Probe]) -> list[Probe]:
+    done = []
+    for probe in probes:
+        probe.outcome = run_probe(lab, probe)
+        done.append(probe)
+    return done

@@ -1,0 +1,80 @@
+"""Routes that take a provider's session token, and what they do with a bad one."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from app.proof.baselines import Sample, Series, answer, keep
+from app.proof.drive.perform import NotDriven, refusal, worked
+from app.proof.drive.plan import Call, Journey
+from app.proof.lab import Lab
+from app.proof.probes import Outcome, held, violated
+from app.proof.trial import Step, Trial
+from app.twin.stories import Forgery, Identity
+
+MOST_ROUTES = 12
+
+
+class Sessions:
+    def __init__(self, lab: Lab, provider: str) -> None:
+        self._lab = lab
+        self._identity = lab.story(provider, Identity)
+        self._trial = Trial(lab, Journey("a signed-in user", tuple(lab.plan.tour)))
+        self.guarded: list[Call] = []
+        try:
+            self._trial.set_up()
+        except NotDriven:
+            self._trial.sign_up()
+        self._trial.steps.clear()
+        for call in lab.plan.guarded[:MOST_ROUTES]:
+            try:
+                anonymous = self._send(call, "", f"{call.name} with no token")
+            except NotDriven:
+                continue
+            if not worked(anonymous.response):
+                self.guarded.append(call)
+        keep(lab, "", self._genuine)
+
+    def try_token(
+        self, what: str, *, forgery: Forgery | None = None, claims: Mapping[str, Any] | None = None
+    ) -> Outcome:
+        trial, lab = self._trial, self._lab
+        trial.steps = []
+        token = partial(self._identity.token, trial.subject.user_id or "", at=lab.app.now())
+        # A genuine token goes first, for apps that remember a session or a key once they have seen it.
+        self._send(self.guarded[0], token(claims=lab.plan.claims), f"{self.guarded[0].name} with a genuine token")
+        bad = token(claims={**lab.plan.claims, **(claims or {})}, forgery=forgery)
+        steps = [self._send(call, bad, f"{call.name} with a token {what}", injected=True) for call in self.guarded]
+        let_in = [step for step in steps if worked(step.response) or step.effects]
+        totals = {"routes that let it in": str(len(let_in)), "answer": str((let_in or steps)[0].response.status)}
+        if let_in:
+            return violated(trial, f"{let_in[0].title} was answered {refusal(let_in[0].response)}.", totals, let_in[0])
+        return held(trial, f"A token {what} was treated as no token.", totals)
+
+    def _genuine(self) -> Series:
+        series: Series = {}
+        for call in self._lab.plan.guarded[:MOST_ROUTES]:
+            key, title = f"{call.name}: genuine token", f"A genuine token opens {call.name}"
+            trial = Trial(self._lab, self._trial.journey)
+            try:
+                earlier = [action for action in self._lab.plan.tour if action.id < call.id]
+                step = trial.set_up(earlier).call(call)
+                if not worked(step.response):
+                    raise NotDriven(f"{call.name} answered {refusal(step.response)}")
+                series[key] = title, Sample([step], [*step.effects, answer(trial, call, step)])
+            except NotDriven as error:
+                series[key] = title, Sample(failure=str(error))
+        return series
+
+    def _send(self, call: Call, token: str, title: str, *, injected: bool = False) -> Step:
+        performer = self._trial.performer
+        performer.subject.round += 1
+        return self._trial.send(title, partial(performer.request, call, token), injected=injected)
+
+
+def sessions(lab: Lab) -> Iterator[Sessions]:
+    """The one set of guarded routes that both token classes share, if the app has any."""
+    if provider := lab.plan.identity:
+        found = lab.once("sessions", lambda: Sessions(lab, provider))
+        if found.guarded:
+            yield found

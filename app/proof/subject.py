@@ -1,0 +1,50 @@
+"""The person a trial is about, and all that the app and the twins have said about them."""
+
+import random
+import re
+import string
+from dataclasses import dataclass, field
+from typing import Any
+
+from app.twin.stories import Event, Person, Purchase
+
+# Every subject's name, email and texts carry a tag, so that an effect shows whose it is.
+TAG = re.compile(r"zq[a-z]{8}", re.I)
+PHONE = re.compile(r"\+?1?202[2-9]\d{6}\b")
+
+
+@dataclass
+class Subject:
+    number: int
+    tag: str
+    person: Person
+    quantity: int = 2
+    variant: int = 0
+    """1 makes a purchase differ from the first in quantity, amount and product."""
+    round: int = 0
+    """How many purchases came before this one."""
+    known: dict[Any, Any] = field(default_factory=dict)
+    ids: set[str] = field(default_factory=set)
+    cookies: dict[str, str] = field(default_factory=dict)
+    bearer: str | None = None
+    user_id: str | None = None
+    purchase: Purchase | None = None
+    message_id: str | None = None
+    activity_id: str | None = None
+    events: dict[str, Event] = field(default_factory=dict)
+    """Every event that was sent about them, genuine or not."""
+
+    @classmethod
+    def new(cls, rng: random.Random, number: int, given_name: str = "Robin") -> "Subject":
+        tag = "zq" + "".join(rng.choices(string.ascii_lowercase, k=8))
+        phone = f"+1202{rng.randrange(2, 10)}{rng.randrange(100):02d}{number % 10000:04d}"
+        return cls(number, tag, Person(f"{given_name} {tag.title()}", f"robin.{tag}@example.com", phone))
+
+    def whose(self, text: str) -> str:
+        """`mine` if the text names this subject, `other` if it names another, else empty."""
+        if text in self.ids:
+            return "mine"
+        tags, phones = TAG.findall(text), PHONE.findall(text)
+        if self.tag in map(str.lower, tags) or any(phone[-10:] == self.person.phone[-10:] for phone in phones):
+            return "mine"
+        return "other" if tags or phones else ""

@@ -1,0 +1,254 @@
+"""One fresh subject taken through a journey, with the app observed after each step."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING
+
+from app.proof.drive.hooks import hook_for
+from app.proof.drive.perform import NotDriven, Performer, refusal, worked
+from app.proof.drive.plan import Action, Buy, Call, Journey, Play, Seed
+from app.proof.effects.model import Effect, business
+from app.proof.effects.normalise import Normaliser
+from app.proof.effects.observe import Observation, effects_between, read_back, state_of
+from app.proof.lab import Lab
+from app.proof.world import Outcall
+from app.twin.stories import Event, Identity, Payments, Webhooks
+from app.twin.wire import Request, Response
+
+if TYPE_CHECKING:
+    from app.proof.scenes import Scene
+
+Exchange = tuple[Request, Response]
+
+
+@dataclass
+class Step:
+    title: str
+    request: Request | None = None
+    response: Response = field(default_factory=lambda: Response(0))
+    calls: list[Outcall] = field(default_factory=list)
+    seen: list[Effect] = field(default_factory=list)
+    """Every effect, bookkeeping included."""
+    event: Event | None = None
+    injected: bool = False
+    offending: bool = False
+
+    @property
+    def effects(self) -> list[Effect]:
+        return business(self.seen)
+
+
+class Trial:
+    def __init__(self, lab: Lab, journey: Journey, *, quantity: int = 2, given_name: str = "Robin") -> None:
+        self.lab, self.journey = lab, journey
+        self._quantity, self._given_name = quantity, given_name
+        self._renew()
+
+    def _renew(self) -> None:
+        self.subject = self.lab.new_subject(self._given_name)
+        self.subject.quantity = self._quantity
+        self.performer = Performer(self.lab, self.subject)
+        self.steps: list[Step] = []
+        self._latest: Observation | None = None
+        self._pages: dict[tuple[str, str], Request] = {}
+        self._event_marks = {name: self.lab.world.twin(name).event_count for name in self.lab.survey.providers}
+
+    def set_up(self, actions: Sequence[Action] | None = None, *, signed_up: bool = True) -> "Trial":
+        """Take the subject through the journey, or through `actions` of it."""
+        if self.journey.shares_state and self.lab.used:
+            self.lab.boot()
+        worn = self.lab.used
+        try:
+            self._set_up(actions, signed_up)
+        except NotDriven:
+            if not worn:
+                raise
+            # Earlier trials may have taken the last seat, or used up a rate limit.
+            self.lab.boot()
+            self._renew()
+            self._set_up(actions, signed_up)
+        return self
+
+    def _set_up(self, actions: Sequence[Action] | None, signed_up: bool) -> None:
+        if signed_up:
+            self.sign_up()
+        self.perform(self.journey.actions if actions is None else actions)
+
+    def sign_up(self) -> None:
+        if provider := self.lab.plan.identity:
+            self.subject.user_id = self.lab.story(provider, Identity).sign_up(self.subject.person)
+            self.subject.ids.add(self.subject.user_id)
+            if any(hook.provider == provider for hook in self.lab.plan.hooks):
+                self._unobserved_deliveries(provider, self.new_events(provider))
+
+    def perform(self, actions: Sequence[Action]) -> None:
+        for action in actions:
+            match action:
+                case Call():
+                    step = self._unobserved(action.name, partial(self._call, action))
+                    if not worked(step.response):
+                        raise NotDriven(f"{action.name} answered {refusal(step.response)}")
+                case Seed():
+                    self.performer.seed(action)
+                    self._note(f"Seeded {action.name}")
+                case Buy():
+                    self.performer.buy(action)
+                    self._note(action.name.capitalize())
+                case Play():
+                    self.pass_through(action.scene)
+
+    def begin(self, scene: "Scene") -> "Trial":
+        """Everything that comes before the scene."""
+        self.set_up(signed_up=not scene.signs_up)
+        if scene.after:
+            self.pass_through(scene.after)
+        return self
+
+    def pass_through(self, scene: "Scene") -> None:
+        self._unobserved_deliveries(scene.provider, self.happen(scene))
+        if scene.pays:
+            for title, exchange in self.returns():
+                self._unobserved(title, exchange)
+
+    def happen(self, scene: "Scene", story: Callable[["Trial"], None] | None = None) -> list[Event]:
+        """Let the scene, or another `story` in its place, happen at the provider. Returns the events that are due."""
+        if scene.after:
+            self.new_events(scene.provider)
+        (story or scene.story)(self)
+        return [event for event in self.new_events(scene.provider) if scene.wants(event)]
+
+    def pretend(self, scene: "Scene") -> list[Event]:
+        """The scene's events, although nothing happened at the provider."""
+        marks, user = dict(self._event_marks), self.subject.user_id
+        with self.lab.world.twin(scene.provider).pretend():
+            events = self.happen(scene)
+        self._event_marks, self.subject.user_id = marks, user
+        return events
+
+    def new_events(self, provider: str) -> list[Event]:
+        twin = self.lab.world.twin(provider)
+        events = twin.events(self._event_marks.get(provider, 0))
+        self._event_marks[provider] = twin.event_count
+        self.subject.events.update((event.id, event) for event in events)
+        self.subject.ids.update(event.object_id for event in events)
+        return events
+
+    def signed(self, provider: str, event: Event, *, age: float = 0, secrets: Sequence[str] = ()) -> Request:
+        hook = hook_for(self.lab.plan.hooks, provider, event)
+        if hook is None:
+            raise NotDriven(f"no route takes {provider}'s webhooks")
+        self.subject.events.setdefault(event.id, event)
+        url = self.lab.app.origin + hook.path
+        return self.lab.story(provider, Webhooks).request(event, url, at=self.lab.app.now() - age, secrets=secrets)
+
+    def deliver(self, provider: str, event: Event, title: str = "", *, injected: bool = False) -> Step:
+        return self.send(title or f"Deliver {event.type}", lambda: self.signed(provider, event), event, injected)
+
+    def deliver_all(self, provider: str, events: Sequence[Event]) -> list[Step]:
+        return [self.deliver(provider, event) for event in events]
+
+    def redeliver(self, provider: str, event: Event, title: str = "") -> Step:
+        """A retry comes later, and so is signed with a later time."""
+        self.let_pass(1.1)
+        return self.deliver(provider, event, title or f"Deliver {event.type} again", injected=True)
+
+    def send(
+        self, title: str, request: Callable[[], Request], event: Event | None = None, injected: bool = False
+    ) -> Step:
+        step = self.act(title, lambda: self.exchange(request()), injected=injected)
+        step.event = event
+        return step
+
+    def call(self, call: Call, title: str = "", *, injected: bool = False, request: Request | None = None) -> Step:
+        return self.act(title or call.name, lambda: self._call(call, request), injected=injected)
+
+    def returns(self) -> list[tuple[str, Callable[[], Exchange]]]:
+        """What the buyer's browser does after paying."""
+        found: list[tuple[str, Callable[[], Exchange]]] = []
+        journey, purchase = self.journey, self.subject.purchase
+        if journey.follows_return_url and journey.seller and purchase:
+            url = self.lab.story(journey.seller, Payments).return_url(purchase) or "/"
+            found.append(("The buyer opens the return URL", lambda: self.exchange(self.performer.visit(url))))
+        found += [(f"The browser calls {call.name}", partial(self._call, call)) for call in journey.returns]
+        return found
+
+    def act(self, title: str, exchange: Callable[[], Exchange], *, injected: bool = False) -> Step:
+        before, crashes = self.mark(), self.lab.crashes
+        step = self._unobserved(title, exchange)
+        step.injected = injected
+        step.seen = self._effects(before, self.mark())
+        if self.lab.crashes > crashes:
+            step.seen = [effect for effect in step.seen if effect.source not in ("memory", "read-back")]
+            self.lab.troubles.append("the app crashed")
+        return step
+
+    def let_pass(self, seconds: float) -> None:
+        self.lab.app.advance_clock(seconds)
+        if seconds > 10:
+            self.lab.settle()
+            self._latest = None
+
+    def mark(self) -> Observation:
+        """The app as it is now."""
+        if self._latest is None:
+            lab = self.lab
+            pages = {key: read_back(lab.send(request)) for key, request in self._read_backs().items()}
+            snapshot = lab.app.snapshot()
+            lab.gaps.update(snapshot.gaps)
+            self._latest = Observation(state_of(snapshot), pages, len(lab.world.calls), lab.app.now())
+        return self._latest
+
+    def since(self, mark: Observation) -> list[Effect]:
+        """The net business effects from `mark` until now."""
+        return business(self._effects(mark, self.mark()))
+
+    def forget_observation(self) -> None:
+        self._latest = None
+
+    def normaliser(self) -> Normaliser:
+        return Normaliser(self.subject, self.lab.app.now(), self.lab.constants)
+
+    def _effects(self, old: Observation, new: Observation) -> list[Effect]:
+        calls = self.lab.world.calls[old.calls : new.calls]
+        return effects_between(old, new, calls, self.normaliser(), self.lab.noise)
+
+    def _read_backs(self) -> dict[tuple[str, str], Request]:
+        """Pages about the subject. Those of an earlier order stay when a later one is made."""
+        for call in self.journey.reads:
+            with suppress(NotDriven):
+                request = self.performer.request(call)
+                self._pages[call.name, request.target] = request
+        session = self.performer.session() if self._pages else {}
+        for request in self._pages.values():
+            if "authorization" not in request.headers or self.subject.user_id:
+                request.headers.update(session)
+        return self._pages
+
+    def _call(self, call: Call, request: Request | None = None) -> Exchange:
+        request = request or self.performer.request(call)
+        return request, self.performer.call(call, request)
+
+    def exchange(self, request: Request) -> Exchange:
+        response = self.lab.send(request)
+        self.performer.keep_cookies(response)
+        self.lab.settle()
+        return request, response
+
+    def _unobserved_deliveries(self, provider: str, events: Sequence[Event]) -> None:
+        for event in events:
+            self._unobserved(f"Deliver {event.type}", partial(self.exchange, self.signed(provider, event)))
+
+    def _unobserved(self, title: str, exchange: Callable[[], Exchange]) -> Step:
+        mark = len(self.lab.world.calls)
+        step = Step(title, *exchange())
+        step.calls = self.lab.world.calls[mark:]
+        self.lab.troubles += [f"{c.dependency} {c.operation} is not modelled" for c in step.calls if not c.modelled]
+        self.steps.append(step)
+        self._latest = None
+        return step
+
+    def _note(self, title: str) -> None:
+        self.steps.append(Step(title))
+        self._latest = None

@@ -1,0 +1,1 @@
+"""Measurements that take too long for the test suite. Run each as `python -m benchmarks.NAME`."""
