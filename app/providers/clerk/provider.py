@@ -1,0 +1,159 @@
+"""Clerk's manners on the wire, and its stories."""
+
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+from app.providers.clerk import FINGERPRINT, base, organizations, sessions, users
+from app.providers.clerk.base import SESSIONS, USERS
+from app.twin import tokens
+from app.twin.objects import Json, public
+from app.twin.params import Params
+from app.twin.provider import Provider, Story
+from app.twin.refusals import ApiError
+from app.twin.routes import Operation
+from app.twin.signing import SVIX_RETRIES, SvixWebhooks, svix_secret
+from app.twin.stories import Forgery, Identity, Listings, Person, StoryError, Webhooks
+from app.twin.wire import Request
+from app.twin.world import World
+
+
+def _names(person: Person) -> Json:
+    first, _, last = person.name.partition(" ")
+    return {"first_name": first, "last_name": last}
+
+
+def _someone(w: World, user_id: str | None = None) -> Json:
+    return users.create(w, Params({"email_address": f"user-{w.hex(8)}@example.com", "first_name": "Sam"}), user_id)
+
+
+class ClerkWebhooks(SvixWebhooks):
+    def _stir(self) -> None:
+        fields = {"name": "Read reports", "key": f"org:reports_{self.w.hex(6)}:read", "description": "", "type": "user"}
+        permission = base.resource(self.w, "permission", "perm", **fields)
+        base.emit(self.w, "permission.created", permission)
+        base.emit(self.w, "permission.updated", permission | {"description": "Read all reports"})
+
+
+class ClerkIdentity(Story, Identity):
+    cookie = "__session"
+
+    def sign_up(self, person: Person) -> str:
+        return users.create(self.w, Params({"email_address": person.email} | _names(person)))["id"]
+
+    def update(self, user_id: str, person: Person) -> None:
+        user = base.find(self.w, USERS, user_id)
+        with base.updating(self.w, user, "user.updated"):
+            user.update(_names(person))
+            if person.email.lower() not in user["_emails"]:
+                user.update(email_addresses=[], _emails=[])
+                users.add_identifier(self.w, user, "email_address", person.email, primary=True)
+
+    def delete(self, user_id: str) -> None:
+        users.delete(self.w, Params({}), user_id)
+
+    def token(
+        self, user_id: str, *, at: float, claims: Mapping[str, Any] | None = None, forgery: Forgery | None = None
+    ) -> str:
+        w = self.w
+        with w.quietly():
+            if w.lenient and not (w.get(USERS, user_id) or w.removed(USERS, user_id)):
+                _someone(w, user_id)
+            session = w.first(SESSIONS, user_id=user_id, status="active") or sessions.create(
+                w, Params({"user_id": user_id})
+            )
+        return tokens.sign(w, w.settings["account_id"], sessions.claims(w, session, at) | dict(claims or {}), forgery)
+
+
+class ClerkListings(Story, Listings):
+    largest_page = base.LARGEST_PAGE
+
+    def fill(self, request: Request, count: int) -> list[str]:
+        found = base.api.find(request.method, request.path)
+        with self.w.quietly():
+            return [
+                self._make(found[0].name if found else request.path, *(found[1] if found else ()))["id"]
+                for _ in range(count)
+            ]
+
+    def _make(self, operation: str, owner: str = "", *_: str) -> Json:
+        w = self.w
+        if operation == "users.list":
+            return _someone(w)
+        if operation == "invitations.list":
+            return users.invite(w, Params({"email_address": f"guest-{w.hex(8)}@example.com", "notify": False}))
+        if operation == "memberships.list":
+            return organizations.join(w, Params({"user_id": _someone(w)["id"], "role": "org:member"}), owner)
+        if operation not in ("organizations.list", "users.list_memberships"):
+            raise StoryError(f"The twin can't fill {operation}.")
+        organization = organizations.create(w, Params({"name": "Test organization"}))
+        return (
+            organizations.join(w, Params({"user_id": owner, "role": "org:member"}), organization["id"])
+            if owner
+            else organization
+        )
+
+
+class Clerk(Provider):
+    name = "clerk"
+    fingerprint = FINGERPRINT
+    api = base.api
+    time_step = 0.002
+    retry_schedule = SVIX_RETRIES
+    stories = {Webhooks: ClerkWebhooks, Identity: ClerkIdentity, Listings: ClerkListings}
+    errors = {
+        "no_key": (
+            401,
+            "authorization_header_format_invalid",
+            "Invalid Authorization header format. Must be 'Bearer <YOUR_API_KEY>'",
+        ),
+        "bad_key": (
+            401,
+            "clerk_key_invalid",
+            "The provided Clerk Secret Key is invalid. Make sure that your Clerk Secret Key is correct.",
+        ),
+        "rate_limited": (429, "too_many_requests", "Too many requests, retry later"),
+        "server_error": (500, "internal_clerk_error", "Oops, an unexpected error occurred"),
+        "malformed": (400, "request_body_invalid", ""),
+        "missing": (422, "form_param_missing", ""),
+        "invalid": (422, "form_param_format_invalid", ""),
+    }
+    differences = (
+        "Of the frontend API only the JWKS is served, so Clerk's browser components can't sign in. Create a session"
+        " and its token through the backend API.",
+        f"Session tokens are version 2, with `azp` {sessions.USUAL_ORIGIN}. They carry real time, not the virtual clock.",
+        "Every identifier is enabled and none is required. A password needs only eight characters.",
+        "Any `org:` role is accepted. JWT templates, OAuth, MFA, billing and organization invitations are not modelled.",
+        "Lists order by `created_at` only. All API versions get the shapes of 2026-05-12.",
+    )
+
+    def new_settings(self, w: World) -> dict[str, str]:
+        frontend = f"twin-{w.hex(8)}.clerk.accounts.dev"
+        return {
+            "api_key": f"sk_test_{w.token(42)}",
+            "publishable_key": "pk_test_" + base64.b64encode(f"{frontend}$".encode()).decode().rstrip("="),
+            "webhook_secret": svix_secret(w),
+            "account_id": f"ins_2{w.token(26)}",
+            "issuer": f"https://{frontend}",
+            "base_url": "https://api.clerk.com",
+        }
+
+    def settings(self, w: World) -> dict[str, str]:
+        jwks_url = f"{w.state['served_at'] or w.settings['issuer']}/.well-known/jwks.json"
+        return {"jwks_url": jwks_url, "jwt_key": tokens.public_pem(w)} | w.settings
+
+    def present(self, w: World, operation: Operation, params: Params, result: Any) -> Any:
+        return public(result) if isinstance(result, dict) else result
+
+    def error_body(self, w: World, error: ApiError) -> Any:
+        entry: Json = {
+            "message": error.details.get("short", error.message),
+            "long_message": error.message,
+            "code": error.code,
+        }
+        if error.details.get("param"):
+            entry["meta"] = {"param_name": error.details["param"]}
+        return {"errors": [entry], "clerk_trace_id": w.hex(32)}
+
+
+PROVIDER = Clerk()

@@ -1,0 +1,109 @@
+"""A twin's RS256 key, the JWTs that it signs, and forgeries of them."""
+
+import base64
+import hashlib
+import hmac
+import math
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from itertools import count
+from typing import Any
+
+import orjson
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import padding, rsa
+
+from app.twin.objects import Json, Kind
+from app.twin.stories import Forgery
+from app.twin.world import World
+
+KEYS = Kind("twin.key", internal=True)
+_EXPONENT = 65537
+
+
+def _encode(data: bytes) -> str:
+    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+def _decode(text: str) -> bytes:
+    return base64.urlsafe_b64decode(text + "==")
+
+
+@cache
+def _small_primes_product() -> int:
+    return math.prod(n for n in range(3, 8000, 2) if all(n % d for d in range(3, math.isqrt(n) + 1, 2)))
+
+
+@lru_cache(maxsize=64)
+def _prime(seed: str) -> int:
+    """From the seed, so that a reset sandbox and a replayed proof keep their key. The library can't be seeded."""
+    start = int.from_bytes(hashlib.shake_256(seed.encode()).digest(128)) | 3 << 1022 | 1
+    candidates = (n for n in count(start, 2) if n % _EXPONENT != 1 and math.gcd(n, _small_primes_product()) == 1)
+    return next(n for n in candidates if all(pow(witness, n - 1, n) == 1 for witness in (2, 3, 5)))
+
+
+@lru_cache(maxsize=256)
+def _from_primes(p: int, q: int) -> rsa.RSAPrivateKey:
+    d = pow(_EXPONENT, -1, (p - 1) * (q - 1))
+    numbers = rsa.RSAPrivateNumbers(
+        p, q, d, d % (p - 1), d % (q - 1), pow(q, -1, p), rsa.RSAPublicNumbers(_EXPONENT, p * q)
+    )
+    return numbers.private_key(unsafe_skip_rsa_key_validation=True)
+
+
+@cache
+def _strangers_key() -> rsa.RSAPrivateKey:
+    return rsa.generate_private_key(_EXPONENT, 2048)
+
+
+def _key(w: World) -> rsa.RSAPrivateKey:
+    stored = w.get(KEYS, "rsa") or w.add(
+        KEYS, {"id": "rsa", "primes": [hex(_prime(f"{w.state['seed']}:{n}")) for n in "pq"]}
+    )
+    return _from_primes(*(int(prime, 16) for prime in stored["primes"]))
+
+
+def public_pem(w: World) -> str:
+    return (
+        _key(w)
+        .public_key()
+        .public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo)
+        .decode()
+    )
+
+
+def jwks(w: World, key_id: str) -> Json:
+    modulus = _key(w).public_key().public_numbers().n.to_bytes(256)
+    return {"keys": [{"use": "sig", "kty": "RSA", "kid": key_id, "alg": "RS256", "n": _encode(modulus), "e": "AQAB"}]}
+
+
+def sign(w: World, key_id: str, claims: Mapping[str, Any], forgery: Forgery | None = None) -> str:
+    """A claim that is None is left out."""
+    claims = {name: value for name, value in claims.items() if value is not None}
+    algorithm = {"alg_none": "none", "algorithm_confusion": "HS256"}.get(forgery or "", "RS256")
+    header = {"alg": algorithm, "kid": key_id[:-8] + w.token(8) if forgery == "unknown_key" else key_id, "typ": "JWT"}
+
+    def text(payload: Mapping[str, Any]) -> bytes:
+        return f"{_encode(orjson.dumps(header))}.{_encode(orjson.dumps(payload))}".encode()
+
+    if forgery == "alg_none":
+        signature = b""
+    elif forgery == "algorithm_confusion":
+        signature = hmac.digest(public_pem(w).encode(), text(claims), "sha256")
+    else:
+        key = _strangers_key() if forgery in ("wrong_key", "unknown_key") else _key(w)
+        signed = claims | {"sub": "someone_else"} if forgery == "edited_payload" else claims
+        signature = key.sign(text(signed), padding.PKCS1v15(), hashes.SHA256())
+    return f"{text(claims).decode()}.{_encode(signature)}"
+
+
+def verified(w: World, token: str) -> Json | None:
+    """The claims of a token that this twin signed and that has not expired."""
+    signed, _, signature = token.rpartition(".")
+    try:
+        _key(w).public_key().verify(_decode(signature), signed.encode(), padding.PKCS1v15(), hashes.SHA256())
+    except (InvalidSignature, ValueError):
+        return None
+    claims = orjson.loads(_decode(signed.partition(".")[2]))
+    return claims if claims.get("exp", 0) > w.wall() else None
