@@ -43,7 +43,8 @@ def _download(folder: Path, packages: NodePackages, workshop: Workshop) -> None:
         **{f"/deps/{name}": text for name, text in packages.lock.items()},
     }
     mounts = [Mount(folder, "/deps", True), Mount(workshop.cache.folder("npm-downloads"), "/downloads", True)]
-    env = {**workshop.download_env(), "npm_config_cache": "/downloads", "npm_config_fetch_retries": "1"}
+    env = {**workshop.download_env(), "npm_config_cache": "/downloads", "npm_config_fetch_retries": "2"}
+    env.update(npm_config_fetch_retry_mintimeout="200", npm_config_fetch_retry_factor="3")
     # Installing a git dependency runs its `prepare` script, whatever --ignore-scripts says.
     if workshop.hosted or len(registries.npmrc) > 1:
         env["npm_config_git"] = "/bin/false"

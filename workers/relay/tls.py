@@ -40,12 +40,13 @@ class Authority:
             name: x509.GeneralName = x509.IPAddress(ipaddress.ip_address(host))
         except ValueError:
             name = x509.DNSName(host.encode("ascii", "replace").decode())
+        names = [name, x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]
         subject = x509.Name([x509.NameAttribute(NameOID.ORGANIZATION_NAME, "Twinproof twin")])
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
         key = self._server_key.private_bytes(
             serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
         )
-        return key.decode() + self._sign(subject, self._server_key, x509.SubjectAlternativeName([name]), usage)
+        return key.decode() + self._sign(subject, self._server_key, x509.SubjectAlternativeName(names), usage)
 
     def accept(self, connection: Connection, host: str) -> "Tls":
         return Tls(connection, self._context(host))

@@ -130,6 +130,9 @@ def _locate(program: str, search_path: str) -> str | None:
         found = max((path for home in POSTGRES_HOMES for path in glob.glob(home)), default=None)
     if found and program == "node" and _is_shim(found):
         found = _output([found, "-p", "process.execPath"])
+    if found and program == "redis-server":
+        # Debian's is a link to a program that acts on the name it was called by.
+        return os.path.join(os.path.realpath(os.path.dirname(found)), program)
     return os.path.realpath(found) if found else None
 
 

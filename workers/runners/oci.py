@@ -2,6 +2,7 @@
 
 import functools
 import os
+import resource
 import secrets
 import subprocess
 from collections.abc import Sequence
@@ -14,9 +15,20 @@ from workers.runners.base import KIT, NOBODY, SCRATCH, Invocation, Mount, Runner
 DEFAULT_IMAGE = "twinproof-runtime"
 RECIPE = Path(__file__).with_name("runtime.Dockerfile")
 LOCATE = (
-    'PATH="$PATH:$(echo /usr/lib/postgresql/*/bin | tr " " :)"; for name in python3 uv node npm postgres redis-server;'
-    ' do path=$(command -v $name) && echo "$name $(readlink -f "$path")"; done; true'
+    'PATH="$PATH:$(echo /usr/lib/postgresql/*/bin | tr " " :)"; for name in python3 uv node npm postgres;'
+    ' do path=$(command -v $name) && echo "$name $(readlink -f "$path")"; done;'
+    ' path=$(command -v redis-server) && echo "redis-server $path"; true'
 )
+
+
+def within_our_limits() -> list[str]:
+    """Left to itself, an engine asks for limits so high that a confined worker may not grant them."""
+    flags = []
+    for name, limit in (("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC)):
+        ours = resource.getrlimit(limit)[1]
+        value = 16384 if ours == resource.RLIM_INFINITY else min(ours, 16384)
+        flags += ["--ulimit", f"{name}={value}:{value}"]
+    return flags
 
 
 class Oci(Runner):
@@ -72,7 +84,7 @@ class Oci(Runner):
                 "--read-only-tmpfs=false",
                 *(["--userns", "keep-id"] if os.geteuid() else []),
             ]
-        return [*flags, *self._runtime]
+        return [*flags, *within_our_limits(), *self._runtime]
 
     @functools.cached_property
     def _image_id(self) -> str:

@@ -49,7 +49,7 @@ def _candidates(tree: Source, launch: Launch, dev: bool) -> Iterator[Plan]:
         try:
             plans = [
                 deno.plan(tree, directory),
-                python.plan(tree, directory, dev=dev) if is_python or bare or _has_script(source) else None,
+                python.plan(tree, directory, dev=dev) if is_python or bare or _has_unlisted_python(source) else None,
                 node.plan(tree, directory, dev=dev) if is_node or bare else None,
             ]
         except CannotRun as error:
@@ -61,8 +61,8 @@ def _candidates(tree: Source, launch: Launch, dev: bool) -> Iterator[Plan]:
         raise broken
 
 
-def _has_script(source: Source) -> bool:
-    return any("/" not in name for name in source.code(".py"))
+def _has_unlisted_python(source: Source) -> bool:
+    return bool(source.code(".py")) and not source.code(*PYTHON_MARKERS)
 
 
 def _directories(tree: Source, launch: Launch) -> list[str]:

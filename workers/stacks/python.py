@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 
 def plan(tree: Source, directory: str, *, dev: bool) -> Plan | None:
     source = tree.under(directory)
-    if not source.code(".py"):
+    if not source.named(".py"):
         return None
     packages, manager = python_packages.read(source, dev=dev)
     names = set(map(python_packages.name_of, packages.requirements))

@@ -164,6 +164,7 @@ class Supervisor:
         return [route for _, reply in self.agents.ask_all("routes") for route in reply.get("routes", ())]
 
     def do_snapshot(self) -> dict[str, Any]:
+        self.processes.check_limits()
         self.loop.wait(0)
         return self.state.changes()
 

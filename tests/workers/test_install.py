@@ -1,0 +1,140 @@
+import io
+import json
+import socket
+import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.progress import Progress
+from app.proof.ports import CannotRun
+from tests.workers.support import Recorder, prepared, write_tree
+from workers.inside.supervisor import frames
+from workers.project import run_command
+
+TOKEN = "registry-token-1234"
+
+
+def tarball(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, text in files.items():
+            entry = tarfile.TarInfo(f"package/{name}")
+            entry.size = len(text)
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    return buffer.getvalue()
+
+
+@pytest.fixture
+def registry(tmp_path, monkeypatch):
+    """A private npm registry on loopback, with one package that has an install script."""
+    manifest = {"name": "greeter", "version": "1.0.0", "scripts": {"postinstall": "echo ran > ran.txt"}}
+    package = tarball({"package.json": json.dumps(manifest), "index.js": "module.exports = 'hello'"})
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append((self.path, self.headers["authorization"]))
+            version = {**manifest, "dist": {"tarball": f"http://{address}/greeter/-/greeter-1.0.0.tgz"}}
+            listing = json.dumps({"name": "greeter", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}})
+            self.send_response(200 if self.path.startswith("/greeter") else 404)
+            self.end_headers()
+            self.wfile.write(package if self.path.endswith(".tgz") else listing.encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        address = f"127.0.0.1:{server.server_port}"
+        (tmp_path / "npmrc").write_text(f"//{address}/:_authToken={TOKEN}\n")
+        monkeypatch.setenv("NPM_CONFIG_USERCONFIG", str(tmp_path / "npmrc"))
+        monkeypatch.setenv("npm_config_registry", f"http://{address}/")
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield asked
+        server.shutdown()
+
+
+def project(tmp_path, **dependencies):
+    return write_tree(tmp_path / "tree", {"package.json": {"dependencies": dependencies}, "a.js": "server.listen(1)"})
+
+
+def test_an_install_is_made_once_for_each_tenant_and_runs_no_script(registry, tmp_path):
+    tree, phases, printed = project(tmp_path, greeter="1"), [], []
+
+    def install(tenant):
+        with prepared(
+            tree, tmp_path / "cache", tenant=tenant, progress=Progress(lambda *phase: phases.append(phase))
+        ) as made:
+            return made.blueprint.dependencies.source
+
+    with ThreadPoolExecutor(3) as pool:
+        first, second, other = pool.map(install, ["one", "one", "../other"])
+    with prepared(tree, tmp_path / "cache", tenant="one") as made:
+        command = "node -p 'require(\"greeter\")'; ls node_modules/greeter; env; cat ~/.npmrc; exit 7"
+        assert run_command(made, command, Recorder(), printed.append) == 7
+
+    assert first == second != other and len(phases) == 2 and other.is_relative_to(tmp_path / "cache")
+    assert "".join(printed).startswith("hello\nindex.js\npackage.json\n") and TOKEN not in "".join(printed)
+    assert {credential for _, credential in registry} == {f"Bearer {TOKEN}"}
+
+
+def test_a_failed_install_shows_why_and_is_not_kept(registry, tmp_path):
+    with (
+        pytest.raises(CannotRun, match="npm packages failed") as failed,
+        prepared(project(tmp_path, absent="1"), tmp_path / "cache"),
+    ):
+        pass
+
+    assert "404" in failed.value.output and failed.value.app_at_fault
+    assert [path for path in (tmp_path / "cache").glob("tenants/*/node/*") if path.is_dir()] == []
+
+
+@pytest.mark.parametrize("hosted", [False, True])
+def test_an_install_reaches_no_private_address_but_the_registry(registry, tmp_path, hosted):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setblocking(False)
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        tree = project(tmp_path, inside=f"http://{address}/inside.tgz")
+
+        with (
+            pytest.raises(CannotRun, match=f"{address}, which is not"),
+            prepared(tree, tmp_path / "cache", hosted=hosted),
+        ):
+            pass
+
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_a_registry_that_is_down_is_not_blamed_on_the_app(tmp_path, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("npm_config_registry", f"http://127.0.0.1:{closed.getsockname()[1]}/")
+
+        with (
+            pytest.raises(CannotRun, match="can't be reached") as failed,
+            prepared(project(tmp_path, a="1"), tmp_path / "cache"),
+        ):
+            pass
+
+    assert not failed.value.app_at_fault
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.tuples(st.integers(0, frames.NUDGE), st.integers(0, 2**32 - 1), st.binary())), st.integers(1, 20))
+def test_frames_survive_any_cutting(sent, size):
+    wire, reader = b"".join(frames.frame(*frame) for frame in sent), frames.Reader()
+
+    assert [frame for at in range(0, len(wire), size) for frame in reader.feed(wire[at : at + size])] == sent
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.binary())
+def test_noise_is_refused_as_a_value_error_or_read_as_what_it_encodes(noise):
+    try:
+        read = frames.Reader().feed(noise)
+        frames.unpack(noise)
+    except ValueError:
+        return
+    assert noise.startswith(b"".join(frames.frame(*frame) for frame in read))
