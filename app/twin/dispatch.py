@@ -25,7 +25,11 @@ _HANDLER_BUGS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticE
 
 
 def dispatch(w: World, request: Request) -> Response:
-    w.request, w.fault, w.scratch = request, None, {}
+    with w.serving(request):
+        return _dispatch(w, request)
+
+
+def _dispatch(w: World, request: Request) -> Response:
     found = w.provider.api.find(request.method, request.path)
     if found:
         operation, values = found

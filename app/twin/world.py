@@ -72,7 +72,7 @@ class World(Objects):
     def _begin(self) -> None:
         self._state_row = self.store.get(STATE_KIND, STATE_ID)
         self.state = orjson.loads(self._state_row.data) if self._state_row else {}
-        self.request, self.operation, self.fault, self.scratch = _NO_REQUEST, "", None, {}
+        self.scratch = {}
         self.catch_up()
 
     def _commit(self) -> None:
@@ -87,6 +87,18 @@ class World(Objects):
             self._undo.clear()
             self.changed.clear()
         self._lock.release()
+
+    @contextmanager
+    def serving(self, request: Request) -> Iterator[None]:
+        """One request within the unit. What came before it in the unit is not its doing."""
+        if self._depth > 1:
+            self.take_changed()
+            self.catch_up()
+        self.request, self.fault = request, None
+        try:
+            yield
+        finally:
+            self.request, self.operation, self.scratch = _NO_REQUEST, "", {}
 
     def savepoint(self) -> Savepoint:
         self.flush()

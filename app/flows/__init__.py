@@ -1,0 +1,1 @@
+"""Workflows and scenarios, kept as data in specs/ and run against a twin."""
