@@ -127,9 +127,10 @@ class Trial:
         self._event_marks, self.subject.user_id = marks, user
         return events
 
-    def new_events(self, provider: str) -> list[Event]:
+    def new_events(self, provider: str, *, skip: bool = False) -> list[Event]:
+        """`skip` passes over them unread, as when they are another trial's."""
         twin = self.lab.world.twin(provider)
-        events = twin.events(self._event_marks.get(provider, 0))
+        events = [] if skip else twin.events(self._event_marks.get(provider, 0))
         self._event_marks[provider] = twin.event_count
         self.subject.events.update((event.id, event) for event in events)
         self.subject.ids.update(event.object_id for event in events)
@@ -187,7 +188,6 @@ class Trial:
     def let_pass(self, seconds: float) -> None:
         self.lab.app.advance_clock(seconds)
         if seconds > 10:
-            self.lab.settle()
             self._latest = None
 
     def mark(self) -> Observation:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from app.proof.acts import Act, acts, is_weighty
-from app.proof.drive.perform import worked
+from app.proof.drive.perform import refusal, worked
 from app.proof.lab import Lab
-from app.proof.probes import FailureClass, Outcome, Probe, held, violated
+from app.proof.probes import FailureClass, Outcome, Probe, held, unmeasured, violated
 from app.proof.trial import Step
 from app.proof.world import Outcall
 from app.twin.faults import Fault
@@ -50,6 +50,11 @@ def _lose(act: Act, write: Outcall, fault: Fault, *, retry: bool = False) -> Out
     if made > expected:
         return violated(
             trial, f"One {act.name} ended in {made} {write.noun}, where a clean one makes {expected}.", totals
+        )
+    again = [call for step in steps for call in step.calls if call.operation == write.operation][1:]
+    if refused := next((call for call in again if call.response.status in (400, 402, 422)), None):
+        return unmeasured(
+            trial, f"The provider refused the retry for a reason of its own: {refusal(refused.response)}."
         )
     return held(trial, f"The lost answer did not lead to more {write.noun}.", totals)
 

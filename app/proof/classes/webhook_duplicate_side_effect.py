@@ -1,7 +1,6 @@
 """The same event again adds no business effect, and every new event has its own."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 from app.proof.baselines import Baseline, Sample, clean, effective_scenes, repeats, sampled, totals_of
@@ -16,27 +15,43 @@ THREE_DAYS = 3 * 86400
 _MOST_FRESH_BOOTS = 3
 
 
-@dataclass
 class _Delivered:
-    scene: Scene
-    trial: Trial
-    steps: list[Step]
+    """A subject whose events have been delivered once."""
+
+    def __init__(self, lab: Lab, scene: Scene) -> None:
+        self.scene, self._lab = scene, lab
+        self._deliver()
+
+    def _deliver(self) -> None:
+        self.trial = Trial(self._lab, self.scene.journey).begin(self.scene)
+        self.steps = self.trial.deliver_all(self.scene.provider, self.trial.happen(self.scene))
+        self._app, self._so_far = self._lab.app, list(self.trial.steps)
 
     @property
     def effective(self) -> list[Step]:
         return [step for step in self.steps if step.event and step.effects]
 
+    def resume(self) -> Trial:
+        """Take the trial up again after others have run. A fresh boot in between has forgotten it."""
+        if self._app is not self._lab.app:
+            self._deliver()
+        self.trial.steps = list(self._so_far)
+        self.trial.forget_observation()
+        self.trial.new_events(self.scene.provider, skip=True)
+        return self.trial
+
 
 def probes(lab: Lab) -> Iterator[Probe]:
-    survivors: list[_Delivered] = []
     scenes = effective_scenes(lab)
+    survivors: list[_Delivered] = []
     for scene in scenes:
-        again = Probe(f"{scene.key}: again", f"{scene.title}, and the event comes twice", partial(_twice, lab, scene))
-        yield again
-        if not again.violated:
-            title = f"{scene.title}, and the event comes again after a later one"
-            yield Probe(f"{scene.key}: interleaved", title, partial(_interleaved, lab, scene, survivors))
+        yield Probe(
+            f"{scene.key}: again", f"{scene.title}, and the event comes twice", partial(_twice, lab, scene, survivors)
+        )
         yield Probe(f"{scene.key}: new", f"{scene.title} for the next customer", partial(_next_customer, lab, scene))
+    for first in survivors:
+        title = f"{first.scene.title}, and the event comes again after a later one"
+        yield Probe(f"{first.scene.key}: interleaved", title, partial(_interleaved, lab, first, first is survivors[0]))
     for scene in lab.plan.scenes:
         if scene.pays and clean(lab, scene).effects:
             yield Probe(f"{scene.key}: return", "The buyer comes back twice", partial(_return_again, lab, scene))
@@ -50,11 +65,6 @@ def probes(lab: Lab) -> Iterator[Probe]:
         yield from _swallowing(lab)
     elif survivors and len(survivors) == len(scenes) and lab.thorough:
         yield from _much_later(lab, survivors)
-
-
-def _deliver(lab: Lab, scene: Scene) -> _Delivered:
-    trial = Trial(lab, scene.journey).begin(scene)
-    return _Delivered(scene, trial, trial.deliver_all(scene.provider, trial.happen(scene)))
 
 
 def _repeat(first: _Delivered, when: str = "") -> Outcome:
@@ -82,27 +92,27 @@ def _repeated(step: Step, first: list[Step]) -> bool:
     return any(effect.kind != "changed" or (effect.delta or 0) > 0 or is_time(effect.value) for effect in step.effects)
 
 
-def _twice(lab: Lab, scene: Scene) -> Outcome:
-    return _repeat(_deliver(lab, scene))
+def _twice(lab: Lab, scene: Scene, survivors: list[_Delivered]) -> Outcome:
+    first = _Delivered(lab, scene)
+    outcome = _repeat(first)
+    if outcome.state == "held":
+        survivors.append(first)
+    return outcome
 
 
-def _interleaved(lab: Lab, scene: Scene, survivors: list[_Delivered]) -> Outcome:
+def _interleaved(lab: Lab, first: _Delivered, needs_stranger: bool) -> Outcome:
     """A, B, A, where B is another customer's event and, where there can be one, this customer's next purchase."""
-    first = _deliver(lab, scene)
-    journey, trial = scene.journey, first.trial
-    if not journey.shares_state:
-        _deliver(lab, scene)
-        trial.forget_observation()
+    scene, journey = first.scene, first.scene.journey
+    if needs_stranger and not journey.shares_state:
+        _Delivered(lab, scene)
+    trial = first.resume()
     second = lab.baselines.get(f"{journey.name}: an equal second")
     adds_up = any(effect.kind != "changed" or effect.delta for step in first.steps for effect in step.effects)
     if scene.pays and adds_up and second and not second.sample.failure and not _is_recurring(trial):
         trial.subject.round += 1
         trial.perform(journey.actions[journey.again_from :])
         trial.deliver_all(scene.provider, trial.happen(scene))
-    outcome = _repeat(first, " after a later event")
-    if outcome.state == "held":
-        survivors.append(first)
-    return outcome
+    return _repeat(first, " after a later event")
 
 
 def _is_recurring(trial: Trial) -> bool:
@@ -211,23 +221,26 @@ def _much_later(lab: Lab, survivors: list[_Delivered]) -> Iterator[Probe]:
     durable = [d for d in survivors if any(e.source in DURABLE for step in d.steps for e in step.effects)]
     if not durable:
         lab.caveat("The app keeps its state in memory, so a redelivery after a restart was not judged.")
-    for when, change in ((" after a restart", lab.app.restart), (" three days later", partial(_wait, lab))):
-        for number, first in enumerate(durable[-1:] if durable and durable[0].scene.journey.shares_state else durable):
+    for when, change in ((" after a restart", _restart), (" three days later", _wait)):
+        for first in durable:
+            is_due = first is durable[0] or first.scene.journey.shares_state
+            title = f"{first.scene.title}, and the event comes again{when}"
+            yield Probe(f"{first.scene.key}:{when}", title, partial(_after, first, when, change if is_due else None))
 
-            def run(
-                first: _Delivered = first, when: str = when, change: Callable[[], None] = change, due: bool = not number
-            ) -> Outcome:
-                if due:
-                    change()
-                first.trial.forget_observation()
-                return _repeat(first, when)
 
-            yield Probe(f"{first.scene.key}:{when}", f"{first.scene.title}, and the event comes again{when}", run)
+def _after(first: _Delivered, when: str, change: Callable[[Lab], None] | None) -> Outcome:
+    trial = first.resume()
+    if change:
+        change(trial.lab)
+    return _repeat(first, when)
+
+
+def _restart(lab: Lab) -> None:
+    lab.app.restart()
 
 
 def _wait(lab: Lab) -> None:
     lab.app.advance_clock(THREE_DAYS)
-    lab.settle()
 
 
 CLASS = FailureClass(probes, stage=2)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
 
 from app.proof.baselines import clean
 from app.proof.effects.end_state import Value, end_state, size_of
@@ -22,15 +21,18 @@ _HISTORIES = (
     ("profile change", "deletion"),
     ("delivered", "complained"),
     ("comment", "closing"),
+    ("payment",),
+    ("delivered",),
+    ("failed",),
 )
-_SINGLE = ("payment", "delivered", "failed")
+_MOST_HISTORIES = 2
 
 
 def probes(lab: Lab) -> Iterator[Probe]:
     for journey in dict.fromkeys(scene.journey for scene in lab.plan.scenes):
         heard = {scene.name: scene for scene in lab.plan.scenes if scene.journey is journey and scene.heard}
-        histories = chain(_HISTORIES, ((name,) for name in _SINGLE))
-        for names in (names for names in histories if set(names) <= set(heard)):
+        histories = [names for names in _HISTORIES if set(names) <= set(heard)]
+        for names in histories[: None if lab.thorough else _MOST_HISTORIES]:
             scenes = [heard[name] for name in names]
             if clean(lab, scenes[-1]).effects or clean(lab, scenes[0]).effects:
                 title = f"The events of {' and then '.join(names)} arrive in reverse"

@@ -55,6 +55,8 @@ def probes(lab: Lab) -> Iterator[Probe]:
     for scene in scenes:
         signs_time = lab.story(scene.provider, Webhooks).signs_time
         forms = [form for form, forge in _FORGERIES.items() if forge is not _stale or signs_time]
+        if not lab.thorough and scene.after:
+            del forms[2:]
         attempts = _Attempts(lab, scene, forms)
         for form in forms:
             yield Probe(f"{scene.key}: {form}", f"{scene.title}, says an event {form}", partial(attempts.outcome, form))
@@ -82,7 +84,8 @@ class _Attempts:
         scene = self._scene
         genuine = clean(self._lab, scene).effects
         trial = Trial(self._lab, scene.journey).begin(scene)
-        set_up, events = list(trial.steps), trial.pretend(scene)
+        acted_on = {step.event.type for step in clean(self._lab, scene).effective if step.event}
+        set_up, events = list(trial.steps), [event for event in trial.pretend(scene) if event.type in acted_on]
         outcomes: dict[str, Outcome] = {}
         for form in self._forms:
             trial.steps = list(set_up)
