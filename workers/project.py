@@ -112,7 +112,9 @@ def _built(blueprint: Blueprint) -> Source:
         (folder / "entries.json").write_text(json.dumps(entries))
         (folder / "contents").write_bytes(blob)
 
-    key = digest(*plan.source.packed, plan.build, blueprint.dependencies.source, _build_env(plan, blueprint.env))
+    key = digest(
+        *plan.source.packed, plan.build, plan.env, blueprint.dependencies.source, _build_env(plan, blueprint.env)
+    )
     folder = workshop.cache.entry("builds", key, make)
     return Source.from_packed(json.loads((folder / "entries.json").read_text()), (folder / "contents").read_bytes())
 

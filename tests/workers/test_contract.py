@@ -1,5 +1,6 @@
 """What every runner must hold to. It runs on each one that this machine can start."""
 
+import contextlib
 import errno
 import os
 import re
@@ -56,25 +57,21 @@ def import_image(engine, name):
 
 @pytest.fixture(scope="module", params=["bubblewrap", *filter(has_engine, ("podman", "docker"))])
 def runner(request):
+    """TWINPROOF_TEST_RUNTIME names an OCI runtime for Podman and Docker, such as runc or runsc."""
     name, image = request.param, f"localhost/twinproof-test-{secrets.token_hex(4)}"
-    if name != "bubblewrap":
-        import_image(name, image)
-    try:
+    with pytest.MonkeyPatch.context() as patch, contextlib.ExitStack() as cleanup:
+        patch.setenv("TWINPROOF_RUNNER", name)
+        patch.setenv("WORKER_PASSWORD", "hunter2")
         if name != "bubblewrap":
-            trial = subprocess.run(
-                [name, "run", "--rm", "--network", "none", *within_our_limits(), image, "/usr/bin/true"],
-                capture_output=True,
-            )
-            if trial.returncode:
-                pytest.skip(f"{name} starts no container here: {trial.stderr.decode()[-200:]}")
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("TWINPROOF_RUNNER", name)
+            import_image(name, image)
+            cleanup.callback(subprocess.run, [name, "rmi", "--force", image], capture_output=True)
+            runtime = os.environ.get("TWINPROOF_TEST_RUNTIME", "")
             patch.setenv("TWINPROOF_RUNNER_IMAGE", image)
-            patch.setenv("WORKER_PASSWORD", "hunter2")
-            yield name
-    finally:
-        if name != "bubblewrap":
-            subprocess.run([name, "rmi", "--force", image], capture_output=True)
+            patch.setenv("TWINPROOF_RUNNER_RUNTIME", runtime)
+            flags = ["--rm", "--network", "none", *within_our_limits(), *(["--runtime", runtime] if runtime else [])]
+            if (trial := subprocess.run([name, "run", *flags, image, "/usr/bin/true"], capture_output=True)).returncode:
+                pytest.skip(f"{name} starts no container here: {trial.stderr.decode()[-200:]}")
+        yield name
 
 
 @pytest.fixture(scope="module")

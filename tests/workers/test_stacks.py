@@ -1,6 +1,5 @@
 """Other frameworks, and real Postgres and Redis, each booted once."""
 
-
 import pytest
 
 from app.proof.ports import CannotRun
@@ -261,13 +260,13 @@ def test_next_builds_offline_and_takes_server_action_forms(cache, tmp_path):
         assert app.settle()
         for route in (route for route in app.routes() if route.fixed_fields):
             parts = (
-                f'--b\r\nContent-Disposition: form-data; name="{n}"\r\n\r\n{v}\r\n'
+                f'--boundary\r\nContent-Disposition: form-data; name="{n}"\r\n\r\n{v}\r\n'
                 for n, v in {**route.fixed_fields, "name": "Bo"}.items()
             )
-            headers = {"content-type": "multipart/form-data; boundary=b"}
-            assert app.send(Request("POST", route.path, "", headers, "".join([*parts, "--b--\r\n"]).encode())).ok, (
-                app.output()
-            )
+            headers = {"content-type": "multipart/form-data; boundary=boundary"}
+            assert app.send(
+                Request("POST", route.path, "", headers, "".join([*parts, "--boundary--\r\n"]).encode())
+            ).ok, app.output()
 
         assert sorted(app.snapshot().memory["lib/store.names"]) == ["Bo", "Bo!", "red"]
 

@@ -23,7 +23,7 @@ def configured() -> list[Path] | None:
 
 def ceilings(limits: Limits) -> tuple[int, int]:
     """Bytes and tasks, past the limits at which the supervisor stops the app and says why. Files are in memory."""
-    return limits.memory + 2 * limits.disk, limits.tasks + 64
+    return limits.memory + 2**30 + limits.disk, limits.tasks + 64
 
 
 def limited(invocation: Invocation, limits: Limits) -> Invocation:

@@ -35,6 +35,8 @@ def adapt(plan: Plan) -> None:
     plan.build.append(f"node {KIT}/node/next-build.cjs")
     plan.start = "node node_modules/next/dist/bin/next start --port $PORT"
     plan.env.update(NEXT_TELEMETRY_DISABLED="1", TWINPROOF_BUNDLED="1", NODE_ENV="production")
+    # Next.js salts the ids of Server Actions with this key. A fixed one gives both trees the same ids.
+    plan.env["NEXT_SERVER_ACTIONS_ENCRYPTION_KEY"] = "A" * 43 + "="
 
 
 def server_actions(plan: Plan, built: Source) -> Iterator[Route]:
@@ -51,7 +53,7 @@ def server_actions(plan: Plan, built: Source) -> Iterator[Route]:
         fields = {f"$ACTION_ID_{identifier}": ""}
         # An action for useActionState takes the previous state first, which the form carries as a bound argument.
         if re.search(r"\w\(\s*\w+[^()]*,\s*\w*(?i:form|data)\w*", code[:300]) or re.match(r"[^(]*=\s*\w+\(\s*\w", code):
-            bound = json.dumps({"id": identifier, "bound": "$@1"})
+            bound = json.dumps({"id": identifier, "bound": "$@1"}, separators=(",", ":"))
             fields = {"$ACTION_REF_1": "", "$ACTION_1:0": bound, "$ACTION_1:1": "[{}]"}
         path = _url(pages[0].removeprefix("app").removesuffix("/page"))
         yield Route("POST", path, code, file, line, body_type="multipart", fixed_fields=fields)
