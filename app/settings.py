@@ -43,6 +43,8 @@ class Settings:
     metrics_token: str = field(default="", repr=False)
 
     workers: int = 2
+    require_isolation: bool = False
+    """Refuse to run jobs without gVisor, or seccomp and cgroup limits."""
     job_lease_seconds: int = 30
     anonymous_evidence_days: int = 15
 
@@ -89,6 +91,10 @@ def is_loopback(host: str) -> bool:
 def _parse(name: str, text: str, kind: object) -> Any:
     if kind is Path:
         return Path(text).expanduser().absolute()
+    if kind is bool:
+        if text.lower() not in ("1", "true", "0", "false"):
+            raise BadInput(cause=f"{name} is {text!r}.", next_step="Set it to 1 or 0.")
+        return text.lower() in ("1", "true")
     if kind is int:
         if not text.isdecimal():
             raise BadInput(cause=f"{name} is {text!r}, not a whole number.", next_step="Correct it or unset it.")

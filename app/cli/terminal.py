@@ -83,7 +83,10 @@ def print_proof(summary: "ProofSummary", *, stderr: bool = False) -> None:
     table.add_column(overflow="fold")
     for label, text in _proof_rows(summary):
         table.add_row(label, text)
-    screen.print(Padding(table, (1, 0, 0, 2), expand=False))
+    for line in screen.render_lines(Padding(table, (1, 0, 0, 2), expand=False), pad=False):
+        text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
+        text.rstrip()
+        screen.print(text)
     screen.print(Text.assemble("\n  ", ("Receipt  ", "bold"), summary.receipt_url), soft_wrap=True)
 
 

@@ -38,6 +38,9 @@ _LABELLED = [
     re.compile(r"(://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)"),
     re.compile(r"(\b(?:Bearer|Basic) )(?=[A-Za-z._~+/-]{0,200}[\d=])[A-Za-z0-9._~+/=-]{12,}"),
 ]
+# Most text has none of these, and looking for them is far quicker than trying the patterns above.
+_SHAPE_HINT = re.compile(r"-----|k_|whsec_|pdl_|re_|_secret_|eyJ|AKIA|ASIA|gh._|github_pat_|sk-|xox|AIza|SG\.|npm_")
+_LABEL_HINT = re.compile(r"passw|secret|token|key|jwt|://|bearer |basic ")
 # The engine's own words. A config value that happens to equal one must not change what a receipt means.
 _ENGINE_FIELDS = frozenset(
     {"verdict", "state", "pattern", "invariant", "source", "method", "engine", "tree_sha256", "diff_sha256"}
@@ -47,21 +50,27 @@ _ENGINE_FIELDS = frozenset(
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         values = {form for secret in secrets if _worth_hiding(secret.strip()) for form in _spellings(secret.strip())}
-        patterns = [
-            re.escape(value) if len(value) >= 8 else rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])"
-            for value in sorted(values, key=len, reverse=True)
-        ]
-        self._known = re.compile("|".join(patterns)) if patterns else None
+        self._known = sorted(values, key=len, reverse=True)
+        self._done: dict[str, str] = {}
 
     def text(self, text: str) -> str:
-        text = storable(text)
+        if (done := self._done.get(text)) is None:
+            done = self._done[text] = self._masked(storable(text))
+        return done
+
+    def _masked(self, text: str) -> str:
         if len(text) < _SHORTEST:
             return text
-        if self._known:
-            text = self._known.sub(MASK, text)
-        text = _SHAPES.sub(MASK, text)
-        for pattern in _LABELLED:
-            text = pattern.sub(rf"\1{MASK}", text)
+        for value in self._known:
+            if value in text and len(value) >= 8:
+                text = text.replace(value, MASK)
+            elif value in text:
+                text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(value)}(?![A-Za-z0-9])", MASK, text)
+        if _SHAPE_HINT.search(text):
+            text = _SHAPES.sub(MASK, text)
+        if _LABEL_HINT.search(text.lower()):
+            for pattern in _LABELLED:
+                text = pattern.sub(rf"\1{MASK}", text)
         return text
 
     def data(self, value: Any, verbatim: frozenset[str] = frozenset()) -> Any:
@@ -81,9 +90,11 @@ class Redactor:
         return key if verbatim and key.isidentifier() and key.islower() and len(key) < 20 else self.text(key)
 
     def _field(self, key: str, value: Any, verbatim: frozenset[str]) -> Any:
+        if not value or isinstance(value, int | float):
+            return value
         if isinstance(value, str) and key in verbatim:
             return storable(value)
-        if isinstance(value, str) and value and _SECRET_FIELD.search(key):
+        if isinstance(value, str) and _SECRET_FIELD.search(key):
             return MASK
         if isinstance(value, dict) and key.endswith("headers"):
             return {self.text(str(name)): self._header(str(name), str(text)) for name, text in value.items()}

@@ -1,9 +1,9 @@
 """Answers calls to sandboxes from an event loop, at the least cost per call."""
 
 import asyncio
-import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from app.accounts import quotas, tenants
@@ -14,7 +14,7 @@ from app.runs.specs import ID_PREFIX, Library
 from app.storage import schema
 from app.storage.backend import Backend
 from app.storage.counters import MinuteCounters
-from app.storage.database import BUSY_SECONDS, prepare_sqlite, unavailable
+from app.storage.loop_transactions import LoopTransactions
 from app.storage.twin_store import SpaceGone, SqlStore
 from app.twin.provider import Provider
 from app.twin.twin import Twin
@@ -22,6 +22,7 @@ from app.twin.wire import Request, Response
 
 _REMEMBERED = 20_000
 _REMEMBERED_SECONDS = 60
+_Answer = tuple[Response, float | None]
 
 
 class _Known(NamedTuple):
@@ -37,13 +38,7 @@ class TwinServer:
         self._bundled: dict[str, Provider] = {}
         self._counters = backend.part(MinuteCounters)
         self._sender = backend.part(Sender)
-        self._sqlite: sqlite3.Connection | None = None
-        if backend.db.sqlite:
-            self._sqlite = sqlite3.connect(str(backend.db.url.database), check_same_thread=False)
-            prepare_sqlite(self._sqlite)
-            self._sqlite.executescript(
-                "PRAGMA busy_timeout = 0; PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -32000"
-            )
+        self._sqlite = LoopTransactions(backend.db) if backend.db.sqlite else None
 
     async def by_id(self, sandbox_id: str) -> Sandbox | None:
         return self._recall(sandbox_id) or await self._look_up(sandbox_id, schema.sandboxes.c.id, [sandbox_id])
@@ -57,11 +52,12 @@ class TwinServer:
         if self._hosted and not self._counters.take_in_hand(key := f"twin:{sandbox.tenant_id}"):
             await asyncio.to_thread(quotas.limit_rate, self.backend, key, self.backend.settings.twin_calls_per_minute)
         provider = self._bundled.get(sandbox.spec) or await asyncio.to_thread(self._load, sandbox.spec)
+        work = partial(self._answer, sandbox, provider, request)
         try:
             if self._sqlite:
-                response, due_at = await self._in_the_loop(self._sqlite, sandbox, provider, request)
+                response, due_at = await self._sqlite.run(sandbox.space, work)
             else:
-                response, due_at = await asyncio.to_thread(self._on_postgres, sandbox, provider, request)
+                response, due_at = await asyncio.to_thread(self._on_postgres, sandbox.space, work)
         except SpaceGone:
             raise sandboxes.not_found(sandbox.id) from None
         if due_at is not None and due_at <= time.time():
@@ -72,40 +68,20 @@ class TwinServer:
         if self._sqlite:
             self._sqlite.close()
 
-    async def _in_the_loop(
-        self, connection: sqlite3.Connection, sandbox: Sandbox, provider: Provider, request: Request
-    ) -> tuple[Response, float | None]:
-        """SQLite answers faster than a thread can be woken. The loop is given up only to wait for the lock."""
-        give_up_at = time.monotonic() + BUSY_SECONDS
-        while True:
-            try:
-                cursor = connection.execute("BEGIN IMMEDIATE")
-                try:
-                    outcome = self._answer(SqlStore(cursor, sandbox.space, sqlite=True), sandbox, provider, request)
-                    cursor.execute("COMMIT")
-                    return outcome
-                except BaseException:
-                    connection.rollback()
-                    raise
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > give_up_at:
-                    raise unavailable(error) from error
-            await asyncio.sleep(0.002)
-
-    def _on_postgres(self, sandbox: Sandbox, provider: Provider, request: Request) -> tuple[Response, float | None]:
+    def _on_postgres(self, space: int, work: Callable[[SqlStore], _Answer]) -> _Answer:
         with self.backend.db.write() as connection:
-            return self._answer(SqlStore.within(connection, sandbox.space), sandbox, provider, request)
+            store = SqlStore.within(connection, space)
+            answer = work(store)
+            store.finish()
+        return answer
 
-    def _answer(
-        self, store: SqlStore, sandbox: Sandbox, provider: Provider, request: Request
-    ) -> tuple[Response, float | None]:
+    def _answer(self, sandbox: Sandbox, provider: Provider, request: Request, store: SqlStore) -> _Answer:
         if self._hosted:
             sandboxes.require_room(self.backend.settings, sandbox, store.size)
         twin = Twin(provider, store)
         with twin.world:
             response = twin.handle(request)
             store.due_at = twin.next_due()
-        store.finish()
         return response, store.due_at
 
     def _load(self, spec: str) -> Provider:

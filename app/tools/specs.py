@@ -102,10 +102,9 @@ def scenarios_of(spec: Spec) -> list[ScenarioInfo]:
 
 
 def failure_classes() -> list[dict[str, str]]:
-    from app.proof import classes
+    from app.guide.catalogue import class_texts
 
-    found = classes.failure_classes()
-    return [{"id": name, "title": each.title, "invariant": each.invariant} for name, each in found.items()]
+    return [{"id": text.id, "title": text.title, "invariant": text.invariant} for text in class_texts().values()]
 
 
 def import_spec(

@@ -133,7 +133,7 @@ def seed(context: Context, sandbox_id: str, calls: Sequence[SeedCall]) -> list[A
             raise BadInput(
                 cause=f"Nothing was seeded. {_reason(flow)}", next_step="Correct that call and send them all again."
             )
-    return [step.data.get("response") for step in flow.steps]
+    return [step.data["response"]["body"] for step in flow.steps]
 
 
 def _run(

@@ -1,9 +1,11 @@
 import re
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from app.proof.report import EXIT_CODES, Report
-from app.runs import receipts, records
+from app.runs import credentials, receipts, records
 from app.runs.redact import Redactor
 from app.runs.verdicts import wording
 from tests.service.reports import CONFIG_VALUE, MARKUP, report
@@ -41,6 +43,14 @@ def test_config_values_that_are_ordinary_words_change_no_meaning():
 )
 def test_values_go_and_code_stays(text, expected):
     assert Redactor().text(text) == (expected or text)
+
+
+@pytest.mark.parametrize("pattern", [*credentials.LIVE.values(), *credentials.TEST])
+@settings(derandomize=True, deadline=None, max_examples=3, database=None, suppress_health_check=list(HealthCheck))
+@given(data=st.data())
+def test_every_known_shape_of_credential_is_masked(pattern, data):
+    shape = re.compile(pattern.replace(r"\b", "").replace("(?<=_secret_)", "_secret_"), re.ASCII)
+    assert "[redacted]" in Redactor().text(f"key {data.draw(st.from_regex(shape, fullmatch=True))} end")
 
 
 @pytest.mark.parametrize("verdict", EXIT_CODES)

@@ -1,8 +1,10 @@
 """Each test runs on SQLite with a folder, and on Postgres with S3."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -16,6 +18,7 @@ from app.settings import Settings
 from app.storage import migrate, schema
 from app.storage.backend import Backend, discard_blobs, keep_blob
 from app.storage.counters import MinuteCounters
+from app.storage.loop_transactions import LoopTransactions
 from app.storage.twin_store import SqlStore
 from app.tools import sandboxes
 from app.tools.context import Context
@@ -75,6 +78,24 @@ def test_the_sql_store_answers_as_the_memory_store_does(backend):
             connection.rollback()
 
     check()
+
+
+def test_a_call_that_fails_takes_nothing_from_those_that_share_its_commit(embedded):
+    with closing(Backend.open(embedded)) as backend, closing(LoopTransactions(backend.db)) as transactions:
+        space = sandboxes.new_sandbox(Context(backend), "stripe").space
+
+        def write(rank, store):
+            store.write([(None, Row("k", f"row{rank}", rank, (), b"{}"))])
+            return 2 // (rank - 1)
+
+        async def together():
+            calls = (transactions.run(space, partial(write, rank)) for rank in range(3))
+            return await asyncio.gather(*calls, return_exceptions=True)
+
+        assert [type(outcome) for outcome in asyncio.run(together())] == [int, ZeroDivisionError, int]
+        with backend.db.write() as connection:
+            rows = SqlStore.within(connection, space).page("k", None, after=None, descending=False, limit=9)
+        assert [row.id for row in rows] == ["row0", "row2"]
 
 
 def test_processes_share_a_rate_limit_through_redis_and_survive_without_it(stores, embedded, monkeypatch):

@@ -22,6 +22,7 @@ def command(host: str | None, port: int | None) -> None:
     from app.tools import account
     from app.tools.context import Context
     from workers import scratch
+    from workers.isolation import announce_isolation
 
     settings = Settings.from_env(host=host, port=port)
     try:
@@ -35,6 +36,8 @@ def command(host: str | None, port: int | None) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     settings = replace(settings, port=listener.getsockname()[1])
     logs.configure(verbose=not settings.local)
+    if settings.workers and not settings.local and not settings.redis_url:
+        announce_isolation(settings)
     # Uvicorn shuts down gracefully, then raises the signal again. Exiting by exception lets the clean-up below run.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with listener, closing(Backend.open(settings)) as backend, scratch.own_folder():

@@ -23,6 +23,7 @@ def command(concurrency: int | None, beat: bool) -> None:
     from celery import signals
 
     from workers import celery_app, scratch
+    from workers.isolation import announce_isolation
 
     logs.configure(verbose=True)
     signals.setup_logging.connect(lambda **_: None, weak=False)
@@ -31,6 +32,7 @@ def command(concurrency: int | None, beat: bool) -> None:
         if beat:
             app.start(["--quiet", "beat", "--schedule", f"{tempfile.gettempdir()}/schedule"])
             return
+        announce_isolation(settings)
         Backend.open(settings).close()
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
         app.start(["--quiet", "worker", f"--concurrency={settings.workers}", *alone])

@@ -1,0 +1,91 @@
+"""Work on twins' stores in SQLite, run in the event loop itself: SQLite answers sooner than a thread wakes.
+
+Calls that arrive together share one commit, the dearest step. Each is still all or nothing, and none is answered
+before that commit.
+"""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from app.storage.database import BUSY_SECONDS, Database, prepare_sqlite, unavailable
+from app.storage.twin_store import SqlStore
+
+Result = TypeVar("Result")
+_MOST_IN_A_COMMIT = 32
+
+
+class _Call(NamedTuple):
+    space: int
+    work: Callable[[SqlStore], Any]
+    future: asyncio.Future[Any]
+    give_up_at: float
+
+
+class _Busy(Exception):
+    """Another connection holds the write lock."""
+
+
+class LoopTransactions:
+    def __init__(self, database: Database) -> None:
+        self._connection = sqlite3.connect(str(database.url.database), check_same_thread=False)
+        prepare_sqlite(self._connection)
+        self._connection.executescript(
+            "PRAGMA busy_timeout = 0; PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -32000"
+        )
+        self._waiting: list[_Call] = []
+        self._singly = 0
+
+    def run(self, space: int, work: Callable[[SqlStore], Result]) -> asyncio.Future[Result]:
+        """`work` may be called twice, so it must change nothing but the store."""
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._next_commit)
+        self._waiting.append(_Call(space, work, loop.create_future(), time.monotonic() + BUSY_SECONDS))
+        return self._waiting[-1].future
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _next_commit(self) -> None:
+        calls = self._waiting[: 1 if self._singly else _MOST_IN_A_COMMIT]
+        loop = asyncio.get_running_loop()
+        try:
+            outcomes = self._commit(calls)
+        except _Busy:
+            loop.call_later(0.002, self._next_commit)
+            return
+        except Exception as error:
+            if len(calls) > 1:
+                # All were rolled back. Run them again one at a time, so that only the faulty one fails.
+                self._singly = len(calls)
+                loop.call_soon(self._next_commit)
+                return
+            outcomes = [unavailable(error) if isinstance(error, sqlite3.OperationalError) else error]
+        self._singly = max(0, self._singly - 1)
+        del self._waiting[: len(calls)]
+        for call, outcome in zip(calls, outcomes, strict=True):
+            if not call.future.cancelled():
+                (call.future.set_exception if isinstance(outcome, Exception) else call.future.set_result)(outcome)
+        if self._waiting:
+            loop.call_soon(self._next_commit)
+
+    def _commit(self, calls: Sequence[_Call]) -> list[Any]:
+        try:
+            cursor = self._connection.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY and time.monotonic() < calls[0].give_up_at:
+                raise _Busy from error
+            raise
+        try:
+            stores = {space: SqlStore(cursor, space, sqlite=True) for space in {call.space for call in calls}}
+            outcomes = [call.work(stores[call.space]) for call in calls]
+            for store in stores.values():
+                store.finish()
+            cursor.execute("COMMIT")
+        except BaseException:
+            self._connection.rollback()
+            raise
+        return outcomes
