@@ -37,7 +37,7 @@ def _small_primes_product() -> int:
 
 @lru_cache(maxsize=64)
 def _prime(seed: str) -> int:
-    """From the seed, so that a reset sandbox and a replayed proof keep their key. The library can't be seeded."""
+    """From the seed, so that a reset sandbox keeps its key. The library can't be seeded."""
     start = int.from_bytes(hashlib.shake_256(seed.encode()).digest(128)) | 3 << 1022 | 1
     candidates = (n for n in count(start, 2) if n % _EXPONENT != 1 and math.gcd(n, _small_primes_product()) == 1)
     return next(n for n in candidates if all(pow(witness, n - 1, n) == 1 for witness in (2, 3, 5)))
@@ -53,11 +53,14 @@ def _from_primes(p: int, q: int) -> rsa.RSAPrivateKey:
 
 
 @cache
-def _strangers_key() -> rsa.RSAPrivateKey:
+def _process_key(purpose: str) -> rsa.RSAPrivateKey:
     return rsa.generate_private_key(_EXPONENT, 2048)
 
 
 def _key(w: World) -> rsa.RSAPrivateKey:
+    if w.lenient:
+        # A proof's twins live in one process, and the library makes a key several times faster than `_prime`.
+        return _process_key(w.provider.name)
     stored = w.get(KEYS, "rsa") or w.add(
         KEYS, {"id": "rsa", "primes": [hex(_prime(f"{w.state['seed']}:{n}")) for n in "pq"]}
     )
@@ -92,7 +95,7 @@ def sign(w: World, key_id: str, claims: Mapping[str, Any], forgery: Forgery | No
     elif forgery == "algorithm_confusion":
         signature = hmac.digest(public_pem(w).encode(), text(claims), "sha256")
     else:
-        key = _strangers_key() if forgery in ("wrong_key", "unknown_key") else _key(w)
+        key = _process_key("stranger") if forgery in ("wrong_key", "unknown_key") else _key(w)
         signed = claims | {"sub": "someone_else"} if forgery == "edited_payload" else claims
         signature = key.sign(text(signed), padding.PKCS1v15(), hashes.SHA256())
     return f"{text(claims).decode()}.{_encode(signature)}"

@@ -121,9 +121,11 @@ class Clerk(Provider):
     differences = (
         "Of the frontend API only the JWKS is served, so Clerk's browser components can't sign in. Create a session"
         " and its token through the backend API.",
-        f"Session tokens are version 2, with `azp` {sessions.USUAL_ORIGIN}. They carry real time, not the virtual clock.",
+        f"Session tokens are version 2, with `azp` {sessions.USUAL_ORIGIN}. They carry real time, not the virtual"
+        f" clock.",
         "Every identifier is enabled and none is required. A password needs only eight characters.",
-        "Any `org:` role is accepted. JWT templates, OAuth, MFA, billing and organization invitations are not modelled.",
+        "Any `org:` role is accepted. JWT templates, OAuth, MFA, billing and organization invitations are not"
+        " modelled.",
         "Lists order by `created_at` only. All API versions get the shapes of 2026-05-12.",
     )
 

@@ -15,7 +15,10 @@ _NULLS = (
     " locale mfa_enabled_at mfa_disabled_at last_sign_in_at lockout_expires_in_seconds last_active_at legal_accepted_at"
 )
 _FLAGS = "has_image password_enabled two_factor_enabled totp_enabled backup_code_enabled banned locked"
-_LISTS = "email_addresses phone_numbers web3_wallets passkeys external_accounts saml_accounts enterprise_accounts _emails _phones"
+_LISTS = (
+    "email_addresses phone_numbers web3_wallets passkeys external_accounts saml_accounts enterprise_accounts"
+    " _emails _phones"
+)
 _IDENTIFIERS = {"email_address": ("email_addresses", "_emails"), "phone_number": ("phone_numbers", "_phones")}
 _EXACT_FILTERS = {
     "email_address": "_emails",

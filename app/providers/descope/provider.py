@@ -98,7 +98,8 @@ class Descope(Provider):
     differences = (
         "Checked against the SDKs only. Error codes other than those that the SDKs name are the twin's best match.",
         "Flows, OAuth, SSO, passkeys, access keys and permissions are not modelled. Any role name is accepted.",
-        "Tokens come in the body, never as cookies, and carry real time. Codes and links are read back as sent mail or SMS.",
+        "Tokens come in the body, never as cookies, and carry real time. Codes and links are read back as sent"
+        " mail or SMS.",
         "Each audit webhook holds one entry and is not retried, as Descope publishes no schedule.",
         "Calls under `/v1/auth` carry no secret, so they need the sandbox's own URL.",
     )

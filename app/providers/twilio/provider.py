@@ -103,7 +103,8 @@ class Twilio(Provider):
         "Any `From` is accepted, and a number is checked for its form only. The magic test numbers give their errors.",
         "A message is sent and delivered after a second, with a callback for each. `price` stays null, and media and"
         " content templates are not fetched.",
-        "STOP blocks every sender of the account, not just the one that it went to. TwiML in an answer is logged, not run.",
+        "STOP blocks every sender of the account, not just the one that it went to. TwiML in an answer is"
+        " logged, not run.",
         "A sandbox's own endpoints get every status callback and inbound message, signed with the auth token.",
         "Voice, Conversations, number purchase and API keys are not modelled. Lists page forwards only.",
     )
