@@ -17,7 +17,7 @@ from workers.relay.tls import Authority
 from workers.runners.kit import AUTHORITY, kit
 from workers.running import App, Blueprint
 from workers.source import Source
-from workers.stacks import nextjs
+from workers.stacks import server_actions
 from workers.stacks.plan import Plan, PythonPackages
 from workers.workshop import Workshop
 
@@ -86,7 +86,7 @@ def prepare(
     blueprint = Blueprint(plan, workshop, dependencies, variables, Authority(), plan.source)
     if plan.build and not dev:
         built = _built(blueprint)
-        plan.routes += nextjs.server_actions(plan, built) if plan.framework == "next" else ()
+        plan.routes += server_actions.routes(plan, built) if plan.framework == "next" else ()
         blueprint = replace(blueprint, source=plan.source | built)
     with contextlib.closing(PreparedProject(blueprint)) as project:
         yield project

@@ -32,7 +32,8 @@ class Workshop:
 
     def base_env(self) -> dict[str, str]:
         basics = {"PATH": self.runner.search_path(), "HOME": "/home/app", "LANG": "C.UTF-8", "TZ": "UTC"}
-        return {**basics, "NO_COLOR": "1", **dict.fromkeys(CA_VARIABLES, AUTHORITY)}
+        basics.update(NO_COLOR="1", TWINPROOF_PYTHON=self.runner.require("python3"))
+        return {**basics, **dict.fromkeys(CA_VARIABLES, AUTHORITY)}
 
     def container(
         self,

@@ -1,5 +1,6 @@
 """What every runner must hold to. It runs on each one that this machine can start."""
 
+# ruff: noqa: E501  (the sources of small apps are written out here)
 import contextlib
 import errno
 import os
@@ -302,3 +303,22 @@ def test_a_missing_node_is_named_with_how_to_get_it(cache, tmp_path, monkeypatch
         pass
 
     assert not refused.value.app_at_fault
+
+
+def test_a_delegated_cgroup_holds_the_container_and_is_removed_with_it(cache, monkeypatch):
+    own = re.search(r"(?m)^\d+:pids:/(.*)", Path("/proc/self/cgroup").read_text())
+    if not own or not os.access(folder := Path("/sys/fs/cgroup/pids") / own[1], os.W_OK):
+        pytest.skip("no cgroup of the pids controller is ours to divide")
+    (parent := folder / f"test-{secrets.token_hex(4)}").mkdir()
+    monkeypatch.setenv("TWINPROOF_RUNNER", "bubblewrap")
+    monkeypatch.delenv("TWINPROOF_RUNNER_RUNTIME", raising=False)
+    monkeypatch.setenv("TWINPROOF_CGROUP", str(parent))
+    try:
+        with booted(PLAIN, cache, limits=TIGHT):
+            [group] = parent.glob("twinproof-*")
+            assert int((group / "pids.max").read_text()) == TIGHT.tasks + 64
+            assert int((group / "pids.current").read_text()) > 2
+
+        assert not group.exists() and not runners.describe().cgroups
+    finally:
+        parent.rmdir()

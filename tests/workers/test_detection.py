@@ -1,3 +1,4 @@
+# ruff: noqa: E501  (the sources of small apps are written out here)
 import json
 
 import pytest
@@ -279,3 +280,9 @@ def test_every_shared_case_is_recognised(shared):
     stacks_found = {case.name: detect(case / "app") for case in (shared / "cases").iterdir() if case.is_dir()}
 
     assert all((stack.runtime == "python") == name.startswith("py-") for name, stack in stacks_found.items())
+
+
+@pytest.mark.parametrize("line", ["a @ https://example.com/${UV_DEFAULT_INDEX}", "--index-url https://example.com"])
+def test_a_requirement_cannot_steer_the_installer(tmp_path, line):
+    with pytest.raises(CannotRun, match="not a requirement"):
+        plan_of(tmp_path, {"main.py": FASTAPI, "pyproject.toml": f"[project]\ndependencies = [{line!r}]"})

@@ -71,7 +71,7 @@ def test_state_is_found_wherever_the_app_keeps_it(lab):
     assert app.snapshot() == after
 
 
-@pytest.mark.parametrize("how", ["task", "timer", "thread", "busy", "poller"])
+@pytest.mark.parametrize("how", ["task", "timer", "thread", "busy", "poller", "interval"])
 def test_settling_finishes_work_that_outlives_the_answer(lab, how):
     app, world = lab
     world.script = [Response(200, delay=0.2)]

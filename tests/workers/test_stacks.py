@@ -1,5 +1,6 @@
 """Other frameworks, and real Postgres and Redis, each booted once."""
 
+# ruff: noqa: E501  (the sources of small apps are written out here)
 import pytest
 
 from app.proof.ports import CannotRun
@@ -299,3 +300,18 @@ def test_a_test_suite_reaches_its_provider_at_the_default_host(cache, tmp_path, 
 
     assert status == 0 and "pass" in "".join(printed)
     assert [(call.host, call.path) for call in world.requests] == [("api.stripe.com", "/v1/customers")]
+
+
+def test_a_documented_sqlite_schema_and_a_seed_are_applied(cache, tmp_path):
+    files = {
+        "server.py": (APPS / "plain/server.py").read_bytes(),
+        "README.md": "First `sqlite3 data/shop.db < schema.sql`.",
+        "schema.sql": "CREATE TABLE plans (name TEXT);",
+        "seed.py": """
+            import sqlite3
+            sqlite3.connect("data/shop.db").executescript("INSERT INTO plans VALUES ('pro')")
+        """,
+    }
+
+    with booted(write_tree(tmp_path, files), cache) as app:
+        assert table(app, "plans").rows == [{"name": "pro"}]

@@ -1,5 +1,6 @@
 """The Supabase twin over a real Postgres, through supabase-js in an Edge Function and through supabase-py."""
 
+# ruff: noqa: E501  (the sources of small apps are written out here)
 import json
 from urllib.parse import urlencode
 

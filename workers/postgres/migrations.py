@@ -16,8 +16,9 @@ REWRITES = (
     (r"(?m)^\\(un)?restrict\b.*|^\\c(onnect)?\s.*", ""),
     (r"(?i),\s*MAINTAIN\b(?=[\w\s,]*\bON\b)|\bMAINTAIN\s*,(?=[\w\s,]*\bON\b)", ""),
     (r'(?i)("?(?:extensions|public)"?\.)?"?\b(vector|halfvec)"?\s*\(\d+\)', "text"),
+    (r"(?i)\bDEFAULT CURRENT_TIMESTAMP\b(?!\s*\()", "DEFAULT now()"),
 )
-"""What a newer pg_dump writes, and a type that this server may lack."""
+"""What a newer pg_dump writes, a type that this server may lack, and a default that would miss the app's clock."""
 FOREIGN_TO_THIS_SERVER = re.compile(
     r'extension "[^"]*" (is not available|does not exist|already exists)|could not open extension control file'
     r'|unrecognized configuration parameter|(role|access method) "[^"]*" does not exist|unrecognized privilege'

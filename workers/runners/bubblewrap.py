@@ -33,7 +33,7 @@ class Bubblewrap(Runner):
         self._executable = executable
         self._pythons: set[str] = set()
         self.starts_as_root = os.geteuid() == 0
-        self.limits_by_cgroup = cgroups.configured() is not None
+        self.limits_by_cgroup = cgroups.enforced()
         self.description = _output([executable, "--version"]).removesuffix(".0") or "bubblewrap"
 
     def obstacle(self) -> str | None:

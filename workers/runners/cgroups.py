@@ -14,11 +14,22 @@ from app.proof.ports import CannotRun
 from workers.limits import Limits
 from workers.runners.base import Invocation
 
+V1_FILES = {"memory": "memory.limit_in_bytes", "pids": "pids.max"}
 JOIN = 'while [ "$1" != -- ]; do echo $$ > "$1/cgroup.procs" || exit 1; shift; done; shift; exec "$@"'
 
 
 def configured() -> list[Path] | None:
     return [Path(part) for part in os.environ.get("TWINPROOF_CGROUP", "").split(":") if part] or None
+
+
+def enforced() -> bool:
+    """Whether the configured cgroups have both controllers."""
+    offered = set()
+    for parent in configured() or ():
+        with contextlib.suppress(OSError):
+            offered |= set((parent / "cgroup.subtree_control").read_text().split())
+        offered |= {name for name, file in V1_FILES.items() if (parent / file).exists() and (parent / "tasks").exists()}
+    return offered >= V1_FILES.keys()
 
 
 def ceilings(limits: Limits) -> tuple[int, int]:

@@ -1,6 +1,5 @@
 """Next.js: an offline production build, and routes from the file layout and the build's manifest."""
 
-import json
 import re
 from collections.abc import Iterator
 
@@ -12,6 +11,7 @@ from workers.stacks.node_packages import SCRIPTS
 from workers.stacks.plan import Plan
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+ACTION_KEY = "A" * 43 + "="
 FONT_IMPORT = re.compile(r"""import\s*\{([^}]*)\}\s*from\s*["']@?next/font/google["']""")
 FONT_STUB = '(..._) => ({ className: "", variable: "", style: { fontFamily: "sans-serif" } })'
 NOT_APP_CODE = re.compile(r"(^|/)([\w.-]+\.config|middleware|proxy|instrumentation[\w-]*|next-env\.d)\.\w+$|^supabase/")
@@ -36,27 +36,7 @@ def adapt(plan: Plan) -> None:
     plan.start = "node node_modules/next/dist/bin/next start --port $PORT"
     plan.env.update(NEXT_TELEMETRY_DISABLED="1", TWINPROOF_BUNDLED="1", NODE_ENV="production")
     # Next.js salts the ids of Server Actions with this key. A fixed one gives both trees the same ids.
-    plan.env["NEXT_SERVER_ACTIONS_ENCRYPTION_KEY"] = "A" * 43 + "="
-
-
-def server_actions(plan: Plan, built: Source) -> Iterator[Route]:
-    """Each action as the form that a browser without JavaScript would post."""
-    text = built.text(plan.in_tree(".next/server/server-reference-manifest.json"))
-    for identifier, action in json.loads(text or "{}").get("node", {}).items():
-        pages = sorted(action.get("workers", {}), key=lambda page: ("[" in page, len(page)))
-        if not pages:
-            continue
-        details = {**action, **action["workers"][pages[0]]} if isinstance(action["workers"][pages[0]], dict) else action
-        name, filename = details.get("exportedName", ""), details.get("filename", "").lstrip("./")
-        file = next(iter(plan.source.named(filename)), "") if filename else ""
-        code, line = _declaration(plan.source.text(file), name)
-        fields = {f"$ACTION_ID_{identifier}": ""}
-        # An action for useActionState takes the previous state first, which the form carries as a bound argument.
-        if re.search(r"\w\(\s*\w+[^()]*,\s*\w*(?i:form|data)\w*", code[:300]) or re.match(r"[^(]*=\s*\w+\(\s*\w", code):
-            bound = json.dumps({"id": identifier, "bound": "$@1"}, separators=(",", ":"))
-            fields = {"$ACTION_REF_1": "", "$ACTION_1:0": bound, "$ACTION_1:1": "[{}]"}
-        path = _url(pages[0].removeprefix("app").removesuffix("/page"))
-        yield Route("POST", path, code, file, line, body_type="multipart", fixed_fields=fields)
+    plan.env["NEXT_SERVER_ACTIONS_ENCRYPTION_KEY"] = ACTION_KEY
 
 
 def _font_stubs(found: re.Match[str], file: str) -> str:
@@ -65,7 +45,7 @@ def _font_stubs(found: re.Match[str], file: str) -> str:
     return "const " + ", ".join(f"{name} = {stub}" for name in names) + "\n" * found[0].count("\n")
 
 
-def _declaration(text: str, name: str) -> tuple[str, int]:
+def declaration(text: str, name: str) -> tuple[str, int]:
     """A top-level declaration's text, up to the next export, and its line."""
     start = re.search(rf"(?m)^(export\s+)?((async\s+)?function\s+|const\s+){re.escape(name)}\b", text) if name else None
     if not start:
@@ -77,7 +57,7 @@ def _declaration(text: str, name: str) -> tuple[str, int]:
     return "\n".join([code, *sorted(schema[0] for schema in schemas if schema)]), text.count("\n", 0, start.start()) + 1
 
 
-def _url(folder: str) -> str:
+def url_of(folder: str) -> str:
     parts = [part for part in folder.split("/") if part and not part.startswith(("(", "@"))]
     return "/" + "/".join(re.sub(r"^\[+(?:\.\.\.)?([^\]]+)\]+$", r"{\1}", part) for part in parts)
 
@@ -96,8 +76,8 @@ def _app_router(source: Source, plan: Plan) -> Iterator[Route]:
             )
         ]
         for method in ["GET"] if found[2] == "page" else exported:
-            code, line = _declaration(text, method)
-            yield Route(method, _url(found[1]), code, plan.in_tree(name), line)
+            code, line = declaration(text, method)
+            yield Route(method, url_of(found[1]), code, plan.in_tree(name), line)
 
 
 def _pages_router(source: Source, plan: Plan) -> Iterator[Route]:
@@ -105,7 +85,7 @@ def _pages_router(source: Source, plan: Plan) -> Iterator[Route]:
         found = re.fullmatch(r"(?:src/)?pages((?:/[^/_][^/]*)+)\.\w+", name)
         if not found:
             continue
-        text, path = source.text(name), _url(found[1].removesuffix("/index"))
+        text, path = source.text(name), url_of(found[1].removesuffix("/index"))
         named = [method for method in METHODS if re.search(rf"(?:==?|case)\s*[\"']{method}[\"']", text)]
         methods = (
             (named or ["POST" if re.search(r"\.body\b|bodyParser", text) else "GET"]) if "/api/" in name else ["GET"]

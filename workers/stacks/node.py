@@ -19,6 +19,7 @@ FRAMEWORKS = {
 }
 START_SCRIPTS = ("start", "start:prod", "serve", "server", "start:server", "dev:server", "dev", "start:dev")
 SETUP_SCRIPTS = ("db:migrate", "migrate", "migrate:up", "db:init", "init-db", "db:setup", "setup:db", "initdb")
+SEED_SCRIPTS = ("db:seed", "seed")
 LAUNCHERS = {"node", "nodemon", "node-dev", "tsx", "ts-node", "ts-node-dev", "ts-node-esm", "bun", "pm2-runtime"}
 MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 FRONT_END_TOOLS = {"vite", "react-scripts", "webpack", "parcel", "ng", "astro", "serve", "http-server"}
@@ -34,6 +35,7 @@ KEPT_FLAGS = (
 )
 LISTENS = re.compile(r"\.listen\(|\bserve\(")
 USUAL_NAMES = ("server", "index", "main", "app")
+GENERATED = "/app/.generated/node_modules/.prisma"
 TYPESCRIPT = (".ts", ".mts", ".cts", ".tsx")
 
 
@@ -49,7 +51,9 @@ def plan(tree: Source, directory: str, *, dev: bool) -> Plan | None:
     found = Plan("node", framework, directory, manager, packages, names, tree, start="", notes=notes)
     project = Project(source, found, packages)
     if "prisma" in names and source.named(".prisma"):
-        found.build.append("PRISMA_SCHEMA_ENGINE_BINARY=/bin/true prisma generate")
+        # The client is generated into node_modules, which is read-only.
+        packages.links[".prisma"] = GENERATED
+        found.build.append(f"mkdir -p {GENERATED} && PRISMA_SCHEMA_ENGINE_BINARY=/bin/true prisma generate")
     if framework == "next":
         nextjs.adapt(found)
     else:
@@ -81,6 +85,9 @@ class Project:
         if script and not self.plan.setup:
             self._add_setup(list(self._expanded(f"npm run {script}")))
 
+        seeds = [step for name in SEED_SCRIPTS for step in self._expanded(self.scripts.get(name, ""))]
+        self.plan.seed = next(filter(None, map(self._direct, seeds)), None)
+
     def _adopt(self, steps: list[list[str]]) -> bool:
         if not steps:
             return False
@@ -107,7 +114,7 @@ class Project:
 
     def _add_setup(self, steps: list[list[str]]) -> None:
         # Prisma's engines are not in its package, and SQL files are applied from the tree instead.
-        usable = [step for step in steps if not {"prisma", "psql", "supabase", "docker"} & set(step)]
+        usable = [step for step in steps if not {"prisma", "psql", "sqlite3", "supabase", "docker"} & set(step)]
         self.plan.setup += [self._direct(step) or commands.joined(step) for step in usable]
 
     def _expanded(self, command: str, depth: int = 0) -> Iterator[list[str]]:

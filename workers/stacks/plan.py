@@ -54,6 +54,7 @@ class Plan:
     workers: list[str] = field(default_factory=list)
     build: list[str] = field(default_factory=list)
     setup: list[str] = field(default_factory=list)
+    seed: str | None = None
     env: dict[str, str] = field(default_factory=dict)
     python_path: list[str] = field(default_factory=list)
     routes: list[Route] = field(default_factory=list)

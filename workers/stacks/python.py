@@ -61,6 +61,8 @@ def plan(tree: Source, directory: str, *, dev: bool) -> Plan | None:
         found.python_path.insert(0, posixpath.join(found.workdir, entry.root).rstrip("/"))
         found.start = _command(entry, asgi=framework in ASGI)
         found.setup = _setup(source, entry, code, names)
+        seeds = (name for name in source.code(".py") if re.search(r"(^|/)seed(_db|_data)?\.py$", name))
+        found.seed = next((f"python {shlex.quote(name)}" for name in seeds), None)
     found.workers = [_single(command) for name, command in commands.procfile(source).items() if "worker" in name]
     return found
 

@@ -69,6 +69,11 @@ def read(source: Source, *, dev: bool) -> tuple[PythonPackages, str]:
         requirements, manager = list(_from_imports(source, source.code(".py"))), "imports"
     if dev:
         requirements += _for_development(source, project, manager)
+    for line in requirements:
+        # An installer would read an option, or fill in a variable that holds the registry's password.
+        if not isinstance(line, str) or re.search(r"^\s*-|\$\{|[\r\n]", line):
+            cause = f"{str(line)[:80]!r} is not a requirement that can be installed here."
+            raise CannotRun(cause=cause, next_step="Name a package on the registry, with no variable or option.")
     own_name = canonicalize_name(project.get("project", {}).get("name", "-"))
     requirements = [line for line in map(_with_wheels, requirements) if name_of(line) not in {own_name, *WINDOWS_ONLY}]
     python = project.get("project", {}).get("requires-python") or _range(poetry.get("dependencies", {}).get("python"))

@@ -1,33 +1,20 @@
-"""Decides whether an app wants Postgres or Redis, by what names, and which SQL makes its tables."""
+"""Decides whether an app wants Postgres or Redis, and by what names."""
 
-import posixpath
 import re
 from urllib.parse import unquote
 
 from app.proof.ports import Launch
-from workers.source import Source
+from workers.stacks import schema
 from workers.stacks.node_packages import SCRIPTS
 from workers.stacks.plan import Database, Plan
 
 POSTGRES_DRIVERS = {"pg", "postgres", "pg-promise", "slonik", "@prisma/adapter-pg", "@vercel/postgres"}
 POSTGRES_DRIVERS |= {"psycopg", "psycopg2-binary", "psycopg-binary", "asyncpg", "pg8000"}
 SUPABASE_CLIENTS = {"@supabase/supabase-js", "@supabase/ssr", "supabase"}
-SUPABASE_EXTENSIONS = {
-    "pg_cron",
-    "pg_net",
-    "pg_graphql",
-    "pgsodium",
-    "supabase_vault",
-    "pgjwt",
-    "vector",
-    "http",
-    "pgmq",
-}
 REDIS_DRIVERS = {"redis", "ioredis", "bullmq", "bull", "@redis/client", "django-redis", "rq", "arq", "aioredis"}
 SETTINGS = (".env", ".env.example", ".env.sample", ".env.local", ".env.template", ".ini", ".prisma", "config.json")
 POSTGRES_URL = re.compile(r"postgres(?:ql)?(?:\+(\w+))?://(?:([\w.%-]+)(?::[^@\s\"']*)?@)?[\w.-]*(?::\d+)?/([\w-]+)")
 SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///[^\s\"'{}]*|\bfile:\.?/?[\w./-]+\.(?:db|sqlite3?)")
-NOT_A_MIGRATION = re.compile(r"(?i)(^|[/._-])(down|rollback|undo|drop|reset|quer(y|ies))([/._-]|$)")
 
 
 def add(plan: Plan, launch: Launch) -> None:
@@ -45,11 +32,16 @@ def add(plan: Plan, launch: Launch) -> None:
     if supabase or "postgres" in launch.services or (has_driver and not defaults_to_sqlite):
         plan.postgres = _names(code, examples, plan)
         plan.postgres.supabase = supabase
-        _find_scripts(plan, plan.postgres, source, code)
-    elif not defaults_to_sqlite:
-        example = SQLITE_URL.search(examples)
-        python_url = "sqlite+aiosqlite:///app.db" if "aiosqlite" in plan.dependencies else "sqlite:///app.db"
-        plan.sqlite_url = example[0] if example else python_url if plan.runtime == "python" else None
+        schema.for_postgres(plan, plan.postgres, source, code)
+    else:
+        url = next(filter(None, (SQLITE_URL.search(text) for text in (code, examples))), [None])[0]
+        usual = "sqlite+aiosqlite:///app.db" if "aiosqlite" in plan.dependencies else "sqlite:///app.db"
+        if not defaults_to_sqlite:
+            plan.sqlite_url = url or (usual if plan.runtime == "python" else None)
+        schema.for_sqlite(plan, source, url)
+    if plan.seed and not launch.setup:
+        # A seed that fails, or never closes its pool, need not stop the app.
+        plan.setup.append(f"timeout 20 {plan.seed} || true")
 
 
 def _names(code: str, examples: str, plan: Plan) -> Database:
@@ -69,48 +61,3 @@ def _names(code: str, examples: str, plan: Plan) -> Database:
         if driver := next((name for name in drivers if name in plan.dependencies), None):
             database.scheme = f"postgresql+{driver.removesuffix('-binary')}"
     return database
-
-
-def _find_scripts(plan: Plan, database: Database, source: Source, code: str) -> None:
-    def in_order(names: list[str]) -> list[str]:
-        return sorted(
-            names, key=lambda name: [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-        )
-
-    of_supabase = [name for name in plan.source.named(".sql") if re.search(r"(^|/)supabase/migrations/[^/]+$", name)]
-    of_prisma = [plan.in_tree(name) for name in source.named("/migration.sql") if "prisma/" in name]
-    database.scripts = in_order(of_supabase) + in_order(of_prisma)
-    if of_supabase:
-        database.supabase = True
-        named = re.findall(r'(?i)create extension (?:if not exists )?"?([\w-]+)', plan.source.joined(of_supabase))
-        if stubbed := sorted(set(named) & SUPABASE_EXTENSIONS):
-            plan.notes.append(f"These Postgres extensions were stubbed or skipped: {', '.join(stubbed)}.")
-        database.loose_scripts = plan.source.named("supabase/seed.sql")
-    migrates_itself = re.search(r"drizzle-orm/[\w-]+/migrator|node-pg-migrate|postgrator|\byoyo\b", code)
-    if database.scripts or plan.setup or (migrates_itself and "migrator" not in migrates_itself[0]):
-        return
-    if "drizzle-kit" in plan.dependencies and source.named(
-        "drizzle.config.ts", "drizzle.config.js", "drizzle.config.json"
-    ):
-        has_migrations = source.named("meta/_journal.json")
-        plan.setup.append("drizzle-kit migrate" if has_migrations else "drizzle-kit push --force")
-        return
-    files = [name for name in source.code(".sql") or [] if not NOT_A_MIGRATION.search(name)]
-    # Files that the app names, or whose folder it lists, it applies itself, and a second time could fail.
-    own = [name for name in files if _is_named(name, code)]
-    rest = sorted(
-        in_order([name for name in files if name not in own]), key=lambda name: ("seed" in name, "schema" not in name)
-    )
-    database.loose_scripts = [plan.in_tree(name) for name in rest]
-    database.own_scripts = [plan.in_tree(name) for name in in_order(own)]
-    if not files and plan.directory:
-        database.loose_scripts = in_order(
-            [name for name in plan.source.code(".sql") if not NOT_A_MIGRATION.search(name)]
-        )
-
-
-def _is_named(file: str, code: str) -> bool:
-    folder, name = posixpath.split(file)
-    lists_folder = folder and re.search(r"readdir|listdir|glob\(|iterdir|migrationsFolder", code)
-    words = [name, *([posixpath.basename(folder)] if lists_folder else [])]
-    return any(re.search(rf"""["'`/]{re.escape(word)}/?["'`]""", code) for word in words)

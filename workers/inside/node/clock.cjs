@@ -67,6 +67,8 @@ class Timeout {
   }
 
   get isWork() {
+    // In a bundle, libraries look like the app. Theirs are the intervals that keep nothing alive.
+    if (this.repeats && !this.#referenced && this.site.includes("/.next/")) return false;
     return !this.library || SCHEDULERS.test(this.library) || (this.#referenced && !this.repeats);
   }
 

@@ -9,6 +9,7 @@ import { bump, orders, remember } from "./lib/store.js";
 
 const done = [];
 const outbox = [];
+const letters = [];
 const app = express().use(express.json());
 app.locals.names = [];
 
@@ -41,6 +42,7 @@ app.post("/later/:how", ({ params: { how } }, response) => {
   if (how === "thread") setTimeout(() => setTimeout(finish, 20_000, how).unref(), 20_000);
   if (how === "busy") pbkdf2("a", "b", 100_000, 32, "sha256", () => finish(how));
   if (how === "poller") outbox.push(how);
+  if (how === "interval") letters.push(how);
   if (how === "expiry") setTimeout(() => done.push(how), 86_400_000);
 });
 
@@ -49,6 +51,7 @@ function drain() {
   setTimeout(drain, 45_000);
 }
 drain();
+setInterval(() => done.push(...letters.splice(0)), 120_000);
 
 app.post("/back-off", async (_request, response) => {
   for (;;) {

@@ -26,9 +26,17 @@ def drain_forever():
             done.append(outbox.pop())
 
 
+async def drain_letters():
+    while True:
+        await asyncio.sleep(120)
+        while letters:
+            done.append(letters.pop())
+
+
 @contextlib.asynccontextmanager
 async def lifespan(_):
     threading.Thread(target=drain_forever, daemon=True).start()
+    tasks.add(asyncio.create_task(drain_letters()))
     yield
 
 
@@ -36,6 +44,7 @@ app = FastAPI(lifespan=lifespan)
 app.state.names = []
 shop = APIRouter(prefix="/shop")
 tasks = set()
+letters = []
 
 
 class Named(BaseModel):
@@ -96,6 +105,8 @@ async def later(how: str, background: BackgroundTasks):
         background.add_task(crunching)
     elif how == "poller":
         outbox.append(how)
+    elif how == "interval":
+        letters.append(how)
     elif how == "expiry":
         asyncio.get_running_loop().call_later(86400, done.append, how)
 
