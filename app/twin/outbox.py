@@ -108,7 +108,7 @@ def _release_first(w: "World", event_id: str, held: list[str], due: float) -> No
 def _new_delivery(
     w: "World", event_id: str, event_type: str, endpoint: str | None, url: str, fault: str | None
 ) -> Json:
-    delivery = {
+    delivery: Json = {
         "id": f"dlv_{w.token(20)}",
         "event_id": event_id,
         "event_type": event_type,

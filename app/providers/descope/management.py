@@ -87,7 +87,7 @@ def new_user(w: World, login_id: str, p: Params, status: str = "enabled", user_i
     logins = [login_id, *p.texts("additionalLoginIds")]
     if any(lookup(w, one) for one in logins):
         raise ApiError(400, "E062107", "User already exists")
-    user = {
+    user: Json = {
         "userId": user_id or f"U2{w.token(26)}",
         "loginIds": logins,
         "externalIds": logins,

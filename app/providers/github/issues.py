@@ -80,7 +80,7 @@ def _replace(w: World, issue: Json, field: str, wanted: list[Any]) -> None:
     )
     for item in [one for one in held if one not in wanted] + [one for one in dict.fromkeys(wanted) if one not in held]:
         (issue[field].remove if item in held else issue[field].append)(item)
-        about = (
+        about: Json = (
             {"label": repos.show_label(w, repo, w.need(LABELS, item))}
             if field == "_labels"
             else {"assignee": base.user(w, item)}

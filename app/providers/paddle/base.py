@@ -126,7 +126,7 @@ def listing(
     wanted |= {name: choices(p, name) for name in ("id", *filters) if choices(p, name)}
     where = {name: values[0] for name, values in wanted.items() if len(values) == 1}
     times = [
-        (name, compare, moment(p, name + suffix))
+        (name, compare, moment(p, name + suffix) or 0.0)
         for name in ("created_at", "updated_at", "billed_at")
         for suffix, compare in _COMPARISONS.items()
         if p.text(name + suffix)

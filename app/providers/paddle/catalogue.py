@@ -64,7 +64,7 @@ def new_product(w: World, p: Params | None = None, **fields: Any) -> Json:
 
 
 def new_price(w: World, p: Params | None = None, amount: int = 2000, **fields: Any) -> Json:
-    usual = {
+    usual: Json = {
         "product_id": fields.get("product_id") or new_product(w)["id"],
         "description": "Test price",
         "type": "standard",

@@ -83,7 +83,7 @@ def _apply_address(address: Json, p: Params) -> None:
 
 
 def _apply_business(business: Json, p: Params) -> None:
-    blank = {"company_number": None, "tax_identifier": None, "contacts": []}
+    blank: Json = {"company_number": None, "tax_identifier": None, "contacts": []}
     business.update(blank | business | p.given("company_number", "tax_identifier"))
     business["name"] = p.text("name", business.get("name")) or p.needed("name")
     if "contacts" in p:

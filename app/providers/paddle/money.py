@@ -23,7 +23,7 @@ def _totals(amount: int) -> Json:
 
 def details(w: World, lines: list[Line], credit: int = 0) -> Json:
     """`credit` is what the customer has to set against the total."""
-    line_items = []
+    line_items: list[Json] = []
     for price, quantity, share, proration in lines:
         unit = round(int(price["unit_price"]["amount"]) * abs(share))
         signed = -quantity if share < 0 else quantity

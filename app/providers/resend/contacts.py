@@ -47,7 +47,7 @@ def create(w: World, p: Params, *audience: str) -> Json:
         raise p.invalid("email", "must be an email address")
     named = [*audience, *p.texts("audience_id"), *(one.needed("id") for one in p.children("segments"))]
     known = w.first(CONTACTS, email=email)
-    blank = {"first_name": None, "last_name": None, "unsubscribed": False, "properties": {}, "_segments": []}
+    blank: Json = {"first_name": None, "last_name": None, "unsubscribed": False, "properties": {}, "_segments": []}
     contact = known or w.add(
         CONTACTS, {"object": "contact", "id": w.uuid(), "email": email, "created_at": iso(w.now)} | blank
     )

@@ -174,13 +174,13 @@ def resolve(w: World, reference: str, param: str | None = "payment_method") -> J
     if reference in ("pm_usBankAccount", "pm_usBankAccount_success"):
         return bank_account(w)
     if token := w.get(TOKENS, reference):
-        if token["used"]:
+        if token["used"] and not w.need(METHODS, token["card"]["id"]).get("_reusable"):
             raise refuse(f"You cannot use a Stripe token more than once: {reference}.", code="token_already_used")
         w.save(token, used=True)
         return w.need(METHODS, token["card"]["id"])
     if w.lenient and reference.startswith("pm_"):
         with w.quietly():
-            return w.save(new_method(w, TEST_CARDS[0], method_id=reference), _assumed=True)
+            return w.save(new_method(w, TEST_CARDS[0], method_id=reference), _assumed=True, _reusable=True)
     raise base.no_such("token" if reference.startswith("tok_") else "payment_method", reference, param)
 
 
@@ -213,7 +213,7 @@ def attach(w: World, method: Json, customer_id: str) -> Json:
         return method
     if method["customer"]:
         raise refuse("The payment method you provided has already been attached to a customer.")
-    if method.get("_spent"):
+    if method.get("_spent") and not method.get("_reusable"):
         raise refuse("This PaymentMethod was previously used without being attached to a Customer, or was detached.")
     emit(w, "payment_method.attached", w.save(method, customer=customer_id))
     return method

@@ -57,12 +57,13 @@ def _announce(w: World, intent: Json) -> Json:
 
 def require_status(intent: Json, action: str, *allowed: str) -> None:
     if intent["status"] not in allowed:
+        about: Json = {intent["object"]: intent}
         name = "PaymentIntent" if intent["object"] == "payment_intent" else "SetupIntent"
         raise refuse(
             f"You cannot {action} this {name} because it has a status of {intent['status']}. "
             f"It must have one of the following statuses: {', '.join(allowed)}.",
             code=f"{intent['object']}_unexpected_state",
-            **{intent["object"]: intent},
+            **about,
         )
 
 
@@ -209,7 +210,7 @@ def take_method(w: World, intent: Json, p: Params) -> None:
             "Please include that Customer in the `customer` parameter.",
             param="payment_method",
         )
-    if method.get("_spent") and not method.get("_assumed"):
+    if method.get("_spent") and not method.get("_reusable"):
         raise refuse(
             "The provided PaymentMethod was previously used with a PaymentIntent without Customer attachment, "
             "or was detached from a Customer. It may not be used again.",

@@ -55,7 +55,7 @@ def _identify(w: World, session: Json, buyer: Person) -> str | None:
         with base.updating(w, customer, "customer.updated"):
             customer["email"] = email
     address = base.address({"country": "US", "postal_code": "94103"})
-    details = {
+    details: Json = {
         "address": address,
         "email": email,
         "name": buyer.name,

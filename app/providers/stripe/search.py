@@ -58,7 +58,8 @@ class Clause:
 
 def parse(query: str) -> tuple[list[Clause], bool]:
     """The clauses, and whether one of them is enough."""
-    clauses, joiners, position = [], set(), 0
+    clauses: list[Clause] = []
+    joiners, position = set(), 0
     while position < len(query):
         match = _CLAUSE.match(query, position)
         if not match or (match["joiner"] and not clauses):

@@ -156,11 +156,11 @@ class StripePayments(Story, Payments):
         charges.open_dispute(self.w, _charge(self.w, purchase))
 
     def payment_method(self, *, token: bool = False) -> str:
-        if token:
-            return cards.new_token(
-                self.w, cards.new_method(self.w, cards.TEST_CARDS[0], None, f"card_{self.w.token(24)}")
-            )["id"]
-        return cards.named(self.w, "visa")["id"]
+        """In a lenient twin it can be charged again, as `pm_card_visa` and a saved card can."""
+        w = self.w
+        method = cards.new_method(w, cards.TEST_CARDS[0], method_id=f"card_{w.token(24)}" if token else None)
+        w.save(method, _reusable=w.lenient)
+        return cards.new_token(w, method)["id"] if token else method["id"]
 
     def treat_cards_as(self, card: Card) -> None:
         self.w.state["cards"] = None if card == "good" else card

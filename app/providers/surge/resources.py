@@ -89,7 +89,7 @@ def _new_message(w: World, contact: Json, body: str | None, status: str, **field
     if "_conversation" not in contact:
         w.save(contact, _conversation=conversation["id"])
         emit(w, "conversation.created", conversation)
-    usual = {"attachments": [], "blast_id": None, "metadata": {}}
+    usual: Json = {"attachments": [], "blast_id": None, "metadata": {}}
     return w.add(
         MESSAGES,
         {"id": new_id(w, "msg"), "body": body, "conversation": conversation, "status": status} | usual | fields,
