@@ -12,7 +12,6 @@ from app.proof.lab import Lab
 from app.proof.manifest import Manifest
 from app.proof.measure import make_plan, on_each, rerun_lucky, run_classes
 from app.proof.present import class_result
-from app.proof.probes import Probe
 from app.proof.report import Control, Report
 from app.proof.results import Measured
 from app.proof.verdict import Evidence, Question, judge
@@ -38,16 +37,26 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
     phase(
         "measure", f"Injecting faults into {_count(len(plan.journeys) or len(plan.scenes), 'flow')}, before and after"
     )
-    on_each(labs, record_baselines)
+    on_each(labs, lambda lab: lab.results or record_baselines(lab))
     comparisons: dict[str, Comparison] = {}
     compare_baselines(before, after, comparisons)
     focus = set(failure_classes()) if brief.question.open_ended else set(brief.question.scores)
-    old, new = on_each(labs, lambda lab: run_classes(lab, brief.manifest, focus))
+
+    def measure(only: set[str] | None) -> tuple[dict[str, Measured], list[Control]]:
+        on_each(labs, lambda lab: run_classes(lab, brief.manifest, focus, only))
+        _even_out_races(before, after)
+        compare_baselines(before, after, comparisons)
+        old, new = before.results, after.results
+        classes = {name: Measured(name, old[name], new[name], brief.topics.get(name, set())) for name in new}
+        return classes, list(_controls(classes, comparisons))
+
+    # A broken control settles the verdict, so the other classes run only if it turns out to be excused.
+    broken = not all(comparison.control(()).intact for comparison in comparisons.values())
+    if broken:
+        classes, controls = measure(focus | {name for name, each in failure_classes().items() if each.excuses})
+    if not broken or all(control.intact for control in controls):
+        classes, controls = measure(None)
     phase("judge", "Comparing the two trees")
-    _even_out_races(before, old, new)
-    compare_baselines(before, after, comparisons)
-    classes = {name: Measured(name, old[name], new[name], brief.topics.get(name, set())) for name in old}
-    controls = list(_controls(classes, comparisons))
     evidence = Evidence(classes, controls, list(blind_spots(labs)), obstacle(plan, before))
     judgement = judge(brief.question, evidence)
     if judgement.pattern in classes:
@@ -67,11 +76,11 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
     )
 
 
-def _even_out_races(before: Lab, old: Mapping[str, list[Probe]], new: Mapping[str, list[Probe]]) -> None:
+def _even_out_races(before: Lab, after: Lab) -> None:
     for name, failure_class in failure_classes().items():
-        if failure_class.racy:
-            caught = {probe.key for probe in new[name] if probe.violated}
-            rerun_lucky(before, [probe for probe in old[name] if probe.key in caught])
+        if failure_class.racy and name in after.results:
+            caught = {probe.key for probe in after.results[name] if probe.violated}
+            rerun_lucky(before, [probe for probe in before.results[name] if probe.key in caught])
 
 
 def _controls(classes: Mapping[str, Measured], comparisons: Mapping[str, Comparison]) -> Iterator[Control]:
@@ -132,6 +141,8 @@ def not_checked(labs: Sequence[Lab], classes: Mapping[str, Measured]) -> Iterato
             key for key, outcome in measured.after.items() if outcome.state == "unmeasured" and outcome.detail
         ]
         yield from (f"{measured.probes[key].title}: {measured.after[key].detail}" for key in open_questions)
+    if skipped := [name for name in failure_classes() if name not in classes]:
+        yield f"A control is broken, so these were not run: {', '.join(skipped)}."
     if idle := [name for name, measured in classes.items() if not measured.before and not measured.after]:
         yield f"No flow was found that these apply to: {', '.join(idle)}."
 

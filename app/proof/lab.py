@@ -17,6 +17,7 @@ from app.twin.wire import Request, Response
 
 if TYPE_CHECKING:
     from app.proof.baselines import Baseline
+    from app.proof.probes import Probe
 
 T = TypeVar("T")
 
@@ -45,6 +46,10 @@ class Lab:
         self.gaps: set[str] = set()
         self.crashes = 0
         self.used = False
+        self.booted = False
+        self.brief: object = None
+        """What its plan was made for. While that stays the same, what has been measured stands."""
+        self.results: dict[str, list[Probe]] = {}
         self._silences = 0
         self._subjects = 0
         self._memo: dict[Any, Any] = {}
@@ -53,11 +58,17 @@ class Lab:
         self.close()
         self.app = self.project.boot(self.world)
         self.world.clock = self.app.now
-        self.used = False
+        self.booted, self.used = True, False
 
     def close(self) -> None:
-        if hasattr(self, "app"):
+        if self.booted:
+            self.booted = False
             self.app.close()
+
+    def start_over(self) -> None:
+        if self.used:
+            self.boot()
+        self.baselines, self.results, self.noise, self._memo = {}, {}, set(), {}
 
     @cached_property
     def routes(self) -> list[Route]:

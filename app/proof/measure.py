@@ -1,10 +1,12 @@
 """Plans how to drive booted trees, and runs every failure class on each."""
 
+import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from app import providers
+from app.errors import TwinproofError
 from app.proof.classes import failure_classes
 from app.proof.declared import DECLARED, declared_journeys, declared_probes
 from app.proof.drive.hooks import find_hooks
@@ -13,12 +15,14 @@ from app.proof.drive.planner import Planner
 from app.proof.lab import Lab
 from app.proof.manifest import Manifest
 from app.proof.ports import CannotRun
-from app.proof.probes import Probe, run_probe
+from app.proof.probes import CUT_SHORT, Outcome, Probe, run_probe
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 RACE_RETRIES = 4
+
+_log = logging.getLogger(__name__)
 
 
 class TreeFailed(Exception):
@@ -58,17 +62,21 @@ def make_plan(labs: Sequence[Lab], manifest: Manifest) -> Plan:
         ]
     senders = {hook.provider for hook in hooks}
     named = {name: frozenset().union(*(lab.survey.events(name) for lab in labs)) for name in senders}
-    plans = []
-    for side, lab in enumerate(labs):
+    brief = ([(hook.provider, hook.path, hook.types) for hook in hooks], named)
+    plans = [labs[0].plan] if labs[0].brief == brief else []
+    for side, lab in enumerate([] if plans else labs):
+        lab.brief = brief
         lab.plan = Plan(hooks=hooks)
         try:
-            planner = Planner(lab, named)
-            plans.append(planner.make(declared_journeys(lab, manifest)))
+            lab.start_over()
+            plans.append(Planner(lab, named).make(declared_journeys(lab, manifest)))
         except CannotRun as error:
             raise TreeFailed(side, error) from error
-        if planner.effective or not hooks:
+        if plans[-1].effective or not hooks:
             break
-    plan = plans[-1] if planner.effective and _keeps_routes(plans[-1], plans[0]) else plans[0]
+    plan = plans[-1] if plans[-1].effective and _keeps_routes(plans[-1], plans[0]) else plans[0]
+    if not plans[0].effective and hooks:
+        labs[0].brief = "a plan that holds for this diff alone"
     for lab in labs:
         lab.plan = plan
     return plan
@@ -79,14 +87,14 @@ def _keeps_routes(plan: Plan, earlier: Plan) -> bool:
     return {action.name for action in earlier.tour} <= {action.name for action in plan.tour}
 
 
-def run_classes(lab: Lab, manifest: Manifest, focus: Collection[str]) -> dict[str, list[Probe]]:
-    results = {}
-    if manifest.checks:
-        results[DECLARED] = _run(lab, declared_probes(manifest, lab))
+def run_classes(lab: Lab, manifest: Manifest, focus: Collection[str], only: Collection[str] | None = None) -> None:
+    """Fill `lab.results`. Classes in `focus` get their slow forms too."""
+    if manifest.checks and DECLARED not in lab.results:
+        lab.results[DECLARED] = _run(lab, declared_probes(manifest, lab))
     for name, failure_class in failure_classes().items():
-        lab.thorough = name in focus
-        results[name] = _run(lab, failure_class.probes(lab))
-    return results
+        if name not in lab.results and (only is None or name in only):
+            lab.thorough = name in focus
+            lab.results[name] = _run(lab, failure_class.probes(lab))
 
 
 def rerun_lucky(lab: Lab, lucky: Iterable[Probe]) -> None:
@@ -99,7 +107,15 @@ def rerun_lucky(lab: Lab, lucky: Iterable[Probe]) -> None:
 
 def _run(lab: Lab, probes: Iterable[Probe]) -> list[Probe]:
     done = []
-    for probe in probes:
-        probe.outcome = run_probe(lab, probe)
-        done.append(probe)
+    try:
+        for probe in probes:
+            probe.outcome = run_probe(lab, probe)
+            done.append(probe)
+    except TwinproofError:
+        raise
+    except Exception as error:
+        # An app of a shape that this class didn't foresee leaves the class unmeasured, and the others standing.
+        _log.debug("a class was cut short", exc_info=True)
+        outcome = Outcome("unmeasured", f"Its trials were cut short: {type(error).__name__}: {error}.")
+        done.append(Probe(CUT_SHORT, "The rest of this class", lambda: outcome, outcome=outcome))
     return done

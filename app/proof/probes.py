@@ -9,6 +9,8 @@ from app.proof.report import Control, State
 from app.proof.trial import Step, Trial
 from app.twin.stories import StoryError
 
+CUT_SHORT = "cut short"
+
 
 @dataclass
 class Outcome:
@@ -47,6 +49,8 @@ class FailureClass:
     """Later stages leave more behind: 1 breaks dependencies, 2 moves the clock on, 3 fills the twin."""
     racy: bool = False
     """One trial that holds may have been lucky."""
+    excuses: bool = False
+    """Its fault is part of what a clean run does, so fixing it changes a baseline."""
     controls: Callable[[Sequence[Probe], Sequence[Probe]], Iterator[Control]] | None = None
 
 

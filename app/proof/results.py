@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from app.proof.probes import Outcome, Probe
+from app.proof.probes import CUT_SHORT, Outcome, Probe
 from app.proof.report import Control, State
 
 Outcomes = dict[str, Outcome]
@@ -55,7 +55,7 @@ class Measured:
 
     @property
     def state_after(self) -> State:
-        if not self.faults(self.after) and self.unconfirmed:
+        if not self.faults(self.after) and (self.unconfirmed or CUT_SHORT in self.after):
             return "unmeasured"
         return self._state(self.after)
 
@@ -72,7 +72,8 @@ class Measured:
     def gone_dark(self) -> list[str]:
         """What held before, and could not be measured after."""
         held = [key for key, outcome in self.before.items() if outcome.state == "held"]
-        return [key for key in held if key in self.after and self.after[key].state == "unmeasured"]
+        dark = [key for key in held if key in self.after and self.after[key].state == "unmeasured"]
+        return dark + [CUT_SHORT] * (CUT_SHORT in self.after and CUT_SHORT not in self.before)
 
     @property
     def flipped(self) -> bool:

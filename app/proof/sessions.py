@@ -24,7 +24,7 @@ class Sessions:
         try:
             self._trial.set_up()
         except NotDriven:
-            self._trial.sign_up()
+            self._trial = Trial(lab, self._trial.journey).set_up(())
         self._trial.steps.clear()
         for call in lab.plan.guarded[:MOST_ROUTES]:
             try:

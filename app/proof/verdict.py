@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from app.proof.declared import DECLARED
+from app.proof.probes import CUT_SHORT
 from app.proof.report import Control, Verdict
 from app.proof.results import Measured
 
@@ -95,7 +96,7 @@ def _about(target: Measured, evidence: Evidence) -> Judgement:
         why = next((outcome.detail for outcome in target.before.values()), evidence.obstacle)
         return Judgement("unproven", pattern, f"The fault could not be measured. {why}", _finish_draft(evidence))
     if target.state_after != "held":
-        key = target.unconfirmed[0]
+        key = next(iter(target.unconfirmed), CUT_SHORT)
         why = (
             target.after[key].detail
             if key in target.after

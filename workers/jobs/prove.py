@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +20,7 @@ from app.proof.ports import CannotRun
 from app.proof.report import Report
 from app.proof.verdict import Question
 from app.text import decode
-from workers.jobs.bench import Bench
+from workers.jobs.bench import Bench, Side
 from workers.trees import tree_sha256
 
 _RUNNER_UP = 0.45
@@ -48,55 +47,74 @@ class Proof:
 
 def prove(request: ProofRequest, *, cache: Path, progress: Progress) -> Proof:
     """Raises BadInput and Cancelled. An app that can't run is a verdict."""
-    started = time.monotonic()
     seed = secrets.randbits(31) if request.seed is None else request.seed
-    scenario = symptoms.class_of_scenario(request.scenario) if request.scenario else None
-    diff = request.diff if isinstance(request.diff, bytes) else request.diff.encode(errors="replace")
     with Bench(cache=cache, progress=progress, seed=seed, tenant=request.tenant, hosted=request.hosted) as bench:
-        bench.phase("read", "Applying the diff to a copy")
-        trees = [bench.copy(request.tree, "before")]
-        trees.append(bench.copy(trees[0], "after"))
-        changed = apply_diff(trees[1], request.diff)
-        report = _measure(bench, trees, request.bug, scenario)
-        bench.phase("")
+        return Prover(bench, request.tree, request.bug, request.scenario).prove(request.diff)
+
+
+class Prover:
+    """Proves diffs against one tree. The tree is booted and measured once, however many diffs there are."""
+
+    def __init__(self, bench: Bench, tree: Path, bug: str = "", scenario: str | None = None) -> None:
+        pattern = symptoms.class_of_scenario(scenario) if scenario else None
+        self._bench, self._bug = bench, bug
+        bench.phase("read", "Reading the app and the diff")
+        self.before = bench.read(bench.copy(tree))
+        self._hash = tree_sha256(self.before.tree)
+        question = _question(bug, pattern, self.before.survey.source)
+        texts = {name: (text.title, text.invariant) for name, text in class_texts().items()}
+        topics = {name: symptoms.topics(name, bug) for name in question.scores}
+        self.brief = engine.Brief(question, texts, topics, self.before.manifest)
+
+    def prove(self, diff: str | bytes) -> Proof:
+        bench, before = self._bench, self.before
+        tree = bench.copy(before.tree)
+        changed = apply_diff(tree, diff)
+        try:
+            after = bench.read(tree, before)
+        except BadInput as error:
+            after, report = None, self._failed(TreeFailed(1, CannotRun(cause=error.cause, next_step=error.next_step)))
+        else:
+            report = self._measure(after)
         if any(path.lower() in NAMES for path in changed):
             report.not_checked.append("The diff changes twinproof.yaml, which is read from the old tree only.")
-        report.bug, report.diff, report.seed, report.engine = (
-            request.bug,
-            decode(diff),
-            seed,
-            f"twinproof {__version__}",
-        )
-        report.tree_sha256, report.diff_sha256 = tree_sha256(trees[0]), hashlib.sha256(diff).hexdigest()
-        report.stack, report.timings = bench.described(), bench.timings
         if report.verdict == "unproven":
-            report.draft_manifest = bench.draft()
-        hidden = bench.secrets()
-    report.seconds = round(time.monotonic() - started, 3)
-    return Proof(report, hidden)
+            report.draft_manifest = before.draft()
+        hidden = before.secrets() | (after or before).secrets()
+        if after:
+            bench.clear(after)
+        bench.phase("")
+        data = diff if isinstance(diff, bytes) else diff.encode(errors="replace")
+        report.bug, report.diff, report.stack = self._bug, decode(data), before.described()
+        report.seed, report.engine = bench.seed, f"twinproof {__version__}"
+        report.tree_sha256, report.diff_sha256 = self._hash, hashlib.sha256(data).hexdigest()
+        report.timings, bench.timings = bench.timings, {}
+        report.seconds = round(sum(report.timings.values()), 3)
+        return Proof(report, hidden)
 
+    def _measure(self, after: Side) -> Report:
+        try:
+            labs = self._bench.boot([self.before, after])
+            report = engine.prove(labs[0], labs[1], self.brief, self._bench.phase)
+        except TreeFailed as failure:
+            return self._failed(failure)
+        except CannotRun as error:
+            return self._failed(TreeFailed(0, error))
+        for side, lab in zip(("before", "after"), labs, strict=True):
+            with suppress(CannotRun):
+                report.output[side] = lab.app.output()
+        return report
 
-def _measure(bench: Bench, trees: list[Path], bug: str, scenario: str | None) -> Report:
-    try:
-        bench.read(trees)
-    except BadInput as error:
-        if not bench.stacks:
-            raise
-        return _failed(TreeFailed(1, CannotRun(cause=error.cause, next_step=error.next_step)), scenario)
-    question = _question(bug, scenario, bench.surveys[0].source)
-    texts = {name: (text.title, text.invariant) for name, text in class_texts().items()}
-    topics = {name: symptoms.topics(name, bug) for name in question.scores}
-    try:
-        before, after = bench.boot()
-        report = engine.prove(before, after, engine.Brief(question, texts, topics, bench.manifest), bench.phase)
-    except TreeFailed as failure:
-        return _failed(failure, next(iter(question.scores), None))
-    except CannotRun as error:
-        return _failed(TreeFailed(0, error), next(iter(question.scores), None))
-    for side, lab in zip(("before", "after"), bench.labs, strict=True):
-        with suppress(CannotRun):
-            report.output[side] = lab.app.output()
-    return report
+    def _failed(self, failure: TreeFailed) -> Report:
+        error, side = failure.error, ("before", "after")[failure.side]
+        return Report(
+            verdict="regressed" if side == "after" and error.app_at_fault else "unproven",
+            reason=f"{side.capitalize()} the diff: {error.cause}" if error.app_at_fault else error.cause,
+            next_step=error.next_step,
+            pattern=next(iter(self.brief.question.scores), None),
+            output={side: error.output} if error.output else {},
+            not_checked=["No invariant was judged."],
+        )
 
 
 def _question(bug: str, scenario: str | None, source: Source) -> Question:
@@ -110,17 +128,3 @@ def _question(bug: str, scenario: str | None, source: Source) -> Question:
     about_this_app = not things or any(thing in source.code.lower() for thing in things)
     likely = [fit for fit in fits if fit is fits[0] or (about_this_app and fit.score >= _RUNNER_UP * fits[0].score)]
     return Question({fit.pattern: fit.score for fit in likely})
-
-
-def _failed(failure: TreeFailed, pattern: str | None) -> Report:
-    error, side = failure.error, ("before", "after")[failure.side]
-    regressed = side == "after" and error.app_at_fault
-    reason = f"{side.capitalize()} the diff: {error.cause}" if error.app_at_fault else error.cause
-    return Report(
-        verdict="regressed" if regressed else "unproven",
-        reason=reason,
-        next_step=error.next_step,
-        pattern=pattern,
-        output={side: error.output} if error.output else {},
-        not_checked=["No invariant was judged."],
-    )

@@ -178,4 +178,4 @@ def _is_count(value: object) -> bool:
     return value is None or type(value) in (int, float)
 
 
-CLASS = FailureClass(probes, controls=controls)
+CLASS = FailureClass(probes, excuses=True, controls=controls)

@@ -96,4 +96,4 @@ def _is_a_mailing(journey: Journey) -> bool:
     return not any(isinstance(value, Ref) or value in (Own("email"), Own("phone")) for value in values)
 
 
-CLASS = FailureClass(probes)
+CLASS = FailureClass(probes, excuses=True)

@@ -35,8 +35,6 @@ class Planner:
         self._found: list[Found] = []
         self._acting: set[str] = set()
         """Pages that call a provider, and so are no read-backs."""
-        self.effective = False
-        """Whether any webhook was seen to have an effect."""
 
     def make(self, declared: list[Journey]) -> Plan:
         plan = self._plan
@@ -130,7 +128,7 @@ class Planner:
             steps = trial.deliver_all(scene.provider, [event for event in events if event.type not in named])
             heard = {step.event.type for step in steps if step.event and step.effects}
             scene.types = named | heard if named and not heard else self._with_siblings(scene, heard) | named or None
-        self.effective |= any(step.effects for step in steps)
+        self._plan.effective |= any(step.effects for step in steps)
         return any(step.effects for step in steps)
 
     def _with_siblings(self, scene: Scene, heard: set[str]) -> frozenset[str]:
@@ -150,7 +148,9 @@ class Planner:
     def _has_effect(self, scene: Scene) -> bool:
         with suppress(NotDriven, StoryError):
             trial = Trial(self._lab, scene.journey).begin(scene)
-            self.effective |= (found := any(s.effects for s in trial.deliver_all(scene.provider, trial.happen(scene))))
+            self._plan.effective |= (
+                found := any(s.effects for s in trial.deliver_all(scene.provider, trial.happen(scene)))
+            )
             return found
         return False
 
@@ -226,7 +226,7 @@ class Planner:
 
     def _pays_off(self, provider: str) -> bool:
         payments = [scene for scene in self._plan.scenes if scene.pays and scene.provider == provider]
-        return self.effective and any(scene.heard for scene in payments)
+        return self._plan.effective and any(scene.heard for scene in payments)
 
     def _subject_actions(self) -> list[Call | Seed]:
         """What makes a customer without buying anything, with seeded rows where no route does."""
