@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import signal
 import tempfile
 import time
 from collections import Counter
@@ -76,6 +77,7 @@ def disturb(stack: Stack, jobs: int, client: Client) -> None:
 @click.command(help=__doc__)
 @click.option("--jobs", default=50, show_default=True)
 def main(jobs: int) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="twinproof-chaos-") as folder, Stack(Path(folder)) as stack:
         stack.settings |= {"TWINPROOF_JOB_LEASE_SECONDS": "10", "TWINPROOF_WAITING_JOBS": str(jobs)}
         stack.start_stores()

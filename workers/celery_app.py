@@ -32,7 +32,13 @@ def make_app(settings: Settings) -> Celery:
         worker_enable_remote_control=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        broker_transport_options={"socket_connect_timeout": 1, "socket_timeout": 5, "max_retries": 0},
+        broker_transport_options={
+            "socket_connect_timeout": 1,
+            "socket_timeout": 5,
+            "max_retries": 0,
+            # An acknowledgement that fails during an outage keeps its prefetch slot for good, and the worker goes deaf.
+            "ack_emulation": False,
+        },
         beat_schedule={
             "work": {"task": _WORK, "schedule": _POLL_SECONDS, "options": {"expires": _STALE_SECONDS}},
             "tidy": {"task": _TIDY, "schedule": TIDY_SECONDS, "options": {"expires": TIDY_SECONDS}},

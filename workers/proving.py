@@ -58,6 +58,9 @@ def redacted_proof(*, cache: Path, progress: Progress, **request: Any) -> Report
             engine=f"twinproof {version('twinproof')}",
         )
         return Redactor().report(report)
+    if progress.stop.is_set():
+        # Ctrl-C may have reached the app too, and its death must not read as a measurement.
+        progress.check()
     return Redactor(proof.secrets).report(proof.report)
 
 

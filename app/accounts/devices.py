@@ -44,7 +44,7 @@ def begin(connection: Connection, client_name: str, machine_id: str | None) -> t
 
 
 def pending(connection: Connection, user_code: str) -> Pending:
-    row = connection.execute(select(device_codes.c["user_code", "client_name"]).where(_is_pending(user_code))).first()
+    row = connection.execute(select(*device_codes.c["user_code", "client_name"]).where(_is_pending(user_code))).first()
     if row is None:
         raise _unknown_code()
     return Pending(*row)

@@ -50,7 +50,7 @@ def create(connection: Connection, tenant: Tenant, name: str) -> NewKey:
 
 
 def listed(connection: Connection, tenant: Tenant) -> list[Key]:
-    query = select(api_keys.c["id", "name", "hint", "created_at", "last_used_at"]).where(
+    query = select(*api_keys.c["id", "name", "hint", "created_at", "last_used_at"]).where(
         api_keys.c.tenant_id == tenant.id
     )
     return [Key(*row) for row in connection.execute(query.order_by(api_keys.c.created_at.desc()))]
@@ -64,7 +64,7 @@ def revoke(connection: Connection, tenant: Tenant, key_id: str) -> None:
 
 
 def authenticate(database: Database, secret: str) -> Tenant:
-    query = select(api_keys.c["id", "last_used_at"], schema.tenants.c["id", "kind", "email"]).join(schema.tenants)
+    query = select(*api_keys.c["id", "last_used_at"], *schema.tenants.c["id", "kind", "email"]).join(schema.tenants)
     with database.read() as connection:
         row = connection.execute(query.where(api_keys.c.digest == tenants.digest(secret))).first()
     if row is None:

@@ -29,7 +29,7 @@ def issue(
 
 
 def look_up(connection: Connection, purpose: str, secret: str) -> Token | None:
-    row = connection.execute(select(tokens.c["tenant_id", "data"]).where(_valid(purpose, secret))).first()
+    row = connection.execute(select(*tokens.c["tenant_id", "data"]).where(_valid(purpose, secret))).first()
     return Token(*row) if row else None
 
 

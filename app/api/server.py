@@ -3,6 +3,7 @@
 import asyncio
 import pkgutil
 from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from importlib.metadata import version
@@ -53,6 +54,7 @@ async def _background_work(app: FastAPI) -> AsyncIterator[None]:
     workers = None if backend.settings.redis_url else backend.part(EmbeddedWorkers)
     if workers:
         workers.start()
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
     sending = asyncio.create_task(backend.part(Sender).run())
     try:
         yield

@@ -85,7 +85,7 @@ async def respond(send: Send, response: Response, *, head: bool = False) -> None
 
 async def _caller_leaves(receive: Receive, seconds: float) -> bool:
     try:
-        await asyncio.wait_for(receive(), seconds)  # type: ignore[arg-type]
+        await asyncio.wait_for(receive(), seconds)
     except TimeoutError:
         return False
     return True

@@ -128,7 +128,7 @@ def reset(sandbox: Sandbox, live: Opened, base_url: str) -> None:
 
 def snapshots(connection: Connection, sandbox: Sandbox) -> list[tuple[str, float]]:
     query = (
-        select(twin_spaces.c["snapshot", "created_at"]).where(_snapshot_of(sandbox)).order_by(twin_spaces.c.created_at)
+        select(*twin_spaces.c["snapshot", "created_at"]).where(_snapshot_of(sandbox)).order_by(twin_spaces.c.created_at)
     )
     return [(name, created_at) for name, created_at in connection.execute(query)]
 
@@ -144,7 +144,9 @@ def take_snapshot(sandbox: Sandbox, live: Opened, name: str) -> None:
 
 
 def restore_snapshot(sandbox: Sandbox, live: Opened, name: str) -> None:
-    row = live.connection.execute(select(twin_spaces.c["space", "scenario"]).where(_snapshot_of(sandbox, name))).first()
+    row = live.connection.execute(
+        select(*twin_spaces.c["space", "scenario"]).where(_snapshot_of(sandbox, name))
+    ).first()
     if row is None:
         raise _no_snapshot(name)
     with _ids_kept_fresh(live.twin):

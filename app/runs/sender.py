@@ -44,11 +44,14 @@ class Sender:
         try:
             while True:
                 self._woken.clear()
-                with contextlib.suppress(Unavailable):
+                try:
                     for sandbox in await asyncio.to_thread(self._lease_due, Counter(self._turns.values())):
                         turn = asyncio.create_task(self._take_turn(sandbox))
                         self._turns[turn] = sandbox.tenant_id
                         turn.add_done_callback(self._turns.pop)
+                except Exception as error:
+                    log.warning("Due webhooks could not be looked up", exc_info=not isinstance(error, Unavailable))
+                    await asyncio.sleep(2)
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._woken.wait(), _POLL_SECONDS)
         finally:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from app.accounts import quotas, tenants
 from app.runs import sandboxes
@@ -36,6 +37,7 @@ class TwinServer:
         self._hosted = not backend.settings.local
         self._known: dict[str, _Known] = {}
         self._bundled: dict[str, Provider] = {}
+        self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._counters = backend.part(MinuteCounters)
         self._sender = backend.part(Sender)
         self._sqlite = LoopTransactions(backend.db) if backend.db.sqlite else None
@@ -57,7 +59,9 @@ class TwinServer:
             if self._sqlite:
                 response, due_at = await self._sqlite.run(sandbox.space, work)
             else:
-                response, due_at = await asyncio.to_thread(self._on_postgres, sandbox.space, work)
+                # Callers of one busy sandbox wait here, not each on a thread and a connection that others need.
+                async with self._turns.setdefault(sandbox.space, asyncio.Lock()):
+                    response, due_at = await asyncio.to_thread(self._on_postgres, sandbox.space, work)
         except SpaceGone:
             raise sandboxes.not_found(sandbox.id) from None
         if due_at is not None and due_at <= time.time():

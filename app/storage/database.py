@@ -25,7 +25,8 @@ class Database:
             options: dict[str, Any] = {"connect_args": {"timeout": BUSY_SECONDS}, "max_overflow": 60}
         elif self.url.get_backend_name() in ("postgres", "postgresql"):
             self.url = self.url.set(drivername="postgresql+psycopg")
-            options = {"connect_args": {"connect_timeout": 5}, "pool_pre_ping": True, "max_overflow": 15}
+            patience = {"connect_timeout": 5, "keepalives_idle": 15, "tcp_user_timeout": 15_000}
+            options = {"connect_args": patience, "pool_pre_ping": True, "pool_size": 10, "max_overflow": 10}
         else:
             raise _bad_url()
         self.engine = create_engine(
@@ -53,6 +54,8 @@ class Database:
                 yield connection
         except self._outages as error:
             raise unavailable(getattr(error, "orig", error)) from error
+        except exc.DataError as error:
+            raise BadInput(cause="A value holds a NUL or is out of range.", next_step="Correct it.") from error
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

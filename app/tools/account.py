@@ -77,7 +77,7 @@ def describe(context: Context) -> Account:
     with context.backend.db.read() as connection:
         used = quotas.used_today(connection, context.tenant)
     limited = context.hosted and context.tenant.kind != "local"
-    today = {
+    today: dict[str, Usage] = {
         name: Usage(
             used=used[name],
             limit=quotas.daily_limit(context.backend.settings, context.tenant, name) if limited else None,
@@ -206,7 +206,9 @@ def _exported(backend: Backend, tenant: Tenant) -> Iterator[dict[str, Any]]:
     }
     for kind, columns in listed.items():
         with backend.db.read() as connection:
-            rows = connection.execute(select(columns).where(columns[0].table.c.tenant_id == tenant.id)).mappings().all()
+            rows = (
+                connection.execute(select(*columns).where(columns[0].table.c.tenant_id == tenant.id)).mappings().all()
+            )
         for row in rows:
             content = backend.blobs.get(specs.blob_key(row["id"])) if kind == "spec" else None
             yield {"type": kind, **row, **({"content": content.decode(errors="replace")} if content else {})}

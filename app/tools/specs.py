@@ -46,7 +46,7 @@ def resolve(context: Context, name: str) -> tuple[str, Spec]:
         named = (table.c.id == spec_id) | ((table.c.name == name) & context.mine(table))
         with context.backend.db.read() as connection:
             row = connection.execute(
-                select(table.c["id", "tenant_id"]).where(named).order_by(table.c.created_at.desc())
+                select(*table.c["id", "tenant_id"]).where(named).order_by(table.c.created_at.desc())
             ).first()
         if row and context.tenant.may_use(row.tenant_id):
             spec_id = row.id

@@ -176,6 +176,14 @@ def test_a_local_server_takes_no_orders_from_pages_or_proxies(local, headers):
     assert ok(local.client().get("/api/sandboxes")) == []
 
 
+def test_metrics_are_not_public_through_a_proxy(embedded):
+    proxied = {"x-forwarded-for": "203.0.113.9"}
+    with serving(embedded, hosted=True) as server:
+        assert [server.client().get("/metrics", headers=each).status_code for each in ({}, proxied)] == [200, 401]
+    with serving(replace(embedded, metrics_token="scraper"), hosted=True) as server:
+        assert [server.client(key).get("/metrics").status_code for key in (None, "scraper")] == [401, 200]
+
+
 def test_a_body_past_the_limit_is_refused_with_or_without_a_length(local):
     assert local.client().post("/api/keys", content=b" " * (2**20 + 1)).status_code == 413
     assert local.client().post("/api/keys", content=iter([b" " * 2**20, b" "])).status_code == 413

@@ -11,10 +11,10 @@ import pytest
 
 from app.tools.examples import BUG, FOLDER
 from deploy.local_stack import MissingProgram, Stack, free_port
-from tests.service.harness import ended, ok, until
+from tests.service.harness import UPLOAD, ended, ok, until
 
 
-def test_upload_worker_container_receipt():
+def test_upload_worker_container_receipt_through_a_loss_of_redis():
     with tempfile.TemporaryDirectory(prefix="twinproof-stack-") as folder, Stack(Path(folder)) as stack:
         try:
             stack.start_stores()
@@ -29,9 +29,16 @@ def test_upload_worker_container_receipt():
         packed = subprocess.run(["tar", "czf", "-", "-C", FOLDER / "app", "."], capture_output=True, check=True).stdout
         upload = {"workspace_tar_b64": base64.b64encode(packed).decode(), "diff": (FOLDER / "fix.diff").read_text()}
         accepted = api.post("/api/proofs", json=upload | {"bug": BUG})
+        until(lambda: ok(api.get(f"/api/jobs/{ok(accepted)['job_id']}"))["phase"] not in ("queued", "read"))
+        stack.services["redis"].kill()
         job = ended(api, ok(accepted)["job_id"], seconds=400)
         assert job["result"] and job["result"]["verdict"] == "proven", job
         assert "<h1>Proven</h1>" in httpx.get(job["result"]["receipt_url"], trust_env=False).text
+
+        assert ok(api.get("/readyz"))["status"] == "degraded"
+        taken_without_redis = ok(api.post("/api/proofs", json=UPLOAD | {"files": {"app.py": "other()"}}))
+        stack.services["redis"].start()
+        assert "does not apply" in ended(api, taken_without_redis["job_id"], seconds=120)["error"]["cause"]
         until(lambda: not list((stack.folder / "s3").rglob("job_*")))
         assert 'twinproof_jobs{status="queued"} 0.0' in api.get("/metrics").text
 

@@ -32,9 +32,10 @@ def ready(request: Request) -> Response:
 def prometheus(request: Request) -> Response:
     backend = request.app.state.backend
     token = backend.settings.metrics_token
-    if token and not secrets.compare_digest(
-        request.headers.get("authorization", "").encode(), f"Bearer {token}".encode()
-    ):
+    # With no token set, only a scraper that reaches the process directly may read them.
+    proxied = "x-forwarded-for" in request.headers or "forwarded" in request.headers
+    shown = request.headers.get("authorization", "").encode()
+    if not (secrets.compare_digest(shown, f"Bearer {token}".encode()) if token else not proxied):
         raise SignInNeeded(cause="Metrics need a token.", next_step="Send TWINPROOF_METRICS_TOKEN as a bearer token.")
     with suppress(Unavailable):
         counts, waited = health.queue_figures(backend)

@@ -45,6 +45,8 @@ def command(spec: str | None, workflow: str | None, scenario: str | None, everyt
             results = [
                 run for each in made for run in workflows.run_all_workflows(context, each.id, (), scenario).results
             ]
+        for sandbox_id in {result.sandbox_id for result in results}:
+            sandboxes.delete_sandbox(context, sandbox_id)
     passed = sum(result.passed for result in results)
     if as_json and workflow:
         terminal.print_json(results[0])
