@@ -11,7 +11,7 @@ import pytest
 
 from app.tools.examples import BUG, FOLDER
 from deploy.local_stack import MissingProgram, Stack, free_port
-from tests.service.harness import UPLOAD, ended, ok, until
+from tests.service.harness import DIFF, ended, ok, until
 
 
 def test_upload_worker_container_receipt_through_a_loss_of_redis():
@@ -36,7 +36,7 @@ def test_upload_worker_container_receipt_through_a_loss_of_redis():
         assert "<h1>Proven</h1>" in httpx.get(job["result"]["receipt_url"], trust_env=False).text
 
         assert ok(api.get("/readyz"))["status"] == "degraded"
-        taken_without_redis = ok(api.post("/api/proofs", json=UPLOAD | {"files": {"app.py": "other()"}}))
+        taken_without_redis = ok(api.post("/api/proofs", json=upload | {"diff": DIFF}))
         stack.services["redis"].start()
         assert "does not apply" in ended(api, taken_without_redis["job_id"], seconds=120)["error"]["cause"]
         until(lambda: not list((stack.folder / "s3").rglob("job_*")))
