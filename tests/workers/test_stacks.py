@@ -44,7 +44,7 @@ NODE_PACKAGES = {"express": "^4", "fastify": "^5", "hono": "^4", "@hono/node-ser
             import { Hono } from "hono";
             import teams from "./teams.cjs";
             const v1: Hono = new Hono().post("/teams/:id", (c) => c.json(teams.add(c.req.param("id"))));
-            serve({ fetch: new Hono().route("/v1", v1).fetch, port: 4003 });
+            serve({ fetch: new Hono().basePath("/v1").route("/", v1).fetch, port: 4003 });
             """,
         ),
     ],

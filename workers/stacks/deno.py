@@ -29,9 +29,9 @@ TYPES_AND_POLYFILLS = re.compile(r"\.d\.ts$|deno\.land/x/(xhr|dotenv)")
 def plan(tree: Source, directory: str) -> Plan | None:
     source = tree.under(directory)
     entries = {
-        found[1]: name
+        entry[1]: name
         for name in source.named("index.ts", "index.js", "index.tsx")
-        if (found := re.fullmatch(rf"{FUNCTIONS}/([^/_.][^/]*)/index\.\w+", name))
+        if (entry := re.fullmatch(rf"{FUNCTIONS}/([^/_.][^/]*)/index\.\w+", name))
     }
     if not entries:
         return None

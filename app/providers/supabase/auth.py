@@ -4,6 +4,7 @@ import orjson
 
 from app.providers.supabase import users
 from app.providers.supabase.base import api, signed
+from app.twin import passwords
 from app.twin.objects import Json, Kind
 from app.twin.params import Params, is_email
 from app.twin.refusals import ApiError, not_modelled
@@ -25,7 +26,7 @@ def _session(w: World, user: Json) -> Json:
     }
 
 
-def _fields(p: Params, user: Json, metadata: str) -> Json:
+def _fields(w: World, p: Params, user: Json, metadata: str) -> Json:
     fields = p.given("phone")
     if email := p.text("email"):
         if not is_email(email):
@@ -34,7 +35,7 @@ def _fields(p: Params, user: Json, metadata: str) -> Json:
     if password := p.text("password"):
         if len(password) < 6:
             raise ApiError(422, "weak_password", "Password should be at least 6 characters.")
-        fields["encrypted_password"] = users.hashed(password)
+        fields["encrypted_password"] = passwords.digest(w, password)
     if given := p.mapping(metadata):
         fields["raw_user_meta_data"] = (user.get("raw_user_meta_data") or {}) | given
     return fields
@@ -42,7 +43,7 @@ def _fields(p: Params, user: Json, metadata: str) -> Json:
 
 def _admin_fields(w: World, p: Params, user: Json) -> Json:
     _require_admin(w)
-    fields = _fields(p, user, "user_metadata")
+    fields = _fields(w, p, user, "user_metadata")
     if given := p.mapping("app_metadata"):
         fields["raw_app_meta_data"] = (user.get("raw_app_meta_data") or {}) | given
     return fields
@@ -63,7 +64,7 @@ def _signed_in(w: World) -> Json:
 
 @api("POST /auth/v1/signup", "users.sign_up")
 def sign_up(w: World, p: Params) -> Json:
-    fields = _fields(p, {}, "data")
+    fields = _fields(w, p, {}, "data")
     if "email" in fields and users.find(w, email=fields["email"]):
         raise ApiError(422, "user_already_exists", "User already registered")
     return _session(w, users.create(w, **fields, is_anonymous=not (fields.get("email") or fields.get("phone"))))
@@ -79,7 +80,7 @@ def sign_in(w: World, p: Params) -> Json:
     if grant != "password":
         raise not_modelled(f"signing in by {grant}")
     for user in users.find(w, email=p.needed("email").lower()):
-        if user.get("encrypted_password") == users.hashed(p.needed("password")):
+        if user.get("encrypted_password") == passwords.digest(w, p.needed("password")):
             return _session(w, user)
     raise ApiError(400, "invalid_credentials", "Invalid login credentials")
 
@@ -98,7 +99,7 @@ def me(w: World, _: Params) -> Json:
 @api("PUT /auth/v1/user", "users.update_own")
 def update_me(w: World, p: Params) -> Json:
     user = _signed_in(w)
-    return users.shown(users.change(w, user, **_fields(p, user, "data")))
+    return users.shown(users.change(w, user, **_fields(w, p, user, "data")))
 
 
 @api("GET /auth/v1/.well-known/jwks.json", "keys.get", keyless=True)

@@ -1,6 +1,5 @@
 """Auth users: rows of auth.users when a database is attached, so that its triggers and keys apply."""
 
-import hashlib
 from typing import Any
 
 import orjson
@@ -15,10 +14,6 @@ from app.twin.world import World
 
 USERS = Kind("user", index=("email",))
 SESSION_SECONDS = 3600
-
-
-def hashed(password: str) -> str:
-    return hashlib.sha256(password.encode()).hexdigest()
 
 
 def find(w: World, **where: str) -> list[Json]:

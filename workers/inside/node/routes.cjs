@@ -74,10 +74,10 @@ function* koa(everything) {
 
 // A Hono app hands its server a bare function, so it is found on the heap. Sub-apps are copied into the largest.
 async function hono(everything) {
-  const url = [...scripts.values()].find((name) => /\/node_modules\/hono\/dist\/(cjs\/)?hono\.js$/.test(name));
+  const url = [...scripts.values()].find((name) => /\/node_modules\/hono\/dist\/(cjs\/)?hono-base\.js$/.test(name));
   if (!url) return [];
-  const { Hono } = url.includes("/cjs/") ? require(url.replace("file://", "")) : await import(url);
-  const tables = Array.from(instancesOf(Hono.prototype), (app) => app.routes ?? []);
+  const { HonoBase } = url.includes("/cjs/") ? require(url.replace("file://", "")) : await import(url);
+  const tables = Array.from(instancesOf(HonoBase.prototype), (app) => app.routes ?? []);
   const [table = []] = tables.sort((one, other) => other.length - one.length);
   everything.push(...table.map(({ handler }) => handler));
   const isGuard = ({ method, path, handler }) => method === "ALL" && (handler.length > 1 || path.endsWith("*"));
