@@ -69,6 +69,8 @@ def inputs(handler: str, reached: str) -> Inputs:
     """`reached` is the handler with the helpers and schemas that it names."""
     posted = _fields(handler, _FORM) or _fields(reached, _FORM)
     body = _fields(handler, _BODY) or _fields(reached, _BODY)
+    if nested := re.search(r"\bbody\s*:\s*\{([^{}]*)\}[^{}]*\}\s*[,)=]", handler):
+        body |= _entries(nested[1])
     if not body and re.search(_BODY, handler):
         body = _destructured_parameters(reached)
     if re.search(r"[pP]arse\w*\(|[vV]alid", handler):

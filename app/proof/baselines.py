@@ -49,9 +49,13 @@ class Baseline:
     rerun: Callable[[], Sample] | None = None
 
     @cached_property
+    def next(self) -> Sample:
+        """The same trial, for the next customer."""
+        return self.rerun() if self.rerun else self.sample
+
+    @property
     def again(self) -> Sample:
-        again = self.rerun() if self.rerun else self.sample
-        return self.sample if again.failure else again
+        return self.sample if self.next.failure else self.next
 
     @property
     def steady(self) -> list[Effect]:

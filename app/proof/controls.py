@@ -22,12 +22,14 @@ class Comparison:
     extra: list[Effect] = field(default_factory=list)
     instead: list[Effect] = field(default_factory=list)
 
-    def control(self, excuses: Collection[tuple[str, str]]) -> Control:
-        """`excuses` are the places at which a fault showed that the diff has fixed."""
+    def control(self, excuses: Collection[tuple[str, str]], *, any_values: bool = False) -> Control:
+        """`excuses` are the places at which a fault showed. With `any_values`, an effect only has to happen."""
         if self.failure:
             return Control(title=self.title, intact=False, detail=f"After the diff, {self.failure}.")
         excused = {place for journey, place in excuses if journey == self.journey}
         places = {effect.place for effect in self.instead}
+        if any_values:
+            excused |= places & {effect.place for effect in self.missing}
 
         def counts(effect: Effect) -> bool:
             # A message that quotes a corrected figure changes with it.
@@ -51,6 +53,8 @@ def compare_baselines(before: Lab, after: Lab, done: dict[str, Comparison]) -> N
             continue
         new = after.baselines.get(key)
         failure = new.sample.failure or _refused(old.sample, new.sample) if new else None
+        if new and not failure and key == old.journey and new.next.failure and not old.next.failure:
+            failure = f"for the next customer {new.next.failure}"
         if new and failure:
             done[key] = Comparison(old.title, old.journey, [], failure)
         elif new:

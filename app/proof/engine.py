@@ -37,7 +37,7 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
     phase(
         "measure", f"Injecting faults into {_count(len(plan.journeys) or len(plan.scenes), 'flow')}, before and after"
     )
-    on_each(labs, lambda lab: lab.results or record_baselines(lab))
+    on_each(labs, lambda lab: None if lab.results else record_baselines(lab))
     comparisons: dict[str, Comparison] = {}
     compare_baselines(before, after, comparisons)
     focus = set(failure_classes()) if brief.question.open_ended else set(brief.question.scores)
@@ -48,7 +48,7 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
         compare_baselines(before, after, comparisons)
         old, new = before.results, after.results
         classes = {name: Measured(name, old[name], new[name], brief.topics.get(name, set())) for name in new}
-        return classes, list(_controls(classes, comparisons))
+        return classes, list(_controls(classes, comparisons, focus))
 
     # A broken control settles the verdict, so the other classes run only if it turns out to be excused.
     broken = not all(comparison.control(()).intact for comparison in comparisons.values())
@@ -83,14 +83,19 @@ def _even_out_races(before: Lab, after: Lab) -> None:
             rerun_lucky(before, [probe for probe in before.results[name] if probe.key in caught])
 
 
-def _controls(classes: Mapping[str, Measured], comparisons: Mapping[str, Comparison]) -> Iterator[Control]:
+def _controls(
+    classes: Mapping[str, Measured], comparisons: Mapping[str, Comparison], focus: set[str]
+) -> Iterator[Control]:
+    # A bug of the author's own, such as a wrong tax, is a wrong value. That proof is never green.
+    built_in = any(classes[name].state_before == "violated" for name in focus)
+    declared = DECLARED in classes and classes[DECLARED].flipped and not built_in
     excuses = {
         excuse
         for measured in classes.values()
         for key in measured.violations(measured.before)
         for excuse in measured.before[key].excuses
     }
-    yield from (comparison.control(excuses) for comparison in comparisons.values())
+    yield from (comparison.control(excuses, any_values=declared) for comparison in comparisons.values())
     for name, measured in classes.items():
         if name != DECLARED and (own := failure_classes()[name].controls):
             yield from own(measured.old, measured.new)

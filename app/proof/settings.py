@@ -109,6 +109,8 @@ class Settings:
         self.guessed: dict[str, str] = {}
         """Variables that nothing describes, with the values that they were given."""
         self._adopt_written_secrets()
+        if "stripe" in self._used and (version := integration.stripe_version(survey.source)):
+            world.twin("stripe").api_version = version
         self.env = {name: value for name, v in variables.items() if (value := self._value(v)) is not None}
         if DATABASE_PROVIDER in self._used:
             own = world.twin(DATABASE_PROVIDER).settings()

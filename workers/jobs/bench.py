@@ -109,7 +109,7 @@ class Bench:
         self.phase("install", f"Installing dependencies ({sides[0].stack.package_manager})")
         labs = on_each(sides, lambda side: side.lab or self._prepare(side))
         self.phase("boot", f"Starting {sides[0].stack.start}")
-        on_each(labs, lambda lab: lab.booted or lab.boot())
+        on_each(labs, lambda lab: None if lab.booted else lab.boot())
         return labs
 
     def clear(self, side: Side) -> None:

@@ -70,10 +70,11 @@ class Prover:
         bench, before = self._bench, self.before
         tree = bench.copy(before.tree)
         changed = apply_diff(tree, diff)
+        after = None
         try:
             after = bench.read(tree, before)
         except BadInput as error:
-            after, report = None, self._failed(TreeFailed(1, CannotRun(cause=error.cause, next_step=error.next_step)))
+            report = self._failed(TreeFailed(1, CannotRun(cause=error.cause, next_step=error.next_step)))
         else:
             report = self._measure(after)
         if any(path.lower() in NAMES for path in changed):

@@ -1,6 +1,6 @@
 """The same event again adds no business effect, and every new event has its own."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from app.proof.baselines import Baseline, Sample, clean, effective_scenes, repeats, sampled, totals_of
@@ -8,6 +8,7 @@ from app.proof.effects.model import DURABLE, describe, figures
 from app.proof.effects.normalise import is_time
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
+from app.proof.report import Control
 from app.proof.scenes import Scene
 from app.proof.trial import Step, Trial
 
@@ -58,9 +59,7 @@ def probes(lab: Lab) -> Iterator[Probe]:
             yield Probe(
                 f"{scene.key}: two events", "Two events tell of one purchase", partial(_two_events, lab, scene), True
             )
-            yield Probe(
-                f"{scene.key}: second", "The same customer buys again", partial(_second_purchase, lab, scene), True
-            )
+            yield Probe(f"{scene.key}: second", "The same customer buys again", partial(_second_purchase, lab, scene))
     if not scenes:
         yield from _swallowing(lab)
     elif survivors and len(survivors) == len(scenes) and lab.thorough:
@@ -132,18 +131,25 @@ def _next_customer(lab: Lab, scene: Scene) -> Outcome:
 
 
 def _second_purchase(lab: Lab, scene: Scene) -> Outcome | None:
-    second = lab.baselines.get(f"{scene.journey.name}: a different second")
-    increments = [effect for effect in clean(lab, scene).effects if effect.delta and effect.was is not None]
-    if not second or second.sample.failure or not increments:
+    """Setting a plan twice does nothing, rightly. Adding to a balance, or paying an order of its own, does."""
+    first, request = clean(lab, scene).effects, lab.baselines.get(scene.journey.name)
+    seconds = [lab.baselines.get(f"{scene.journey.name}: {kind} second") for kind in ("an equal", "a different")]
+    samples = [second.sample for second in seconds if second and not second.sample.failure]
+    orders = tuple(effect.place for effect in request.sample.effects if effect.kind == "added") if request else ()
+    increments = [effect for effect in first if effect.delta and abs(effect.delta) > 1]
+    owed = increments or [
+        effect for effect in first if effect.source != "read-back" and effect.place.startswith(orders)
+    ]
+    if not samples or not owed or (request and request.sample.charged):
         return None
-    trial = Trial(lab, scene.journey)
-    trial.steps = second.sample.steps
-    counted = [effect for effect in second.sample.effects if effect.place in {e.place for e in increments}]
-    if counted:
-        return held(trial, "A second purchase has its own effect.", figures(counted))
-    return suspect(
-        trial, "A second purchase by the same customer added nothing.", dict.fromkeys(figures(increments), "0")
-    )
+    trial, worst = Trial(lab, scene.journey), min(samples, key=lambda sample: bool(sample.effects))
+    trial.steps = worst.steps
+    if worst.effects:
+        return held(trial, "A second purchase has its own effect.", figures(worst.effects))
+    detail = f"A second purchase by the same customer did nothing. The first did this: {describe(owed)}."
+    if any(step.event and "subscription" in step.event.type for step in worst.steps):
+        return suspect(trial, detail)
+    return violated(trial, detail, dict.fromkeys(figures(owed), "0"), worst.steps[-1])
 
 
 def _return_again(lab: Lab, scene: Scene) -> Outcome | None:
@@ -243,4 +249,17 @@ def _wait(lab: Lab) -> None:
     lab.app.advance_clock(THREE_DAYS)
 
 
-CLASS = FailureClass(probes, stage=2)
+def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Control]:
+    """An old tree whose webhooks never worked has no baseline to keep, so the new one answers for itself."""
+    measured = {probe.key for probe in before if probe.outcome and probe.outcome.state != "unmeasured"}
+    for probe in after:
+        if (
+            probe.key.endswith((": new", ": second"))
+            and probe.key not in measured
+            and probe.outcome
+            and not probe.outcome.suspect
+        ):
+            yield Control(title=f"{probe.title}, and it counts", intact=not probe.violated, detail=probe.outcome.detail)
+
+
+CLASS = FailureClass(probes, stage=2, controls=controls)

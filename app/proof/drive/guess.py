@@ -15,6 +15,7 @@ _MOST = 12
 _SLUG = re.compile(r"[A-Za-z][\w-]{1,39}")
 _SKIPPED = {"coupon", "promo", "promotion", "discount", "referral", "referrer", "trial", "cursor", "offset", "page"}
 _SKIPPED |= {"honeypot", "limit", "sort", "before", "after", "voucher"}
+_KEY_HOLDERS = {"api", "admin", "staff", "access", "internal", "auth", "service", "cron"}
 _CHOSEN = {"plan", "product", "pack", "package", "tier", "item", "course"}
 _BY_WORD: tuple[tuple[set[str], tuple[Any, ...]], ...] = (
     ({"email"}, (Own("email"),)),
@@ -145,7 +146,7 @@ class Guesser:
             yield from [Own("price")] if "id" in spelled else []
         elif self._signed_in and spelled & {"user", "clerk", "owner", "auth"} and "id" in spelled:
             yield from (*self.matches(" ".join(spelled))[:1], Own("user"))
-        elif spelled & {"secret", "admin"} or spelled >= {"api", "key"} or spelled - {"x", "auth"} == {"token"}:
+        elif spelled & {"secret", "token"} or ("key" in spelled and spelled & _KEY_HOLDERS):
             yield from (*self.matches(" ".join(spelled - {"x"}))[:1], OPERATOR_SECRET)
 
     def _named_literals(self, topic: set[str]) -> Iterator[Given]:

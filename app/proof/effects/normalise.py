@@ -54,7 +54,7 @@ class Normaliser:
         if (moment := self.moment(value)) is not None:
             return self._relative(moment, whole_day=isinstance(value, str) and len(value) == 10 and "-" in value)
         if isinstance(value, int | float):
-            return ID if is_id_name(name) else value
+            return ID if is_id_name(name) or (value >= 10**5 and str(value) in self.subject.ids) else value
         text = str(value)
         if text in self._event_types:
             return EVENT_TYPE

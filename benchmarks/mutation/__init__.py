@@ -1,0 +1,1 @@
+"""Makes bad fixes from good ones, and harmless variants of them."""

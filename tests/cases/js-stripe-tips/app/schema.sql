@@ -1,0 +1,1 @@
+create table supporters (email text primary key, badge boolean not null default false);

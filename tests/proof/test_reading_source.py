@@ -1,0 +1,57 @@
+import pytest
+
+from app.analysis.inputs import inputs, metadata_keys
+from app.analysis.survey import Survey
+from app.proof.ports import Stack
+from app.proof.settings import Settings
+from app.proof.world import World
+
+
+@pytest.mark.parametrize(
+    ("handler", "fields"),
+    [
+        ("const { userId = null, pack = 'small' } = req.body || {};", {"userId": {}, "pack": {"default": "small"}}),
+        ("const n = Number(req.body?.seats ?? 1);", {"seats": {"default": 1}}),
+        ("const input = await req.json(); use(input.course, input.email)", {"course": {}, "email": {}}),
+        ("async ({ body: { name } }, reply) => {}", {"name": {}}),
+        ("data = request.get_json() or {}\nuse(data['a'], data.get('hours', 2))", {"a": {}, "hours": {"default": 2}}),
+        ("d = request.json\nfor f in ('name', 'phone'):\n    d.get(f)", {"name": {}, "phone": {}}),
+        ("request.form['design']", {"design": {}}),
+        ("z.object({ plan: z.enum(['a', 'b']) }).parse(req.body)", {"plan": {"enum": ["a", "b"]}}),
+    ],
+)
+def test_fields_of_a_body(handler, fields):
+    assert inputs(handler, handler).body == fields
+
+
+def test_correlation_keys():
+    code = "session.metadata?.userId; obj['metadata'].get('order_id'); const { team } = data.customData ?? {};"
+    assert metadata_keys(code) == ["userId", "order_id", "team"]
+
+
+def environment(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_bytes(text.encode("utf-8-sig"))
+    survey, world = Survey(tmp_path), World()
+    return Settings(survey, survey.variables, Stack("node", "Express", "", "node .", "npm"), world, {}), world
+
+
+def test_variables_get_the_twins_credentials_whatever_they_are_called(tmp_path):
+    code = """const s = require('stripe')(process.env.STRIPE_SK_KEY);
+    const { ENDPOINT_SECRET, SITE_URL, SKIP_CHECKS, RETRIES = '3' } = process.env; // process.env.ONLY_IN_A_COMMENT
+    """
+    settings, world = environment(tmp_path, {"a.js": code, ".env": "OWN_SETTING=private-value\r\n"})
+    stripe = world.twin("stripe")
+
+    assert {name: value for name, value in settings.env.items() if value} == {
+        "STRIPE_SK_KEY": stripe.api_key,
+        "ENDPOINT_SECRET": stripe.webhook_secret,
+        "SITE_URL": "${ORIGIN}",
+        "OWN_SETTING": "private-value",
+    }
+    assert {"private-value", stripe.api_key, stripe.webhook_secret} <= settings.secrets()
+
+
+def test_the_twin_signs_with_a_secret_that_is_written_into_the_source(tmp_path):
+    _, world = environment(tmp_path, {"a.js": "require('stripe'); const s = 'whsec_written_here';"})
+    assert world.twin("stripe").webhook_secret == "whsec_written_here"

@@ -1,0 +1,131 @@
+"""How a proof answers when the question, the app or the diff is not the plain one."""
+
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from app.cli.commands import doctor, init
+from app.errors import BadInput
+from app.proof.manifest import parse_manifest
+from benchmarks.mutation.tree import diff
+from tests.proof.support import case_named, comment_only, copy_of, proving
+
+CASE = case_named("js-stripe-arcade")
+SERVER = (CASE.app / "arcade.cjs").read_text()
+FIXED = SERVER.replace("req.get('stripe-event-id')", "event.id")
+
+
+def change(old, new):
+    return diff({"arcade.cjs": old}, {"arcade.cjs": new})
+
+
+def app_with(tmp_path, server, manifest=None):
+    tree = copy_of(CASE, tmp_path)
+    (tree / "arcade.cjs").write_text(server)
+    if manifest:
+        (tree / "twinproof.yaml").write_text(manifest)
+    return tree
+
+
+def test_a_text_about_something_else_is_not_green_and_says_what_flipped(cache):
+    with proving(CASE.app, cache, "The tax is wrong on every invoice") as prove:
+        report = prove(CASE.fix)
+
+    assert (report.verdict, report.pattern) == ("unproven", None)
+    assert "--scenario webhook_duplicate_side_effect" in report.next_step
+
+
+def test_an_app_that_swallows_later_events_is_violated_on_both_trees(cache):
+    with proving(CASE.app, cache, scenario="webhook_duplicate_side_effect") as prove:
+        report = prove(comment_only("arcade.cjs", SERVER))
+
+    assert report.verdict == "not_fixed"
+    assert "next customer" in report.reason
+
+
+def test_a_diff_that_breaks_the_boot_or_another_invariant_has_regressed(cache, tmp_path):
+    repeats = SERVER.replace("req.get('stripe-event-id')", "Math.random()")
+    unverified = FIXED.replace("return res.sendStatus(400);", "event = JSON.parse(req.body);")
+    with proving(app_with(tmp_path, repeats), cache, "coins are added twice") as prove:
+        crash = prove(change(repeats, f"throw new Error('broken on purpose');\n{FIXED}"))
+        forged = prove(change(repeats, unverified))
+
+    assert crash.verdict == "regressed"
+    assert "broken on purpose" in crash.output["after"]
+    assert forged.verdict == "regressed"
+    assert "webhook_signature_unverified" in forged.reason
+
+
+def test_a_route_that_cannot_be_guessed_is_named_and_its_draft_is_one_edit_from_green(cache, tmp_path):
+    def locked(server):
+        gate = "if (req.body.cents !== 7 * 191) return res.status(400).json({ error: 'not on the price list' });\n    "
+        server = server.replace("stripe.paymentIntents", f"{gate}stripe.paymentIntents")
+        return (
+            server.replace("players.get(event.data.object.metadata.handle)", "owners.get(event.data.object.id)")
+            .replace(
+                "res.json({ secret: intent.client_secret })",
+                "owners.set(intent.id, players.get(req.params.handle)) && res.json({})",
+            )
+            .replace("const seen", "const owners = new Map();\n  const seen")
+        )
+
+    tree, fix = app_with(tmp_path, locked(SERVER)), change(locked(SERVER), locked(FIXED))
+    with proving(tree, cache, CASE.bug) as prove:
+        stuck = prove(fix)
+    assert stuck.verdict == "unproven"
+    assert "not on the price list" in stuck.reason
+
+    (tree / "twinproof.yaml").write_text(stuck.draft_manifest.replace("${amount}", "1337"))
+    with proving(tree, cache, CASE.bug) as prove:
+        assert prove(fix).verdict == "proven"
+
+
+DECLARED = """
+checks:
+  - name: Coins are sold in euros
+    steps:
+      - request: PUT /players/${slug}
+      - request: POST /players/${slug}/coins
+        json: {cents: 500}
+    expect:
+      - status: 200
+      - calls: payment_intents.create
+        where: {currency: eur, amount: 500}
+        count: 1
+"""
+
+
+def test_the_authors_own_check_flips_without_going_green(cache, tmp_path):
+    unsold = FIXED.replace("'usd'", "'usd', description: 'coins'")
+    manifest = DECLARED.replace("currency: eur", "description: coins")
+    with proving(app_with(tmp_path, FIXED, manifest), cache, "Payments have no description") as prove:
+        declared = prove(change(FIXED, unsold))
+        broken = prove(change(FIXED, unsold.replace("if (player)", "if (!player)")))
+
+    assert (declared.verdict, declared.green_allowed) == ("proven_declared", False)
+    assert broken.verdict == "regressed"
+
+
+def test_a_declared_check_may_change_the_value_that_it_is_about(cache, tmp_path):
+    with proving(app_with(tmp_path, FIXED, DECLARED), cache, "We charge in the wrong currency") as prove:
+        assert prove(change(FIXED, FIXED.replace("'usd'", "'eur'"))).verdict == "proven_declared"
+
+
+def test_a_folder_with_no_app_is_bad_input(cache, tmp_path):
+    (tmp_path / "notes.txt").write_text("nothing to run")
+    with pytest.raises(BadInput), proving(tmp_path, cache):
+        pass
+
+
+def test_init_writes_what_doctor_shows(cache, tmp_path):
+    tree, runner = app_with(tmp_path, FIXED), CliRunner(env={"TWINPROOF_CACHE": str(cache)})
+
+    assert runner.invoke(init.command, ["--path", str(tree)]).exit_code == 0
+    manifest = parse_manifest((tree / "twinproof.yaml").read_bytes())
+    found = json.loads(runner.invoke(doctor.command, ["--path", str(tree), "--json"]).stdout)
+
+    assert manifest.webhooks == {"stripe": "/hooks"}
+    assert (found["ready"], found["missing"], found["detected"]["framework"].lower()) == (True, [], "express")
+    assert found["flows"][0].endswith("/coins")
+    assert isinstance(runner.invoke(init.command, ["--path", str(tree)]).exception, BadInput)

@@ -1,0 +1,64 @@
+"""What Twinproof makes of a folder: what it detects, what it can drive, and what is missing."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from app.progress import Progress
+from app.proof.engine import blind_spots, obstacle
+from app.proof.lab import Lab
+from app.proof.measure import TreeFailed, make_plan
+from workers.jobs.bench import Bench, Side
+
+
+class Diagnosis(BaseModel):
+    ready: bool
+    """The app boots, and at least one flow reaches a provider."""
+    detected: dict[str, str]
+    webhooks: list[str] = []
+    flows: list[str] = []
+    read_backs: list[str] = []
+    missing: list[str] = []
+    notes: list[str] = []
+    output: str = ""
+    """The end of the app's output, if it failed."""
+    manifest: str
+    """A twinproof.yaml that says the same."""
+
+
+def diagnose(tree: Path, *, cache: Path, progress: Progress) -> tuple[Diagnosis, frozenset[str]]:
+    """With the values to redact from it. Raises BadInput."""
+    with Bench(cache=cache, progress=progress, seed=1) as bench:
+        bench.phase("read", "Reading the app")
+        side = bench.read(bench.copy(tree))
+        try:
+            (lab,) = bench.boot([side])
+            bench.phase("drive", "Learning how to use the app")
+            make_plan([lab], side.manifest)
+        except TreeFailed as failure:
+            error = failure.error
+            diagnosis = Diagnosis(ready=False, detected=side.described(), missing=[str(error)], output=error.output, manifest=side.draft())
+        else:
+            diagnosis = _of_a_running_app(side, lab)
+        guessed = ", ".join(side.settings.guessed)
+        diagnosis.notes += [*side.stack.notes, *([f"These variables got made-up values: {guessed}."] if guessed else [])]
+        return diagnosis, side.secrets()
+
+
+def _of_a_running_app(side: Side, lab: Lab) -> Diagnosis:
+    plan = lab.plan
+    ready = bool(plan.journeys or plan.effective or plan.guarded)
+    missing = [f"{name} could not be driven: {why}" for name, why in plan.obstacles.items()]
+    missing += [f"Unseen: {spot}." for spot in blind_spots([lab])] + [f"{trouble}." for trouble in dict.fromkeys(lab.troubles)]
+    if plan.hooks and not plan.effective:
+        missing.append("No webhook had an effect that could be seen.")
+    return Diagnosis(
+        ready=ready,
+        detected=side.described(),
+        webhooks=[f"{hook.provider}: POST {hook.path}" for hook in plan.hooks],
+        flows=[" > ".join(action.name for action in journey.actions) for journey in plan.journeys],
+        read_backs=sorted({call.name for journey in plan.journeys for call in journey.reads}),
+        missing=missing or ([] if ready else [obstacle(plan, lab)]),
+        notes=list(plan.notes),
+        manifest=side.draft(),
+    )
