@@ -81,14 +81,14 @@ def jwks(w: World, key_id: str) -> Json:
     return {"keys": [{"use": "sig", "kty": "RSA", "kid": key_id, "alg": "RS256", "n": _encode(modulus), "e": "AQAB"}]}
 
 
-def sign(w: World, key_id: str, claims: Mapping[str, Any], forgery: Forgery | None = None) -> str:
-    """A claim that is None is left out."""
+def sign(w: World, key_id: str, claims: Mapping[str, Any], forgery: Forgery | None = None, **more: str) -> str:
+    """A claim that is None is left out. `more` goes in the header."""
     claims = {name: value for name, value in claims.items() if value is not None}
     algorithm = {"alg_none": "none", "algorithm_confusion": "HS256"}.get(forgery or "", "RS256")
     header = {"alg": algorithm, "kid": key_id[:-8] + w.token(8) if forgery == "unknown_key" else key_id, "typ": "JWT"}
 
     def text(payload: Mapping[str, Any]) -> bytes:
-        return f"{_encode(orjson.dumps(header))}.{_encode(orjson.dumps(payload))}".encode()
+        return f"{_encode(orjson.dumps(header | more))}.{_encode(orjson.dumps(payload))}".encode()
 
     if forgery == "alg_none":
         signature = b""

@@ -6,7 +6,7 @@ from email.utils import formataddr, parseaddr
 from app.providers.agentmail import inboxes
 from app.providers.agentmail.inboxes import INBOXES, api, emit, found, present
 from app.twin.objects import Json, Kind, public
-from app.twin.params import Params, is_email
+from app.twin.params import Params, is_email, json_body
 from app.twin.stories import Outcome
 from app.twin.timing import from_iso, iso
 from app.twin.world import World
@@ -173,6 +173,16 @@ def relabel(w: World, p: Params, inbox_id: str, message_id: str) -> Json:
     return {"message_id": message_id, "labels": labels}
 
 
+def asked_labels(p: Params) -> list[str]:
+    """The SDKs put them in the query as one JSON array; other clients repeat the name."""
+    given = p.texts("labels")
+    return (
+        Params({"labels": json_body(given[0].encode())}).texts("labels")
+        if given and given[0].startswith("[")
+        else given
+    )
+
+
 def _filter(p: Params) -> Callable[[Json], bool]:
     try:
         after, before = (
@@ -180,7 +190,8 @@ def _filter(p: Params) -> Callable[[Json], bool]:
         )
     except ValueError:
         raise p.invalid("before or after", "must be an ISO 8601 time") from None
-    return lambda one: set(p.texts("labels")) <= set(one["labels"]) and after < from_iso(one["timestamp"]) < before
+    labels = set(asked_labels(p))
+    return lambda one: labels <= set(one["labels"]) and after < from_iso(one["timestamp"]) < before
 
 
 @api(f"GET {INBOX}/messages", "messages.list")

@@ -72,7 +72,10 @@ class AgentMailListings(Story, Listings):
         with w.quietly():
             if found[0].name == "inboxes.list":
                 return [inboxes.create(w, Params({}))["inbox_id"] for _ in range(count)]
-            inbox_id, labels = (*found[1], w.settings["inbox"])[0], Params(flat_form(request.query)).texts("labels")
+            inbox_id, labels = (
+                (*found[1], w.settings["inbox"])[0],
+                messages.asked_labels(Params(flat_form(request.query))),
+            )
             made = [_write_to(w, inbox_id, f"sam-{w.hex(6)}@example.com", "Hello.") for _ in range(count)]
             for message in made if labels else ():
                 messages.relabel(w, Params({"add_labels": labels}), inbox_id, message["message_id"])

@@ -62,7 +62,7 @@ class ClerkIdentity(Story, Identity):
             session = w.first(SESSIONS, user_id=user_id, status="active") or sessions.create(
                 w, Params({"user_id": user_id})
             )
-        return tokens.sign(w, w.settings["account_id"], sessions.claims(w, session, at) | dict(claims or {}), forgery)
+        return sessions.sign(w, sessions.claims(w, session, at) | dict(claims or {}), forgery)
 
 
 class ClerkListings(Story, Listings):

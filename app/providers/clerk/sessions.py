@@ -6,6 +6,7 @@ from app.twin import tokens
 from app.twin.objects import Json, public
 from app.twin.params import Params
 from app.twin.refusals import ApiError
+from app.twin.stories import Forgery
 from app.twin.timing import DAY
 from app.twin.world import World
 
@@ -28,6 +29,11 @@ def claims(w: World, session: Json, at: float, lasts: int = TOKEN_LASTS) -> Json
         slug = w.need(ORGANIZATIONS, member["_organization"])["slug"]
         found["o"] = {"id": member["_organization"], "rol": member["role"].removeprefix("org:"), "slg": slug}
     return found | times | {"sts": "active", "v": 2}
+
+
+def sign(w: World, payload: Json, forgery: Forgery | None = None) -> str:
+    # Clerk's Node SDK takes a token for a session's only if its header has this category.
+    return tokens.sign(w, w.settings["account_id"], payload, forgery, cat="cl_B7d4PD111AAA")
 
 
 def _tell(w: World, event: str, session: Json) -> Json:
@@ -84,7 +90,7 @@ def create_token(w: World, p: Params, session_id: str) -> Json:
             401, "authentication_invalid", "Unable to authenticate the request, you need to supply an active session"
         )
     lasts = p.integer("expires_in_seconds", TOKEN_LASTS, least=30, most=315_360_000)
-    return {"object": "token", "jwt": tokens.sign(w, w.settings["account_id"], claims(w, session, w.wall(), lasts))}
+    return {"object": "token", "jwt": sign(w, claims(w, session, w.wall(), lasts))}
 
 
 @api("GET /v1/jwks", "jwks.get")

@@ -72,7 +72,12 @@ _DECLINES = {
 _STORY_CARDS = {"declined": "generic_decline", "needs_action": AUTHENTICATE}
 
 METHOD = Template(
-    "payment_method", "pm", "created customer", allow_redisplay="unspecified", livemode=False, metadata={}
+    "payment_method",
+    "pm",
+    "created customer customer_account",
+    allow_redisplay="unspecified",
+    livemode=False,
+    metadata={},
 )
 
 

@@ -14,7 +14,8 @@ CHARGE = Template(
     "ch",
     "amount application application_fee application_fee_amount balance_transaction billing_details created currency"
     " customer description failure_balance_transaction failure_code failure_message invoice on_behalf_of outcome"
-    " payment_intent payment_method payment_method_details receipt_email receipt_number receipt_url review shipping"
+    " payment_intent payment_method payment_method_details receipt_email receipt_number receipt_url review"
+    " shipping source"
     " source_transfer statement_descriptor statement_descriptor_suffix status transfer_data transfer_group",
     amount_captured=0,
     amount_refunded=0,
@@ -171,6 +172,9 @@ def open_dispute(w: World, charge: Json) -> Json:
         evidence_details=details | {"enhanced_eligibility": {}},
         payment_intent=charge["payment_intent"],
     )
+    if card := charge["payment_method_details"].get("card"):
+        case = {"brand": card["brand"], "case_type": "chargeback", "network_reason_code": "10.4"}
+        dispute["payment_method_details"] = {"card": case, "type": "card"}
     dispute["balance_transactions"] = [move_money(w, dispute, -amount, "adjustment", "dispute", DISPUTE_FEE)]
     w.add(DISPUTES, dispute)
     w.save(charge, disputed=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from app.providers.stripe import charges, customers, intents, lines
+from app.providers.stripe import charges, customers, intents, lines, shapes
 from app.providers.stripe.base import (
     CUSTOMERS,
     INTENTS,
@@ -250,7 +250,8 @@ def mark_paid(w: World, invoice: Json, *, out_of_band: bool = False) -> None:
         for payment in invoice["_payments"]:
             payment.update(status="paid", amount_paid=invoice["amount_paid"])
             payment["status_transitions"]["paid_at"] = w.seconds
-            emit(w, "invoice_payment.paid", payment)
+            if w.state["api_version"] >= shapes.BASIL:
+                emit(w, "invoice_payment.paid", payment)
     _set_delinquent(w, invoice, False)
     _tell(w, invoice, "paid")
 
