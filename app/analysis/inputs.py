@@ -71,8 +71,7 @@ def inputs(handler: str, reached: str) -> Inputs:
     body = _fields(handler, _BODY) or _fields(reached, _BODY)
     if nested := re.search(r"\bbody\s*:\s*\{([^{}]*)\}[^{}]*\}\s*[,)=]", handler):
         body |= _entries(nested[1])
-    if not body and re.search(_BODY, handler):
-        body = _destructured_parameters(reached)
+    body |= _passed_on(reached)
     if re.search(r"[pP]arse\w*\(|[vV]alid", handler):
         body |= _declared(reached)
     headers = [a or b for a, b in _HEADER.findall(reached)]
@@ -135,9 +134,19 @@ def _with_default(literal: str | None) -> dict[str, Any]:
     return {"default": int(literal) if literal.isdigit() else literal[1:-1]}
 
 
-def _destructured_parameters(code: str) -> dict[str, dict[str, Any]]:
-    group = re.search(r"(?:function\s*\w*|=\s*(?:async)?)\s*\(\s*\{([^{}]*)\}", code)
-    return _entries(group[1]) if group else {}
+def _passed_on(code: str) -> dict[str, dict[str, Any]]:
+    """Fields that a helper reads from a body that it is handed whole."""
+    found: dict[str, dict[str, Any]] = {}
+    for callee, spread in re.findall(
+        rf"(\w+)\(\s*(\*\*|\{{\s*\.\.\.)?(?:await )?(?:{_BODY}|data|payload)\s*[,)}}]", code
+    ):
+        header = rf"\b{callee}\s*(?:=\s*(?:async\s*)?(?:function\s*)?)?\(\s*(?:self,\s*)?"
+        for parameters in re.findall(rf"{header}([^()]*)\)[^\n(;]*(?::|\{{)\s*\n", code):
+            if spread == "**" or parameters.startswith("{"):
+                found |= _entries(parameters.lstrip("{").partition("}")[0])
+            elif first := re.match(r"\w+", parameters):
+                found |= _fields(code, rf"(?<![\w.]){first[0]}\b") if first[0] not in ("req", "request") else {}
+    return found
 
 
 def _declared(code: str) -> dict[str, dict[str, Any]]:

@@ -76,6 +76,16 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
     )
 
 
+def examine(lab: Lab, manifest: Manifest, phase: Callable[[str, str], None]) -> dict[str, Measured]:
+    """Every class on one tree, with all its forms. The tree stands on both sides of each result. Raises TreeFailed."""
+    phase("drive", "Learning how to use the app")
+    plan = make_plan([lab], manifest)
+    phase("measure", f"Injecting faults into {_count(len(plan.journeys) or len(plan.scenes), 'flow')}")
+    on_each([lab], lambda lab: None if lab.results else record_baselines(lab))
+    on_each([lab], lambda lab: run_classes(lab, manifest, set(failure_classes())))
+    return {name: Measured(name, probes, probes) for name, probes in lab.results.items()}
+
+
 def _even_out_races(before: Lab, after: Lab) -> None:
     for name, failure_class in failure_classes().items():
         if failure_class.racy and name in after.results:
@@ -123,6 +133,8 @@ def obstacle(plan: Plan, lab: Lab) -> str:
         return "The driver got no further than this: " + "; ".join(
             f"{name} answered {why}" for name, why in list(plan.obstacles.items())[:3]
         )
+    if failure := next((each.sample.failure for each in lab.baselines.values() if each.sample.failure), None):
+        return f"A flow that worked once could not be repeated: {failure}"
     if lab.troubles:
         return f"The obstacle: {lab.troubles[0]}."
     if not plan.hooks:

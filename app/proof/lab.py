@@ -44,6 +44,8 @@ class Lab:
         self.troubles: list[str] = []
         """What made an observation unsafe to judge by, in order."""
         self.gaps: set[str] = set()
+        self.hopeless: set[str] = set()
+        """Journeys that fail on a fresh boot too."""
         self.crashes = 0
         self.used = False
         self.booted = False

@@ -63,12 +63,14 @@ class Trial:
         try:
             self._set_up(actions, signed_up)
         except NotDriven:
-            if not worn:
+            if not worn or self.journey.name in self.lab.hopeless:
                 raise
             # Earlier trials may have taken the last seat, or used up a rate limit.
+            self.lab.hopeless.add(self.journey.name)
             self.lab.boot()
             self._renew()
             self._set_up(actions, signed_up)
+            self.lab.hopeless.remove(self.journey.name)
         return self
 
     def _set_up(self, actions: Sequence[Action] | None, signed_up: bool) -> None:

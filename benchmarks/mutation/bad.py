@@ -106,7 +106,9 @@ def _cosmetic(case: Case, faulty: Files) -> Iterator[tuple[str, Files]]:
 def _unverified(faulty: Files, fixed: Files) -> Iterator[tuple[str, Files]]:
     verifiers = {
         "stripe.webhooks.constructEvent(": "((body, ...rest) => JSON.parse(String(body)))(",
-        "stripe.Webhook.construct_event(": "(lambda b, *_: stripe.Event.construct_from(__import__('json').loads(b), ''))(",
+        "stripe.Webhook.construct_event(": "(lambda b, *_: stripe.Event.construct_from(json.loads(b), ''))(".replace(
+            "json", "__import__('json')"
+        ),
     }
     for function in functions(fixed):
         for verifier, parser in verifiers.items():

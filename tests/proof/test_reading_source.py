@@ -16,6 +16,8 @@ from app.proof.world import World
         ("async ({ body: { name } }, reply) => {}", {"name": {}}),
         ("data = request.get_json() or {}\nuse(data['a'], data.get('hours', 2))", {"a": {}, "hours": {"default": 2}}),
         ("d = request.json\nfor f in ('name', 'phone'):\n    d.get(f)", {"name": {}, "phone": {}}),
+        ("open(req.body)\nasync open({ email, zip }) {\n}", {"email": {}, "zip": {}}),
+        ("place(request.json)\ndef place(order):\n    return order['sku']", {"sku": {}}),
         ("request.form['design']", {"design": {}}),
         ("z.object({ plan: z.enum(['a', 'b']) }).parse(req.body)", {"plan": {"enum": ["a", "b"]}}),
     ],

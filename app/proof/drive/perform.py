@@ -16,7 +16,7 @@ from app.proof.drive.plan import OMIT, Buy, Call, Given, Own, Ref, Seed, Text
 from app.proof.settings import OPERATOR_SECRET
 from app.proof.subject import Subject
 from app.proof.world import Outcall, decoded
-from app.twin.stories import Catalogue, Identity, Messages, Order, Payments
+from app.twin.stories import Catalogue, Identity, Messages, Order, Payments, StoryError
 from app.twin.wire import Request, Response
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Performer:
         if lab.plan.identity and subject.user_id:
             identity = lab.story(lab.plan.identity, Identity)
             if token is None:
-                token = identity.token(subject.user_id, at=lab.app.now(), claims=lab.plan.claims)
+                token = self._genuine_token(identity, subject.user_id)
             bearer = token
             cookies |= {identity.cookie: identity.cookie_value(token)} if identity.cookie and token else {}
         headers = {"accept": "application/json, */*", "origin": lab.app.origin, "x-csrftoken": cookies["csrftoken"]}
@@ -151,6 +151,12 @@ class Performer:
             except CookieError:
                 continue
             self.subject.cookies.update((name, morsel.coded_value) for name, morsel in jar.items())
+
+    def _genuine_token(self, identity: Identity, user_id: str) -> str:
+        try:
+            return identity.token(user_id, at=self._lab.app.now(), claims=self._lab.plan.claims)
+        except StoryError:
+            return ""  # The user has been deleted.
 
     def _own(self, what: str) -> Any:
         subject, lab = self.subject, self._lab
