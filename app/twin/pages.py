@@ -22,7 +22,8 @@ body{margin:0;padding:6vh 16px;background:var(--page);color:var(--ink);font:16px
 main{max-width:28rem;margin:auto;padding:28px;background:var(--card);border:1px solid var(--line);border-radius:14px;
 overflow-wrap:anywhere}
 header{display:flex;justify-content:space-between;align-items:center;color:var(--soft);font-size:14px}
-header b{padding:2px 10px;border-radius:99px;background:var(--badge);color:var(--badge-ink);font-size:12px}
+header b{
+flex:none;padding:2px 10px;border-radius:99px;background:var(--badge);color:var(--badge-ink);font-size:12px}
 h1{margin:12px 0 16px;font-size:24px;line-height:1.25}
 table{width:100%;margin:0 0 16px;border-collapse:collapse}
 td{padding:8px 0;border-top:1px solid var(--line)}
@@ -71,7 +72,7 @@ def page(provider: str, title: str, *parts: Html, status: int = 200) -> Response
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width,initial-scale=1"><meta name="robots" content="noindex">'
         f"<title>{escape(title)} · {escape(provider)} twin</title><style>{_STYLE}</style>"
-        f"<main><header><span>{escape(provider)} twin by Twinproof</span><b>No real money</b></header>"
+        f"<main><header><span>{escape(provider)} twin</span><b>No real money</b></header>"
         f"<h1>{escape(title)}</h1>{join(*parts)}</main></html>"
     )
     headers = {

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import get_args
 from urllib.parse import parse_qsl
 
+import jwt
 import pytest
 import svix
 
@@ -161,7 +162,7 @@ def test_descope(serve):
     assert descope.refresh_session(refresh)["sessionToken"]["sub"] == descope.me(refresh)["userId"] == user["userId"]
     assert [one["status"] for one in descope.mgmt.user.search_all()["users"]] == ["enabled"]
     for bad in bad_tokens(twin, user["userId"]):
-        with pytest.raises(AuthException):
+        with pytest.raises((AuthException, jwt.InvalidTokenError)):
             descope.validate_session(bad)
     descope.logout(refresh)
     with pytest.raises(AuthException):
