@@ -286,6 +286,7 @@ def test_without_a_container_nothing_runs(cache, tmp_path, monkeypatch):
     tree = write_tree(tmp_path, {"app.py": f"open({str(tmp_path / 'ran')!r}, 'w')\napp.run()"})
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("TWINPROOF_RUNNER", raising=False)
+    monkeypatch.delenv("TWINPROOF_RUNNER_RUNTIME", raising=False)
 
     with pytest.raises(CannotRun, match="apt install bubblewrap") as refused, booted(tree, cache):
         pass
@@ -298,6 +299,7 @@ def test_a_missing_node_is_named_with_how_to_get_it(cache, tmp_path, monkeypatch
     (tmp_path / "bwrap").symlink_to(shutil.which("bwrap"))
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.delenv("TWINPROOF_RUNNER", raising=False)
+    monkeypatch.delenv("TWINPROOF_RUNNER_RUNTIME", raising=False)
 
     with pytest.raises(CannotRun, match=r"Install Node\.js") as refused, prepared(APPS / "node_lab", cache):
         pass
