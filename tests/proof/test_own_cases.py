@@ -20,7 +20,7 @@ ONE_FOR_EACH_CLASS = [
     "py-paddle-desks",
     "py-resend-school",
     "py-stripe-giftcards",
-    "py-stripe-invoices",
+    "js-stripe-raffle",
     "py-stripe-metrics",
 ]
 

@@ -22,7 +22,7 @@ from app.twin.stories import Identity
 
 MOST_ROUTES = 60
 _ATTEMPTS = 40
-_READ_ATTEMPTS = 8
+_FEW_ATTEMPTS = 12
 _CALLS_OUT = re.compile(r"\.(create|send|confirm|capture|list|retrieve)\w*\(|fetch\(|requests\.|httpx|axios|smtp", re.I)
 
 
@@ -100,7 +100,8 @@ class Explorer:
         search = Search(next(self.ids), route, code, self.guesser(trial, code), trial.performer)
         mark, purchase = len(lab.world.calls), trial.subject.purchase
         reading = route.method == "GET"
-        attempt = search.run(_READ_ATTEMPTS if reading else _ATTEMPTS, rows=not reading)
+        patient = not reading and f"{route.method} {route.path}" not in lab.plan.obstacles
+        attempt = search.run(_ATTEMPTS if patient else _FEW_ATTEMPTS, rows=not reading)
         self.actions[attempt.call.id] = attempt.call
         trial.forget_observation()
         bought = trial.subject.purchase is not None and (not purchase or purchase.id != trial.subject.purchase.id)

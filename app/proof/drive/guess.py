@@ -106,7 +106,7 @@ class Guesser:
             return
         if (format_name := _BY_FORMAT.get(schema.get("format", ""))) is not None:
             yield Own(format_name)
-        yield from self._provider_values(spelled)
+        yield from () if kind in ("integer", "number") else self._provider_values(spelled)
         identifies = bool(spelled & IDENTIFIERS)
         by_word = next((options for marks, options in _BY_WORD if spelled & marks and not identifies), ())
         if kind in ("integer", "number") and not identifies:

@@ -49,6 +49,8 @@ class Performer:
     def __init__(self, lab: "Lab", subject: Subject) -> None:
         self._lab = lab
         self.subject = subject
+        self.met_a_gap = False
+        """A call has needed something that a twin lacks."""
 
     def request(self, call: Call, token: str | None = None) -> Request:
         values = self.fill(call.path)
@@ -92,7 +94,8 @@ class Performer:
             self._remember(call.id, _answered(response))
             self._keep_token(call, response)
         self._note_objects(call.id, lab.world.calls[mark:])
-        if before is not None:
+        self.met_a_gap |= any(not sent.modelled for sent in lab.world.calls[mark:])
+        if before is not None and worked(response):
             had = {table.name: table.rows for table in before.tables}
             for table in lab.app.snapshot().tables:
                 if len(table.rows) > len(had.get(table.name, ())):

@@ -59,11 +59,12 @@ class Search:
     def run(self, budget: int, *, rows: bool = False) -> Attempt:
         """The first attempt that works, or else the one that got furthest."""
         base, picks = self._base, dict.fromkeys(self._options, 0)
+        self._performer.met_a_gap = False
         best = self._try(base, picks, rows)
         seen = {_gist(best.response)}
         changes = self._changes(base, picks, best.response)
         for _ in range(budget):
-            if best.worked or (change := next(changes, None)) is None:
+            if best.worked or self._performer.met_a_gap or (change := next(changes, None)) is None:
                 break
             attempt = self._try(*change, rows)
             varied = {place for place, pick in change[1].items() if picks.get(place, pick) != pick}

@@ -1,9 +1,10 @@
 """Rows made from a table's schema, for apps whose customers come from somewhere else."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
-from app.analysis.source import nouns
+from app.analysis.source import nouns, singular, words
 from app.proof.drive import vocabulary
 from app.proof.drive.guess import Guesser
 from app.proof.drive.plan import Own, Seed
@@ -13,38 +14,48 @@ from app.proof.trial import Trial
 if TYPE_CHECKING:
     from app.proof.drive.explore import Explorer
 
-MOST_SEEDS = 6
+MOST_SEEDS = 8
 _CATALOGUE = {"product", "plan", "course", "event", "item", "class", "room", "listing", "service"}
 
 
 def seeds_for(explorer: "Explorer", trial: Trial, skip: Collection[object]) -> Iterator[Seed]:
     """Parents first. Each seed is to be performed before the next is asked for."""
     lab = explorer.lab
-    tables = {table.name: table for table in lab.app.snapshot().tables if table.name not in skip}
-    code = lab.survey.source.code
+    every = {table.name: table for table in lab.app.snapshot().tables}
+    # A trigger may have made the signed-in user's profile already.
+    own = {
+        name
+        for name, table in every.items()
+        if any(trial.subject.user_id in row.values() for row in table.rows if trial.subject.user_id)
+    }
+    tables = {name: table for name, table in every.items() if name not in skip and name not in own}
+    code = "\n".join(lab.code_of(route) for route in lab.routes)
     wanted = [name for name, table in tables.items() if _is_wanted(table, code)]
     for name in _parents_first(wanted, tables)[:MOST_SEEDS]:
         guesser = explorer.guesser(trial, code)
         columns = [column for column in tables[name].columns if _needs_value(column, tables[name], trial)]
-        yield Seed(next(explorer.ids), name, {column.name: _value(column, guesser, trial) for column in columns})
+        values = {
+            column.name: Own("user")
+            if column.references and column.references[0] in own
+            else _value(column, guesser, trial)
+            for column in columns
+        }
+        yield Seed(next(explorer.ids), name, values)
 
 
 def _is_wanted(table: Table, code: str) -> bool:
+    """A table of customers, or of orders or goods that the routes read and never fill."""
     name = nouns(table.name.rpartition(".")[2])
-    if name & {"auth", "django", "migration"} or table.name.startswith("auth."):
-        return name >= {"auth", "user"} and len(name) == 2
-    inserted = f"into {table.name.lower()}" in " ".join(code.lower().split())
-    of_people = bool(name & vocabulary.ACCOUNTS)
-    return (
-        of_people
-        or (bool(name & vocabulary.ORDERS) and not inserted)
-        or (
-            bool(name & _CATALOGUE)
-            and not inserted
-            and not table.rows
-            and not name & {"webhook", "processed", "stripe"}
-        )
+    if name & {"auth", "django", "migration", "role", "webhook", "processed"} or table.name.startswith("auth."):
+        return table.name == "auth_user"
+    spelled = code.lower()
+    if singular(words(table.name)[-1]) not in spelled:
+        return False
+    inserted = re.search(
+        rf"""into\s+\W?{re.escape(table.name.lower())}\b|{re.escape(table.name.lower())}\W+(insert|upsert)\(""", spelled
     )
+    of_goods = name & _CATALOGUE and not table.rows and "stripe" not in name
+    return bool(name & vocabulary.ACCOUNTS or (not inserted and (name & vocabulary.ORDERS or of_goods)))
 
 
 def _parents_first(wanted: list[str], tables: dict[str, Table]) -> list[str]:
@@ -70,7 +81,8 @@ def _needs_value(column: Column, table: Table, trial: Trial) -> bool:
     name = nouns(column.name)
     links = bool(name & {"stripe", "paddle"} and "customer" in name) and not trial.subject.purchase
     unset_key = column.name in table.key and column.default is None
-    return column.required or unset_key or links or name in ({"email"}, {"phone"}, {"user", "id"})
+    belongs = column.references is not None and not nouns(column.references[0]) & {"category", "tag"}
+    return column.required or unset_key or links or belongs or name in ({"email"}, {"phone"}, {"user", "id"})
 
 
 def _value(column: Column, guesser: Guesser, trial: Trial) -> Any:
@@ -81,6 +93,8 @@ def _value(column: Column, guesser: Guesser, trial: Trial) -> Any:
             return Own("user")
         if matches := guesser.matches(key, table):
             return matches[0]
+        if not column.required:
+            return None
     if column.choices:
         return min(column.choices, key=lambda choice: choice.lower() not in vocabulary.UNPAID | {"free", "inactive"})
     if "bool" in kind:
