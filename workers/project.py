@@ -79,7 +79,8 @@ def prepare(
     shared = Cache(cache, progress)
     workshop = Workshop(runners.choose(), kit(shared), shared, shared.of_tenant(tenant), limits, progress, hosted)
     if isinstance(plan.packages, PythonPackages):
-        dependencies = python.install(plan.packages, workshop)
+        dependencies, notes = python.install(plan.packages, workshop)
+        plan.notes += notes
     else:
         dependencies = node.install(plan.packages, workshop)
     variables = environment.for_commands(plan, env, workshop.base_env(), launch.port or environment.DEFAULT_PORT)

@@ -138,3 +138,14 @@ def test_noise_is_refused_as_a_value_error_or_read_as_what_it_encodes(noise):
     except ValueError:
         return
     assert noise.startswith(b"".join(frames.frame(*frame) for frame in read))
+
+
+@pytest.mark.parametrize("hosted", [False, True])
+def test_a_pin_that_cannot_be_built_is_loosened_and_noted(cache, tmp_path, hosted):
+    # This release has no wheel for Python 3.10 or later, and fails to build with Cython 3.
+    tree = write_tree(tmp_path, {"requirements.txt": "PyYAML==5.4.1", "app.py": "app.run()"})
+
+    for _ in ("installed", "cached"):
+        with prepared(tree, cache, hosted=hosted, tenant=f"loosening-{hosted}") as made:
+            assert made.stack.notes == ("pyyaml can't be built as pinned, so a later version was installed.",)
+            assert run_command(made, "python -c 'import yaml'", Recorder()) == 0

@@ -1,18 +1,24 @@
 """A virtual environment for a list of requirements."""
 
+import re
 import shlex
 from pathlib import Path
 
+from app.proof.ports import CannotRun
 from workers.cache import digest
 from workers.relay.registry import Registries
 from workers.runners.base import Mount
 from workers.runners.kit import AUTHORITY
 from workers.source import Source
 from workers.stacks.plan import PythonPackages
+from workers.stacks.python_packages import name_of
 from workers.workshop import Workshop
 
 VENV = "/deps/venv"
 FORMAT = 1
+LOOSENED = "loosened.txt"
+MAX_LOOSENED = 5
+UNBUILDABLE = re.compile(r"Failed to (?:download and )?build `([\w.-]+)==|([\w.-]+)==\S+ has no usable wheels")
 # These ignore SSL_CERT_FILE, and trust only the bundle that they ship.
 TRUST_THE_RELAY = (
     rf"find {VENV} -type f \( -name cacert.pem -o -name ca-certificates.crt -o -name cacerts.txt \)"
@@ -20,11 +26,40 @@ TRUST_THE_RELAY = (
 )
 
 
-def install(packages: PythonPackages, workshop: Workshop) -> Mount:
+def install(packages: PythonPackages, workshop: Workshop) -> tuple[Mount, list[str]]:
+    """The environment, and a note for each pin that it does not keep."""
     runner = workshop.runner
     python = runner.python_for(packages.python) or runner.require("python3")
     key = digest(FORMAT, runner.identity(python), packages.requirements, packages.constraints)
-    return Mount(workshop.cache.entry("python", key, lambda folder: _fill(folder, packages, python, workshop)), "/deps")
+    folder = workshop.cache.entry("python", key, lambda new: _fill_loosening_pins(new, packages, python, workshop))
+    loosened = (folder / LOOSENED).read_text().split() if (folder / LOOSENED).exists() else []
+    return Mount(folder, "/deps"), [
+        f"{name} can't be built as pinned, so a later version was installed." for name in loosened
+    ]
+
+
+def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, workshop: Workshop) -> None:
+    """An old pin often has no wheel for this Python, and no longer builds."""
+    loosened: list[str] = []
+    while True:
+        try:
+            _fill(folder, packages, python, workshop)
+            break
+        except CannotRun as error:
+            found = UNBUILDABLE.search(" ".join(error.output.split()))
+            name = name_of(found[1] or found[2]) if found else ""
+            requirements, constraints = (
+                [line.replace("==", ">=", 1) if name_of(line) == name else line for line in lines]
+                for lines in (packages.requirements, packages.constraints)
+            )
+            looser = PythonPackages(requirements, constraints, packages.python)
+            if looser == packages or len(loosened) == MAX_LOOSENED:
+                raise
+            packages = looser
+            loosened.append(name)
+    # A build script could have left a link by this name.
+    (folder / LOOSENED).unlink(missing_ok=True)
+    (folder / LOOSENED).write_text("\n".join(loosened))
 
 
 def _fill(folder: Path, packages: PythonPackages, python: str, workshop: Workshop) -> None:
