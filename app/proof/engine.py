@@ -28,6 +28,7 @@ class Brief:
     """Each class's title and invariant."""
     topics: Mapping[str, set[str]]
     manifest: Manifest
+    every_class: bool = False
 
 
 def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], None]) -> Report:
@@ -51,7 +52,7 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
         return classes, list(_controls(classes, comparisons, focus))
 
     # A broken control settles the verdict, so the other classes run only if it turns out to be excused.
-    broken = not all(comparison.control(()).intact for comparison in comparisons.values())
+    broken = not brief.every_class and not all(comparison.control(()).intact for comparison in comparisons.values())
     if broken:
         classes, controls = measure(focus | {name for name, each in failure_classes().items() if each.excuses})
     if not broken or all(control.intact for control in controls):
@@ -71,6 +72,7 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
             class_result(m, *brief.texts.get(m.pattern, _DECLARED_TEXT), in_full=m.pattern == judgement.pattern)
             for m in shown
         ],
+        controls=sorted(controls, key=lambda control: control.intact),
         findings=list(_findings(classes, judgement.pattern)),
         not_checked=list(dict.fromkeys(not_checked(labs, classes))),
     )

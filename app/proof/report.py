@@ -106,6 +106,8 @@ class Report(BaseModel):
     pattern: str | None = None
     """The failure class that the verdict is about. Its result is among `classes`, if it ran."""
     classes: list[ClassResult] = []
+    controls: list[Control] = []
+    """All of them, broken ones first. The class that the verdict is about lists them too."""
     findings: list[str] = []
     """Other faults seen, which the diff did not cause."""
     not_checked: list[str] = []

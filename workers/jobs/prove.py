@@ -55,7 +55,10 @@ def prove(request: ProofRequest, *, cache: Path, progress: Progress) -> Proof:
 class Prover:
     """Proves diffs against one tree. The tree is booted and measured once, however many diffs there are."""
 
-    def __init__(self, bench: Bench, tree: Path, bug: str = "", scenario: str | None = None) -> None:
+    def __init__(
+        self, bench: Bench, tree: Path, bug: str = "", scenario: str | None = None, *, every_class: bool = False
+    ) -> None:
+        """With `every_class`, a broken control doesn't end a proof early."""
         pattern = symptoms.class_of_scenario(scenario) if scenario else None
         self._bench, self._bug = bench, bug
         bench.phase("read", "Reading the app and the diff")
@@ -64,12 +67,19 @@ class Prover:
         question = _question(bug, pattern, self.before.survey.source)
         texts = {name: (text.title, text.invariant) for name, text in class_texts().items()}
         topics = {name: symptoms.topics(name, bug) for name in question.scores}
-        self.brief = engine.Brief(question, texts, topics, self.before.manifest)
+        self.brief = engine.Brief(question, texts, topics, self.before.manifest, every_class)
 
     def prove(self, diff: str | bytes) -> Proof:
-        bench, before = self._bench, self.before
-        tree = bench.copy(before.tree)
+        tree = self._bench.copy(self.before.tree)
         changed = apply_diff(tree, diff)
+        return self._against(tree, diff, changed)
+
+    def compare(self, tree: Path, diff: str | bytes = "") -> Proof:
+        """Judge another tree as it is. `diff` is only for the receipt."""
+        return self._against(self._bench.copy(tree), diff, [])
+
+    def _against(self, tree: Path, diff: str | bytes, changed: list[str]) -> Proof:
+        bench, before = self._bench, self.before
         after = None
         try:
             after = bench.read(tree, before)

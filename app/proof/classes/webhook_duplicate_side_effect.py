@@ -1,5 +1,6 @@
 """The same event again adds no business effect, and every new event has its own."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -14,6 +15,10 @@ from app.proof.trial import Step, Trial
 
 THREE_DAYS = 3 * 86400
 _MOST_FRESH_BOOTS = 3
+_EXPIRY_IN_SQL = re.compile(
+    r"""(?is)(event|processed|webhook|seen)[^;]{0,200}?('now',\s*'-|current_timestamp\s*-\s*interval\s*')"""
+    r"(\d+ (second|minute)|([1-6]?\d|7[01]) hour|[12] day)"
+)
 
 
 class _Delivered:
@@ -227,6 +232,8 @@ def _much_later(lab: Lab, survivors: list[_Delivered]) -> Iterator[Probe]:
     durable = [d for d in survivors if any(e.source in DURABLE for step in d.steps for e in step.effects)]
     if not durable:
         lab.caveat("The app keeps its state in memory, so a redelivery after a restart was not judged.")
+    if durable and _EXPIRY_IN_SQL.search(lab.survey.source.code):
+        lab.gaps.add("it lets its record of events expire by the database's clock, which can't be moved on")
     for when, change in ((" after a restart", _restart), (" three days later", _wait)):
         for first in durable:
             is_due = first is durable[0] or first.scene.journey.shares_state
