@@ -14,5 +14,6 @@ cues:
   - [3, '(pays?|paying|paid|bought|billed) (for )?(\d+|three|five|ten)\b.*\b(has|have|shows?|gets?|got|sees?|but)']
   - [4, 'entitlements?|drift\w*']
   - [4, 'downgrad\w+', 'still|keeps?|more|higher']
+  - [4, 'renew\w*|upgrad\w+|downgrad\w+|every month|each month', 'gains?|more|extra|grow\w*|(goes|go) up', '(not|n''t) pay\w*|than (\w+ ){1,2}(pay|paid|bought)']
   - [-4, 'rate.?limit\w*|429']
   - [-3, '{redelivery}']
