@@ -26,6 +26,8 @@ class Sample:
     failure: str | None = None
     charged: bool = False
     """The request itself took the buyer's money."""
+    ordered: tuple[str, ...] = ()
+    """Where the requests before a payment added records."""
 
     @property
     def effective(self) -> list[Step]:
@@ -183,11 +185,11 @@ def _second(trial: Trial, payment: Scene | None, variant: int, *, charged: bool)
         trial.perform(journey.actions[journey.again_from :])
     except NotDriven as error:
         return Sample(failure=str(error))
+    ordered = tuple(effect.place for effect in trial.since(mark) if effect.kind == "added")
     if payment:
-        if not charged:
-            mark = trial.mark()
+        mark = mark if charged else trial.mark()
         play(trial, payment)
-    return sampled(trial, mark, trial.steps[first:])
+    return Sample(trial.steps[first:], trial.since(mark), ordered=ordered)
 
 
 def _scene_series(lab: Lab, scene: Scene) -> Series:

@@ -8,7 +8,7 @@ from app.proof.baselines import Baseline, Sample, clean, effective_scenes, repea
 from app.proof.effects.model import DURABLE, describe, figures
 from app.proof.effects.normalise import is_time
 from app.proof.lab import Lab
-from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
+from app.proof.probes import FailureClass, Outcome, Probe, held, unmeasured, violated
 from app.proof.report import Control
 from app.proof.scenes import Scene
 from app.proof.trial import Step, Trial
@@ -140,20 +140,19 @@ def _second_purchase(lab: Lab, scene: Scene) -> Outcome | None:
     first, request = clean(lab, scene).effects, lab.baselines.get(scene.journey.name)
     seconds = [lab.baselines.get(f"{scene.journey.name}: {kind} second") for kind in ("an equal", "a different")]
     samples = [second.sample for second in seconds if second and not second.sample.failure]
-    orders = tuple(effect.place for effect in request.sample.effects if effect.kind == "added") if request else ()
+    orders = samples[0].ordered if samples else ()
     increments = [effect for effect in first if effect.delta and abs(effect.delta) > 1]
     owed = increments or [
         effect for effect in first if effect.source != "read-back" and effect.place.startswith(orders)
     ]
-    if not samples or not owed or (request and request.sample.charged):
+    recurring = any(other.after is scene and other.name == "renewal" for other in lab.plan.scenes)
+    if recurring or not samples or not owed or (request and request.sample.charged):
         return None
     trial, worst = Trial(lab, scene.journey), min(samples, key=lambda sample: bool(sample.effects))
     trial.steps = worst.steps
     if worst.effects:
         return held(trial, "A second purchase has its own effect.", figures(worst.effects))
     detail = f"A second purchase by the same customer did nothing. The first did this: {describe(owed)}."
-    if any(step.event and "subscription" in step.event.type for step in worst.steps):
-        return suspect(trial, detail)
     return violated(trial, detail, dict.fromkeys(figures(owed), "0"), worst.steps[-1])
 
 
@@ -260,12 +259,7 @@ def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Contro
     """An old tree whose webhooks never worked has no baseline to keep, so the new one answers for itself."""
     measured = {probe.key for probe in before if probe.outcome and probe.outcome.state != "unmeasured"}
     for probe in after:
-        if (
-            probe.key.endswith((": new", ": second"))
-            and probe.key not in measured
-            and probe.outcome
-            and not probe.outcome.suspect
-        ):
+        if probe.key.endswith((": new", ": second")) and probe.key not in measured and probe.outcome:
             yield Control(title=f"{probe.title}, and it counts", intact=not probe.violated, detail=probe.outcome.detail)
 
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from app.analysis.source import nouns
 from app.proof.baselines import clean
+from app.proof.claims import FAILED
 from app.proof.drive.perform import worked
 from app.proof.drive.plan import Journey, Own, Ref, leaves
 from app.proof.effects.compare import common
@@ -48,13 +50,18 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
     effects = trial.since(mark)
     benign = next((s for s in lab.plan.scenes if s.journey is scene.journey and s.name == _NEWS[scene.name]), None)
     usual = lab.baselines[benign.key].steady if benign and benign.key in lab.baselines else []
-    own = [effect for effect in effects if effect not in common(usual, effects)]
+    growing = {effect.place for effect in usual if _grows(effect)}
+    own = [
+        e
+        for e in effects
+        if e not in common(usual, effects) and not (_grows(e) and e.place in growing and _is_plain(e))
+    ]
     shown = _visible(lab, scene, own)
     totals = figures(shown)
     mailing = _still_mailed(trial) if scene.name in _STOPS_MESSAGES else None
     if mailing is not None:
         totals = {"later messages to them": str(int(mailing))} | totals
-    if effects and not own and usual:
+    if effects and not own and usual and not growing:
         outcome = violated(trial, f"The app treats it as it treats good news: {describe(effects)}.", totals)
     elif mailing:
         outcome = violated(trial, "The next mailing still went to them.", totals)
@@ -65,6 +72,17 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
         # An app that sells a subscription has to end it. Whether it cares about other news is its own affair.
         outcome = (violated if scene.name == "cancellation" and not own else suspect)(trial, detail, totals)
     return replace(outcome, excuses=frozenset((scene.journey.name, effect.place) for effect in effects))
+
+
+def _grows(effect: Effect) -> bool:
+    return effect.kind == "added" or (effect.delta or 0) > 0
+
+
+def _is_plain(effect: Effect) -> bool:
+    """A record that says what went wrong is news, although good news adds records to the same list."""
+    return not nouns(str(list(effect.fields.values()))) & (
+        FAILED | {"bounced", "complained", "canceled", "past", "stop"}
+    )
 
 
 def _visible(lab: Lab, scene: Scene, effects: list[Effect]) -> list[Effect]:

@@ -124,10 +124,13 @@ class Guesser:
         yield from known
         yield from schema.get("examples", ())
         yield from self._named_literals(spelled - IDENTIFIERS or nouns(context))
+        ids = [f.template for f in self._facts if isinstance(f.template, Ref) and "id" in f.leaf]
         if identifies:
-            yield from (f.template for f in self._facts if isinstance(f.template, Ref) and "id" in f.leaf)
+            yield from ids
             yield from (Own("number"), Own("uuid")) if kind == "integer" or "format" in schema else ()
-        yield Own("slug")
+        # A new order has a new id, but may be for the same thing.
+        yield Own("reference" if identifies and nouns(f"{name} {context}") & vocabulary.ORDERS else "slug")
+        yield from ids[:2]
         yield from (1, 10) if not kind else ()
         yield from (f.template for f in self._facts if isinstance(f.template, Given) and f.leaf <= IDENTIFIERS)
         yield from (text for text in literals(self._code) if _SLUG.fullmatch(text))

@@ -12,6 +12,7 @@ import orjson
 
 from app.analysis.source import nouns
 from app.proof.drive import vocabulary
+from app.proof.drive.forms import Form
 from app.proof.drive.plan import OMIT, Buy, Call, Given, Own, Ref, Seed, Text
 from app.proof.settings import OPERATOR_SECRET
 from app.proof.subject import Subject
@@ -49,6 +50,8 @@ class Performer:
     def __init__(self, lab: "Lab", subject: Subject) -> None:
         self._lab = lab
         self.subject = subject
+        self.left_a_mark = False
+        """The last call reached the outside world, or added a row."""
         self.met_a_gap = False
         """A call has needed something that a twin lacks."""
 
@@ -61,7 +64,8 @@ class Performer:
         body = b""
         if call.body is not None:
             fields = self._hidden_fields(path) if call.hidden_fields else {}
-            headers |= {"cookie": self.session(token)["cookie"]}
+            if call.hidden_fields:
+                headers |= {name: value for name, value in self.session(token).items() if name != "authorization"}
             headers["content-type"], body = _encode(fields | {**call.route.fixed_fields} | self.fill(call.body), call)
         return Request(call.route.method, path, urlencode(self.fill(call.query)), headers, body, self._lab.app.origin)
 
@@ -94,11 +98,13 @@ class Performer:
             self._remember(call.id, _answered(response))
             self._keep_token(call, response)
         self._note_objects(call.id, lab.world.calls[mark:])
+        self.left_a_mark = len(lab.world.calls) > mark
         self.met_a_gap |= any(not sent.modelled for sent in lab.world.calls[mark:])
         if before is not None and worked(response):
             had = {table.name: table.rows for table in before.tables}
             for table in lab.app.snapshot().tables:
                 if len(table.rows) > len(had.get(table.name, ())):
+                    self.left_a_mark = True
                     row = next(row for row in reversed(table.rows) if row not in had.get(table.name, ()))
                     self._remember(call.id, ((("row", table.name, name), row[name]) for name in table.key))
         return response
@@ -170,7 +176,8 @@ class Performer:
             "email": subject.person.email,
             "phone": subject.person.phone,
             "name": subject.person.name,
-            "slug": subject.tag + (f"x{subject.round}" if subject.round else ""),
+            "slug": subject.tag + "x" * subject.variant,
+            "reference": f"{subject.tag}x{subject.round}",
             "text": f"A note from {subject.person.name}",
             "password": f"Pw1!{subject.tag}Aa",
             "quantity": subject.quantity + subject.variant,
@@ -200,9 +207,7 @@ class Performer:
     def _hidden_fields(self, path: str) -> dict[str, str]:
         page = self._lab.send(self.visit(path))
         self.keep_cookies(page)
-        tags = re.findall(r"<input[^>]*hidden[^>]*>", page.body.decode(errors="replace"))
-        attributes = [dict(re.findall(r"""(\w+)=["']([^"']*)""", tag)) for tag in tags]
-        return {tag["name"]: tag.get("value", "") for tag in attributes if "name" in tag}
+        return Form(page).hidden
 
     def _remember(self, action: int, values: Iterator[tuple[tuple[str | int, ...], Any]]) -> None:
         for path, value in values:

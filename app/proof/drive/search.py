@@ -7,6 +7,7 @@ from typing import Any
 
 from app.analysis.inputs import inputs
 from app.analysis.source import nouns, words
+from app.proof.drive.forms import Form
 from app.proof.drive.guess import Guesser, wanted
 from app.proof.drive.perform import NotDriven, Performer, worked
 from app.proof.drive.plan import Call, Given
@@ -32,10 +33,12 @@ Place = tuple[str, str]
 class Attempt:
     call: Call
     response: Response
+    redisplayed: bool = False
+    """The answer is the form again, which is how a server-rendered app refuses."""
 
     @property
     def worked(self) -> bool:
-        return worked(self.response)
+        return worked(self.response) and not self.redisplayed
 
 
 class Search:
@@ -85,17 +88,28 @@ class Search:
     def _try(self, base: Call, picks: dict[Place, int], rows: bool) -> Attempt:
         parts: dict[str, Any] = {"path": {}, "query": {}, "headers": {}, "body": None if base.body is None else {}}
         for (where, name), pick in picks.items():
-            parts[where][name] = self._options[where, name][pick]
+            options = self._options[where, name]
+            parts[where][name] = options[min(pick, len(options) - 1)]
         call = replace(base, **parts)
         try:
-            return Attempt(call, self._performer.call(call, rows=rows))
+            response = self._performer.call(call, rows=rows)
         except NotDriven as error:
             return Attempt(call, Response(0, body=str(error).encode()))
+        posted = call.body is not None and response.status == 200 and not self._performer.left_a_mark
+        return Attempt(call, response, posted and bool(Form(response).fields))
 
     def _changes(
         self, base: Call, picks: dict[Place, int], answer: Response
     ) -> Iterator[tuple[Call, dict[Place, int]]]:
         text = answer.body[:4000].decode(errors="replace")
+        if shown := {("body", name): s for name, s in Form(answer).fields.items() if base.body is not None}:
+            fresh = {
+                place: self._guesser.options(place[1], schema, optional=False)
+                for place, schema in shown.items()
+                if place not in self._options or "enum" in schema
+            }
+            self._options |= fresh
+            yield replace(base, hidden_fields=True, encoding="form"), picks | dict.fromkeys(fresh, 0)
         if answer.status in (401, 403) and not base.operator:
             yield replace(base, operator=True), picks
         if "csrf" in text.lower() and base.body is not None and not base.hidden_fields:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import orjson
 
 from app.proof.effects.normalise import Normaliser, is_id_name, is_random
+from app.proof.subject import TAG
 
 _ABSENT: Any = object()
 
@@ -89,6 +90,8 @@ class _Walk:
             gone, come = _without(old, new), _without(new, old)
         for record in come:
             earlier = next((candidate for candidate in gone if _same_record(candidate, record)), None)
+            if earlier is None and len(gone) == len(come) == 1 and _in_the_same_slot(old, gone[0], new, record):
+                earlier = gone[0]
             if earlier is None:
                 yield from self.member(f"{place}[*]", None, _ABSENT, record, whose)
             else:
@@ -120,14 +123,24 @@ def _same_record(old: Any, new: Any) -> bool:
         return False
     if "id" in old and old["id"] == new.get("id"):
         return True
-    identifying = [
-        name
-        for name, value in old.items()
-        if name != "id"
-        and value
-        and (is_id_name(name) or (isinstance(value, str) and ("@" in value or is_random(value))))
-    ]
+    identifying = [name for name, value in old.items() if name != "id" and value and _identifies(name, value)]
     return all(old[name] == new.get(name) for name in identifying) and (bool(identifying) or "id" not in old)
+
+
+def _in_the_same_slot(old: list[Any], gone: Any, new: list[Any], come: Any) -> bool:
+    return (
+        isinstance(gone, dict)
+        and isinstance(come, dict)
+        and old.index(gone) == new.index(come)
+        and gone.get("id") == come.get("id")
+    )
+
+
+def _identifies(name: str, value: Any) -> bool:
+    if "event" in name.lower():
+        return False
+    is_token = isinstance(value, str) and re.fullmatch(r"[\w-]+", value) and not re.match(r"\d{4}-\d\d-", value)
+    return is_id_name(name) or bool(TAG.search(str(value)[:200])) or bool(is_token and is_random(value))
 
 
 def _without(items: list[Any], others: list[Any]) -> list[Any]:
