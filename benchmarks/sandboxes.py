@@ -1,6 +1,7 @@
 """Sandbox calls beside localstripe, stripe-stateful-mock and a bare ASGI route; and at 100 and 100,000 objects."""
 
 import random
+import signal
 import socket
 import statistics
 import subprocess
@@ -19,7 +20,6 @@ from benchmarks.load import Figures, encode, measure
 from deploy.local_stack import CHECKOUT, TWINPROOF, Service, Stack, free_port
 
 OPERATIONS = ("create", "read", "list")
-ROUNDS = 5
 # The peers' own commands listen on every interface, so they are started as libraries.
 LOCALSTRIPE = (
     "import sys; from aiohttp import web; from localstripe.server import app;"
@@ -93,11 +93,11 @@ def medians(samples: list[Figures]) -> Figures:
     return Figures(*(statistics.median(column) for column in zip(*samples, strict=True)))
 
 
-def compare(targets: list[Target]) -> None:
+def compare(targets: list[Target], rounds: int) -> None:
     print(f"\n{'8 connections':24}" + "".join(f"{name + '/s':>10}{'CPU µs':>8}" for name in OPERATIONS))
     samples: dict[tuple[str, str], list[Figures]] = {}
     for operation in ("read", "list", "create"):
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             for target in targets:
                 samples.setdefault((target.name, operation), []).append(target.run(operation, target.requests, 8))
     for target in targets:
@@ -132,7 +132,9 @@ def quickrun(port: int) -> None:
 @click.option("--objects", default=100_000, show_default=True, help="The large sandbox's size. 0 skips that part.")
 @click.option("--postgres", is_flag=True, help="Keep the sandboxes in Postgres.")
 @click.option("--peers/--no-peers", default=True)
-def main(objects: int, postgres: bool, peers: bool) -> None:
+@click.option("--rounds", type=click.IntRange(1), default=5, show_default=True)
+def main(objects: int, postgres: bool, peers: bool, rounds: int) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="twinproof-bench-") as folder, Stack(Path(folder)) as stack:
         if postgres:
             stack.start_postgres()
@@ -147,7 +149,7 @@ def main(objects: int, postgres: bool, peers: bool) -> None:
             targets.append(Target("stripe-stateful-mock", *start(stack, "mock", ["node", "-e", STATEFUL_MOCK], home)))
             localstripe = start(stack, "localstripe", [str(home / "bin/python"), "-c", LOCALSTRIPE], home)
             targets.append(Target("localstripe", *localstripe, requests=200))
-        compare(targets)
+        compare(targets, rounds)
         quickrun(server[0])
         if objects:
             stack.settings["TWINPROOF_HOME"] += "-small"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import Connection
@@ -11,6 +12,12 @@ from app.twin.world import STATE_ID, STATE_KIND
 
 _LAST_RANK = 2**63 - 1
 _COLUMNS = "SELECT id, rank, tags, data FROM twin_rows WHERE space = ? AND kind = ?"
+_OPEN = "SELECT state, size, due_at FROM twin_spaces WHERE space = ?"
+# Statistics describe the average sandbox, so for a large one the planner would read and sort a whole tag.
+_OPEN_ON_POSTGRES = (
+    "SELECT state, size, due_at, set_config('enable_sort', 'off', true), set_config('jit', 'off', true) "
+    "FROM twin_spaces WHERE space = ? FOR NO KEY UPDATE"
+)
 
 
 class SpaceGone(Exception):
@@ -19,9 +26,6 @@ class SpaceGone(Exception):
 
 @cache
 def _for_postgres(sql: str) -> str:
-    # With an array, the planner can only look the ranks up. With IN, it may scan the whole kind.
-    if "rank IN (" in sql:
-        sql = sql.replace("rank IN (", "rank = ANY (ARRAY (").replace("LIMIT ?)", "LIMIT ?))")
     return sql.replace("?", "%s")
 
 
@@ -33,11 +37,10 @@ class SqlStore:
         self._sqlite = sqlite
         self._failure: Exception | None = None
         self.space = space
-        lock = "" if sqlite else " FOR NO KEY UPDATE"
-        found = self._run(f"SELECT state, size, due_at FROM twin_spaces WHERE space = ?{lock}", (space,)).fetchone()
+        found = self._run(_OPEN if sqlite else _OPEN_ON_POSTGRES, (space,)).fetchone()
         if found is None:
             raise SpaceGone
-        self._state, self.size, self.due_at = self._loaded = found
+        self._state, self.size, self.due_at = self._loaded = found[:3]
 
     @classmethod
     def within(cls, connection: Connection, space: int) -> "SqlStore":
@@ -63,9 +66,14 @@ class SqlStore:
             found = self._run(f"{_COLUMNS} AND {window}", (self.space, kind, bound, limit))
         else:
             tagged = f"SELECT rank FROM twin_tags WHERE space = ? AND kind = ? AND tag = ? AND {window}"
-            values = (self.space, kind, self.space, kind, tag, bound, limit)
-            found = self._run(f"{_COLUMNS} AND rank IN ({tagged}) {order}", values)
-        return [_row(kind, *columns) for columns in found.fetchall()]
+            values = (self.space, kind, tag, bound, limit)
+            # OFFSET 0 keeps Postgres to one look-up a rank. Left to itself, it may scan the whole kind.
+            lateral = f"SELECT one.* FROM ({tagged}) AS hit, LATERAL ({_COLUMNS} AND rank = hit.rank OFFSET 0) AS one"
+            if self._sqlite:
+                found = self._run(f"{_COLUMNS} AND rank IN ({tagged})", (self.space, kind, *values))
+            else:
+                found = self._run(lateral, (*values, self.space, kind))
+        return [_row(kind, *columns) for columns in sorted(found.fetchall(), key=itemgetter(1), reverse=descending)]
 
     def count(self, kind: str, tag: str | None) -> int:
         if tag is None:
