@@ -73,7 +73,14 @@ def inputs(handler: str, reached: str) -> Inputs:
         body |= _entries(nested[1])
     body |= _passed_on(reached)
     if re.search(r"[pP]arse\w*\(|[vV]alid", handler):
-        body |= _declared(reached)
+        declared = _declared(reached)
+        members = {
+            field
+            for name, schema in declared.items()
+            if schema.get("type") == "array"
+            for field in element_fields(name, reached)
+        }
+        body |= {name: schema for name, schema in declared.items() if name not in members}
     headers = [a or b for a, b in _HEADER.findall(reached)]
     headers += [alias or name for name, alias in _HEADER_PARAMETER.findall(reached)]
     return Inputs(
@@ -98,7 +105,7 @@ def element_fields(name: str, code: str) -> list[str]:
     )
     found: list[str] = []
     for variable in (variable for loop in loops for variable in re.findall(loop, code)):
-        found += _entries(variable[1:-1]) if variable.startswith("{") else _fields(code, rf"\b{variable}\b")
+        found += _entries(variable[1:-1]) if variable.startswith("{") else _fields(code, rf"(?<![\w.]){variable}\b")
     return list(dict.fromkeys(found))
 
 
@@ -163,5 +170,5 @@ def _declared(code: str) -> dict[str, dict[str, Any]]:
         if schema.get("type") == "integer":
             bounds = re.findall(r"\b(min|max)(?:_value=|\()(\d+)", rule)
             schema |= {f"{bound}imum": int(value) for bound, value in bounds}
-        found[declared[1]] = schema
+        found[declared[1]] = schema | ({"optional": True} if re.search(r"optional\(|required=False", rule) else {})
     return found

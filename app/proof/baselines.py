@@ -170,7 +170,7 @@ def _journey_series(lab: Lab, journey: Journey) -> Series:
 
 def _request_sample(trial: Trial, call: Call) -> Sample:
     step = trial.call(call)
-    if not worked(step.response):
+    if not worked(step.response, call):
         raise NotDriven(f"{call.name} answered {refusal(step.response)}")
     seller, purchase = trial.journey.seller, trial.subject.purchase
     current = trial.lab.story(seller, Payments).purchase(purchase.id) if seller and purchase else None

@@ -26,6 +26,7 @@ OWN = [
     "phone",
     "password",
     "slug",
+    "reference",
     "text",
     "quantity",
     "amount",

@@ -153,7 +153,7 @@ def not_checked(labs: Sequence[Lab], classes: Mapping[str, Measured]) -> Iterato
     yield from (f"Unseen: {spot}." for spot in blind_spots(labs))
     if hosts := sorted({call.dependency for call in last.world.calls if call.source == "outbound"}):
         yield f"Calls to {', '.join(hosts)} were recorded and answered with a plain 200; there is no twin of them."
-    if added := {f"{r.method} {r.path}" for r in last.routes} - {f"{r.method} {r.path}" for r in labs[0].routes}:
+    if added := {route.name for route in last.routes} - {route.name for route in labs[0].routes}:
         yield f"Routes that the diff adds have no earlier behaviour to compare with: {', '.join(sorted(added))}."
     for measured in classes.values():
         open_questions = [

@@ -116,6 +116,6 @@ def _run(lab: Lab, probes: Iterable[Probe]) -> list[Probe]:
     except Exception as error:
         # An app of a shape that this class didn't foresee leaves the class unmeasured, and the others standing.
         _log.debug("a class was cut short", exc_info=True)
-        outcome = Outcome("unmeasured", f"Its trials were cut short: {type(error).__name__}: {error}.")
+        outcome = Outcome("unmeasured", f"Its trials were cut short: {type(error).__name__}: {str(error)[:200]}.")
         done.append(Probe(CUT_SHORT, "The rest of this class", lambda: outcome, outcome=outcome))
     return done

@@ -65,6 +65,17 @@ class Route:
     body_type: Literal["json", "form", "multipart"] | None = None
     fixed_fields: Mapping[str, str] = field(default_factory=dict)
     """Form fields that select the handler, such as a Server Action's id."""
+    action: str = ""
+    """That handler's name."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.method} {self.path}" + (f" ({self.action})" if self.action else "")
+
+    @property
+    def purpose(self) -> str:
+        """The path, or what stands in for one in saying what the route is for."""
+        return f"/{self.action}" if self.action else self.path
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ class Trial:
             match action:
                 case Call():
                     step = self._unobserved(action.name, partial(self._call, action))
-                    if not worked(step.response):
+                    if not worked(step.response, action):
                         raise NotDriven(f"{action.name} answered {refusal(step.response)}")
                 case Seed():
                     self.performer.seed(action)

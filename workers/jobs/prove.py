@@ -1,6 +1,7 @@
 """The body of a proof: from a folder and a diff to a report."""
 
 import hashlib
+import logging
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 from app import __version__
 from app.analysis.patch import apply_diff
 from app.analysis.source import Source, nouns
-from app.errors import BadInput
+from app.errors import BadInput, TwinproofError
 from app.guide import symptoms
 from app.guide.catalogue import class_texts
 from app.progress import Progress
@@ -22,6 +23,8 @@ from app.proof.verdict import Question
 from app.text import decode
 from workers.jobs.bench import Bench, Side
 from workers.trees import tree_sha256
+
+_log = logging.getLogger(__name__)
 
 _RUNNER_UP = 0.45
 _THINGS = {"seat", "credit", "ticket", "license", "licence", "point", "coin", "voucher", "booking", "course", "sms"}
@@ -111,6 +114,13 @@ class Prover:
             return self._failed(failure)
         except CannotRun as error:
             return self._failed(TreeFailed(0, error))
+        except TwinproofError:
+            raise
+        except Exception as error:
+            _log.debug("a proof was cut short", exc_info=True)
+            cause = f"Twinproof itself failed on this app: {type(error).__name__}: {error}."
+            step = "Declare the app's flows in twinproof.yaml, and please report this."
+            return self._failed(TreeFailed(0, CannotRun(cause=cause, next_step=step, app_at_fault=False)))
         for side, lab in zip(("before", "after"), labs, strict=True):
             with suppress(CannotRun):
                 report.output[side] = lab.app.output()

@@ -30,7 +30,7 @@ def routes(plan: Plan, built: Source) -> Iterator[Route]:
             bound = json.dumps({"id": identifier, "bound": "$@1"}, separators=(",", ":"))
             fields = {"$ACTION_REF_1": "", "$ACTION_1:0": bound, "$ACTION_1:1": "[{}]"}
         path = url_of(pages[0].removeprefix("app").removesuffix("/page"))
-        found.append(Route("POST", path, code, file, line, body_type="multipart", fixed_fields=fields))
+        found.append(Route("POST", path, code, file, line, body_type="multipart", fixed_fields=fields, action=name))
     return iter(sorted(found, key=lambda route: (route.file, route.line)))
 
 

@@ -49,7 +49,7 @@ class Explorer:
         self.given: list[Fact] = facts.given(lab.app.snapshot())
         hooks = {hook.source for hook in lab.plan.hooks}
         usable = [r for r in lab.routes if lab.code_of(r) not in hooks or r.method != "POST"]
-        self.routes = sorted((r for r in usable if not nouns(r.path) & vocabulary.NEVER), key=self._priority)
+        self.routes = sorted((r for r in usable if not vocabulary.is_never(r.purpose)), key=self._priority)
         if len(self.routes) > MOST_ROUTES:
             lab.plan.notes.append(f"Only {MOST_ROUTES} of the app's {len(self.routes)} routes were tried.")
             del self.routes[MOST_ROUTES:]
@@ -100,7 +100,7 @@ class Explorer:
         search = Search(next(self.ids), route, code, self.guesser(trial, code), trial.performer)
         mark, purchase = len(lab.world.calls), trial.subject.purchase
         reading = route.method == "GET"
-        patient = not reading and f"{route.method} {route.path}" not in lab.plan.obstacles
+        patient = not reading and route.name not in lab.plan.obstacles
         attempt = search.run(_ATTEMPTS if patient else _FEW_ATTEMPTS, rows=not reading)
         self.actions[attempt.call.id] = attempt.call
         trial.forget_observation()
@@ -166,7 +166,7 @@ class Explorer:
         return bool(re.search(r"\bfor\b|\.(map|forEach)\(", route.source)) and "{" not in route.path
 
     def _priority(self, route: Route) -> tuple[int, int, int]:
-        rank = 0 if vocabulary.is_sign_up(route.path) else 2 if vocabulary.is_sign_in(route.path) else 3
+        rank = 0 if vocabulary.is_sign_up(route.purpose) else 2 if vocabulary.is_sign_in(route.purpose) else 3
         if rank == 3 and _makes_account(route) and "{" not in route.path:
             rank = 1
         return rank, route.path.count("{"), not self._calls_out(route)
@@ -174,9 +174,9 @@ class Explorer:
 
 def is_late(route: Route) -> bool:
     """Whether a route makes sense only after a payment."""
-    last = nouns(re.sub(r"\{.*?\}", "", route.path).rstrip("/").rpartition("/")[2])
+    last = nouns(re.sub(r"\{.*?\}", "", route.purpose).rstrip("/").rpartition("/")[2])
     return bool(last & (vocabulary.RETURNING | vocabulary.UNDOING)) and not last & {"email", "code", "otp", "phone"}
 
 
 def _makes_account(route: Route) -> bool:
-    return route.method == "POST" and bool(nouns(route.path.rstrip("/").rpartition("/")[2]) & vocabulary.ACCOUNTS)
+    return route.method == "POST" and bool(nouns(route.purpose.rstrip("/").rpartition("/")[2]) & vocabulary.ACCOUNTS)

@@ -78,7 +78,7 @@ def _subject_of(action: Action) -> set[str]:
         return nouns(action.table)
     if not isinstance(action, Call):
         return set()
-    path = action.route.path
+    path = action.route.purpose
     if vocabulary.is_sign_up(path) or vocabulary.is_sign_in(path):
         return {"user", "account", "customer", "member"}
     return nouns(re.split(r"\}", path.rstrip("/"))[-1] or re.sub(r"\{.*?\}", "", path)) - _FILLER

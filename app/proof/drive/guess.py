@@ -14,8 +14,10 @@ from app.proof.settings import OPERATOR_SECRET
 _MOST = 12
 _SLUG = re.compile(r"[A-Za-z][\w-]{1,39}")
 _SKIPPED = {"coupon", "promo", "promotion", "discount", "referral", "referrer", "trial", "cursor", "offset", "page"}
-_SKIPPED |= {"honeypot", "limit", "sort", "before", "after", "voucher"}
+_SKIPPED |= {"honeypot", "limit", "sort", "before", "after", "voucher", "invite", "invitation"}
 _KEY_HOLDERS = {"api", "admin", "staff", "access", "internal", "auth", "service", "cron"}
+_TELLING = vocabulary.QUANTITIES | {"email", "phone", "method", "amount"}
+_DEEPEST = 4
 _CHOSEN = {"plan", "product", "pack", "package", "tier", "item", "course"}
 _BY_WORD: tuple[tuple[set[str], tuple[Any, ...]], ...] = (
     ({"email"}, (Own("email"),)),
@@ -46,13 +48,18 @@ class Guesser:
         self._code = code
         self._prices = prices
         self._signed_in = signed_in
+        self._depth = 0
 
     def options(self, name: str, schema: Mapping[str, Any], *, context: str = "", optional: bool = True) -> list[Any]:
         """`context` is what a bare `id` is the id of."""
         schema = _plain(schema)
-        found = list(self._structured(name, schema)) or list(self._scalars(name, schema, context))
+        self._depth += 1
+        found = list(self._structured(name, schema)) if self._depth <= _DEEPEST else []
+        self._depth -= 1
+        found = found or list(self._scalars(name, schema, context))
         if optional:
-            found.insert(0 if nouns(name) & _SKIPPED else min(len(found), 4), OMIT)
+            unwanted = nouns(name) & _SKIPPED or (schema.get("optional") and not nouns(name) & _TELLING)
+            found.insert(0 if unwanted else min(len(found), 4), OMIT)
         return [option for number, option in enumerate(found) if option not in found[:number]][:_MOST]
 
     def matches(self, name: str, context: str = "") -> list[Any]:
@@ -78,13 +85,15 @@ class Guesser:
             yield {}
         elif kind == "array" or (not kind and self._is_list(name)):
             item = _plain(schema.get("items") or {})
-            fields = [] if item else element_fields(name, self._code)
+            fields = [] if item else [field for field in element_fields(name, self._code) if field != name]
             if not item and not fields and nouns(name) & {"item", "cart", "line"}:
                 fields = ["id", "quantity"]
             one = self._records({field: {} for field in fields}, "product") if fields else None
             yield from ([member] for member in one or self.options(singular(name), item, optional=False))
 
     def _is_list(self, name: str) -> bool:
+        if self._depth > 1:
+            return False
         if nouns(name) & {"item", "cart", "line", "recipient"} and singular(name) != name:
             return True
         return bool(element_fields(name, self._code) or re.search(rf"isArray\([^)]*\b{name}\)", self._code))
@@ -169,8 +178,7 @@ class Guesser:
 
 def wanted(name: str, schema: Mapping[str, Any]) -> bool:
     """Whether to send a declared field: required ones, and optional ones that change what is bought or by whom."""
-    telling = vocabulary.QUANTITIES | {"email", "phone", "method", "amount", "id"}
-    return name in schema.get("required", ()) or bool(nouns(name) & telling and not nouns(name) & _SKIPPED)
+    return name in schema.get("required", ()) or bool(nouns(name) & (_TELLING | {"id"}) and not nouns(name) & _SKIPPED)
 
 
 def _plain(schema: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -31,9 +31,12 @@ class NotDriven(Exception):
     """An action that a trial depends on did not work."""
 
 
-def worked(response: Response) -> bool:
+def worked(response: Response, call: Call | None = None) -> bool:
     if 300 <= response.status < 400:
-        return not re.search(r"log-?in|sign-?in|error", response.headers.get("location", "").partition("#")[0])
+        location = response.headers.get("location", "").partition("#")[0]
+        # Being sent to the sign-in page is a refusal, except as the answer to signing up.
+        signed_up = call is not None and vocabulary.is_sign_up(call.route.purpose) and call.route.path not in location
+        return "error" not in location and (signed_up or not re.search(r"log-?in|sign-?(in|up)", location))
     body = decoded(response.body, "")
     refused = isinstance(body, dict) and (body.get("error") or False in (body.get("ok"), body.get("success")))
     return response.ok and not refused
@@ -94,13 +97,13 @@ class Performer:
         self.keep_cookies(response)
         if call.route.method != "GET" or len(lab.world.calls) > mark:
             lab.settle()
-        if worked(response):
+        if worked(response, call):
             self._remember(call.id, _answered(response))
             self._keep_token(call, response)
         self._note_objects(call.id, lab.world.calls[mark:])
         self.left_a_mark = len(lab.world.calls) > mark
         self.met_a_gap |= any(not sent.modelled for sent in lab.world.calls[mark:])
-        if before is not None and worked(response):
+        if before is not None and worked(response, call):
             had = {table.name: table.rows for table in before.tables}
             for table in lab.app.snapshot().tables:
                 if len(table.rows) > len(had.get(table.name, ())):
@@ -221,7 +224,7 @@ class Performer:
             name = nouns(str(path[-1]))
             is_token = name & vocabulary.TOKENS and not name & {"refresh", "type", "csrf", "client", "verification"}
             if isinstance(value, str) and (is_token or name == {"api", "key"} or name == {"access"}):
-                path_name = call.route.path
+                path_name = call.route.purpose
                 if vocabulary.is_sign_in(path_name) or not (self.subject.bearer or self.subject.user_id):
                     self.subject.bearer = value
                 return

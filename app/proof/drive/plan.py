@@ -62,7 +62,7 @@ class Call:
 
     @property
     def name(self) -> str:
-        return f"{self.route.method} {self.route.path}"
+        return self.route.name
 
     @property
     def templates(self) -> Any:

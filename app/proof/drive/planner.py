@@ -157,7 +157,7 @@ class Planner:
     def _add_reads(self, trial: Trial) -> None:
         journey = trial.journey
         known = {call.name for call in journey.reads}
-        routes = [r for r in self.explorer.routes if r.method == "GET" and f"GET {r.path}" not in known]
+        routes = [r for r in self.explorer.routes if r.method == "GET" and r.name not in known]
         for route in sorted(routes, key=lambda route: "{" not in route.path):
             if len(journey.reads) >= MOST_READ_BACKS or route.path in self._acting or is_late(route):
                 continue
@@ -176,10 +176,10 @@ class Planner:
     def _add_late_routes(self, trial: Trial, payment: Scene) -> None:
         """Routes that work once the purchase is paid: confirming it, refunding it, cancelling it."""
         journey, purchase = trial.journey, scenes.purchase_of(trial)
-        stuck = [r for r in self.explorer.routes if is_late(r) or f"{r.method} {r.path}" in self._plan.obstacles]
+        stuck = [r for r in self.explorer.routes if is_late(r) or r.name in self._plan.obstacles]
         stuck += [r for r in self.explorer.routes if r.path in self._acting and r.method == "GET"]
-        for route in sorted(stuck, key=lambda route: bool(nouns(route.path) & vocabulary.UNDOING)):
-            if any(known.name == f"{route.method} {route.path}" for known in self._plan.journeys):
+        for route in sorted(stuck, key=lambda route: bool(nouns(route.purpose) & vocabulary.UNDOING)):
+            if any(known.name == route.name for known in self._plan.journeys):
                 continue
             attempt, found = self.explorer.attempt(trial, route)
             if not attempt.worked:
@@ -187,8 +187,10 @@ class Planner:
             self._plan.obstacles.pop(attempt.call.name, None)
             self._note_row_readers(attempt.call)
             looks_it_up = any(purchase.id in call.request.path and call.kind == "read" for call in found.calls)
-            named = nouns(route.path) & vocabulary.RETURNING and (needs(attempt.call) or _names_purchase(attempt.call))
-            if not nouns(route.path) & vocabulary.UNDOING and (looks_it_up or named):
+            named = nouns(route.purpose) & vocabulary.RETURNING and (
+                needs(attempt.call) or _names_purchase(attempt.call)
+            )
+            if not nouns(route.purpose) & vocabulary.UNDOING and (looks_it_up or named):
                 if not (journey.follows_return_url and route.method == "GET"):
                     journey.returns.append(attempt.call)
             elif found.reaches_provider and len(self._plan.journeys) < MOST_JOURNEYS:
@@ -253,14 +255,16 @@ class Planner:
 
 def _signs_in(action: Call | Seed) -> bool:
     return isinstance(action, Call) and (
-        vocabulary.is_sign_in(action.route.path) or vocabulary.is_sign_up(action.route.path)
+        vocabulary.is_sign_in(action.route.purpose) or vocabulary.is_sign_up(action.route.purpose)
     )
 
 
 def _is_an_order(found: Found) -> bool:
     """Whether a second purchase needs another of what this action makes."""
     name = (
-        found.action.table if isinstance(found.action, Seed) else found.action.route.path.rstrip("/").rpartition("/")[2]
+        found.action.table
+        if isinstance(found.action, Seed)
+        else found.action.route.purpose.rstrip("/").rpartition("/")[2]
     )
     if nouns(name) & vocabulary.ACCOUNTS or _signs_in(found.action):
         return False

@@ -38,7 +38,7 @@ class Attempt:
 
     @property
     def worked(self) -> bool:
-        return worked(self.response) and not self.redisplayed
+        return worked(self.response, self.call) and not self.redisplayed
 
 
 class Search:
@@ -102,7 +102,11 @@ class Search:
         self, base: Call, picks: dict[Place, int], answer: Response
     ) -> Iterator[tuple[Call, dict[Place, int]]]:
         text = answer.body[:4000].decode(errors="replace")
-        if shown := {("body", name): s for name, s in Form(answer).fields.items() if base.body is not None}:
+        if shown := {
+            ("body", name): s
+            for name, s in Form(answer).fields.items()
+            if base.body is not None and not base.route.action
+        }:
             fresh = {
                 place: self._guesser.options(place[1], schema, optional=False)
                 for place, schema in shown.items()

@@ -28,6 +28,12 @@ UNPAID = _set("pending unpaid created draft open new awaiting reserved due held"
 TOKENS = _set("token jwt")
 
 
+def is_never(path: str) -> bool:
+    """Whether calling it would end the session, or wipe what trials have made."""
+    found = nouns(path)
+    return bool(found & NEVER) or ("out" in found and bool(found & {"sign", "log"})) or "password" in found
+
+
 def is_sign_up(path: str) -> bool:
     return bool(nouns(path) & SIGN_UP) or {"sign", "up"} <= nouns(path)
 
