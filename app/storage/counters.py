@@ -58,7 +58,10 @@ class MinuteCounters:
 
         name = f"twinproof:rate:{self._minute}:{key}"
         try:
-            return self.redis.pipeline().incrby(name, amount).expire(name, 120).execute()[0]
+            pipeline = self.redis.pipeline()
+            pipeline.incrby(name, amount)
+            pipeline.expire(name, 120)
+            return pipeline.execute()[0]
         except RedisError:
             log.warning("Redis is unreachable; rate limits count per process")
             self._redis_down_until = time.monotonic() + _RETRY_REDIS_SECONDS

@@ -26,7 +26,7 @@ _LONGEST_DIFF = 2000
 
 def render(run: Run, evidence: dict[str, Any] | None, *, full: bool = True, **page: Any) -> str:
     """`full` adds the diff and the app's output. A served page passes `home`, and `csrf` for the owner's forms."""
-    values = {"home": None, "csrf": None, "local": False, "reported": []} | (evidence or {}) | page
+    values: dict[str, Any] = {"home": None, "csrf": None, "local": False, "reported": []} | (evidence or {}) | page
     if evidence and run.kind == "proof":
         values["report"] = Report.model_validate(evidence["report"])
     template = _environment.get_template(f"{run.kind if evidence else 'archived'}.html")
