@@ -1,7 +1,10 @@
 BIN := .venv/bin
 CASES ?= ../shared/cases
 
-.PHONY: demo test lint scoreboard
+# Tests install real apps' dependencies. Keeping them makes every run after the first quicker.
+export TWINPROOF_TEST_CACHE ?= $(HOME)/.cache/twinproof
+
+.PHONY: demo test lint scoreboard mutants steadiness bench stack chaos
 
 demo: .venv/.run
 	$(BIN)/twinproof demo
@@ -17,6 +20,22 @@ lint: .venv/.test
 
 scoreboard: .venv/.run
 	$(BIN)/python -m benchmarks.scoreboard $(CASES)
+
+mutants: .venv/.run
+	$(BIN)/python -m benchmarks.mutants $(wildcard $(CASES)) tests/cases
+
+steadiness: .venv/.run
+	$(BIN)/python -m benchmarks.steadiness $(CASES)
+
+bench: .venv/.test
+	$(BIN)/python -m benchmarks.boot
+	$(BIN)/python -m benchmarks.sandboxes
+
+stack: .venv/.test
+	$(BIN)/python scripts/stack
+
+chaos: .venv/.test
+	$(BIN)/python -m benchmarks.chaos
 
 .venv/.run: pyproject.toml scripts/setup
 	scripts/setup run

@@ -27,11 +27,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--only", nargs="*", default=[], help="parts of the names of the cases to run")
+    parser.add_argument("--skip", nargs="*", default=[], help="parts of the names of cases to leave out")
     parser.add_argument("--named", default="", help="part of the names of the mutants to run")
     parser.add_argument("--show", action="store_true", help="print the diffs instead of proving them")
     options = parser.parse_args()
     totals: dict[str, Counter[str]] = {"bad": Counter(), "harmless": Counter()}
     cases = [case for folder in options.folders for case in load_cases(folder)]
+    cases = [case for case in cases if not any(word in case.name for word in options.skip)]
     for case in (case for case in cases if not options.only or any(word in case.name for word in options.only)):
         chosen = [mutant for mutant in mutants(case) if options.named in f"{mutant[0]} {mutant[1]}"]
         if options.show:

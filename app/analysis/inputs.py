@@ -51,7 +51,9 @@ _METHODS = frozenset(
 )
 _HEADER = re.compile(rf"(?:headers?|META)(?:\.get)?[\[(]\s*{_Q}([\w-]+){_Q}|\breq\.get\(\s*{_Q}([\w-]+){_Q}")
 _HEADER_PARAMETER = re.compile(r"(\w+)\s*:[^=,\n]*(?:=\s*|,\s*)Header\((?:[^)]*alias=[\"']([\w-]+))?")
-_DECLARED = re.compile(r"\b(\w+)\s*(?::\s*(?:z|Joi|yup|v)\s*\.|=\s*(?:forms|serializers|fields)\.)\s*([^\n]*)")
+_DECLARED = re.compile(
+    r"\b(\w+)\s*(?::\s*(?:z|Joi|yup|v)\s*\.(?!infer|Zod)|=\s*(?:forms|serializers|fields)\.)\s*([^\n]*)"
+)
 _DECLARED_TYPES = {"number": "integer", "integer": "integer", "int": "integer", "bool": "boolean", "array": "array"}
 
 
@@ -99,7 +101,7 @@ def metadata_keys(code: str) -> list[str]:
 def element_fields(name: str, code: str) -> list[str]:
     """The fields that the code reads from each element of the list `name`."""
     loops = (
-        rf"for\s*\(?(?:const|let|var)?\s*(\w+|\{{[^}}]*\}})\s+(?:in|of)\s+[^\n]*\b{name}\b",
+        rf"for\s*\(?(?:const|let|var)?\s*(\w+|\{{[^}}]*\}})\s+(?:in|of)\s+[^\s;{{]*\b{name}\b",
         rf"\b{name}\b[\"'\])]*\??\.(?:map|forEach|every|some)\(\s*(?:async\s*)?\(?\s*(\w+|\{{[^}}]*\}})",
         rf"\b{name}\b[\"'\])]*\??\.reduce\(\s*\(\w+[^,]*,\s*(\w+|\{{[^}}]*\}})",
     )

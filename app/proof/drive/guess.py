@@ -68,7 +68,7 @@ class Guesser:
         topic = (wanted - IDENTIFIERS) or nouns(context)
         ranked = []
         for order, fact in enumerate(self._facts):
-            named = fact.leaf == wanted and bool(wanted - IDENTIFIERS)
+            named = fact.leaf == wanted and bool(wanted - IDENTIFIERS or wanted & {"sku", "slug"})
             of_topic = (
                 topic & (fact.context | fact.leaf) and fact.leaf & IDENTIFIERS and fact.leaf <= IDENTIFIERS | topic
             )

@@ -31,7 +31,8 @@ TOKENS = _set("token jwt")
 def is_never(path: str) -> bool:
     """Whether calling it would end the session, or wipe what trials have made."""
     found = nouns(path)
-    return bool(found & NEVER) or ("out" in found and bool(found & {"sign", "log"})) or "password" in found
+    leaves = ("out" in found and found & {"sign", "log"}) or (found & {"delete", "remove"} and found & ACCOUNTS)
+    return bool(found & NEVER or leaves or "password" in found)
 
 
 def is_sign_up(path: str) -> bool:
