@@ -42,6 +42,13 @@ class Settings:
     oidc_name: str = "single sign-on"
     metrics_token: str = field(default="", repr=False)
 
+    model_url: str = ""
+    """Where `fix` may ask a model for diffs, such as https://host/v1. The app's source is sent there."""
+    model_name: str = ""
+    model_api: str = "openai"
+    model_key: str = field(default="", repr=False)
+    model_tries: int = 3
+
     workers: int = 2
     require_isolation: bool = False
     """Refuse to run jobs without gVisor, or seccomp and cgroup limits."""
@@ -99,7 +106,7 @@ def _parse(name: str, text: str, kind: object) -> Any:
         if not text.isdecimal():
             raise BadInput(cause=f"{name} is {text!r}, not a whole number.", next_step="Correct it or unset it.")
         return int(text)
-    if name in ("TWINPROOF_PUBLIC_URL", "TWINPROOF_OIDC_ISSUER", "TWINPROOF_GITHUB_URL", "TWINPROOF_S3_ENDPOINT_URL"):
+    if name.removeprefix("TWINPROOF_") in ("PUBLIC_URL", "OIDC_ISSUER", "GITHUB_URL", "S3_ENDPOINT_URL", "MODEL_URL"):
         url = urlsplit(text)
         if url.scheme not in ("http", "https") or not url.hostname:
             raise BadInput(cause=f"{name} is not an http or https URL.", next_step="Write it as https://host.")
