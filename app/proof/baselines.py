@@ -75,6 +75,8 @@ def record_baselines(lab: Lab) -> None:
     for scene in lab.plan.scenes:
         if scene.heard and not (scene.pays and scene.journey in lab.plan.journeys):
             keep(lab, scene.journey.name, partial(_scene_series, lab, scene))
+        if scene.pays and scene.journey.uses:
+            keep(lab, scene.journey.name, partial(_uses, lab, scene))
     keep(lab, "", partial(_tour, lab))
 
 
@@ -202,6 +204,17 @@ def _scene_series(lab: Lab, scene: Scene) -> Series:
     except (NotDriven, StoryError) as error:
         return {scene.key: (title, Sample(failure=str(error)))}
     return series
+
+
+def _uses(lab: Lab, payment: Scene) -> Series:
+    journey, sample = payment.journey, Sample()
+    try:
+        trial = Trial(lab, journey).set_up()
+        trial.pass_through(payment)
+        trial.perform(journey.uses)
+    except (NotDriven, StoryError) as error:
+        sample = Sample(failure=str(error))
+    return {f"{journey.name}: uses": (f"What was bought can still be used ({journey.name})", sample)}
 
 
 def _tour(lab: Lab) -> Series:

@@ -1,7 +1,7 @@
 """Checks that the new tree still does what the old one did when nothing went wrong."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from app.proof.baselines import Baseline, Sample
@@ -59,6 +59,17 @@ def compare_baselines(before: Lab, after: Lab, done: dict[str, Comparison]) -> N
             done[key] = Comparison(old.title, old.journey, [], failure)
         elif new:
             done[key] = _compare(old, new.sample, before, after)
+
+
+def routes_kept(before: Lab, after: Lab) -> Iterator[Control]:
+    """A route that no trial reaches can at least be seen to exist."""
+
+    def shapes(lab: Lab) -> dict[str, str]:
+        return {re.sub(r"\{.*?\}", "{}", route.name): route.name for route in lab.routes}
+
+    now = shapes(after)
+    if gone := [name for shape, name in shapes(before).items() if shape not in now]:
+        yield Control(title="Every route is still there", intact=False, detail=f"The diff removes {', '.join(gone)}.")
 
 
 def _refused(old: Sample, new: Sample) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from app.proof.baselines import record_baselines
 from app.proof.classes import failure_classes
-from app.proof.controls import Comparison, compare_baselines
+from app.proof.controls import Comparison, compare_baselines, routes_kept
 from app.proof.declared import DECLARED
 from app.proof.drive.plan import Plan
 from app.proof.lab import Lab
@@ -49,7 +49,7 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
         compare_baselines(before, after, comparisons)
         old, new = before.results, after.results
         classes = {name: Measured(name, old[name], new[name], brief.topics.get(name, set())) for name in new}
-        return classes, list(_controls(classes, comparisons, focus))
+        return classes, [*_controls(classes, comparisons, focus), *routes_kept(before, after)]
 
     # A broken control settles the verdict, so the other classes run only if it turns out to be excused.
     broken = not brief.every_class and not all(comparison.control(()).intact for comparison in comparisons.values())

@@ -21,6 +21,7 @@ class Sessions:
         self._identity = lab.story(provider, Identity)
         self._trial = Trial(lab, Journey("a signed-in user", tuple(lab.plan.tour)))
         self.guarded: list[Call] = []
+        self._as_for_anyone: set[str] = set()
         try:
             self._trial.set_up()
         except NotDriven:
@@ -33,6 +34,7 @@ class Sessions:
                 continue
             if not worked(anonymous.response):
                 self.guarded.append(call)
+                self._as_for_anyone |= {effect.place for effect in anonymous.effects}
         keep(lab, "", self._genuine)
 
     def try_token(
@@ -45,7 +47,9 @@ class Sessions:
         self._send(self.guarded[0], token(claims=lab.plan.claims), f"{self.guarded[0].name} with a genuine token")
         bad = token(claims={**lab.plan.claims, **(claims or {})}, forgery=forgery)
         steps = [self._send(call, bad, f"{call.name} with a token {what}", injected=True) for call in self.guarded]
-        let_in = [step for step in steps if worked(step.response) or step.effects]
+        let_in = [
+            step for step in steps if worked(step.response) or {e.place for e in step.effects} - self._as_for_anyone
+        ]
         totals = {"routes that let it in": str(len(let_in)), "answer": str((let_in or steps)[0].response.status)}
         if let_in:
             return violated(trial, f"{let_in[0].title} was answered {refusal(let_in[0].response)}.", totals, let_in[0])

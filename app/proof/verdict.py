@@ -51,7 +51,7 @@ def judge(question: Question, evidence: Evidence) -> Judgement:
         target = classes[DECLARED]
     pattern = target.pattern if target else None
     if broken := next((control for control in evidence.controls if not control.intact), None):
-        reason = f"The diff breaks something that worked. {broken.title}: no. {broken.detail}"
+        reason = f'The diff breaks the control "{broken.title}". {broken.detail}'
         return Judgement("regressed", pattern, reason, "Keep that behaviour, and remove only the fault.")
     if target and target.state_before == target.state_after == "violated":
         detail = target.after[target.faults(target.after)[0]].detail

@@ -32,10 +32,10 @@ def harmless_variants(case: Case, faulty: Files, fixed: Files) -> Iterator[tuple
         yield "a different but correct key", files
 
 
-def renamed(files: Files) -> Files:
+def renamed(files: Files, like: Files | None = None) -> Files:
     """Top-level names that one file alone uses, and never as a property, a keyword or text, get meaningless ones."""
     result = dict(files)
-    for path, text in files.items():
+    for path, text in (like or files).items():
         if not path.endswith((".py", "js", ".ts")) or "settings" in path:
             continue
         names = {a or b for a, b in _DEFINED.findall(text)} - _ENTRY_POINTS

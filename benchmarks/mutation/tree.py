@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from ast_grep_py import SgNode, SgRoot
 from app.analysis.patch import apply_diff
 from app.analysis.source import LANGUAGES
 from benchmarks.cases import Case
+from workers.trees import copy_tree
 
 Files = dict[str, str]
 
@@ -22,12 +22,14 @@ _EVENT = re.compile(r"\bevent\s*=(?!=)\s*(?!\w+\[)")
 
 def versions(case: Case) -> tuple[Files, Files]:
     """The faulty tree and the fixed one."""
+    return _read(case.app), patched(case, case.fix)
+
+
+def patched(case: Case, patch: Path) -> Files:
     with tempfile.TemporaryDirectory() as folder:
-        fixed = Path(shutil.copytree(case.app, Path(folder, "app"), copy_function=shutil.copyfile))
-        for path in (fixed, *fixed.rglob("*")):
-            path.chmod(0o755)
-        apply_diff(fixed, case.fix.read_bytes())
-        return _read(case.app), _read(fixed)
+        copy_tree(case.app, Path(folder, "app"))
+        apply_diff(Path(folder, "app"), patch.read_bytes())
+        return _read(Path(folder, "app"))
 
 
 def diff(old: Files, new: Files) -> str:

@@ -67,7 +67,9 @@ def _after_a_retry(act: Act, staged: Staged, first: Step, mark: Observation) -> 
     staged.trial.let_pass(RETRY_AFTER + 1)
     second = staged.perform(f"{act.name} again, once the limit has passed")
     if not worked(second.response):
-        return f"trying again is answered {refusal(second.response)}" if state(first.effects) else None
+        left = [effect for effect in state(first.effects) if effect.whose == "mine" or effect.source != "memory"]
+        by_the_app = all(call.response.ok for call in second.calls)
+        return f"trying again is answered {refusal(second.response)}" if left and by_the_app else None
     done = [call for step in (first, second) for call in step.calls if call.changed and is_weighty(call)]
     earlier = Counter(_gist(call) for call in first.calls if call.changed and is_weighty(call))
     if twice := [call for call in done[earlier.total() :] if _gist(call) in earlier]:

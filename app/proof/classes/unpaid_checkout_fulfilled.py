@@ -76,6 +76,8 @@ def _paid_later(lab: Lab, scene: Scene) -> Series:
             return {}
         (trial, mark), payments = started, lab.story(scene.provider, Payments)
         trial.deliver_all(scene.provider, trial.happen(scene, lambda t: payments.settle(purchase_of(t), paid=True)))
+        for name, exchange in [] if clean(lab, scene).effective else trial.returns():
+            trial.act(name, exchange)
     except (NotDriven, StoryError) as error:
         return {key: (title, Sample(failure=str(error)))}
     steps = [step for step in trial.steps if step.seen]

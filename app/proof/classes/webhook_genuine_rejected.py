@@ -48,14 +48,17 @@ def _plain(lab: Lab, scene: Scene) -> Outcome | None:
 
 
 def _refuses_anything(lab: Lab, scene: Scene, refused: Step) -> bool:
-    def status() -> int | None:
+    def neutral() -> tuple[int, bytes] | None:
         events = neutral_events(lab, scene.provider)
-        return Trial(lab, scene.journey).deliver(scene.provider, events[0]).response.status if events else None
+        return _gist(Trial(lab, scene.journey).deliver(scene.provider, events[0])) if events else None
 
-    return (
-        refused.response.status not in (404, 405)
-        and lab.once(("neutral", scene.provider), status) == refused.response.status
+    return refused.response.status not in (404, 405) and lab.once(("neutral", scene.provider), neutral) == _gist(
+        refused
     )
+
+
+def _gist(step: Step) -> tuple[int, bytes]:
+    return step.response.status, step.response.body[:24]
 
 
 def _accents(lab: Lab, scene: Scene) -> Outcome | None:

@@ -129,6 +129,8 @@ class Journey:
     returns: list[Call] = field(default_factory=list)
     """What the browser calls after paying, besides the provider's return URL."""
     follows_return_url: bool = False
+    uses: list[Call] = field(default_factory=list)
+    """Requests that work only once the purchase is paid, such as spending a credit."""
 
     @property
     def target(self) -> Call | None:

@@ -198,6 +198,8 @@ class Planner:
             elif found.reaches_provider and len(self._plan.journeys) < MOST_JOURNEYS:
                 actions = (*journey.actions, Play(next(self.explorer.ids), payment), attempt.call)
                 self._plan.journeys.append(Journey(attempt.call.name, actions, reads=journey.reads, again_from=-1))
+            else:
+                journey.uses.append(attempt.call)
 
     def _cover(self, provider: str) -> None:
         """Scenes for a provider whose webhooks the app takes, starting outside the app where it has no route."""

@@ -1,5 +1,6 @@
 """Stripe's stories of buying and subscribing."""
 
+from contextlib import nullcontext
 from typing import Literal
 
 from app.providers.stripe import (
@@ -95,7 +96,8 @@ class StripePayments(Story, Payments):
             }
             return _describe(intents.new_intent(w, amount=order.amount * order.quantity, **fields))
         recurring = order.kind == "subscription"
-        with w.quietly():
+        # An app that mirrors the catalogue has to hear of a new price before anyone buys it.
+        with w.quietly() if order.price else nullcontext():
             price = w.get(PRICES, order.price) or catalogue.new_price(w, order.amount, id=order.price, _assumed=True)
         if price.get("_assumed"):
             catalogue.set_recurring(w.save(price), catalogue.recurrence() if recurring else None)
