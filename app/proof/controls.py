@@ -53,8 +53,8 @@ def compare_baselines(before: Lab, after: Lab, done: dict[str, Comparison]) -> N
             continue
         new = after.baselines.get(key)
         failure = new.sample.failure or _refused(old.sample, new.sample) if new else None
-        if new and not failure and key == old.journey and new.next.failure and not old.next.failure:
-            failure = f"for the next customer {new.next.failure}"
+        if new and not failure and key == old.journey:
+            failure = _only_once(old, new)
         if new and failure:
             done[key] = Comparison(old.title, old.journey, [], failure)
         elif new:
@@ -70,6 +70,15 @@ def routes_kept(before: Lab, after: Lab) -> Iterator[Control]:
     now = shapes(after)
     if gone := [name for shape, name in shapes(before).items() if shape not in now]:
         yield Control(title="Every route is still there", intact=False, detail=f"The diff removes {', '.join(gone)}.")
+
+
+def _only_once(old: Baseline, new: Baseline) -> str | None:
+    """What the next customer's request no longer does."""
+    if old.next.failure or new.next.failure:
+        return None if old.next.failure else f"for the next customer {new.next.failure}"
+    done = {effect.place for effect in new.next.effects}
+    owed = [effect for effect in new.sample.effects if effect.place in {each.place for each in old.next.effects} - done]
+    return f"this happens only for the first customer: {describe(owed)}" if owed else None
 
 
 def _refused(old: Sample, new: Sample) -> str | None:

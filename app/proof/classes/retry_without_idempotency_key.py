@@ -51,6 +51,8 @@ def _lose(act: Act, write: Outcall, fault: Fault, *, retry: bool = False) -> Out
         return violated(
             trial, f"One {act.name} ended in {made} {write.noun}, where a clean one makes {expected}.", totals
         )
+    if not made:
+        return unmeasured(trial, f"The app made no {write.operation} call that took effect.")
     again = [call for step in steps for call in step.calls if call.operation == write.operation][1:]
     if refused := next((call for call in again if call.response.status in (400, 402, 422)), None):
         return unmeasured(

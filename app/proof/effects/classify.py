@@ -13,7 +13,7 @@ from app.proof.world import Outcall
 _AUDIT = {"audit", "metric", "telemetry", "duplicate", "dedupe", "dedup", "idempotency", "lock", "inflight"}
 _RECEIVED = {"webhook", "processed", "seen", "handled", "inbox", "log", "received", "hook"}
 _COUNTERS = {"attempt", "retry", "redelivery", "version", "revision", "etag", "uptime", "cache", "cached"}
-_WRITE_TIMES = {"updated", "modified", "last", "seen", "synced", "sync", "changed", "processed", "received", "as"}
+_WRITE_TIMES = {"updated", "modified", "event", "seen", "synced", "sync", "changed", "processed", "received", "as"}
 _OUTCOMES = {"processed", "processing", "done", "ok", "received", "pending", "handled", "ignored", "skipped", "success"}
 _OUTCOMES |= {"completed", "complete", "applied", "queued", "new", "failed", "error", "stripe", "paddle", "1", "true"}
 _REPEAT_NOTE = re.compile(r"^(duplicate|dup|replay(ed)?|redeliver(y|ed)|already[ _-]\w+)\b", re.I)
@@ -99,6 +99,7 @@ def _record_effect(source: str, change: Change, normal: Normaliser) -> Effect:
         or (not substance and bool(place & _RECEIVED))
         or (not substance and not about_subject and not isinstance(record, dict))
         or ("cache" in place and source != "read-back")
+        or (source == "memory" and bool(place & _COUNTERS) and not about_subject)
     )
     detail = ", ".join(f"{name}={shown(leaves[name])}".lstrip("=") for name in substance[:3])
     kept = {name: value for name, value in fields.items() if value not in (EVENT, EVENT_TYPE, PAYLOAD)}
