@@ -5,9 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from importlib import import_module
-from importlib.util import find_spec
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, delete, select
@@ -39,13 +37,14 @@ def blob_key(spec_id: str) -> str:
 
 
 def compile_spec(content: bytes) -> Spec:
-    """`app.openapi.compile_spec` gives `title`, `version`, `description`, `provider` and `workflows`, or BadInput."""
+    from app import openapi
+    from app.flows.model import Workflow
+
     if len(content) > MAX_SPEC_BYTES:
         raise BadInput(cause=f"The spec exceeds the {MAX_SPEC_BYTES >> 20} MB cap.", next_step="Import a part of it.")
-    if find_spec("app.openapi") is None:
-        raise BadInput(cause="This build can't import OpenAPI files.", next_step="Use a bundled provider.")
-    made = import_module("app.openapi").compile_spec(content)
-    return Spec(made.title, made.version, made.description, made.provider, lambda: made.workflows)
+    made = openapi.compile_spec(content)
+    workflows = cache(lambda: [Workflow.model_validate(each) for each in made.workflows])
+    return Spec(made.title, made.version, made.description, made.provider, workflows)
 
 
 class Library:

@@ -1,0 +1,202 @@
+"""From a file's bytes to a document that is safe to walk: finite, shallow, and with every reference inside it."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+import orjson
+import yaml
+
+from app import text
+from app.errors import BadInput
+from app.twin.objects import Json
+
+MAX_DEPTH = 128
+MAX_VALUES = 3_000_000
+MAX_ALIASED_CHARACTERS = 40 * 2**20
+
+_WORDS = {"": None, "~": None} | {
+    spelling: value
+    for word, value in (("null", None), ("true", True), ("false", False))
+    for spelling in (word, word.title(), word.upper())
+}
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,18})")
+_FLOAT = re.compile(r"[-+]?([0-9]{1,30}\.[0-9]*|\.[0-9]+|[1-9][0-9]{0,29})([eE][-+]?[0-9]{1,3})?")
+_DATA_KEYS = frozenset({"example", "examples", "default", "enum", "const"})
+_NAME_MAPS = frozenset({"properties", "responses", "schemas", "parameters", "headers", "requestBodies", "$defs"})
+_NO_KEY = object()
+
+
+def refusal(cause: str, next_step: str) -> BadInput:
+    return BadInput(cause=cause, next_step=next_step)
+
+
+def mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def sequence(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def read(content: bytes) -> Json:
+    document = _parse(text.decode(content))
+    if "swagger" in mapping(document) and "openapi" not in document:
+        raise refusal(
+            "This is a Swagger 2.0 file, and only OpenAPI 3.0 and 3.1 can be imported.",
+            "Convert it first, for example with `npx swagger2openapi FILE`.",
+        )
+    if "openapi" not in mapping(document):
+        raise refusal("This is not an OpenAPI file: it has no `openapi` field.", "Give the raw JSON or YAML file.")
+    if not re.match(r"3(\.[01]\b|$)", version := str(document["openapi"])):
+        raise refusal(f"OpenAPI {version[:20]} can't be imported.", "Use OpenAPI 3.0 or 3.1.")
+    if not isinstance(document.get("paths") or {}, dict):
+        raise refusal("The spec's `paths` is not an object.", "Map each path to its operations.")
+    _check_references(document)
+    return document
+
+
+def target(document: Json, reference: str) -> Any:
+    """What a local reference points to, or None."""
+    node: Any = document
+    if not reference.startswith("#/"):
+        return None
+    for part in unquote(reference[2:]).split("/"):
+        key = part.replace("~1", "/").replace("~0", "~")
+        if isinstance(node, list) and key.isdecimal() and len(key) < 9 and int(key) < len(node):
+            node = node[int(key)]
+        else:
+            node = mapping(node).get(key)
+    return node
+
+
+def _parse(source: str) -> Any:
+    if not source.strip():
+        raise refusal("The spec is empty.", "Give an OpenAPI file as JSON or YAML.")
+    json_error = None
+    if source.lstrip().startswith("{"):
+        try:
+            return orjson.loads(source)
+        except orjson.JSONDecodeError as error:
+            json_error = error
+    try:
+        return _Builder().build(yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+    except yaml.YAMLError as error:
+        problem = " ".join(str(json_error or error).replace('in "<unicode string>", ', "at ").split())[:300]
+        raise refusal(f"The spec is not valid {'JSON' if json_error else 'YAML'}: {problem}.", "Correct it.") from error
+
+
+class _Builder:
+    """YAML 1.2 values, as OpenAPI asks: `on` and dates stay text, and keys are always text.
+
+    It works on the parser's events so that it can stop at a bomb, and is several times faster than `yaml.load`.
+    """
+
+    def __init__(self) -> None:
+        self.values = self.characters = 0
+        self.anchors: dict[str, tuple[Any, int, int]] = {}
+        self.open: list[list[Any]] = []
+
+    def build(self, events: Iterator[Any]) -> Any:
+        for event in events:
+            kind, before = type(event), (self.values, self.characters)
+            if kind is yaml.ScalarEvent:
+                self.characters += len(event.value)
+                value, anchor = self._scalar(event), event.anchor
+            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                self.open.append([{} if kind is yaml.MappingStartEvent else [], _NO_KEY, event.anchor, before])
+                if len(self.open) > MAX_DEPTH:
+                    raise _too_deep()
+                continue
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                value, _, anchor, before = self.open.pop()
+            elif kind is yaml.AliasEvent:
+                value, anchor = self._aliased(event.anchor), None
+            else:
+                continue
+            self.values += 1
+            if anchor:
+                self.anchors[anchor] = (value, self.values - before[0], self.characters - before[1])
+            if not self.open:
+                return value
+            self._place(value)
+        return None
+
+    def _scalar(self, event: Any) -> Any:
+        word = event.value
+        is_key = self.open and self.open[-1][1] is _NO_KEY and type(self.open[-1][0]) is dict
+        if is_key or not event.implicit[0]:
+            return word
+        if word in _WORDS:
+            return _WORDS[word]
+        if _INTEGER.fullmatch(word) and abs(int(word)) < 2**63:
+            return int(word)
+        return float(word) if _FLOAT.fullmatch(word) and math.isfinite(float(word)) else word
+
+    def _aliased(self, anchor: str) -> Any:
+        if anchor not in self.anchors:
+            raise refusal(f"The YAML alias *{anchor[:40]} is undefined or holds itself.", "Use $ref for a cycle.")
+        value, values, characters = self.anchors[anchor]
+        self.values += values
+        self.characters += characters
+        if self.values > MAX_VALUES or self.characters > MAX_ALIASED_CHARACTERS:
+            raise refusal("The spec's YAML aliases expand too far (an alias bomb).", "Use $ref instead of aliases.")
+        return value
+
+    def _place(self, value: Any) -> None:
+        frame = self.open[-1]
+        container, key = frame[0], frame[1]
+        if type(container) is list:
+            container.append(value)
+        elif key is _NO_KEY:
+            frame[1] = "?" if isinstance(value, dict | list) else str(value)
+        else:
+            frame[1] = _NO_KEY
+            if key != "<<":
+                container[key] = value
+                return
+            for merged in sequence(value) or [value]:
+                container.update({name: item for name, item in mapping(merged).items() if name not in container})
+
+
+def _too_deep() -> BadInput:
+    return refusal(f"The spec nests deeper than {MAX_DEPTH} levels.", "Move inner schemas to components.")
+
+
+def _check_references(document: Json) -> None:
+    """A reference to nothing matters only where an operation uses it."""
+    seen: set[int] = set()
+    for root, used in ((document.get("paths"), True), (document, False)):
+        waiting: list[tuple[Any, bool, int]] = [(root, False, 0)]
+        while waiting:
+            node, holds_names, depth = waiting.pop()
+            if not isinstance(node, dict | list) or id(node) in seen:
+                continue
+            seen.add(id(node))
+            if depth > MAX_DEPTH:
+                raise _too_deep()
+            if isinstance(node, list):
+                waiting += [(item, False, depth + 1) for item in node]
+                continue
+            if isinstance(reference := node.get("$ref"), str):
+                found = _followed(document, reference, used)
+                waiting += [(found, False, 0)] if used else []
+            waiting += [
+                (value, not holds_names and key in _NAME_MAPS, depth + 1)
+                for key, value in node.items()
+                if type(value) is not str and (holds_names or not (key in _DATA_KEYS or key.startswith("x-")))
+            ]
+
+
+def _followed(document: Json, reference: str, used: bool) -> Any:
+    if not reference.startswith("#"):
+        raise refusal(
+            f"The spec has a remote reference, {reference[:120]!r}. Other files and URLs are never fetched.",
+            "Bundle it into one file, for example with `npx @redocly/cli bundle FILE`.",
+        )
+    found = target(document, reference)
+    if found is None and used and reference.startswith("#/"):
+        raise refusal(f"The reference {reference[:120]!r} points to nothing.", "Define it, or correct its name.")
+    return found
