@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import TypeVar
 
 from app import providers
@@ -57,9 +58,10 @@ def make_plan(labs: Sequence[Lab], manifest: Manifest) -> Plan:
     for lab in labs:
         lab.survey.providers += [name for name in manifest.webhooks if name not in lab.survey.providers]
         known = {(hook.provider, hook.path) for hook in hooks}
-        hooks += [
+        found = [
             h for h in find_hooks(lab) if (h.provider, h.path) not in known and h.provider not in manifest.webhooks
         ]
+        hooks += [replace(hook, added=lab is not labs[0]) for hook in found]
     senders = {hook.provider for hook in hooks}
     named = {name: frozenset().union(*(lab.survey.events(name) for lab in labs)) for name in senders}
     brief = ([(hook.provider, hook.path, hook.types) for hook in hooks], named)

@@ -117,6 +117,12 @@ class Explorer:
                 attempt, found = self.attempt(trial, route)
                 tried_with[id(route)] = successes
                 name = attempt.call.name
+                if lacking := next((call for call in found.calls if not call.modelled), None):
+                    plan.obstacles[name] = (
+                        f"after a call of {lacking.dependency} {lacking.operation}, which is not modelled"
+                    )
+                    waiting.remove(route)
+                    continue
                 if not attempt.worked:
                     if route.method != "GET":
                         plan.obstacles[name], plan.attempts[name] = refusal(attempt.response), attempt.call

@@ -40,10 +40,10 @@ def hook_for(hooks: list[Hook], provider: str, event: Event) -> Hook | None:
     """The route that its owner would have subscribed to this event."""
     keys = list(event.payload) if isinstance(event.payload, dict) else []
 
-    def fit(hook: Hook) -> tuple[bool, int, int]:
+    def fit(hook: Hook) -> tuple[bool, bool, int, int]:
         read = sum(bool(re.search(rf"\b{re.escape(key)}\b", hook.source)) for key in keys if key[:1].isupper())
         foreign = len({field for pair in _FORM_FIELDS.findall(hook.source) for field in pair if field} - set(keys))
-        return event.type in hook.types, read - 2 * foreign, len(hook.types)
+        return event.type in hook.types, not hook.added, read - 2 * foreign, len(hook.types)
 
     return max((hook for hook in hooks if hook.provider == provider), key=fit, default=None)
 

@@ -152,6 +152,8 @@ class Hook:
     path: str
     source: str
     types: frozenset[str]
+    added: bool = False
+    """Only the new tree has it."""
 
 
 @dataclass

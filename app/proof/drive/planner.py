@@ -35,6 +35,8 @@ class Planner:
         )
         self.explorer = Explorer(lab)
         self._found: list[Found] = []
+        self._refusing: set[str] = set()
+        """Providers whose every event, about the app's own purchase too, was turned away."""
         self._acting: set[str] = set()
         """Pages that call a provider, and so are no read-backs."""
 
@@ -131,6 +133,9 @@ class Planner:
             heard = {step.event.type for step in steps if step.event and step.effects}
             scene.types = named | heard if named and not heard else self._with_siblings(scene, heard) | named or None
         self._plan.effective |= any(step.effects for step in steps)
+        answers = {step.response.status for step in trial.steps if step.event}
+        if answers and answers <= {400, 401, 403} and scene.journey.target:
+            self._refusing.add(scene.provider)
         return any(step.effects for step in steps)
 
     def _with_siblings(self, scene: Scene, heard: set[str]) -> frozenset[str]:
@@ -204,7 +209,7 @@ class Planner:
     def _cover(self, provider: str) -> None:
         """Scenes for a provider whose webhooks the app takes, starting outside the app where it has no route."""
         twin, plan = self._lab.world.twin(provider), self._plan
-        if twin.story(Payments) and not self._pays_off(provider):
+        if twin.story(Payments) and not self._pays_off(provider) and provider not in self._refusing:
             tries = islice(
                 outside_purchases(self.explorer, provider, self._subject_actions(), self._named), MOST_OUTSIDE_TRIES
             )

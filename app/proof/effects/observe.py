@@ -61,9 +61,12 @@ def effects_between(
 
 
 def _state_effects(old: Observation, new: Observation, normal: Normaliser) -> Iterator[Effect]:
+    loaded = {name.rpartition(".")[0] for source, name in old.state if source == "memory"}
     for source, name in {**old.state, **new.state}:
         before, after = old.state.get((source, name)), new.state.get((source, name))
-        if before != after:
+        # The constants of a module that has only now been imported were not put there by this step.
+        just_loaded = source == "memory" and name.rpartition(".")[0] not in loaded and not _is_about(after, normal)
+        if before is not after and before != after and not just_loaded:
             for change in changes(name, before, after, normal, keyed=source in ("file", "redis")):
                 yield from change_effect(source, change, normal)
     for (route, url), after in new.read_backs.items():
@@ -73,6 +76,11 @@ def _state_effects(old: Observation, new: Observation, normal: Normaliser) -> It
         elif before is not None and before != after:
             for change in changes(f"{route} ", before, after, normal):
                 yield from change_effect("read-back", change, normal)
+
+
+def _is_about(value: Any, normal: Normaliser) -> bool:
+    text = str(value)
+    return normal.subject.whose(text) == "mine" or any(known in text for known in normal.subject.ids)
 
 
 def _is_noise(effect: Effect, noise: Collection[str], shifted: set[str]) -> bool:
