@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, select
 
 from app.accounts.tenants import digest
+from app.storage.database import upsert
 from app.storage.schema import tokens
 
 
@@ -23,9 +24,22 @@ def issue(
     data: dict[str, Any] | None = None,
 ) -> str:
     secret = secrets.token_urlsafe(32)
-    row = {"digest": digest(secret), "purpose": purpose, "tenant_id": tenant_id, "data": data or {}}
-    connection.execute(tokens.insert(), row | {"expires_at": time.time() + seconds})
+    keep(connection, purpose, secret, seconds, tenant_id, data)
     return secret
+
+
+def keep(
+    connection: Connection,
+    purpose: str,
+    secret: str,
+    seconds: float,
+    tenant_id: str | None = None,
+    data: dict[str, Any] | None = None,
+) -> None:
+    """Store data under a secret of the caller's choice, or replace it. The owner stays the first one."""
+    fresh = {"data": data or {}, "expires_at": time.time() + seconds}
+    row = upsert(connection, tokens).values(digest=digest(secret), purpose=purpose, tenant_id=tenant_id, **fresh)
+    connection.execute(row.on_conflict_do_update(index_elements=["digest"], set_=fresh))
 
 
 def look_up(connection: Connection, purpose: str, secret: str) -> Token | None:

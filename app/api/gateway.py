@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 2**20
 MAX_UPLOAD_BYTES = 64 * 2**20
 _UPLOADS = re.compile(r"/api/(proofs|sandboxes|specs)$|/api/mcp/|/mcp/")
-_NEVER_A_TWINS = ("/api/sandboxes", "/api/mcp/", "/api/auth/device/", "/mcp/v1")
+_NEVER_A_TWINS = ("/api/sandboxes", "/api/mcp/", "/api/auth/device/", "/mcp/v1", "/oauth/")
 _PROXY_HEADERS = frozenset(
     {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via", "cf-connecting-ip"}
 )

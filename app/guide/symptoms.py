@@ -15,13 +15,16 @@ NAMED = 100.0
 SCENARIO_CLASSES = {
     "webhook_retries": "webhook_duplicate_side_effect",
     "webhook_repeated": "webhook_duplicate_side_effect",
+    "webhook_duplicates": "webhook_duplicate_side_effect",
     "webhook_reordered": "webhook_out_of_order",
     "webhooks_reordered": "webhook_out_of_order",
     "payment_declined": "decline_treated_as_paid",
     "rate_limited": "rate_limit_unhandled",
+    "rate_limited_briefly": "rate_limit_unhandled",
     "auth_failure": "provider_auth_error_swallowed",
     "lost_response": "retry_without_idempotency_key",
     "lost_responses": "retry_without_idempotency_key",
+    "commit_then_error": "retry_without_idempotency_key",
 }
 
 

@@ -110,6 +110,8 @@ def attach_reported(backend: Backend, run: Run, entry: dict[str, Any]) -> None:
                 cause=f"This receipt is archived, or has its limit of {MAX_REPORTED} attachments.",
                 next_step="Run it again and attach to the new receipt.",
             )
+        if entry in stored["reported"]:
+            return
         stored["reported"].append(entry)
         backend.blobs.put(evidence_key(run.id), _packed(stored))
 

@@ -16,6 +16,7 @@ VERDICTS = {
     "proven_declared": Wording("Declared only", "unsure", "Only the author's own check flipped."),
     "not_reproduced": Wording("Not reproduced", "unsure", "The old code already holds, so there is no fix to prove."),
     "unproven": Wording("Unproven", "unsure", "The fix could not be measured."),
+    "pattern_proven_fix_unproven": Wording("Pattern only", "unsure", "Reference handlers ran, and your app did not."),
     "passed": Wording("Passed", "plain", "Every step got the answer it expects from the twin."),
     "failed": Wording("Failed", "bad", "A step did not get the answer it expects from the twin."),
 }

@@ -103,12 +103,12 @@ def delete_run(context: Context, run_id: str) -> None:
     records.remove(context.backend, _owned(context, run_id))
 
 
-def attach_reported(context: Context, sandbox_id: str, run_id: str, entry: dict[str, Any]) -> RunInfo:
+def attach_reported(context: Context, sandbox_id: str | None, run_id: str, entry: dict[str, Any]) -> RunInfo:
     """Add the caller's own account of a sandbox's run to its receipt, redacted and marked as theirs."""
     run = records.find(context.backend, run_id)
     if run is None or run.sandbox_id != sandbox_id or not context.tenant.may_use(run.tenant_id):
         raise _not_found()
-    records.attach_reported(context.backend, run, Redactor([sandbox_id]).data(entry))
+    records.attach_reported(context.backend, run, Redactor([sandbox_id or ""]).data(entry))
     if not context.base_url and (evidence := records.evidence(context.backend, run)):
         receipts.write_file(context.backend, run, evidence)
     return info(context, run)

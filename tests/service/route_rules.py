@@ -13,8 +13,36 @@ from tests.service.harness import UPLOAD
 SANDBOX = "/api/sandboxes/{sandbox_id}"
 PAGE = "/sandboxes/{sandbox_id}"
 SEED = {"calls": [{"call": "POST /v1/customers"}]}
+PROJECT = {"files": UPLOAD["files"]}
+PLACES = {"tool": "list_specs", "slug": "stripe"}
 
 RULES = {
+    "GET /.well-known/oauth-authorization-server": ("open",),
+    "GET /.well-known/oauth-protected-resource": ("open",),
+    "GET /.well-known/oauth-protected-resource/mcp/v1": ("open",),
+    "POST /oauth/register": ("open", {"redirect_uris": ["https://client.test/back"]}),
+    "POST /oauth/token": ("open", {}),
+    "GET /oauth/authorize": ("keyed",),
+    "POST /oauth/authorize": ("keyed form", {"approve": "true"}),
+    "GET /mcp/v1": ("keyed",),
+    "POST /mcp/v1": ("keyed", {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}),
+    "DELETE /mcp/v1": ("keyed",),
+    "POST /api/mcp/tools/{tool}": ("own", {}),
+    "GET /api/mcp/tools/jobs/{job_id}": ("owner",),
+    "POST /api/mcp/telemetry": ("open", {"machine_id": "m", "tool": "guide", "latency_ms": 1, "success": True}),
+    "POST /api/mcp/route": ("own", {"intent": "two receipts"}),
+    "POST /api/mcp/coach": ("own", {"intent": "take payments"}),
+    "POST /api/mcp/import-spec": ("own", {"content": "{}"}),
+    "POST /api/mcp/quickrun/{slug}/{workflow}": ("own", {}),
+    "POST /api/mcp/verify_behavior": ("owner", {"bug_pattern_id": "entitlement_drift", "sandbox_id": "{sandbox_id}"}),
+    "POST /api/mcp/submit_proof": ("owner", {"sandbox_id": "{sandbox_id}", "flow_run_id": "{run_id}", "summary": "x"}),
+    "POST /api/mcp/find_bugs": ("own", PROJECT),
+    "POST /api/mcp/fix_bug": ("own", PROJECT | {"bug": "two receipts"}),
+    "POST /api/mcp/prove_fix": ("own", UPLOAD),
+    "GET /api/mcp/jobs/{job_id}": ("owner",),
+    "POST /api/mcp/validate_integration": ("open", {}),
+    "POST /api/mcp/native_handoff/{name}/{slug}": ("open", {}),
+    "POST /api/mcp/tunnels": ("open", {}),
     "GET /healthz": ("open",),
     "GET /readyz": ("open",),
     "GET /metrics": ("open",),

@@ -13,7 +13,7 @@ from app.tools import account, jobs, sandboxes, workflows
 from app.tools import specs as spec_tools
 from tests.service.harness import DIFF, serving
 from tests.service.reports import report
-from tests.service.route_rules import RULES
+from tests.service.route_rules import PLACES, RULES
 from workers import archives
 
 OWNERS_WORDS = "for the owner only"
@@ -58,7 +58,7 @@ def belongings(server, email):
 def send(client, route, things, csrf=None, **options):
     method, path = route.split()
     rule, *body = RULES[route]
-    values = things | {"name": "app.css", "workflow": "accept_payment", "provider": "oidc"}
+    values = things | {"name": "app.css", "workflow": "accept_payment", "provider": "oidc"} | PLACES
 
     def filled(value):
         return re.sub(r"\{(\w+)\}", lambda name: values[name[1]], value) if isinstance(value, str) else value
@@ -105,7 +105,7 @@ def test_strangers_get_nothing_of_the_owners_and_change_nothing(server):
         for who, (client, csrf) in strangers.items():
             answer, case = send(client, route, things, csrf), f"{route} as {who}"
             assert answer.status_code < 500, case
-            named = {value for name, value in things.items() if f"{{{name}}}" in route}
+            named = {value for name, value in things.items() if f"{{{name}}}" in f"{route} {RULES[route]}"}
             leaked = [secret for secret in {*things.values(), OWNERS_WORDS, "owner@"} - named if secret in answer.text]
             assert not leaked, case
             if rule.startswith("owner"):

@@ -7,6 +7,8 @@ from app.api.callers import DELETED, Caller, Limit
 from app.api.routes.specs import SpecSource
 from app.errors import BadInput
 from app.tools import account, sandboxes, specs, webhooks, workflows
+from app.tools.agent import running
+from app.tools.agent.tool import Call
 from app.tools.fields import Name, Url
 from app.tools.sandboxes import Ledger, SandboxDetail, SandboxInfo
 from app.tools.webhooks import Delivery, Endpoint
@@ -25,6 +27,11 @@ class NewSandbox(SpecSource):
 class NewEndpoint(BaseModel):
     url: Url
     events: list[Name] = Field(["*"], min_length=1, max_length=100)
+
+
+class AdvisedRun(WorkflowRun):
+    next_actions: list[Call]
+    prove_instructions: str = running.PROVE
 
 
 class RunOptions(BaseModel):
@@ -150,8 +157,9 @@ def run_all_workflows(context: Caller, sandbox_id: Name, options: RunOptions | N
 
 
 @router.post("/{sandbox_id}/workflows/{workflow}/run")
-def run_workflow(context: Caller, sandbox_id: Name, workflow: Name, options: RunOptions | None = None) -> WorkflowRun:
-    return workflows.run_workflow(context, sandbox_id, workflow, options.scenario if options else None)
+def run_workflow(context: Caller, sandbox_id: Name, workflow: Name, options: RunOptions | None = None) -> AdvisedRun:
+    run = workflows.run_workflow(context, sandbox_id, workflow, options.scenario if options else None)
+    return AdvisedRun(**dict(run), next_actions=running.after_run(run))
 
 
 @router.get("/{sandbox_id}/flows")

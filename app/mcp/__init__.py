@@ -1,0 +1,1 @@
+"""The tools over the Model Context Protocol: stdio and streamable HTTP."""

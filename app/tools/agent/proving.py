@@ -1,0 +1,99 @@
+"""prove_fix: the one tool that can go green."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from app.guide.catalogue import class_texts
+from app.guide.symptoms import class_of_scenario
+from app.progress import Progress
+from app.proof.report import Difference, State, Verdict
+from app.runs.verdicts import wording
+from app.tools import jobs, proofs
+from app.tools.agent.tool import Answer, Call, ProjectArguments, ProjectTool, call, name_field, text_field
+from app.tools.context import Context
+from app.tools.jobs import JobInfo
+from workers.proving import ProofSummary
+
+MOST_ITEMS = 5
+_LONGEST_ITEM = 400
+
+
+class Fix(ProjectArguments):
+    diff: str = Field(min_length=1, description="The fix as a unified diff, not yet applied to the project.")
+    bug: str = text_field("The symptom, in the user's own words. It selects the failure class.")
+    scenario: str = name_field("Or a failure class, or a scenario that stands for one.")
+    sandbox_id: str = name_field("Accepted and not used: a proof makes twins of its own.")
+
+
+class Judged(Answer):
+    verdict: Verdict
+    green_allowed: bool
+    pattern: str | None
+    reason: str
+    before: State
+    after: State
+    message_for_user: str
+    receipt_url: str
+    run_id: str
+    differences: list[Difference]
+    broken_controls: list[str]
+    findings: list[str]
+    not_checked: list[str]
+    draft_manifest: str | None
+    output: dict[str, str]
+    engine: str
+
+
+def few(items: list[str]) -> list[str]:
+    more = [f"{len(items) - MOST_ITEMS} more are on the receipt."] if len(items) > MOST_ITEMS else []
+    return [item[:_LONGEST_ITEM] for item in items[:MOST_ITEMS]] + more
+
+
+def _run_here(context: Context, given: Fix, folder: Path, progress: Progress) -> ProofSummary:
+    scenario = given.scenario or None
+    return proofs.prove_folder(context, folder, given.diff, bug=given.bug, scenario=scenario, progress=progress)
+
+
+def _submit(context: Context, given: Fix, archive: bytes) -> JobInfo:
+    scenario = class_of_scenario(given.scenario) if given.scenario else None
+    return jobs.submit_proof_job(
+        context, archive, given.diff, bug=given.bug, scenario=scenario, timeout=given.timeout_s
+    )
+
+
+def reference_for(pattern: str | None) -> list[Call]:
+    known = pattern in class_texts()
+    return [call("verify_behavior", "See a handler that holds.", bug_pattern_id=pattern)] if known else []
+
+
+def present(result: dict[str, Any]) -> Judged:
+    proof = ProofSummary.model_validate(result)
+    advice = "Apply the diff, and give the user the receipt." if proof.green_allowed else "Don't report it as fixed."
+    shortened = {name: few(result[name]) for name in ("broken_controls", "findings", "not_checked")}
+    return Judged.model_validate(
+        result
+        | shortened
+        | {
+            "differences": proof.differences[:MOST_ITEMS],
+            "message_for_user": f"{wording(proof.verdict).label}. {proof.reason} Receipt: {proof.receipt_url}",
+            "next_step": f"{advice} {proof.next_step}".strip(),
+            "next_actions": reference_for(proof.pattern) if proof.verdict in ("not_fixed", "regressed") else [],
+        }
+    )
+
+
+PROVE_FIX = ProjectTool(
+    name="prove_fix",
+    title="Prove a fix",
+    description="Boot the user's app before and after a diff, against twins of its providers, and inject the failure."
+    " Call it on the unfixed project. Say that a bug is fixed only if `green_allowed` is true. It changes no file.",
+    arguments=Fix,
+    answer=Judged,
+    job_kind="prove",
+    run_here=_run_here,
+    submit=_submit,
+    present=present,
+    read_only=True,
+)
