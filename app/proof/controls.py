@@ -36,9 +36,9 @@ class Comparison:
             return effect.place not in excused and not (excused and effect.kind == "sent" and effect.place in places)
 
         if missing := [effect for effect in self.missing if counts(effect)]:
-            instead = [effect for effect in self.instead if effect.place in {gone.place for gone in missing}]
-            now = f"Now: {describe(instead)}." if instead else "After the diff that no longer happens."
-            return Control(title=self.title, intact=False, detail=f"Before: {describe(missing)}. {now}")
+            instead = [effect for effect in self.instead if effect.place == missing[0].place]
+            was, now = (missing[0].text, instead[0].text) if instead else (describe(missing), "that no longer happens")
+            return Control(title=self.title, intact=False, detail=f"Before the diff: {was}. After it: {now}.")
         if extra := [effect for effect in self.extra if counts(effect)]:
             return Control(title=self.title, intact=False, detail=f"After the diff there is also: {describe(extra)}.")
         kept = [effect for effect in self.kept if effect.place not in excused and effect.source != "response"]

@@ -12,7 +12,7 @@ from app.analysis.source import words
 from app.analysis.survey import Survey
 from app.proof.ports import Stack
 from app.proof.world import DATABASE_PROVIDER, World
-from app.twin.stories import Payments, Webhooks
+from app.twin.stories import Catalogue, Payments, Webhooks
 
 # One value for every secret of the app's own, so that the driver can sign in as its operator.
 OPERATOR_SECRET = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -109,9 +109,18 @@ class Settings:
         self.guessed: dict[str, str] = {}
         """Variables that nothing describes, with the values that they were given."""
         self._adopt_written_secrets()
+        if "clerk" in self._used and (
+            issuer := re.search(r"https://[\w.-]+\.clerk\.accounts\.dev", survey.source.code)
+        ):
+            world.twin("clerk").configure(issuer=issuer[0])
         if "stripe" in self._used and (version := integration.stripe_version(survey.source)):
             world.twin("stripe").api_version = version
         self.env = {name: value for name, v in variables.items() if (value := self._value(v)) is not None}
+        catalogue = world.twin("paddle").story(Catalogue) if "paddle" in self._used else None
+        if catalogue and "subscription" not in survey.source.code.lower():
+            # Nothing in a Paddle transaction says whether its price recurs, so the twin can't tell.
+            for price in self.prices:
+                catalogue.add_price(recurring=False, price_id=price)
         if DATABASE_PROVIDER in self._used:
             own = world.twin(DATABASE_PROVIDER).settings()
             roles = {

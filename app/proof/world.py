@@ -44,6 +44,13 @@ class Outcall:
     modelled: bool = True
     fault: str | None = None
 
+    @property
+    def recipients(self) -> str:
+        """Whom it is addressed to, if it is one message or a batch of them."""
+        messages = self.params if isinstance(self.params, list) else [self.params]
+        fields = (field for message in messages if isinstance(message, dict) for field in message.items())
+        return str([value for name, value in fields if name.lower() in ("to", "bcc")])
+
 
 class World:
     def __init__(self) -> None:

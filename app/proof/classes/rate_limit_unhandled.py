@@ -27,8 +27,10 @@ def probes(lab: Lab) -> Iterator[Probe]:
         for call in {call.operation: call for call in calls}.values():
             # In a run of like calls, the second is the one that leaves the work half done.
             occurrence = min(2, sum(other.operation == call.operation for other in calls))
-            fault = Fault("rate_limited", call.operation, occurrence, seconds=RETRY_AFTER)
-            title = f"{call.operation} is answered 429 for {RETRY_AFTER} s ({act.name})"
+            # A provider that doesn't say how long to wait is not held to be slower than a plain back-off.
+            seconds = RETRY_AFTER if lab.world.twin(call.dependency).provider.sends_retry_after else 1
+            fault = Fault("rate_limited", call.operation, occurrence, seconds=seconds)
+            title = f"{call.operation} is answered 429 for {seconds} s ({act.name})"
             yield Probe(f"{act.name}: {call.operation}", title, partial(_limit, act, call, fault))
 
 

@@ -59,7 +59,7 @@ def _delayed(lab: Lab, scene: Scene) -> Outcome | None:
 def _complete_unpaid(lab: Lab, scene: Scene) -> tuple[Trial, Observation] | None:
     payments = lab.story(scene.provider, Payments)
     trial = Trial(lab, scene.journey).begin(scene)
-    if "checkout" not in purchase_of(trial).kind or purchase_of(trial).recurring:
+    if "checkout" not in purchase_of(trial).kind or (purchase_of(trial).recurring and not lab.thorough):
         return None
     mark = trial.mark()
     for event in trial.happen(scene, lambda t: payments.pay(purchase_of(t), t.subject.person, "delayed")):

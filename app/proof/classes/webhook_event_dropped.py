@@ -7,8 +7,8 @@ from functools import partial
 from app.analysis.source import nouns
 from app.proof.baselines import clean
 from app.proof.claims import FAILED
-from app.proof.drive.perform import worked
-from app.proof.drive.plan import Journey, Own, Ref, leaves
+from app.proof.drive.perform import NotDriven, worked
+from app.proof.drive.plan import Journey, Own, Ref, leaves, needs
 from app.proof.effects.compare import common
 from app.proof.effects.model import Effect, describe, figures, state
 from app.proof.lab import Lab
@@ -98,15 +98,25 @@ def _visible(lab: Lab, scene: Scene, effects: list[Effect]) -> list[Effect]:
 
 
 def _still_mailed(trial: Trial) -> bool | None:
-    """Whether a mailing that goes to everyone goes to this subject. None if the app has no such mailing."""
-    results = []
+    """Whether the app still writes to this subject. None if it has no message that it plainly should hold back."""
+    mailings, stopped = [], False
     for journey in trial.lab.plan.journeys:
-        if journey.target and journey.messenger and _is_a_mailing(journey):
-            trial.subject.round += 1
+        if not (journey.target and journey.messenger) or (
+            journey is trial.journey and not needs(journey.target) and not _is_a_mailing(journey)
+        ):
+            continue
+        trial.subject.round += 1
+        try:
             step = trial.call(journey.target, f"Later, {journey.name}")
-            if worked(step.response):
-                results.append(any(effect.kind == "sent" and effect.whose == "mine" for effect in step.effects))
-    return any(results) if results else None
+        except NotDriven:
+            continue
+        # A provider may refuse the message itself. The app has still tried to send it.
+        tried = any(trial.subject.whose(call.recipients) == "mine" for call in step.calls)
+        if not _is_a_mailing(journey):
+            stopped |= not tried and bool(needs(journey.target)) and step.response.status not in (0, 404, 500)
+        elif tried or worked(step.response):
+            mailings.append(tried)
+    return any(mailings) if mailings else False if stopped else None
 
 
 def _is_a_mailing(journey: Journey) -> bool:

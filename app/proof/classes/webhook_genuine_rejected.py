@@ -1,6 +1,7 @@
 """A genuine event, as the provider really sends it, is accepted and acted on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from app.proof.baselines import clean, effective_scenes, neutral_events
@@ -10,9 +11,12 @@ from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.scenes import Scene
 from app.proof.trial import Step, Trial
-from app.twin.stories import Webhooks
+from app.twin.stories import Event, Webhooks
+from app.twin.wire import Request
 
 NAME_WITH_ACCENTS = "Zoë Łucja 李"
+# Twilio signs the public URL. By form: its scheme, and the host that the app sees instead of its own.
+_PROXIES = {"ends TLS": ("https", None), "rewrites the host": ("http", "backend.internal")}
 
 
 def probes(lab: Lab) -> Iterator[Probe]:
@@ -25,6 +29,9 @@ def probes(lab: Lab) -> Iterator[Probe]:
             yield Probe(f"{scene.key}: accents", title, partial(_accents, lab, scene), topic="accents")
             title = "A genuine event is signed with two secrets, as during a rotation"
             yield Probe(f"{scene.key}: rotation", title, partial(_rotation, lab, scene), True, "rotation")
+            for form in _PROXIES if provider == "twilio" else ():
+                title = f"A genuine event comes through a proxy that {form}"
+                yield Probe(f"{scene.key}: {form}", title, partial(_proxied, lab, scene, form), True)
 
 
 def _plain(lab: Lab, scene: Scene) -> Outcome | None:
@@ -84,6 +91,25 @@ def _rotation(lab: Lab, scene: Scene) -> Outcome:
         for event in trial.happen(scene)
     ]
     return _judge(trial, steps, "with two signatures")
+
+
+def _proxied(lab: Lab, scene: Scene, form: str) -> Outcome:
+    """Not every app is behind such a proxy, so refusing this is only a suspicion."""
+    scheme, seen_host = _PROXIES[form]
+    host = lab.app.origin.partition("://")[2]
+    forwarded = {"host": seen_host or host, "x-forwarded-proto": scheme, "x-forwarded-host": host}
+    trial = Trial(lab, scene.journey).begin(scene)
+
+    def through_the_proxy(event: Event) -> Request:
+        url = f"{scheme}://{host}{trial.signed(scene.provider, event).target}"
+        request = lab.story(scene.provider, Webhooks).request(event, url, at=lab.app.now())
+        return replace(request, headers=request.headers | forwarded, base_url=lab.app.origin)
+
+    steps = [
+        trial.send(f"Deliver {e.type} by proxy", partial(through_the_proxy, e), e, True) for e in trial.happen(scene)
+    ]
+    outcome = _judge(trial, steps, f"through a proxy that {form}")
+    return replace(outcome, state="unmeasured", suspect=True) if outcome.state == "violated" else outcome
 
 
 def _judge(trial: Trial, steps: list[Step], how: str) -> Outcome:

@@ -17,7 +17,6 @@ from app.proof.ports import Route
 from app.proof.scenes import Scene
 from app.proof.subject import PHONE, TAG
 from app.proof.trial import Trial
-from app.proof.world import Outcall
 from app.twin.stories import Activity, Identity, Messages, Payments, StoryError
 
 MOST_JOURNEYS = 8
@@ -80,7 +79,7 @@ class Planner:
             self._plan.obstacles[journey.name] = str(error)
             return False
         subject, calls = trial.subject, trial.steps[-1].calls if trial.steps else []
-        about_subject = any(subject.whose(_recipients(call)) == "mine" for call in calls)
+        about_subject = any(subject.whose(call.recipients) == "mine" for call in calls)
         if expected and (not calls or (_is_personal(expected) and not about_subject)):
             return False
         self._plan.obstacles.pop(journey.name, None)
@@ -287,13 +286,7 @@ def _is_an_order(found: Found) -> bool:
 def _is_personal(found: Found) -> bool:
     """Whether it wrote to the subject without being told who they are, as a newsletter does."""
     told = any(isinstance(leaf, Ref | Own | Given) and leaf != Own("text") for leaf in leaves(found.action.templates))
-    return not told and any(TAG.search(to := _recipients(call)) or PHONE.search(to) for call in found.calls)
-
-
-def _recipients(call: Outcall) -> str:
-    messages = call.params if isinstance(call.params, list) else [call.params]
-    fields = (field for message in messages if isinstance(message, dict) for field in message.items())
-    return str([value for name, value in fields if name.lower() in ("to", "bcc")])
+    return not told and any(TAG.search(call.recipients) or PHONE.search(call.recipients) for call in found.calls)
 
 
 def _names_purchase(call: Call) -> bool:

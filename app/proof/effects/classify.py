@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from app.analysis.source import nouns
+from app.analysis.source import nouns, singular
 from app.proof.effects.changes import Change
 from app.proof.effects.model import Effect, label, shown
 from app.proof.effects.normalise import EVENT, EVENT_TYPE, ID, ME, NOW, PAYLOAD, Normaliser, is_time
@@ -37,7 +37,9 @@ def call_effect(call: Outcall, normal: Normaliser) -> Effect:
         f"{call.dependency} {re.sub(r'‹[^›]*›|(?<=/)[0-9]+', '*', normal.text(call.operation))}",
         "sent",
         fields,
-        f"{call.noun}: 1" + (f" ({detail})" if detail else ""),
+        "one "
+        + re.sub(r"\w+s\b", lambda plural: singular(plural[0]), call.noun, count=1)
+        + (f" ({detail})" if detail else ""),
         whose="mine" if "mine" in owners else "other" if "other" in owners else "",
         noun=call.noun,
     )

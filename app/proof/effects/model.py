@@ -41,7 +41,7 @@ def state(effects: Iterable[Effect]) -> list[Effect]:
 
 
 def describe(effects: Iterable[Effect], most: int = 2) -> str:
-    counted = Counter(effect.text for effect in sorted(effects, key=_prominence))
+    counted = Counter(_in_short(effect) for effect in sorted(effects, key=_prominence))
     texts = [text if times == 1 else f"{text}, {times} times" for text, times in counted.items()]
     more = f" and {len(texts) - most} more" if len(texts) > most else ""
     return "; ".join(texts[:most]) + more
@@ -68,6 +68,10 @@ def label(place: str) -> str:
 def shown(value: Any) -> str:
     text = {None: "null", True: "true", False: "false"}[value] if value is None or isinstance(value, bool) else value
     return str(text) if len(str(text)) <= 60 else f"{str(text)[:57]}..."
+
+
+def _in_short(effect: Effect) -> str:
+    return effect.text.partition(" (")[0] if effect.kind == "sent" else effect.text
 
 
 def _prominence(effect: Effect) -> tuple[bool, bool, bool, bool]:
