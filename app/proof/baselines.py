@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
+from app.proof.drive.hooks import hook_for
 from app.proof.drive.perform import NotDriven, refusal, worked
 from app.proof.drive.plan import Call, Journey
 from app.proof.effects.compare import blur, gap, same
@@ -69,6 +70,8 @@ Series = dict[str, tuple[str, Sample]]
 
 
 def record_baselines(lab: Lab) -> None:
+    if lab.used:
+        lab.boot()  # Both trees start from the same state, with nothing left of the planning.
     _calibrate(lab)
     for journey in lab.plan.journeys:
         keep(lab, journey.name, partial(_journey_series, lab, journey))
@@ -114,8 +117,9 @@ def sampled(trial: Trial, mark: Observation, steps: list[Step]) -> Sample:
 
 def answer(trial: Trial, call: Call, step: Step) -> Effect:
     """A response, in the shape of an effect."""
-    body = content(step.response) if "json" in step.response.headers.get("content-type", "") else {}
-    fields = {name: value for name, value in trial.normaliser().fields(body).items() if name not in _PROSE}
+    kind = step.response.headers.get("content-type", "")
+    leaves = trial.normaliser().fields(content(step.response) if "json" in kind or "csv" in kind else {})
+    fields = {name: value for name, value in leaves.items() if name not in _PROSE and "‹other›" not in str(value)}
     text = f"{call.name} answers {refusal(step.response)}"
     return Effect("response", call.name, "added", fields, text, noun=f"answers of {call.name}")
 
@@ -251,4 +255,5 @@ def _calibrate(lab: Lab) -> None:
 
 
 def neutral_events(lab: Lab, provider: str) -> list[Event]:
-    return [event for event in lab.story(provider, Webhooks).neutral() if event.type not in lab.survey.events(provider)]
+    events = lab.story(provider, Webhooks).neutral()
+    return [e for e in events if e.type not in lab.survey.events(provider) and hook_for(lab.plan.hooks, provider, e)]

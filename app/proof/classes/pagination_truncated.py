@@ -17,7 +17,8 @@ from app.proof.trial import Step
 from app.proof.world import Outcall
 from app.twin.stories import Listings
 
-STEP = 2
+# Unequal, to tell a figure that grows with the items from one that grows with the requests.
+_FIRST_BATCHES = (2, 1, 3)
 _LOOK_UPS = {"email", "email_address", "lookup_keys", "search"}
 
 
@@ -48,7 +49,7 @@ def _many_pages(act: Act, call: Outcall) -> Outcome | None:
         return None
     ids: list[str] = []
     readings = []
-    for count in (STEP, STEP, STEP, 2 * listings.largest_page + 24):
+    for count in (*_FIRST_BATCHES, 2 * listings.largest_page + 24):
         ids += listings.fill(asked.request, count)
         trial.forget_observation()
         readings.append(_read(staged, act, call, ids))
@@ -59,13 +60,8 @@ def _many_pages(act: Act, call: Outcall) -> Outcome | None:
     lab.baselines[f"{act.name}: one page"] = Baseline(
         title, act.journey.name, sample, lambda: _unblurring(sample, again)
     )
-    growth = {
-        name: (third.figures[name] - second.figures[name]) / STEP
-        for name, value in first.figures.items()
-        if name in second.figures
-        and name in third.figures
-        and 0 != second.figures[name] - value == third.figures[name] - second.figures[name]
-    }
+    slopes = [_slopes(*pair) for pair in ((first, second), (second, third))]
+    growth = {name: slope for name, slope in slopes[0].items() if slope and slopes[1].get(name) == slope}
     expected = {name: third.figures[name] + slope * (last.total - third.total) for name, slope in growth.items()}
     short = [name for name, value in expected.items() if abs(last.figures.get(name, 0) - value) > 0.01]
     totals = {name: f"{last.figures.get(name, 0):g}" for name in expected} | {"items fetched": str(last.fetched)}
@@ -78,8 +74,13 @@ def _many_pages(act: Act, call: Outcall) -> Outcome | None:
     return suspect(trial, detail, totals) if not growth or chose_a_size else violated(trial, detail, totals, last.step)
 
 
+def _slopes(earlier: _Reading, later: _Reading) -> dict[str, float]:
+    added = later.total - earlier.total
+    return {name: round((later.figures.get(name, 0) - value) / added, 6) for name, value in earlier.figures.items()}
+
+
 def _unblurring(first: Sample, second: Sample) -> Sample:
-    """Two equal batches differ in their noise, and in running totals, which have to stay exact."""
+    """Two batches differ in their noise, and in running totals, which have to stay exact."""
     return Sample(second.steps, [e for e in second.effects if e.source != "response" and e.kind != "changed"])
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from app.proof.baselines import clean, effective_scenes, neutral_events
+from app.proof.classes.webhook_signature_unverified import wrong_key
 from app.proof.drive.perform import refusal
 from app.proof.effects.model import figures
 from app.proof.lab import Lab
@@ -46,7 +47,9 @@ def _plain(lab: Lab, scene: Scene) -> Outcome | None:
         if sample.effective:
             return held(trial, "It was accepted and acted on.", totals)
         idle = not any(other.provider == scene.provider for other in effective_scenes(lab))
-        return suspect(trial, "It was accepted, but nothing came of it or of any other.", totals) if idle else None
+        if idle:
+            return suspect(trial, "It was accepted, but nothing came of it or of any other.", totals)
+        return held(trial, "It was accepted.", totals)
     detail = f"{refused.title}: the app answered {refusal(refused.response)}."
     # A refusal may be about a customer that the driver failed to make. One that any event gets is not.
     if _refuses_anything(lab, scene, refused):
@@ -57,7 +60,10 @@ def _plain(lab: Lab, scene: Scene) -> Outcome | None:
 def _refuses_anything(lab: Lab, scene: Scene, refused: Step) -> bool:
     def neutral() -> tuple[int, bytes] | None:
         events = neutral_events(lab, scene.provider)
-        return _gist(Trial(lab, scene.journey).deliver(scene.provider, events[0])) if events else None
+        trial = Trial(lab, scene.journey)
+        if events or refused.event is None:
+            return _gist(trial.deliver(scene.provider, events[0])) if events else None
+        return _gist(trial.send("Forged", partial(wrong_key, trial, scene.provider, refused.event)))
 
     return refused.response.status not in (404, 405) and lab.once(("neutral", scene.provider), neutral) == _gist(
         refused

@@ -73,9 +73,14 @@ def _run(lab: Lab, scenes: Sequence[Scene], *, reverse: bool) -> tuple[Trial, di
     if not shared or (len(scenes) > 1 and not {e.object_id for e in batches[0]} & {e.object_id for e in batches[-1]}):
         return None
     if reverse:
+        # Events of one step may share a timestamp, so steps are swapped whole where there are several.
+        steps = (
+            [number for number, batch in enumerate(batches) for _ in batch] if len(scenes) > 1 else range(len(events))
+        )
         for object_id in dict.fromkeys(object_ids):
             slots = [n for n in shared if object_ids[n] == object_id]
-            for slot, event in zip(slots, [events[n] for n in reversed(slots)], strict=True):
+            swapped = [events[n] for n in sorted(slots, key=lambda n: -steps[n])]
+            for slot, event in zip(slots, swapped, strict=True):
                 events[slot] = event
     for number, event in enumerate(events):
         late = reverse and number == shared[-1]

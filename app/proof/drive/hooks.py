@@ -45,7 +45,11 @@ def hook_for(hooks: list[Hook], provider: str, event: Event) -> Hook | None:
         foreign = len({field for pair in _FORM_FIELDS.findall(hook.source) for field in pair if field} - set(keys))
         return event.type in hook.types, not hook.added, read - 2 * foreign, len(hook.types)
 
-    return max((hook for hook in hooks if hook.provider == provider), key=fit, default=None)
+    own = [hook for hook in hooks if hook.provider == provider]
+    if "MessageStatus" in keys and "Body" not in keys:
+        # Twilio is given one URL for replies and another for reports.
+        own = [hook for hook in own if re.search(r"(Message|Sms)Status", hook.source)]
+    return max(own, key=fit, default=None)
 
 
 def _score(route: Route, code: str, provider: str) -> int:
