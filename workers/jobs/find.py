@@ -112,6 +112,7 @@ def _weigh(search: Search, inspection: Inspection, classes: Mapping[str, Measure
     result.findings.sort(key=lambda each: (not each.confirmed, findings.SEVERITIES.index(each.severity)))
     result.held = findings.held(classes, result.findings)
     result.skipped_files, result.files_read = inspection.skipped, inspection.files
+    result.not_checked += [f"The rule {name} could not read this code." for name in inspection.failed_rules]
     result.summary = findings.summary_of(result)
     return search
 

@@ -117,7 +117,7 @@ class _Repairer:
 
     def _candidates(self) -> Iterator[Candidate]:
         for pattern in self._patterns():
-            for candidate in rewrites.candidates(self._suspicions(pattern), self._strategy):
+            for candidate in rewrites.candidates(self._inspection.app, self._suspicions(pattern), self._strategy):
                 if len(self._tried) >= MOST_REWRITES or self._held_before(pattern) or self._cannot_run():
                     break
                 yield candidate

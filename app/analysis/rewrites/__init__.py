@@ -1,14 +1,50 @@
-"""Syntax-aware rewrites."""
+"""Syntax-aware rewrites: from what a rule matched to diffs in the file's own style."""
 
+import logging
 from collections.abc import Iterator, Sequence
+from inspect import signature
 
-from app.analysis.rewrites.candidate import Candidate
-from app.analysis.rules.suspicion import Suspicion
+from app.analysis.rewrites import claims, delivery, events, paging, payments, requests, signatures, state, tokens
+from app.analysis.rewrites.candidate import REWRITES, Candidate, Rewriter
+from app.analysis.rewrites.patch import DoesNotFit, Patch
+from app.analysis.rules.suspicion import LIKELY, App, Suspicion
+
+__all__ = [
+    *("candidates", "strategies"),
+    *("claims", "delivery", "events", "paging", "payments", "requests", "signatures", "state", "tokens"),
+]
+
+_log = logging.getLogger(__name__)
 
 
 def strategies() -> dict[str, str]:
-    return {}
+    """Each name that `fix_pattern` takes, with what its first rewrite does."""
+    return {name: rewriter.__doc__ or "" for name, _, rewriter in sorted(reversed(REWRITES), key=lambda each: each[0])}
 
 
-def candidates(suspicions: Sequence[Suspicion], strategy: str | None = None) -> Iterator[Candidate]:
-    yield from ()
+def candidates(app: App, suspicions: Sequence[Suspicion], strategy: str | None = None) -> Iterator[Candidate]:
+    """Distinct diffs for one class's suspicions, in their order. A fault in several places gets one diff for all."""
+    seen = {""}
+    for found in suspicions:
+        alike = [each for each in suspicions if each.rule == found.rule and each.weight >= LIKELY]
+        for name, rules, rewriter in REWRITES:
+            if found.rule not in rules or strategy not in (None, name):
+                continue
+            for places in ([found], alike):
+                diff = _diff(app, rewriter, places)
+                if diff not in seen:
+                    seen.add(diff)
+                    yield Candidate(found.pattern, name, rewriter.__doc__ or "", diff)
+
+
+def _diff(app: App, rewriter: Rewriter, places: Sequence[Suspicion]) -> str:
+    patch, wanted = Patch(app), signature(rewriter).parameters
+    try:
+        for found in places:
+            rewriter(patch, found.node, **{name: part for name, part in found.parts.items() if name in wanted})
+        return patch.diff()
+    except DoesNotFit:
+        return ""
+    except Exception:
+        _log.debug("the rewrite %s failed", rewriter.__name__, exc_info=True)
+        return ""

@@ -1,10 +1,25 @@
-"""What a rule says about one place in the source."""
+"""What a rule is given, and what it says about one place in the source."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from app.analysis.syntax import hooks
+from app.analysis.syntax.node import NOTHING, Node
+from app.analysis.syntax.program import Program
+
 PLACE, LIKELY, SURE = 1, 2, 3
 """A PLACE is only where to look once an experiment has shown the fault. The others are reported by themselves."""
+
+
+class App:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.routes = list(hooks.routes(program))
+        self.hooks = hooks.hooks(program, self.routes)
+
+    def hook_at(self, node: Node) -> hooks.Hook | None:
+        return next((hook for hook in self.hooks if any(node in part for part in hook.parts)), None)
 
 
 @dataclass(frozen=True)
@@ -17,5 +32,30 @@ class Suspicion:
     weight: int = LIKELY
     topic: str = ""
     """The form of the class that it is about, where the class has several."""
+    node: Node = field(default=NOTHING, compare=False, repr=False)
     parts: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
-    """The syntax that the rule matched, for the rewrites."""
+    """What else the rule matched. A rewrite takes these as its keyword arguments."""
+
+
+class Match:
+    def __init__(self, node: Node, weight: int, summary: str, topic: str = "", **parts: Any) -> None:
+        self.node, self.weight, self.summary, self.topic, self.parts = node, weight, summary, topic, parts
+
+
+Finder = Callable[[App], Iterable[Match]]
+RULES: dict[str, tuple[tuple[str, ...], Finder]] = {}
+
+
+def rule(*patterns: str) -> Callable[[Finder], Finder]:
+    """Registers a rule under its function's name. In a class after the first, it only points at a place."""
+
+    def register(finder: Finder) -> Finder:
+        RULES[finder.__name__] = (patterns, finder)
+        return finder
+
+    return register
+
+
+def brief(node: Node) -> str:
+    text = " ".join((node.dotted if node.kind == "call" else node.code).split())
+    return f"`{text}`" if len(text) <= 70 else f"`{text[:67]}...`"

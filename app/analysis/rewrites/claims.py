@@ -1,0 +1,161 @@
+"""Makes an event's work happen once, by a write that only one delivery can win."""
+
+import re
+
+from app.analysis.rewrites import idioms, sql
+from app.analysis.rewrites.candidate import rewrite
+from app.analysis.rewrites.patch import Patch, need
+from app.analysis.rewrites.schema import add_to_schema, like
+from app.analysis.rules.delivery import DONE, markers, repeatable
+from app.analysis.syntax import effects
+from app.analysis.syntax.hooks import Hook
+from app.analysis.syntax.node import Node, at, first
+
+REPEATS = ("unguarded_effect", "check_then_act")
+_PROVIDER_ID = r"(session|event|intent|payment|invoice|transaction|charge|checkout|delivery|message|svix)_?s?id$|^sid$"
+_SETS_DONE = rf"(?i)\bset\b.*?\b(\w+)\s*=\s*('(?:{DONE}|active)').*\bwhere\b"
+
+
+@rewrite("stable_key", "unstable_event_key")
+def stable_key(patch: Patch, key: Node, hook: Hook) -> None:
+    """Recognise a repeat by the event's own id, which is the same on every delivery."""
+    patch.replace(key, idioms.carry(patch, hook, key.function, "id"))
+
+
+@rewrite("stable_key", "short_memory")
+def longer_memory(patch: Patch, seconds: Node) -> None:
+    """Remember each event for a week, which outlasts the provider's retries."""
+    patch.replace(seconds, "7 * 24 * 60 * 60")
+
+
+@rewrite("unique_constraint", "claim_ignored")
+def read_the_claim(patch: Patch, insert: Node) -> None:
+    """Stop when the insert finds that its row is already there."""
+    sql.stop_unless_changed(patch, insert, "inserted")
+
+
+def sql_writes(patch: Patch, hook: Hook, near: Node) -> list[tuple[Node, Node]]:
+    """The hook's SQL writes with their strings, those beside `near` first."""
+    found = [(write, text) for write in hook.writes if (text := effects.sql_of(patch.program, write))]
+    return sorted(found, key=lambda each: each[0] not in near.function)
+
+
+def earlier_work(patch: Patch, hook: Hook, write: Node) -> list[Node]:
+    siblings = [each for each in write.statement.parent.children if each.end <= write.statement.start]
+    return [each for each in siblings if patch.program.leads_to(each, repeatable(hook))]
+
+
+def _claim_with(patch: Patch, hook: Hook, write: Node, text: Node, change: tuple[str, str], name: str) -> None:
+    """Make an existing statement the gate of the work, moving it up if work comes before it."""
+    earlier = earlier_work(patch, hook, write)
+    if not earlier:
+        patch.sub(text, *change)
+        sql.stop_unless_changed(patch, write, name)
+        return
+    need(text in write and write.discarded and sql.in_transaction(patch, write))
+    changed = write.wrapped.text.replace(text.text, re.sub(change[0], change[1], text.text, count=1, flags=re.I | re.S))
+    stop = idioms.when(write, idioms.negation(write, sql.rows_changed(patch, write, name)), sql.stop(patch, write))
+    patch.before(earlier[0], idioms.let(write, name, changed.replace(f"\n{write.indent}", "\n")) + f"\n{stop}")
+    patch.remove(write)
+
+
+def _extended(text: Node, clause: str) -> tuple[str, str]:
+    if text.says(r"\breturning\b"):
+        return r"(?=\s+returning\b)", f" {clause}"
+    escaped = clause.replace("'", r"\\'") if text.text.endswith("'") and not text.text.endswith("'''") else clause
+    quote = re.escape(text.text[-3:] if text.text[-3:] in ('"""', "'''") else text.text[-1])
+    return rf"(?=;?\s*{quote}$)", f" {escaped}"
+
+
+@rewrite("conditional_update", *REPEATS)
+def conditional_update(patch: Patch, place: Node, hook: Hook) -> None:
+    """Let the update that marks the order as done succeed once, and do the rest only then."""
+    write, text = need([each for each in sql_writes(patch, hook, place) if re.search(_SETS_DONE, each[1].value, re.S)])[
+        0
+    ]
+    column, value = need(re.search(_SETS_DONE, text.value, re.S)).groups()
+    open_to_all = not re.search(rf"(?is)where.*\b{column}\b", text.value)
+    clause = f"{like(text.value, 'AND')} {column} <> {value}"
+    _claim_with(patch, hook, write, text, _extended(text, clause) if open_to_all else ("^", ""), "claimed")
+
+
+@rewrite("unique_constraint", *REPEATS)
+def unique_record(patch: Patch, place: Node, hook: Hook) -> None:
+    """Make the provider's id unique in the table that records it, and do the work only if the insert is new."""
+    for write, text in sql_writes(patch, hook, place):
+        insert = re.search(r"(?i)insert\s+(or\s+\w+\s+)?into\s+(\w+)\s*\(([^)]*)\)", text.value)
+        names = [each.strip() for each in insert[3].split(",")] if insert else []
+        ids = [
+            name for name in names if re.search(_PROVIDER_ID, name, re.I) or (name == "id" and write in markers(hook))
+        ]
+        if insert and ids and not write.up("loop"):
+            if not re.search(rf"(?i)\b{ids[0]}\b[^,]*(unique|primary key)", patch.program.source.code):
+                add_to_schema(
+                    patch, f"CREATE UNIQUE INDEX IF NOT EXISTS {insert[2]}_{ids[0]}_key ON {insert[2]} ({ids[0]})"
+                )
+            tolerant = insert[1] or text.says("on conflict")
+            change = ("^", "") if tolerant else _extended(text, like(text.value, "ON CONFLICT DO NOTHING"))
+            _claim_with(patch, hook, write, text, change, "inserted")
+            return
+
+
+@rewrite("conditional_update", "check_then_act")
+def lock_the_row(patch: Patch, test: Node) -> None:
+    """Lock the row while it is checked and changed, so that a second copy waits and then sees it done."""
+    origins = [each for each in patch.program.origins(test.condition) if each.function is test.function]
+    query = first(call for each in origins for call in each.calls(r"\.objects\.(get|filter)$"))
+    if query:
+        patch.suffix(query.receiver, ".select_for_update()")
+        if not query.function.parent.says("atomic"):
+            patch.require(query.module, "django.db", "transaction")
+            patch.wrap(query.onward, "with transaction.atomic():")
+        return None
+    need(patch.program.says("postgres|psycopg|['\"]pg['\"]"))
+    for call in (call for each in origins for call in each.all("call")):
+        if (text := effects.sql_of(patch.program, call)) and sql.in_transaction(patch, call):
+            return patch.sub(text, *_extended(text, like(text.value, "FOR UPDATE")))
+        if call.python and call.is_call(r"(session|db)\.get$"):
+            return patch.add_item(call.field("arguments"), "with_for_update=True")
+
+
+@rewrite("conditional_update", *REPEATS)
+def conditional_client_update(patch: Patch, place: Node, hook: Hook) -> None:
+    """Let the update that marks the order as done succeed once, and do the rest only then."""
+    done = (
+        (w, p)
+        for w in hook.writes
+        if w.is_call(r"\.update$")
+        for p in w.all("pair")
+        if re.fullmatch(DONE, p.right.value, re.I)
+    )
+    write, pair = need(next(done, None))
+    need(not write.python and not earlier_work(patch, hook, write))
+    if write.is_call(r"\.from\(\)\.update$"):
+        chain = write.up("await").bare
+        need(chain.bound.raw == "object_pattern" and not chain.says(r"\.select\("))
+        patch.suffix(chain, f'.neq("{pair.key}", {pair.right.text}).select("{pair.key}")')
+        patch.add_item(chain.bound, "data: claimed")
+        checked = at(chain.onward, 1)
+        patch.after(
+            checked if checked.kind == "if" else chain,
+            idioms.when(write, "!claimed?.length", idioms.leave(patch, write)),
+        )
+    else:
+        need(write.discarded)
+        patch.prefix(write.statement, "const claimed = ")
+        patch.suffix(write.target, "Many")
+        patch.add_item(patch.program.option(write, "where").right, f"{pair.key}: {{ not: {pair.right.text} }}")
+        patch.after(write, idioms.when(write, "!claimed.count", idioms.leave(patch, write)))
+
+
+@rewrite("status_guard", "unguarded_effect")
+def status_guard(patch: Patch, place: Node, hook: Hook) -> None:
+    """Do nothing for an order that is already marked as done."""
+    marks = [
+        each
+        for each in hook.writes
+        if each.kind == "assign" and re.fullmatch(DONE, each.right.value or each.right.key, re.I)
+    ]
+    mark = need(first(sorted(marks, key=lambda each: each.function is not place.function)))
+    guard = idioms.when(mark, idioms.equals(mark, mark.left.text, mark.right.text), idioms.leave(patch, mark))
+    patch.before(first([*earlier_work(patch, hook, mark), mark]), guard)

@@ -1,0 +1,140 @@
+"""Reads a provider's list to its end."""
+
+from app.analysis.rewrites import idioms
+from app.analysis.rewrites.candidate import rewrite
+from app.analysis.rewrites.patch import Patch, need
+from app.analysis.syntax import effects
+from app.analysis.syntax.node import Node, first
+
+
+def _mentions(patch: Patch, call: Node) -> list[Node]:
+    """The expressions that stand for the list: the call, or the variable that holds it."""
+    results = effects.results_of(patch.program, call)
+    return [use for each in results for use in (effects.uses(each.bound) if each.bound else [each.wrapped])]
+
+
+@rewrite("auto_paginate", "first_page_only")
+def auto_paginate(patch: Patch, call: Node, by_hand: bool) -> None:
+    """Let the SDK follow the list to its last page."""
+    need(not by_hand)
+    if call.is_call("octokit"):
+        return _collected(
+            patch, call, f"{call.dotted.partition('.')[0]}.paginate({call.target.text}, {call.arg(0).text})"
+        )
+    if call.is_call(r"twilio|messages\."):
+        limit = patch.program.option(call, "limit")
+        return patch.remove_item(limit) if limit else patch.sub(call.target, "page$", "list")
+    if call.is_call(r"get\w+List$"):
+        return _by_offset(patch, call)
+    if call.python:
+        return _python_sdk(patch, call)
+    if call.is_call("paddle"):
+        page = need(first(call.function.calls(r"\.next$")))
+        patch.define(call, _collect(call))
+        return patch.replace(page, f"collect({page.receiver.text})")
+    patch.define(call, _collect(call))
+    _collected(patch, call, f"collect({call.text})")
+
+
+def _collect(near: Node) -> str:
+    signature, items = ("<T>(list: AsyncIterable<T>)", ": T[]") if near.module.typed else ("(list)", "")
+    return f"async function collect{signature} {{\n\tconst items{items} = [];\n\tfor await (const item of list) items.push(item);\n\treturn items;\n}}"
+
+
+def _collected(patch: Patch, call: Node, everything: str) -> None:
+    """Put an array of all the items where a page's `data` was used."""
+    patch.splice(call.module, call.start, call.end, everything)
+    if call.bound.raw == "object_pattern":
+        return patch.replace(call.bound, need(len(call.bound.children) == 1 and call.bound.all("name"))[-1].text)
+    for use in need([each for each in _mentions(patch, call) if each.parent.key == "data"]):
+        patch.splice(use.module, use.end, use.parent.end, "")
+
+
+def _python_sdk(patch: Patch, call: Node) -> None:
+    for use in _mentions(patch, call):
+        holder = use.parent if use.parent.key == "data" else use
+        iterated = holder.parent.kind == "loop"
+        if iterated or holder is not use:
+            patch.splice(use.module, use.end, holder.end, ".auto_paging_iter()" + ")" * (not iterated))
+            patch.prefix(use, "list(" * (not iterated))
+
+
+def _by_offset(patch: Patch, call: Node) -> None:
+    need(not call.python)
+    options = "".join(f"{each.text}, " for each in call.arg(0).children if each.key not in ("limit", "offset"))
+    patch.before(
+        call,
+        f"const everything{': any[]' * call.module.typed} = [];\nfor (;;) {{\n"
+        f"\tconst page = await {call.target.text}({{ {options}limit: 100, offset: everything.length }});\n"
+        "\teverything.push(...page.data);\n\tif (page.data.length < 100) break;\n}",
+    )
+    patch.replace(call.wrapped, "{ data: everything, totalCount: everything.length }")
+
+
+@rewrite("auto_paginate", "first_page_only")
+def follow_the_pages(patch: Patch, call: Node, by_hand: bool) -> None:
+    """Ask for the next page until there is none."""
+    need(by_hand and call.bound.kind == "name")
+    parse = need(first(use.parent.parent for use in effects.uses(call.bound) if use.parent.key == "json"))
+    provider = next(
+        (
+            name
+            for name in ("github", "paddle", "stripe", "resend")
+            if patch.program.flows(call, rf"api\.(\w+\.)?{name}")
+        ),
+        "",
+    )
+    need(provider)
+    wait = "await " * (call.wrapped.kind == "await")
+    rest = [each.text for each in call.args[1:] if each.key != "params"]
+    again = f"{wait}{call.target.text}({', '.join(['url', *rest])})"
+    name = idioms.spelled(call, "all_pages")
+    patch.define(call, _python_pager(patch, call, provider, wait) if call.python else _script_pager(call, provider))
+    patch.replace(
+        parse,
+        f"{wait}{name}({call.bound.text}, lambda url: {again.removeprefix(wait)})"
+        if call.python
+        else f"{name}({call.bound.text}, (url{': string' * call.module.typed}) => {again.removeprefix(wait)})",
+    )
+
+
+def _python_pager(patch: Patch, call: Node, provider: str, wait: str) -> str:
+    items = "" if provider == "github" else '["data"]'
+    cursor = "after" if provider == "resend" else "starting_after"
+    more, url = {
+        "github": ('"next" in response.links', 'response.links["next"]["url"]'),
+        "paddle": (
+            'response.json()["meta"]["pagination"]["has_more"]',
+            'response.json()["meta"]["pagination"]["next"]',
+        ),
+    }.get(
+        provider,
+        (
+            'response.json()["has_more"]',
+            f'start + ("&" if "?" in start else "?") + "{cursor}=" + body["data"][-1]["id"]',
+        ),
+    )
+    start = "\tstart = str(response.url)\n" * ("start +" in url)
+    return (
+        f"{'async ' * bool(wait)}def all_pages(response, get):\n{start}\tbody = response.json()\n\twhile {more}:\n"
+        f"\t\tresponse = {wait}get({url})\n\t\tresponse.raise_for_status()\n\t\tbody{items} += response.json(){items}\n\treturn body"
+    )
+
+
+def _script_pager(call: Node, provider: str) -> str:
+    items = "" if provider == "github" else ".data"
+    cursor = "after" if provider == "resend" else "starting_after"
+    url = {
+        "github": '/<([^>]+)>; rel=.next./.exec(response.headers.get("link") ?? "")?.[1]',
+        "paddle": "page.meta.pagination.has_more && page.meta.pagination.next",
+    }.get(
+        provider, f'page.has_more && `${{start}}${{start.includes("?") ? "&" : "?"}}{cursor}=${{page.data.at(-1).id}}`'
+    )
+    signature = "response: Response, get: (url: string) => Promise<Response>" if call.module.typed else "response, get"
+    start = "\tconst start = response.url;\n" * ("start" in url)
+    return (
+        f"async function allPages({signature}) {{\n{start}\tconst body{': any' * call.module.typed} = await response.json();\n"
+        f"\tfor (let page = body; ; ) {{\n\t\tconst next = {url};\n\t\tif (!next) return body;\n\t\tresponse = await get(next);\n"
+        "\t\tif (!response.ok) throw new Error(`The provider answered ${response.status}`);\n"
+        f"\t\tpage = await response.json();\n\t\tbody{items}.push(...page{items});\n\t}}\n}}"
+    )

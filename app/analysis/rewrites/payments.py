@@ -1,0 +1,109 @@
+"""Hands over goods only for money that has arrived."""
+
+from app.analysis.rewrites import idioms
+from app.analysis.rewrites.candidate import rewrite
+from app.analysis.rewrites.patch import Patch, need
+from app.analysis.rewrites.state import listen_too
+from app.analysis.syntax import effects
+from app.analysis.syntax.hooks import Hook, event_in, read
+from app.analysis.syntax.node import Node, first
+
+_LATER = "checkout.session.async_payment_succeeded"
+
+
+@rewrite("check_status", "status_too_lenient")
+def only_succeeded(patch: Patch, test: Node, lists_success: bool) -> None:
+    """Take a payment for made only when its status is `succeeded`."""
+    condition = patch.program.value(test.condition) if test.condition.kind == "name" else test.condition
+    status = need(
+        first(each for each in condition.all("member", "subscript", "call", "name") if each.dotted.endswith("status"))
+    )
+    inverted = condition.says(r"!=|\bnot\b|^!")
+    patch.replace(condition, idioms.equals(test, status.text, '"succeeded"', negated=inverted == lists_success))
+
+
+@rewrite("check_status", "status_unread")
+def check_the_status(patch: Patch, charge: Node) -> None:
+    """Stop unless the payment's status is `succeeded`."""
+    result = effects.results_of(patch.program, charge)[-1]
+    if not result.bound:
+        need(result.discarded)
+        patch.prefix(result.statement, "intent = " if result.python else "const intent = ")
+    need(not result.bound or result.bound.kind == "name")
+    status = read(result.bound, "status") if result.bound else "intent.status"
+    refusal = idioms.refuse(patch, result.function, 402, "The payment was not completed")
+    patch.after(result, idioms.when(result, idioms.equals(result, status, '"succeeded"', negated=True), refusal))
+
+
+@rewrite("check_status", "status_unread", "status_too_lenient")
+def decline_what_needs_approval(patch: Patch, place: Node) -> None:
+    """Have Stripe decline a card that needs approval, so that the app's handling of declines applies."""
+    confirm = need(patch.program.option(place, "confirm"))
+    need(not patch.program.option(place, "error_on_requires_action"))
+    option = (
+        "error_on_requires_action=True"
+        if confirm.raw == "keyword_argument"
+        else '"error_on_requires_action": True'
+        if place.python
+        else "error_on_requires_action: true"
+    )
+    patch.add_item(confirm.parent, option)
+
+
+@rewrite("check_status", "completed_taken_for_paid")
+def wait_for_the_money(patch: Patch, completed: Node, hook: Hook) -> None:
+    """Fulfil a checkout only once it is paid, which for a bank debit is a later event."""
+    need(not hook.says("payment_status"))
+    if _LATER not in hook.events:
+        listen_too(patch, completed, _LATER)
+    branch = completed.up("if", "case")
+    inside = [each for each in hook.writes if branch and patch.program.leads_to(branch, [each])]
+    calls = [
+        call
+        for call in hook.all("call")
+        if patch.program.value(call.target).kind == "function" and effects.does_work(patch.program, call)
+    ]
+    places = [*(each for each in calls if each in branch), *inside, *calls, *hook.writes]
+    place = need(first(each for each in places if idioms.stripe_object(patch, each) or event_in(each.function)))
+    if session := idioms.stripe_object(patch, place):
+        status = read(session, "payment_status")
+    else:
+        status = read(event_in(place.function), "data", "object", "payment_status")
+    statement = place.up("with").statement if session.start < place.up("with").start else place
+    patch.before(statement, idioms.when(place, idioms.equals(place, status, '"unpaid"'), idioms.leave(patch, place)))
+
+
+@rewrite("check_status", "session_status_taken_for_paid")
+def read_payment_status(patch: Patch, test: Node) -> None:
+    """Ask whether the session is paid, not whether it is finished."""
+    status = (
+        test.left.text
+        if "payment_status" in test.left.text
+        else "payment_status".join(test.left.text.rsplit("status", 1))
+    )
+    negated = test.operator.startswith("!") != (test.right.value == "complete")
+    patch.replace(test, idioms.equals(test, status, '"unpaid"', negated=negated))
+
+
+@rewrite("check_status", "return_taken_for_paid")
+def check_on_return(patch: Patch, place: Node, handler: Node) -> None:
+    """Ask Stripe whether the session is paid before the return page fulfils it."""
+    function = place.function
+    ending = idioms.refuse(patch, function, 402, "The payment has not arrived") if function is handler else "return;"
+    if place.is_call("retrieve") and place.bound.kind == "name":
+        return patch.after(
+            place, idioms.when(place, idioms.equals(place, read(place.bound, "payment_status"), '"unpaid"'), ending)
+        )
+    known = (each for each in function.all("member", "subscript", "call", "name") if each.start < place.start)
+    identity = need(first(each for each in known if each.says(r"session_?id\W*$") and each.parent.left is not each))
+    if place.python:
+        patch.require(place.module, "stripe")
+    else:
+        idioms.make_async(patch, function)
+    session = (
+        f"stripe.checkout.Session.retrieve({identity.text})"
+        if place.python
+        else f"await stripe.checkout.sessions.retrieve({identity.text})"
+    )
+    unpaid = idioms.equals(place, "checkout.payment_status", '"unpaid"')
+    patch.before(place, idioms.let(place, "checkout", session) + "\n" + idioms.when(place, unpaid, ending))

@@ -1,0 +1,169 @@
+"""Makes calls to a provider safe to repeat, and honest about failing."""
+
+from app.analysis.rewrites import idioms
+from app.analysis.rewrites.candidate import rewrite
+from app.analysis.rewrites.patch import Patch, need, source_of
+from app.analysis.syntax import effects
+from app.analysis.syntax.node import Node, first
+
+_PYTHON_RETRY = """{define} with_backoff(send, attempts=5):
+\tfor attempt in range(1, attempts + 1):
+{attempt}
+\t\t{sleep}({wait})"""
+_PYTHON_BY_ERROR = """\t\ttry:
+\t\t\treturn {wait}send()
+\t\texcept Exception as error:
+\t\t\tif str(getattr(error, "{status}", "")) != "429" or attempt == attempts:
+\t\t\t\traise"""
+_PYTHON_BY_ANSWER = """\t\tresponse = {wait}send()
+\t\tif response.status_code != 429 or attempt == attempts:
+\t\t\treturn response"""
+_SCRIPT_RETRY = """async function withBackoff{signature} {{
+\tfor (let attempt = 1; ; attempt++) {{
+{attempt}
+\t\tawait new Promise((resolve) => setTimeout(resolve, {wait} * 1000));
+\t}}
+}}"""
+_SCRIPT_BY_ERROR = """\t\ttry {{
+\t\t\treturn await send();
+\t\t}} catch (err{any}) {{
+\t\t\tif ((err.statusCode ?? err.status ?? err.response?.status) !== 429 || attempt === attempts) throw err;
+\t\t}}"""
+_SCRIPT_BY_ANSWER = """\t\tconst answer{any} = await send();
+\t\tif ({passed} || attempt === attempts) return answer;"""
+
+
+def _fresh_key(patch: Patch, near: Node) -> str:
+    if near.python:
+        if near.module.root.says(r"from uuid import.*uuid4"):
+            return "str(uuid4())"
+        patch.require(near.module, "uuid")
+        return "str(uuid.uuid4())"
+    if near.module.root.says(r"\bDeno\.|\bcrypto\.randomUUID"):
+        return "crypto.randomUUID()"
+    patch.require(near.module, "node:crypto", "randomUUID")
+    return "randomUUID()"
+
+
+def _one_key(patch: Patch, call: Node, retry: Node) -> str:
+    """Make a key once, outside whatever retries the call, and bring it to the call."""
+    name = idioms.spelled(call, "idempotency_key")
+    if retry.kind == "function":
+        need(retry is call.function or call in retry)
+        outside = [each for each in patch.program.callers(retry) if each not in retry]
+        patch.add_item(
+            retry.field("parameters"), f"{name}=None" if call.python else f"{name} = {_fresh_key(patch, call)}"
+        )
+        for each in patch.program.callers(retry):
+            if call.python:
+                patch.add_item(
+                    each.field("arguments"), f"{name}={_fresh_key(patch, each) if each in outside else name}"
+                )
+            elif each not in outside:
+                need(len(each.args) == len(retry.parameters))
+                patch.add_item(each.field("arguments"), name)
+        return name
+    patch.before(need(retry), idioms.let(call, name, _fresh_key(patch, retry)))
+    function = call.function
+    while call not in retry:
+        patch.add_item(
+            function.field("parameters"), f"{name}=None" if call.python else f"{name}{'?: string' * call.module.typed}"
+        )
+        call = need(first(each for each in patch.program.callers(function) if patch.program.leads_to(retry, [each])))
+        patch.add_item(call.field("arguments"), f"{name}={name}" if call.python else name)
+        function = call.function
+    return name
+
+
+@rewrite("idempotency_key", "retried_without_a_key")
+def send_a_key(patch: Patch, call: Node, retry: Node) -> None:
+    """Make one idempotency key for the operation, and send it with every attempt."""
+    arguments = call.field("arguments")
+    if call.is_call(effects.HTTP_CALL):
+        option = patch.program.option(call, "headers")
+        headers = patch.program.value(option.right or option)
+        if headers.kind == "object" and retry in headers.function and headers.start < retry.start:
+            return patch.add_item(headers, f'"Idempotency-Key": {_fresh_key(patch, call)}')
+        entry = f'"Idempotency-Key": {_one_key(patch, call, retry)}'
+        if not option:
+            need(call.python)
+            patch.add_item(arguments, f"headers={{{entry}}}")
+        elif option.right.kind == "object":
+            patch.add_item(option.right, entry)
+        elif call.python:
+            patch.replace(option.right, f"{{**{option.right.text}, {entry}}}")
+        else:
+            patch.replace(option, f"headers: {{ ...{(option.right or option).text}, {entry} }}")
+        return None
+    name = _one_key(patch, call, retry)
+    if not call.python:
+        patch.add_item(*((call.arg(1), name) if call.arg(1).kind == "object" else (arguments, f"{{ {name} }}")))
+    elif (call.arg(0) and not call.arg(0).says(r"^\*\*")) or patch.program.option(call, "params"):
+        patch.add_item(arguments, f'options={{"idempotency_key": {name}}}')
+    else:
+        patch.add_item(arguments, f"idempotency_key={name}")
+
+
+@rewrite("idempotency_key", "key_made_for_each_attempt")
+def one_key_for_all_attempts(patch: Patch, key: Node, call: Node, retry: Node) -> None:
+    """Make the idempotency key once, outside the retries."""
+    pair = first(each for each in key.all("pair") if each.key.lower().startswith("idempotency"))
+    value = pair.right or key
+    if value.kind == "string" and value.says(r"[-_:/]\$?\{attempt\w*\}"):
+        patch.sub(value, r"[-_:/]\$?\{attempt\w*\}", "")
+    elif value.bound.kind == "name" and value in retry and retry.kind != "function":
+        patch.remove(value)
+        patch.before(retry, source_of(value.statement))
+    elif value.bound.text == idioms.spelled(call, "idempotency_key"):
+        patch.remove(value)
+        _one_key(patch, call, retry)
+    else:
+        patch.replace(value, _one_key(patch, call, retry))
+
+
+@rewrite("check_status", "answer_unchecked")
+def check_the_answer(patch: Patch, place: Node, call: Node) -> None:
+    """Treat every answer but a success as a failure."""
+    response = call.bound.text or "response"
+    if not call.bound:
+        need(call.discarded)
+        patch.prefix(call.statement, f"{response} = " if call.python else f"const {response} = ")
+    tests = [each for each in call.onward if each.kind == "if" and each.condition.says(rf"\b{response}\.status")]
+    if call.python:
+        check = f"{response}.raise_for_status()"
+    elif idioms.is_handler(patch, call.function) and not effects.attempt_around(call):
+        check = idioms.when(
+            call, f"!{response}.ok", idioms.refuse(patch, call.function, 502, "The provider refused the request")
+        )
+    else:
+        check = f"if (!{response}.ok) throw new Error(`The provider answered ${{{response}.status}}`);"
+    patch.after(tests[-1] if tests else call, check)
+
+
+@rewrite("backoff", "throttling_unhandled", "retry_after_ignored")
+def back_off(patch: Patch, place: Node, call: Node | None = None) -> None:
+    """Wait and try again when the provider answers 429."""
+    call = call or place
+    by_hand, waits = call.is_call(effects.HTTP_CALL) and not call.is_call("axios"), call.wrapped.kind == "await"
+    if call.python:
+        patch.require(call.module, "asyncio" if waits else "time")
+        status = "code" if call.says("^resend") else "http_status" if call.says("stripe") else "status"
+        attempt = (_PYTHON_BY_ANSWER if by_hand else _PYTHON_BY_ERROR).format(wait="await " * waits, status=status)
+        wait = 'float(response.headers.get("retry-after", 2**attempt))' if by_hand else "2**attempt"
+        sleep = "await asyncio.sleep" if waits else "time.sleep"
+        patch.define(
+            call, _PYTHON_RETRY.format(define="async def" if waits else "def", attempt=attempt, sleep=sleep, wait=wait)
+        )
+        patch.prefix(call, "with_backoff(lambda: ")
+    else:
+        typed, resend = call.module.typed, call.is_call(r"(emails|batch)\.send$")
+        passed = "answer.status !== 429" if by_hand else 'answer.error?.name !== "rate_limit_exceeded"'
+        attempt = (_SCRIPT_BY_ANSWER if by_hand or resend else _SCRIPT_BY_ERROR).format(
+            any=": any" * typed, passed=passed
+        )
+        told = 'answer.headers.get("retry-after")' if by_hand else 'answer.headers?.["retry-after"]'
+        wait = f"(Number({told}) || 2 ** attempt)" if by_hand or resend else "2 ** attempt"
+        signature = "<T>(send: () => Promise<T>, attempts = 5): Promise<T>" if typed else "(send, attempts = 5)"
+        patch.define(call, _SCRIPT_RETRY.format(signature=signature, attempt=attempt, wait=wait))
+        patch.prefix(call, "withBackoff(() => ")
+    patch.suffix(call, ")")

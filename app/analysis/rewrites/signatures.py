@@ -1,0 +1,296 @@
+"""Verifies each event's signature, over its raw body, before anything else."""
+
+from app.analysis.rewrites import idioms
+from app.analysis.rewrites.candidate import rewrite
+from app.analysis.rewrites.patch import Patch, need, source_of
+from app.analysis.rules.signatures import RAW_BODY
+from app.analysis.syntax import effects
+from app.analysis.syntax.hooks import Hook
+from app.analysis.syntax.node import Node, first
+
+_SECRET = r"(?:webhook|signing|endpoint)_?secret"
+_SVIX = ("resend", "clerk", "agentmail")
+
+
+def _raw_body(patch: Patch, hook: Hook) -> str:
+    """An expression for the bytes that came, in the handler. It arranges for them to be kept where they are not."""
+    handler, framework = hook.handler, idioms.web(hook.handler)
+    if handler.python and "await" in framework.body:
+        idioms.make_async(patch, handler)
+        if not any(each.says(r"\bRequest\b") for each in handler.parameters):
+            patch.require(handler.module, "fastapi", "Request")
+            patch.prefix(need(handler.parameters)[0], "request: Request, ")
+    if handler.python or "rawBody" in framework.body:
+        return framework.body
+    if framework.body.endswith(".text()"):
+        return _text_once(patch, handler, framework.body)
+    request = handler.parameters[0].variable
+    if hook.route.declaration.says(r"\.(raw|text)\(") and not hook.says(r"body\??\.(type|data|event)"):
+        return framework.body
+    if not patch.program.says(r"rawBody\s*="):
+        parsers = patch.program.calls(r"(express|bodyParser)\.json$")
+        for parser in need(parsers):
+            any_request = ": any" * parser.module.typed
+            keep = f"verify: (req{any_request}, _res, raw) => {{ req.rawBody = raw; }}"
+            patch.add_item(*((parser.arg(0), keep) if parser.args else (parser.field("arguments"), f"{{ {keep} }}")))
+    return f"({request} as any).rawBody" if handler.module.typed else f"{request}.rawBody"
+
+
+def _text_once(patch: Patch, handler: Node, reading: str) -> str:
+    """A fetch-style body can be read once, so its JSON then comes from the same text."""
+    if (read := first(handler.calls(r"req\w*\.text$"))) and read.bound:
+        return read.bound.text
+    parse = need(first(handler.calls(r"req\w*\.json$")))
+    patch.before(handler.body.child(0), f"const rawBody = {reading};")
+    patch.replace(parse.up("await"), "JSON.parse(rawBody)")
+    return "rawBody"
+
+
+@rewrite("verify_signature", "no_verification")
+def verify_signature(patch: Patch, place: Node, hook: Hook, stand_in: Node) -> None:
+    """Verify the provider's signature over the raw body, and refuse whatever fails or has none."""
+    handler = hook.handler
+    if hook.provider == "twilio":
+        condition = _twilio_refuses(patch, stand_in.function or handler)
+        if stand_in:
+            return patch.replace(stand_in.condition, condition)
+        return patch.before(
+            _opening(handler), idioms.when(handler, condition, idioms.refuse(patch, handler, 403, "Invalid signature"))
+        )
+    body = _raw_body(patch, hook)
+    secret = idioms.environment(patch, handler, _SECRET, f"{hook.provider.upper()}_WEBHOOK_SECRET")
+    refusal = idioms.refuse(patch, handler, 400, "Invalid signature")
+    read = first(each for each in handler.all("assign") if each.left.text == body)
+    place_it = patch.after if read else patch.before
+    if hook.provider == "stripe" or hook.provider in _SVIX:
+        check, error = (
+            _stripe_check(patch, handler, body, secret)
+            if hook.provider == "stripe"
+            else _svix_check(patch, handler, body, secret)
+        )
+        code = (
+            f"try:\n\t{check}\nexcept {error}:\n\t{refusal}"
+            if handler.python
+            else f"try {{\n\t{check};\n}} catch {{\n\t{refusal}\n}}"
+        )
+        return place_it(read or _opening(handler), code)
+    need(hook.provider in ("paddle", "github"))
+    header = idioms.web(handler).header % ("paddle-signature" if hook.provider == "paddle" else "x-hub-signature-256")
+    _define_is_signed(patch, handler, hook.provider, secret)
+    signed = f"{idioms.spelled(handler, 'is_signed')}({body}, {header})"
+    place_it(read or _opening(handler), idioms.when(handler, idioms.negation(handler, signed), refusal))
+
+
+def _opening(handler: Node) -> Node:
+    return first(each for each in handler.body.children if each.child(0).kind != "string")
+
+
+def _stripe_check(patch: Patch, handler: Node, body: str, secret: str) -> tuple[str, str]:
+    given = f"({body}, {idioms.web(handler).header % 'stripe-signature'}, {secret})"
+    if handler.python:
+        patch.require(handler.module, "stripe")
+        idioms.add_dependency(patch, handler, "stripe", "")
+        return f"stripe.Webhook.construct_event{given}", "(ValueError, stripe.SignatureVerificationError)"
+    client = "stripe" if any(name.text == "stripe" for name in handler.module.root.all("name")) else "Stripe"
+    if not handler.module.root.says(rf"(?-i:\b{client}\b)(?![-'\"/])"):
+        patch.require(handler.module, "stripe", "Stripe")
+        idioms.add_dependency(patch, handler, "stripe", ">=18")
+    if handler.module.root.says(r"\bDeno\."):
+        return f"await {client}.webhooks.constructEventAsync{given}", ""
+    return f"{client}.webhooks.constructEvent{given}", ""
+
+
+def _svix_check(patch: Patch, handler: Node, body: str, secret: str) -> tuple[str, str]:
+    if handler.python:
+        patch.require(handler.module, "svix.webhooks", "Webhook, WebhookVerificationError")
+        idioms.add_dependency(patch, handler, "svix", "")
+        return f"Webhook({secret}).verify({body}, dict(request.headers))", "(ValueError, WebhookVerificationError)"
+    patch.require(handler.module, "npm:svix@1" if handler.module.root.says(r"\bDeno\.") else "svix", "Webhook")
+    idioms.add_dependency(patch, handler, "svix", "^1.60.0")
+    headers = "".join(
+        f'\n\t\t"svix-{name}": {idioms.web(handler).header % f"svix-{name}"},'
+        for name in ("id", "timestamp", "signature")
+    )
+    return f"new Webhook({secret}).verify({body}, {{{headers}\n\t}})", ""
+
+
+def _twilio_refuses(patch: Patch, function: Node) -> str:
+    token = idioms.environment(patch, function, "auth_?token", "TWILIO_AUTH_TOKEN")
+    framework = idioms.web(function)
+    signature = framework.header % "x-twilio-signature"
+    if function.python:
+        patch.require(function.module, "twilio.request_validator", "RequestValidator")
+        url, form = {
+            "request.body": ("request.build_absolute_uri()", "request.POST"),
+            "request.get_data()": ("request.url", "request.form"),
+        }.get(framework.body, ("str(request.url)", "await request.form()"))
+        return f"not RequestValidator({token}).validate(\n\t{url}, {form}, {signature}\n)"
+    need(framework.body.endswith(".body") and function.module.root.says(r"(import|const) twilio\b"))
+    request = function.parameters[0].variable
+    url = f"`${{{request}.protocol}}://${{{request}.headers.host}}${{{request}.originalUrl}}`"
+    return f'!twilio.validateRequest({token}, {signature} ?? "", {url}, {framework.body})'
+
+
+def _define_is_signed(patch: Patch, handler: Node, provider: str, secret: str) -> None:
+    paddle = provider == "paddle"
+    if handler.python:
+        for module in ("hashlib", "hmac", *(["time"] * paddle)):
+            patch.require(handler.module, module)
+        timed = (
+            '\tparts = [part.partition("=")[::2] for part in header.split(";")]\n\tsent_at = dict(parts).get("ts", "")\n'
+            "\tif not sent_at.isdecimal() or abs(time.time() - int(sent_at)) > 300:\n\t\treturn False\n"
+        )
+        signed = 'f"{sent_at}:".encode() + body' if paddle else "body"
+        verdict = (
+            'any(name == "h1" and hmac.compare_digest(value.encode(), digest.encode()) for name, value in parts)'
+            if paddle
+            else 'hmac.compare_digest(header.encode(), f"sha256={digest}".encode())'
+        )
+        digest = f"\tdigest = hmac.new({secret}.encode(), {signed}, hashlib.sha256).hexdigest()\n"
+        return patch.define(
+            handler, f"def is_signed(body: bytes, header: str) -> bool:\n{timed * paddle}{digest}\treturn {verdict}"
+        )
+    patch.require(handler.module, "node:crypto", "createHmac, timingSafeEqual")
+    parameters = 'body: string | Buffer, header = ""' if handler.module.typed else 'body, header = ""'
+    timed = "\tconst sentAt = Number(/ts=(\\d+)/.exec(header)?.[1]);\n\tif (!(Math.abs(Date.now() / 1000 - sentAt) <= 300)) return false;\n"
+    prefix = ".update(`${sentAt}:`)" * paddle
+    patch.define(
+        handler,
+        f"function isSigned({parameters}) {{\n{timed * paddle}"
+        f'\tconst digest = createHmac("sha256", {secret}){prefix}.update(body).digest();\n'
+        '\treturn (header.match(/[0-9a-f]{64}/g) ?? []).some((given) => timingSafeEqual(Buffer.from(given, "hex"), digest));\n}',
+    )
+
+
+@rewrite("verify_signature", "optional_verification")
+def always_verify(patch: Patch, test: Node, check: Node) -> None:
+    """Verify every request, whether or not it brings a signature."""
+    other = test.field("alternative")
+    if check in test.condition:
+        present, failed = test.condition.left.text, source_of(test.condition.right)
+        patch.replace(test.condition, f"not {present} or {failed}" if test.python else f"!{present} || {failed}")
+    elif test.kind == "ternary":
+        patch.replace(test, source_of(check.wrapped))
+    elif check in test:
+        patch.unwrap(test, other.body or other.child(0)) if check in other else patch.unwrap(test, test.body)
+    elif test.body.says(r"return true"):
+        patch.sub(test.body, r"(?<=return )true", "False" if test.python else "false")
+    else:
+        patch.remove(test)
+
+
+@rewrite("verify_signature", "failed_verification_ignored")
+def refuse_on_failure(patch: Patch, place: Node) -> None:
+    """Refuse a request whose signature is wrong."""
+    if idioms.is_handler(patch, place.function) or place.kind == "if":
+        ending = idioms.refuse(patch, place.function, 400, "Invalid signature")
+    else:
+        ending = "raise" if place.python else f"throw {need(place.field('parameter')).text};"
+    if place.body.kind != "block":
+        return patch.replace(place.body, f"{{\n\t{place.body.text}\n\t{ending}\n}}")
+    fallbacks = [each for each in place.body.children if not effects.is_idle(each)]
+    for statement in fallbacks[:-1]:
+        patch.remove(statement)
+    if fallbacks:
+        patch.replace(fallbacks[-1], ending)
+    else:
+        patch.append(place.body, ending)
+
+
+@rewrite("verify_signature", "verdict_unread")
+def heed_the_verdict(patch: Patch, check: Node, promise: bool) -> None:
+    """Wait for the signature check, and act on its answer."""
+    if promise:
+        idioms.make_async(patch, check.function)
+        return patch.prefix(check, "await ")
+    refusal = idioms.refuse(patch, check.function, 403, "Invalid signature")
+    if check.bound:
+        patch.after(check, idioms.when(check, idioms.negation(check, check.bound.text), refusal))
+    else:
+        patch.replace(check.statement, idioms.when(check, idioms.negation(check, source_of(check.wrapped)), refusal))
+
+
+@rewrite("verify_signature", "stale_signature_accepted")
+def refuse_stale(patch: Patch, check: Node) -> None:
+    """Refuse a signature that is more than five minutes old."""
+    parts = (
+        part for origin in patch.program.origins(check.statement) for part in origin.all("name", "member", "subscript")
+    )
+    stamp = need(
+        first(part for part in parts if part.says(r"(^|\W)(t|ts|\w*timestamp)\W*$") and part.function is check.function)
+    )
+    if check.python:
+        patch.require(check.module, "time")
+    old = (
+        f"abs(time.time() - int({stamp.text})) > 300"
+        if check.python
+        else f"Math.abs(Date.now() / 1000 - Number({stamp.text})) > 300"
+    )
+    answers = not idioms.is_handler(patch, check.function) and not check.function.all("throw")
+    ending = (
+        ("return False" if check.python else "return false;")
+        if answers
+        else idioms.refuse(patch, check.function, 400, "Stale signature")
+    )
+    patch.before(check, idioms.when(check, old, ending))
+
+
+@rewrite("raw_body", "parsed_before_verifying")
+def mount_before_the_parser(patch: Patch, parser: Node, hook: Hook, mount: Node) -> None:
+    """Put the webhook's route before the JSON parser, so that it gets the raw body."""
+    need(
+        hook.route.declaration.says(r"\.raw\(")
+        and hook.handler not in mount
+        and len(hook.handler.module.root.calls(r"router\.\w+$")) == 1
+    )
+    patch.remove(mount)
+    patch.before(parser, source_of(mount))
+
+
+@rewrite("raw_body", "parsed_before_verifying")
+def raw_before_the_parser(patch: Patch, parser: Node, hook: Hook, mount: Node) -> None:
+    """Read the webhook's body as bytes before the JSON parser can take it."""
+    use = parser.child(0)
+    prefix = "" if hook.handler in mount else mount.child(0).arg(0).value
+    path = (prefix + hook.route.path).rstrip("/")
+    patch.before(
+        parser, f'{use.target.text}("{path}", {use.arg(0).receiver.text}.raw({{ type: "application/json" }}));'
+    )
+    for call in hook.handler.calls(r"JSON\.stringify$"):
+        if call.arg(0).key == "body":
+            patch.replace(call, f"{call.arg(0).text}.toString()")
+
+
+@rewrite("raw_body", "reserialised_body")
+def verify_the_raw_body(patch: Patch, call: Node, hook: Hook) -> None:
+    """Check the signature against the bytes that came, unchanged."""
+    if not call.is_call("stringify$|dumps$"):
+        return patch.sub(call, r"(?<=[\"'])(ascii|latin.?1|binary|iso-8859-1)", "utf-8")
+    body = _raw_body(patch, hook)
+    encoded = call.parent.parent if call.parent.key == "encode" else call
+    as_text = (
+        ".decode()"
+        if call.python and encoded is call
+        else ".toString()"
+        if body.endswith(("body", "rawBody")) and "." in body
+        else ""
+    )
+    if call.function is hook.handler or (call.python and "await" not in body and call.function.says(r"\brequest\b")):
+        return patch.replace(encoded, f"({body}){as_text}" if "await" in body and as_text else body + as_text)
+    index = need([i + 1 for i, each in enumerate(call.function.parameters) if each.variable == call.arg(0).text])[0] - 1
+    patch.replace(encoded, call.arg(0).text + as_text)
+    for caller in patch.program.callers(call.function):
+        if not patch.program.flows(caller.arg(index), RAW_BODY):
+            patch.replace(caller.arg(index), body)
+
+
+@rewrite("signing_secret", "wrong_secret")
+def signing_secret(patch: Patch, secret: Node, hook: Hook) -> None:
+    """Verify with the endpoint's signing secret."""
+    patch.replace(secret, idioms.environment(patch, secret, _SECRET, f"{hook.provider.upper()}_WEBHOOK_SECRET"))
+
+
+@rewrite("verify_signature", "synchronous_verifier")
+def asynchronous_verifier(patch: Patch, call: Node) -> None:
+    """Use the SDK's asynchronous verifier, which works with this runtime's crypto."""
+    patch.replace(call.target, f"{'await ' * (call.wrapped.kind != 'await')}{call.target.text}Async")

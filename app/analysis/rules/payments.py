@@ -1,0 +1,121 @@
+"""Goods go out for money that did not come."""
+
+import re
+from collections.abc import Iterator
+
+from app.analysis.rules.state import mention
+from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
+from app.analysis.syntax import effects
+from app.analysis.syntax.node import Node, first
+
+DECLINE, UNPAID = "decline_treated_as_paid", "unpaid_checkout_fulfilled"
+_INTENT = r"payment_?intents?\.(create|confirm|retrieve)(_async)?$|charges?\.create$"
+_SESSION = r"checkout\.sessions?\.retrieve(_async)?$"
+_NOT_PAID = r"requires_(action|payment_method|confirmation)|processing|failed|cancell?ed|declined"
+
+
+def charges(app: App) -> Iterator[Node]:
+    """Calls whose answer says whether a card was charged."""
+    for call in app.program.all("call"):
+        direct = call.is_call(_INTENT) and (not call.is_call("intents?.create") or app.program.option(call, "confirm"))
+        if direct or (call.arg(0).says(r"/payment_intents\b") and call.says("confirm")):
+            yield call
+
+
+def status_tests(app: App, charge: Node) -> list[Node]:
+    found = []
+    for result in effects.results_of(app.program, charge):
+        for test in result.function.all("if", "ternary"):
+            origins = app.program.origins(test.condition)
+            on_status = any(origin.says(r"\Wstatus\b(?!_)") for origin in origins[:3]) or test.condition.says(
+                r"\bstatus\b"
+            )
+            if test.start > result.start and on_status and not test.up("catch") and not test.condition.says(r"\d{3}"):
+                found.append(test)
+    return found
+
+
+@rule(DECLINE)
+def status_too_lenient(app: App) -> Iterator[Match]:
+    for charge in charges(app):
+        tests = status_tests(app, charge)
+        named = {test: " ".join(o.code for o in [test.condition, *_constants(app, test)]) for test in tests}
+        if any("succeeded" in words and not _lenient(words) for words in named.values()):
+            continue
+        for test in [test for test, words in named.items() if _lenient(words)][:1]:
+            summary = f"{brief(test.condition)} lets through payments that have not succeeded."
+            yield Match(test, SURE, summary, lists_success="succeeded" in named[test])
+
+
+def _constants(app: App, test: Node) -> list[Node]:
+    values = (app.program.value(name) for name in test.condition.all("name"))
+    return [value for value in values if value.kind in ("list", "binary") or value.is_call("set$")]
+
+
+def _lenient(words: str) -> bool:
+    return bool(re.search(_NOT_PAID, words))
+
+
+@rule(DECLINE)
+def status_unread(app: App) -> Iterator[Match]:
+    for charge in charges(app):
+        if not status_tests(app, charge) and not charge.is_call("retrieve"):
+            strict = app.program.option(charge, "error_on_requires_action|off_session")
+            summary = "The payment's status is never read, and a card that needs approval raises no error."
+            yield Match(charge, PLACE if strict else LIKELY, summary)
+
+
+@rule(DECLINE)
+def decline_caught(app: App) -> Iterator[Match]:
+    for charge in charges(app):
+        for result in effects.results_of(app.program, charge):
+            for catch in effects.catches(effects.attempt_around(result)):
+                if not effects.exits(catch.body) and not result.up("loop"):
+                    yield Match(catch, LIKELY, "A declined card is caught here, and the purchase carries on.")
+
+
+@rule(UNPAID)
+def completed_taken_for_paid(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        completed = mention(hook, "checkout.session.completed")
+        if completed and hook.writes:
+            checked = hook.says("payment_status")
+            card_only = app.program.says(r"payment_method_types\W+card.\]|mode\W+subscription")
+            waits = hook.says("async_payment_succeeded")
+            weight = PLACE if checked or (card_only and not waits) else SURE if waits else LIKELY
+            summary = "`checkout.session.completed` is taken for payment, though a bank debit completes unpaid."
+            yield Match(completed, weight, summary, "delayed", hook=hook)
+
+
+@rule(UNPAID)
+def session_status_taken_for_paid(app: App) -> Iterator[Match]:
+    for test in app.program.all("binary"):
+        if (
+            test.right.value == "complete"
+            and test.left.says(r"\Wstatus\b")
+            and not test.function.says("payment_status")
+        ):
+            yield Match(test, SURE, "A session is `complete` before a delayed payment has arrived.", "delayed")
+        elif test.left.says("payment_status") and test.right.value in ("failed", "canceled", "pending", "declined"):
+            yield Match(test, SURE, f"`payment_status` is never `{test.right.value}`; it is `unpaid`.", "delayed")
+
+
+@rule(UNPAID)
+def return_taken_for_paid(app: App) -> Iterator[Match]:
+    returns = [app.program.option(call, "success_url|return_url") for call in app.program.calls(r"sessions?\.create")]
+    urls = " ".join(origin.text for each in returns for origin in app.program.origins(each))
+    for route in app.routes:
+        word = next((part for part in reversed(route.path.split("/")) if part.replace("-", "_").isidentifier()), "")
+        parts = [part for part in app.program.reach(route.handler) if part.kind == "function"]
+        retrieve = first(call for part in parts for call in part.calls(_SESSION))
+        named = (word and f"/{word}" in urls) or (route.handler.name and f'{route.handler.name}"' in urls)
+        if any(hook.handler is route.handler for hook in app.hooks) or not (retrieve or named):
+            continue
+        opens = any(part.calls(r"sessions?\.create") for part in parts)
+        if (
+            (done := effects.writes(app.program, *parts))
+            and not opens
+            and not any(p.says("payment_status") for p in parts)
+        ):
+            summary = f"Opening {route.path} fulfils the order without asking whether it was paid."
+            yield Match(retrieve or done[0], LIKELY, summary, "return", handler=route.handler)

@@ -1,0 +1,148 @@
+"""Calls to a provider that are repeated, refused, throttled or cut into pages."""
+
+from collections.abc import Iterator
+
+from app.analysis.rules.delivery import error_unread
+from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
+from app.analysis.syntax import effects
+from app.analysis.syntax.node import NOTHING, Node, first
+
+AUTH, LIMIT = "provider_auth_error_swallowed", "rate_limit_unhandled"
+STRIPE_WRITE = r"(payment_?intents?|charges?|refunds?|transfers?|payouts?|subscriptions?|invoice_?items?|invoices?|customers?|sessions?)\.create(_async)?$"
+FRESH = r"uuid|random|Date\.now|time\.time|\.now\(|token_hex|nanoid|attempt"
+_RETRY = r"attempt|retr(y|ies)|\btries\b|backoff|tenacity"
+_PAGES = r"auto_?paging|has_?more|starting_?after|next_?(page|cursor)|\boffset\b|paginate|\blinks?\b|\bpage\b\s*(\+|=)|for await"
+_LISTS = (
+    r"(stripe|paddle|client|v1|clerk\w*|twilio|octokit|resend|github)(\(\))?\.[\w.]*\.(list\w*|search|page|get\w+List)$"
+)
+
+
+def provider_writes(app: App) -> list[Node]:
+    return [
+        call for call in app.program.all("call") if _is_stripe_write(app, call) or effects.is_send(app.program, call)
+    ]
+
+
+def _is_stripe_write(app: App, call: Node) -> bool:
+    return call.is_call(STRIPE_WRITE) and app.program.flows(call.target, r"stripe")
+
+
+def retried_by(app: App, call: Node, depth: int = 2) -> Node:
+    """The loop, the wrapper's call, or the function by which a call is tried again."""
+    for outer in call.ancestors():
+        header = outer.text[: outer.body.start - outer.start].lower()
+        counts = "range(" in header or outer.raw == "while_statement" or header.count(";") == 2
+        if (
+            outer.kind == "loop"
+            and (counts or "attempt" in header or "delay" in header)
+            and (outer.says(_RETRY) or outer.all("try"))
+        ):
+            return outer
+        if outer.is_call(_RETRY):
+            return outer
+        if outer.kind == "function":
+            again = any(each in outer for each in app.program.callers(outer))
+            if again or any(each.says(_RETRY) for each in outer.decorators):
+                return outer
+    twin = first(other for other in call.function.all("call") if other.dotted == call.dotted and other.up("catch"))
+    if twin and effects.attempt_around(call):
+        return effects.attempt_around(call)
+    return first(retried_by(app, each, depth - 1) for each in app.program.callers(call.function)) if depth else NOTHING
+
+
+@rule("retry_without_idempotency_key")
+def retried_without_a_key(app: App) -> Iterator[Match]:
+    for call in provider_writes(app):
+        retry, key = retried_by(app, call), app.program.option(call, "idempotency.?key")
+        weighty = call.is_call(r"intent|charge|refund|transfer|payout") or call.is_call(effects.HTTP_CALL)
+        if not key and not call.function.says("idempotency") and not call.is_call(r"messages\.create"):
+            summary = f"{brief(call)} is sent again after a failure, with no idempotency key."
+            if retry or weighty:
+                yield Match(call, PLACE if not retry else SURE if weighty else LIKELY, summary, retry=retry)
+
+
+@rule("retry_without_idempotency_key")
+def key_made_for_each_attempt(app: App) -> Iterator[Match]:
+    for call in provider_writes(app):
+        retry, key = retried_by(app, call), app.program.option(call, "idempotency.?key")
+        for origin in app.program.origins(key.right or key):
+            repeated = origin in retry or (retry and origin in call.function and retry not in call.function)
+            if origin.says(FRESH) and (repeated or not retry) and not origin.says(r"^\{|\.(get|find)\w*\("):
+                summary = f"The idempotency key {brief(origin)} is new on each attempt, so it joins none of them."
+                yield Match(origin, SURE if repeated else PLACE, summary, retry=retry, call=call)
+                break
+
+
+@rule(AUTH, LIMIT, "webhook_lost_on_failure", "decline_treated_as_paid")
+def answer_unchecked(app: App) -> Iterator[Match]:
+    for call in app.program.all("call"):
+        if effects.is_provider_request(app.program, call) and not call.is_call("axios|got|ky|urlopen"):
+            scopes = [result.function for result in effects.results_of(app.program, call)]
+            whole = r"\.ok\b|raise_for_status|is_(success|error)|status(_code)?\s*(>=?\s*(300|299|400|399)|<|!==?\s*20|not in)|==\s*20\d"
+            if not any(scope.says(whole) for scope in scopes):
+                summary = f"The answer to {brief(call)} is used without checking that it is a success."
+                believed = first(use for use in effects.uses(call.bound) if use.parent.key == "json")
+                weight = SURE if effects.is_send(app.program, call) else LIKELY
+                yield Match(believed or call, weight, summary, call=call)
+
+
+@rule(AUTH, LIMIT, "webhook_lost_on_failure")
+def returned_error_ignored(app: App) -> Iterator[Match]:
+    for call in app.program.calls(r"(emails|batch)\.send$|contacts\.create$"):
+        for result in [] if call.python else effects.results_of(app.program, call):
+            if error_unread(result) and result is effects.results_of(app.program, call)[-1]:
+                yield Match(result, SURE, "Resend returns its error instead of throwing, and nothing here fails on it.")
+
+
+@rule(AUTH, LIMIT)
+def provider_error_caught(app: App) -> Iterator[Match]:
+    for call in provider_writes(app):
+        for site in [call, *app.program.callers(call.function)]:
+            for catch in effects.catches(effects.attempt_around(site)):
+                quiet = (
+                    effects.is_idle(catch.body)
+                    or (catch.body.says(r"return\b")
+                    and not catch.body.says("false|fail|err(or)?\\W*:"))
+                )
+                if quiet and not effects.reports_failure(catch.body):
+                    summary = f"A failure of {brief(call)} is caught here, and the caller goes on as if it had worked."
+                    yield Match(catch, PLACE if retried_by(app, call) else LIKELY, summary)
+            if site.parent.key == "catch" and not effects.reports_failure(site.parent.parent.arg(0)):
+                yield Match(site.parent.parent, LIKELY, f"A failure of {brief(call)} is caught and dropped.")
+
+
+@rule(LIMIT)
+def throttling_unhandled(app: App) -> Iterator[Match]:
+    for call in provider_writes(app):
+        sites = [call, *app.program.callers(call.function)]
+        handled = any(site.function.says(r"429|rate_?limit|retry.after") for site in sites) or retried_by(app, call)
+        batch = any(site.up("loop") or site.function.parent.parent.is_call(r"\.(map|forEach)$") for site in sites)
+        summary = f"{brief(call)} runs for each item of a batch, and nothing waits and tries again after a 429."
+        yield Match(call, LIKELY if batch and not handled else PLACE, summary)
+
+
+@rule(LIMIT)
+def retry_after_ignored(app: App) -> Iterator[Match]:
+    for call in provider_writes(app):
+        retry = retried_by(app, call)
+        parts = app.program.reach(retry)
+        if any(part.says(r"429|rate_?limit") for part in parts) and not any(part.says("retry.after") for part in parts):
+            wait = first(each for part in parts for each in part.calls(r"sleep$|wait$|delay$|setTimeout$"))
+            yield Match(wait or retry, LIKELY, "The wait after a 429 takes no notice of `Retry-After`.", call=call)
+
+
+@rule("pagination_truncated")
+def first_page_only(app: App) -> Iterator[Match]:
+    for call in app.program.all("call"):
+        by_hand = effects.is_provider_request(app.program, call) and not effects.is_send(app.program, call)
+        sites = [call, *app.program.callers(call.function)] if by_hand or call.is_call(_LISTS) else []
+        if by_hand and not any(site.says(r"limit|per_page|PageSize|s(\.json)?[\"'`?]") for site in sites):
+            continue
+        if sites and not call.says(r"limit\W+1\b"):
+            scopes = [result.function or result.statement for result in effects.results_of(app.program, call)]
+            paged = any(scope.says(_PAGES) for scope in scopes)
+            lazy = call.is_call(r"(paddle|twilio|messages)\b.*\.list$") and not scopes[0].says(r"\.next\(\)|limit")
+            summary = f"{brief(call)} returns one page, and nothing asks for the next."
+            yield Match(
+                call, PLACE if paged or lazy or call.says(r"customer|email") else LIKELY, summary, by_hand=by_hand
+            )

@@ -1,0 +1,93 @@
+"""Session tokens that are believed too easily."""
+
+from collections.abc import Iterator
+
+from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
+from app.analysis.syntax import effects
+from app.analysis.syntax.node import Node
+
+SIGNATURE, CLAIMS = "jwt_signature_unverified", "jwt_claims_unchecked"
+_VERIFIES = r"(jwt|jsonwebtoken)\.verify$|jwtVerify$|verifyToken$|verify_token$|compactVerify$|authenticate_?Request$|validate_?Session$"
+_PEEKS = r"(jwt|jsonwebtoken)\.decode$|decodeJwt$|jwt_?decode$|get_unverified_claims$"
+_TOPICS = {"exp": "expired", "nbf": "early", "iss": "issuer", "aud": "audience"}
+
+
+def verifications(app: App) -> list[Node]:
+    decodes = [call for call in app.program.calls(r"jwt\.decode$") if call.python and not _switched_off(app, call)]
+    return [
+        *decodes,
+        *(call for call in app.program.calls(_VERIFIES) if app.program.value(call.target).kind != "function"),
+    ]
+
+
+def _switched_off(app: App, call: Node) -> bool:
+    return app.program.value(app.program.option(call, "verify(_signature)?").right).text == "False"
+
+
+@rule(SIGNATURE, CLAIMS)
+def decoded_not_verified(app: App) -> Iterator[Match]:
+    checked = verifications(app)
+    for call in app.program.all("call"):
+        by_hand = call.is_call(r"JSON\.parse$|json\.loads$") and all(
+            app.program.flows(call, sign) for sign in (r"split\(.\..", r"base64|atob|b64")
+        )
+        if (by_hand or call.is_call(_PEEKS)) and call not in checked:
+            beside = any(each.function is call.function for each in checked) or call.function.says(r"\.verify\(")
+            summary = f"{brief(call)} reads the token's claims without checking who signed it."
+            yield Match(call, PLACE if beside and not call.up("catch") else SURE, summary)
+
+
+@rule(SIGNATURE)
+def algorithm_left_to_the_token(app: App) -> Iterator[Match]:
+    for call in verifications(app):
+        allowed = app.program.value(app.program.option(call, "algorithms").right)
+        mixed = allowed.says(r"\bnone\b") or (allowed.says("HS256") and allowed.says("RS256"))
+        if mixed or allowed.says(r"\balg\b"):
+            yield Match(allowed, SURE, f"With {brief(allowed)}, the token chooses how it is checked.")
+
+
+@rule(CLAIMS)
+def claim_check_switched_off(app: App) -> Iterator[Match]:
+    for call in verifications(app):
+        for claim, topic in _TOPICS.items():
+            option = app.program.option(call, f"verify_{claim}")
+            if option.right.text == "False":
+                yield Match(option, PLACE if claim == "aud" else SURE, f"The `{claim}` claim is not checked.", topic)
+        for name, topic in (("ignoreExpiration", "expired"), ("ignoreNotBefore", "early")):
+            if (option := app.program.option(call, name)) and option.right.text != "false":
+                yield Match(option, SURE, f"`{name}` lets a token work outside its time.", topic)
+
+
+@rule(CLAIMS)
+def leeway_too_long(app: App) -> Iterator[Match]:
+    for call in verifications(app):
+        option = app.program.option(call, "leeway|clockTolerance|clock_?Skew\\w*")
+        value = app.program.value(option.right)
+        least = 60_000 if option.key.lower().endswith("ms") else 60
+        digits = value.text.replace("_", "")
+        if value.says(r"\*|\d ?(h|d|m)|days|hours|minutes|Infinity") or (digits.isdigit() and int(digits) >= least):
+            yield Match(option, SURE, f"With {brief(option)}, a token works long after it expires.", "expired")
+
+
+@rule(CLAIMS)
+def expiry_forgiven(app: App) -> Iterator[Match]:
+    for call in verifications(app):
+        for catch in effects.catches(effects.attempt_around(call)):
+            if catch.says("expired") and (catch.body.calls(f"{_PEEKS}|{_VERIFIES}") or catch.body.says(r"\.payload\b")):
+                yield Match(catch, SURE, "An expired token is caught here, and its claims are used anyway.", "expired")
+
+
+@rule(CLAIMS, SIGNATURE)
+def addressee_unchecked(app: App) -> Iterator[Match]:
+    for call in verifications(app):
+        if call.is_call("compactVerify$") and not call.function.says(r"\bexp\b"):
+            yield Match(call, SURE, "`compactVerify` checks the signature and none of the claims.", "expired")
+        elif app.program.says(r"issuer|\biss\b|\bazp\b|authorized_?parties|audience") and call.function.says(
+            r"issuer|\biss\b|azp|parties|audience"
+        ):
+            yield Match(call, PLACE, "The token is checked here.")
+        else:
+            by_sdk = call.is_call(r"Token$|Request$|Session$")
+            yield Match(
+                call, PLACE if by_sdk else LIKELY, "Neither the token's issuer nor its audience is checked.", "issuer"
+            )

@@ -1,0 +1,1 @@
+"""One view of Python, JavaScript and TypeScript syntax, and of how values move through it."""

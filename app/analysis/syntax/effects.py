@@ -1,0 +1,128 @@
+"""Recognises what a piece of code does: writes, sends, answers, and gives up."""
+
+import re
+
+from app.analysis.syntax.node import NOTHING, Node, first
+from app.analysis.syntax.program import Program
+
+SDK_SEND = r"(emails|batch)\.send(_async)?$|messages\.(create|send)(_async)?$|send_?mail$|send_message$"
+HTTP_CALL = r"^(fetch|got|ky|axios)$|(axios|got|ky|requests|httpx|client|session|http|api)(\(\))?\.(post|get|put|request)$|urlopen$"
+PROVIDER_HOST = r"api\.(\w+\.)?(stripe|paddle|resend|twilio|clerk|github|descope|agentmail|surge)\.|verify\.twilio"
+LOGGING = r"^(console|log|logger|logging|print|traceback)\b|\.log(ger)?\.|^log\w*$|sentry"
+_STORE = r"\.(create(Many)?|insert\w*|update\w*|upsert|save|add|set(nx|ex)?|[hs](set|add)|h?incr\w*|[lr]?push|append|delete\w*|commit|\w+_or_create|rpc)$|writeFile\w*$|write_text$"
+_NOT_A_STORE = r"^(res|reply|response|c|ctx|headers|url|hmac|mac)\b|createH(mac|ash)|^stripe\b|searchParams"
+_ADDS = r"\.(create(Many)?|insert(One|Many)?|h?incr\w*|[lr]?push|append|rpc)$|(session|db)\.add$"
+_SQL_WRITE = r"^\s*(insert\s+(or\s+\w+\s+)?into|update\s+\S+\s+set|delete\s+from)\b"
+_SQL_RUN = r"\.(run|query|execute|exec|fetch\w*|get|all)$|^(run|query|execute|sql)$"
+_FAILURE = r"\b[45]\d\d\b|abort\(|HttpResponse(Bad|Forb|Server)|next\(\w|reject\(|HTTP_[45]"
+
+
+def sql_of(program: Program, call: Node) -> Node:
+    """The string of the statement that a call runs, whether given to it or prepared earlier."""
+    if not call.is_call(_SQL_RUN):
+        return NOTHING
+    prepared = program.value(call.receiver)
+    given = program.value(prepared.arg(0) if prepared.is_call(r"\.(prepare|query)$") else call.arg(0))
+    text = given.arg(0) if given.is_call(r"text$") else given
+    return text if re.match(r"(?i)\s*(select|insert|update|delete|with)\b", text.value) else NOTHING
+
+
+def is_send(program: Program, call: Node) -> bool:
+    if call.is_call(SDK_SEND):
+        return True
+    return is_provider_request(program, call) and (call.is_call("post$") or call.says(r"\bPOST\b"))
+
+
+def is_provider_request(program: Program, call: Node) -> bool:
+    """A hand-written HTTP call to a provider."""
+    if not call.is_call(HTTP_CALL) or call.parent.raw == "decorator" or sql_of(program, call):
+        return False
+    return any(program.flows(part, PROVIDER_HOST) for part in (call.arg(0), call.arg(1), call.receiver))
+
+
+def is_write(program: Program, node: Node) -> bool:
+    if node.kind in ("assign", "augment"):
+        return node.left.kind in ("member", "subscript") and not node.left.says(_NOT_A_STORE + r"|^(req|request|g)\.")
+    if node.kind != "call":
+        return False
+    if sql := sql_of(program, node):
+        return bool(re.match(_SQL_WRITE, sql.value, re.I))
+    return is_send(program, node) or (node.is_call(_STORE) and not node.is_call(f"{_NOT_A_STORE}|{LOGGING}"))
+
+
+def writes(program: Program, *parts: Node) -> list[Node]:
+    return [node for part in parts for node in part.all("call", "assign", "augment") if is_write(program, node)]
+
+
+def does_work(program: Program, node: Node) -> bool:
+    return bool(writes(program, node, *(part for part in program.reach(node) if part.kind == "function")))
+
+
+def accumulates(program: Program, write: Node) -> bool:
+    """Doing it twice is not the same as doing it once."""
+    if write.kind == "assign":
+        return write.right.kind == "binary" and write.right.operator in "+-" and write.left.key in write.right.text
+    if sql := sql_of(program, write):
+        plain_insert = sql.says(r"insert\s+into") and not sql.says(r"on\s+(conflict|duplicate)")
+        return plain_insert or sql.says(r"(\w+)\s*=\s*(\w+\.|coalesce\()?\1\b[, 0)]*\s*[+-]")
+    grows = write.says(r"\b(increment|decrement|\$inc)\b|\bF\(")
+    return write.kind == "augment" or grows or is_send(program, write) or write.is_call(_ADDS)
+
+
+def reports_failure(block: Node) -> bool:
+    return bool(block.all("throw")) or any(
+        call.says(_FAILURE) for call in block.all("return", "call") if not call.is_call(LOGGING)
+    )
+
+
+def exits(block: Node) -> bool:
+    return bool(block.all("return", "throw", "break_statement", "continue_statement") or block.calls("^abort$"))
+
+
+def is_idle(block: Node) -> bool:
+    """It logs at most."""
+    calls = [call for call in block.all("call") if not any(a.is_call(LOGGING) for a in (call, *call.ancestors()))]
+    return not calls and not block.all("assign", "augment", "throw", "return")
+
+
+def catches(attempt: Node) -> list[Node]:
+    return [child for child in attempt.children if child.kind == "catch"]
+
+
+def attempt_around(node: Node) -> Node:
+    """The `try` whose body holds the node, and that catches something."""
+    attempt = node.up("try")
+    while attempt and not (node in attempt.body and catches(attempt)):
+        attempt = attempt.up("try")
+    return attempt
+
+
+def guards(node: Node) -> list[Node]:
+    """The conditions of its function that stand before or around a node."""
+    return [test for test in (node.function or node.module.root).all("if", "ternary") if test.start < node.start]
+
+
+def uses(name: Node) -> list[Node]:
+    """Later mentions of a variable in its function."""
+    scope = name.function or name.module.root
+    return [each for each in scope.all("name") if each.text == name.text and each.start > name.start]
+
+
+def results_of(program: Program, call: Node) -> list[Node]:
+    """The call, and the calls of the helpers that return its result."""
+    found = [call]
+    for each in found:
+        returned = any(use.wrapped.parent.kind == "return" for use in (each, *(uses(each.bound) if each.bound else [])))
+        if returned or each.function.body.bare is each:
+            found += [caller for caller in program.callers(each.function) if caller not in found]
+    return found
+
+
+def last_answer(handler: Node) -> Node:
+    """The statement with which a handler reports success."""
+    answer = r"^return\b|^(await )?(res|reply|response)\.|^ctx\.(body|status)"
+    own = (node for block in handler.all("block") for node in block.children if node.function is handler)
+    answers = [
+        node for node in own if node.says(answer) and not node.says(_FAILURE) and len(node.text) > len("return;")
+    ]
+    return first(sorted(answers, key=lambda node: -node.start))
