@@ -63,6 +63,8 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
         totals = {"later messages to them": str(int(mailing))} | totals
     if effects and not own and usual and not growing:
         outcome = violated(trial, f"The app treats it as it treats good news: {describe(effects)}.", totals)
+    elif mailing is False and benign and benign.heard and _mailed_after(lab, benign) is False:
+        outcome = violated(trial, f"The mailings stop after good news too ({benign.title}).", totals)
     elif mailing:
         outcome = violated(trial, "The next mailing still went to them.", totals)
     elif shown or mailing is False:
@@ -80,9 +82,7 @@ def _grows(effect: Effect) -> bool:
 
 def _is_plain(effect: Effect) -> bool:
     """A record that says what went wrong is news, although good news adds records to the same list."""
-    return not nouns(str(list(effect.fields.values()))) & (
-        FAILED | {"bounced", "complained", "canceled", "past", "stop"}
-    )
+    return not nouns(str(list(effect.fields.values()))) & (FAILED | {"bounced", "complained", "canceled", "past"})
 
 
 def _visible(lab: Lab, scene: Scene, effects: list[Effect]) -> list[Effect]:
@@ -101,9 +101,7 @@ def _still_mailed(trial: Trial) -> bool | None:
     """Whether the app still writes to this subject. None if it has no message that it plainly should hold back."""
     mailings, stopped = [], False
     for journey in trial.lab.plan.journeys:
-        if not (journey.target and journey.messenger) or (
-            journey is trial.journey and not needs(journey.target) and not _is_a_mailing(journey)
-        ):
+        if not (journey.target and journey.messenger and (needs(journey.target) or _is_a_mailing(journey))):
             continue
         trial.subject.round += 1
         try:
@@ -113,10 +111,16 @@ def _still_mailed(trial: Trial) -> bool | None:
         # A provider may refuse the message itself. The app has still tried to send it.
         tried = any(trial.subject.whose(call.recipients) == "mine" for call in step.calls)
         if not _is_a_mailing(journey):
-            stopped |= not tried and bool(needs(journey.target)) and step.response.status not in (0, 404, 500)
+            stopped |= not tried and step.response.status not in (0, 404, 500)
         elif tried or worked(step.response):
             mailings.append(tried)
     return any(mailings) if mailings else False if stopped else None
+
+
+def _mailed_after(lab: Lab, scene: Scene) -> bool | None:
+    trial = Trial(lab, scene.journey).begin(scene)
+    trial.pass_through(scene)
+    return _still_mailed(trial)
 
 
 def _is_a_mailing(journey: Journey) -> bool:

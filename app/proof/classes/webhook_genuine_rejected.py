@@ -28,11 +28,19 @@ def probes(lab: Lab) -> Iterator[Probe]:
         for scene in [scene for scene in effective_scenes(lab) if scene.provider == provider][:1]:
             title = "A genuine event holds letters outside ASCII"
             yield Probe(f"{scene.key}: accents", title, partial(_accents, lab, scene), topic="accents")
+            if not _verifies(lab, scene):
+                continue  # Accepting these would say nothing, and a diff that adds a verifier would be held to it.
             title = "A genuine event is signed with two secrets, as during a rotation"
             yield Probe(f"{scene.key}: rotation", title, partial(_rotation, lab, scene), True, "rotation")
             for form in _PROXIES if provider == "twilio" else ():
                 title = f"A genuine event comes through a proxy that {form}"
                 yield Probe(f"{scene.key}: {form}", title, partial(_proxied, lab, scene, form), True)
+
+
+def _verifies(lab: Lab, scene: Scene) -> bool:
+    trial = Trial(lab, scene.journey).begin(scene)
+    forged = [trial.send("Forged", partial(wrong_key, trial, scene.provider, event)) for event in trial.happen(scene)]
+    return not any(step.effects for step in forged)
 
 
 def _plain(lab: Lab, scene: Scene) -> Outcome | None:
