@@ -59,11 +59,14 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
     shown = _visible(lab, scene, own)
     totals = figures(shown)
     mailing = _still_mailed(trial) if scene.name in _STOPS_MESSAGES else None
+    stops_anyway = mailing is False and benign is not None and benign.heard and _mailed_after(lab, benign) is False
+    if stops_anyway and not any(journey.messenger and _is_a_mailing(journey) for journey in lab.plan.journeys):
+        mailing, stops_anyway = None, False  # It is a message that is only ever sent once.
     if mailing is not None:
         totals = {"later messages to them": str(int(mailing))} | totals
     if effects and not own and usual and not growing:
         outcome = violated(trial, f"The app treats it as it treats good news: {describe(effects)}.", totals)
-    elif mailing is False and benign and benign.heard and _mailed_after(lab, benign) is False:
+    elif stops_anyway and benign:
         outcome = violated(trial, f"The mailings stop after good news too ({benign.title}).", totals)
     elif mailing:
         outcome = violated(trial, "The next mailing still went to them.", totals)
