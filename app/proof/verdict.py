@@ -1,7 +1,7 @@
 """Decides what the measurements prove. When in doubt the answer is unproven."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.proof.declared import DECLARED
 from app.proof.probes import CUT_SHORT
@@ -40,7 +40,9 @@ class Evidence:
 
 
 def judge(question: Question, evidence: Evidence) -> Judgement:
-    classes = evidence.classes
+    # A fault that shows by itself comes before one that only the other tree confirms.
+    classes = dict(sorted(evidence.classes.items(), key=lambda entry: not any(p.violated for p in entry[1].old)))
+    evidence = replace(evidence, classes=classes)
     targets = _targets(question, classes)
     target = next((each for each in targets if not each.flipped), targets[0]) if targets else None
     if (

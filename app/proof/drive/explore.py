@@ -47,8 +47,8 @@ class Explorer:
         self.actions: dict[int, Action] = {}
         self.ids = count(1)
         self.given: list[Fact] = facts.given(lab.app.snapshot())
-        hooks = {hook.source for hook in lab.plan.hooks}
-        usable = [r for r in lab.routes if lab.code_of(r) not in hooks or r.method != "POST"]
+        hooks = {part for hook in lab.plan.hooks for part in (hook.source, hook.path)}
+        usable = [r for r in lab.routes if not hooks & {lab.code_of(r), r.path} or r.method != "POST"]
         self.routes = sorted((r for r in usable if not vocabulary.is_never(r.purpose)), key=self._priority)
         if len(self.routes) > MOST_ROUTES:
             lab.plan.notes.append(f"Only {MOST_ROUTES} of the app's {len(self.routes)} routes were tried.")

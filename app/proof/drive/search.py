@@ -121,8 +121,6 @@ class Search:
         if added := self._learn(text, "query" if base.body is None else "body"):
             yield base, picks | dict.fromkeys(added, 0)
         blamed = self._blamed(answer) & set(picks)
-        if answer.status == 404:
-            blamed |= {place for place in picks if place[0] == "path"}
         for place in sorted(blamed):
             self._offer(place, text)
         other_encoding = replace(base, encoding="form" if base.encoding == "json" else "json")
@@ -156,7 +154,8 @@ class Search:
             # A validator that echoes the input names every field.
             body = [(entry.get("loc"), entry.get("msg")) for entry in body["detail"] if isinstance(entry, dict)]
         said = nouns(str(body)[:1000])
-        return {place for place in self._options if (nouns(place[1]) - {"id"} or {"id"}) <= said}
+        named = {place for place in self._options if (nouns(place[1]) - {"id"} or {"id"}) <= said}
+        return named | {place for place in self._options if place[0] == "path" and answer.status == 404}
 
 
 def _gist(response: Response) -> tuple[int, str]:
