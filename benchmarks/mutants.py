@@ -43,7 +43,7 @@ def main() -> int:
             prover = Prover(bench, case.app, case.bug)
             for kind, name, text in chosen:
                 report = prover.prove(text).report
-                booted = "" if report.classes else " at boot"
+                booted = "" if report.classes or report.controls else " at boot"
                 totals[kind][report.verdict + booted] += 1
                 expected = report.green_allowed if kind == "harmless" else report.verdict in ("not_fixed", "regressed")
                 reason = "" if expected and not booted else f"\n    {report.reason}"
