@@ -1,5 +1,6 @@
 """A proof as its callers want it: redacted, and with a verdict even when time runs out."""
 
+import secrets
 import time
 from importlib.metadata import version
 from pathlib import Path
@@ -39,13 +40,23 @@ class ProofSummary(BaseModel):
     engine: str
 
 
-def redacted_proof(*, cache: Path, progress: Progress, **request: Any) -> Report:
-    """`request` holds the fields of a ProofRequest."""
-    from workers.jobs.prove import ProofRequest, prove
+def redacted_proof(
+    *, cache: Path, progress: Progress, after: Path | None = None, every_class: bool = False, **request: Any
+) -> Report:
+    """`request` holds the fields of a ProofRequest. With `after`, that tree is judged and the diff is only recorded."""
+    from workers.jobs.bench import Bench
+    from workers.jobs.prove import ProofRequest, Prover, prove
 
     started = time.monotonic()
     try:
-        proof = prove(ProofRequest(**request), cache=cache, progress=progress)
+        asked = ProofRequest(**request)
+        if after is None and not every_class:
+            proof = prove(asked, cache=cache, progress=progress)
+        else:
+            seed = secrets.randbits(31) if asked.seed is None else asked.seed
+            with Bench(cache=cache, progress=progress, seed=seed, tenant=asked.tenant, hosted=asked.hosted) as bench:
+                prover = Prover(bench, asked.tree, asked.bug, asked.scenario, every_class=every_class)
+                proof = prover.compare(after, asked.diff) if after else prover.prove(asked.diff)
     except Cancelled as stopped:
         if progress.stop.is_set():
             raise
@@ -61,7 +72,10 @@ def redacted_proof(*, cache: Path, progress: Progress, **request: Any) -> Report
     if progress.stop.is_set():
         # Ctrl-C may have reached the app too, and its death must not read as a measurement.
         progress.check()
-    return Redactor(proof.secrets).report(proof.report)
+    report = Redactor(proof.secrets).report(proof.report)
+    if asked.scenario:
+        report.stack["scenario"] = Redactor().text(asked.scenario)
+    return report
 
 
 def summarise(report: Report, run_id: str, receipt_url: str) -> ProofSummary:

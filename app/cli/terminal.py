@@ -5,8 +5,8 @@ import re
 import signal
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,6 +19,7 @@ from app.progress import Progress
 from app.runs.verdicts import wording
 
 if TYPE_CHECKING:
+    from app.gate.formats import CheckResult
     from workers.proving import ProofSummary
 
 COLOURS = {"good": "green", "bad": "red", "unsure": "yellow", "plain": "blue"}
@@ -35,7 +36,11 @@ def console(*, stderr: bool = False) -> Console:
 
 def plain(text: str, style: str = "") -> Text:
     """An app's or a user's text, with nothing left in it that a terminal would obey."""
-    return Text(_CONTROL_CHARACTERS.sub("", text), style)
+    return Text(without_controls(text), style)
+
+
+def without_controls(text: str) -> str:
+    return _CONTROL_CHARACTERS.sub("", text)
 
 
 def print_json(value: Any) -> None:
@@ -43,11 +48,12 @@ def print_json(value: Any) -> None:
 
 
 @contextmanager
-def watched(timeout: float | None = None) -> Iterator[Progress]:
+def watched(timeout: float | None = None, *, quiet: bool = False) -> Iterator[Progress]:
     """Shows each phase. Ctrl-C, SIGTERM and a hang-up ask the work to stop, so that it cleans up after itself."""
     from app.runs.redact import Redactor
 
     screen, redactor, stop = console(stderr=True), Redactor(), threading.Event()
+    status = screen.status("")
     meta = click.get_current_context().meta
     seen: set[str] = set()
 
@@ -64,30 +70,57 @@ def watched(timeout: float | None = None) -> Iterator[Progress]:
 
     previous = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     try:
-        with screen.status("") as status:
+        with nullcontext() if quiet else status:
             yield Progress(on_phase, stop, time.monotonic() + timeout if timeout else None)
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
 
 
-def print_proof(summary: "ProofSummary", *, stderr: bool = False) -> None:
+def print_result(
+    label: str,
+    tone: str,
+    reason: str,
+    rows: Iterable[tuple[str, str | Text]],
+    receipt_url: str | None = None,
+    *,
+    stderr: bool = False,
+) -> None:
     screen = console(stderr=stderr)
-    words = wording(summary.verdict)
     screen.print()
-    screen.print(
-        Text.assemble((f" {words.label.upper()} ", f"bold reverse {COLOURS[words.tone]}"), " ", plain(summary.reason))
-    )
+    screen.print(Text.assemble(plain(f" {label.upper()} ", f"bold reverse {COLOURS[tone]}"), " ", plain(reason)))
     table = Table.grid(padding=(0, 2))
     table.add_column(style="dim", no_wrap=True)
     table.add_column(overflow="fold")
-    for label, text in _proof_rows(summary):
-        table.add_row(label, text)
+    for name, value in rows:
+        table.add_row(plain(name), plain(value) if isinstance(value, str) else value)
     for line in screen.render_lines(Padding(table, (1, 0, 0, 2), expand=False), pad=False):
         text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
         text.rstrip()
         screen.print(text)
-    screen.print(Text.assemble("\n  ", ("Receipt  ", "bold"), summary.receipt_url), soft_wrap=True)
+    if receipt_url:
+        screen.print(Text.assemble("\n  ", ("Receipt  ", "bold"), plain(receipt_url)), soft_wrap=True)
+
+
+def print_proof(summary: "ProofSummary", *, stderr: bool = False) -> None:
+    words = wording(summary.verdict)
+    print_result(words.label, words.tone, summary.reason, _proof_rows(summary), summary.receipt_url, stderr=stderr)
+
+
+def print_check(result: "CheckResult") -> None:
+    from app.gate.decision import FAILING, HEADINGS
+
+    rows = [
+        (HEADINGS[item.status], plain(f"{item.title}: {item.detail}", "red" if item.status in FAILING else ""))
+        for item in result.items
+        if item.status != "held"
+    ]
+    rows += (
+        [("Held", plain(", ".join(item.pattern for item in held), "dim"))] if (held := result.having("held")) else []
+    )
+    rows += [("Next", plain(result.next_step))] if result.next_step else []
+    words = wording(result.verdict)
+    print_result(words.label, words.tone, result.reason, rows, result.receipt_url)
 
 
 def _proof_rows(summary: "ProofSummary") -> Iterator[tuple[str, Text]]:

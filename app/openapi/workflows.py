@@ -92,7 +92,8 @@ class _Writer:
             return step, {}
         node = self.schemas.at(route.endpoint.body, route.body_path)
         shaper = self._shaper(verb)
-        members, known = self.schemas.properties(node), {}
+        members = self.schemas.properties(node)
+        known: Json = {}
         required = (self.schemas.first(node, "object") or {}).get("required", ())
         for name, member in members.items():
             is_key = plain(name) == plain(route.collection.key)

@@ -11,6 +11,7 @@ import orjson
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from app.errors import BadInput
+from app.gate.decision import decide
 from app.proof.report import Report
 from app.storage.backend import Backend, discard_blobs, keep_blob
 from app.storage.schema import runs
@@ -60,6 +61,22 @@ def proof_run(tenant_id: str, report: Report) -> tuple[Run, dict[str, Any]]:
         seconds=report.seconds,
     )
     return run, {"report": report.model_dump(mode="json")}
+
+
+def check_run(tenant_id: str, report: Report) -> tuple[Run, dict[str, Any]]:
+    """As `proof_run`, for a report that ran every class and was asked about none."""
+    decision = decide(report)
+    if decision.verdict != "no_regression":
+        report = report.model_copy(update={"verdict": decision.verdict, "reason": decision.reason})
+    run = Run(
+        tenant_id=tenant_id,
+        kind="check",
+        title=f"Check of the change since {report.stack.get('base', 'its base')[:12]}",
+        verdict=decision.verdict,
+        reason=decision.reason,
+        seconds=report.seconds,
+    )
+    return run, {"report": report.model_dump(mode="json"), "decision": decision.model_dump()}
 
 
 def stage_evidence(backend: Backend, run: Run, evidence: dict[str, Any]) -> None:

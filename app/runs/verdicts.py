@@ -22,7 +22,6 @@ VERDICTS = {
     "pattern_proven_fix_unproven": Wording("Pattern only", "unsure", "Reference handlers ran, and your app did not."),
     "no_regression": Wording("No regression", "plain", "Everything that was measured before is no worse after."),
     "held_from_outside": Wording("Held from outside", "plain", "No fault showed in what can be seen from outside."),
-    "faults_found": Wording("Faults found", "bad", "The deployed app mishandled what it was sent."),
     "faults_found": Wording("Faults found", "bad", "A fault was reproduced in the running app."),
     "none_reproduced": Wording("None reproduced", "plain", "Every experiment that could run held."),
     "not_run": Wording("Not run", "unsure", "No experiment could run, so nothing is cleared."),

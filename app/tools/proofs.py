@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from app.errors import BadInput
+from app.gate.git import change_since
 from app.progress import Progress
 from app.runs import receipts, records
 from app.tools.context import Context
@@ -17,13 +19,44 @@ def prove_folder(
     scenario: str | None = None,
     seed: int | None = None,
     progress: Progress,
+    after: Path | None = None,
 ) -> ProofSummary:
     """Never offer this to a remote caller: `path` is read with this process's rights."""
     backend = context.backend
     report = redacted_proof(
-        tree=path, diff=diff, bug=bug, scenario=scenario, seed=seed, cache=backend.settings.cache, progress=progress
+        tree=path,
+        after=after,
+        diff=diff,
+        bug=bug,
+        scenario=scenario,
+        seed=seed,
+        cache=backend.settings.cache,
+        progress=progress,
     )
     run, evidence = records.proof_run(context.tenant.id, report)
     records.save(backend, run, evidence)
     receipts.write_file(backend, run, evidence)
     return summarise(report, run.id, context.receipt_url(run.id))
+
+
+def prove_since(
+    context: Context,
+    path: Path,
+    base: str,
+    *,
+    bug: str = "",
+    scenario: str | None = None,
+    seed: int | None = None,
+    progress: Progress,
+) -> ProofSummary:
+    """`path` holds the fix, committed or not, and git has the rest. For local callers only."""
+    with change_since(path, base) as change:
+        if not change.diff:
+            raise BadInput(
+                cause=f"Nothing in {path} has changed since {base}.",
+                next_step="Name the commit before the fix, such as HEAD~1 or main.",
+            )
+        before, diff, after = change.before, change.diff, change.after
+        return prove_folder(
+            context, before, diff, bug=bug, scenario=scenario, seed=seed, progress=progress, after=after
+        )

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from app.proof.report import Check, Measurement, Report
 from app.runs import records
+from app.runs.receipts import sealed
 from app.runs.records import Run
 from app.runs.verdicts import wording
 from app.storage.backend import Backend
@@ -27,7 +28,7 @@ _LONGEST_DIFF = 2000
 def render(run: Run, evidence: dict[str, Any] | None, *, full: bool = True, **page: Any) -> str:
     """`full` adds the diff and the app's output. A served page passes `home`, and `csrf` for the owner's forms."""
     values: dict[str, Any] = {"home": None, "csrf": None, "local": False, "reported": []} | (evidence or {}) | page
-    if evidence and run.kind == "proof":
+    if evidence and run.kind in ("proof", "check"):
         values["report"] = Report.model_validate(evidence["report"])
     template = _environment.get_template(f"{run.kind if evidence else 'archived'}.html")
     return template.render(values, run=run, full=full, style=Markup(STYLE), policy=CONTENT_SECURITY_POLICY)
@@ -36,8 +37,12 @@ def render(run: Run, evidence: dict[str, Any] | None, *, full: bool = True, **pa
 def write_file(backend: Backend, run: Run, evidence: dict[str, Any]) -> Path:
     path = records.receipt_file(backend, run.id)
     path.parent.mkdir(exist_ok=True)
-    path.write_text(render(run, evidence), "utf-8")
+    path.write_bytes(sealed.seal_page(backend, run, evidence, render(run, evidence)))
     return path
+
+
+def badge(run: Run) -> str:
+    return _environment.get_template("badge.svg").render(run=run)
 
 
 def environment(*folders: Path) -> Environment:
@@ -51,7 +56,7 @@ def environment(*folders: Path) -> Environment:
         auto_reload=False,
     )
     made.filters |= {"when": _when, "duration": duration, "pretty": _pretty, "diff_lines": _diff_lines}
-    made.globals |= {"wording": wording, "shown_check": _shown_check}
+    made.globals |= {"wording": wording, "shown_check": _shown_check, "measured_by": sealed.measured_by}
     return made
 
 

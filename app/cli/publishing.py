@@ -1,0 +1,21 @@
+"""Publishing as a step of another command: a server that is down must not cost the user a verdict."""
+
+import click
+
+from app.errors import TwinproofError
+from app.tools import receipts
+from app.tools.context import Context
+from app.tools.remote import Remote
+
+
+def server(wanted: bool) -> Remote | None:
+    return receipts.require_server(Remote.configured()) if wanted else None
+
+
+def link(context: Context, remote: Remote | None, run_id: str) -> str:
+    if remote:
+        try:
+            return receipts.publish(context, remote, run_id)
+        except TwinproofError as error:
+            click.echo(f"The receipt was not published. {error}", err=True)
+    return context.receipt_url(run_id)

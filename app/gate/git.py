@@ -1,0 +1,97 @@
+"""A folder as it was at a git ref and as it is now. Nothing in the repository is written to."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.analysis.patch import MAX_DIFF_BYTES
+from app.errors import BadInput
+
+_FETCH_IT = "Name a branch, tag or commit. In CI, fetch the history first (fetch-depth: 0)."
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Path
+    after: Path
+    diff: bytes
+    commit: str
+    files: list[str]
+    """Changed and still there, relative to the repository's root."""
+
+
+@contextmanager
+def change_since(path: Path, base: str) -> Iterator[Change]:
+    """From where HEAD left `base`, to the work tree, new files included. Ignored files are in neither."""
+    if not path.is_dir():
+        raise BadInput(cause=f"{path} is not a folder.", next_step="Give the folder that holds the app.")
+    git = _Git(path)
+    outside = BadInput(cause=f"{path} is not in a git repository.", next_step="Run this in one, or pass a diff.")
+    root = Path(git.text("rev-parse", "--show-toplevel", failure=outside))
+    prefix = git.text("rev-parse", "--show-prefix")
+    objects = (path / git.text("rev-parse", "--git-path", "objects")).resolve()
+    commit = _fork_point(git, base)
+    absent = BadInput(cause=f"{prefix} does not exist at {base}.", next_step="Name a ref that has the app.")
+    old = git.text("rev-parse", "--verify", f"{commit}:{prefix}", failure=absent)
+    with tempfile.TemporaryDirectory(prefix="twinproof-git-") as temporary:
+        folder = Path(temporary)
+        (folder / "objects").mkdir()
+        scratch = _Git(
+            root,
+            GIT_INDEX_FILE=str(folder / "index"),
+            GIT_OBJECT_DIRECTORY=str(folder / "objects"),
+            GIT_ALTERNATE_OBJECT_DIRECTORIES='"' + re.sub(r'(["\\])', r"\\\1", str(objects)) + '"',
+        )
+        scratch.run("read-tree", "HEAD")
+        scratch.run("add", "--all", "--", prefix or ".")
+        new = scratch.text("write-tree", f"--prefix={prefix}")
+        for name, tree in (("before", old), ("after", new)):
+            (folder / name).mkdir()
+            scratch.run("read-tree", tree)
+            scratch.run(f"--work-tree={folder / name}", "checkout-index", "--all")
+        diff = scratch.run("diff-tree", "-r", "-p", "--full-index", "--no-ext-diff", "--no-textconv", old, new)
+        if len(diff) > MAX_DIFF_BYTES:
+            cause = f"The diff since {base} is over the {MAX_DIFF_BYTES >> 20} MiB limit."
+            raise BadInput(cause=cause, next_step="Narrow --path, or have git ignore generated files.")
+        names = scratch.run("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", old, new).split(b"\0")
+        files = [prefix + name.decode(errors="replace") for name in names if name]
+        yield Change(folder / "before", folder / "after", diff, commit, files)
+
+
+def _fork_point(git: "_Git", base: str) -> str:
+    unknown = BadInput(cause=f"git knows no commit {base[:100]!r}.", next_step=_FETCH_IT)
+    if "\0" in base:
+        raise unknown
+    commit = git.text("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}", failure=unknown)
+    unrelated = BadInput(cause=f"HEAD and {base[:100]} share no history here.", next_step=_FETCH_IT)
+    return git.text("merge-base", commit, "HEAD", failure=unrelated)
+
+
+class _Git:
+    def __init__(self, folder: Path, **variables: str) -> None:
+        self.folder = folder
+        # A git hook sets these for its own repository and index.
+        inherited = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}
+        self.env = {name: value for name, value in os.environ.items() if name not in inherited} | variables
+
+    def run(self, *arguments: str, failure: BadInput | None = None) -> bytes:
+        quiet = ("core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false", f"core.hooksPath={os.devnull}")
+        command = ["git", "--literal-pathspecs", *(word for setting in quiet for word in ("-c", setting)), *arguments]
+        try:
+            done = subprocess.run(command, cwd=self.folder, env=self.env, stdin=subprocess.DEVNULL, capture_output=True)
+        except FileNotFoundError:
+            raise BadInput(cause="git is not installed.", next_step="Install it, or pass a diff.") from None
+        if done.returncode == 0:
+            return done.stdout
+        said = done.stderr.decode(errors="replace").strip()[:300]
+        if failure and "dubious ownership" not in said:
+            raise failure
+        raise BadInput(cause=f"git failed: {said}", next_step="Check the repository with `git status`.")
+
+    def text(self, *arguments: str, failure: BadInput | None = None) -> str:
+        return os.fsdecode(self.run(*arguments, failure=failure)).removesuffix("\n")
