@@ -10,7 +10,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from app.errors import TwinproofError
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 NUDGE_AFTER = 0.015
 """Long enough for requests that were sent together to have arrived, so that a skipped wait hides no race."""
+STACKS_VARIABLE = "TWINPROOF_STACKS"
 REDIS = "--port 6379 --save '' --appendonly no --protected-mode no --dir /run --hz 1 --loglevel warning"
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,8 @@ class Blueprint:
     env: Mapping[str, str]
     authority: Authority
     source: Source
+    stacks: list[tuple[str, list[str]]] = field(default_factory=list)
+    """What its boots have done, each with the app's own frames. Filled only when STACKS_VARIABLE is set."""
 
 
 class App:
@@ -177,7 +180,17 @@ class App:
             text = failure.output
         return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)
 
+    def stacks(self) -> list[tuple[str, list[str]]]:
+        """The app could forge these, so they only ever say where to look."""
+        if STACKS_VARIABLE in self._blueprint.env and not self.closed and not self._container.failure:
+            with contextlib.suppress(TwinproofError, TypeError, ValueError):
+                for effect, frames_told in self._container.call("stacks"):
+                    stack = [frame for frame in frames_told if re.fullmatch(r".+:\d{1,7}", frame)]
+                    self._blueprint.stacks.append((str(effect), stack))
+        return self._blueprint.stacks
+
     def close(self) -> None:
+        self.stacks()
         self.closed = True
         self._container.close()
         if self._postgres:

@@ -57,6 +57,7 @@ def find(request: FindRequest, *, cache: Path, progress: Progress) -> Search:
                 raise
             search = _weigh(Search(Findings(not_checked=[str(error)])), inspection, {}, None)
         else:
+            locating.record_stacks(side)
             search = examine(bench, side, inspect(side.survey.source), progress)
         bench.phase("")
         result = search.result

@@ -2,24 +2,35 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 from inspect import signature
 
-from app.analysis.rewrites import claims, delivery, events, paging, payments, requests, signatures, state, tokens
 from app.analysis.rewrites.candidate import REWRITES, Candidate, Rewriter
 from app.analysis.rewrites.patch import DoesNotFit, Patch
 from app.analysis.rules.suspicion import LIKELY, App, Suspicion
 
-__all__ = [
-    *("candidates", "strategies"),
-    *("claims", "delivery", "events", "paging", "payments", "requests", "signatures", "state", "tokens"),
-]
+# Importing a module registers its rewrites, and the earlier ones are tried first.
+for _module in (
+    "claims",
+    "events",
+    "delivery",
+    "signatures",
+    "bodies",
+    "ordering",
+    "state",
+    "payments",
+    "requests",
+    "paging",
+    "tokens",
+):
+    import_module(f"{__name__}.{_module}")
 
 _log = logging.getLogger(__name__)
 
 
-def strategies() -> dict[str, str]:
-    """Each name that `fix_pattern` takes, with what its first rewrite does."""
-    return {name: rewriter.__doc__ or "" for name, _, rewriter in sorted(reversed(REWRITES), key=lambda each: each[0])}
+def strategies() -> list[str]:
+    """The names that `fix_pattern` takes."""
+    return sorted({name for name, _, _ in REWRITES})
 
 
 def candidates(app: App, suspicions: Sequence[Suspicion], strategy: str | None = None) -> Iterator[Candidate]:

@@ -109,13 +109,15 @@ def lock_the_row(patch: Patch, test: Node) -> None:
         if not query.function.parent.says("atomic"):
             patch.require(query.module, "django.db", "transaction")
             patch.wrap(query.onward, "with transaction.atomic():")
-        return None
+        return
     need(patch.program.says("postgres|psycopg|['\"]pg['\"]"))
     for call in (call for each in origins for call in each.all("call")):
         if (text := effects.sql_of(patch.program, call)) and sql.in_transaction(patch, call):
-            return patch.sub(text, *_extended(text, like(text.value, "FOR UPDATE")))
+            patch.sub(text, *_extended(text, like(text.value, "FOR UPDATE")))
+            return
         if call.python and call.is_call(r"(session|db)\.get$"):
-            return patch.add_item(call.field("arguments"), "with_for_update=True")
+            patch.add_item(call.field("arguments"), "with_for_update=True")
+            return
 
 
 @rewrite("conditional_update", *REPEATS)
@@ -132,9 +134,15 @@ def conditional_client_update(patch: Patch, place: Node, hook: Hook) -> None:
     need(not write.python and not earlier_work(patch, hook, write))
     if write.is_call(r"\.from\(\)\.update$"):
         chain = write.up("await").bare
-        need(chain.bound.raw == "object_pattern" and not chain.says(r"\.select\("))
+        if selection := first(chain.calls(r"\.select$")):
+            patch.suffix(selection.receiver, f'.neq("{pair.key}", {pair.right.text})')
+            return
+        need(chain.bound.raw == "object_pattern" or chain.discarded)
         patch.suffix(chain, f'.neq("{pair.key}", {pair.right.text}).select("{pair.key}")')
-        patch.add_item(chain.bound, "data: claimed")
+        if chain.bound:
+            patch.add_item(chain.bound, "data: claimed")
+        else:
+            patch.prefix(chain.statement, "const { data: claimed } = ")
         checked = at(chain.onward, 1)
         patch.after(
             checked if checked.kind == "if" else chain,

@@ -19,11 +19,15 @@ def one_at_a_time(patch: Patch, test: Node, hook: Hook) -> None:
         library = "asyncio" if hook.handler.is_async else "threading"
         patch.require(hook.handler.module, library)
         patch.define(hook.handler, f"{name} = {library}.Lock()")
-        return patch.wrap(work, f"{'async ' * hook.handler.is_async}with {name}:")
+        patch.wrap(work, f"{'async ' * hook.handler.is_async}with {name}:")
+        return
     need(hook.handler.is_async)
     typed = hook.handler.module.typed
     patch.define(hook.handler, f"let lastDelivery{': Promise<void>' * typed} = Promise.resolve();")
-    head = "const earlier = lastDelivery;\nlet release = () => {};\nlastDelivery = new Promise((resolve) => (release = resolve));"
+    head = (
+        "const earlier = lastDelivery;\nlet release = () => {};\n"
+        "lastDelivery = new Promise((resolve) => (release = resolve));"
+    )
     patch.wrap(work, f"{head}\nawait earlier;\ntry {{", "} finally {\n\trelease();\n}")
 
 
@@ -31,7 +35,8 @@ def one_at_a_time(patch: Patch, test: Node, hook: Hook) -> None:
 def report_failure(patch: Patch, catch: Node, hook: Hook | None = None) -> None:
     """Report the failure instead of carrying on as if the work were done."""
     if catch.kind == "call":
-        return patch.splice(catch.module, catch.receiver.end, catch.end, "")
+        patch.splice(catch.module, catch.receiver.end, catch.end, "")
+        return
     function, last = catch.function, at(catch.body.children, -1)
     if idioms.is_handler(patch, function):
         declined = catch.says(r"CardError|declin")
@@ -88,7 +93,8 @@ def answer_afterwards(patch: Patch, place: Node, hook: Hook, how: str) -> None:
 def _wait_for(patch: Patch, call: Node, statement: Node) -> None:
     idioms.make_async(patch, statement.function)
     if call.python or not idioms.is_handler(patch, statement.function):
-        return patch.replace(statement, f"await {source_of(call)};")
+        patch.replace(statement, f"await {source_of(call)};")
+        return
     refusal = idioms.refuse(patch, statement.function, 500, "Could not process the event")
     patch.replace(
         statement, f"try {{\n\tawait {source_of(call)};\n}} catch (err) {{\n\tconsole.error(err);\n\t{refusal}\n}}"
@@ -108,11 +114,21 @@ def _answer_on_each_exit(patch: Patch, statement: Node, answer: Node) -> None:
 @rewrite("release_on_failure", "recorded_before_the_work")
 def release_on_failure(patch: Patch, statement: Node, marker: Node, site: Node) -> None:
     """Forget the event when its work fails, so that the provider's retry is not taken for a repeat."""
-    need(site is marker)
     rest = events.work_from(
         need(first(each for each in statement.onward[1:] if effects.does_work(patch.program, each)))
     )
     undo = _undo(patch, marker)
+    if site is not marker:
+        need(site.module is marker.module)
+        given = {each.variable: site.arg(index).text for index, each in enumerate(marker.function.parameters)}
+        undo = re.sub(r"(?<=[(\[{ ])\w+(?=[)\]},.\[]| \})", lambda name: given.get(name[0], name[0]), undo)
+    for refusal in (each for part in rest for each in part.all("return") if not each.up("catch")):
+        if (
+            effects.reports_failure(refusal)
+            and refusal.function is statement.function
+            and refusal.parent.kind == "block"
+        ):
+            patch.before(refusal, undo)
     failing = [
         catch
         for catch in effects.catches(rest[0]) or effects.catches(effects.attempt_around(statement))
@@ -200,8 +216,10 @@ def throw_the_error(patch: Patch, call: Node) -> None:
     )
     if test.kind == "if":
         if test.body.kind == "block":
-            return patch.append(test.body, ending)
-        return patch.replace(test.body, f"{{\n\t{test.body.text}\n\t{ending}\n}}")
+            patch.append(test.body, ending)
+            return
+        patch.replace(test.body, f"{{\n\t{test.body.text}\n\t{ending}\n}}")
+        return
     if not bound:
         idioms.make_async(patch, call.function)
         patch.prefix(call.statement, f"const {{ {entry} }} = " + "await " * (call.wrapped.kind != "await"))

@@ -4,11 +4,12 @@ from app.analysis.rewrites import idioms, sql
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.claims import REPEATS, earlier_work, sql_writes
 from app.analysis.rewrites.patch import Patch, need
-from app.analysis.rewrites.schema import add_to_schema
+from app.analysis.rewrites.schema import add_to_schema, following
 from app.analysis.rules.delivery import repeatable
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook, read
 from app.analysis.syntax.node import Node, at, first
+from app.text import decode
 
 _TABLE = "CREATE TABLE IF NOT EXISTS processed_events (id TEXT PRIMARY KEY)"
 
@@ -16,7 +17,7 @@ _TABLE = "CREATE TABLE IF NOT EXISTS processed_events (id TEXT PRIMARY KEY)"
 def _key(patch: Patch, hook: Hook, place: Node) -> str:
     """A Checkout Session's id also covers its second event, and the return page."""
     session = idioms.stripe_object(patch, place)
-    if session and hook.events and all(kind.startswith("checkout.session") for kind in hook.events):
+    if session and all(kind.startswith("checkout.session") for kind in hook.events):
         return read(session, "id")
     return idioms.carry(patch, hook, place.function, "id")
 
@@ -24,6 +25,45 @@ def _key(patch: Patch, hook: Hook, place: Node) -> str:
 def work_from(start: Node) -> list[Node]:
     answer = effects.last_answer(start.function)
     return [each for each in start.onward if each is not answer and each.raw != "break_statement"]
+
+
+@rewrite("processed_events", "never_recorded")
+def record_it(patch: Patch, test: Node, store: Node, key: Node) -> None:
+    """Record the event once its work is done, so that the check for a repeat can see it."""
+    patch.after(work_from(test)[-1], f"{store.text}.add({key.text});")
+
+
+@rewrite("processed_events", "forgotten_on_restart")
+def remember_in_the_database(patch: Patch, marker: Node, hook: Hook, work: Node) -> None:
+    """Record each event in the app's database too, where a restart does not lose it."""
+    if effects.sql_of(patch.program, work):
+        processed_events_table(patch, work, hook)
+    elif patch.program.says("django"):
+        processed_events_in_django(patch, work, hook)
+    elif patch.program.says("prisma"):
+        processed_events_in_prisma(patch, work, hook)
+    else:
+        (processed_events_in_sqlalchemy if marker.python else processed_events_in_supabase)(patch, work, hook)
+
+
+@rewrite("processed_events", *REPEATS)
+def processed_events_in_prisma(patch: Patch, place: Node, hook: Hook) -> None:
+    """Claim each event under a primary key, and give the claim back if its work fails. The migration is included."""
+    root = patch.program.source.root
+    need((root / "prisma/schema.prisma").is_file())
+    schema = decode((root / "prisma/schema.prisma").read_bytes())
+    patch.write("prisma/schema.prisma", f"{schema.rstrip()}\n\nmodel ProcessedEvent {{\n  id String @id\n}}\n")
+    if earlier := sorted(each.name for each in root.glob("prisma/migrations/[0-9]*")):
+        folder = f"prisma/migrations/{following(earlier[-1].partition('_')[0])}_processed_events"
+        patch.write(f"{folder}/migration.sql", 'CREATE TABLE "ProcessedEvent" ("id" TEXT NOT NULL PRIMARY KEY);\n')
+    write = need(first(each for each in hook.writes if each.is_call(r"^(prisma|db)\.") and each in place.function))
+    start = first([*earlier_work(patch, hook, write), write.statement])
+    key, table = _key(patch, hook, start), f"await {write.dotted.partition('.')[0]}.processedEvent"
+    code = "(err as { code?: string }).code" if write.module.typed else "err.code"
+    seen = idioms.when(write, f'{code} === "P2002"', idioms.leave(patch, start)).replace("\n", "\n\t")
+    claim = f"{table}.create({{ data: {{ id: {key} }} }});"
+    patch.before(start, f"try {{\n\t{claim}\n}} catch (err) {{\n\t{seen}\n\tthrow err;\n}}")
+    idioms.on_failure(patch, work_from(start), f"{table}.delete({{ where: {{ id: {key} }} }});")
 
 
 @rewrite("processed_events", *REPEATS)
@@ -42,7 +82,8 @@ def processed_events_table(patch: Patch, place: Node, hook: Hook) -> None:
         and not any(w.all("await", "return") for w in work)
     ):
         head = f"{handle}.transaction(() => {{\n\tconst claimed = {insert};\n\tif ({lost}) return;"
-        return patch.wrap(work, head, "})();")
+        patch.wrap(work, head, "})();")
+        return
     patch.before(start, idioms.let(write, "claimed", insert) + "\n" + idioms.when(write, lost, sql.stop(patch, write)))
     if not sql.in_transaction(patch, write):
         idioms.on_failure(
@@ -101,7 +142,8 @@ def processed_events_in_django(patch: Patch, place: Node, hook: Hook) -> None:
         .relative_to(patch.program.source.root)
         .as_posix(),
         "from django.db import migrations, models\n\n\nclass Migration(migrations.Migration):\n"
-        f'    dependencies = [("{folder.name}", "{last.stem}")]\n\n    operations = [\n        migrations.CreateModel(\n'
+        f'    dependencies = [("{folder.name}", "{last.stem}")]\n'
+        f"\n    operations = [\n        migrations.CreateModel(\n"
         f'            name="ProcessedEvent",\n            fields=[("id", {column})],\n        ),\n    ]\n',
     )
     patch.after(
@@ -130,7 +172,8 @@ def processed_events_in_sqlalchemy(patch: Patch, place: Node, hook: Hook) -> Non
     column = f"id = {prefix}Column({prefix}String(255), primary_key=True)" if model.says(r"\bColumn\(") else mapped
     patch.after(
         model,
-        f'\n\nclass ProcessedEvent{model.field("superclasses").text}:\n\t__tablename__ = "processed_events"\n\t{column}',
+        f"\n\nclass ProcessedEvent{model.field('superclasses').text}:\n"
+        f'\t__tablename__ = "processed_events"\n\t{column}',
     )
     use = need(first(place.function.calls(r"(session|\bdb)\.(add|get|commit|query|execute|exec|scalars?)$")))
     start = first([*earlier_work(patch, hook, place), place.statement])
@@ -140,7 +183,8 @@ def processed_events_in_sqlalchemy(patch: Patch, place: Node, hook: Hook) -> Non
     claim = f"{session}.add(ProcessedEvent(id={_key(patch, hook, start)}))"
     patch.before(
         start,
-        f"{claim}\ntry:\n\t{wait}{session}.flush()\nexcept IntegrityError:\n\t{wait}{session}.rollback()\n\t{idioms.leave(patch, start)}",
+        f"{claim}\ntry:\n\t{wait}{session}.flush()\nexcept IntegrityError:\n"
+        f"\t{wait}{session}.rollback()\n\t{idioms.leave(patch, start)}",
     )
 
 
@@ -181,6 +225,17 @@ def processed_events_on_the_record(patch: Patch, write: Node, hook: Hook) -> Non
     patch.before(start, idioms.when(write, seen, idioms.leave(patch, start)) + f"\n{record}")
 
 
+@rewrite("idempotency_key", *REPEATS)
+def send_once(patch: Patch, place: Node, hook: Hook) -> None:
+    """Give the email the event's id as its idempotency key, so that Resend sends it once."""
+    work = repeatable(hook)
+    need(work and all(each.says(r"emails\.send") and not each.says("idempotency") for each in work))
+    for number, send in enumerate(work):
+        key = idioms.carry(patch, hook, send.function, "id") + (f' + "/{number}"' if number else "")
+        options = f'{{"idempotency_key": {key}}}' if send.python else f"{{ idempotencyKey: {key} }}"
+        patch.add_item(send.field("arguments"), options)
+
+
 @rewrite("processed_events", *REPEATS)
 def processed_events_in_memory(patch: Patch, place: Node, hook: Hook) -> None:
     """Claim each event in memory, where the app keeps the rest of its state, and give the claim back on failure."""
@@ -191,5 +246,10 @@ def processed_events_in_memory(patch: Patch, place: Node, hook: Hook) -> None:
         start, f"{name} = set()" if start.python else f"const {name} = new Set{'<string>' * start.module.typed}();"
     )
     seen = f"{key} in {name}" if start.python else f"{name}.has({key})"
-    patch.before(start, idioms.when(start, seen, idioms.leave(patch, start)) + f"\n{name}.add({key});")
-    idioms.on_failure(patch, work_from(start), f"{name}.{'discard' if start.python else 'delete'}({key});")
+    repeat, work = idioms.when(start, seen, idioms.leave(patch, start)), work_from(start)
+    if any(effects.reports_failure(each) for statement in work for each in statement.all("return")):
+        patch.before(start, repeat)
+        patch.after(work[-1], f"{name}.add({key});")
+    else:
+        patch.before(start, f"{repeat}\n{name}.add({key});")
+        idioms.on_failure(patch, work, f"{name}.{'discard' if start.python else 'delete'}({key});")

@@ -18,34 +18,41 @@ def auto_paginate(patch: Patch, call: Node, by_hand: bool) -> None:
     """Let the SDK follow the list to its last page."""
     need(not by_hand)
     if call.is_call("octokit"):
-        return _collected(
-            patch, call, f"{call.dotted.partition('.')[0]}.paginate({call.target.text}, {call.arg(0).text})"
-        )
+        _collected(patch, call, f"{call.dotted.partition('.')[0]}.paginate({call.target.text}, {call.arg(0).text})")
+        return
     if call.is_call(r"twilio|messages\."):
         limit = patch.program.option(call, "limit")
-        return patch.remove_item(limit) if limit else patch.sub(call.target, "page$", "list")
+        patch.remove_item(limit) if limit else patch.sub(call.target, "page$", "list")
+        return
     if call.is_call(r"get\w+List$"):
-        return _by_offset(patch, call)
+        _by_offset(patch, call)
+        return
     if call.python:
-        return _python_sdk(patch, call)
+        _python_sdk(patch, call)
+        return
     if call.is_call("paddle"):
         page = need(first(call.function.calls(r"\.next$")))
         patch.define(call, _collect(call))
-        return patch.replace(page, f"collect({page.receiver.text})")
+        patch.replace(page, f"collect({page.receiver.text})")
+        return
     patch.define(call, _collect(call))
     _collected(patch, call, f"collect({call.text})")
 
 
 def _collect(near: Node) -> str:
     signature, items = ("<T>(list: AsyncIterable<T>)", ": T[]") if near.module.typed else ("(list)", "")
-    return f"async function collect{signature} {{\n\tconst items{items} = [];\n\tfor await (const item of list) items.push(item);\n\treturn items;\n}}"
+    return (
+        f"async function collect{signature} {{\n\tconst items{items} = [];\n"
+        f"\tfor await (const item of list) items.push(item);\n\treturn items;\n}}"
+    )
 
 
 def _collected(patch: Patch, call: Node, everything: str) -> None:
     """Put an array of all the items where a page's `data` was used."""
     patch.splice(call.module, call.start, call.end, everything)
     if call.bound.raw == "object_pattern":
-        return patch.replace(call.bound, need(len(call.bound.children) == 1 and call.bound.all("name"))[-1].text)
+        patch.replace(call.bound, need(len(call.bound.children) == 1 and call.bound.all("name"))[-1].text)
+        return
     for use in need([each for each in _mentions(patch, call) if each.parent.key == "data"]):
         patch.splice(use.module, use.end, use.parent.end, "")
 
@@ -117,7 +124,8 @@ def _python_pager(patch: Patch, call: Node, provider: str, wait: str) -> str:
     start = "\tstart = str(response.url)\n" * ("start +" in url)
     return (
         f"{'async ' * bool(wait)}def all_pages(response, get):\n{start}\tbody = response.json()\n\twhile {more}:\n"
-        f"\t\tresponse = {wait}get({url})\n\t\tresponse.raise_for_status()\n\t\tbody{items} += response.json(){items}\n\treturn body"
+        f"\t\tresponse = {wait}get({url})\n\t\tresponse.raise_for_status()\n"
+        f"\t\tbody{items} += response.json(){items}\n\treturn body"
     )
 
 
@@ -133,8 +141,10 @@ def _script_pager(call: Node, provider: str) -> str:
     signature = "response: Response, get: (url: string) => Promise<Response>" if call.module.typed else "response, get"
     start = "\tconst start = response.url;\n" * ("start" in url)
     return (
-        f"async function allPages({signature}) {{\n{start}\tconst body{': any' * call.module.typed} = await response.json();\n"
-        f"\tfor (let page = body; ; ) {{\n\t\tconst next = {url};\n\t\tif (!next) return body;\n\t\tresponse = await get(next);\n"
+        f"async function allPages({signature}) {{\n"
+        f"{start}\tconst body{': any' * call.module.typed} = await response.json();\n"
+        f"\tfor (let page = body; ; ) {{\n\t\tconst next = {url};\n"
+        f"\t\tif (!next) return body;\n\t\tresponse = await get(next);\n"
         "\t\tif (!response.ok) throw new Error(`The provider answered ${response.status}`);\n"
         f"\t\tpage = await response.json();\n\t\tbody{items}.push(...page{items});\n\t}}\n}}"
     )

@@ -187,7 +187,7 @@ def _lines(text: str) -> list[str]:
 
 def _edited(text: str, edits: list[tuple[int, int, str]]) -> str:
     parts, position = [], 0
-    for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+    for start, end, new in sorted(edits, key=lambda edit: (*edit[:2], edit[2].startswith("\n"))):
         need(start >= position)
         parts += [text[position:start], new]
         position = end

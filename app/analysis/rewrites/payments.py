@@ -1,5 +1,7 @@
 """Hands over goods only for money that has arrived."""
 
+import re
+
 from app.analysis.rewrites import idioms
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need
@@ -11,15 +13,22 @@ from app.analysis.syntax.node import Node, first
 _LATER = "checkout.session.async_payment_succeeded"
 
 
+def _paid(charge: Node, status: str, *, negated: bool) -> str:
+    if not charge.is_call(r"subscriptions?\.create"):
+        return idioms.equals(charge, status, '"succeeded"', negated=negated)
+    if charge.python:
+        return f'{status} {"not " * negated}in ("active", "trialing")'
+    return f'{"!" * negated}["active", "trialing"].includes({status})'
+
+
 @rewrite("check_status", "status_too_lenient")
-def only_succeeded(patch: Patch, test: Node, lists_success: bool) -> None:
-    """Take a payment for made only when its status is `succeeded`."""
+def only_succeeded(patch: Patch, test: Node, lists_success: bool, charge: Node) -> None:
+    """Take a payment for made only when its status says that it succeeded."""
     condition = patch.program.value(test.condition) if test.condition.kind == "name" else test.condition
-    status = need(
-        first(each for each in condition.all("member", "subscript", "call", "name") if each.dotted.endswith("status"))
-    )
+    reads = condition.all("member", "subscript", "call", "name")
+    status = need(first(each for each in reads if each.dotted.endswith("status")))
     inverted = condition.says(r"!=|\bnot\b|^!")
-    patch.replace(condition, idioms.equals(test, status.text, '"succeeded"', negated=inverted == lists_success))
+    patch.replace(condition, _paid(charge, status.text, negated=inverted == lists_success))
 
 
 @rewrite("check_status", "status_unread")
@@ -32,7 +41,7 @@ def check_the_status(patch: Patch, charge: Node) -> None:
     need(not result.bound or result.bound.kind == "name")
     status = read(result.bound, "status") if result.bound else "intent.status"
     refusal = idioms.refuse(patch, result.function, 402, "The payment was not completed")
-    patch.after(result, idioms.when(result, idioms.equals(result, status, '"succeeded"', negated=True), refusal))
+    patch.after(result, idioms.when(result, _paid(charge, status, negated=True), refusal))
 
 
 @rewrite("check_status", "status_unread", "status_too_lenient")
@@ -91,19 +100,30 @@ def check_on_return(patch: Patch, place: Node, handler: Node) -> None:
     function = place.function
     ending = idioms.refuse(patch, function, 402, "The payment has not arrived") if function is handler else "return;"
     if place.is_call("retrieve") and place.bound.kind == "name":
-        return patch.after(
-            place, idioms.when(place, idioms.equals(place, read(place.bound, "payment_status"), '"unpaid"'), ending)
-        )
-    known = (each for each in function.all("member", "subscript", "call", "name") if each.start < place.start)
-    identity = need(first(each for each in known if each.says(r"session_?id\W*$") and each.parent.left is not each))
+        unpaid = idioms.equals(place, read(place.bound, "payment_status"), '"unpaid"')
+        patch.after(place, idioms.when(place, unpaid, ending))
+        return
     if place.python:
         patch.require(place.module, "stripe")
     else:
         idioms.make_async(patch, function)
-    session = (
-        f"stripe.checkout.Session.retrieve({identity.text})"
-        if place.python
-        else f"await stripe.checkout.sessions.retrieve({identity.text})"
-    )
+    retrieve = "stripe.checkout.Session.retrieve" if place.python else "await stripe.checkout.sessions.retrieve"
+    session = idioms.let(place, "checkout", f"{retrieve}({_session_id(patch, place)})")
     unpaid = idioms.equals(place, "checkout.payment_status", '"unpaid"')
-    patch.before(place, idioms.let(place, "checkout", session) + "\n" + idioms.when(place, unpaid, ending))
+    patch.before(place, f"{session}\n{idioms.when(place, unpaid, ending)}")
+
+
+def _session_id(patch: Patch, place: Node) -> str:
+    """What the return URL brings, or else what the order's record kept."""
+    parameter = re.search(r"(\w+)=\{+CHECKOUT_SESSION_ID", patch.program.source.code)
+    name = parameter[1] if parameter else r"\w*session_?id"
+    known = [each for each in place.function.all("member", "subscript", "call", "name") if each.start < place.end]
+    found = first(
+        each for each in known if each.says(rf"(^|\W){name}\W*$") and not each.parent.raw.endswith("parameters")
+    )
+    holder = found.up("assign")
+    if found:
+        return holder.left.text if holder.left.kind == "name" and holder.end < place.start else found.text
+    kept = (each for each in patch.program.all("assign", "pair") if each.right.says(r"^\w*(session|checkout)\W+id\W*$"))
+    field = need(first(each for each in kept if (each.key or each.left.key) != "id"))
+    return read(need(place.left.receiver), field.key or field.left.key)

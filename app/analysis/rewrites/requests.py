@@ -83,7 +83,8 @@ def send_a_key(patch: Patch, call: Node, retry: Node) -> None:
         option = patch.program.option(call, "headers")
         headers = patch.program.value(option.right or option)
         if headers.kind == "object" and retry in headers.function and headers.start < retry.start:
-            return patch.add_item(headers, f'"Idempotency-Key": {_fresh_key(patch, call)}')
+            patch.add_item(headers, f'"Idempotency-Key": {_fresh_key(patch, call)}')
+            return
         entry = f'"Idempotency-Key": {_one_key(patch, call, retry)}'
         if not option:
             need(call.python)
@@ -94,7 +95,7 @@ def send_a_key(patch: Patch, call: Node, retry: Node) -> None:
             patch.replace(option.right, f"{{**{option.right.text}, {entry}}}")
         else:
             patch.replace(option, f"headers: {{ ...{(option.right or option).text}, {entry} }}")
-        return None
+        return
     name = _one_key(patch, call, retry)
     if not call.python:
         patch.add_item(*((call.arg(1), name) if call.arg(1).kind == "object" else (arguments, f"{{ {name} }}")))

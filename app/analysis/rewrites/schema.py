@@ -25,7 +25,7 @@ def add_to_schema(patch: Patch, statement: str) -> None:
         statement = f"{like(text, statement)};\n"
         if number := re.match(r"\d+", last.name):
             newest = max(int(found[0]) for file in last.parent.iterdir() if (found := re.match(r"\d+", file.name)))
-            name = f"{_following(str(newest).zfill(len(number[0])))}_webhook_bookkeeping.sql"
+            name = f"{following(str(newest).zfill(len(number[0])))}_webhook_bookkeeping.sql"
             patch.write(last.with_name(name).relative_to(root).as_posix(), statement)
         else:
             patch.write(last.relative_to(root).as_posix(), f"{text.rstrip()}\n\n{statement}")
@@ -52,7 +52,7 @@ def like(example: str, sql: str) -> str:
     return sql if re.search(r"\b(CREATE|INSERT|UPDATE|SELECT)\b", example) else sql.lower()
 
 
-def _following(number: str) -> str:
+def following(number: str) -> str:
     if len(number) == len("20260101000000"):
         return f"{datetime.strptime(number[:8], '%Y%m%d') + timedelta(days=1):%Y%m%d}000000"
     return str(int(number) + 1).zfill(len(number))

@@ -1,49 +1,15 @@
 """Verifies each event's signature, over its raw body, before anything else."""
 
 from app.analysis.rewrites import idioms
+from app.analysis.rewrites.bodies import raw_body
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need, source_of
-from app.analysis.rules.signatures import RAW_BODY
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook
 from app.analysis.syntax.node import Node, first
 
 _SECRET = r"(?:webhook|signing|endpoint)_?secret"
 _SVIX = ("resend", "clerk", "agentmail")
-
-
-def _raw_body(patch: Patch, hook: Hook) -> str:
-    """An expression for the bytes that came, in the handler. It arranges for them to be kept where they are not."""
-    handler, framework = hook.handler, idioms.web(hook.handler)
-    if handler.python and "await" in framework.body:
-        idioms.make_async(patch, handler)
-        if not any(each.says(r"\bRequest\b") for each in handler.parameters):
-            patch.require(handler.module, "fastapi", "Request")
-            patch.prefix(need(handler.parameters)[0], "request: Request, ")
-    if handler.python or "rawBody" in framework.body:
-        return framework.body
-    if framework.body.endswith(".text()"):
-        return _text_once(patch, handler, framework.body)
-    request = handler.parameters[0].variable
-    if hook.route.declaration.says(r"\.(raw|text)\(") and not hook.says(r"body\??\.(type|data|event)"):
-        return framework.body
-    if not patch.program.says(r"rawBody\s*="):
-        parsers = patch.program.calls(r"(express|bodyParser)\.json$")
-        for parser in need(parsers):
-            any_request = ": any" * parser.module.typed
-            keep = f"verify: (req{any_request}, _res, raw) => {{ req.rawBody = raw; }}"
-            patch.add_item(*((parser.arg(0), keep) if parser.args else (parser.field("arguments"), f"{{ {keep} }}")))
-    return f"({request} as any).rawBody" if handler.module.typed else f"{request}.rawBody"
-
-
-def _text_once(patch: Patch, handler: Node, reading: str) -> str:
-    """A fetch-style body can be read once, so its JSON then comes from the same text."""
-    if (read := first(handler.calls(r"req\w*\.text$"))) and read.bound:
-        return read.bound.text
-    parse = need(first(handler.calls(r"req\w*\.json$")))
-    patch.before(handler.body.child(0), f"const rawBody = {reading};")
-    patch.replace(parse.up("await"), "JSON.parse(rawBody)")
-    return "rawBody"
 
 
 @rewrite("verify_signature", "no_verification")
@@ -53,11 +19,13 @@ def verify_signature(patch: Patch, place: Node, hook: Hook, stand_in: Node) -> N
     if hook.provider == "twilio":
         condition = _twilio_refuses(patch, stand_in.function or handler)
         if stand_in:
-            return patch.replace(stand_in.condition, condition)
-        return patch.before(
+            patch.replace(stand_in.condition, condition)
+            return
+        patch.before(
             _opening(handler), idioms.when(handler, condition, idioms.refuse(patch, handler, 403, "Invalid signature"))
         )
-    body = _raw_body(patch, hook)
+        return
+    body = raw_body(patch, hook)
     secret = idioms.environment(patch, handler, _SECRET, f"{hook.provider.upper()}_WEBHOOK_SECRET")
     refusal = idioms.refuse(patch, handler, 400, "Invalid signature")
     read = first(each for each in handler.all("assign") if each.left.text == body)
@@ -73,7 +41,8 @@ def verify_signature(patch: Patch, place: Node, hook: Hook, stand_in: Node) -> N
             if handler.python
             else f"try {{\n\t{check};\n}} catch {{\n\t{refusal}\n}}"
         )
-        return place_it(read or _opening(handler), code)
+        place_it(read or _opening(handler), code)
+        return
     need(hook.provider in ("paddle", "github"))
     header = idioms.web(handler).header % ("paddle-signature" if hook.provider == "paddle" else "x-hub-signature-256")
     _define_is_signed(patch, handler, hook.provider, secret)
@@ -137,7 +106,8 @@ def _define_is_signed(patch: Patch, handler: Node, provider: str, secret: str) -
         for module in ("hashlib", "hmac", *(["time"] * paddle)):
             patch.require(handler.module, module)
         timed = (
-            '\tparts = [part.partition("=")[::2] for part in header.split(";")]\n\tsent_at = dict(parts).get("ts", "")\n'
+            '\tparts = [part.partition("=")[::2] for part in header.split(";")]\n'
+            '\tsent_at = dict(parts).get("ts", "")\n'
             "\tif not sent_at.isdecimal() or abs(time.time() - int(sent_at)) > 300:\n\t\treturn False\n"
         )
         signed = 'f"{sent_at}:".encode() + body' if paddle else "body"
@@ -147,18 +117,23 @@ def _define_is_signed(patch: Patch, handler: Node, provider: str, secret: str) -
             else 'hmac.compare_digest(header.encode(), f"sha256={digest}".encode())'
         )
         digest = f"\tdigest = hmac.new({secret}.encode(), {signed}, hashlib.sha256).hexdigest()\n"
-        return patch.define(
+        patch.define(
             handler, f"def is_signed(body: bytes, header: str) -> bool:\n{timed * paddle}{digest}\treturn {verdict}"
         )
+        return
     patch.require(handler.module, "node:crypto", "createHmac, timingSafeEqual")
     parameters = 'body: string | Buffer, header = ""' if handler.module.typed else 'body, header = ""'
-    timed = "\tconst sentAt = Number(/ts=(\\d+)/.exec(header)?.[1]);\n\tif (!(Math.abs(Date.now() / 1000 - sentAt) <= 300)) return false;\n"
+    timed = (
+        "\tconst sentAt = Number(/ts=(\\d+)/.exec(header)?.[1]);\n"
+        "\tif (!(Math.abs(Date.now() / 1000 - sentAt) <= 300)) return false;\n"
+    )
     prefix = ".update(`${sentAt}:`)" * paddle
     patch.define(
         handler,
         f"function isSigned({parameters}) {{\n{timed * paddle}"
         f'\tconst digest = createHmac("sha256", {secret}){prefix}.update(body).digest();\n'
-        '\treturn (header.match(/[0-9a-f]{64}/g) ?? []).some((given) => timingSafeEqual(Buffer.from(given, "hex"), digest));\n}',
+        "\treturn (header.match(/[0-9a-f]{64}/g) ?? []).some((given) "
+        '=> timingSafeEqual(Buffer.from(given, "hex"), digest));\n}',
     )
 
 
@@ -187,7 +162,8 @@ def refuse_on_failure(patch: Patch, place: Node) -> None:
     else:
         ending = "raise" if place.python else f"throw {need(place.field('parameter')).text};"
     if place.body.kind != "block":
-        return patch.replace(place.body, f"{{\n\t{place.body.text}\n\t{ending}\n}}")
+        patch.replace(place.body, f"{{\n\t{place.body.text}\n\t{ending}\n}}")
+        return
     fallbacks = [each for each in place.body.children if not effects.is_idle(each)]
     for statement in fallbacks[:-1]:
         patch.remove(statement)
@@ -202,7 +178,8 @@ def heed_the_verdict(patch: Patch, check: Node, promise: bool) -> None:
     """Wait for the signature check, and act on its answer."""
     if promise:
         idioms.make_async(patch, check.function)
-        return patch.prefix(check, "await ")
+        patch.prefix(check, "await ")
+        return
     refusal = idioms.refuse(patch, check.function, 403, "Invalid signature")
     if check.bound:
         patch.after(check, idioms.when(check, idioms.negation(check, check.bound.text), refusal))
@@ -233,55 +210,6 @@ def refuse_stale(patch: Patch, check: Node) -> None:
         else idioms.refuse(patch, check.function, 400, "Stale signature")
     )
     patch.before(check, idioms.when(check, old, ending))
-
-
-@rewrite("raw_body", "parsed_before_verifying")
-def mount_before_the_parser(patch: Patch, parser: Node, hook: Hook, mount: Node) -> None:
-    """Put the webhook's route before the JSON parser, so that it gets the raw body."""
-    need(
-        hook.route.declaration.says(r"\.raw\(")
-        and hook.handler not in mount
-        and len(hook.handler.module.root.calls(r"router\.\w+$")) == 1
-    )
-    patch.remove(mount)
-    patch.before(parser, source_of(mount))
-
-
-@rewrite("raw_body", "parsed_before_verifying")
-def raw_before_the_parser(patch: Patch, parser: Node, hook: Hook, mount: Node) -> None:
-    """Read the webhook's body as bytes before the JSON parser can take it."""
-    use = parser.child(0)
-    prefix = "" if hook.handler in mount else mount.child(0).arg(0).value
-    path = (prefix + hook.route.path).rstrip("/")
-    patch.before(
-        parser, f'{use.target.text}("{path}", {use.arg(0).receiver.text}.raw({{ type: "application/json" }}));'
-    )
-    for call in hook.handler.calls(r"JSON\.stringify$"):
-        if call.arg(0).key == "body":
-            patch.replace(call, f"{call.arg(0).text}.toString()")
-
-
-@rewrite("raw_body", "reserialised_body")
-def verify_the_raw_body(patch: Patch, call: Node, hook: Hook) -> None:
-    """Check the signature against the bytes that came, unchanged."""
-    if not call.is_call("stringify$|dumps$"):
-        return patch.sub(call, r"(?<=[\"'])(ascii|latin.?1|binary|iso-8859-1)", "utf-8")
-    body = _raw_body(patch, hook)
-    encoded = call.parent.parent if call.parent.key == "encode" else call
-    as_text = (
-        ".decode()"
-        if call.python and encoded is call
-        else ".toString()"
-        if body.endswith(("body", "rawBody")) and "." in body
-        else ""
-    )
-    if call.function is hook.handler or (call.python and "await" not in body and call.function.says(r"\brequest\b")):
-        return patch.replace(encoded, f"({body}){as_text}" if "await" in body and as_text else body + as_text)
-    index = need([i + 1 for i, each in enumerate(call.function.parameters) if each.variable == call.arg(0).text])[0] - 1
-    patch.replace(encoded, call.arg(0).text + as_text)
-    for caller in patch.program.callers(call.function):
-        if not patch.program.flows(caller.arg(index), RAW_BODY):
-            patch.replace(caller.arg(index), body)
 
 
 @rewrite("signing_secret", "wrong_secret")

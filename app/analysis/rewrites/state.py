@@ -5,152 +5,10 @@ import re
 from app.analysis.rewrites import idioms, sql
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need, source_of
-from app.analysis.rewrites.schema import add_to_schema
-from app.analysis.rules.state import EVENT_TIME
+from app.analysis.rewrites.schema import sql_files
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook, event_in, read
 from app.analysis.syntax.node import Node, first
-
-_PROGRESS = '["accepted", "queued", "sending", "sent", "undelivered", "failed", "delivered", "read"]'
-
-
-@rewrite("skip_stale", "ordered_by_arrival")
-def order_by_event_time(patch: Patch, now: Node, hook: Hook) -> None:
-    """Order events by when they happened."""
-    time = idioms.carry(patch, hook, now.function, "time")
-    need(not now.python or now.says(r"time\.time"))
-    patch.replace(now, time if hook.provider == "stripe" else f"Date.parse({time})" if now.says(r"Date\.now") else time)
-
-
-@rewrite("skip_stale", "last_arrival_wins")
-def compare_the_stored_time(patch: Patch, write: Node) -> None:
-    """Skip an event that is older than the one whose time the record holds."""
-    stamps = (each for each in write.function.all("assign") if each.left.kind in ("member", "subscript"))
-    stamp = need(
-        first(
-            each
-            for each in stamps
-            if each is not write and any(o.says(EVENT_TIME) for o in patch.program.origins(each.right)[:2])
-        )
-    )
-    held = stamp.left.text
-    if write.python and stamp.left.kind == "subscript":
-        held = f'{stamp.left.receiver.text}.get("{stamp.left.key}")'
-    older = f"{held} {'and' if write.python else '&&'} {stamp.right.text} < {stamp.left.text}"
-    start = first(
-        each for each in stamp.statement.parent.children if each.child(0).left.receiver.text == stamp.left.receiver.text
-    )
-    patch.before(start, idioms.when(write, older, idioms.leave(patch, write)))
-
-
-@rewrite("refetch", "last_arrival_wins")
-def refetch(patch: Patch, write: Node, hook: Hook) -> None:
-    """Act on the subscription as the provider has it now, whichever event prompted the look."""
-    need(hook.provider == "stripe" and hook.says("subscription"))
-    reads = [each for each in hook.all("member", "subscript") if each.dotted.endswith(".data.object")]
-    for source in need([each for each in reads if _in_a_subscription_branch(each)] or reads[:1]):
-        if not source.python:
-            idioms.await_throughout(patch, source.function)
-        current = _retrieval(patch, source)
-        if _in_a_subscription_branch(source):
-            patch.replace(source, current if source.python or source.parent.kind != "member" else f"({current})")
-            continue
-        event = event_in(source.function)
-        applies = (
-            f'{read(need(event), "type")}.{"startswith" if source.python else "startsWith"}("customer.subscription.")'
-        )
-        if source.python:
-            patch.after(
-                need(source.up("assign")),
-                idioms.when(
-                    source,
-                    applies,
-                    f"{source.up('assign').left.text} = {_retrieval(patch, source, source.up('assign'))}",
-                ),
-            )
-        else:
-            identity = f"({source.text} as {{ id: string }}).id" if source.module.typed else f"{source.text}.id"
-            patch.before(
-                source,
-                idioms.when(source, applies, f"{source.text} = await stripe.subscriptions.retrieve({identity});"),
-            )
-
-
-def _in_a_subscription_branch(node: Node) -> bool:
-    branches = (each for each in node.ancestors() if each.kind in ("if", "case"))
-    return any(
-        (each.condition or each.child(0)).says(r"customer\.subscription") and node not in each.field("alternative")
-        for each in branches
-    )
-
-
-def _retrieval(patch: Patch, source: Node, assignment: Node | None = None) -> str:
-    if not source.python:
-        return f"await stripe.subscriptions.retrieve({source.text}.id)"
-    client = first(call for call in patch.program.calls("StripeClient$") if call.module is source.module).bound
-    if not client:
-        patch.require(source.module, "stripe")
-    identity = (
-        read(assignment.left, "id") if assignment else source.text + ('["id"]' if source.kind == "subscript" else ".id")
-    )
-    as_a_dict = (assignment and assignment.says("to_dict")) or patch.program.flows(source.receiver, r"json|to_dict")
-    return f"{f'{client.text}.v1.subscriptions' if client else 'stripe.Subscription'}.retrieve({identity}){'.to_dict()' * bool(as_a_dict)}"
-
-
-@rewrite("skip_stale", "last_arrival_wins")
-def keep_event_times(patch: Patch, write: Node, hook: Hook) -> None:
-    """Keep the time of each object's newest event in the database, and skip older ones."""
-    need(effects.sql_of(patch.program, write) and hook.provider != "twilio")
-    subject = read(need(idioms.stripe_object(patch, write)), "id")
-    time = idioms.carry(patch, hook, write.function, "time")
-    add_to_schema(
-        patch,
-        f"CREATE TABLE IF NOT EXISTS event_times (id TEXT PRIMARY KEY, newest {'BIGINT' if hook.provider in ('stripe', 'clerk') else 'TEXT'} NOT NULL)",
-    )
-    upsert = "INSERT INTO event_times (id, newest) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET newest = excluded.newest WHERE excluded.newest >= event_times.newest"
-    stale = idioms.when(write, idioms.negation(write, sql.rows_changed(patch, write, "fresh")), sql.stop(patch, write))
-    patch.before(write, idioms.let(write, "fresh", sql.run_like(patch, write, upsert, subject, time)) + f"\n{stale}")
-
-
-@rewrite("skip_stale", "last_arrival_wins")
-def keep_the_time_on_the_record(patch: Patch, write: Node, hook: Hook) -> None:
-    """Keep the time of the newest event on the record, and skip older ones."""
-    need(write.kind == "assign" and hook.provider != "twilio" and (write.left.kind == "subscript" or not write.python))
-    record, time = write.left.receiver.text, idioms.carry(patch, hook, write.function, "time")
-    field = f'{record}["last_event_at"]' if write.python else f"{record}.lastEventAt"
-    older = f'{time} < {record}.get("last_event_at", {time})' if write.python else f"{time} < {field}"
-    patch.before(
-        _start_of_changes(write), idioms.when(write, older, idioms.leave(patch, write)) + f"\n{field} = {time};"
-    )
-
-
-def _start_of_changes(write: Node) -> Node:
-    """Before the branches that tell events apart, if the record is already in hand there."""
-    record = write.left.receiver.text
-    found = first(
-        each for each in reversed(write.function.all("assign")) if each.left.text == record and each.end < write.start
-    )
-    later = found.onward[1:] if found else write.statement.parent.children
-    return first(each for each in later if any(a.left.receiver.text == record for a in each.all("assign"))) or write
-
-
-@rewrite("skip_stale", "last_arrival_wins")
-def only_forwards(patch: Patch, write: Node, hook: Hook) -> None:
-    """Let a message's status move forwards only."""
-    need(hook.provider == "twilio")
-    if text := effects.sql_of(patch.program, write):
-        column = need(re.search(r"(?i)set\s+(\w+)", text.value))[1]
-        final = "'delivered', 'undelivered', 'failed'".replace("'", r"\\'" if text.text.endswith("'") else "'")
-        return patch.sub(text, r"(?<=where )", f"{column} NOT IN ({final}) AND ")
-    need(write.kind == "assign")
-    patch.define(write, idioms.let(write, "STATUS_ORDER", _PROGRESS))
-    new, old = write.right.text, write.left.text
-    behind = (
-        f"{old} in STATUS_ORDER and {new} in STATUS_ORDER[: STATUS_ORDER.index({old})]"
-        if write.python
-        else f"STATUS_ORDER.indexOf({new}) < STATUS_ORDER.indexOf({old})"
-    )
-    patch.before(write, idioms.when(write, behind, idioms.leave(patch, write)))
 
 
 @rewrite("handle_event", "unknown_event_type")
@@ -189,7 +47,9 @@ def listen_too(patch: Patch, sibling: Node, kind: str) -> None:
 @rewrite("handle_event", "bad_news_unhandled")
 def share_the_branch(patch: Patch, place: Node, kind: str, sibling: Node) -> None:
     """Handle the event in the branch that already handles its like."""
-    need(place is sibling and not sibling.says("delivered|user|invoice"))
+    need(not sibling.says("delivered|user|invoice|checkout"))
+    if place is not sibling:
+        _drop_branch(patch, place.up("if", "case"))
     listen_too(patch, sibling, kind)
 
 
@@ -224,16 +84,20 @@ def set_not_add(patch: Patch, write: Node) -> None:
     """Set the entitlement to the event's quantity instead of building on the old value."""
     if text := effects.sql_of(patch.program, write):
         ratchet = r"\b(?:max|greatest)\(\s*[\w.]+\s*,\s*([^)]+)\)"
-        return patch.sub(
+        patch.sub(
             text, *((ratchet, r"\1") if text.says(ratchet) else (r"\b(\w+)(\s*=\s*)(?:\w+\.)?\1\s*\+\s*", r"\1\2"))
         )
+        return
     if write.kind == "augment":
-        return patch.splice(write.module, write.left.end, write.right.start, " = ")
+        patch.splice(write.module, write.left.end, write.right.start, " = ")
+        return
     if write.is_call(r"\.h?incr_?by$"):
         name = write.target.key
-        return patch.sub(write.target, r"\w+$", {"hIncrBy": "hSet", "hincrby": "hset"}.get(name, "set"))
+        patch.sub(write.target, r"\w+$", {"hIncrBy": "hSet", "hincrby": "hset"}.get(name, "set"))
+        return
     if step := first(pair for pair in write.all("pair") if pair.key == "increment"):
-        return patch.replace(step.parent, step.right.text)
+        patch.replace(step.parent, step.right.text)
+        return
     sums = [each for each in write.all("binary") if each.operator == "+"]
     combined = need(first([*write.calls(r"max$"), *sums]))
     parts = combined.args or [combined.left, combined.right]
@@ -249,3 +113,58 @@ def hear_updates(patch: Patch, place: Node, hook: Hook) -> None:
     kind = "customer.subscription.updated" if hook.provider == "stripe" else "subscription.updated"
     need(kind not in hook.events)
     listen_too(patch, created, kind)
+
+
+def _own_branch(patch: Patch, sibling: Node, kind: str, code: str) -> None:
+    branch = need(sibling.up("if", "case"))
+    if branch.raw == "switch_case":
+        patch.prefix(branch, f'case "{kind}":\n\t{code}\n\tbreak;\n')
+        return
+    test = need(first(each for each in sibling.ancestors() if each.kind == "binary" or each.is_call("includes$")))
+    subject = test.arg(0) or test.left
+    patch.before(branch, idioms.when(branch, idioms.equals(branch, subject.text, f'"{kind}"'), code))
+
+
+@rewrite("handle_event", "bad_news_unhandled")
+def undo_the_grant(patch: Patch, place: Node, hook: Hook, kind: str, sibling: Node) -> None:
+    """Undo, on the bad news, what the good news stored: back to the schema's default, or gone."""
+    write = need(first(each for each in hook.writes if each in sibling.up("if", "case")))
+    subject = read(event_in(write.function), "data", *["object"] * (hook.provider == "stripe"))
+    field = (lambda key: f'{subject}["{key}"]') if "[" in subject else (lambda key: f"{subject}.{key}")
+    if text := effects.sql_of(patch.program, write).value:
+        table = need(re.search(r"(?i)(?:update|into)\s+(\w+)", text))[1]
+        if kind == "user.deleted":
+            column = need(re.search(r"[(]\s*(\w+)", text))[1]
+            code = sql.run_like(patch, write, f"DELETE FROM {table} WHERE {column} = ?", field("id"))
+        else:
+            granted = need(re.search(r"(\w+)\s*=\s*('\w+'|1\b|true)", text, re.I))[1]
+            schemas = [patch.program.source.code, *(file.read_text("utf-8", "replace") for file in sql_files(patch))]
+            default = need(re.search(rf"(?i)\b{granted}\b[^,]*default\s+('\w+'|\w+)", "\n".join(schemas)))[1]
+            owner = need(re.search(r"(\w*(customer|subscription)\w*)\s*=", text))
+            key = field("customer" if owner[2] == "customer" else "id")
+            code = sql.run_like(patch, write, f"UPDATE {table} SET {granted} = {default} WHERE {owner[1]} = ?", key)
+    else:
+        need(kind == "user.deleted")
+        code = _removal(write, field("id"))
+    _own_branch(patch, sibling, kind, f"{code};")
+
+
+def _removal(write: Node, identity: str) -> str:
+    if write.left.kind == "subscript":
+        key = write.left.field("subscript", "index").text
+        return f"{write.left.receiver.text}.pop({key}, None)" if write.python else f"delete {write.left.text}"
+    need(write.is_call(r"\.set$"))
+    return f"{write.receiver.text}.delete({identity})"
+
+
+def _drop_branch(patch: Patch, branch: Node) -> None:
+    other = branch.field("alternative")
+    if not other:
+        start = branch.module.text.rfind("\n", 0, branch.start)
+        patch.splice(
+            branch.module, branch.parent.start if branch.parent.raw == "else_clause" else start, branch.end, ""
+        )
+    elif other.raw == "elif_clause":
+        patch.splice(branch.module, branch.start, other.start + len("el"), "")
+    else:
+        patch.splice(branch.module, branch.start, need(other.child(0).kind == "if" and other.child(0).start), "")

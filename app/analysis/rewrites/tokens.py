@@ -15,7 +15,10 @@ def _keys_url(patch: Patch, near: Node) -> str:
     if patch.program.says(r"jwks_?ur[li]"):
         return idioms.environment(patch, near, r"jwks_?ur[li]", "")
     if patch.program.says("descope"):
-        return f'"https://api.descope.com/v2/keys/" + {idioms.environment(patch, near, "project_?id", "DESCOPE_PROJECT_ID")}'
+        return (
+            f'"https://api.descope.com/v2/keys/" + '
+            f"{idioms.environment(patch, near, 'project_?id', 'DESCOPE_PROJECT_ID')}"
+        )
     return f'{idioms.environment(patch, near, _ISSUER, "CLERK_ISSUER")} + "/.well-known/jwks.json"'
 
 
@@ -33,7 +36,8 @@ def no_fallback(patch: Patch, call: Node) -> None:
     """Refuse a token that fails verification, instead of reading it unverified."""
     catch = need(call.up("catch"))
     if call.statement.kind == "return" and not catch.python:
-        return patch.replace(call.statement, "return null;")
+        patch.replace(call.statement, "return null;")
+        return
     patch.replace(call.statement, "raise" if catch.python else f"throw {need(catch.field('parameter')).text};")
 
 
@@ -42,7 +46,8 @@ def verify_token(patch: Patch, call: Node) -> None:
     """Verify the token with the provider's published key, and allow only its algorithm."""
     token = _token_of(patch, call)
     if call.python:
-        return _verify_in_python(patch, call, token)
+        _verify_in_python(patch, call, token)
+        return
     package = "npm:jose@5" if call.module.root.says(r"\bDeno\.") else "jose"
     patch.require(call.module, package, "createRemoteJWKSet, jwtVerify")
     idioms.add_dependency(patch, call, "jose", "^5.9.0")
@@ -67,7 +72,8 @@ def _verify_in_python(patch: Patch, call: Node, token: str) -> None:
     key = f"{client or 'signing_keys'}.get_signing_key_from_jwt({token}).key"
     switch = patch.program.option(call, "verify(_signature)?")
     if not switch:
-        return patch.replace(call, f'jwt.decode({token}, {key}, algorithms=["RS256"])')
+        patch.replace(call, f'jwt.decode({token}, {key}, algorithms=["RS256"])')
+        return
     alone = len(switch.parent.children) == 1 and switch.parent.parent.kind == "pair"
     if not call.arg(1) and not patch.program.option(call, "key"):
         patch.before(call, f"key = {key}")
@@ -77,9 +83,9 @@ def _verify_in_python(patch: Patch, call: Node, token: str) -> None:
 
 def _needs_crypto(patch: Patch, near: Node) -> None:
     listed = (patch.program.source.root / name for name in ("requirements.txt", "pyproject.toml"))
-    if not any("crypto" in file.read_text("utf-8", "replace") for file in listed if file.is_file()):
-        if patch.program.says(r"import jwt"):
-            idioms.add_dependency(patch, near, "cryptography", "")
+    has_it = any("crypto" in file.read_text("utf-8", "replace") for file in listed if file.is_file())
+    if not has_it and patch.program.says(r"import jwt"):
+        idioms.add_dependency(patch, near, "cryptography", "")
 
 
 @rewrite("verify_token", "algorithm_left_to_the_token")
@@ -122,7 +128,8 @@ def check_the_party(patch: Patch, call: Node) -> None:
         patch, call, r"authorized_?part\w+|(?:app|frontend|site|client|allowed|web)_?(?:url|origin)", "APP_URL"
     )
     if call.is_call(r"verifyToken$|authenticateRequest$"):
-        return _add_option(patch, call, "authorizedParties", f"[{origin}]", 1)
+        _add_option(patch, call, "authorizedParties", f"[{origin}]", 1)
+        return
     claims = need(first(reversed(call.bound.all("name")))).text
     if call.python:
         check = idioms.when(

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook
-from app.analysis.syntax.node import NOTHING, Node, first
+from app.analysis.syntax.node import Node, first
 
 DUPLICATE, RACE, LOST = "webhook_duplicate_side_effect", "webhook_concurrent_delivery", "webhook_lost_on_failure"
 MARKER = r"processed|seen|handled|dedup|idempot|claim|(webhook|stripe|paddle)_?events?|\bevents\b|deliveries|event:"
 DONE = r"paid|fulfilled|confirmed|completed?|processed|done|shipped|delivered|issued"
 _FRESH = r"uuid|random|Date\.now|time\.time|\.now\(|new Date\(\)|signature|timestamp|notification_?id|request.?id"
 _REAL_IDS = {"svix-id", "x-github-delivery", "webhook-id", "i-twilio-idempotency-token"}
-_LOOKUP = r"\.(has|includes|get|exists|sismember|find\w*|first|filter\w*)$"
 _LOCK = r"for\s+update|for_update|lock|mutex|serializable|begin\s+immediate"
+_ORM = r"prisma|sqlalchemy|django|supabase|writeFile"
 _THREE_DAYS = 3 * 24 * 3600
 
 
@@ -28,6 +28,11 @@ def _is_marker(hook: Hook, write: Node) -> bool:
     if write.kind == "call" and (sql.says(r"^\W*(delete|update)") or write.is_call(r"\.(delete|del|commit)\w*$")):
         return False
     where = sql.value.partition("(")[0] or (write.left.text if write.kind != "call" else write.target.text)
+    keeps_an_id = write.is_call(r"\.(add|push|append)$") and write.arg(0).says(r"id\W*$|key$")
+    if keeps_an_id and hook.says(
+        rf"{re.escape(write.receiver.text)}\.(has|includes)\(|\bin {re.escape(write.receiver.text)}"
+    ):
+        return True
     if write.is_call(r"\.(set|setnx|setex|add|sadd)$"):
         where += write.arg(0).text.partition("(")[0] + hook.program.value(write.arg(0)).value
     return bool(re.search(MARKER, where, re.I) or (write.is_call(r"\.set(nx)?$") and write.says(r"\bnx\b")))
@@ -43,11 +48,13 @@ def unstable_event_key(app: App) -> Iterator[Match]:
     for hook in app.hooks:
         keys = [arg for marker in markers(hook) for arg in (*marker.args, marker.left.field("subscript", "index"))]
         for origin in (origin for key in keys for origin in app.program.origins(key)):
-            if origin.bound and not origin.bound.says("key|id$|hash|delivery|fingerprint"):
+            if origin.bound and not origin.bound.says("key|id$|hash|delivery|fingerprint|token|marker"):
                 continue
             for part in [origin] if origin.bound else origin.all("call", "member", "subscript"):
                 invented = [
-                    s.value for s in part.all("string") if part.says("header") and s.value.lower().endswith("-id")
+                    s.value
+                    for s in part.all("string")
+                    if part.says(r"header|req\w*\.get\(|META") and s.value.lower().endswith("-id")
                 ]
                 if (set(map(str.lower, invented)) - _REAL_IDS) or (part.says(_FRESH) and _is_only_key(part)):
                     summary = f"Repeats are recognised by {brief(part)}, which is not the same on each delivery."
@@ -58,6 +65,27 @@ def unstable_event_key(app: App) -> Iterator[Match]:
 def _is_only_key(part: Node) -> bool:
     """Not the payload that was verified, and not a time that is stored beside the key."""
     return not part.says(r"construct_?Event|unmarshal|verify") and bool(part.bound or part.says("notification_?id"))
+
+
+@rule(DUPLICATE)
+def forgotten_on_restart(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        durable = [each for each in repeatable(hook) if effects.sql_of(app.program, each) or app.program.says(_ORM)]
+        for marker in markers(hook) if durable else []:
+            if app.program.value(marker.receiver).says(r"^(new (Set|Map)\b|set\(\)|\[\]|\{\})"):
+                summary = "Handled events are kept in memory, so a retry after a restart repeats their lasting work."
+                yield Match(marker, LIKELY, summary, hook=hook, work=durable[0])
+
+
+@rule(DUPLICATE)
+def never_recorded(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        for test in hook.all("if") if not markers(hook) else []:
+            asked = test.condition
+            store, key = (asked.receiver, asked.arg(0)) if asked.is_call(r"\.has$") else (asked.right, asked.left)
+            if (asked.is_call(r"\.has$") or asked.operator == "in") and store.says(MARKER) and key.says(r"id\W*$"):
+                summary = f"{brief(store)} is asked about each event, but nothing is ever added to it."
+                yield Match(test, SURE, summary, store=store, key=key)
 
 
 @rule(DUPLICATE)
@@ -88,7 +116,7 @@ def claim_ignored(app: App) -> Iterator[Match]:
 
 @rule(DUPLICATE, RACE)
 def unguarded_effect(app: App) -> Iterator[Match]:
-    for hook in app.hooks:
+    for hook in app.fulfillers:
         guarded = markers(hook) or hook.says(
             rf"([=!]=|<>)\s*.({DONE})\b.*\n?.*return|rowcount|\.changes|or\s+ignore|conflict"
         )
@@ -99,17 +127,33 @@ def unguarded_effect(app: App) -> Iterator[Match]:
 
 @rule(RACE, DUPLICATE)
 def check_then_act(app: App) -> Iterator[Match]:
-    for hook in app.hooks:
+    for hook in app.fulfillers:
         for test in hook.all("if"):
-            looks_up = test.condition.says(MARKER) or (test.condition.says(rf"({DONE}|pending)(_?at)?\b"))
-            looks_up = looks_up or any(o.says(MARKER) for o in app.program.origins(test.condition)[:2])
-            if not looks_up or test.condition.says(r"payment_status|type\b|rowcount|changes"):
-                continue
             later = [each for each in hook.writes if each.function is test.function and each.start > test.condition.end]
-            if later or any(effects.does_work(app.program, each) for each in test.onward):
+            if _asks_if_done(app, test, later) and (
+                later or any(effects.does_work(app.program, s) for s in test.onward)
+            ):
                 waits = test.python or any(each.all("await") for each in test.onward)
                 summary = f"Two copies can both pass {brief(test.condition)} before either records its work."
                 yield Match(test, LIKELY if waits and not hook.says(_LOCK) else PLACE, summary, hook=hook)
+
+
+def _asks_if_done(app: App, test: Node, later: list[Node]) -> bool:
+    condition = test.condition
+    changed = [
+        each.left.text if each.kind == "assign" else each.receiver.text for each in later if not each.is_call("get$")
+    ]
+    if any(
+        len(text) > 2 and re.search(rf"{re.escape(text)}(\.has|\.includes| [!=]=|$)", condition.text)
+        for text in changed
+    ):
+        return True
+    if condition.says(r"payment_status|type\b|rowcount|changes"):
+        return False
+    looked_up = app.program.origins(condition)[:2]
+    return condition.says(rf"({DONE}|pending)(_?at)?\b") or any(
+        each.says(rf"{MARKER}|exists\(|where \w+_id") for each in looked_up
+    )
 
 
 @rule(LOST, "provider_auth_error_swallowed", "rate_limit_unhandled")
@@ -210,4 +254,4 @@ def error_test(call: Node) -> Node:
     names = [name.text for name in call.bound.all("name") if name.says("err") or name is call.bound]
     tests = [test for each in call.onward[1:] for test in each.all("if", "ternary", "return")] if names else []
     found = (test for test in tests if (test.condition or test).says(rf"\b({'|'.join(names)})\b"))
-    return first(test for test in found if (test.condition or test).says("err") or test.kind == "return") or NOTHING
+    return first(test for test in found if (test.condition or test).says("err") or test.kind == "return")

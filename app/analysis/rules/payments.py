@@ -9,9 +9,10 @@ from app.analysis.syntax import effects
 from app.analysis.syntax.node import Node, first
 
 DECLINE, UNPAID = "decline_treated_as_paid", "unpaid_checkout_fulfilled"
-_INTENT = r"payment_?intents?\.(create|confirm|retrieve)(_async)?$|charges?\.create$"
+_INTENT = r"payment_?intents?\.(create|confirm|retrieve)(_async)?$|(charges?|subscriptions?)\.create$"
 _SESSION = r"checkout\.sessions?\.retrieve(_async)?$"
-_NOT_PAID = r"requires_(action|payment_method|confirmation)|processing|failed|cancell?ed|declined"
+_GOOD = re.compile(r"succeeded|\bactive\b")
+_NOT_PAID = r"incomplete|past_due|requires_(action|payment_method|confirmation)|processing|failed|cancell?ed|declined"
 
 
 def charges(app: App) -> Iterator[Node]:
@@ -30,7 +31,7 @@ def status_tests(app: App, charge: Node) -> list[Node]:
             on_status = any(origin.says(r"\Wstatus\b(?!_)") for origin in origins[:3]) or test.condition.says(
                 r"\bstatus\b"
             )
-            if test.start > result.start and on_status and not test.up("catch") and not test.condition.says(r"\d{3}"):
+            if test.end > result.start and on_status and not test.up("catch") and not test.condition.says(r"\d{3}"):
                 found.append(test)
     return found
 
@@ -40,11 +41,11 @@ def status_too_lenient(app: App) -> Iterator[Match]:
     for charge in charges(app):
         tests = status_tests(app, charge)
         named = {test: " ".join(o.code for o in [test.condition, *_constants(app, test)]) for test in tests}
-        if any("succeeded" in words and not _lenient(words) for words in named.values()):
+        if any(_GOOD.search(words) and not _lenient(words) for words in named.values()):
             continue
         for test in [test for test, words in named.items() if _lenient(words)][:1]:
             summary = f"{brief(test.condition)} lets through payments that have not succeeded."
-            yield Match(test, SURE, summary, lists_success="succeeded" in named[test])
+            yield Match(test, SURE, summary, lists_success=bool(_GOOD.search(named[test])), charge=charge)
 
 
 def _constants(app: App, test: Node) -> list[Node]:
@@ -60,9 +61,11 @@ def _lenient(words: str) -> bool:
 def status_unread(app: App) -> Iterator[Match]:
     for charge in charges(app):
         if not status_tests(app, charge) and not charge.is_call("retrieve"):
-            strict = app.program.option(charge, "error_on_requires_action|off_session")
+            strict = app.program.option(charge, "error_on_requires_action|off_session|payment_behavior|trial_\\w+")
             summary = "The payment's status is never read, and a card that needs approval raises no error."
             yield Match(charge, PLACE if strict else LIKELY, summary)
+        elif not status_tests(app, charge):
+            yield Match(charge, PLACE, "The payment is fetched, and its status is never read.")
 
 
 @rule(DECLINE)

@@ -8,12 +8,23 @@ from app.analysis.syntax import effects
 from app.analysis.syntax.node import NOTHING, Node, first
 
 AUTH, LIMIT = "provider_auth_error_swallowed", "rate_limit_unhandled"
-STRIPE_WRITE = r"(payment_?intents?|charges?|refunds?|transfers?|payouts?|subscriptions?|invoice_?items?|invoices?|customers?|sessions?)\.create(_async)?$"
+STRIPE_WRITE = (
+    r"(payment_?intents?|charges?|refunds?|transfers?|payouts?|subscriptions?|invoice_?items?|invoices?|customers?"
+    r"|sessions?)\.create(_async)?$"
+)
 FRESH = r"uuid|random|Date\.now|time\.time|\.now\(|token_hex|nanoid|attempt"
+_A_FULL_PAGE = 50
 _RETRY = r"attempt|retr(y|ies)|\btries\b|backoff|tenacity"
-_PAGES = r"auto_?paging|has_?more|starting_?after|next_?(page|cursor)|\boffset\b|paginate|\blinks?\b|\bpage\b\s*(\+|=)|for await"
+_PAGES = (
+    r"auto_?paging|has_?more|starting_?after|next_?(page|cursor)"
+    r"|\boffset\b|paginate|\blinks?\b|\bpage\b\s*(\+|=)|for await"
+)
 _LISTS = (
     r"(stripe|paddle|client|v1|clerk\w*|twilio|octokit|resend|github)(\(\))?\.[\w.]*\.(list\w*|search|page|get\w+List)$"
+)
+_ANY_FAILURE = (
+    r"\.ok\b|raise_for_status|is_(success|error)|==\s*20\d"
+    r"|status(_code)?\s*(>=?\s*(300|299|400|399)|<|!==?\s*20|not in)"
 )
 
 
@@ -38,7 +49,8 @@ def retried_by(app: App, call: Node, depth: int = 2) -> Node:
             and (outer.says(_RETRY) or outer.all("try"))
         ):
             return outer
-        if outer.is_call(_RETRY):
+        wrapper = app.program.value(outer.target) if outer.kind == "call" else NOTHING
+        if outer.is_call(_RETRY) or any(loop.all("try") and loop.says(_RETRY) for loop in wrapper.all("loop")):
             return outer
         if outer.kind == "function":
             again = any(each in outer for each in app.program.callers(outer))
@@ -78,8 +90,7 @@ def answer_unchecked(app: App) -> Iterator[Match]:
     for call in app.program.all("call"):
         if effects.is_provider_request(app.program, call) and not call.is_call("axios|got|ky|urlopen"):
             scopes = [result.function for result in effects.results_of(app.program, call)]
-            whole = r"\.ok\b|raise_for_status|is_(success|error)|status(_code)?\s*(>=?\s*(300|299|400|399)|<|!==?\s*20|not in)|==\s*20\d"
-            if not any(scope.says(whole) for scope in scopes):
+            if not any(scope.says(_ANY_FAILURE) for scope in scopes):
                 summary = f"The answer to {brief(call)} is used without checking that it is a success."
                 believed = first(use for use in effects.uses(call.bound) if use.parent.key == "json")
                 weight = SURE if effects.is_send(app.program, call) else LIKELY
@@ -99,10 +110,8 @@ def provider_error_caught(app: App) -> Iterator[Match]:
     for call in provider_writes(app):
         for site in [call, *app.program.callers(call.function)]:
             for catch in effects.catches(effects.attempt_around(site)):
-                quiet = (
-                    effects.is_idle(catch.body)
-                    or (catch.body.says(r"return\b")
-                    and not catch.body.says("false|fail|err(or)?\\W*:"))
+                quiet = effects.is_idle(catch.body) or (
+                    catch.body.says(r"return\b") and not catch.body.says("false|fail|err(or)?\\W*:")
                 )
                 if quiet and not effects.reports_failure(catch.body):
                     summary = f"A failure of {brief(call)} is caught here, and the caller goes on as if it had worked."
@@ -115,7 +124,7 @@ def provider_error_caught(app: App) -> Iterator[Match]:
 def throttling_unhandled(app: App) -> Iterator[Match]:
     for call in provider_writes(app):
         sites = [call, *app.program.callers(call.function)]
-        handled = any(site.function.says(r"429|rate_?limit|retry.after") for site in sites) or retried_by(app, call)
+        handled = any(site.function.says(r"sleep|setTimeout|retry.after") for site in sites) or retried_by(app, call)
         batch = any(site.up("loop") or site.function.parent.parent.is_call(r"\.(map|forEach)$") for site in sites)
         summary = f"{brief(call)} runs for each item of a batch, and nothing waits and tries again after a 429."
         yield Match(call, LIKELY if batch and not handled else PLACE, summary)
@@ -143,6 +152,9 @@ def first_page_only(app: App) -> Iterator[Match]:
             paged = any(scope.says(_PAGES) for scope in scopes)
             lazy = call.is_call(r"(paddle|twilio|messages)\b.*\.list$") and not scopes[0].says(r"\.next\(\)|limit")
             summary = f"{brief(call)} returns one page, and nothing asks for the next."
-            yield Match(
-                call, PLACE if paged or lazy or call.says(r"customer|email") else LIKELY, summary, by_hand=by_hand
+            size = app.program.value(app.program.option(call, "limit|per_?page").right).text
+            wants_all = (size.isdigit() and int(size) >= _A_FULL_PAGE) or any(
+                s.says(r"(limit|per_page)=100") for s in sites
             )
+            weight = SURE if wants_all else PLACE if call.says(r"customer\W*[:=]|email") else LIKELY
+            yield Match(call, PLACE if paged or lazy else weight, summary, by_hand=by_hand)

@@ -20,10 +20,10 @@ def no_verification(app: App) -> Iterator[Match]:
             continue
         stand_in = first(test for test in hook.all("if") if _stands_in(app, test))
         parse = first(hook.handler.calls(r"json(\.loads|\.parse)?$|construct_from$"))
-        refetches = hook.says(r"events?\.retrieve")
+        refetches = hook.says(r"\.retrieve\(")
         summary = f"Nothing checks that a request to {hook.route.path} was signed by {hook.provider.capitalize()}."
         yield Match(
-            stand_in or parse or hook.handler, PLACE if refetches else SURE, summary, hook=hook, stand_in=stand_in
+            stand_in or parse or hook.handler, LIKELY if refetches else SURE, summary, hook=hook, stand_in=stand_in
         )
 
 
@@ -68,9 +68,9 @@ def failed_verification_ignored(app: App) -> Iterator[Match]:
         for check in _checks(hook):
             for catch in effects.catches(effects.attempt_around(check)):
                 falls_back = catch.body.calls(r"json(\.loads|\.parse)?$") or catch.body.says(r"=\s*req\w*\.body")
-                if not effects.exits(catch.body) or (falls_back and not effects.reports_failure(catch.body)):
-                    if not catch.body.says(r"=\s*false|continue"):
-                        yield Match(catch, SURE, "The handler carries on after the signature check fails.", hook=hook)
+                carries_on = not effects.exits(catch.body) or (falls_back and not effects.reports_failure(catch.body))
+                if carries_on and not catch.body.says(r"=\s*false|continue"):
+                    yield Match(catch, SURE, "The handler carries on after the signature check fails.", hook=hook)
             test = check.up("if") or first(use.up("if") for use in effects.uses(check.bound))
             if (
                 (check in test.condition or check.bound)
@@ -147,6 +147,17 @@ def _mount(app: App, hook: Hook) -> Node:
 
 
 @rule(REJECTED)
+def body_parser_left_on(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        module = hook.handler.module
+        if "pages/api/" in module.path and not module.root.says(r"bodyParser\W+false") and hook.provider != "twilio":
+            for body in (
+                arg for check in hook.verifiers for arg in check.args if app.program.flows(arg, r"\breq\w*\.body")
+            ):
+                yield Match(body, SURE, "Next.js has parsed this body, and the signature is over the raw bytes.")
+
+
+@rule(REJECTED)
 def reserialised_body(app: App) -> Iterator[Match]:
     for hook in app.hooks:
         for check in hook.verifiers:
@@ -179,6 +190,16 @@ def synchronous_verifier(app: App) -> Iterator[Match]:
     for call in app.program.calls(r"\.constructEvent$"):
         if call.module.root.says(r"\bDeno\.|runtime\s*=\s*.edge"):
             yield Match(call, SURE, "This runtime's crypto is asynchronous, so `constructEvent` always throws.")
+
+
+@rule(REJECTED)
+def address_behind_a_proxy(app: App) -> Iterator[Match]:
+    for hook in app.hooks if not app.program.says(r"trust.?proxy|ProxyFix|forwarded.proto|PROXY_SSL") else []:
+        for check in hook.verifiers if hook.provider == "twilio" else []:
+            seen_here = r"\.protocol\b|request\.(base_)?url\b|build_absolute_uri|http://"
+            for address in (o for arg in check.args for o in app.program.origins(arg) if o.says(seen_here)):
+                summary = "Twilio signs the public https URL; behind a proxy, this is the http one that the app sees."
+                yield Match(address, SURE, summary)
 
 
 @rule(REJECTED)

@@ -14,6 +14,8 @@ EVENT_TIME = r"occurred_?at|\bcreated\b|event\W+created_at|\bupdated_at\b.*(data
 _REFETCH = r"subscriptions?\.(retrieve|get|list)$"
 _NOW = r"Date\.now|new Date\(\)|time\.time\(|\.(utc)?now\("
 
+_COMPLETED = "checkout.session.completed"
+
 # Bad news, its topic, and the events whose handling shows that the app should care.
 BAD_NEWS = {
     "email.bounced": ("bounced", ("email.complained", "email.delivered")),
@@ -22,7 +24,7 @@ BAD_NEWS = {
     "message.failed": ("failed", ("message.delivered",)),
     "customer.subscription.deleted": (
         "cancellation",
-        ("customer.subscription.updated", "customer.subscription.created", "invoice.paid"),
+        ("customer.subscription.updated", "customer.subscription.created", "invoice.paid", _COMPLETED),
     ),
     "subscription.canceled": (
         "cancellation",
@@ -47,10 +49,8 @@ def mention(hook: Hook, kind: str) -> Node:
 @rule("webhook_out_of_order")
 def last_arrival_wins(app: App) -> Iterator[Match]:
     for hook in app.hooks:
-        compared = any(
-            app.program.flows(test, EVENT_TIME) for test in hook.all("binary") if test.operator in ("<", ">", "<=", ">=")
-            if not app.program.flows(test, "signature")
-        )  # fmt: skip
+        orderings = [test for test in hook.all("binary") if test.operator in ("<", ">", "<=", ">=")]
+        compared = any(app.program.flows(test, EVENT_TIME) for test in orderings)
         careful = compared or hook.calls(_REFETCH) or hook.says(r"_at\s*<=?|__lte?\b|\blte?\b")
         changing = hook.says(r"subscription|MessageStatus|user\.updated")
         copies = [write for write in hook.writes if write.says("status|plan|seats|quantity|active|tier|email")]
@@ -106,6 +106,8 @@ def bad_news_unhandled(app: App) -> Iterator[Match]:
             if kind not in providers.fingerprint(hook.provider).event_types:
                 continue
             sibling = first(mention(hook, each) for each in siblings)
+            if sibling.value == _COMPLETED and not app.program.says(r"mode\W+subscription"):
+                continue
             if named := mention(hook, kind):
                 branch = named.up("if", "case")
                 statements = branch.body.children if branch.body.kind == "block" else branch.children[1:]
@@ -113,9 +115,17 @@ def bad_news_unhandled(app: App) -> Iterator[Match]:
                     summary = f"The branch for `{kind}` changes nothing."
                     yield Match(named, SURE, summary, topic, hook=hook, kind=kind, sibling=sibling)
             elif sibling and not (topic == "cancellation" and kind in hook.events):
-                weight = SURE if topic == "bounced" else LIKELY
+                weight = SURE if topic in ("bounced", "deletion") else LIKELY
                 summary = f"The handler has no branch for `{kind}`, and answers it with a 2xx."
                 yield Match(sibling, weight, summary, topic, hook=hook, kind=kind, sibling=sibling)
+
+
+@rule("webhook_event_dropped")
+def stop_unhandled(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        if hook.provider == "twilio" and hook.says(r"\bBody\b") and not hook.says("stop|opt.?out|unsubscribe"):
+            summary = "Replies are taken in here, and STOP is treated like any other."
+            yield Match(first(hook.writes) or hook.work, PLACE, summary, "opt-out")
 
 
 @rule("webhook_event_dropped", "entitlement_drift")
@@ -129,6 +139,9 @@ def dispatch(app: App) -> Iterator[Match]:
 def quantity_added(app: App) -> Iterator[Match]:
     for hook in app.hooks:
         weight = SURE if hook.says(r"subscription.?updated|subscription\.[\"']") else PLACE
+        for total in [each for each in hook.all("binary") if each.operator == "+" and each.says("quantity")]:
+            if not total.function.parent.parent.is_call("reduce$") and not any(total in each for each in hook.writes):
+                yield Match(total, weight, f"{brief(total)} adds the event's quantity, which is the whole new total.")
         for write in hook.writes:
             grows = effects.accumulates(app.program, write) and not write.is_call(
                 r"\.(create|insert|push|append|add|send)$"

@@ -17,6 +17,7 @@ class App:
         self.program = program
         self.routes = list(hooks.routes(program))
         self.hooks = hooks.hooks(program, self.routes)
+        self.fulfillers = self.hooks + hooks.return_pages(program, self.routes, self.hooks)
 
     def hook_at(self, node: Node) -> hooks.Hook | None:
         return next((hook for hook in self.hooks if any(node in part for part in hook.parts)), None)

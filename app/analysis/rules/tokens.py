@@ -7,7 +7,10 @@ from app.analysis.syntax import effects
 from app.analysis.syntax.node import Node
 
 SIGNATURE, CLAIMS = "jwt_signature_unverified", "jwt_claims_unchecked"
-_VERIFIES = r"(jwt|jsonwebtoken)\.verify$|jwtVerify$|verifyToken$|verify_token$|compactVerify$|authenticate_?Request$|validate_?Session$"
+_VERIFIES = (
+    r"(jwt|jsonwebtoken)\.verify$|jwtVerify$|verifyToken$|verify_token$"
+    r"|compactVerify$|authenticate_?Request$|validate_?Session$"
+)
 _PEEKS = r"(jwt|jsonwebtoken)\.decode$|decodeJwt$|jwt_?decode$|get_unverified_claims$"
 _TOPICS = {"exp": "expired", "nbf": "early", "iss": "issuer", "aud": "audience"}
 

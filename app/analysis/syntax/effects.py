@@ -6,10 +6,13 @@ from app.analysis.syntax.node import NOTHING, Node, first
 from app.analysis.syntax.program import Program
 
 SDK_SEND = r"(emails|batch)\.send(_async)?$|messages\.(create|send)(_async)?$|send_?mail$|send_message$"
-HTTP_CALL = r"^(fetch|got|ky|axios)$|(axios|got|ky|requests|httpx|client|session|http|api)(\(\))?\.(post|get|put|request)$|urlopen$"
+HTTP_CALL = r"^(fetch|got|ky|axios)$|\.(post|get|put|request)$|urlopen$"
 PROVIDER_HOST = r"api\.(\w+\.)?(stripe|paddle|resend|twilio|clerk|github|descope|agentmail|surge)\.|verify\.twilio"
 LOGGING = r"^(console|log|logger|logging|print|traceback)\b|\.log(ger)?\.|^log\w*$|sentry"
-_STORE = r"\.(create(Many)?|insert\w*|update\w*|upsert|save|add|set(nx|ex)?|[hs](set|add)|h?incr\w*|[lr]?push|append|delete\w*|commit|\w+_or_create|rpc)$|writeFile\w*$|write_text$"
+_STORE = (
+    r"\.(create(Many)?|insert\w*|update\w*|upsert|save|add|set(nx|ex)?|[hs](set|add)|h?incr\w*|[lr]?push|append"
+    r"|delete\w*|commit|\w+_or_create|rpc)$|writeFile\w*$|write_text$"
+)
 _NOT_A_STORE = r"^(res|reply|response|c|ctx|headers|url|hmac|mac)\b|createH(mac|ash)|^stripe\b|searchParams"
 _ADDS = r"\.(create(Many)?|insert(One|Many)?|h?incr\w*|[lr]?push|append|rpc)$|(session|db)\.add$"
 _SQL_WRITE = r"^\s*(insert\s+(or\s+\w+\s+)?into|update\s+\S+\s+set|delete\s+from)\b"
@@ -28,16 +31,28 @@ def sql_of(program: Program, call: Node) -> Node:
 
 
 def is_send(program: Program, call: Node) -> bool:
-    if call.is_call(SDK_SEND):
+    if call.is_call(SDK_SEND) or (call.arg(0).kind == "member" and re.search(SDK_SEND, call.arg(0).dotted, re.I)):
         return True
-    return is_provider_request(program, call) and (call.is_call("post$") or call.says(r"\bPOST\b"))
+    return _posts(call) and is_provider_request(program, call)
+
+
+def _posts(call: Node) -> bool:
+    return call.is_call("post$") or (call.is_call(HTTP_CALL) and call.says(r"[\"']POST\b"))
 
 
 def is_provider_request(program: Program, call: Node) -> bool:
     """A hand-written HTTP call to a provider."""
-    if not call.is_call(HTTP_CALL) or call.parent.raw == "decorator" or sql_of(program, call):
+    if not call.is_call(HTTP_CALL) or call.parent.raw == "decorator" or call.arg(-1).kind == "function":
         return False
-    return any(program.flows(part, PROVIDER_HOST) for part in (call.arg(0), call.arg(1), call.receiver))
+    client = program.value(call.receiver)
+    made = [client] if client.is_call(r"Client$|Session$|\.(create|extend)$") else []
+    opened = [
+        each.child(0) for each in call.ancestors() if each.kind == "with" and call.receiver.text in each.child(0).text
+    ]
+    if call.is_call(r"\.get$") and not (made or opened or call.is_call(r"(axios|got|ky|requests|httpx|client|http)\.")):
+        return False
+    address = call.arg(1 if call.python and call.is_call("request$") else 0)
+    return any(program.flows(part, PROVIDER_HOST) for part in (address, *made, *opened))
 
 
 def is_write(program: Program, node: Node) -> bool:
@@ -47,6 +62,8 @@ def is_write(program: Program, node: Node) -> bool:
         return False
     if sql := sql_of(program, node):
         return bool(re.match(_SQL_WRITE, sql.value, re.I))
+    if _posts(node) and node.function and node.parent.raw != "decorator":
+        return True
     return is_send(program, node) or (node.is_call(_STORE) and not node.is_call(f"{_NOT_A_STORE}|{LOGGING}"))
 
 
@@ -66,7 +83,7 @@ def accumulates(program: Program, write: Node) -> bool:
         plain_insert = sql.says(r"insert\s+into") and not sql.says(r"on\s+(conflict|duplicate)")
         return plain_insert or sql.says(r"(\w+)\s*=\s*(\w+\.|coalesce\()?\1\b[, 0)]*\s*[+-]")
     grows = write.says(r"\b(increment|decrement|\$inc)\b|\bF\(")
-    return write.kind == "augment" or grows or is_send(program, write) or write.is_call(_ADDS)
+    return write.kind == "augment" or grows or is_send(program, write) or write.is_call(_ADDS) or _posts(write)
 
 
 def reports_failure(block: Node) -> bool:

@@ -89,7 +89,7 @@ class Hook:
 
     @cached_property
     def events(self) -> frozenset[str]:
-        return events_named(self.code, self.provider)
+        return events_named(self.code, self.provider) if self.provider else frozenset()
 
     @cached_property
     def writes(self) -> list[Node]:
@@ -158,3 +158,9 @@ def _only_refuses(test: Node) -> bool:
 
 def _dotted_events(provider: str) -> list[str]:
     return [kind for kind in providers.fingerprint(provider).event_types if "." in kind]
+
+
+def return_pages(program: Program, found: list[Route], receivers: list[Hook]) -> list[Hook]:
+    """Routes that look a checkout up and fulfil it. A browser repeats them as a provider repeats events."""
+    others = [route for route in found if all(hook.handler is not route.handler for hook in receivers)]
+    return [hook for route in others if (hook := Hook(program, route)).calls(r"checkout\.sessions?\.retrieve$")]

@@ -43,6 +43,7 @@ function start() {
   clock.install();
   frameworks.install();
   databases.install();
+  if (process.env.TWINPROOF_STACKS) require("./stacks.cjs").install(tell);
 }
 
 if (isMainThread) start();

@@ -11,6 +11,7 @@ from .quiet import Quiet
 
 SOCKET = "/run/twinproof/agents"
 MAX_REPLY = 64 * 2**20
+MAX_STACKS = 5000
 
 
 class Agent:
@@ -26,6 +27,7 @@ class Agents:
     def __init__(self, loop: Loop, network: Network, quiet: Quiet) -> None:
         self.loop, self.network, self.quiet = loop, network, quiet
         self.all: list[Agent] = []
+        self.stacks: list[tuple[str, list[str]]] = []
         self._asked = 0
         self._server = socket.socket(socket.AF_UNIX)
         self._server.bind(SOCKET)
@@ -65,6 +67,9 @@ class Agents:
                 for message in map(json.loads, lines):
                     if "connect" in message:
                         self.network.note_connection(str(message["connect"]), int(message["port"]))
+                    elif "stack" in message:
+                        if len(self.stacks) < MAX_STACKS:
+                            self.stacks.append((str(message["effect"]), list(map(str, message["stack"]))))
                     else:
                         agent.reply = dict(message)
         except (OSError, EOFError, ValueError, TypeError, KeyError):

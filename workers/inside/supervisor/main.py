@@ -163,6 +163,11 @@ class Supervisor:
     def do_routes(self) -> list[Any]:
         return [route for _, reply in self.agents.ask_all("routes") for route in reply.get("routes", ())]
 
+    def do_stacks(self) -> list[Any]:
+        self.loop.wait(0)
+        stacks, self.agents.stacks = self.agents.stacks, []
+        return stacks
+
     def do_snapshot(self) -> dict[str, Any]:
         self.processes.check_limits()
         self.loop.wait(0)

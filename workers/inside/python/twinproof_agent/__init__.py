@@ -73,3 +73,7 @@ def start() -> None:
     clock.install()
     databases.install()
     servers.install()
+    if os.environ.get("TWINPROOF_STACKS"):
+        from . import stacks
+
+        stacks.install(lambda message: links[0].tell(message))
