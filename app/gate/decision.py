@@ -51,6 +51,9 @@ def decide(report: Report) -> Decision:
     ]
     if report.verdict == "regressed" and not any(item.status == "newly_broken" for item in items):
         items.append(Item(status="newly_broken", pattern="boot", title="The app runs", detail=report.reason))
+    if any(not control.intact for control in report.controls):
+        for item in (item for item in items if item.status == "fixed"):
+            item.status, item.detail = "unmeasured", "The fault no longer shows, but a broken control may be hiding it."
     items.sort(key=lambda item: list(HEADINGS).index(item.status))
     counts = {status: sum(item.status == status for item in items) for status in HEADINGS}
     tally = ", ".join(f"{count} {HEADINGS[status].lower()}" for status, count in counts.items() if count) + "."

@@ -17,12 +17,13 @@ from app.gate import formats
 from app.gate.decision import Item, decide
 from app.gate.git import change_since
 from app.gate.github import NotCommented, keep_comment
-from app.proof.report import Check, ClassResult, Measurement, Report
+from app.proof.report import Check, ClassResult, Control, Measurement, Report
 from app.tools import account
 from tests.gate.conftest import ROOT
 from tests.service.harness import call, listening, ok
 
 DUPLICATE = "webhook_duplicate_side_effect"
+BROKEN = Control(title="A second purchase counts", intact=False, detail="")
 HOSTILE = "@octocat <img src=x> [link](https://example.com) ` ```` </details> {0} \x1b ]]>"
 
 
@@ -170,6 +171,7 @@ def report_of(*pairs, **fields):
         (report_of(("held", None)), "regressed", ["no_longer_measured"]),
         (report_of(("unmeasured", "unmeasured")), "unproven", ["unmeasured"]),
         (report_of(("held", "held"), not_checked=["Unseen: a store."]), "unproven", ["held"]),
+        (report_of(("violated", "held"), controls=[BROKEN]), "regressed", ["newly_broken", "unmeasured"]),
         (Report(verdict="regressed", reason="It no longer boots."), "regressed", ["newly_broken"]),
         (Report(verdict="unproven", reason="Time ran out."), "unproven", []),
     ],

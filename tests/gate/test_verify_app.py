@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.gate.deployed_shop import Shop
-from tests.service.harness import listening, ok
+from tests.service.harness import call, listening, ok
 
 DUPLICATE, SIGNATURE = "webhook_duplicate_side_effect", "webhook_signature_unverified"
 
@@ -71,3 +71,27 @@ def test_a_hosted_server_calls_no_private_address(site, hosted):
     sandbox = ok(client.post("/api/sandboxes", json={"spec": "stripe"}))
     answer = client.post(f"/api/sandboxes/{sandbox['id']}/verify-app", json={"app_url": site.url})
     assert (answer.status_code, "non-public" in answer.text, site.seen) == (400, True, [])
+
+
+@pytest.mark.parametrize("provider", ["paddle", "clerk", "twilio", "github"])
+def test_other_providers_events_are_tried_too(local, provider):
+    client = local.client()
+    source, mail = (ok(client.post("/api/sandboxes", json={"spec": name})) for name in (provider, "resend"))
+    challenge = [""]
+
+    def trusting(request):
+        if request.command == "POST":
+            call(
+                mail,
+                "POST",
+                "/emails",
+                json={"from": "a@example.com", "to": "b@example.com", "subject": "x", "text": "x"},
+            )
+        return 200, {}, challenge[0].encode()
+
+    with listening(trusting) as (url, _):
+        path = f"/api/sandboxes/{source['id']}/verify-app"
+        body = {"app_url": url, "webhook_path": "/hook", "watch": [mail["id"]], "settle_seconds": 0.05}
+        challenge[0] = ok(client.post(path, json=body))["challenge"]
+        found = ok(client.post(path, json=body))
+    assert (states(found)[DUPLICATE], states(found)[SIGNATURE]) == ("violated", "violated"), found
