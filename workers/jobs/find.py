@@ -124,7 +124,7 @@ def _of_one_class(
     keys = findings.reproduced(measured, suspicions) if measured else []
     if not (measured and side and keys):
         unrefuted = {(each.file, each.line): each for each in findings.unrefuted(measured, suspicions)}
-        return [findings.suspected(each) for each in unrefuted.values()]
+        return [findings.suspected(each) for each in unrefuted.values()] or findings.refused(measured, suspicions)
     key = keys[0]
     stack = locating.stack_of(side, measured.before[key])
     search.timelines[measured.pattern] = findings.timeline(measured, key)

@@ -108,6 +108,18 @@ def suspected(suspicion: Suspicion) -> Finding:
     return _finding(suspicion.pattern, suspicion.file, suspicion.line, suspicion.summary, evidence, suspicion.topic)
 
 
+def refused(measured: Measured | None, suspicions: Sequence[Suspicion]) -> list[Finding]:
+    """A refused genuine event may be the fault of a setting that was guessed, so it is told but not confirmed."""
+    if measured is None or measured.pattern != "webhook_genuine_rejected":
+        return []
+    doubts = [seen for seen in measured.before.values() if seen.suspect and seen.steps]
+    return [
+        _finding(measured.pattern, place.file, place.line, seen.detail, "No rule explains it: check the secret.", "")
+        for seen in [seen for seen in doubts if seen.steps[-1].response.status >= 400][:1]
+        for place in suspicions[:1]
+    ]
+
+
 def unbootable(file: str, line: int, cause: str) -> Finding:
     """Not confirmed: what stops an app here may be a service or a setting that it has in production."""
     return _finding("cannot_boot", file, line, cause, "Starting the app in a container failed.", "")

@@ -72,8 +72,8 @@ def answer_afterwards(patch: Patch, place: Node, hook: Hook, how: str) -> None:
     elif how == "floating":
         _wait_for(patch, place, place.statement)
     elif place.python and place.is_call("Thread$"):
-        target, given = (patch.program.option(place, name).right for name in ("target", "args"))
-        patch.replace(place.statement, f"{need(target).text}({', '.join(each.text for each in given.children)})")
+        target, packed = (patch.program.option(place, name).right for name in ("target", "args"))
+        patch.replace(place.statement, f"{need(target).text}({', '.join(each.text for each in packed.children)})")
     elif place.python and place.arg(0).kind != "call":
         task, given = place.arg(0), [each.text for each in place.args[1:]]
         if place.function.is_async and not patch.program.value(task).is_async:

@@ -51,7 +51,8 @@ def _collected(patch: Patch, call: Node, everything: str) -> None:
     """Put an array of all the items where a page's `data` was used."""
     patch.splice(call.module, call.start, call.end, everything)
     if call.bound.raw == "object_pattern":
-        patch.replace(call.bound, need(len(call.bound.children) == 1 and call.bound.all("name"))[-1].text)
+        need(len(call.bound.children) == 1)
+        patch.replace(call.bound, call.bound.all("name")[-1].text)
         return
     for use in need([each for each in _mentions(patch, call) if each.parent.key == "data"]):
         patch.splice(use.module, use.end, use.parent.end, "")

@@ -120,7 +120,7 @@ def check_the_issuer(patch: Patch, call: Node) -> None:
     _add_option(patch, call, "issuer", idioms.environment(patch, call, _ISSUER, "CLERK_ISSUER"), 2)
 
 
-@rewrite("check_claims", "addressee_unchecked")
+@rewrite("check_claims", "addressee_unchecked", "origin_never_used")
 def check_the_party(patch: Patch, call: Node) -> None:
     """Accept only tokens that were made for this app's own front end."""
     need(not call.function.says("azp|authorized_?parties"))
@@ -129,6 +129,9 @@ def check_the_party(patch: Patch, call: Node) -> None:
     )
     if call.is_call(r"verifyToken$|authenticateRequest$"):
         _add_option(patch, call, "authorizedParties", f"[{origin}]", 1)
+        return
+    if call.is_call("authenticate_request$"):
+        patch.add_item(patch.program.value(call.arg(1)).field("arguments"), f"authorized_parties=[{origin}]")
         return
     claims = need(first(reversed(call.bound.all("name")))).text
     if call.python:

@@ -29,9 +29,8 @@ def _is_marker(hook: Hook, write: Node) -> bool:
         return False
     where = sql.value.partition("(")[0] or (write.left.text if write.kind != "call" else write.target.text)
     keeps_an_id = write.is_call(r"\.(add|push|append)$") and write.arg(0).says(r"id\W*$|key$")
-    if keeps_an_id and hook.says(
-        rf"{re.escape(write.receiver.text)}\.(has|includes)\(|\bin {re.escape(write.receiver.text)}"
-    ):
+    store = re.escape(write.receiver.text)
+    if keeps_an_id and hook.says(rf"{store}\.(has|includes)\(|\bin {store}"):
         return True
     if write.is_call(r"\.(set|setnx|setex|add|sadd)$"):
         where += write.arg(0).text.partition("(")[0] + hook.program.value(write.arg(0)).value

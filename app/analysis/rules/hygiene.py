@@ -1,7 +1,7 @@
 """Faults of no failure class: secrets in the source, and code that can't load."""
 
-import ast
 import re
+import symtable
 import warnings
 from collections.abc import Iterator, Mapping
 
@@ -29,7 +29,7 @@ def syntax_error(file: SourceFile) -> int:
         return error.range().start.line + 1 if error else 0
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(file.text)
+            symtable.symtable(file.text, file.path, "exec")  # Half the time of ast.parse, which builds objects.
     except SyntaxError as error:
         return error.lineno or 1
     except (ValueError, RecursionError, MemoryError):

@@ -12,7 +12,7 @@ _VERIFIES = (
     r"|compactVerify$|authenticate_?Request$|validate_?Session$"
 )
 _PEEKS = r"(jwt|jsonwebtoken)\.decode$|decodeJwt$|jwt_?decode$|get_unverified_claims$"
-_TOPICS = {"exp": "expired", "nbf": "early", "iss": "issuer", "aud": "audience"}
+_TOPICS = {"exp": "expiry", "nbf": "early", "iss": "issuer", "aud": "audience"}
 
 
 def verifications(app: App) -> list[Node]:
@@ -56,7 +56,7 @@ def claim_check_switched_off(app: App) -> Iterator[Match]:
             option = app.program.option(call, f"verify_{claim}")
             if option.right.text == "False":
                 yield Match(option, PLACE if claim == "aud" else SURE, f"The `{claim}` claim is not checked.", topic)
-        for name, topic in (("ignoreExpiration", "expired"), ("ignoreNotBefore", "early")):
+        for name, topic in (("ignoreExpiration", "expiry"), ("ignoreNotBefore", "early")):
             if (option := app.program.option(call, name)) and option.right.text != "false":
                 yield Match(option, SURE, f"`{name}` lets a token work outside its time.", topic)
 
@@ -69,7 +69,7 @@ def leeway_too_long(app: App) -> Iterator[Match]:
         least = 60_000 if option.key.lower().endswith("ms") else 60
         digits = value.text.replace("_", "")
         if value.says(r"\*|\d ?(h|d|m)|days|hours|minutes|Infinity") or (digits.isdigit() and int(digits) >= least):
-            yield Match(option, SURE, f"With {brief(option)}, a token works long after it expires.", "expired")
+            yield Match(option, SURE, f"With {brief(option)}, a token works long after it expires.", "expiry")
 
 
 @rule(CLAIMS)
@@ -77,14 +77,25 @@ def expiry_forgiven(app: App) -> Iterator[Match]:
     for call in verifications(app):
         for catch in effects.catches(effects.attempt_around(call)):
             if catch.says("expired") and (catch.body.calls(f"{_PEEKS}|{_VERIFIES}") or catch.body.says(r"\.payload\b")):
-                yield Match(catch, SURE, "An expired token is caught here, and its claims are used anyway.", "expired")
+                yield Match(catch, SURE, "An expired token is caught here, and its claims are used anyway.", "expiry")
+
+
+@rule(CLAIMS)
+def origin_never_used(app: App) -> Iterator[Match]:
+    for call in verifications(app) if not app.program.says(r"\bazp\b|authorized_?parties") else []:
+        settings = [each.left for each in call.module.root.all("assign") if not each.function]
+        for origin in (
+            each for each in settings if each.says(r"origin|parties|frontend_?url") and not effects.uses(each)
+        ):
+            summary = f"{brief(origin)} is set, but no token's `azp` is ever compared with it."
+            yield Match(call, SURE, summary, "party")
 
 
 @rule(CLAIMS, SIGNATURE)
 def addressee_unchecked(app: App) -> Iterator[Match]:
     for call in verifications(app):
         if call.is_call("compactVerify$") and not call.function.says(r"\bexp\b"):
-            yield Match(call, SURE, "`compactVerify` checks the signature and none of the claims.", "expired")
+            yield Match(call, SURE, "`compactVerify` checks the signature and none of the claims.", "expiry")
         elif app.program.says(r"issuer|\biss\b|\bazp\b|authorized_?parties|audience") and call.function.says(
             r"issuer|\biss\b|azp|parties|audience"
         ):

@@ -32,7 +32,7 @@ class Route:
 def routes(program: Program) -> Iterator[Route]:
     for function in program.all("function"):
         decorator = first(each for each in function.decorators if each.says(_ROUTE_DECORATOR))
-        names = [each.variable for each in function.parameters]
+        names = [each.variable for each in function.parameters] if "req" in function.text else []
         view = function.python and names[:1] == ["request"] and not function.function and not program.callers(function)
         exported = function.parent.says(r"^export default|^module\.exports") and names[:1] in (["req"], ["request"])
         if decorator or view or exported or function.name in ("POST", "GET", "do_POST"):
@@ -128,7 +128,11 @@ def hooks(program: Program, found: list[Route]) -> list[Hook]:
     every = [Hook(program, route) for route in {route.handler: route for route in found}.values()]
     receivers = [hook for hook in every if not hook.route.declaration.is_call(r"\.get$") and hook.provider]
     for function in program.all("function"):
-        if event_in(function).says("event") and not any(function in part for hook in every for part in hook.parts):
+        if (
+            "event" in function.text.lower()
+            and event_in(function).says("event")
+            and not any(function in part for hook in every for part in hook.parts)
+        ):
             for hook in receivers if not any(hook.handler in function for hook in every) else []:
                 hook.parts += [part for part in program.reach(function) if part not in hook.parts]
     return receivers

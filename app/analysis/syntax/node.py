@@ -44,7 +44,8 @@ _WRAPPERS = {"await", "parenthesized_expression", "as_expression", "non_null_exp
 class Node:
     def __init__(self, syntax: SgNode | None, module: "Module", parent: "Node | None") -> None:
         self._syntax, self.module = syntax, module
-        self.parent: Node = self if parent is None and syntax is None else parent or NOTHING
+        self.parent: Node = parent if parent is not None else self if syntax is None else NOTHING
+        self._children: list[Node] | None = None
         self.raw = syntax.kind() if syntax else ""
         self.kind = _KINDS.get(self.raw, self.raw)
         self.start = self.end = self.line = 0
@@ -74,10 +75,12 @@ class Node:
     def says(self, pattern: str) -> bool:
         return bool(self) and bool(re.search(pattern, self.code, re.I))
 
-    @cached_property
+    @property
     def children(self) -> list["Node"]:
-        every = self._syntax.children() if self._syntax else []
-        return [Node(each, self.module, self) for each in every if each.is_named() and each.kind() != "comment"]
+        if self._children is None:
+            named = [each for each in self._syntax.children() if each.is_named()] if self._syntax else []
+            self._children = [child for each in named if (child := Node(each, self.module, self)).raw != "comment"]
+        return self._children
 
     def child(self, index: int) -> "Node":
         return at(self.children, index)

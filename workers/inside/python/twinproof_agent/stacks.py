@@ -37,13 +37,17 @@ def install(tell: Callable[[dict[str, Any]], None]) -> None:
         for client in (httpx.Client, httpx.AsyncClient):
             watch(client, "send", lambda _, request, *rest: request.url)
 
+    def note_a_write(sql: str) -> None:
+        if sql.lstrip()[:6].upper() != "SELECT":
+            note(sql)
+
     def watch_sqlite(sqlite3: Any) -> None:
         original = sqlite3.dbapi2.connect
 
         @functools.wraps(original)
         def connect(*arguments: Any, **options: Any) -> Any:
             connection = original(*arguments, **options)
-            connection.set_trace_callback(lambda sql: sql.lstrip()[:6].upper() == "SELECT" or note(sql))
+            connection.set_trace_callback(note_a_write)
             return connection
 
         sqlite3.connect = sqlite3.dbapi2.connect = connect

@@ -1,0 +1,111 @@
+import codecs
+import subprocess
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.analysis import rewrites
+from app.analysis.rules.suspicion import LIKELY, RULES
+from app.guide.catalogue import class_texts
+from tests.analysis.support import IDIOMS, inspected
+
+SEATS = """$express
+  if (event.type === 'customer.subscription.updated') {
+    teams[event.data.object.customer].seats += event.data.object.quantity; // café
+  }
+  res.json({ ok: true });
+});"""
+
+
+def diffs_for(inspection, rule):
+    found = [each for each in inspection.suspicions if each.rule == rule]
+    return [candidate.diff for candidate in rewrites.candidates(inspection.app, found[:1])]
+
+
+def git_apply(folder, diff):
+    subprocess.run(["git", "apply", "-"], input=diff.encode(), cwd=folder, check=True)
+
+
+@pytest.mark.parametrize("idiom", IDIOMS, ids=lambda idiom: idiom["name"])
+def test_a_fault_is_seen_and_rewritten_however_it_is_written(tmp_path, idiom):
+    inspection = inspected(tmp_path, idiom["files"])
+    sign, wanted = ("+", idiom["adds"]) if "adds" in idiom else ("-", idiom["removes"])
+
+    diffs = diffs_for(inspection, idiom["rule"])
+
+    fitting = [diff for diff in diffs if any(line[:1] == sign and wanted in line for line in diff.splitlines())]
+    assert fitting, diffs
+    git_apply(tmp_path, fitting[0])
+    assert (inspection.failed_rules, inspected(tmp_path, {}).skipped) == ([], {})
+
+
+def test_every_class_has_a_rule_of_its_own():
+    assert {patterns[0] for patterns, _ in RULES.values()} == set(class_texts())
+
+
+def test_a_careful_handler_raises_no_suspicion(tmp_path):
+    careful = """$flask
+    with connect() as conn:
+        if conn.execute("INSERT OR IGNORE INTO events (id) VALUES (?)", (event["id"],)).rowcount:
+            conn.execute("UPDATE users SET credits = credits + 5")
+    return ""
+"""
+    suspicions = inspected(tmp_path, {"app.py": careful}).suspicions
+    assert suspicions
+    assert [each.rule for each in suspicions if each.weight >= LIKELY] == []
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [str.encode, lambda text: text.replace("\n", "\r\n").encode(), lambda text: codecs.BOM_UTF8 + text.encode()],
+    ids=["plain", "crlf", "bom"],
+)
+def test_a_diff_changes_only_the_fault_however_the_file_was_saved(tmp_path, encode):
+    inspection = inspected(tmp_path, {"app.js": SEATS}, encode)
+    before = (tmp_path / "app.js").read_bytes()
+
+    git_apply(tmp_path, diffs_for(inspection, "quantity_added")[0])
+
+    assert (tmp_path / "app.js").read_bytes() == before.replace(b"+=", b"=")
+
+
+def test_a_utf16_file_is_read_but_gets_no_diff(tmp_path):
+    inspection = inspected(tmp_path, {"app.js": SEATS}, lambda text: text.encode("utf-16"))
+    assert [each.line for each in inspection.suspicions if each.rule == "quantity_added"] == [4]
+    assert diffs_for(inspection, "quantity_added") == []
+
+
+def test_unreadable_files_are_skipped_by_name(tmp_path):
+    files = {"app.js": SEATS, "broken.py": "x = 1\ndef (:\n", "bundle.js": "a=1;" * 5000, "blob.js": "a" * 300 + "\0"}
+
+    inspection = inspected(tmp_path, files)
+
+    assert inspection.skipped == {
+        "broken.py": "a syntax error at line 2",
+        "bundle.js": "minified",
+        "blob.js": "not text",
+    }
+    assert {("cannot_boot", "broken.py"), ("entitlement_drift", "app.js")} <= {
+        (each.pattern, each.file) for each in inspection.suspicions
+    }
+
+
+def test_a_secret_is_reported_without_its_value(tmp_path):
+    key = "sk_live_" + "4eC39HqLyjWDarjtT1zdp7dc"
+    text = f'A = "sk_test_your_key_goes_right_here"\nstripe.api_key = "{key}"\n# "{key}"\n'
+
+    (found,) = inspected(tmp_path, {"pay.py": text}).suspicions
+
+    assert (found.pattern, found.line) == ("hard_coded_secret", 2)
+    assert key not in repr(found)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(idiom=st.sampled_from(IDIOMS), dropped=st.sets(st.integers(0, 10), max_size=3))
+def test_no_rule_trips_on_code_with_lines_missing(tmp_path_factory, idiom, dropped):
+    files = {
+        name: "\n".join(line for number, line in enumerate(text.split("\n")) if number not in dropped)
+        for name, text in idiom["files"].items()
+    }
+    assert inspected(tmp_path_factory.mktemp("app"), files).failed_rules == []
