@@ -1,15 +1,37 @@
-"""Ranks the failure classes by how well a symptom in everyday words fits each."""
+"""Ranks the failure classes by how well a symptom in everyday words fits each.
 
+A linear model weighs the text's words together with the classes' cues. `python -m benchmarks.symptoms --learn`
+writes its weights.
+"""
+
+import json
+import math
 import re
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
-from app.guide.catalogue import class_text, class_texts, read_spec
+from app.data import data_dir
+from app.guide import cues
+from app.guide.catalogue import class_text, class_texts
+from app.guide.cues import Reading
 
 FITS = 3.0
 LONGEST_TEXT = 4000
 NAMED = 100.0
+UNRELATED = "unrelated"
+WEIGHTS_FILE = "symptom-weights.json"
+
+Weights = dict[str, dict[str, float]]
+"""By feature, then by class."""
+
+_BEST_SCORE = 12.0
+_CUE_WEIGHT = 0.4
+_STRONGEST_CUES = 12.0
+_SPELLED_OUT = 8.0
+_MOST_DOUBT = 0.2
+_MOST_DOUBT_WITHOUT_CUES = 0.05
+_LEAST_CHANCE = 0.25
+_NEARLY = 0.65
 
 # Scenarios of the twins that exercise a class.
 SCENARIO_CLASSES = {
@@ -38,13 +60,39 @@ class Fit:
 
 def rank(symptom: str) -> list[Fit]:
     """The classes that fit, best first. Empty when none does."""
-    text = " ".join(symptom[:LONGEST_TEXT].lower().replace("’", "'").split())
+    text = symptom[:LONGEST_TEXT].lower()
     if named := [Fit(name, NAMED, (name,)) for name in class_texts() if name in text.replace("-", "_")]:
         return named
-    fits = [_fit(name, text) for name in class_texts()]
+    return fits_of(cues.read(text), _weights())
+
+
+def fits_of(reading: Reading, weights: Weights) -> list[Fit]:
+    chance = chances(reading, weights)
+    doubt, best = chance.pop(UNRELATED), max(chance, key=chance.__getitem__)
     # "The tax is added twice" is about tax, but a fault that is spelled out may mention tax in passing.
-    least = 7.5 if re.search(_shared()["elsewhere"], text) else FITS
-    return sorted((fit for fit in fits if fit.score >= least), key=lambda fit: -fit.score)
+    off_topic = reading.is_elsewhere and reading.cued[best].score < _SPELLED_OUT
+    is_cued = reading.cued[best].score >= FITS
+    if off_topic or doubt > (_MOST_DOUBT if is_cued else _MOST_DOUBT_WITHOUT_CUES) or chance[best] < _LEAST_CHANCE:
+        return []
+    scores = {name: round(_BEST_SCORE * math.sqrt(share), 1) for name, share in chance.items()}
+    return [
+        Fit(name, scores[name], reading.cued[name].signals)
+        for name in sorted(chance, key=lambda name: -chance[name])[:3]
+        if scores[name] >= (FITS if _look_alike(name, best) else _NEARLY * scores[best])
+    ]
+
+
+def chances(reading: Reading, weights: Weights) -> dict[str, float]:
+    """Of each class, and of the text being about none. They add up to one."""
+    totals = {name: _CUE_WEIGHT * min(one.score, _STRONGEST_CUES) for name, one in reading.cued.items()}
+    totals[UNRELATED] = 0.0
+    for feature in sorted(reading.features):
+        for name, weight in weights.get(feature, {}).items():
+            totals[name] += weight
+    greatest = max(totals.values())
+    odds = {name: math.exp(total - greatest) for name, total in totals.items()}
+    whole = sum(odds.values())
+    return {name: value / whole for name, value in odds.items()}
 
 
 def class_of_scenario(scenario: str) -> str:
@@ -56,28 +104,10 @@ def topics(pattern: str, symptom: str) -> set[str]:
     return {name for name, words in class_text(pattern).topics.items() if re.search(words, symptom, re.I)}
 
 
-def _fit(pattern: str, text: str) -> Fit:
-    score, signals = 0.0, []
-    for weight, *patterns in class_texts()[pattern].cues:
-        found = []
-        for part in patterns:
-            if not (match := _compiled(part).search(text)):
-                break
-            found.append(match[0].strip()[:40])
-        else:
-            score += weight
-            signals += found if weight > 0 else []
-    return Fit(pattern, score, tuple(dict.fromkeys(signals)))
+def _look_alike(one: str, other: str) -> bool:
+    return any(one in group and other in group for group in cues.shared()["alike"])
 
 
 @cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    words = _shared()["words"]
-    expanded = re.sub(r"\{([a-z]+)\}", lambda name: f"(?:{words[name[1]]})", pattern)
-    # "n't" is the end of a word, and a phrase that ends in a space has no boundary after it.
-    return re.compile(rf"(?:(?<!\w)|(?=n't))(?:{expanded})(?:(?!\w)|(?<= ))")
-
-
-@cache
-def _shared() -> dict[str, Any]:
-    return read_spec("symptoms.yaml")
+def _weights() -> Weights:
+    return json.loads((data_dir("specs") / WEIGHTS_FILE).read_bytes())

@@ -8,12 +8,13 @@ cause: >-
 fix: >-
   Set the entitlement from the event's quantity instead of adding to it.
 cues:
-  - [7, '{quota}', 'more (\w+ ){1,3}than|too many|extra|higher than|inflated|additional|fewer|less than|drift\w*|grow\w*|grew|creep\w*|climb\w*|accumulat\w+|add(s|ed|ing)? (up|on|to)|stack\w*|pil\w+ up|(goes|going|went|go) up|increas\w+|wrong|(n''t|not|never|no longer) (match|go down|drop|change|shrink|decrease|update)\w*|out of sync|instead of|balloon\w*|off']
-  - [4, '{quota}|credits?', 'downgrad\w+|upgrad\w+|reduc\w+|lower\w*|renew\w*|chang\w+|from \d+ to \d+']
-  - [3.5, 'seats?|licen[sc]es?|quantit\w+']
-  - [3, '(pays?|paying|paid|bought|billed) (for )?(\d+|three|five|ten)\b.*\b(has|have|shows?|gets?|got|sees?|but)']
-  - [4, 'entitlements?|drift\w*']
+  - [7, '{quota}', '{surplus}|fewer|less than|drift\w*|grow\w*|grew|creep\w*|climb\w*|accumulat\w+|add(s|ed|ing)? (up|on|to)|on top|stack\w*|pil\w+ up|(goes|going|went|go) up|increas\w+|ris(e|es|ing)|multipl\w+|plus the new|wrong|(not|never|no longer) (match|go(es)? down|drop|change|shrink|decrease|update|reduce)\w*|out of (sync|step)|instead of|balloon\w*|higher|sum|bigger|doubles']
+  - [4, '{quota}', '{plan_change}']
+  - [2, 'seats?|quantit\w+|entitlements?|allowances?']
+  - [8, 'from {number} ~ to ({number})', 'has|have|had|shows?|gets?|got|leaves?|left|gave|gives?|ends?|ended|now|still']
+  - [7, '(pays?|paying|billed|bills?|subscri\w+) for (only |just )?{number}', '(has|have|shows?|gets?|got|sees?|invite|use|add|allows?|lets?) ~ ({number})', '!for (one|a single)']
+  - [7, 'renew\w*|upgrad\w+|downgrad\w+|(every|each) (month|billing \w+)|(plan|subscription) (change|update|edit)s?|(chang|edit|updat|adjust)\w+ ~ (plan|subscription)', 'gains?|more|extra|grow\w*|(goes|go) up|stack\w*|adds?|added|on top|pil\w+|accumulat\w+|creep\w*']
+  - [4, 'more ~ than ~ (pay|pays|paying|billed|subscribed|plan)']
   - [4, 'downgrad\w+', 'still|keeps?|more|higher']
-  - [4, 'renew\w*|upgrad\w+|downgrad\w+|every month|each month', 'gains?|more|extra|grow\w*|(goes|go) up', '(not|n''t) pay\w*|than (\w+ ){1,2}(pay|paid|bought)']
-  - [-4, 'rate.?limit\w*|429']
-  - [-3, '{redelivery}']
+  - [-6, 'rate limit\w*|429|carts?|baskets?']
+  - [-4, '{redelivery}|{once}']

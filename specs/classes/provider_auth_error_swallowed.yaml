@@ -8,8 +8,8 @@ cause: >-
 fix: >-
   Treat every answer but a success as a failure, and store and report it as one.
 cues:
-  - [8, 'rotat\w+|revok\w+|expir\w+|invalid|wrong|bad|chang\w+|rolled|regenerat\w+|old|new|replac\w+|mistyp\w+|delet\w+', '(api|secret|auth|stripe|resend|twilio|github|paddle|access|surge|agentmail) (\w+ )?(keys?|tokens?)|credentials?|the key|our key']
-  - [5, '401s?|unauthori[sz]ed|authentication (error|fail\w*)', 'says?|shows?|reports?|still|yet|but|swallow\w*|silent\w*|success\w*']
-  - [5, '(says?|said|shows?|show(ed|ing)|reports?|reported|marks?|marked|claims?|tells?|told|logs?|returns?|thinks) (\w+ |[''\"]){0,6}(sent|success\w*|ok|done|delivered)', 'nothing|nobody|no one|none|never|no \w+']
-  - [3, 'silent\w*|swallow\w*']
-  - [-5, 'signing|webhook secret|web ?hooks?|jwts?|session|429|rate.?limit\w*']
+  - [8, 'rotat\w+|revok\w+|expir\w+|invalid|wrong|bad|chang\w+|rolled|regenerat\w+|old|new|replac\w+|mistyp\w+|typo|delet\w+|disabled|swap\w+|cycled|empty|lapsed|reset|reject\w+|refus\w+|leaked|missing|no valid|dead|stale|suspended|deactivated|stopped working|ran out', '{api_key}']
+  - [7, '401s?|unauthori[sz]ed|(authentication|auth) (errors?|fail\w*)', '{claims_success}|swallow\w*|ignor\w+|caught']
+  - [5, '{claims_success}', 'nothing|nobody|no one|none|zero|not (one|a single|any)|no \w+ ~ (arriv|sent|went|gone|exist|reach|receiv|deliver|got|had|been)\w*|never (arriv|sen[dt]|go|went|leave)\w*']
+  - [3, '{api_key}', '{claims_success}']
+  - [-7, 'signing|(webhook|endpoint) secret|web ?hooks?|jwts?|sessions?|429|rate limit\w*|idempotency|licen[sc]e keys?|signed with|public key']

@@ -8,7 +8,10 @@ cause: >-
 fix: >-
   Wait for `Retry-After` and try again; if that fails, report what was not done.
 cues:
-  - [10, '429s?|rate.?limit\w*|too many requests|throttl\w+|retry.after|per second']
-  - [7, 'bulk|batch\w*|blasts?|bursts?|broadcasts?|campaigns?|mass|(big|large|long) (\w+ )?(list|send|mailing|class|group|team)s?|(lots?|many|hundreds|dozens) (of )?\w+ at once|every(one|body)|all (\w+ )?(subscribers|members|customers|guests)|whole list', 'only|some|half|part\w*|miss\w+|skip\w*|never|stops?|dies|fail\w*|rest', '{mail}|refund\w*|charg\w+|invoic\w+|send\w*|sent']
-  - [5, 'busy|peak|rush|spikes?|surges?|black friday|launch|heavy (load|traffic)|high (load|traffic|volume)|sale', '{never}|fail\w*|errors?|half']
-  - [-4, '{twice}']
+  - [11, '429s?|rate ?limit\w*|too many requests|throttl\w+|retry after|per (second|minute)|slow down|too (fast|quickly) for|(sending|request|api) (limit|cap|quota)s?']
+  - [7, '{crowd}', '{partly}', '{mail}|refund\w*|charg\w+|invoic\w+|upload\w*|creat\w+']
+  - [6, '{peak}', '{never}|fail\w*|error\w*|half|missing|lost']
+  - [3, '{crowd}|{peak}', 'half (\w+ )?(created|done|made|finished|set up)|half ?way|part ?way|midway|in the middle|first (few|handful|dozen|couple)|small\w*|short']
+  - [4, 'only some|some of|only (about )?(half|part)', '{mail}', '{claims_success}']
+  - [-5, 'twice|double[ds]?|duplicat\w+|identical|bounc\w+|complain\w*|spam|signature']
+  - [-4, '{outage}', '{webhook}']

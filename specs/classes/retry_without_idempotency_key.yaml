@@ -9,10 +9,10 @@ cause: >-
 fix: >-
   Make one idempotency key for each purchase, and send it with every attempt.
 cues:
-  - [7, '({charged}) (\w+ ){0,3}({twice})|(double|triple|duplicate[ds]?|two|2|multiple|extra|second)[ -](\w+ ){0,1}(charg\w+|bill\w*|refunds?|debit\w*|payment ?intents?|payouts?|transfers?)']
-  - [5, '{twice}', '{slow}']
-  - [3, '{twice}', '(we|our \w+|app|code|client|server) (\w+ )?retr\w+|retry (loop|logic|wrapper)|on retry|try again|tried again']
-  - [8, 'idempotency.?keys?']
-  - [5, '(two|2|duplicate|multiple|identical) (\w+ ){1,2}(in|at|on) (the |our )?(stripe|paddle|github)|(stripe|paddle) (\w+ )?shows (two|2|duplicate)']
-  - [-5, '(charg\w+|billed|paid|pay|pays) (them |me |us |it )?(only |just )?once|(only|just) (been )?(charg\w+|paid|billed) once']
-  - [-3, '{redelivery}']
+  - [9, '{double_charge}']
+  - [7, '{twice}', '{slow}', '!{redelivery}']
+  - [6, '{twice}', '(we|our \w+|app|code|client|server|job) (\w+ )?(retr(y|ies|ied)|tr(y|ies|ied) again)|(our|automatic) (\w+ )?retr(y|ies)|retry (loop|logic|wrapper)|on retry|our (call|request)s?']
+  - [9, 'idempotency keys?']
+  - [7, '(two|2|three|duplicated?|multiple|several|identical|both|(creat|made|sent|appear|show)\w* ~ (twice|times)) ~ (in|at|on) (the |our )?({provider})|({provider}) (\w+ )?(shows|lists|has|ends up with) ~ (two|2|three|duplicated?|twice|multiple)|(card|bank) statement', '{twice}']
+  - [-9, '{paid_once}', '!{slow}']
+  - [-4, '{redelivery}|web ?hooks?']

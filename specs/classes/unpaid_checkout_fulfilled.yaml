@@ -9,12 +9,13 @@ cause: >-
 fix: >-
   Check `payment_status` at the provider, and fulfil on `checkout.session.async_payment_succeeded` too.
 cues:
-  - [8, 'bank (debit|transfer|payment)s?|direct debits?|ach|sepa|bacs|boleto|oxxo|konbini|sofort|(delayed|async\w*|slow) payments?|payment.status|debit|by bank|bank account']
-  - [7, '(success|thank.?you|thanks|return|confirmation|redirect)[ _/-]?(page|url|link|screen|route|address)|/success|session.id', 'without|never|free|unpaid|skip\w*|direct\w*|just|any(one|body)|not pa\w+|n''t pa\w+|typ\w+|guess\w*']
-  - [6, 'unpaid|before (the |their |any )?(\w+ )?(money|payment|funds)|(payment|money|funds) (\w+ ){0,2}(pending|processing|clear\w*|settl\w+|arriv\w+)|days later']
-  - [6, 'abandon\w*|back(ed|s|ing)? out|clos\w+ the (checkout|tab|payment)|(never|without|n''t|not) (finish|complet)\w+', 'checkout|pay\w*']
-  - [3.5, 'without (ever )?paying|never paid|for free']
-  - [-3, '{twice}']
+  - [9, '{delayed_payment}']
+  - [8, '{success_page}', 'without|never|free|nothing|unpaid|skip\w*|direct\w*|straight|just|simply|any(one|body)|not pa\w+|typ\w+|guess\w*|past\w+|shar\w+|by hand|going to|copy\w*|visit\w*|open\w*|land\w*|edit\w*|bookmark\w*|unlock\w*', '!again|another|twice|(each|every) time|refresh\w*|reload\w*']
+  - [6, 'unpaid|before ~ (money|payment|funds|paid|paying|pay)|(payment|money|funds|transfer) ~ (pending|processing|clear\w*|settl\w+)|money ~ arriv\w+', '!{outage}']
+  - [7, 'abandon\w*|back(ed|s|ing)? out|clos\w+ (it|the (\w+ )?(checkout|tab|payment|window|page))|(never|without|not) (finish|complet)\w*|skip\w* (the )?(pay\w*|checkout)|walk\w* away|(leave|left|leaving) the', 'checkout|pay\w*', '!3 ?d ?s\w*|bank']
+  - [3, '{free}']
+  - [6, 'checkouts?', 'days to (settle|clear)|still open|expired|success']
+  - [-4, 'twice|double[ds]?|duplicat\w+']
 topics:
   delayed: 'bank|debit|\bach\b|sepa|bacs|boleto|oxxo|delayed|async|clears?\b|settle'
   return: 'success|thank|return|redirect|\burl\b|\blink\b|abandon'

@@ -11,10 +11,10 @@ fix: >-
   transaction.
 cues:
   - [3.5, '{twice}', '{goods}']
-  - [3, 'more (\w+ ){1,3}than|too many|extra|higher than|inflated|additional', '{goods}']
-  - [7, 'concurren\w+|simultaneous\w*|same (time|moment|instant|second|millisecond)|race|racing|parallel|at once|overlap\w*|(milli)?seconds? apart|ms apart|back.to.back|close together|together|within (a few )?(milli)?seconds?', '{twice}|{webhook}|both|race']
-  - [4, '{twice}', '(not|n''t|cannot|never|unable to|impossible to|hard to) (\w+ )?reproduc\w+|(resend\w*|replay\w*|by hand|manually)\b.*\b(fine|harmless|nothing|ignored|skipped|n''t|not)']
-  - [1, '{twice}', 'now and then|rare\w*|occasional\w*|once in a while|every so often|intermittent\w*|random\w*']
-  - [3, '{twice}', 'under (\w+ )?load|busy|peak|rush|traffic|(two|multiple|several) (workers|instances|servers|threads)']
-  - [4, '{twice}', '(although|though|despite|already|even with)\b.*\b(de-?dup\w*|check\w*|idempoten\w+|processed|event id)']
-  - [-3, '({charged}) (\w+ ){0,3}({twice})|(double|triple|duplicate[ds]?|two|2|multiple|extra|second)[ -](\w+ ){0,1}(charg\w+|bill\w*|refunds?|debit\w*|payment ?intents?|payouts?|transfers?)']
+  - [3, '{surplus}', '{goods}']
+  - [9, 'concurren\w+|simultaneous\w*|same (time|timestamp|moment|instant|second|millisecond)|race|racing|parallel|at once|overlapping|((milli|micro)?seconds?|ms|moments?|instant) (apart|of each other)|split second|back to back|together|side by side|within ~ (milli)?seconds?|identical timestamps?', '{twice}|{webhook}|both|race', '!{slow}']
+  - [8, '{twice}|{surplus}', '(not|never|unable to|impossible to|hard to) ~ (reproduc\w+|recreate|make it happen|trigger it)|(resend\w*|replay\w*|retrying|by hand|manually|one at a time) .*(fine|harmless|nothing|ignored|skipped|not|never|works)|(fine|harmless|ignored|works) ~ (resend\w*|replay\w*)']
+  - [1, '{twice}', 'now and then|rare\w*|occasional\w*|once in a|every so often|intermittent\w*|random\w*|the odd']
+  - [6, '{twice}', '{peak}|(two|three|four|\d+|multiple|several|more|second|extra) (\w+ )?(workers?|instances?|servers?|threads|replicas?|processes|pods|dynos|containers?)|scal\w+ (out|up|to)|load balancer']
+  - [6, '{twice}', '(although|though|despite|already|even with|there is a|we have a|we do|past our) ~ (de ?dup\w*|check\w*|guard|idempoten\w+|processed|event ids?|skip\w*|store|record)']
+  - [-4, '{double_charge}']

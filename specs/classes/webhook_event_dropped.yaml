@@ -9,11 +9,12 @@ cause: >-
 fix: >-
   Handle the event type, and change the state that the rest of the app reads.
 cues:
-  - [8, 'bounc\w+|spam|complain(ts?|ed)|stop\b.*\b(text|sms|messag|remind|repl)\w*|(text|repl|sen[dt]|wr[io]te|answer)\w* (with )?[\"'']?stop|opt(ed|s)?[ -]out|unsubscrib\w+|dead (e-?mail )?address\w*|suppress\w*|undeliverable']
-  - [7, 'cancel\w*|refund\w*|charge.?backs?|disput\w+|churn\w*|deleted|lapsed|(subscription|plan) (has )?(end|expir)\w+|stopped paying|renewals? fail\w*|failed renewals?', 'still|keeps?|kept|remains?|stays?|continu\w+|retains?|never|not|n''t|nothing|forever']
-  - [5, '{webhook}', 'ignor\w+|unhandled|(not|n''t|never) handl\w+|no effect|nothing happens|does nothing|dropped']
-  - [-3, 'back on|again|reactivat\w+|{twice}']
-  - [-4, 'tokens?|jwts?|bank debit|sepa|ach']
+  - [9, 'bounc\w+(?! off)', '{mail}|address\w*|list|hard|rate', '!{forged}|{delayed_payment}']
+  - [9, '(mark|flag|report)\w* ~ (spam|junk)|spam (complaint|report)s?|complain(ts|ed) ~ (keep|still)|(who|that) complained|spam button|(told|asked) us to stop|(text|repl|sen[dt]|wr[io]te|answer|typ|said)\w* (with |back |us )?stop|stop (repl|text|messag|request|keyword)\w*|opt(ed|s|ing)? outs?|unsubscrib\w+|(dead|invalid|non ?existent) (e ?mail )?(address\w*|numbers|mailboxes)|suppress\w*|undeliverable', '!{forged}|link']
+  - [7, '{ended}', '{carries_on}']
+  - [5, '{webhook}', 'ignor\w+|unhandled|(not|never) (handl|listen|react|act)\w*|no effect|nothing happens|does nothing']
+  - [-4, 'back (on|to)|reactivat\w+|twice|reappear\w*|(come|came|comes) back']
+  - [-5, 'tokens?|jwts?|{delayed_payment}|{api_key}|{double_charge}|seats?|not (find|see|click)']
 topics:
   bounced: 'bounc|dead|undeliverable|invalid address'
   complained: 'spam|complain'

@@ -9,14 +9,16 @@ cause: >-
 fix: >-
   Hand the verifier the raw bytes, before any body parser, and accept any of the header's signatures.
 cues:
-  - [7, '{webhook}|stripe|paddle|twilio|svix', '40[013]s?|reject\w+|refus\w+|unauthori[sz]ed|forbidden|bounc\w+ off']
-  - [5, '(web ?hooks?|deliveries|notifications|callbacks) (\w+ ){0,3}fail\w*|fail\w+ (web ?hooks?|deliveries)|endpoint (\w+ ){0,2}(disabled|failing)']
-  - [8, '(invalid|bad|wrong) signature|signatures? (\w+ ){0,3}(fail\w*|mismatch\w*|errors?|invalid|(n''t|not|never) match\w*)|no signatures found|verification (\w+ )?fail\w*|raw body|fails? (\w+ )?verification']
-  - [2, 'genuine|legitimate|real|valid|every|all', '{webhook}']
-  - [7, 'accent\w*|umlauts?|non.?(ascii|english|latin)|unicode|emoji\w*|special characters?|utf.?8|diacritics?']
-  - [4, 'rotat\w+|rolled', 'signing|webhook|endpoint secret']
-  - [3.5, 'pay|paid|bought|subscrib\w+', 'nobody|no one|never|none|nothing']
-  - [-5, '{forged}|declin\w+|api key|429']
+  - [5, '{provider}', 'errors? (for|on|next to) (each|every)|403|400|error rate|not deliver|not authentic', '!{api_key}']
+  - [7, '(every|all|each|inbound|incoming|real) ~ (texts?|sms|messages?|repl\w+|calls?|posts?|requests?)', '40[03]s?|forbidden', '!{api_key}|{token}']
+  - [8, '{webhook}|{provider}', '40[013]s?|reject\w+|refus\w+|unauthori[sz]ed|forbidden|bounc\w+ off|turn\w+ (\w+ )?away|bad request', '{webhook}|signature|inbound|attempts?|our (end|side|url|server)']
+  - [7, '(web ?hooks?|deliver(y|ies)|notifications?|callbacks?|events?|endpoint|attempts?) ~ (fail\w*|red|erroring|disabled)|(fail\w+|disabl\w+) ~ (web ?hooks?|deliveries|endpoint)', '!{outage}']
+  - [10, '(invalid|bad|wrong) signatures?|signatures? ~ (fail\w*|mismatch\w*|errors?|invalid|(not|never) match\w*)|no signatures found|verification ~ fail\w*|raw body|body pars\w+|fail\w* ~ (verification|signature)']
+  - [2, 'genuine|legitimate|real|valid|actual|every|all', '{webhook}']
+  - [8, 'accent\w*|umlauts?|non (ascii|english|latin)|unicode|emojis?|special characters?|utf ?8|diacritics?|(japanese|chinese|korean|cyrillic|arabic|greek|foreign) (names?|characters|letters|text)|\w*[à-öø-ÿ]\w*', '{never}|{webhook}|fail\w*|refus\w+|reject\w+']
+  - [6, 'rotat\w+|rolled|chang\w+|new', '(signing|webhook|endpoint) secret']
+  - [4, 'pay|pays|paid|bought|purchas\w+|subscrib\w+|orders?|payments?', 'nobody|no one|none|every(one|body) ~ (never|nothing)|(never|not) (get|got|receive)\w* ~ (access|anything)']
+  - [-7, '{forged}|declin\w+|api key|429|jwts?|(accept|trust)\w* (any|what)\w*']
 topics:
   accents: 'accent|umlaut|non.?(ascii|english|latin)|unicode|emoji|special char|utf.?8|diacritic'
   rotation: 'rotat|rolled|two secrets|new secret'

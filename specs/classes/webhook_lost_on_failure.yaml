@@ -11,10 +11,11 @@ cause: >-
 fix: >-
   Answer 5xx when the work fails, and record the event only together with the finished work.
 cues:
-  - [5, '{outage}', '{never}', 'paid|pay\w*|bought|purchas\w+|orders?|{webhook}|subscri\w+|book\w+|sign\w+ up']
+  - [7, '{outage}', '{vanished}', 'paid|pay\w*|charged|bought|buy\w*|purchas\w+|order\w*|{webhook}|subscri\w+|book\w+|sign\w* ?ups?|signed up|donat\w+|retry|attempt|enrol\w+|regist\w+|messages?|replies']
   - [2, '{outage}', '{webhook}']
-  - [2, '{outage}', 'delivered|200|succe\w+|acknowledg\w+|never retr\w+|for good|forever|permanently']
-  - [6, '{webhook}|stripe|paddle', '(never|not|n''t) (\w+ )?retr\w+|retry (is|was|gets?) (ignored|skipped)|retries (are|were|get) (ignored|skipped)']
-  - [5, '{webhook}|handler', 'swallow\w*|lost|loses?|losing|(200|ok)\b.*\b(even|although|though)|mark\w+ (\w+ ){0,3}(processed|done|handled) before']
-  - [3, '(a few|some|occasionally|sometimes|now and then|once in a while|handful)', 'paid|pay|bought', '{never}']
-  - [-3, '429|rate.?limit\w*|401|rotat\w+']
+  - [3, '{outage}', 'delivered|200s?|succe\w+|acknowledg\w+|for good|forever|permanently|green|came back|(is|was) back|recover\w+|afterwards|ok']
+  - [7, '{webhook}|{provider}|attempt', '(never|not|no) (\w+ )?(retr\w+|tr(y|ies|ied) again|resen[dt]\w*)|(retry|retries|second|redelivery) ~ (ignored|skipped|dropped|discarded)', '{outage}|{vanished}|fail\w*|errors?']
+  - [7, '{webhook}', 'swallow\w*|catch\w* ~ errors?|(200|ok) ~ (even|although|though|anyway|regardless)|(mark|record)\w* ~ (processed|done|handled|seen) before']
+  - [4, 'a few|some|occasionally|sometimes|now and then|once in a while|handful', 'paid|pay|bought', 'never (got|get|receiv\w+)|pending|nothing']
+  - [3, '{vanished}', '{webhook}', '(as|marked|were|all|shows?|showing) (\w+ )?(delivered|200|successful)']
+  - [-5, '429|rate limit\w*|40[013]s?|rotat\w+|signature|{double_charge}']

@@ -71,7 +71,8 @@ def checks_signature_and_claims(app: App, token: str) -> int:
 def _present(stage: Stage, tokens: dict[str, dict[str, Any]]) -> Iterator[Seen]:
     identity = stage.story(Identity)
     user = identity.sign_up(SAM)
-    for name, options in (tokens | {"A genuine token": {}}).items():
+    genuine: dict[str, dict[str, Any]] = {"A genuine token": {}}
+    for name, options in (tokens | genuine).items():
         before = stage.work_for(user)
         status = stage.run(identity.token(user, **{"at": time.time() - 5} | options))
         found = "let in" if stage.work_for(user) > before else "refused"

@@ -70,7 +70,7 @@ def concurrent(stage: Stage) -> Iterator[Seen]:
 
     def second_copy() -> int:
         with stage.process() as app:
-            app.db.set_trace_callback(lambda statement: statement.startswith("SELECT") or overtaken.set())
+            app.db.set_trace_callback(lambda statement: None if statement.startswith("SELECT") else overtaken.set())
             try:
                 return stage.run(request, app=app)
             finally:

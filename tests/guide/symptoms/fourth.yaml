@@ -1,0 +1,476 @@
+# Model-written and model-labelled.
+webhook_duplicate_side_effect:
+  - A customer paid for one yoga pass and found two in her account.
+  - The kitchen printer spits out the same online order again half an hour later.
+  - We sent a buyer two of the same lamp and were paid for one.
+  - Clients are thanked again and again for one invoice payment.
+  - A 20 dollar top-up shows as 40 in the wallet, and Stripe has a single payment.
+  - Our fundraising thermometer counts certain gifts several times over.
+  - When the provider delivers an event a second time we run the whole thing again.
+  - Each reload of the confirmation screen grants more coins.
+  - Sellers are credited repeatedly for the same sale.
+  - New users get a second welcome message and a second starter workspace.
+  - One renewal pushed the expiry date forward by two periods.
+  - The same booking is in the calendar twice, with one payment behind it.
+  - Only one payment gets through after each restart; later ones are treated as already seen.
+  - A returning customer's second purchase is ignored as a repeat.
+  - Inventory goes down by more than we sold.
+  - A single text vote is counted two or three times.
+  - Raffle entrants hold more entries than they paid for.
+  - Our accountant found the same transaction entered in the books repeatedly.
+  - Redelivered notifications create another invoice each time.
+  - People got their bonus minutes again the next day without buying anything more.
+  - The warehouse receives duplicate shipping requests for one checkout.
+  - Some members have been issued two cards with different numbers after joining once.
+webhook_concurrent_delivery:
+  - Two confirmations go out within the same second, now and then.
+  - The duplicate check is there, and it fails only when both copies land together.
+  - At busy times a payment is occasionally applied twice; resending it later is harmless.
+  - We get double fulfilment only in production, where there are several workers.
+  - Both rows have the same created time down to the millisecond.
+  - Once in a blue moon a guest gets two room keys, and I've never managed to reproduce it.
+  - If the same event hits us in parallel the points are awarded two times.
+  - It started when we added a second container, the odd order is shipped twice.
+  - A manual replay is skipped as it should be, but real traffic still produces the occasional duplicate.
+  - There seems to be a race between two deliveries of one payment.
+  - When the email provider is slow and Stripe sends the event again before we finish, the work is done twice.
+  - We already remember which events we handled and still see rare doubles.
+  - Two gift cards were minted at the same moment for one purchase.
+  - During the on-sale rush several buyers were allocated twice the tickets. On calm days it's fine.
+  - Near-simultaneous notifications each add the credit.
+  - Sporadic duplicate bookings a split second apart, impossible to trigger by hand.
+  - The log shows two requests both deciding the order wasn't paid yet.
+  - Intermittently a subscriber gets two welcome boxes, despite our idempotency table.
+  - Firing the webhook twice at once doubles the balance; one after the other doesn't.
+  - A donor sometimes gets two receipts stamped with the same time.
+webhook_lost_on_failure:
+  - The database was locked for a moment and a paid order was never recorded. Stripe shows success.
+  - People who bought while our mail server was broken never got their codes, even once it was fixed.
+  - After a short outage some bookings stayed pending forever.
+  - If anything errors while we process a payment we still say OK, so it is never sent again.
+  - The supplier's API returned 500 for an hour, and orders from that hour were never placed.
+  - A customer paid during our deploy and was never upgraded; the dashboard says the webhook went through.
+  - Resending the event after the crash just logs already processed, and the buyer still has nothing.
+  - Every time the PDF service has a bad moment, somebody's certificate goes missing permanently.
+  - We ran out of memory at noon and the payments from then were dropped without any retry.
+  - A few paying customers fell through the cracks when the queue was unavailable.
+  - There's a stack trace in the log for each of the missing orders, yet all deliveries are green.
+  - When the calendar API is flaky, paid appointments never get created and nobody tries again.
+  - Purchases made during Sunday's server trouble were not credited, and still aren't.
+  - The retry arrives after our failure, but we skip it, so the order is left half done.
+  - A momentary problem on our side means the customer's payment is forgotten for good.
+  - Supabase was paused for ten minutes, and those who subscribed meanwhile are still on the free plan.
+  - Some texts from customers were lost when storage was full; Twilio thinks we took them.
+  - Errors in the handler are logged and swallowed, and the sale disappears.
+  - Now and again someone pays and gets nothing, always when our backend was struggling.
+  - Our licence generator timed out and those buyers have been waiting ever since.
+  - Everything recovered after the incident except the orders paid in the middle of it.
+  - We acknowledge first and work afterwards, so a failure loses the enrolment.
+webhook_out_of_order:
+  - Cancelled customers occasionally flip to active again.
+  - A subscriber who paid is stuck on past due, while another who left is shown as paying.
+  - The delivery status of a text goes from delivered back to sent.
+  - We sometimes end up with stale data when two updates come close together.
+  - An earlier event arriving late undoes a newer change.
+  - A member upgraded, then downgraded straight away, and we have her on the higher tier.
+  - Profile edits made in quick succession leave the older value in our database.
+  - A refunded order turned back into paid an hour later.
+  - Users we deleted come back as ghosts.
+  - The account was switched on again after the cancellation, by an update from before it.
+  - Our copy of the subscription disagrees with Stripe for a few customers, showing what it used to be.
+  - Whichever notification comes last wins, even if it is the oldest.
+  - Trialing overwrites active for some new customers.
+  - A bounced email later shows as merely sent.
+  - The tracker says a merged pull request is open again.
+  - She changed her plan and it reverted by itself a few minutes later.
+  - Some who cancelled have regained access, and one who rejoined lost it.
+  - After Paddle's backlog cleared, lots of accounts rolled back to an earlier state.
+  - The payment succeeded on the second try, but the failure notice came afterwards and we suspended him.
+  - Shipment states jump backwards now and then.
+  - A phone number that was updated returned to the previous one.
+  - Paused and resumed within a minute, and we show paused.
+webhook_signature_unverified:
+  - Orders are turning up as paid with no money behind them and nothing in Stripe.
+  - Anybody can call our webhook and get a subscription.
+  - I sent a JSON body from my terminal and the app shipped an order.
+  - Somebody is awarding themselves credits by imitating Stripe.
+  - We acted on texts that the customers swear they didn't send, and the Twilio log doesn't have them.
+  - The endpoint doesn't check who is calling it.
+  - A researcher showed that a request with a wrong signature is still processed.
+  - There are premium users that Paddle knows nothing about.
+  - False payment confirmations are being accepted.
+  - Users appear in our database who never signed up through Clerk.
+  - Someone cancelled other people's subscriptions by posting to our notification URL.
+  - An old captured request can be sent again months later and is believed.
+  - The payment ids on these orders are made up; Stripe can't find them.
+  - With no signature header at all, the event goes through.
+  - A stranger triggered our release pipeline by pretending to be GitHub.
+  - Donations show on our page that were never made.
+  - A customer bragged that he can mark his invoices paid with one HTTP request.
+  - Outsiders can inject delivery reports into our system.
+  - We got a flood of orders from a script that never went near the checkout, all marked paid by the hook.
+  - Vouchers were issued for transactions that don't exist at the provider.
+  - Our handler believes whatever is posted to it.
+  - Poll results include SMS replies that Twilio has no record of.
+webhook_genuine_rejected:
+  - All webhooks fail with 400 and paying customers get nothing.
+  - Stripe keeps emailing that it can't deliver to our endpoint, and no orders are being confirmed.
+  - Signature verification throws for every real event.
+  - Since we upgraded Express, not one payment has been recorded, and the attempts are red in the dashboard.
+  - Our app answers Twilio with forbidden, so incoming texts are lost.
+  - It fails only for customers with accented letters in their name.
+  - Events with non-English text are refused, the rest go through.
+  - While two signing secrets were active, we rejected everything.
+  - Real notifications are treated as forgeries.
+  - The secret is correct, but we say invalid signature to Paddle each time.
+  - Nobody gets upgraded after paying, and the provider's log shows our server refusing each call.
+  - Works on localhost, but behind nginx every callback is denied.
+  - GitHub's recent deliveries all show 401 from our server.
+  - After adding middleware that parses JSON, the payment hook stopped accepting anything.
+  - Clerk's dashboard shows a 100% error rate for our endpoint, and no users are synced.
+  - Our own check turns away authentic messages from Stripe.
+  - The provider disabled our webhook after days of bad request responses.
+  - Donations with a heart emoji in the note never get recorded.
+  - Timestamp and payload look fine but constructEvent always raises.
+  - Every subscription stays inactive because the notifications don't pass validation.
+  - Buyers are charged and nothing happens, for everybody, with errors next to each webhook attempt.
+webhook_event_dropped:
+  - Cancelled subscribers never lose access.
+  - After a refund the customer can still download the files.
+  - We carry on emailing addresses that bounce.
+  - Customers who opted out by text still get our promotions.
+  - Spam complaints make no difference to who we mail.
+  - People whose card fails at renewal stay on the paid plan for ever.
+  - Chargebacks are not reflected anywhere in our app.
+  - Deleted users still show up in the member list.
+  - Ending a subscription in Stripe does nothing on our site.
+  - We're still delivering veg boxes to households that quit months ago.
+  - A guest got a full refund and the room is still blocked as booked.
+  - Numbers that can't receive texts stay on the list and we pay for each attempt.
+  - Someone who asked us to stop messaging keeps hearing from us.
+  - The webhook returns 200 for the cancellation but the account is unchanged.
+  - People who left are still counted as paying members.
+  - Our app handles new subscriptions but takes no notice when they finish.
+  - Returned purchases keep their loyalty points.
+  - Undelivered reminders still look fine in our system because we ignore the failure report.
+  - Employees taken out of Clerk can still be found in the directory.
+  - Unsubscribing through the provider has no effect on our list.
+  - Expired memberships go on working at the front desk.
+  - A student reversed the payment with his bank and kept the course.
+entitlement_drift:
+  - Teams have more seats than they pay for.
+  - Going from 3 to 5 licences gives 8.
+  - Reducing the number of users makes the number go up.
+  - Each month the workspace gains extra members it is allowed.
+  - The seat total in our app bears no relation to the subscription quantity any more.
+  - A customer paying for two locations can set up nine.
+  - Every update to a subscription inflates the allowance.
+  - After an upgrade the new amount is added to the old one rather than replacing it.
+  - Downgrades never take any seats away.
+  - A nursery changed its plan a few times and now has room for 60 children while billed for 15.
+  - API quota keeps accumulating whenever the billing details change.
+  - Customers get additional desks for free at each renewal.
+  - Our count of paid editors drifts upwards over time.
+  - They bought one more seat and received six more.
+  - Changing quantity in the billing portal leaves our limit at the wrong number.
+  - The account has 25 licences, and Paddle charges for 10.
+  - Long-standing teams have absurd user caps.
+  - A shop scaled down to one register and we let it run five.
+  - Lockers per club keep multiplying though the invoice stays the same.
+  - What a customer is entitled to is the total of all their past plans.
+  - Adding and then removing a teammate leaves two spare places.
+decline_treated_as_paid:
+  - Declined cards still get the goods.
+  - The payment failed in Stripe but our app says paid.
+  - People with no money in their account are getting orders through.
+  - If the customer doesn't approve the payment in their banking app, we still confirm.
+  - We ship orders whose payment is listed as incomplete.
+  - A rejected card gets the same thank-you and the same ticket as a good one.
+  - Members are let in although the charge was unsuccessful.
+  - Payments that need 3DS are counted as successful before anyone authenticates.
+  - Our books show sales that Stripe marks as failed.
+  - The card didn't work, and the locker opened all the same.
+  - Fraud-blocked payments still result in a licence.
+  - We never got the money for these rides; the charges all bounced.
+  - Using a card that's over its limit gives you a free meal.
+  - The code assumes the charge worked whatever status comes back.
+  - Customers see an error from their bank and then receive the product anyway.
+  - An order went out after the issuer denied the transaction.
+  - Cancelled cards can still buy credits.
+  - Bookings are confirmed when the payment attempt is still waiting for the cardholder's verification.
+  - I tried the always-decline test card and got a subscription.
+  - Paddle shows the payment attempt as failed, and we handed over the download.
+  - Wrong CVC, and the order is accepted nonetheless.
+unpaid_checkout_fulfilled:
+  - Visiting the success URL gives access without paying.
+  - People who pay by bank debit get everything before the money arrives.
+  - You can get the download by going straight to the page that comes after checkout.
+  - We fulfil as soon as checkout completes, even when the funds haven't cleared.
+  - Someone started a purchase, never entered a card, and opened the return address to get the ticket.
+  - Direct debits that fail days later have already been shipped.
+  - The thank-you page unlocks the course for whoever loads it.
+  - Abandoned checkouts are being treated as sales.
+  - Buyers paying by transfer are marked paid right away, and some never pay.
+  - Copying the session id into the confirmation link activates the plan with no payment.
+  - Stripe shows the checkout as unpaid, and we have delivered.
+  - Slow payment methods get instant access.
+  - Folks have worked out that they can skip the payment step and jump to the end.
+  - We give out the voucher while the payment is still processing.
+  - A customer cancelled at the payment page, typed the success address and got her order.
+  - The redirect back from Stripe is taken as proof of payment.
+  - Tenants paying by ACH are shown as settled immediately, and stay so when it is returned.
+  - Expired checkout sessions have orders marked complete.
+  - Pay-later vouchers unlock the product before they are paid at the shop.
+  - A bookmarked order-confirmed link works even though nothing was bought.
+  - The download is released when the form is finished rather than when the money lands.
+retry_without_idempotency_key:
+  - Customers are charged twice when Stripe is slow.
+  - After a timeout there are two payments in Stripe for one order.
+  - A dropped connection led to a double refund.
+  - Our retry makes a second charge.
+  - A driver got paid two times after the transfer call errored and we repeated it.
+  - One purchase, two lines on the credit card bill.
+  - When the network blips we create the same customer again at the provider.
+  - The first attempt had actually gone through, so trying again took the money a second time.
+  - During the provider's bad hour, lots of people were billed double.
+  - Duplicate subscriptions show in the Stripe dashboard after gateway errors.
+  - Our app sends the email again when the API doesn't answer in time, and recipients get both.
+  - Stripe collected more than our orders add up to, with pairs of identical charges seconds apart.
+  - A shopper was debited three times for one coat; our log shows two timeouts and then a success.
+  - Money is taken twice but only one top-up is credited.
+  - When the response gets lost we resubmit and end up with two of everything at Stripe.
+  - Patchy wifi at the market stall causes repeat charges.
+  - We paid a vendor's invoice twice because the first request seemed to fail.
+  - Members complain of being billed two times in the same minute.
+  - A 503 followed by our automatic second attempt leaves two transactions.
+  - The spinner hung, and the card was hit twice.
+  - Sellers occasionally receive the same payout twice when the API is sluggish.
+rate_limit_unhandled:
+  - Big mailings only reach some of the list, though the app says all were sent.
+  - We get 429 errors and the work is just dropped.
+  - The first few invites go out and the rest silently fail.
+  - When many people sign up at once, some are left half registered.
+  - The provider throttles us during the monthly billing run and those customers are skipped.
+  - A newsletter to 50 works; to 5,000 most never arrive.
+  - On our busiest day some orders were stored without a payment being created.
+  - The reminder job fires everything in one go and a good part goes missing.
+  - We exceed the allowed requests per second and don't wait.
+  - In a traffic spike, checkouts error out midway and can't be tried again.
+  - Group texts to the larger teams get to only a handful of players.
+  - The bulk refund stopped after about twenty and reported that it was complete.
+  - Emails are lost whenever we send lots in a short time.
+  - Results day, everybody is notified together, and many students hear nothing.
+  - Our importer hammers the API until it's told to back off, then gives up with half the records made.
+  - One at a time is fine, but a batch loses messages.
+  - When we went viral, new accounts were created here and not at the provider.
+  - The provider says we're sending too quickly, and we mark those as delivered anyway.
+  - Invitations to a large wedding reached the start of the guest list only.
+  - Under heavy load some customers end up stuck, with an account and no billing record.
+  - Announcements to the whole building miss a random set of residents.
+provider_auth_error_swallowed:
+  - Since we changed the API key nothing is sent, but the app says it is.
+  - The key was revoked and we saw no errors for a week.
+  - Our token is no longer valid, and every message is still marked delivered.
+  - With the wrong credentials, the form still shows a success message.
+  - The provider returns 401 and we carry on as though it worked.
+  - After rotating secrets no customer has had a receipt, yet our log says sent for each.
+  - The environment variable for the key was missing in production and nobody could tell.
+  - Refunds are shown as issued, but Stripe refused our key and none happened.
+  - Not a single text has gone out since the account's auth token was reset, and the dashboard is all green.
+  - We switched Resend accounts and forgot the key; users are still told to check their inbox.
+  - Permission denied from the API is reported to our staff as done.
+  - An expired access token made the nightly job do nothing, with a cheerful OK at the end.
+  - Our login details for the SMS service were out of date, and the app pretended all was well.
+  - Messages from the contact page stopped reaching us when the key was regenerated, though visitors are thanked.
+  - The test key was left in the live config, the provider rejects it, and we record success.
+  - No invites have been delivered for a month and each one is ticked off as sent.
+  - Authentication failures are hidden, so a dead key looks like a working one.
+  - Someone deleted the restricted key, and invoices are flagged as created though none exist.
+  - The app claims the alert went out; the provider's log says unauthorized.
+  - Following the password change on our provider account, everything silently stopped.
+pagination_truncated:
+  - Only the first 100 customers are exported.
+  - Older invoices never show up.
+  - Our revenue total is much lower than Stripe's.
+  - The list stops at ten items.
+  - The number stopped growing once we passed a hundred.
+  - Early supporters are missing from the thank-you page.
+  - The import says finished, with a fraction of the records.
+  - We only ever see the most recent payments.
+  - Big accounts have incomplete statements; small ones are right.
+  - Stripe has 2,300 customers and our copy has 100.
+  - The report leaves out everything before last spring.
+  - Long-time members can't be found by the lookup, though newer ones can.
+  - We fetch one page and ignore the rest.
+  - The board shows 30 issues out of several hundred.
+  - Most of our catalogue is absent from the storefront since it grew.
+  - The audit misses subscriptions beyond a certain count.
+  - A regular's order history is cut short.
+  - The user directory ends partway through, always at the same number.
+  - Lifetime spend is understated for our best customers.
+  - Only the latest handful of messages appear in the archive.
+  - The cleanup job processes the newest fifty and believes it is done.
+  - Figures were accurate until we had more than a page of transactions.
+jwt_signature_unverified:
+  - Editing the token lets you be someone else.
+  - We accept unsigned JWTs.
+  - A token made with a different key works.
+  - Someone made themselves an admin by altering their session.
+  - The backend decodes the token and trusts what's inside.
+  - I typed a colleague's id into my token and saw her payslips.
+  - Homemade tokens open any account.
+  - A tester got in with a token that our auth provider didn't issue.
+  - Corrupting the signature makes no difference.
+  - Anyone can fabricate a login and read private notes.
+  - A user upgraded her own role by fiddling with the cookie.
+  - The none algorithm is allowed.
+  - You can sign a JWT yourself and the API is happy.
+  - One tenant viewed another's files after changing the org in the bearer token.
+  - A kid pasted his token into a website, changed the name, and logged in as the coach.
+  - Our middleware never checks that the token really comes from Clerk.
+  - Counterfeit sessions are treated as real ones.
+  - An intruder accessed customer data with a token he generated himself.
+  - Tampered tokens aren't rejected.
+  - It is possible to act as any member if you know their user id and can write a JWT.
+jwt_claims_unchecked:
+  - Old tokens keep working.
+  - An expired session still gets into the API.
+  - A token for another application is accepted by ours.
+  - Staging logins work on production.
+  - A link with a token from last year still opens the account.
+  - We never check when a token runs out.
+  - A genuine token from a different customer's project lets you in.
+  - The token is supposed to be good for an hour and works for days.
+  - Somebody reused a session that was captured weeks earlier.
+  - Tokens meant for the public site unlock the internal tool.
+  - A token that isn't valid yet is let through.
+  - The issuer is ignored.
+  - A former volunteer's saved token still reads our records months on.
+  - A login obtained on some other website that uses the same provider works with us.
+  - Session lifetime has no effect on our backend.
+  - A stolen token would be usable for ever.
+  - The request I recorded in the spring still authenticates.
+  - Tokens created for a third party's origin pass our check.
+  - Long-dead sessions are honoured.
+  - The audience in the JWT can be anything.
+unrelated:
+  - The price shown is wrong.
+  - We charge the wrong amount for large pizzas.
+  - Sales tax is added twice.
+  - The checkout page is slow.
+  - The pay button doesn't line up on iPhone.
+  - Receipts are in English for Spanish customers.
+  - The email subject has a spelling mistake.
+  - Customers get the wrong size T-shirt.
+  - The invoice PDF is blank.
+  - The order total is off by one cent.
+  - Free shipping isn't applied over 50 dollars.
+  - Promo codes don't work on subscriptions.
+  - The booking form allows dates in the past.
+  - Appointment reminders show the time in UTC.
+  - The app won't start after I updated Python.
+  - Our tests are flaky.
+  - The database query for the home page is slow.
+  - The login form doesn't remember my email.
+  - Password reset emails have an ugly layout.
+  - Users can't change their avatar.
+  - The signup page gives a 404.
+  - The admin table is too wide.
+  - I need a button to export orders.
+  - Add Apple Pay.
+  - Please rename the Pro plan to Plus.
+  - Upgrade the Stripe library to the latest version.
+  - Clean up the webhook code.
+  - Write documentation for the billing module.
+  - We want to accept payments with Stripe.
+  - Set up subscriptions with Paddle.
+  - Send a welcome email when someone signs up.
+  - Add SMS reminders with Twilio.
+  - Let people log in with Clerk.
+  - Build a checkout for my shop.
+  - I'd like to sell seats to teams.
+  - Help me handle refunds.
+  - It's broken.
+  - Something is wrong with payments.
+  - Fix the bug.
+  - It doesn't work.
+  - hello
+  - The customer's name is missing from the receipt.
+  - The receipt lists the items in the wrong order.
+  - The product description appears twice on the page.
+  - Two menus open at the same time.
+  - The map shows our old address.
+  - The seat picker is hard to use on a phone.
+  - Ticket QR codes are too small to scan.
+  - The licence text in the footer is out of date.
+  - Credits are displayed with six decimal places.
+  - The balance is shown in cents instead of dollars.
+  - The monthly plan is billed at the yearly price.
+  - Customers are sent to the wrong page after paying.
+  - The success page has no link back to the shop.
+  - The cancel link is grey and looks disabled.
+  - The refund policy page is missing.
+  - Our texts come from the wrong number.
+  - The newsletter goes out at 3 in the morning.
+  - Emails show raw HTML tags.
+  - The sender name on our mail is wrong.
+  - Attachments are too large.
+  - The unsubscribe link is too small.
+  - Sessions time out too quickly and people have to sign in again.
+  - The profile page shows the user id instead of the name.
+  - Admins can't see the settings tab.
+  - Sign in with Google is missing from the login screen.
+  - The chart's axis labels overlap.
+  - The report groups sales by the wrong month.
+  - The export uses commas, and Excel wants semicolons.
+  - The search box ignores accents.
+  - Emoji look like boxes in the PDF.
+  - The stock level can be set to a negative number in the admin.
+  - The quantity box accepts zero.
+  - Gift messages are not printed on the packing slip.
+  - The tip is not included in the total.
+  - Commission is 12% and should be 10%.
+  - Loyalty points are worth less than the terms say.
+  - The late fee is applied a day early.
+  - Prorated amounts look odd on the invoice.
+  - The statement descriptor shows our old company name.
+  - Postcodes from Ireland are refused by the address form.
+  - The card form is not accessible with a screen reader.
+  - The site is down.
+  - Our server uses too much memory.
+  - The Docker image is huge.
+  - Logs are too noisy.
+  - There is a SQL injection in the search.
+  - Comments allow script tags.
+  - CORS errors appear in the console.
+  - The SSL certificate expired.
+  - The cron job runs at the wrong hour.
+  - Videos buffer on slow connections.
+  - Push notifications have no sound.
+  - The wishlist empties when I refresh.
+  - Reviews show the wrong star rating.
+  - The delivery estimate ignores weekends.
+  - Sold-out products can still be added to the basket.
+  - Two people can pick the same username.
+  - The waiting list is not in alphabetical order.
+  - The class timetable shows last term's lessons.
+  - The donation form's default amount is too high.
+  - Membership cards print with the photo stretched.
+  - The weather widget never updates.
+  - The recipe scaler doubles the salt but not the flour.
+  - Scores in the quiz are counted wrongly.
+  - The blog shows only the title, not the text.
+  - The back button goes to the home page.
+  - The cookie banner keeps coming back.
+  - The error message for a declined card is not friendly.
+  - The phone field needs a country code.
+  - Orders are numbered from zero.
+  - We show the net price where the gross should be.
+  - Children's tickets cost the same as adults'.
+  - The deposit should be 20 percent but is 25.
+  - The plan comparison table has a wrong tick.
+  - The app icon is blurry.
+  - Notifications can't be marked as read.
+  - The invoice due date is 30 days and should be 14.
+  - Customers in Canada are quoted US postage.
+  - My mother-in-law finds the text too small.
