@@ -120,6 +120,7 @@ class _Code:
 
 class _Grant(AuthorizationCodeGrant):
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
+    server: "Server"
 
     def save_authorization_code(self, code: str, request: OAuth2Request) -> None:
         payload, user = request.payload, request.user
@@ -175,7 +176,8 @@ class Server(AuthorizationServer):
         return self.create_token_response(self._request("POST", form, authorization))
 
     def _request(self, method: str, fields: Mapping[str, str], authorization: str = "") -> OAuth2Request:
-        request = _Request(method, self.origin, headers={"Authorization": authorization} if authorization else {})
+        headers: Any = {"Authorization": authorization} if authorization else {}
+        request = _Request(method, self.origin, headers=headers)
         request.payload = BasicOAuth2Payload({name: value for name, value in fields.items() if value})
         return request
 
@@ -191,8 +193,8 @@ class Server(AuthorizationServer):
     def create_oauth2_request(self, request: OAuth2Request) -> OAuth2Request:
         return request
 
-    def handle_response(self, status: int, body: Any, headers: list[tuple[str, str]]) -> Reply:
-        return status, body, dict(headers)
+    def handle_response(self, status: int | None, body: Any, headers: list[tuple[str, str]]) -> Reply:
+        return status or 400, body, dict(headers)
 
     def save_token(self, token: dict[str, Any], request: OAuth2Request) -> None:
         """The key was stored when it was made."""

@@ -14,7 +14,7 @@ def reference_text() -> str:
     return "\n".join(
         [
             "\n## Tool reference\n\nA `*` marks a required argument. Every answer also has `next_step` and"
-            " `next_actions`. No tool is destructive.\n",
+            " `next_actions`.\n",
             *map(_section, TOOLS.values()),
             "## Reference handlers\n\n| Class | Providers |\n|---|---|",
             *handlers,
@@ -32,12 +32,14 @@ def _section(tool: AnyTool) -> str:
     ]
     fields = ", ".join(f"`{name}`" for name in tool.answer.model_fields if name not in ("next_step", "next_actions"))
     table = "\n".join(["| Argument | Type | Meaning |", "|---|---|---|", *rows])
-    return f"### {tool.name}\n\n{tool.description}{' Read-only.' * tool.read_only}\n\n{table}\n\nAnswer: {fields}.\n"
+    hints = " Read-only." * tool.read_only + " Destructive." * tool.destructive
+    return f"### {tool.name}\n\n{tool.description}{hints}\n\n{table}\n\nAnswer: {fields}.\n"
 
 
 def _row(name: str, field: dict[str, Any], required: bool) -> str:
     default = f" Default {field['default']}." if field.get("default") else ""
-    return f"| `{name}`{'*' * required} | {field.get('type', 'any')} | {field['description']}{default} |"
+    kind = field.get("type") or field["anyOf"][0].get("type", "object")
+    return f"| `{name}`{'*' * required} | {kind} | {field.get('description', '')}{default} |"
 
 
 if __name__ == "__main__":

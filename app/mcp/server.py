@@ -77,7 +77,10 @@ def describe(tool: AnyTool) -> types.Tool:
         input_schema=_schema(tool.arguments),
         output_schema=_schema(tool.answer),
         annotations=types.ToolAnnotations(
-            title=tool.title, read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=tool.open_world
+            title=tool.title,
+            read_only_hint=tool.read_only,
+            destructive_hint=tool.destructive,
+            open_world_hint=tool.open_world,
         ),
     )
 

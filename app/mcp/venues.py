@@ -70,8 +70,9 @@ class AnotherServer:
             return answer
         except ServerRefused as refusal:
             login = f"Run `twinproof login --server {self.remote.url}`, or set TWINPROOF_API_KEY."
+            needs_key = refusal.status == 401 or (refusal.status == 429 and not self.remote.key)
             raise TwinproofError(
-                cause=refusal.next_step or refusal.cause, next_step=login if refusal.status == 401 else ""
+                cause=refusal.next_step or refusal.cause, next_step=login if needs_key else ""
             ) from refusal
         finally:
             self._send_telemetry(tool.name, time.monotonic() - started, success)
@@ -80,7 +81,7 @@ class AnotherServer:
         route = f"/api/mcp/tools/{tool.name}"
         body = arguments.model_dump(mode="json", exclude_defaults=True, exclude={"path", "files"})
         if isinstance(tool, QuickTool):
-            return self.remote.call("POST", route, body, timeout=120)
+            return self.remote.call("POST", route, body, timeout=300)
         progress.on_phase("upload", f"Uploading the project to {self.remote.url}")
         if kind := live_credential(body.get("diff", "")):
             raise BadInput(cause=f"The diff holds what looks like {kind}, so nothing was sent.", next_step="Remove it.")

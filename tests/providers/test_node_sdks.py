@@ -1,17 +1,15 @@
 """Each provider through its Node SDK. The checks are in node/checks.mjs."""
 
-import hashlib
 import json
 import os
-import shutil
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
 from app.twin.stories import Activity, Identity, Messages, Order, Payments
+from tests.node_projects import installed
 from tests.providers.harness import HOOK, SAM, delivery
 from tests.providers.tours import TOURS
 
@@ -20,21 +18,7 @@ FIXTURE = Path(__file__).parent / "node"
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    """The checks, beside packages that are installed once for each version of package.json."""
-    if not (shutil.which("node") and shutil.which("npm")):
-        pytest.skip("Node.js is not installed")
-    digest = hashlib.sha256((FIXTURE / "package.json").read_bytes()).hexdigest()[:16]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "twinproof-tests" / f"node-sdks-{digest}"
-    if not cache.is_dir():
-        cache.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache.parent) as folder:
-            staged = shutil.copytree(FIXTURE, Path(folder) / "staged")
-            subprocess.run(["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=staged, check=True)
-            if not cache.is_dir():
-                staged.rename(cache)
-    folder = shutil.copytree(FIXTURE, tmp_path_factory.mktemp("node") / "checks")
-    (folder / "node_modules").symlink_to(cache / "node_modules")
-    return folder
+    return installed(FIXTURE, tmp_path_factory.mktemp("node") / "checks")
 
 
 def set_the_scene(twin):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from app.errors import NotFound
-from app.tools.agent import catalogue, coach, finding, patterns, proving, routing, running
+from app.tools.agent import catalogue, coach, deployed, finding, patterns, proving, routing, running
 from app.tools.agent.tool import ProjectTool, QuickTool, near_matches
 
 AnyTool = QuickTool[Any] | ProjectTool[Any]
@@ -16,6 +16,7 @@ _IN_ORDER: list[AnyTool] = [
     *coach.TOOLS,
     *running.TOOLS,
     *catalogue.TOOLS,
+    *deployed.TOOLS,
 ]
 TOOLS = {tool.name: tool for tool in _IN_ORDER}
 JOB_TOOLS = {tool.job_kind: tool for tool in _IN_ORDER if isinstance(tool, ProjectTool)}

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from app.errors import BadInput
 from app.guide.catalogue import class_texts
 from app.guide.symptoms import class_of_scenario
 from app.progress import Progress
@@ -21,7 +22,10 @@ _LONGEST_ITEM = 400
 
 
 class Fix(ProjectArguments):
-    diff: str = Field(min_length=1, description="The fix as a unified diff, not yet applied to the project.")
+    diff: str = Field("", description="The fix as a unified diff, not yet applied to the project. Needed, or `base`.")
+    base: str = name_field(
+        "Instead of `diff`, if the fix is already in `path`: the git ref before it, such as HEAD. On this machine only."
+    )
     bug: str = text_field("The symptom, in the user's own words. It selects the failure class.")
     scenario: str = name_field("Or a failure class, or a scenario that stands for one.")
     sandbox_id: str = name_field("Accepted and not used: a proof makes twins of its own.")
@@ -51,12 +55,23 @@ def few(items: list[str]) -> list[str]:
     return [item[:_LONGEST_ITEM] for item in items[:MOST_ITEMS]] + more
 
 
+def _require_one_fix(given: Fix) -> None:
+    if bool(given.diff) == bool(given.base):
+        raise BadInput(cause="The fix is missing, or given twice.", next_step="Give `diff` or `base`, not both.")
+
+
 def _run_here(context: Context, given: Fix, folder: Path, progress: Progress) -> ProofSummary:
+    _require_one_fix(given)
     scenario = given.scenario or None
+    if given.base:
+        return proofs.prove_since(context, folder, given.base, bug=given.bug, scenario=scenario, progress=progress)
     return proofs.prove_folder(context, folder, given.diff, bug=given.bug, scenario=scenario, progress=progress)
 
 
 def _submit(context: Context, given: Fix, archive: bytes) -> JobInfo:
+    _require_one_fix(given)
+    if given.base:
+        raise BadInput(cause="A server has no git history, so it takes no `base`.", next_step="Send `diff` instead.")
     scenario = class_of_scenario(given.scenario) if given.scenario else None
     return jobs.submit_proof_job(
         context, archive, given.diff, bug=given.bug, scenario=scenario, timeout=given.timeout_s
@@ -70,7 +85,9 @@ def reference_for(pattern: str | None) -> list[Call]:
 
 def present(result: dict[str, Any]) -> Judged:
     proof = ProofSummary.model_validate(result)
-    advice = "Apply the diff, and give the user the receipt." if proof.green_allowed else "Don't report it as fixed."
+    advice = (
+        "Apply the diff if you haven't, and share the receipt." if proof.green_allowed else "Don't report it as fixed."
+    )
     shortened = {name: few(result[name]) for name in ("broken_controls", "findings", "not_checked")}
     return Judged.model_validate(
         result
@@ -88,7 +105,8 @@ PROVE_FIX = ProjectTool(
     name="prove_fix",
     title="Prove a fix",
     description="Boot the user's app before and after a diff, against twins of its providers, and inject the failure."
-    " Call it on the unfixed project. Say that a bug is fixed only if `green_allowed` is true. It changes no file.",
+    " Call it on the unfixed project, or give `base`."
+    " Say that a bug is fixed only if `green_allowed` is true. It changes no file.",
     arguments=Fix,
     answer=Judged,
     job_kind="prove",

@@ -69,6 +69,7 @@ class Tool(Generic[A]):
     answer: type[Answer]
     read_only: bool = False
     """It changes nothing of the caller's: no file, sandbox or spec. It may leave a receipt."""
+    destructive: bool = False
     open_world: bool = False
 
     def parse(self, given: Mapping[str, Any]) -> A:
