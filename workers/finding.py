@@ -27,7 +27,9 @@ class FixSummary(ProofSummary):
     applied: bool = False
 
 
-def search_run(tenant_id: str, search: Search, url_of: Callable[[str], str]) -> tuple[Findings, Run, dict[str, Any]]:
+def search_run(
+    tenant_id: str, search: Search, url_of: Callable[[str], str], *, hosted: bool = False
+) -> tuple[Findings, Run, dict[str, Any]]:
     redactor = Redactor(search.secrets)
     result = Findings.model_validate(redactor.data(search.result.model_dump(mode="json"), _OWN_WORDS))
     reproduced = [finding for finding in result.findings if finding.confirmed]
@@ -48,6 +50,9 @@ def search_run(tenant_id: str, search: Search, url_of: Callable[[str], str]) -> 
         name: redactor.data(check.model_dump(mode="json"), _OWN_WORDS) for name, check in search.timelines.items()
     }
     shown = result.model_dump(mode="json", exclude={"draft_manifest"})
+    for each in shown["findings"] if hosted else []:
+        # A summary quotes the source, and a hosted receipt is public by link.
+        each["summary"] = ""
     return result, run, {"search": shown, "timelines": timelines}
 
 

@@ -553,3 +553,68 @@
   files:
     auth.ts: |
       export const claims = (token: string) => jwtVerify(token, keys, { issuer, clockTolerance: 24 * 3600 });
+
+- name: failures settled and dropped
+  rule: failures_settled
+  adds: Promise.all(
+  files:
+    texts.js: |
+      async function remind(people) {
+        await Promise.allSettled(people.map((to) => twilio.messages.create({ to })));
+        return people.length;
+      }
+
+- name: false returned to nobody
+  rule: provider_error_caught
+  adds: raise
+  files:
+    mail.py: |
+      def send(to):
+          try:
+              resend.Emails.send({"to": to})
+          except Exception:
+              return False
+          return True
+      def invite(to):
+          send(to)
+
+- name: unsigned twilio, express
+  rule: no_verification
+  adds: "!validateRequest(process.env.TWILIO_AUTH_TOKEN"
+  files:
+    app.js: |
+      const express = require('express');
+      app.post('/sms', (req, res) => {
+        inbox[req.body.MessageSid] = req.body.Body;
+        res.status(204).end();
+      });
+
+- name: unsigned resend, fastapi with a pyproject
+  rule: no_verification
+  adds: '"svix",'
+  files:
+    pyproject.toml: |
+      dependencies = [
+          "fastapi",
+      ]
+    app.py: |
+      from fastapi import Request
+      @app.post("/resend")
+      async def events(request: Request):
+          event = await request.json()
+          if event["type"] == "email.bounced":
+              blocked.add(event["data"]["to"][0])
+
+- name: retry wrapper of the app's own
+  rule: retried_without_a_key
+  adds: "{ idempotencyKey }"
+  files:
+    pay.js: |
+      async function again(work) {
+        for (let attempt = 1; attempt < 4; attempt++) {
+          try { return await work(); } catch {}
+        }
+      }
+      async function charge(amount) {
+        return await again(() => stripe.paymentIntents.create({ amount }));
+      }

@@ -7,6 +7,7 @@ from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook, event_in, read
 from app.analysis.syntax.node import Node, at, first
+from app.text import decode
 
 _ID_HEADERS = {"resend": "svix-id", "clerk": "svix-id", "agentmail": "svix-id", "github": "x-github-delivery"}
 
@@ -207,7 +208,7 @@ def stripe_object(patch: Patch, place: Node) -> Node:
 def add_variable(patch: Patch, name: str) -> None:
     """List a new environment variable in the app's example file."""
     example = next((file for file in patch.program.source.env_files if file.suffix in (".example", ".sample")), None)
-    if example and name not in (text := example.read_text("utf-8-sig", "replace")):
+    if example and name not in (text := decode(example.read_bytes())):
         patch.write(example.relative_to(patch.program.source.root).as_posix(), f"{text.rstrip()}\n{name}=\n")
 
 
@@ -240,13 +241,15 @@ def environment(patch: Patch, near: Node, wanted: str, default: str) -> str:
 
 def add_dependency(patch: Patch, near: Node, package: str, version: str) -> None:
     root = patch.program.source.root
-    name = "requirements.txt" if near.python else "package.json"
+    names = ("requirements.txt", "pyproject.toml") if near.python else ("package.json",)
     folders = [folder for folder in (root / near.module.path).parents if folder.is_relative_to(root)]
-    file = next((folder / name for folder in folders if (folder / name).is_file()), None)
-    if file is None or re.search(rf"(?i)\b{package}\b", text := file.read_text("utf-8-sig", "replace")):
+    file = next((folder / name for folder in folders for name in names if (folder / name).is_file()), None)
+    if file is None or re.search(rf"(?i)\b{package}\b", text := decode(file.read_bytes())):
         return
-    if near.python:
+    if file.suffix == ".txt":
         changed = f"{text.rstrip()}\n{package}{version}\n"
+    elif file.suffix == ".toml":
+        changed = re.sub(r"(?m)^(dependencies\s*=\s*\[)(\s*)", rf'\1\2"{package}{version}",\2', text, count=1)
     else:
         changed = re.sub(r'("dependencies":\s*\{)(\s*)', rf'\1\2"{package}": "{version}",\2', text, count=1)
     patch.write(file.relative_to(root).as_posix(), changed)

@@ -168,3 +168,12 @@ def back_off(patch: Patch, place: Node, call: Node | None = None) -> None:
         patch.define(call, _SCRIPT_RETRY.format(signature=signature, attempt=attempt, wait=wait))
         patch.prefix(call, "withBackoff(() => ")
     patch.suffix(call, ")")
+
+
+@rewrite("report_failure", "failures_settled")
+def fail_with_the_first(patch: Patch, call: Node) -> None:
+    """Fail when any of the calls does."""
+    if call.python:
+        patch.remove_item(patch.program.option(call, "return_exceptions"))
+    else:
+        patch.replace(call.target, "Promise.all")

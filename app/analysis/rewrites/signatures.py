@@ -89,15 +89,20 @@ def _twilio_refuses(patch: Patch, function: Node) -> str:
     signature = framework.header % "x-twilio-signature"
     if function.python:
         patch.require(function.module, "twilio.request_validator", "RequestValidator")
+        idioms.add_dependency(patch, function, "twilio", "")
         url, form = {
             "request.body": ("request.build_absolute_uri()", "request.POST"),
             "request.get_data()": ("request.url", "request.form"),
         }.get(framework.body, ("str(request.url)", "await request.form()"))
         return f"not RequestValidator({token}).validate(\n\t{url}, {form}, {signature}\n)"
-    need(framework.body.endswith(".body") and function.module.root.says(r"(import|const) twilio\b"))
+    need(framework.body.endswith(".body"))
+    imported = function.module.root.says(r"import twilio\b|twilio = require\(.twilio.\)(?!\()")
+    if not imported:
+        patch.require(function.module, "twilio/lib/webhooks/webhooks.js", "validateRequest")
+        idioms.add_dependency(patch, function, "twilio", "^5.0.0")
     request = function.parameters[0].variable
-    url = f"`${{{request}.protocol}}://${{{request}.headers.host}}${{{request}.originalUrl}}`"
-    return f'!twilio.validateRequest({token}, {signature} ?? "", {url}, {framework.body})'
+    url = f"`https://${{{request}.headers.host}}${{{request}.originalUrl}}`"
+    return f'!{"twilio." * imported}validateRequest({token}, {signature} ?? "", {url}, {framework.body})'
 
 
 def _define_is_signed(patch: Patch, handler: Node, provider: str, secret: str) -> None:

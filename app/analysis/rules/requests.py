@@ -109,15 +109,28 @@ def returned_error_ignored(app: App) -> Iterator[Match]:
 def provider_error_caught(app: App) -> Iterator[Match]:
     for call in provider_writes(app):
         for site in [call, *app.program.callers(call.function)]:
+            summary = f"A failure of {brief(call)} is caught here, and the caller goes on as if it had worked."
             for catch in effects.catches(effects.attempt_around(site)):
-                quiet = effects.is_idle(catch.body) or (
-                    catch.body.says(r"return\b") and not catch.body.says("false|fail|err(or)?\\W*:")
-                )
-                if quiet and not effects.reports_failure(catch.body):
-                    summary = f"A failure of {brief(call)} is caught here, and the caller goes on as if it had worked."
-                    yield Match(catch, PLACE if retried_by(app, call) else LIKELY, summary)
+                if not effects.reports_failure(catch.body):
+                    hidden = _tells_nobody(app, catch) and not retried_by(app, call)
+                    yield Match(catch, LIKELY if hidden else PLACE, summary)
             if site.parent.key == "catch" and not effects.reports_failure(site.parent.parent.arg(0)):
-                yield Match(site.parent.parent, LIKELY, f"A failure of {brief(call)} is caught and dropped.")
+                yield Match(site.parent.parent, LIKELY, summary)
+
+
+def _tells_nobody(app: App, catch: Node) -> bool:
+    if not catch.body.all("return"):
+        return effects.is_idle(catch.body)
+    unheard = any(each.discarded for each in app.program.callers(catch.function))
+    return unheard or not catch.body.says(r"false|fail|err(or)?\W*:|\.error\b")
+
+
+@rule(AUTH, LIMIT, "webhook_lost_on_failure")
+def failures_settled(app: App) -> Iterator[Match]:
+    for call in app.program.calls(r"Promise\.allSettled$|asyncio\.gather$"):
+        hides = not call.python or call.says(r"return_exceptions\s*=\s*True")
+        if hides and call.discarded and app.program.leads_to(call, provider_writes(app)):
+            yield Match(call, SURE, f"{brief(call)} collects the failures, and nothing looks at them.")
 
 
 @rule(LIMIT)

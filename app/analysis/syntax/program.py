@@ -10,6 +10,7 @@ from app.analysis.source import Source, SourceFile
 from app.analysis.syntax.node import Module, Node, at, first
 
 MOST_MODULES = 300
+_MARKS = ("svix", "jwt", "jose", "webhook", "bearer", "messagesid", "event_type", "checkout.session", "payment_intent")
 _MOST_ORIGINS = 60
 _MOST_NAMESAKES = 6
 _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|.*)", re.M)
@@ -28,7 +29,7 @@ class Program:
             self._by_stem[_stem(module.path)].append(module)
             for stem in self._stems[module]:
                 self._importers[stem].append(module)
-        marks = (*providers.names(), "svix", "jwt", "jose", "webhook", "bearer")
+        marks = (*providers.names(), *_MARKS)
         seeds = [m for m in self.everything for text in [m.text.lower()] if any(mark in text for mark in marks)]
         near = dict.fromkeys([*seeds, *(other for m in seeds for other in (*self.imports(m), *self.importers(m)))])
         self.modules = list(near)[:MOST_MODULES]
