@@ -12,7 +12,7 @@ fix: >-
 cues:
   - [3.5, '{twice}', '{goods}']
   - [3, '{surplus}', '{goods}']
-  - [9, 'concurren\w+|simultaneous\w*|same (time|timestamp|moment|instant|second|millisecond)|race|racing|parallel|at once|overlapping|((milli|micro)?seconds?|ms|moments?|instant) (apart|of each other)|split second|back to back|together|side by side|within ~ (milli)?seconds?|identical timestamps?', '{twice}|{webhook}|both|race', '!{slow}']
+  - [9, 'concurren\w+|simultaneous\w*|same (time|timestamp|moment|instant|second|millisecond)|race|racing|parallel|at once|overlapping|((milli|micro)?seconds?|ms|moments?|instant) (apart|of each other)|split second|back to back|together|side by side|within ~ (milli)?seconds?|identical timestamps?', '{twice}|{webhook}|both|race', '{goods}|{webhook}|race|work', '!{slow}']
   - [8, '{twice}|{surplus}', '(not|never|unable to|impossible to|hard to) ~ (reproduc\w+|recreate|make it happen|trigger it)|(resend\w*|replay\w*|retrying|by hand|manually|one at a time) .*(fine|harmless|nothing|ignored|skipped|not|never|works)|(fine|harmless|ignored|works) ~ (resend\w*|replay\w*)']
   - [1, '{twice}', 'now and then|rare\w*|occasional\w*|once in a|every so often|intermittent\w*|random\w*|the odd']
   - [6, '{twice}', '{peak}|(two|three|four|\d+|multiple|several|more|second|extra) (\w+ )?(workers?|instances?|servers?|threads|replicas?|processes|pods|dynos|containers?)|scal\w+ (out|up|to)|load balancer']
