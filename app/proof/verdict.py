@@ -9,6 +9,7 @@ from app.proof.report import Control, Verdict
 from app.proof.results import Measured
 
 _AS_LIKELY = 0.85
+_DUPLICATE, _CONCURRENT = "webhook_duplicate_side_effect", "webhook_concurrent_delivery"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ def judge(question: Question, evidence: Evidence) -> Judgement:
     evidence = replace(evidence, classes=classes)
     targets = _targets(question, classes)
     target = next((each for each in targets if not each.flipped), targets[0]) if targets else None
+    if target and target.flipped and (question.open_ended or target.pattern == _CONCURRENT) and _repeats(classes):
+        # Whatever else flips, a handler that still repeats a plain redelivery has not been fixed.
+        target = classes[_DUPLICATE]
     if (
         DECLARED in classes
         and classes[DECLARED].state_before == "violated"
@@ -69,6 +73,13 @@ def judge(question: Question, evidence: Evidence) -> Judgement:
     if target is None:
         return _about_no_class(question, evidence)
     return _about(target, evidence)
+
+
+def _repeats(classes: Mapping[str, Measured]) -> bool:
+    duplicate = classes.get(_DUPLICATE)
+    if duplicate is None or duplicate.state_before != "violated":
+        return False
+    return any(key.endswith(": again") for key in duplicate.faults(duplicate.after))
 
 
 def _targets(question: Question, classes: Mapping[str, Measured]) -> list[Measured]:

@@ -44,6 +44,11 @@ def test_an_app_that_swallows_later_events_is_violated_on_both_trees(cache):
     assert "next customer" in report.reason
 
 
+def test_with_no_text_a_handler_that_still_repeats_is_not_green_for_another_class(cache):
+    with proving(CASE.app, cache) as prove:
+        assert prove(CASE.wrong[0]).verdict == "not_fixed"
+
+
 def test_a_diff_that_breaks_the_boot_or_another_invariant_has_regressed(cache, tmp_path):
     repeats = SERVER.replace("req.get('stripe-event-id')", "Math.random()")
     unverified = FIXED.replace("return res.sendStatus(400);", "event = JSON.parse(req.body);")
