@@ -24,5 +24,7 @@ def init(settings: Settings, path: Path, progress: Progress, *, force: bool = Fa
     try:
         target.write_text(diagnosis.manifest, encoding="utf-8")
     except OSError as error:
-        raise BadInput(cause=f"{target} can't be written: {error.strerror}.", next_step="Check the folder's permissions.") from error
+        raise BadInput(
+            cause=f"{target} can't be written: {error.strerror}.", next_step="Check the folder's permissions."
+        ) from error
     return target, diagnosis

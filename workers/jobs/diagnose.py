@@ -37,11 +37,16 @@ def diagnose(tree: Path, *, cache: Path, progress: Progress) -> tuple[Diagnosis,
             make_plan([lab], side.manifest)
         except TreeFailed as failure:
             error = failure.error
-            diagnosis = Diagnosis(ready=False, detected=side.described(), missing=[str(error)], output=error.output, manifest=side.draft())
+            diagnosis = Diagnosis(
+                ready=False, detected=side.described(), missing=[str(error)], output=error.output, manifest=side.draft()
+            )
         else:
             diagnosis = _of_a_running_app(side, lab)
         guessed = ", ".join(side.settings.guessed)
-        diagnosis.notes += [*side.stack.notes, *([f"These variables got made-up values: {guessed}."] if guessed else [])]
+        diagnosis.notes += [
+            *side.stack.notes,
+            *([f"These variables got made-up values: {guessed}."] if guessed else []),
+        ]
         return diagnosis, side.secrets()
 
 
@@ -49,7 +54,9 @@ def _of_a_running_app(side: Side, lab: Lab) -> Diagnosis:
     plan = lab.plan
     ready = bool(plan.journeys or plan.effective or plan.guarded)
     missing = [f"{name} could not be driven: {why}" for name, why in plan.obstacles.items()]
-    missing += [f"Unseen: {spot}." for spot in blind_spots([lab])] + [f"{trouble}." for trouble in dict.fromkeys(lab.troubles)]
+    missing += [f"Unseen: {spot}." for spot in blind_spots([lab])] + [
+        f"{trouble}." for trouble in dict.fromkeys(lab.troubles)
+    ]
     if plan.hooks and not plan.effective:
         missing.append("No webhook had an effect that could be seen.")
     return Diagnosis(

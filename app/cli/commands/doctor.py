@@ -33,5 +33,7 @@ def command(path: Path, as_json: bool) -> None:
             if lines:
                 table.add_row(label, terminal.plain("\n".join(lines), "yellow" if label == "Missing" else ""))
         terminal.console().print(table)
-        click.echo("\nReady to prove." if found.ready else "\nNot ready. `twinproof init` writes a twinproof.yaml to finish.")
+        click.echo(
+            "\nReady to prove." if found.ready else "\nNot ready. `twinproof init` writes a twinproof.yaml to finish."
+        )
     sys.exit(0 if found.ready else 3)
