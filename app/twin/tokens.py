@@ -52,9 +52,12 @@ def _from_primes(p: int, q: int) -> rsa.RSAPrivateKey:
     return numbers.private_key(unsafe_skip_rsa_key_validation=True)
 
 
-@cache
+_PROCESS_KEYS: dict[str, rsa.RSAPrivateKey] = {}
+
+
 def _process_key(purpose: str) -> rsa.RSAPrivateKey:
-    return rsa.generate_private_key(_EXPONENT, 2048)
+    # Not `cache`, which gives threads that start together a key each: an app would trust one that signs nothing.
+    return _PROCESS_KEYS.get(purpose) or _PROCESS_KEYS.setdefault(purpose, rsa.generate_private_key(_EXPONENT, 2048))
 
 
 def _key(w: World) -> rsa.RSAPrivateKey:
