@@ -1,6 +1,6 @@
 """Bad news (a bounce, a refund, a cancellation, STOP) changes what the app shows or does for that person."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +13,7 @@ from app.proof.effects.compare import common
 from app.proof.effects.model import Effect, describe, figures, state
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
+from app.proof.report import Control
 from app.proof.scenes import Scene
 from app.proof.trial import Trial
 
@@ -36,7 +37,12 @@ def probes(lab: Lab) -> Iterator[Probe]:
         if scene.name not in _NEWS or (scene.after and scene.after.pays and not clean(lab, scene.after).effects):
             continue
         if scene.heard or scene.name in ("cancellation", *_STOPS_MESSAGES):
-            yield Probe(scene.key, scene.title, partial(_news, lab, scene), topic=scene.name)
+            yield Probe(
+                scene.key + ("" if scene.heard else ", not named"),
+                scene.title,
+                partial(_news, lab, scene),
+                topic=scene.name,
+            )
         else:
             unheard = Outcome("unmeasured", f"The app names none of the events of a {scene.name}.", suspect=True)
             yield Probe(scene.key, scene.title, partial(replace, unheard), topic=scene.name)
@@ -131,4 +137,12 @@ def _is_a_mailing(journey: Journey) -> bool:
     return not any(isinstance(value, Ref) or value in (Own("email"), Own("phone")) for value in values)
 
 
-CLASS = FailureClass(probes, excuses=True)
+def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Control]:
+    """Where the old tree's webhooks never worked, the new one has to act on the cancellation that its code names."""
+    measured = {probe.key for probe in before}
+    for probe in after:
+        if probe.key.endswith(": cancellation") and probe.key not in measured and probe.outcome:
+            yield Control(title=f"{probe.title}, and it counts", intact=not probe.violated, detail=probe.outcome.detail)
+
+
+CLASS = FailureClass(probes, excuses=True, controls=controls)
