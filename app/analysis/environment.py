@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from dotenv import dotenv_values
 
+from app.analysis.python_syntax import parse_python
 from app.analysis.source import Source, SourceFile
 from app.text import decode
 
@@ -82,7 +83,7 @@ def _read_by(file: SourceFile) -> Iterator[Variable]:
 
 def _settings_fields(text: str) -> Iterator[Variable]:
     try:
-        classes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.ClassDef)]
+        classes = [node for node in ast.walk(parse_python(text)) if isinstance(node, ast.ClassDef)]
     except (SyntaxError, RecursionError):
         return
     for node in classes:

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from app.analysis.python_syntax import parse_python
 from workers.source import Source
 from workers.stacks import commands, python_packages
 from workers.stacks.plan import Plan
@@ -145,11 +146,11 @@ def _parsed(source: Source) -> Iterator[tuple[str, ast.Module]]:
         text = source.text(file)
         if APP_CLASS.search(text) or SERVES.search(text) or re.search(r"(?m)^app\w*\b.*=", text):
             try:
-                yield file, ast.parse(text)
+                yield file, parse_python(text)
             except (SyntaxError, ValueError, RecursionError):
                 # Starting it shows the user Python's own message.
                 found = re.search(r"(?m)^(\w+)\b[^=\n]*= *(\w+)\(", text[max(0, text.find("\napp")) :])
-                yield file, ast.parse(f"{found[1]} = {found[2]}()" if found and found[1] == "app" else "")
+                yield file, parse_python(f"{found[1]} = {found[2]}()" if found and found[1] == "app" else "")
 
 
 def _app_variable(module: ast.Module, factories: set[str]) -> str | None:
