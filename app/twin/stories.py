@@ -82,6 +82,8 @@ class Order:
     price: str | None = None
     quantity: int = 1
     amount: int = 2000
+    announce: bool = False
+    """A price that has to be made emits its events, for an app that mirrors the catalogue."""
 
 
 Card = Literal["good", "declined", "needs_action"]

@@ -134,6 +134,7 @@ class Performer:
             price=values.get("price"),
             quantity=self.fill(Own("quantity")),
             amount=self.fill(Own("amount")),
+            announce="price.created" in self._lab.survey.events(buy.provider),
         )
         subject.purchase = self._lab.story(buy.provider, Payments).start(order)
         subject.ids.add(subject.purchase.id)

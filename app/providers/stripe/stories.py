@@ -96,8 +96,7 @@ class StripePayments(Story, Payments):
             }
             return _describe(intents.new_intent(w, amount=order.amount * order.quantity, **fields))
         recurring = order.kind == "subscription"
-        # An app that mirrors the catalogue has to hear of a new price before anyone buys it.
-        with w.quietly() if order.price else nullcontext():
+        with nullcontext() if order.announce else w.quietly():
             price = w.get(PRICES, order.price) or catalogue.new_price(w, order.amount, id=order.price, _assumed=True)
         if price.get("_assumed"):
             catalogue.set_recurring(w.save(price), catalogue.recurrence() if recurring else None)

@@ -1,6 +1,7 @@
 """The app's files: unpacked from the worker, and compared with what was given."""
 
 import contextlib
+import functools
 import json
 import os
 import stat
@@ -106,11 +107,20 @@ class Files:
         return "changed", json.dumps(_parse(content))
 
 
+@functools.cache
+def _read_only_mounts() -> frozenset[str]:
+    with contextlib.suppress(OSError), open("/proc/self/mounts") as table:
+        rows = [line.split() for line in table]
+        return frozenset(row[1].replace("\\040", " ") for row in rows if "ro" in row[3].split(","))
+    return frozenset()
+
+
 def _walk(folder: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
     folders = [folder]
     while folders:
         with contextlib.suppress(FileNotFoundError, PermissionError), os.scandir(folders.pop()) as entries:
-            for entry in entries:
+            # A runtime that lives under /tmp on the host is mounted here too, and is none of the app's state.
+            for entry in (entry for entry in entries if entry.path not in _read_only_mounts()):
                 if not entry.is_dir(follow_symlinks=False):
                     with contextlib.suppress(FileNotFoundError):
                         yield entry.path, entry.stat(follow_symlinks=False)
