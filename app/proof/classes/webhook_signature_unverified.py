@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from app.proof.baselines import clean, effective_scenes
+from app.proof.effects.compare import common
 from app.proof.effects.model import Effect, describe, figures
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
@@ -113,11 +114,11 @@ def _forged(trial: Trial, provider: str, event: Event, form: str) -> Step:
 def _like(genuine: list[Effect], effects: list[Effect]) -> list[Effect]:
     """A record of the refusal, or an alert about it, is not what a forger is after."""
     places = {effect.place for effect in genuine}
-    return [
-        effect
-        for effect in effects
-        if effect.place in places and (effect.kind != "sent" or effect.whose or effect.source == "outbound")
-    ]
+
+    def may_be_an_alert(effect: Effect) -> bool:
+        return effect.source in ("provider", "mail") and not effect.whose and not common(genuine, [effect])
+
+    return [effect for effect in effects if effect.place in places and not may_be_an_alert(effect)]
 
 
 def _refusal(lab: Lab, scene: Scene) -> Outcome | None:
