@@ -51,13 +51,14 @@ def compare_baselines(before: Lab, after: Lab, done: dict[str, Comparison]) -> N
     for key, old in before.baselines.items():
         if key in done or old.sample.failure or not (old.sample.effects or not old.sample.steps):
             continue
-        new = after.baselines.get(key)
-        failure = new.sample.failure or _refused(old.sample, new.sample) if new else None
-        if new and not failure and key == old.journey:
+        if (new := after.baselines.get(key)) is None:
+            continue
+        failure = new.sample.failure or _refused(old.sample, new.sample)
+        if not failure and key == old.journey:
             failure = _only_once(old, new)
-        if new and failure:
+        if failure:
             done[key] = Comparison(old.title, old.journey, [], failure)
-        elif new:
+        else:
             done[key] = _compare(old, new.sample, before, after)
 
 
@@ -76,8 +77,8 @@ def _only_once(old: Baseline, new: Baseline) -> str | None:
     """What the next customer's request no longer does."""
     if old.next.failure or new.next.failure:
         return None if old.next.failure else f"for the next customer {new.next.failure}"
-    done = {effect.place for effect in new.next.effects}
-    owed = [effect for effect in new.sample.effects if effect.place in {each.place for each in old.next.effects} - done]
+    undone = {effect.place for effect in old.next.effects} - {effect.place for effect in new.next.effects}
+    owed = [effect for effect in new.sample.effects if effect.place in undone]
     return f"this happens only for the first customer: {describe(owed)}" if owed else None
 
 
