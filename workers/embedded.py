@@ -3,11 +3,13 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from app.runs import jobs, retention
 from app.storage.backend import Backend
 from app.storage.errors import Unavailable
 from workers.execution import Execution
+from workers.jobs.shelf import SHELF
 
 log = logging.getLogger(__name__)
 TIDY_SECONDS = 300
@@ -19,8 +21,10 @@ class EmbeddedWorkers:
         self._stopping = threading.Event()
         self._submitted = threading.Semaphore(0)
         self._threads: list[threading.Thread] = []
+        self._shelf = ExitStack()
 
     def start(self) -> None:
+        self._shelf.enter_context(SHELF.open())
         for step in [self._tidy, *[self._work] * self.backend.settings.workers]:
             self._threads.append(threading.Thread(target=self._repeat, args=[step], name="worker", daemon=True))
             self._threads[-1].start()
@@ -34,6 +38,7 @@ class EmbeddedWorkers:
         self._submitted.release(len(self._threads) + 1)
         for thread in self._threads:
             thread.join(20)
+        self._shelf.close()
 
     def _repeat(self, step: Callable[[], None]) -> None:
         while not self._stopping.is_set():

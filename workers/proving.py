@@ -1,6 +1,5 @@
 """A proof as its callers want it: redacted, and with a verdict even when time runs out."""
 
-import secrets
 import time
 from importlib.metadata import version
 from pathlib import Path
@@ -53,8 +52,9 @@ def redacted_proof(
         if after is None and not every_class:
             proof = prove(asked, cache=cache, progress=progress)
         else:
-            seed = secrets.randbits(31) if asked.seed is None else asked.seed
-            with Bench(cache=cache, progress=progress, seed=seed, tenant=asked.tenant, hosted=asked.hosted) as bench:
+            with Bench(
+                cache=cache, progress=progress, seed=asked.seed, tenant=asked.tenant, hosted=asked.hosted
+            ) as bench:
                 prover = Prover(bench, asked.tree, asked.bug, asked.scenario, every_class=every_class)
                 proof = prover.compare(after, asked.diff) if after else prover.prove(asked.diff)
     except Cancelled as stopped:

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 NUDGE_AFTER = 0.015
 """Long enough for requests that were sent together to have arrived, so that a skipped wait hides no race."""
+NUDGE_EVERY = 0.002
 STACKS_VARIABLE = "TWINPROOF_STACKS"
 REDIS = "--port 6379 --save '' --appendonly no --protected-mode no --dir /run --hz 1 --loglevel warning"
 
@@ -206,10 +207,14 @@ class App:
             raise self._container.failure
 
     def _await(self, stream: Stream, deadline: float) -> bytes:
-        while time.monotonic() < deadline:
+        started = time.monotonic()
+        patience = NUDGE_AFTER
+        while (now := time.monotonic()) < deadline:
             try:
-                return stream.read(NUDGE_AFTER)
+                return stream.read(patience)
             except TimeoutError:
+                # Back-offs come in a row. An app that is simply slow is asked less and less often.
+                patience = min(NUDGE_AFTER, NUDGE_EVERY + (now - started) / 50)
                 self._check()
                 self._container.send(frames.NUDGE, 0)
         return b""

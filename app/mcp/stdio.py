@@ -18,6 +18,7 @@ from app.storage.backend import Backend
 from app.tools.context import local_context
 from app.tools.remote import Remote
 from workers import scratch
+from workers.jobs.shelf import SHELF
 
 USUAL_PORT = 8788
 _WIND_DOWN_SECONDS = 10
@@ -29,7 +30,12 @@ def serve() -> None:
         return _speak(AnotherServer(remote))
     with _listener() as listener:
         settings = Settings.from_env(host="127.0.0.1", port=listener.getsockname()[1], public_url="", workers=0)
-        with local_context(settings) as context, scratch.own_folder(), _sandboxes_served(context.backend, listener):
+        with (
+            local_context(settings) as context,
+            scratch.own_folder(),
+            _sandboxes_served(context.backend, listener),
+            SHELF.open(),
+        ):
             return _speak(ThisMachine(context))
 
 

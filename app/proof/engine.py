@@ -34,14 +34,14 @@ class Brief:
 def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], None]) -> Report:
     labs = [before, after]
     phase("drive", "Learning how to use the app")
-    plan = make_plan(labs, brief.manifest)
+    focus = set(failure_classes()) if brief.question.open_ended else set(brief.question.scores)
+    plan = make_plan(labs, brief.manifest, focus)
     phase(
         "measure", f"Injecting faults into {_count(len(plan.journeys) or len(plan.scenes), 'flow')}, before and after"
     )
     on_each(labs, lambda lab: None if lab.results else record_baselines(lab))
     comparisons: dict[str, Comparison] = {}
     compare_baselines(before, after, comparisons)
-    focus = set(failure_classes()) if brief.question.open_ended else set(brief.question.scores)
 
     def measure(only: set[str] | None) -> tuple[dict[str, Measured], list[Control]]:
         on_each(labs, lambda lab: run_classes(lab, brief.manifest, focus, only))

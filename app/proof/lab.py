@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from app.analysis.survey import Survey
 from app.progress import Progress
-from app.proof.drive.plan import Plan
+from app.proof.drive.plan import Plan, Subscribed
 from app.proof.ports import CannotRun, Project, Route, RunningApp
 from app.proof.settings import Settings
 from app.proof.subject import Subject
@@ -33,6 +33,7 @@ class Lab:
     ) -> None:
         self.project, self.survey, self.world, self.settings = project, survey, world, settings
         self.progress = progress
+        self.seed = seed
         self.rng = random.Random(seed)
         self.plan = Plan()
         self.thorough = False
@@ -49,9 +50,12 @@ class Lab:
         self.crashes = 0
         self.used = False
         self.booted = False
-        self.brief: object = None
-        """What its plan was made for. While that stays the same, what has been measured stands."""
+        self.planned = False
+        self.planned_for: Subscribed | None = None
+        """While this stays the same, its plan and all that has been measured stand. None if they hold for one diff."""
         self.results: dict[str, list[Probe]] = {}
+        self.in_depth: set[str] = set()
+        """The classes whose results include their slow forms."""
         self._silences = 0
         self._subjects = 0
         self._memo: dict[Any, Any] = {}
@@ -71,6 +75,7 @@ class Lab:
         if self.used:
             self.boot()
         self.baselines, self.results, self.noise, self._memo = {}, {}, set(), {}
+        self.in_depth = set()
 
     @cached_property
     def routes(self) -> list[Route]:

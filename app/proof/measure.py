@@ -11,7 +11,7 @@ from app.errors import TwinproofError
 from app.proof.classes import failure_classes
 from app.proof.declared import DECLARED, declared_journeys, declared_probes
 from app.proof.drive.hooks import find_hooks
-from app.proof.drive.plan import Hook, Plan
+from app.proof.drive.plan import Hook, Plan, Subscribed
 from app.proof.drive.planner import Planner
 from app.proof.lab import Lab
 from app.proof.manifest import Manifest
@@ -50,8 +50,19 @@ def on_each(sides: Sequence[T], work: Callable[[T], U]) -> list[U]:
     return results
 
 
-def make_plan(labs: Sequence[Lab], manifest: Manifest) -> Plan:
-    """Learn on the first tree. Where no webhook does anything there, the next tree may show what they should do."""
+def make_plan(labs: Sequence[Lab], manifest: Manifest, focus: Collection[str] = ()) -> Plan:
+    """The first tree's plan stands, with its results, unless the diff or the `focus` asks more than they cover."""
+    first, hooks = labs[0], _hooks(labs, manifest)
+    named = {h.provider: frozenset().union(*(lab.survey.events(h.provider) for lab in labs)) for h in hooks}
+    subscribed = Subscribed([(hook.provider, hook.path, hook.types) for hook in hooks], named)
+    stands = first.planned_for == subscribed and set(focus) & set(first.results) <= first.in_depth
+    plan = first.plan if stands else _learn(labs, manifest, hooks, subscribed)
+    for lab in labs:
+        lab.plan = plan
+    return plan
+
+
+def _hooks(labs: Sequence[Lab], manifest: Manifest) -> list[Hook]:
     for name in manifest.webhooks:
         providers.fingerprint(name)
     hooks = [Hook(name, path, labs[0].survey.source.code, frozenset()) for name, path in manifest.webhooks.items()]
@@ -62,26 +73,23 @@ def make_plan(labs: Sequence[Lab], manifest: Manifest) -> Plan:
             h for h in find_hooks(lab) if (h.provider, h.path) not in known and h.provider not in manifest.webhooks
         ]
         hooks += [replace(hook, added=lab is not labs[0]) for hook in found]
-    senders = {hook.provider for hook in hooks}
-    named = {name: frozenset().union(*(lab.survey.events(name) for lab in labs)) for name in senders}
-    brief = ([(hook.provider, hook.path, hook.types) for hook in hooks], named)
-    plans = [labs[0].plan] if labs[0].brief == brief else []
-    for side, lab in enumerate([] if plans else labs):
-        lab.brief = brief
-        lab.plan = Plan(hooks=hooks)
+    return hooks
+
+
+def _learn(labs: Sequence[Lab], manifest: Manifest, hooks: list[Hook], subscribed: Subscribed) -> Plan:
+    """Learn on the first tree. Where no webhook does anything there, the next tree may show what they should do."""
+    plans = []
+    for side, lab in enumerate(labs):
+        lab.plan, lab.planned, lab.planned_for = Plan(hooks=hooks), True, None
         try:
             lab.start_over()
-            plans.append(Planner(lab, named).make(declared_journeys(lab, manifest)))
+            plans.append(Planner(lab, subscribed.named).make(declared_journeys(lab, manifest)))
         except CannotRun as error:
             raise TreeFailed(side, error) from error
         if plans[-1].effective or not hooks:
+            lab.planned_for = subscribed
             break
-    plan = plans[-1] if plans[-1].effective and _keeps_routes(plans[-1], plans[0]) else plans[0]
-    if not plans[0].effective and hooks:
-        labs[0].brief = "a plan that holds for this diff alone"
-    for lab in labs:
-        lab.plan = plan
-    return plan
+    return plans[-1] if plans[-1].effective and _keeps_routes(plans[-1], plans[0]) else plans[0]
 
 
 def _keeps_routes(plan: Plan, earlier: Plan) -> bool:
@@ -97,6 +105,7 @@ def run_classes(lab: Lab, manifest: Manifest, focus: Collection[str], only: Coll
         if name not in lab.results and (only is None or name in only):
             lab.thorough = name in focus
             lab.results[name] = _run(lab, failure_class.probes(lab))
+            lab.in_depth |= {name} & set(focus)
 
 
 def rerun_lucky(lab: Lab, lucky: Iterable[Probe]) -> None:

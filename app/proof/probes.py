@@ -34,6 +34,10 @@ class Probe:
     """It decides the class only when no other form was violated, or when the bug text names its topic."""
     topic: str = ""
     outcome: Outcome | None = None
+    plain: bool = False
+    """It is the fault's most ordinary form."""
+    owed: bool = False
+    """It has to hold on the new tree even when the old one gave nothing to compare with."""
 
     @property
     def violated(self) -> bool:

@@ -79,7 +79,7 @@ def _repeats(classes: Mapping[str, Measured]) -> bool:
     duplicate = classes.get(_DUPLICATE)
     if duplicate is None or duplicate.state_before != "violated":
         return False
-    return any(key.endswith(": again") for key in duplicate.faults(duplicate.after))
+    return any(duplicate.probes[key].plain for key in duplicate.faults(duplicate.after))
 
 
 def _targets(question: Question, classes: Mapping[str, Measured]) -> list[Measured]:

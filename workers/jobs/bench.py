@@ -1,26 +1,28 @@
 """Sets trees up for measuring: each read, installed and booted against twins of its own."""
 
-import shutil
+import secrets
 import tempfile
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from types import TracebackType
 
 from app.analysis.survey import Survey
+from app.errors import TwinproofError
 from app.progress import Progress
+from app.proof.classes import failure_classes
 from app.proof.draft import draft_manifest
 from app.proof.lab import Lab
 from app.proof.manifest import Manifest, read_manifest
 from app.proof.measure import on_each
 from app.proof.settings import Settings
 from app.proof.world import World
+from workers.jobs.shelf import SHELF
 from workers.project import detect, prepare
-from workers.trees import copy_tree
+from workers.trees import copy_tree, tree_sha256
 
 
 class Side:
@@ -42,6 +44,26 @@ class Side:
         self.settings = Settings(self.survey, variables, self.stack, self.world, manifest.variables)
         self.lab: Lab | None = None
         self.containers = ExitStack()
+        self.progress = Progress()
+        self.made_at = time.monotonic()
+        self.sha256 = ""
+        self.reused = False
+
+    def close(self) -> None:
+        self.containers.close()
+
+    def answer_to(self, progress: Progress) -> None:
+        """Its containers outlive a job when it is kept, and then stop when the next job is told to."""
+        self.progress.stop, self.progress.deadline = progress.stop, progress.deadline
+
+    def is_reusable(self) -> bool:
+        """Whether it was measured to the end, with nothing that could weigh on another proof, and still runs."""
+        lab = self.lab
+        if lab is None or not (lab.booted and lab.planned_for and set(failure_classes()) <= set(lab.results)):
+            return False
+        with suppress(TwinproofError):
+            return lab.app.settle() and not (lab.crashes or lab.gaps or lab.world.unreached)
+        return False
 
     def secrets(self) -> frozenset[str]:
         return frozenset(self.settings.secrets() | {v for v in self.manifest.variables.values() if "${" not in v})
@@ -51,19 +73,24 @@ class Side:
         described = {"runtime": stack.runtime, "framework": stack.framework, "start": stack.start}
         described |= {"services": ", ".join(stack.services), "providers": ", ".join(self.survey.providers)}
         described["runner"] = getattr(self.lab.project, "runner", "") if self.lab else ""
+        described["old tree"] = "measured by an earlier job" if self.reused else ""
         return {name: value for name, value in described.items() if value}
 
     def draft(self) -> str:
-        return draft_manifest(self.stack, self.settings.guessed, self.lab.plan if self.lab and self.lab.brief else None)
+        return draft_manifest(
+            self.stack, self.settings.guessed, self.lab.plan if self.lab and self.lab.planned else None
+        )
 
 
 class Bench:
     """A context manager. Leaving it ends every container and removes every copy."""
 
     def __init__(
-        self, *, cache: Path, progress: Progress, seed: int, tenant: str = "local", hosted: bool = False
+        self, *, cache: Path, progress: Progress, seed: int | None, tenant: str = "local", hosted: bool = False
     ) -> None:
-        self.seed = seed
+        """With no seed, one is drawn, or taken over with a tree that an earlier job measured."""
+        self.seed = secrets.randbits(31) if seed is None else seed
+        self._seeded = seed is not None
         self.timings: dict[str, float] = {}
         self._cache, self._tenant, self._hosted = cache, tenant, hosted
         self._announce = progress.on_phase
@@ -72,17 +99,19 @@ class Bench:
         self._stack = ExitStack()
         self._opening = threading.Condition()
         self._busy = 0
-        self._copies = count()
+        self._copies: dict[Path, ExitStack] = {}
+        self._original: Side | None = None
         self._phase: tuple[str, float] | None = None
 
     def __enter__(self) -> "Bench":
-        self._folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="twinproof-")))
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self._closing.set()
-        self._wait_for_installs()
-        self._stack.close()
+        with self._stack:
+            if kind is None and not self._hosted:
+                self._shelve()
+            self._closing.set()
+            self._wait_for_installs()
 
     def phase(self, name: str, detail: str = "") -> None:
         """Start the next phase. An empty name only ends the last."""
@@ -94,15 +123,27 @@ class Bench:
             self._announce(name, detail)
 
     def copy(self, source: Path) -> Path:
-        target = self._folder / str(next(self._copies))
+        owner = self._stack.enter_context(ExitStack())
+        target = Path(owner.enter_context(tempfile.TemporaryDirectory(prefix="twinproof-")), "tree")
+        self._copies[target] = owner
         copy_tree(source, target)
         return target
+
+    def original(self, source: Path, *, afresh: bool = False) -> Side:
+        """The tree that diffs are judged against, as an earlier job left it if one measured the same content."""
+        tree = self.copy(source)
+        sha256 = tree_sha256(tree)
+        side = None if afresh or self._seeded or self._hosted else self._unshelve(sha256)
+        self._original = side = side or self.read(tree)
+        side.sha256 = sha256
+        return side
 
     def read(self, tree: Path, first: Side | None = None) -> Side:
         """`tree` is a copy. `first` is the tree that it will be compared with."""
         side = Side(tree, first.manifest if first else read_manifest(tree), first)
-        self._stack.enter_context(side.containers)
-        return side
+        if tree in self._copies:
+            side.containers.push(self._copies.pop(tree).pop_all())
+        return self._adopt(side)
 
     def boot(self, sides: Sequence[Side]) -> list[Lab]:
         """Install and start those that aren't running. Raises TreeFailed."""
@@ -115,8 +156,26 @@ class Bench:
     def clear(self, side: Side) -> None:
         """End one tree's containers before the bench itself closes."""
         self._wait_for_installs()
-        side.containers.close()
-        shutil.rmtree(side.tree, ignore_errors=True)
+        side.close()
+
+    def _adopt(self, side: Side) -> Side:
+        side.answer_to(self._progress)
+        self._stack.enter_context(side.containers)
+        return side
+
+    def _unshelve(self, sha256: str) -> Side | None:
+        if (side := SHELF.take((self._tenant, self._cache, sha256))) is None:
+            return None
+        if not (self._adopt(side).is_reusable() and side.lab):
+            return None
+        self.seed, side.reused = side.lab.seed, True
+        return side
+
+    def _shelve(self) -> None:
+        if (side := self._original) and side.is_reusable():
+            side.containers = side.containers.pop_all()
+            side.answer_to(Progress())
+            SHELF.put((self._tenant, self._cache, side.sha256), side)
 
     def _prepare(self, side: Side) -> Lab:
         with self._opening:
@@ -128,12 +187,12 @@ class Bench:
                 launch=side.manifest.launch,
                 env=side.settings.env,
                 cache=self._cache,
-                progress=self._progress,
+                progress=side.progress,
                 tenant=self._tenant,
                 hosted=self._hosted,
             )
             project = side.containers.enter_context(preparing)
-            side.lab = Lab(project, side.survey, side.world, side.settings, self._progress, self.seed)
+            side.lab = Lab(project, side.survey, side.world, side.settings, side.progress, self.seed)
             return side.lab
         finally:
             with self._opening:

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,14 +44,15 @@ class Search:
 
 def find(request: FindRequest, *, cache: Path, progress: Progress) -> Search:
     """Raises BadInput and Cancelled. An app that can't run still gets its source read."""
-    seed = secrets.randbits(31) if request.seed is None else request.seed
-    with Bench(cache=cache, progress=progress, seed=seed, tenant=request.tenant, hosted=request.hosted) as bench:
+    with Bench(
+        cache=cache, progress=progress, seed=request.seed, tenant=request.tenant, hosted=request.hosted
+    ) as bench:
         bench.phase("read", "Reading the app")
-        tree = bench.copy(request.tree)
         try:
-            side = bench.read(tree)
+            # Only a tree that was booted for a search records call stacks.
+            side = bench.original(request.tree, afresh=True)
         except BadInput as error:
-            inspection = inspect(Source(tree))
+            inspection = inspect(Source(bench.copy(request.tree)))
             if not inspection.files and not inspection.skipped:
                 raise
             search = _weigh(Search(Findings(not_checked=[str(error)])), inspection, {}, None)
@@ -62,7 +62,7 @@ def find(request: FindRequest, *, cache: Path, progress: Progress) -> Search:
         bench.phase("")
         result = search.result
         result.timings, result.seconds = bench.timings, round(sum(bench.timings.values()), 3)
-        result.seed, result.engine = seed, f"twinproof {__version__}"
+        result.seed, result.engine = bench.seed, f"twinproof {__version__}"
         return search
 
 

@@ -1,7 +1,6 @@
 """The body of a repair: from a folder and a symptom to a diff that has been through a proof."""
 
 import re
-import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,8 +63,9 @@ class Repair:
 def fix(request: FixRequest, *, cache: Path, progress: Progress) -> Repair:
     """Touches no file. Raises BadInput, and Cancelled when it is told to stop."""
     scenario, strategy = read_fix_pattern(request.fix_pattern)
-    seed = secrets.randbits(31) if request.seed is None else request.seed
-    with Bench(cache=cache, progress=progress, seed=seed, tenant=request.tenant, hosted=request.hosted) as bench:
+    with Bench(
+        cache=cache, progress=progress, seed=request.seed, tenant=request.tenant, hosted=request.hosted
+    ) as bench:
         return _Repairer(bench, request, scenario, strategy, progress).repair()
 
 

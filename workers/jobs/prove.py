@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import secrets
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +21,6 @@ from app.proof.report import Report
 from app.proof.verdict import Question
 from app.text import decode
 from workers.jobs.bench import Bench, Side
-from workers.trees import tree_sha256
 
 _log = logging.getLogger(__name__)
 
@@ -50,8 +48,9 @@ class Proof:
 
 def prove(request: ProofRequest, *, cache: Path, progress: Progress) -> Proof:
     """Raises BadInput and Cancelled. An app that can't run is a verdict."""
-    seed = secrets.randbits(31) if request.seed is None else request.seed
-    with Bench(cache=cache, progress=progress, seed=seed, tenant=request.tenant, hosted=request.hosted) as bench:
+    with Bench(
+        cache=cache, progress=progress, seed=request.seed, tenant=request.tenant, hosted=request.hosted
+    ) as bench:
         return Prover(bench, request.tree, request.bug, request.scenario).prove(request.diff)
 
 
@@ -65,8 +64,7 @@ class Prover:
         pattern = symptoms.class_of_scenario(scenario) if scenario else None
         self._bench, self._bug = bench, bug
         bench.phase("read", "Reading the app and the diff")
-        self.before = bench.read(bench.copy(tree))
-        self._hash = tree_sha256(self.before.tree)
+        self.before = bench.original(tree)
         question = _question(bug, pattern, self.before.survey.source)
         texts = {name: (text.title, text.invariant) for name, text in class_texts().items()}
         topics = {name: symptoms.topics(name, bug) for name in question.scores}
@@ -101,7 +99,7 @@ class Prover:
         data = diff if isinstance(diff, bytes) else diff.encode(errors="replace")
         report.bug, report.diff, report.stack = self._bug, decode(data), before.described()
         report.seed, report.engine = bench.seed, f"twinproof {__version__}"
-        report.tree_sha256, report.diff_sha256 = self._hash, hashlib.sha256(data).hexdigest()
+        report.tree_sha256, report.diff_sha256 = before.sha256, hashlib.sha256(data).hexdigest()
         report.timings, bench.timings = bench.timings, {}
         report.seconds = round(sum(report.timings.values()), 3)
         return Proof(report, hidden)

@@ -51,10 +51,9 @@ def probes(lab: Lab) -> Iterator[Probe]:
     scenes = effective_scenes(lab)
     survivors: list[_Delivered] = []
     for scene in scenes:
-        yield Probe(
-            f"{scene.key}: again", f"{scene.title}, and the event comes twice", partial(_twice, lab, scene, survivors)
-        )
-        yield Probe(f"{scene.key}: new", f"{scene.title} for the next customer", partial(_next_customer, lab, scene))
+        title = f"{scene.title}, and the event comes twice"
+        yield Probe(f"{scene.key}: again", title, partial(_twice, lab, scene, survivors), plain=True)
+        yield _for_the_next_customer(scene, partial(_next_customer, lab, scene))
     for first in survivors:
         title = f"{first.scene.title}, and the event comes again after a later one"
         yield Probe(f"{first.scene.key}: interleaved", title, partial(_interleaved, lab, first, first is survivors[0]))
@@ -64,11 +63,16 @@ def probes(lab: Lab) -> Iterator[Probe]:
             yield Probe(
                 f"{scene.key}: two events", "Two events tell of one purchase", partial(_two_events, lab, scene), True
             )
-            yield Probe(f"{scene.key}: second", "The same customer buys again", partial(_second_purchase, lab, scene))
+            title = "The same customer buys again"
+            yield Probe(f"{scene.key}: second", title, partial(_second_purchase, lab, scene), owed=True)
     if not scenes:
         yield from _swallowing(lab)
     elif survivors and len(survivors) == len(scenes) and lab.thorough:
         yield from _much_later(lab, survivors)
+
+
+def _for_the_next_customer(scene: Scene, run: Callable[[], Outcome]) -> Probe:
+    return Probe(f"{scene.key}: new", f"{scene.title} for the next customer", run, owed=True)
 
 
 def _repeat(first: _Delivered, when: str = "") -> Outcome:
@@ -188,9 +192,7 @@ def _swallowing(lab: Lab) -> Iterator[Probe]:
     """No delivery does anything. The app may have taken all of them for repeats of its very first."""
     accepted = [s for s in lab.plan.scenes if not s.after and any(step.response.ok for step in clean(lab, s).steps)]
     for scene in accepted[:1]:
-        yield Probe(
-            f"{scene.key}: new", f"{scene.title} for the next customer", partial(_from_a_fresh_boot, lab, scene)
-        )
+        yield _for_the_next_customer(scene, partial(_from_a_fresh_boot, lab, scene))
 
 
 def _from_a_fresh_boot(lab: Lab, scene: Scene) -> Outcome:
@@ -259,7 +261,7 @@ def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Contro
     """An old tree whose webhooks never worked has no baseline to keep, so the new one answers for itself."""
     measured = {probe.key for probe in before if probe.outcome and probe.outcome.state != "unmeasured"}
     for probe in after:
-        if probe.key.endswith((": new", ": second")) and probe.key not in measured and probe.outcome:
+        if probe.owed and probe.key not in measured and probe.outcome:
             yield Control(title=f"{probe.title}, and it counts", intact=not probe.violated, detail=probe.outcome.detail)
 
 

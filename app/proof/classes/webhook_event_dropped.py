@@ -42,6 +42,7 @@ def probes(lab: Lab) -> Iterator[Probe]:
                 scene.title,
                 partial(_news, lab, scene),
                 topic=scene.name,
+                owed=scene.heard and scene.name == "cancellation",
             )
         else:
             unheard = Outcome("unmeasured", f"The app names none of the events of a {scene.name}.", suspect=True)
@@ -141,7 +142,7 @@ def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Contro
     """Where the old tree's webhooks never worked, the new one has to act on the cancellation that its code names."""
     measured = {probe.key for probe in before}
     for probe in after:
-        if probe.key.endswith(": cancellation") and probe.key not in measured and probe.outcome:
+        if probe.owed and probe.key not in measured and probe.outcome:
             yield Control(title=f"{probe.title}, and it counts", intact=not probe.violated, detail=probe.outcome.detail)
 
 

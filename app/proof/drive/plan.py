@@ -156,6 +156,16 @@ class Hook:
     """Only the new tree has it."""
 
 
+@dataclass(frozen=True)
+class Subscribed:
+    """Which webhooks the trees take. A diff that leaves this alone is driven by the old tree's plan."""
+
+    hooks: list[tuple[str, str, frozenset[str]]]
+    """Provider, path and event types."""
+    named: dict[str, frozenset[str]]
+    """By provider, the event types that either tree names."""
+
+
 @dataclass
 class Plan:
     hooks: list[Hook] = field(default_factory=list)

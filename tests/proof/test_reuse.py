@@ -1,0 +1,75 @@
+"""A server measures the old tree once for a whole find, fix, prove loop, and never when that could change a verdict."""
+
+import time
+
+import pytest
+
+from app.progress import Progress
+from tests.proof.support import case_named, comment_only, copy_of
+from workers.jobs import shelf
+from workers.jobs.find import FindRequest, find
+from workers.jobs.prove import ProofRequest, prove
+from workers.project import PreparedProject
+
+CASE = case_named("js-stripe-arcade")
+FIX = CASE.fix.read_bytes()
+
+
+@pytest.fixture
+def boots(monkeypatch):
+    """Every app that is booted while the shelf is open."""
+    booted, boot = [], PreparedProject.boot
+    monkeypatch.setattr(PreparedProject, "boot", lambda *given: booted.append(boot(*given)) or booted[-1])
+    with shelf.SHELF.open():
+        yield booted
+    assert all(app.closed for app in booted)
+
+
+def proved(cache, diff=FIX, tree=CASE.app, bug=CASE.bug, **more):
+    return prove(ProofRequest(tree, diff, bug, **more), cache=cache, progress=Progress()).report
+
+
+def test_after_a_search_each_proof_boots_only_its_own_new_tree(cache, boots):
+    search = find(FindRequest(CASE.app), cache=cache, progress=Progress())
+    old_tree = boots[-1]
+    reports = [proved(cache, diff) for diff in (FIX, CASE.wrong[0].read_bytes(), FIX)]
+
+    assert [report.verdict for report in reports] == ["proven", "not_fixed", "proven"]
+    assert {report.seed for report in reports} == {search.result.seed}
+    assert all("old tree" in report.stack for report in reports)
+    assert [app for app in boots if not app.closed] == [old_tree]
+
+
+def test_other_content_another_tenant_a_seed_or_a_hosted_job_is_measured_anew(cache, boots, tmp_path):
+    edited = copy_of(CASE, tmp_path)
+    (edited / "notes.txt").write_text("one more file")
+    assert "old tree" not in proved(cache).stack
+
+    for differs in ({"seed": 3}, {"hosted": True}, {"tenant": "local", "tree": edited}, {"tenant": "another"}):
+        report = proved(cache, **differs)
+        assert (report.verdict, report.stack.get("old tree")) == ("proven", None), differs
+    assert len([app for app in boots if not app.closed]) == shelf.MOST_KEPT
+
+
+def test_a_class_that_was_only_skimmed_is_measured_again_when_a_proof_is_about_it(cache, boots):
+    nothing = comment_only("arcade.cjs", (CASE.app / "arcade.cjs").read_text())
+    proved(cache, nothing, bug="", scenario="webhook_signature_unverified")
+    skimmed = next(app for app in boots if not app.closed)
+
+    assert proved(cache).verdict == "proven"
+    assert skimmed.closed
+
+
+def test_a_kept_tree_is_closed_when_its_time_is_up(cache, boots, monkeypatch):
+    proved(cache)
+    (kept,) = [app for app in boots if not app.closed]
+    key = next(iter(shelf.SHELF._kept))
+    side = shelf.SHELF.take(key)
+    monkeypatch.setattr(shelf, "KEPT_SECONDS", time.monotonic() - side.made_at + 0.05)
+    shelf.SHELF.put(key, side)
+    for _ in range(500):
+        if side.tree.exists():
+            time.sleep(0.02)
+
+    assert kept.closed
+    assert not side.tree.exists()
