@@ -4,7 +4,7 @@ CASES ?= ../shared/cases
 # Tests install real apps' dependencies. Keeping them makes every run after the first quicker.
 export TWINPROOF_TEST_CACHE ?= $(HOME)/.cache/twinproof
 
-.PHONY: demo test lint scoreboard mutants steadiness bench stack chaos
+.PHONY: demo test lint scoreboard mutants steadiness bench stack chaos load fuzz
 
 demo: .venv/.run
 	$(BIN)/twinproof demo
@@ -28,8 +28,13 @@ steadiness: .venv/.run
 	$(BIN)/python -m benchmarks.steadiness $(CASES)
 
 bench: .venv/.test
-	$(BIN)/python -m benchmarks.boot
-	$(BIN)/python -m benchmarks.sandboxes
+	$(BIN)/python -m benchmarks.bench
+
+load: .venv/.test
+	$(BIN)/python -m benchmarks.load
+
+fuzz: .venv/.test
+	$(BIN)/python -m benchmarks.fuzz
 
 stack: .venv/.test
 	$(BIN)/python scripts/stack
