@@ -1,4 +1,4 @@
-"""Fuzzes Twinproof's own parsers: python -m benchmarks.fuzz [--seconds 45] [--seed N] [PARSER ...]
+"""Fuzzes Twinproof's own parsers: python -m benchmarks.fuzz [--seconds 30] [--seed N] [PARSER ...]
 
 With atheris installed the search is guided by coverage. Without it, it is random. A third of the time goes to large,
 repetitive inputs. A find is an error other than the parser's own, or an input that takes too much CPU or memory.
@@ -20,6 +20,7 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.fuzzing.damage import damaged, pumped
+from benchmarks.fuzzing.parsers import PARSERS, Parser
 
 ROOT = Path(__file__).resolve().parents[1]
 FINDS = ROOT / "build" / "fuzz"
@@ -76,37 +77,55 @@ def _hang(*_: object) -> None:
 
 
 def fuzz(name: str, seconds: float, seed: int) -> None:
-    from benchmarks.fuzzing.parsers import PARSERS
-
     parser, random = PARSERS[name], Random(seed)
     search = Search(name, parser.accepts)
     signal.signal(signal.SIGVTALRM, _hang)
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
-    end = time.monotonic() + seconds
-    while time.monotonic() < end - seconds * 2 / 3:
+    end = time.process_time() + seconds / 3
+    while time.process_time() < end:
         search.attempt(pumped(random.choice(parser.samples), parser.words, random, PUMPED_BYTES))
-    while not GUIDED and time.monotonic() < end:
+    if GUIDED:
+        _search_by_coverage(search, parser, random, seconds * 2 / 3)
+    end = time.process_time() + seconds * 2 / 3
+    while time.process_time() < end:
         search.attempt(damaged(random.choice(parser.samples), parser.words, random))
-    if not GUIDED:
-        search.finish()
+    search.finish()
 
+
+def _search_by_coverage(search: Search, parser: Parser, random: Random, seconds: float) -> None:
     import atheris
 
-    for module in [module for key, module in sys.modules.items() if key.startswith(("app.", "workers."))]:
+    for module in _modules_run_by(parser):
         _instrument(atheris, module)
+    end = time.process_time() + seconds
 
     def mutate(data: bytes, most: int, seed: int) -> bytes:
         data = data if data and seed % 8 else random.choice(parser.samples)
         return damaged(data, parser.words, random)[:most] if seed % 3 else atheris.Mutate(data, most)
 
     def attempt(data: bytes) -> None:
-        if time.monotonic() > end:
+        if time.process_time() > end:
             search.finish()
         search.attempt(data)
 
-    flags = [f"-seed={seed}", "-max_len=32768", "-len_control=0", "-verbosity=0", "-rss_limit_mb=0"]
-    atheris.Setup([name, *flags], attempt, custom_mutator=mutate)
+    flags = [
+        f"-seed={random.randrange(1, 2**31)}",
+        "-max_len=32768",
+        "-len_control=0",
+        "-verbosity=0",
+        "-rss_limit_mb=0",
+    ]
+    atheris.Setup([search.name, *flags], attempt, custom_mutator=mutate)
     atheris.Fuzz()
+
+
+def _modules_run_by(parser: Parser) -> list[object]:
+    names: set[str] = set()
+    sys.setprofile(lambda frame, *_: names.add(frame.f_globals.get("__name__", "")))
+    for sample in parser.samples:
+        parser.accepts(sample)
+    sys.setprofile(None)
+    return [sys.modules[name] for name in sorted(names) if name.startswith(("app.", "workers."))]
 
 
 def _instrument(atheris: object, module: object) -> None:
@@ -120,14 +139,12 @@ def _instrument(atheris: object, module: object) -> None:
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("parsers", nargs="*")
-    arguments.add_argument("--seconds", type=float, default=45, help="for each parser")
+    arguments.add_argument("--seconds", type=float, default=30, help="of CPU, for each parser")
     arguments.add_argument("--seed", type=int, default=int(time.time()) % 10**6)
     arguments.add_argument("--here", action="store_true", help=argparse.SUPPRESS)
     options = arguments.parse_args()
     if options.here:
         return fuzz(options.parsers[0], options.seconds, options.seed)
-    from benchmarks.fuzzing.parsers import PARSERS
-
     if unknown := set(options.parsers) - PARSERS.keys():
         arguments.error(f"there is no parser {min(unknown)}; choose from {', '.join(PARSERS)}")
     print(f"Seed {options.seed}, {'guided by atheris' if GUIDED else 'random: atheris is not installed'}", flush=True)

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import json
+import math
 import queue
 import subprocess
 import threading
@@ -20,6 +21,8 @@ from workers.source import Source
 
 MAX_UNREAD = 64 * 2**20
 MAX_STREAMS = 512
+NONSENSE = (ValueError, KeyError, TypeError, OverflowError)
+"""What a frame that no supervisor wrote can raise."""
 
 
 class Stream:
@@ -126,7 +129,15 @@ class Container:
                         break
         finally:
             del self._replies[number]
-        reply, blob = frames.unpack(payload)
+        return self._result(op, payload)
+
+    def _result(self, op: str, payload: bytes) -> tuple[Any, bytes]:
+        try:
+            reply, blob = frames.unpack(payload)
+        except ValueError as error:
+            raise _no_container(f"The container sent nonsense: {error}") from error
+        if not isinstance(reply, dict):
+            raise _no_container("The container sent nonsense: a reply is not an object")
         if "result" not in reply:
             cause = f"The container could not {op.replace('_', ' ')}: {reply.get('error')}."
             raise self.failure or CannotRun(cause=cause, next_step="Run it again.", app_at_fault=False)
@@ -199,7 +210,7 @@ class Container:
             while data := process.stdout.read1(1 << 20):  # type: ignore[attr-defined]
                 for frame in reader.feed(data):
                     self._receive(*frame)
-        except (ValueError, KeyError, TypeError) as error:
+        except NONSENSE as error:
             complaint = f"The container sent nonsense: {error}"
             self._invocation.kill()
             process.kill()
@@ -224,6 +235,8 @@ class Container:
         elif kind == frames.OPEN:
             if len(self.streams) > MAX_STREAMS:
                 raise ValueError("too many connections")
+            if number % 2 or number in self.streams:
+                raise ValueError("a connection's number is not the supervisor's to give")
             opening = frames.unpack(payload)[0]
             stream = self.streams[number] = Stream(self, number)
             arguments = (str(opening["service"]), str(opening["host"]), stream)
@@ -237,7 +250,9 @@ class Container:
 
     def _note(self, event: dict[str, Any]) -> None:
         if event["event"] == "clock":
-            self.clock_offset = float(event["offset"])
+            if not math.isfinite(offset := float(event["offset"])):
+                raise ValueError("the clock is not at a time")
+            self.clock_offset = offset
         elif event["event"] == "unreachable":
             self._on_unreachable(str(event["address"]))
         elif event["event"] == "output" and self.on_output:

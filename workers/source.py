@@ -76,6 +76,20 @@ class Source:
     def with_links(self, links: Mapping[str, str]) -> "Source":
         return self | Source({name: File(stat.S_IFLNK | 0o777, target.encode()) for name, target in links.items()})
 
+    def with_usual_names(self, names: Iterable[str]) -> "Source":
+        """Each of these files under its usual spelling too, as Windows and macOS would find it."""
+        usual = {name.lower(): name for name in names}
+        added = {}
+        for name in self.files:
+            folder, _, base = name.rpartition("/")
+            if base.lower() in usual and (path := posixpath.join(folder, usual[base.lower()])) not in self.files:
+                added[path] = self.files[name]
+        return self | Source(added) if added else self
+
+    def spelled(self, name: str) -> str:
+        """The file that has this name in whatever case."""
+        return name if name in self else next((own for own in self.files if own.lower() == name.lower()), name)
+
     def under(self, directory: str) -> "Source":
         prefix = f"{directory}/" if directory else ""
         return Source({name[len(prefix) :]: file for name, file in self.files.items() if name.startswith(prefix)})

@@ -23,7 +23,10 @@ def with_value(text: str, keys: Sequence[str], value: Any) -> str:
     if not plain(text).strip():
         text = f"{text.rstrip()}\n{{}}\n".lstrip()
     strict = plain(text)
-    json.loads(strict)
+    try:
+        json.loads(strict)
+    except RecursionError as error:
+        raise ValueError("it nests too deeply") from error
     start = len(strict) - len(strict.lstrip())
     for depth, key in enumerate(keys, 1):
         if strict[start] != "{":

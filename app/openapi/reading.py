@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import orjson
 import yaml
 
-from app import text
+from app import plain_yaml, text
 from app.errors import BadInput
 from app.twin.objects import Json
 
@@ -42,14 +42,15 @@ def sequence(value: Any) -> list[Any]:
 
 
 def read(content: bytes) -> Json:
-    document = _parse(text.decode(content))
+    document = _parse(source := text.decode(content))
     if "swagger" in mapping(document) and "openapi" not in document:
         raise refusal(
             "This is a Swagger 2.0 file, and only OpenAPI 3.0 and 3.1 can be imported.",
             "Convert it first, for example with `npx swagger2openapi FILE`.",
         )
     if "openapi" not in mapping(document):
-        raise refusal("This is not an OpenAPI file: it has no `openapi` field.", "Give the raw JSON or YAML file.")
+        hint = text.slip(source, 1) or "Give the raw JSON or YAML file."
+        raise refusal("This is not an OpenAPI file: it has no `openapi` field.", hint)
     if not re.match(r"3(\.[01]\b|$)", version := str(document["openapi"])):
         raise refusal(f"OpenAPI {version[:20]} can't be imported.", "Use OpenAPI 3.0 or 3.1.")
     if not isinstance(document.get("paths") or {}, dict):
@@ -82,10 +83,11 @@ def _parse(source: str) -> Any:
         except orjson.JSONDecodeError as error:
             json_error = error
     try:
-        return _Builder().build(yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
+        return _Builder().build(yaml.parse(source, plain_yaml.SafeLoader))
     except yaml.YAMLError as error:
-        problem = " ".join(str(json_error or error).replace('in "<unicode string>", ', "at ").split())[:300]
-        raise refusal(f"The spec is not valid {'JSON' if json_error else 'YAML'}: {problem}.", "Correct it.") from error
+        line, problem = (json_error.lineno, json_error.msg) if json_error else plain_yaml.explain(source, error)
+        cause = f"The spec is not valid {'JSON' if json_error else 'YAML'}: line {line}: {problem[:300]}."
+        raise refusal(cause, text.slip(source, line, indented=not json_error) or "Correct it.") from error
 
 
 class _Builder:

@@ -1,10 +1,9 @@
 """Decodes and validates a request to an imported API, and encodes one for a workflow."""
 
-from email.parser import BytesParser
-from email.policy import HTTP
 from typing import Any
 
 import orjson
+from python_multipart.multipart import FormParser, parse_options_header
 
 from app.openapi.checking import Problem, Reader
 from app.openapi.endpoints import Endpoint, Parameter
@@ -18,6 +17,7 @@ from app.twin.wire import Request
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 # OpenAPI says to ignore header parameters of these names.
 IGNORED_HEADERS = ("accept", "content-type", "authorization")
+MAX_PARTS = 1000
 _BOUNDARY = "twinproof-part"
 
 
@@ -102,14 +102,28 @@ def _form(text: str) -> Json:
 
 def _multipart(header: str, body: bytes) -> Json:
     """A file is kept as its name."""
-    message = BytesParser(policy=HTTP).parsebytes(f"content-type: {header}\r\n\r\n".encode() + body)
-    if not message.get_boundary():
-        raise Refusal("malformed", "The multipart body has no boundary.")
     fields: dict[str, list[str]] = {}
-    for part in message.iter_parts():
-        content = part.get_payload(decode=True)
-        value = part.get_filename() or (content.decode(errors="replace") if isinstance(content, bytes) else "")
-        fields.setdefault(str(part.get_param("name", "", "content-disposition")), []).append(value)
+
+    def keep(name: bytes | None, value: bytes | None) -> None:
+        fields.setdefault((name or b"").decode(errors="replace"), []).append((value or b"").decode(errors="replace"))
+
+    try:
+        if not (boundary := parse_options_header(header)[1].get(b"boundary")):
+            raise Refusal("malformed", "The multipart body has no boundary.")
+        if body.count(b"--" + boundary) - 1 > MAX_PARTS:
+            raise Refusal("malformed", f"The multipart body has more than {MAX_PARTS:,} parts.")
+        parser = FormParser(
+            MULTIPART,
+            on_field=lambda field: keep(field.field_name, field.value),
+            on_file=lambda file: keep(file.field_name, file.file_name),
+            boundary=boundary,
+            config={"MAX_MEMORY_FILE_SIZE": len(body)},
+        )
+        body = body if b"\r\n" in body else body.replace(b"\n", b"\r\n")
+        parser.write(body[max(0, body.find(b"--" + boundary)) :])
+        parser.finalize()
+    except ValueError as error:
+        raise Refusal("malformed", f"The multipart body can't be read: {str(error)[:200]}.") from error
     return _form(encode_form(fields))
 
 

@@ -1,5 +1,6 @@
 """twinproof.yaml: what can't be guessed about starting and driving an app. It can't make anything green."""
 
+import math
 import re
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,12 +9,16 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from app import plain_yaml
 from app.errors import BadInput
 from app.proof.ports import Launch
-from app.text import decode
+from app.text import decode, slip
 
 NAMES = ("twinproof.yaml", "twinproof.yml")
 MAX_BYTES = 256 * 1024
+_TEXT = "tag:yaml.org,2002:str"
+_NO_NUMBER = re.compile(r":|^[-+]?0[0-9_]+$|^[^.]{19}[^.]*$")
+"""A time of day, a postcode with a leading zero, or an id that is too long for JSON."""
 
 
 def _request_line(text: str) -> str:
@@ -146,27 +151,47 @@ def parse_manifest(data: bytes, name: str = NAMES[0]) -> Manifest:
         raise BadInput(cause=f"{name} is larger than {MAX_BYTES // 1024} KiB.", next_step="Shorten it.")
     text = decode(data)
     try:
-        if alias := next((event for event in yaml.parse(text) if isinstance(event, yaml.AliasEvent)), None):
-            line = alias.start_mark.line + 1 if alias.start_mark else 1
-            raise BadInput(cause=f"{name}, line {line}: YAML aliases are not read.", next_step="Write the value out.")
-        return Manifest.model_validate(yaml.load(text, _Loader) or {})
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        hint = "Indent with spaces, not tabs." if "\\t" in str(error) else "Correct the YAML."
-        problem = getattr(error, "problem", None) or "it can't be read as YAML"
-        raise BadInput(cause=f"{name}, line {mark.line + 1 if mark else 1}: {problem}.", next_step=hint) from error
+        return Manifest.model_validate(plain_yaml.load(text, _Loader) or {})
+    except yaml.YAMLError as error:
+        line, problem = plain_yaml.explain(text, error)
+        hint = slip(text, line, indented=True) or "Correct the YAML."
+        raise BadInput(cause=f"{name}, line {line}: {problem}.", next_step=hint) from error
     except ValidationError as error:
         raise _explained(name, text, error) from error
 
 
-class _Loader(yaml.SafeLoader):
-    """Dates stay text, as a request's JSON needs them, and an unusable value is a YAML error."""
+class _Loader(plain_yaml.SafeLoader):
+    """Only what a request's JSON can hold. What YAML would turn into another number or a date stays as written."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        for key, table in node.value if isinstance(node, yaml.MappingNode) else ():
+            for _, value in table.value if key.value == "env" and isinstance(table, yaml.MappingNode) else ():
+                value.tag = _TEXT if _kind(value) in ("int", "float") else value.tag
+        return super().construct_document(node)
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            for key, _ in node.value:
+                key.tag = key.tag if _kind(key) == "merge" else _TEXT
+        elif _kind(node) == "timestamp" or (_kind(node) in ("int", "float") and _NO_NUMBER.search(str(node.value))):
+            node.tag = _TEXT
         try:
-            return node.value if node.tag.endswith(":timestamp") else super().construct_object(node, deep)
-        except (ValueError, KeyError) as error:
-            raise yaml.MarkedYAMLError(problem="this value can't be read", problem_mark=node.start_mark) from error
+            value = super().construct_object(node, deep)
+        except (ValueError, LookupError) as error:
+            raise plain_yaml.refusal("this value can't be read", node) from error
+        if _kind(node) not in ("map", "seq", "str", "int", "float", "bool", "null") or not _fits_json(value):
+            raise plain_yaml.refusal("this value can't be sent to an app", node)
+        return value
+
+
+def _kind(node: yaml.Node) -> str:
+    return node.tag.rpartition(":")[2]
+
+
+def _fits_json(value: Any) -> bool:
+    if isinstance(value, str):
+        return not re.search("[\0\ud800-\udfff]", value)
+    return not isinstance(value, float) or math.isfinite(value)
 
 
 def _explained(name: str, text: str, error: ValidationError) -> BadInput:
@@ -176,13 +201,14 @@ def _explained(name: str, text: str, error: ValidationError) -> BadInput:
     if first["type"] == "extra_forbidden":
         models = (Manifest, Flow, Step, Purchase, DeclaredCheck, Expectation)
         known = {field.alias or key for model in models for key, field in model.model_fields.items()}
-        near = get_close_matches(str(first["loc"][-1]).lower(), known, n=1)
+        near = get_close_matches(str(first["loc"][-1])[:80].lower(), known, n=1)
         problem, hint = "there is no such setting", f"Did you mean `{near[0]}`?" if near else hint
-    return BadInput(cause=f"{name}, line {_line_of(text, first['loc'])}: {where}: {problem}.", next_step=hint)
+    line = _line_of(text, first["loc"])
+    return BadInput(cause=f"{name}, line {line}: {where[:200]}: {problem}.", next_step=slip(text, line) or hint)
 
 
 def _line_of(text: str, path: tuple[int | str, ...]) -> int:
-    node = yaml.compose(text, yaml.SafeLoader)
+    node = yaml.compose(text, plain_yaml.SafeLoader)
     line = node.start_mark.line if node else 0
     for part in path:
         if isinstance(node, yaml.MappingNode) and (pair := next((p for p in node.value if p[0].value == part), None)):

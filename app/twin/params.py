@@ -11,6 +11,7 @@ from app.twin.objects import Json
 from app.twin.refusals import Refusal
 
 MAX_DEPTH = 32
+MAX_FIELDS = 100_000
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _EMAIL = re.compile(r"[^@\s<>]+@[^@\s<>]+\.[^@\s<>.]+")
 
@@ -20,7 +21,10 @@ def is_email(text: str) -> bool:
 
 
 def pairs(text: str) -> list[tuple[str, str]]:
-    split = (part.partition("=") for part in text.split("&") if part)
+    parts = list(filter(None, text.split("&")))
+    if len(parts) > MAX_FIELDS:
+        raise Refusal("malformed", f"The request has more than {MAX_FIELDS:,} fields.")
+    split = (part.partition("=") for part in parts)
     return [(unquote_plus(name), unquote_plus(value)) for name, _, value in split]
 
 

@@ -33,7 +33,7 @@ from app.twin import params
 from app.twin.refusals import ApiError, Refusal
 from app.twin.twin import Twin
 from workers import archives, stacks, trees
-from workers.container import Container
+from workers.container import NONSENSE, Container
 from workers.inside.supervisor import frames
 from workers.limits import Limits
 from workers.relay import smtp
@@ -79,12 +79,16 @@ def form(data: bytes) -> None:
         orjson.dumps(requests._multipart("multipart/form-data; boundary=b", data))
 
 
+def write_patchable(tree: Path) -> None:
+    """The files that the sample diffs change."""
+    (tree / "src").mkdir(parents=True)
+    (tree / "app.py").write_bytes(b"one\ntwo\nthree\ntwo\n")
+    (tree / "src/b.js").write_bytes("a\r\né\r\n".encode("utf-16"))
+
+
 def diff(data: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        tree = Path(folder, "tree")
-        (tree / "src").mkdir(parents=True)
-        (tree / "app.py").write_bytes(b"one\ntwo\nthree\ntwo\n")
-        (tree / "src/b.js").write_bytes("a\r\né\r\n".encode("utf-16"))
+        write_patchable(tree := Path(folder, "tree"))
         before = trees.tree_sha256(tree)
         try:
             # A diff from the API is text, and JSON can spell half of a surrogate pair.
@@ -159,12 +163,14 @@ def relay(data: bytes) -> None:
     with contextlib.suppress(ValueError, TypeError, RecursionError, frames.struct.error):
         data = b"".join(frames.frame(kind, number, frames.pack(message)) for kind, number, message in json.loads(data))
     container: Any = object.__new__(Container)
-    vars(container).update(limits=Limits(), streams={}, clock_offset=0.0, _replies={}, on_output=len)
+    vars(container).update(limits=Limits(), streams={}, clock_offset=0.0, _replies={}, on_output=len, failure=None)
     vars(container).update(_on_unreachable=len, _serve=lambda *_: None)
     reader = frames.Reader()
     for at in range(0, len(data), 4096):
         for frame in reader.feed(data[at : at + 4096]):
             container._receive(*frame)
+            if frame[0] == frames.REPLY:
+                container._result("start", frame[2])
     assert abs(container.clock_offset) < float("inf")
 
 
@@ -174,12 +180,20 @@ def mail(data: bytes) -> None:
     smtp.Session(connection, lambda same: same, lambda taken: bool(orjson.dumps(taken))).serve()
 
 
+def project_with(name: str, data: bytes) -> Source:
+    """A small Python or Node app, whichever the dependency file belongs to."""
+    if name.lower().endswith((".txt", ".toml", "pipfile", "uv.lock")):
+        files = {"app.py": b"from flask import Flask\napp = Flask(__name__)\n", "requirements/base.txt": b"flask"}
+        files |= {"pyproject.toml": sample("pyproject.toml")} if name.lower() == "uv.lock" else {}
+    else:
+        files = {"server.js": b"require('express')().listen(3000)"}
+        files |= {} if name.lower() == "package.json" else {"package.json": sample("package.json")}
+    return Source({path: File(stat.S_IFREG | 0o644, content) for path, content in (files | {name: data}).items()})
+
+
 def dependencies(name: str, data: bytes) -> None:
-    files = {"app.py": b"from flask import Flask\napp = Flask(__name__)\n", "pyproject.toml": sample("pyproject.toml")}
-    if not name.endswith((".txt", ".toml", "Pipfile", "uv.lock")):
-        files = {"server.js": b"require('express')().listen(3000)", "package.json": sample("package.json")}
-    source = Source({path: File(stat.S_IFREG | 0o644, content) for path, content in (files | {name: data}).items()})
-    found = stacks.plan(source, Launch(), dev=True)
+    found = stacks.plan(project_with(name, data), Launch(), dev=True)
+    orjson.dumps(found.packages)
     assert b"\0" not in " ".join([found.start, *found.setup, *found.build, *found.env.values()]).encode()
 
 
@@ -190,8 +204,9 @@ def settings_file(data: bytes) -> None:
 
 _MEMBERS = b"""[["app/", "5", "", {}], ["app/a.py", "0", "", {"mtime": "1.5"}], ["b", "2", "app/a.py", {}],
 ["c", "1", "app/a.py", {}], ["app/d", "2", "..", {}], ["e", "0", "", {"path": "f/g"}]]"""
-_FRAMES = b"""[[2, 0, {"event": "clock", "offset": 1.5}], [2, 0, {"event": "output", "text": "hi"}], [1, 1, {"result": 1}],
-[3, 2, {"service": "https", "host": "h"}], [4, 2, "x"], [2, 0, {"event": "unreachable", "address": "a"}],
+_FRAMES = b"""[[2, 0, {"event": "clock", "offset": 1.5}], [2, 0, {"event": "output", "text": "hi"}],
+[1, 1, {"result": 1}], [3, 2, {"service": "https", "host": "h"}], [4, 2, "x"],
+[2, 0, {"event": "unreachable", "address": "a"}],
 [2, 0, {"event": "stopped", "kind": "memory", "detail": "", "output": ""}]]"""
 _SPEC = (Path(__file__).parents[2] / "tests/openapi/library.yaml").read_bytes()
 _YAML = b"- |: |? |&a |*a|<<: |!!binary |!!set |!!python/name:a |!!float |!!int |.nan|1:30|0o7|---\n|{|}|[|]|,|'|#|  "
@@ -216,7 +231,8 @@ PARSERS = {
         diff,
         (BadInput,),
         [sample("git.diff"), sample("envelope.diff")],
-        b'@@|@@ -1 +1 @@\n|--- a/app.py\n|+++ b/app.py\n|diff --git |/dev/null|```\n|> |\n+|\n-|\n |\\ No|"|../|src|\x1b[m',
+        b'@@|@@ -1 +1 @@\n|--- a/app.py\n|+++ b/app.py\n|diff --git |/dev/null|```\n|> |\n+|\n-|\n |\\ No|"|'
+        b"../|src|\x1b[m",
     ),
     "archives": Parser(
         archive,
@@ -233,7 +249,7 @@ PARSERS = {
     "openapi": Parser(openapi, (BadInput,), [json.dumps(reading.read(_SPEC)).encode(), _SPEC], _YAML + b"|$ref|#/"),
     "supabase": Parser(
         supabase,
-        (ApiError,),
+        (ApiError, Refusal),
         [
             b'select=id,n:name::text,data->a->>0,posts!inner(*,users(id))&age=not.in.(1,"a,b")&posts.limit=2&offset=1',
             b"or=(a.eq.1,and(b.like(any).{x*},c.is.null))&order=a.desc.nullslast,b&t=wfts(english).cat&x=cs.{1}",
@@ -242,7 +258,7 @@ PARSERS = {
     ),
     "frames": Parser(
         relay,
-        (ValueError,),
+        (*NONSENSE, CannotRun),
         [_FRAMES, b"".join(frames.frame(kind, at, frames.pack(each)) for kind, at, each in json.loads(_FRAMES))],
         b"\0\0\0|\2|\3|Infinity|event|offset",
     ),

@@ -4,11 +4,14 @@ import email
 import email.policy
 import re
 from collections.abc import Callable
+from typing import Any
 
 from app.proof.ports import Mail
 from workers.relay.tls import Connection
 
 MAX_MESSAGE = 25 * 2**20
+MAX_RECIPIENTS = 1000
+MAX_HEADER = 998
 
 
 class Session:
@@ -44,7 +47,9 @@ class Session:
         elif verb in ("MAIL", "RSET"):
             self._sender, self._recipients = _address(argument), []
             self._say("250 OK")
-        elif verb == "RCPT" and len(self._recipients) < 1000:
+        elif verb == "RCPT" and len(self._recipients) >= MAX_RECIPIENTS:
+            self._say("452 Too many recipients")
+        elif verb == "RCPT":
             self._recipients.append(_address(argument))
             self._say("250 OK")
         else:
@@ -61,20 +66,18 @@ class Session:
         self._say("354 Go ahead")
         self._buffer[:0] = b"\r\n"
         data = self._until(b"\r\n.\r\n").replace(b"\r\n..", b"\r\n.")[2:]
-        message = email.message_from_bytes(data, policy=email.policy.default)
-        body = message.get_body(("plain", "html"))
-        try:
-            text = body.get_content() if body else ""
-        except LookupError:
-            text = data.decode(errors="replace")
-        mail = Mail(self._sender, tuple(self._recipients), str(message["subject"] or ""), text.replace("\r\n", "\n"))
+        mail = Mail(self._sender, tuple(self._recipients), *_subject_and_text(data))
         self._say("250 Queued" if self._take(mail) else "451 Try again later")
 
     def _until(self, end: bytes) -> bytes:
-        while (at := self._buffer.find(end)) < 0:
-            data = self._connection.read()
-            if not data or len(self._buffer) > MAX_MESSAGE:
+        searched = 0
+        while (at := self._buffer.find(end, searched)) < 0:
+            if len(self._buffer) > MAX_MESSAGE:
+                self._say(f"552 The message is over the {MAX_MESSAGE >> 20} MiB limit")
                 raise EOFError
+            if not (data := self._connection.read()):
+                raise EOFError
+            searched = max(0, len(self._buffer) - len(end))
             self._buffer += data
         found = bytes(self._buffer[:at])
         del self._buffer[: at + len(end)]
@@ -84,6 +87,26 @@ class Session:
         self._connection.write(reply.encode() + b"\r\n")
 
 
+class _ShortHeaders(email.policy.EmailPolicy):
+    """The standard library takes quadratic time over one header."""
+
+    def header_fetch_parse(self, name: str, value: str) -> Any:
+        return super().header_fetch_parse(name, value[:MAX_HEADER])
+
+
+def _subject_and_text(data: bytes) -> tuple[str, str]:
+    """A mail that can't be taken apart still counts, with its source as its text."""
+    subject = ""
+    try:
+        message: Any = email.message_from_bytes(data, policy=_ShortHeaders())
+        subject = str(message["subject"] or "")
+        body = message.get_body(("plain", "html"))
+        text = body.get_content() if body else ""
+    except (LookupError, ValueError, AttributeError, RecursionError):
+        text = data.decode(errors="replace")
+    return subject, text.replace("\r\n", "\n").encode(errors="replace").decode()
+
+
 def _address(argument: str) -> str:
-    found = re.search(r"<([^>]*)>|:\s*(\S+)", argument.replace(":<", " <").replace(": <", " <"))
+    found = re.search(r"<([^<>]*)>|:\s*(\S+)", argument.replace(":<", " <").replace(": <", " <"))
     return (found[1] or found[2] or "") if found else ""

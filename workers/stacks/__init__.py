@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from app.errors import BadInput
 from app.proof.ports import CannotRun, Launch
 from workers.source import Source
-from workers.stacks import deno, node, python, services
+from workers.stacks import deno, node, node_packages, python, services
 from workers.stacks.plan import Plan
 
 PYTHON_MARKERS = ("requirements.txt", "pyproject.toml", "Pipfile", "manage.py")
 PROVIDER_WORDS = re.compile(r"(?i)webhook|stripe|paddle|clerk|twilio|resend|descope")
 MAX_DEPTH = 3
+READ_BY_NAME = (*PYTHON_MARKERS[:3], "uv.lock", "poetry.lock", "package.json", *node_packages.LOCKS, "Procfile")
 
 
 def plan(tree: Source, launch: Launch, *, dev: bool = False) -> Plan:
     """With `dev`, the plan is for running a command, and a tree that starts no server will do."""
-    plans = list(_candidates(tree, launch, dev))
+    plans = list(_candidates(tree.with_usual_names(READ_BY_NAME), launch, dev))
     usable = [found for found in plans if found.start or launch.start] or (plans if dev else [])
     if not usable:
         raise BadInput(

@@ -3,12 +3,12 @@
 import json
 import posixpath
 import re
-import tomllib
 
-from app.proof.ports import CannotRun, Route
+from app.proof.ports import Route
 from workers.runners.base import KIT
 from workers.source import Source
 from workers.stacks.bundled import exposing_variables
+from workers.stacks.documents import toml_of
 from workers.stacks.node_packages import IMPORT, SCRIPTS
 from workers.stacks.plan import NodePackages, Plan
 
@@ -64,11 +64,8 @@ def plan(tree: Source, directory: str) -> Plan | None:
 
 
 def _function_settings(source: Source) -> dict[str, dict[str, object]]:
-    try:
-        return dict(tomllib.loads(source.text("supabase/config.toml")).get("functions", {}))
-    except tomllib.TOMLDecodeError as error:
-        cause = f"supabase/config.toml is not valid TOML: {error}."
-        raise CannotRun(cause=cause, next_step="Correct that line.") from error
+    functions = toml_of(source, "supabase/config.toml").table("functions")
+    return {name: functions.table(name).values for name in functions.values}
 
 
 class Imports:

@@ -7,8 +7,11 @@ from typing import Any
 
 import yaml
 
+from app import plain_yaml
 from app.proof.ports import CannotRun
+from app.text import slip
 from workers.source import Source
+from workers.stacks.documents import json_of
 from workers.stacks.plan import NodePackages
 
 SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
@@ -35,10 +38,7 @@ NOT_FOR_RUNNING = re.compile(
 
 
 def manifest_of(source: Source, name: str = "package.json") -> dict[str, Any]:
-    try:
-        manifest = json.loads(source.text(name) or "{}")
-    except ValueError as error:
-        raise CannotRun(cause=f"{name} is not valid JSON: {error}.", next_step="Correct that line.") from error
+    manifest = json_of(source, name)
     tables = ("dependencies", "devDependencies", "optionalDependencies", "scripts")
     if not isinstance(manifest, dict) or not all(_is_table(manifest.get(table, {})) for table in tables):
         raise CannotRun(cause=f"{name} is not a package manifest.", next_step="Give its tables names and strings.")
@@ -61,22 +61,44 @@ def read(tree: Source, directory: str, *, dev: bool) -> tuple[NodePackages, str,
     places = ((folder, name) for folder in dict.fromkeys((directory, "")) for name in LOCKS)
     folder, lock = next((place for place in places if posixpath.join(*place) in tree), ("", ""))
     text, notes = tree.text(posixpath.join(folder, lock)), []
-    if LOCKS.get(lock) == "npm" and folder == directory and not links:
-        # Download addresses would name the registry of whoever wrote the lock.
-        packages.lock["package-lock.json"] = re.sub(r'"resolved":\s*"https?://[^"]*/-/[^"]*",\s*', "", text)
-    elif lock == "yarn.lock" and "__metadata" not in text:
-        packages.lock[lock] = re.sub(r'(?m)^  resolved "https?://[^"]*/-/.*\n', "", text)
-    elif lock:
-        pins = _pins(lock, text, posixpath.relpath(directory or ".", folder or "."), wanted)
-        wanted.update(pins)
-        kept = "the direct dependencies have its versions, and the rest were resolved afresh"
-        notes.append(f"Installed with npm, not from {lock}: {kept if pins else 'versions were resolved afresh'}.")
+    try:
+        if LOCKS.get(lock) == "npm" and folder == directory and not links:
+            packages.lock["package-lock.json"] = _without_addresses(text)
+        elif lock == "yarn.lock" and "__metadata" not in text:
+            packages.lock[lock] = re.sub(r'(?m)^  resolved "https?://[^"\n]*/-/.*\n?', "", text)
+        elif lock:
+            pins = _pins(lock, text, posixpath.relpath(directory or ".", folder or "."), wanted)
+            wanted.update(pins)
+            kept = "the direct dependencies have its versions, and the rest were resolved afresh"
+            notes.append(f"Installed with npm, not from {lock}: {kept if pins else 'versions were resolved afresh'}.")
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        notes.append(f"{lock} can't be read, so versions were resolved afresh: {_problem(text, error)}")
     wanted.update({name: "*" for name, version in wanted.items() if version.startswith("catalog:")})
     return packages, LOCKS.get(lock, "npm"), notes
 
 
 def _is_table(table: object) -> bool:
-    return isinstance(table, dict) and all(isinstance(value, str) for value in table.values())
+    return isinstance(table, dict) and all(isinstance(value, str) and "\0" not in value for value in table.values())
+
+
+def _without_addresses(lock: str) -> str:
+    """Download addresses would name the registry of whoever wrote the lock."""
+
+    def kept(entry: dict[str, Any]) -> dict[str, Any]:
+        if re.match(r"https?://.*/-/", str(entry.get("resolved"))):
+            del entry["resolved"]
+        return entry
+
+    return json.dumps(json.loads(lock, object_hook=kept))
+
+
+def _problem(lock: str, error: Exception) -> str:
+    if isinstance(error, yaml.YAMLError):
+        line, problem = plain_yaml.explain(lock, error)
+        return f"line {line}: {problem}. {slip(lock, line, indented=True)}".strip()
+    if isinstance(error, json.JSONDecodeError):
+        return f"line {error.lineno}: {error.msg}. {slip(lock, error.lineno)}".strip()
+    return "it holds a value that is too deep or too long."
 
 
 def _imported(source: Source) -> list[str]:
@@ -107,8 +129,8 @@ def _with_local_packages(
 def _pins(lock: str, text: str, importer: str, wanted: dict[str, str]) -> dict[str, str]:
     """The locked version of each dependency whose range is still the one that was locked."""
     try:
-        locked = _locked_versions(lock, text, importer)
-    except (ValueError, yaml.YAMLError, AttributeError, KeyError, TypeError, IndexError):
+        locked = {} if lock == "bun.lockb" else _locked_versions(lock, text, importer)
+    except (AttributeError, KeyError, TypeError, IndexError):
         return {}
     found = {
         name: re.match(r"\d+\.\d+\.\d+[\w.+-]*", str(locked.get((name, wish), ""))) for name, wish in wanted.items()
@@ -120,13 +142,12 @@ def _locked_versions(lock: str, text: str, importer: str) -> dict[tuple[str, str
     def ranges(project: dict[str, Any]) -> Any:
         return {**project.get("devDependencies", {}), **project.get("dependencies", {})}.items()
 
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     if lock == "pnpm-lock.yaml":
-        document = yaml.load(re.split(r"(?m)^packages:", text)[0], loader)
+        document = plain_yaml.load(re.split(r"(?m)^packages:", text)[0], plain_yaml.TextLoader)
         project = document.get("importers", {}).get(importer, document)
         return {(name, entry["specifier"]): entry["version"] for name, entry in ranges(project)}
     if lock == "yarn.lock":
-        entries = yaml.load(text, loader).items()
+        entries = plain_yaml.load(text, plain_yaml.TextLoader).items()
         wishes = ((wish.partition("@npm:"), entry) for key, entry in entries for wish in key.split(", "))
         return {(name, wish): entry["version"] for (name, _, wish), entry in wishes}
     document = json.loads(re.sub(r",(\s*[}\]])", r"\1", text))

@@ -3,16 +3,16 @@
 import posixpath
 import re
 import sys
-import tomllib
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from app.proof.ports import CannotRun
+from app.text import slip
 from workers.source import Source
+from workers.stacks.documents import Table, toml_of
 from workers.stacks.plan import PythonPackages
 
 REQUIREMENT_FILES = (
@@ -53,12 +53,12 @@ WINDOWS_ONLY = {"pywin32", "pypiwin32", "pywinpty", "pkg-resources"}
 
 def read(source: Source, *, dev: bool) -> tuple[PythonPackages, str]:
     """The packages, and the name of the tool that manages them."""
-    project = _toml(source, "pyproject.toml")
-    poetry = project.get("tool", {}).get("poetry", {})
+    project = toml_of(source, "pyproject.toml")
+    poetry = project.table("tool", "poetry")
     listed = next((name for name in source.files if name.lower() in REQUIREMENT_FILES), None)
     lock = next((name for name in ("uv.lock", "poetry.lock") if name in source), "")
-    declared = [*project.get("project", {}).get("dependencies", ()), *_from_table(poetry.get("dependencies", {}))]
-    declared += _from_table(_toml(source, "Pipfile").get("packages", {}))
+    declared = [*project.table("project").texts("dependencies"), *_from_table(poetry.table("dependencies"))]
+    declared += _from_table(toml_of(source, "Pipfile").table("packages"))
     manager = lock.partition(".")[0] or ("poetry" if poetry else "pip")
     requirements = [*(_from_file(source, listed, set()) if listed else ()), *declared]
     if listed and declared:
@@ -71,13 +71,14 @@ def read(source: Source, *, dev: bool) -> tuple[PythonPackages, str]:
         requirements += _for_development(source, project, manager)
     for line in requirements:
         # An installer would read an option, or fill in a variable that holds the registry's password.
-        if not isinstance(line, str) or re.search(r"^\s*-|\$\{|[\r\n]", line):
-            cause = f"{str(line)[:80]!r} is not a requirement that can be installed here."
+        if re.search(r"^\s*-|\$\{|[\r\n]", line):
+            cause = f"{line[:80]!r} is not a requirement that can be installed here."
             raise CannotRun(cause=cause, next_step="Name a package on the registry, with no variable or option.")
-    own_name = canonicalize_name(project.get("project", {}).get("name", "-"))
+    own_name = canonicalize_name(project.table("project").text("name") or "-")
     requirements = [line for line in map(_with_wheels, requirements) if name_of(line) not in {own_name, *WINDOWS_ONLY}]
-    python = project.get("project", {}).get("requires-python") or _range(poetry.get("dependencies", {}).get("python"))
-    constraints = _locked(_toml(source, lock), requirements)
+    python = project.table("project").text("requires-python")
+    python = python or _range(poetry.table("dependencies").values.get("python"))
+    constraints = _locked(toml_of(source, lock), requirements)
     return PythonPackages(sorted(set(requirements)), constraints, _valid_range(python)), manager
 
 
@@ -85,37 +86,35 @@ def name_of(requirement: str) -> str:
     return canonicalize_name(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
 
 
-def _toml(source: Source, name: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(source.text(name))
-    except tomllib.TOMLDecodeError as error:
-        raise CannotRun(cause=f"{name} is not valid TOML: {error}.", next_step="Correct that line.") from error
-
-
 def _from_file(source: Source, name: str, seen: set[str]) -> Iterator[str]:
     seen.add(name)
     for raw in source.text(name).replace("\\\n", " ").splitlines():
-        line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", raw).strip()
-        if included := re.fullmatch(r"(?:-r|--requirement)[= ]*(\S+)", line):
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(name), included[1]))
+        # Any space, a pasted no-break one included, becomes one that an installer takes.
+        line = re.sub(r"(^| )#.*| --hash[= ]\S+", "", " ".join(raw.replace("\ufeff", "").split()))
+        if advice := slip(line, 1):
+            raise CannotRun(cause=f"{name} has a line that is no requirement, {line[:80]!r}.", next_step=advice)
+        if included := re.fullmatch(r"(?:-r|--requirement)[= ]*+(\S+)", line):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(name), included[1].replace("\\", "/")))
+            path = source.spelled(path)
             yield from () if path in seen else _from_file(source, path, seen)
         elif line and not line.startswith(("-", ".", "/")):
-            yield re.sub(r"\s*@\s*file:.*", "", line)
+            yield re.sub(r" ?@ ?file:.*", "", line)
 
 
-def _from_table(table: dict[str, Any]) -> Iterator[str]:
+def _from_table(table: Table) -> Iterator[str]:
     """Poetry's and Pipenv's tables."""
-    for name, entry in table.items():
+    for name, entry in table.values.items():
         entry = entry[0] if isinstance(entry, list) and entry else entry
         details = entry if isinstance(entry, dict) else {"version": entry}
         if name != "python" and "path" not in details and not details.get("optional"):
-            extras = f"[{','.join(details['extras'])}]" if details.get("extras") else ""
-            yield name + extras + (f" @ git+{details['git']}" if "git" in details else _range(details.get("version")))
+            extras = ",".join(Table(details, table.file, (*table.path, name)).texts("extras"))
+            version = f" @ git+{details['git']}" if "git" in details else _range(details.get("version"))
+            yield name + (extras and f"[{extras}]") + version
 
 
 def _range(poetry_range: object) -> str:
     text = str(poetry_range or "*").strip()
-    if not (found := re.fullmatch(r"([\^~]?)\s*(\d+(?:\.\d+)*)(\S*)", text)):
+    if not (found := re.fullmatch(r"([\^~]?)\s*(\d{1,18}(?:\.\d{1,18})*+)(\S*)", text)):
         return "" if text == "*" or "|" in text else text
     sign, numbers = found[1], [int(part) for part in found[2].split(".")]
     if not sign:
@@ -128,7 +127,7 @@ def _range(poetry_range: object) -> str:
 def _valid_range(text: str) -> str:
     try:
         return str(SpecifierSet(text))
-    except InvalidSpecifier:
+    except ValueError:
         return ""
 
 
@@ -142,15 +141,14 @@ def _from_imports(source: Source, files: Iterable[str]) -> Iterator[str]:
     yield from (package for pattern, package in IMPLIED.items() if re.search(pattern, code))
 
 
-def _for_development(source: Source, project: dict[str, Any], manager: str) -> Iterator[str]:
-    poetry = project.get("tool", {}).get("poetry", {})
+def _for_development(source: Source, project: Table, manager: str) -> Iterator[str]:
     for name in DEV_FILES:
-        yield from _from_file(source, name, set())
+        yield from _from_file(source, source.spelled(name), set())
     for group in DEV_GROUPS:
-        yield from project.get("project", {}).get("optional-dependencies", {}).get(group, ())
-        yield from (line for line in project.get("dependency-groups", {}).get(group, ()) if isinstance(line, str))
-        yield from _from_table(poetry.get("group", {}).get(group, {}).get("dependencies", {}))
-    yield from project.get("tool", {}).get("uv", {}).get("dev-dependencies", ())
+        yield from project.table("project", "optional-dependencies").texts(group)
+        yield from (line for line in project.table("dependency-groups").items(group) if isinstance(line, str))
+        yield from _from_table(project.table("tool", "poetry", "group", group, "dependencies"))
+    yield from project.table("tool", "uv").texts("dev-dependencies")
     if manager == "imports":
         yield from _from_imports(source, source.named(".py"))
     if any(posixpath.basename(name).startswith("test_") for name in source.named(".py")):
@@ -164,17 +162,18 @@ def _with_wheels(line: str) -> str:
     return re.sub(r"^[\w.-]+", WITH_WHEELS[name], line) if name in WITH_WHEELS else line
 
 
-def _locked(lock: dict[str, Any], requirements: list[str]) -> list[str]:
+def _locked(lock: Table, requirements: list[str]) -> list[str]:
     """The lock's versions, unless the requirements have moved on without it."""
     versions: dict[str, list[str]] = {}
-    for package in lock.get("package", ()):
-        if "version" in package and not {"editable", "virtual", "git"} & package.get("source", {}).keys():
-            versions.setdefault(canonicalize_name(package["name"]), []).append(package["version"])
+    for package in lock.tables("package"):
+        name, version = package.text("name"), package.text("version")
+        if name and version and not {"editable", "virtual", "git"} & package.table("source").values.keys():
+            versions.setdefault(canonicalize_name(name), []).append(version)
     pins = {name: found[0] for name, found in versions.items() if len(found) == 1}
     for line in requirements:
         try:
             if name_of(line) in pins and not Requirement(line).specifier.contains(pins[name_of(line)], True):
                 return []
-        except InvalidRequirement:
+        except (ValueError, RecursionError):
             continue
     return [f"{name}=={version}" for name, version in sorted(pins.items())]

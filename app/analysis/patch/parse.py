@@ -236,7 +236,7 @@ def _add_line(hunk: Hunk, line: str) -> None:
 def _read_git_field(line: str, patch: FilePatch) -> bool:
     if match := re.match(r"(rename|copy) (from|to) (.+)", line):
         patch.moved, patch.copied = match[1] == "rename", match[1] == "copy"
-        setattr(patch, "old" if match[2] == "from" else "new", _unquote(match[3]))
+        setattr(patch, "old" if match[2] == "from" else "new", _unquote(match[3].rstrip()))
     elif match := re.match(r"(new file|deleted file|new|old) mode (\d+)", line):
         patch.mode = match[2]
         if match[1] == "new file":
@@ -270,7 +270,7 @@ def _git_names(names: str) -> tuple[str, str]:
 
 
 def _header_name(line: str) -> str | None:
-    name = re.sub(r" +\d{4}-\d\d-\d\d[ T]\d\d:.*", "", line[4:].split("\t")[0]).strip()
+    name = re.sub(r" \d{4}-\d\d-\d\d[ T]\d\d:.*", "", line[4:].split("\t")[0]).strip()
     if name in ("/dev/null", "dev/null", "a/dev/null", "b/dev/null", "nul", "NUL") or _EPOCH.search(line):
         return None
     return _unquote(name)

@@ -8,6 +8,8 @@ from psycopg.sql import SQL, Composable, Identifier, Literal
 from app.twin.refusals import ApiError, not_modelled
 
 MAX_DEPTH = 12
+MAX_SELECTED = 1664
+"""As many columns as Postgres returns."""
 OPERATORS = {
     "eq": "=",
     "neq": "<>",
@@ -72,12 +74,14 @@ def unquoted(text: str) -> str:
 
 
 def selection(text: str) -> list[Selected]:
+    if text.count(",") >= MAX_SELECTED:
+        raise unparsable(f"a selection of more than {MAX_SELECTED} columns", text)
     return [_selected(part.strip()) for part in split(text)]
 
 
 def _selected(text: str) -> Selected:
     found = re.fullmatch(r'(?:("[^"]*"|[^:(]+):(?!:))?("[^"]*"|[^:(!]+)((?:![^!(]+)*)(?:::(\w+)|\((.*)\))?', text, re.S)
-    if not found:
+    if not found or "\0" in text:
         raise unparsable("select parameter", text)
     if found[2].startswith("...") or (found[5] == "" and ("." in found[2])):
         raise not_modelled(f"the selection {text[:80]}")
@@ -91,7 +95,7 @@ def _selected(text: str) -> Selected:
 def column(table: str, text: str) -> Composable:
     """`name`, or a path into JSON such as `name->a->>0`."""
     name, *path = re.split("(->>?)", text)
-    if not name or "\0" in text:
+    if not name or "\0" in text or len(path) > 2 * MAX_DEPTH:
         raise unparsable("a column", text)
     expression: Composable = Identifier(table, unquoted(name))
     for arrow, key in zip(path[::2], path[1::2], strict=True):
