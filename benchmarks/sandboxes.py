@@ -16,7 +16,7 @@ import click
 import httpx
 
 from app.settings import Settings
-from benchmarks.load import Figures, encode, measure
+from benchmarks.driver import Figures, encode, measure
 from deploy.local_stack import CHECKOUT, TWINPROOF, Service, Stack, free_port
 
 OPERATIONS = ("create", "read", "list")

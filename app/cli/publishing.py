@@ -1,19 +1,29 @@
 """Publishing as a step of another command: a server that is down must not cost the user a verdict."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from app.errors import TwinproofError
-from app.tools import receipts
-from app.tools.context import Context
-from app.tools.remote import Remote
+
+if TYPE_CHECKING:
+    from app.tools.context import Context
+    from app.tools.remote import Remote
 
 
-def server(wanted: bool) -> Remote | None:
-    return receipts.require_server(Remote.configured()) if wanted else None
+def server(wanted: bool) -> "Remote | None":
+    if not wanted:
+        return None
+    from app.tools import receipts
+    from app.tools.remote import Remote
+
+    return receipts.require_server(Remote.configured())
 
 
-def link(context: Context, remote: Remote | None, run_id: str) -> str:
+def link(context: "Context", remote: "Remote | None", run_id: str) -> str:
     if remote:
+        from app.tools import receipts
+
         try:
             return receipts.publish(context, remote, run_id)
         except TwinproofError as error:

@@ -18,10 +18,10 @@ from app.api import failures
 from app.api.callers import context_of
 from app.api.gateway import MAX_UPLOAD_BYTES
 from app.mcp import server
+from app.mcp.on_demand import PATH
 from app.mcp.venues import ThisServer
 from app.tools.context import Context
 
-PATH = "/mcp/v1"
 _SESSION = "mcp-session-id"
 _SMALL_BODY = 16_384
 

@@ -5,12 +5,14 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TextIO, cast
 
 import anyio
 import uvicorn
 from mcp.server.stdio import stdio_server
 
 from app.mcp import server
+from app.mcp.opening import Wire
 from app.mcp.server import Venue
 from app.mcp.venues import AnotherServer, ThisMachine
 from app.settings import Settings
@@ -24,10 +26,11 @@ USUAL_PORT = 8788
 _WIND_DOWN_SECONDS = 10
 
 
-def serve() -> None:
+def serve(wire: Wire | None = None) -> None:
+    wire = wire or Wire.take_standard_streams()
     remote = Remote.configured()
     if remote:
-        return _speak(AnotherServer(remote))
+        return _speak(wire, AnotherServer(remote))
     with _listener() as listener:
         settings = Settings.from_env(host="127.0.0.1", port=listener.getsockname()[1], public_url="", workers=0)
         with (
@@ -36,13 +39,14 @@ def serve() -> None:
             _sandboxes_served(context.backend, listener),
             SHELF.open(),
         ):
-            return _speak(ThisMachine(context))
+            return _speak(wire, ThisMachine(context))
 
 
-def _speak(venue: Venue) -> None:
+def _speak(wire: Wire, venue: Venue) -> None:
     async def speak() -> None:
         mcp = server.build(lambda request: venue)
-        async with stdio_server() as (reading, writing):
+        file = anyio.wrap_file(cast(TextIO, wire))
+        async with stdio_server(file, file) as (reading, writing):
             await mcp.run(reading, writing, mcp.create_initialization_options())
 
     anyio.run(speak)

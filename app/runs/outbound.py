@@ -7,12 +7,14 @@ import ssl
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-
-import httpx
+from typing import TYPE_CHECKING
 
 from app.errors import BadInput
 from app.settings import Settings
 from app.twin.wire import Response
+
+if TYPE_CHECKING:
+    import httpx  # Slow to import, and many servers never call out.
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -45,6 +47,8 @@ async def system_resolver(host: str) -> list[str]:
 
 @cache
 def _tls() -> ssl.SSLContext:
+    import httpx
+
     return httpx.create_ssl_context()
 
 
@@ -59,7 +63,7 @@ class GuardedClient:
     def for_server(cls, settings: Settings) -> "GuardedClient":
         return cls(allows=lambda address: True) if settings.local else cls()
 
-    async def check(self, url: str) -> tuple[httpx.URL, list[str]]:
+    async def check(self, url: str) -> tuple["httpx.URL", list[str]]:
         target = _parsed(url)
         try:
             addresses = [str(ipaddress.ip_address(target.host))]
@@ -89,6 +93,8 @@ class GuardedClient:
         redirects: int = 0,
     ) -> Response:
         """`timeout` covers everything. The body is cut after `max_bytes`. A redirect is followed as a bare GET."""
+        import httpx
+
         try:
             async with asyncio.timeout(timeout):
                 response = await self._once(method, url, headers or {}, body, max_bytes)
@@ -105,6 +111,8 @@ class GuardedClient:
             raise Unreachable(cause=cause, next_step="Check the URL and that its server is running.") from error
 
     async def _once(self, method: str, url: str, headers: Mapping[str, str], body: bytes, max_bytes: int) -> Response:
+        import httpx
+
         target, addresses = await self.check(url)
         sent = {"user-agent": "Twinproof", **headers, "host": target.netloc.decode()}
         async with httpx.AsyncClient(verify=_tls(), trust_env=False, timeout=None) as client:
@@ -120,7 +128,7 @@ class GuardedClient:
         raise AssertionError("check() returns at least one address")
 
 
-async def _read(answer: httpx.Response, max_bytes: int) -> Response:
+async def _read(answer: "httpx.Response", max_bytes: int) -> Response:
     # No compression is asked for or undone, so a small answer can't expand.
     body = bytearray()
     async for chunk in answer.aiter_raw():
@@ -131,7 +139,9 @@ async def _read(answer: httpx.Response, max_bytes: int) -> Response:
     return Response(answer.status_code, dict(answer.headers), bytes(body[:max_bytes]))
 
 
-def _parsed(url: str) -> httpx.URL:
+def _parsed(url: str) -> "httpx.URL":
+    import httpx
+
     try:
         target = httpx.URL(url)
         if target.scheme in ("http", "https") and target.host and 0 < (target.port or 80) < 65536:

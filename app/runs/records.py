@@ -11,7 +11,6 @@ import orjson
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from app.errors import BadInput
-from app.gate.decision import decide
 from app.proof.report import Report
 from app.storage.backend import Backend, discard_blobs, keep_blob
 from app.storage.schema import runs
@@ -65,6 +64,8 @@ def proof_run(tenant_id: str, report: Report) -> tuple[Run, dict[str, Any]]:
 
 def check_run(tenant_id: str, report: Report) -> tuple[Run, dict[str, Any]]:
     """As `proof_run`, for a report that ran every class and was asked about none."""
+    from app.gate.decision import decide
+
     decision = decide(report)
     if decision.verdict != "no_regression":
         report = report.model_copy(update={"verdict": decision.verdict, "reason": decision.reason})

@@ -13,7 +13,6 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
-    text,
 )
 
 metadata = MetaData(
@@ -24,6 +23,11 @@ metadata = MetaData(
         "ix": "%(table_name)s_%(column_0_N_name)s_ix",
     }
 )
+
+
+def sparse_index(*columns: str, unique: bool = False) -> Index:
+    """Leaves out the rows whose last column is null. Naming a dialect here would import it into every command."""
+    return Index(None, *columns, unique=unique, info={"where": f"{columns[-1]} IS NOT NULL"})
 
 
 def tenant_column(*, index: bool = True) -> Column[str]:
@@ -184,7 +188,7 @@ twin_spaces = Table(
     Column("sending_until", Double, nullable=False, server_default="0"),
     Column("created_at", Double, nullable=False),
     Column("state", LargeBinary),
-    Index(None, "due_at", sqlite_where=text("due_at IS NOT NULL"), postgresql_where=text("due_at IS NOT NULL")),
+    sparse_index("due_at"),
 )
 
 
@@ -201,15 +205,7 @@ twin_rows = Table(
     Column("id", Text),
     Column("tags", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
-    Index(
-        None,
-        "space",
-        "kind",
-        "id",
-        unique=True,
-        sqlite_where=text("id IS NOT NULL"),
-        postgresql_where=text("id IS NOT NULL"),
-    ),
+    sparse_index("space", "kind", "id", unique=True),
 )
 
 twin_tags = Table(

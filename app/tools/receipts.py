@@ -13,7 +13,6 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-import httpx
 import orjson
 from pydantic import BaseModel, Field
 
@@ -216,6 +215,8 @@ def _is_link(name: str) -> bool:
 
 
 def _read(name: str) -> bytes:
+    import httpx
+
     try:
         if _is_link(name):
             return _download(name)
@@ -227,6 +228,8 @@ def _read(name: str) -> bytes:
 
 
 def _download(url: str) -> bytes:
+    import httpx
+
     content = bytearray()
     with httpx.stream("GET", url, timeout=30) as answer:
         for chunk in answer.raise_for_status().iter_bytes():

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import httpx
-
 from app.errors import BadInput, TwinproofError
 from app.settings import Settings
 from app.text import decode
@@ -68,6 +66,8 @@ class Remote:
         self._write(saved | {"servers": saved.get("servers", {}) | {self.url: credentials}})
 
     def call(self, method: str, path: str, body: Any = None, *, timeout: float = 60) -> Any:
+        import httpx
+
         headers = {"authorization": self.key and f"Bearer {self.key}", "x-twinproof-machine": self.machine_id}
         try:
             sent = {name: value for name, value in headers.items() if value}

@@ -1,16 +1,14 @@
 """/mcp/v1, and the routes through which `twinproof mcp` uses a server."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, FastAPI
+from fastapi import APIRouter, Body
 from pydantic import BaseModel, Field
 
 from app.api.callers import Anyone, Caller
 from app.api.metrics import TOOL_CALLS
 from app.errors import BadInput
-from app.mcp import http
+from app.mcp import on_demand
 from app.tools import agent, jobs
 from app.tools.agent import uploads
 from app.tools.agent.tool import QuickTool
@@ -20,15 +18,8 @@ from app.tools.fields import Name
 Given = Annotated[dict[str, Any], Body()]
 
 
-@asynccontextmanager
-async def _mcp_running(app: FastAPI) -> AsyncIterator[None]:
-    app.state.mcp = manager = http.new_manager()
-    async with manager.run():
-        yield
-
-
-router = APIRouter(tags=["tools"], lifespan=_mcp_running)
-router.add_route(http.PATH, http.Endpoint(), ["GET", "POST", "DELETE"], "mcp")  # type: ignore[arg-type]
+router = APIRouter(tags=["tools"], lifespan=on_demand.lifespan)
+router.add_route(on_demand.PATH, on_demand.Endpoint(), ["GET", "POST", "DELETE"], "mcp")  # type: ignore[arg-type]
 
 
 class Telemetry(BaseModel):

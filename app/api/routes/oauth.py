@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 
 from app.accounts import oauth, quotas
 from app.api.callers import Anyone
-from app.mcp.http import PATH
+from app.mcp.on_demand import PATH
 
 router = APIRouter(include_in_schema=False)
 

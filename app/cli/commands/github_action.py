@@ -1,7 +1,5 @@
-import hashlib
 import json
 import os
-import secrets
 import shutil
 import sys
 from pathlib import Path
@@ -20,6 +18,9 @@ from app.errors import BadInput
 @options.timeout
 def command(path: Path, base: str, out: Path, comment: bool, timeout: float) -> None:
     """The body of action.yml: check, publish, write the job summary, and keep one comment."""
+    import hashlib
+    import secrets
+
     from app.cli import publishing, terminal
     from app.gate import formats
     from app.gate.decision import EXIT_CODES

@@ -11,11 +11,16 @@ def command(context: click.Context) -> None:
     Everything runs on this machine, unless TWINPROOF_BASE_URL names a server.
     """
     if context.invoked_subcommand is None:
+        from app.mcp.opening import Wire
+
+        wire = Wire.take_standard_streams()
+        wire.answer_opening()
+
         from app import logs
         from app.mcp import stdio
 
         logs.configure(verbose=False)
-        stdio.serve()
+        stdio.serve(wire)
 
 
 @command.command("install")

@@ -3,8 +3,7 @@
 from typing import Any
 
 from app.errors import BadInput, NotFound
-from app.tools import jobs
-from app.tools.agent import JOB_TOOLS
+from app.tools import agent, jobs
 from app.tools.agent.tool import ProjectArguments, ProjectTool
 from app.tools.context import Context
 from app.tools.jobs import JobInfo
@@ -22,7 +21,7 @@ def start(context: Context, tool: ProjectTool[Any], given: ProjectArguments, tar
 
 def state_of(job: JobInfo) -> dict[str, Any]:
     """`answer` or `error` is set once the job has ended."""
-    if job.kind not in JOB_TOOLS:
+    if job.kind not in agent.JOB_TOOLS:
         raise NotFound(cause="No tool started that job.", next_step=f"Read it at /api/jobs/{job.job_id}.")
-    answer = None if job.result is None else JOB_TOOLS[job.kind].present(job.result).model_dump(mode="json")
+    answer = None if job.result is None else agent.JOB_TOOLS[job.kind].present(job.result).model_dump(mode="json")
     return job.model_dump(include={"job_id", "phase", "detail", "error"}) | {"answer": answer}
