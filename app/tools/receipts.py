@@ -219,12 +219,17 @@ def _read(name: str) -> bytes:
 
     try:
         if _is_link(name):
-            return _download(name)
-        with open(url2pathname(urlsplit(name).path) if name.startswith("file://") else name, "rb") as file:
-            return file.read(MAX_RECEIPT_BYTES)
+            content = _download(name)
+        else:
+            with open(url2pathname(urlsplit(name).path) if name.startswith("file://") else name, "rb") as file:
+                content = file.read(MAX_RECEIPT_BYTES + 1)
     except (OSError, httpx.HTTPError, httpx.InvalidURL) as error:
         why: Any = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise BadInput(cause=f"{name[:200]} can't be read: {why}.", next_step="Check the name.") from error
+    if len(content) > MAX_RECEIPT_BYTES:
+        cause = f"{name[:200]} is over the {MAX_RECEIPT_BYTES >> 20} MiB limit for a receipt."
+        raise BadInput(cause=cause, next_step="Check the name.")
+    return content
 
 
 def _download(url: str) -> bytes:
