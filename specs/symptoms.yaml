@@ -60,6 +60,25 @@ alike:
   - [jwt_signature_unverified, jwt_claims_unchecked]
   - [rate_limit_unhandled, provider_auth_error_swallowed]
 
+# A symptom is not a cause. When the classes that a text fits don't show, a proof looks at these, likeliest first.
+other_causes:
+  webhook_duplicate_side_effect: [webhook_concurrent_delivery, retry_without_idempotency_key, entitlement_drift]
+  webhook_concurrent_delivery: [webhook_duplicate_side_effect, retry_without_idempotency_key]
+  retry_without_idempotency_key: [webhook_duplicate_side_effect, webhook_concurrent_delivery]
+  entitlement_drift: [webhook_out_of_order, webhook_duplicate_side_effect, webhook_event_dropped]
+  webhook_out_of_order: [webhook_event_dropped, entitlement_drift]
+  webhook_event_dropped: [webhook_genuine_rejected, webhook_out_of_order, webhook_lost_on_failure]
+  webhook_lost_on_failure: [webhook_genuine_rejected, rate_limit_unhandled, provider_auth_error_swallowed]
+  webhook_genuine_rejected: [webhook_lost_on_failure]
+  webhook_signature_unverified: [unpaid_checkout_fulfilled, decline_treated_as_paid, jwt_signature_unverified]
+  unpaid_checkout_fulfilled: [decline_treated_as_paid, webhook_signature_unverified]
+  decline_treated_as_paid: [unpaid_checkout_fulfilled, webhook_signature_unverified]
+  rate_limit_unhandled: [provider_auth_error_swallowed, pagination_truncated, webhook_lost_on_failure]
+  provider_auth_error_swallowed: [rate_limit_unhandled, webhook_lost_on_failure]
+  pagination_truncated: [rate_limit_unhandled]
+  jwt_signature_unverified: [jwt_claims_unchecked, webhook_signature_unverified]
+  jwt_claims_unchecked: [jwt_signature_unverified]
+
 # A text about one of these is about something that no class measures, unless it spells out a fault as well.
 elsewhere: >-
   tax(es)?|vat|gst|round(ing|ed|s)|currenc\w+|exchange rate|(shipping|delivery|postage) (fee|cost|rate|price)s?|(mis)?calculat\w+|discounts?|typos?|spelling|misspel\w+|wording|logo|css|colou?rs?|layout|dark mode|time ?zones?|translat\w+|favicon|seo|readme|memory leak|load(s|ing)? slowly|(slow|seconds|ages|forever) to load|sort(ed|ing|s)?|alphabetical\w*|(the|a|our) (\w+ )?(buttons?|footer|(?<!signature )(?<!token )(?<!authorization )header|menu|banner|navbar|sidebar|icon|tooltip|modal|pop ?up|font)|images?|thumbnails?|subject line|templates? (is|looks|shows)|spam folder|in spam|characters|columns?|how (do|can|should) (i|we)|(i|we) (want|would like) to|please add|feature request|refactor\w*|scrollbars?|friendly|librar(y|ies)|documentation|looks (odd|ugly|wrong|bad)|menus|blurry|too (wide|narrow)

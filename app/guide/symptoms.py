@@ -104,6 +104,11 @@ def topics(pattern: str, symptom: str) -> set[str]:
     return {name for name, words in class_text(pattern).topics.items() if re.search(words, symptom, re.I)}
 
 
+def other_causes(fit: Fit) -> list[str]:
+    """Classes whose faults can show as this one's symptom. A text that names its class has none."""
+    return [] if fit.score == NAMED else list(cues.shared()["other_causes"][fit.pattern])
+
+
 def _look_alike(one: str, other: str) -> bool:
     return any(one in group and other in group for group in cues.shared()["alike"])
 

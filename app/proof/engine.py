@@ -48,7 +48,8 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
         _even_out_races(before, after)
         compare_baselines(before, after, comparisons)
         old, new = before.results, after.results
-        classes = {name: Measured(name, old[name], new[name], brief.topics.get(name, set())) for name in new}
+        topics = {name: brief.topics.get(name, set()) if name in focus else set() for name in new}
+        classes = {name: Measured(name, old[name], new[name], topics[name]) for name in new}
         return classes, [*_controls(classes, comparisons, focus), *routes_kept(before, after)]
 
     # A broken control settles the verdict, so the other classes run only if it turns out to be excused.

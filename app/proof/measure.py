@@ -51,12 +51,13 @@ def on_each(sides: Sequence[T], work: Callable[[T], U]) -> list[U]:
 
 
 def make_plan(labs: Sequence[Lab], manifest: Manifest, focus: Collection[str] = ()) -> Plan:
-    """The first tree's plan stands, with its results, unless the diff or the `focus` asks more than they cover."""
+    """The first tree's plan stands unless the diff asks for more, and its results unless the `focus` does."""
     first, hooks = labs[0], _hooks(labs, manifest)
     named = {h.provider: frozenset().union(*(lab.survey.events(h.provider) for lab in labs)) for h in hooks}
     subscribed = Subscribed([(hook.provider, hook.path, hook.types) for hook in hooks], named)
-    stands = first.planned_for == subscribed and set(focus) & set(first.results) <= first.in_depth
-    plan = first.plan if stands else _learn(labs, manifest, hooks, subscribed)
+    plan = first.plan if first.planned_for == subscribed else _learn(labs, manifest, hooks, subscribed)
+    if set(focus) & set(first.results) - first.in_depth:
+        on_each([first], Lab.start_over)
     for lab in labs:
         lab.plan = plan
     return plan

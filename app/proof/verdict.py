@@ -20,6 +20,14 @@ class Question:
     """The classes that it may be about, best first."""
     open_ended: bool = False
     """Nothing was asked, so any violated invariant is a candidate."""
+    other_causes: Sequence[str] = ()
+    """Classes that can produce the same symptom, likeliest first. They count only if none of `scores` shows."""
+
+    def widened(self) -> "Question":
+        scores = dict(self.scores)
+        for name in self.other_causes:
+            scores.setdefault(name, min(scores.values()) / 2)
+        return Question(scores)
 
 
 @dataclass(frozen=True)

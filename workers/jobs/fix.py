@@ -113,7 +113,7 @@ class _Repairer:
         question = self._prover.brief.question
         if question.open_ended:
             return list(dict.fromkeys(each.pattern for each in self._found() if each.confirmed))
-        return list(question.scores)
+        return list(question.widened().scores)
 
     def _candidates(self) -> Iterator[Candidate]:
         for pattern in self._patterns():
@@ -151,7 +151,10 @@ class _Repairer:
         return report
 
     def _held_before(self, pattern: str) -> bool:
-        return any(c.pattern == pattern and report.verdict == "not_reproduced" for c, report in self._tried)
+        reports = (
+            report for tried, report in self._tried if tried.pattern == pattern and report.verdict != "regressed"
+        )
+        return any(each.pattern == pattern and each.before.state == "held" for r in reports for each in r.classes)
 
     def _cannot_run(self) -> bool:
         return any(report.reason.startswith("Before the diff") for _, report in self._tried)

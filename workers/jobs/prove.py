@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from app import __version__
@@ -14,6 +14,7 @@ from app.guide import symptoms
 from app.guide.catalogue import class_texts
 from app.progress import Progress
 from app.proof import engine
+from app.proof.lab import Lab
 from app.proof.manifest import NAMES
 from app.proof.measure import TreeFailed
 from app.proof.ports import CannotRun
@@ -67,7 +68,7 @@ class Prover:
         self.before = bench.original(tree)
         question = _question(bug, pattern, self.before.survey.source)
         texts = {name: (text.title, text.invariant) for name, text in class_texts().items()}
-        topics = {name: symptoms.topics(name, bug) for name in question.scores}
+        topics = {name: symptoms.topics(name, bug) for name in question.widened().scores}
         self.brief = engine.Brief(question, texts, topics, self.before.manifest, every_class)
 
     def prove(self, diff: str | bytes) -> Proof:
@@ -107,7 +108,7 @@ class Prover:
     def _measure(self, after: Side) -> Report:
         try:
             labs = self._bench.boot([self.before, after])
-            report = engine.prove(labs[0], labs[1], self.brief, self._bench.phase)
+            report = self._judge(labs[0], labs[1])
         except TreeFailed as failure:
             return self._failed(failure)
         except CannotRun as error:
@@ -124,6 +125,21 @@ class Prover:
                 report.output[side] = lab.app.output()
         return report
 
+    def _judge(self, before: Lab, after: Lab) -> Report:
+        """When the classes that the text fits don't show, the symptom's other causes are measured in depth."""
+        question = self.brief.question
+        report = engine.prove(before, after, self.brief, self._bench.phase)
+        others = [each for each in report.classes if each.pattern in set(question.other_causes) - set(question.scores)]
+        if report.verdict not in ("not_reproduced", "unproven") or _shows_a_fault(report) or not others:
+            return report
+        after.start_over()
+        wider = replace(self.brief, question=question.widened())
+        second = engine.prove(before, after, wider, self._bench.phase)
+        if not _shows_a_fault(second):
+            return report
+        self.brief = wider
+        return second
+
     def _failed(self, failure: TreeFailed) -> Report:
         error, side = failure.error, ("before", "after")[failure.side]
         return Report(
@@ -136,6 +152,10 @@ class Prover:
         )
 
 
+def _shows_a_fault(report: Report) -> bool:
+    return report.target is not None and report.target.before.state == "violated"
+
+
 def _question(bug: str, scenario: str | None, source: Source) -> Question:
     if scenario:
         return Question({scenario: symptoms.NAMED})
@@ -146,4 +166,5 @@ def _question(bug: str, scenario: str | None, source: Source) -> Question:
     things = nouns(bug) & _THINGS
     about_this_app = not things or any(thing in source.code.lower() for thing in things)
     likely = [fit for fit in fits if fit is fits[0] or (about_this_app and fit.score >= _RUNNER_UP * fits[0].score)]
-    return Question({fit.pattern: fit.score for fit in likely})
+    others = symptoms.other_causes(fits[0]) if fits and about_this_app else []
+    return Question({fit.pattern: fit.score for fit in likely}, other_causes=others)
