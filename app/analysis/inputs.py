@@ -51,6 +51,7 @@ _METHODS = frozenset(
 )
 _HEADER = re.compile(rf"(?:headers?|META)(?:\.get)?[\[(]\s*{_Q}([\w-]+){_Q}|\breq\.get\(\s*{_Q}([\w-]+){_Q}")
 _HEADER_PARAMETER = re.compile(r"(\w+)\s*:[^=,\n]*(?:=\s*|,\s*)Header\((?:[^)]*alias=[\"']([\w-]+))?")
+_KEY_HEADER = re.compile(rf"APIKeyHeader\(\s*(?:name=)?{_Q}([\w-]+)")
 _DECLARED = re.compile(
     r"\b(\w+)\s*(?::\s*(?:z|Joi|yup|v)\s*\.(?!infer|Zod)|=\s*(?:forms|serializers|fields)\.)\s*([^\n]*)"
 )
@@ -83,14 +84,19 @@ def inputs(handler: str, reached: str) -> Inputs:
             for field in element_fields(name, reached)
         }
         body |= {name: schema for name, schema in declared.items() if name not in members}
-    headers = [a or b for a, b in _HEADER.findall(reached)]
-    headers += [alias or name for name, alias in _HEADER_PARAMETER.findall(reached)]
     return Inputs(
         body=body | posted,
         query=_fields(handler, _QUERY),
-        headers=list(dict.fromkeys(name.lower().replace("_", "-").removeprefix("http-") for name in headers)),
+        headers=headers_read(reached),
         form=bool(posted) or "request.POST" in handler,
     )
+
+
+def headers_read(code: str) -> list[str]:
+    names = [a or b for a, b in _HEADER.findall(code)]
+    names += [alias or name for name, alias in _HEADER_PARAMETER.findall(code)]
+    names += _KEY_HEADER.findall(code)
+    return list(dict.fromkeys(name.lower().replace("_", "-").removeprefix("http-") for name in names))
 
 
 def metadata_keys(code: str) -> list[str]:

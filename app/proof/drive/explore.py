@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 from app.analysis.source import nouns
 from app.proof.drive import facts, vocabulary
+from app.proof.drive.credentials import guards
 from app.proof.drive.facts import Fact
 from app.proof.drive.guess import Guesser
 from app.proof.drive.perform import NotDriven, refusal, worked
@@ -97,7 +99,9 @@ class Explorer:
 
     def attempt(self, trial: Trial, route: Route) -> tuple[Attempt, Found]:
         lab, code = self.lab, self.lab.code_of(route)
-        search = Search(next(self.ids), route, code, self.guesser(trial, code), trial.performer)
+        guesser = self.guesser(trial, code)
+        guarded_by = partial(guards, lab.survey.source.code, lab.settings.env, guesser)
+        search = Search(next(self.ids), route, code, guesser, trial.performer, guarded_by)
         mark, purchase = len(lab.world.calls), trial.subject.purchase
         reading = route.method == "GET"
         patient = not reading and route.name not in lab.plan.obstacles

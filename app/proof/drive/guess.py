@@ -62,6 +62,13 @@ class Guesser:
             found.insert(0 if unwanted else min(len(found), 4), OMIT)
         return [option for number, option in enumerate(found) if option not in found[:number]][:_MOST]
 
+    def header_options(self, header: str) -> list[Any]:
+        name = header.removeprefix("x-")
+        is_a_key = nouns(name) & {"key", "password", "pin", "auth"} and "idempotency" not in name
+        keys = [*self.matches(name)[:1], *self.matches("key", "user account")[:1], OPERATOR_SECRET] if is_a_key else []
+        options = self.options(name, {})
+        return options if OPERATOR_SECRET in options[:2] else keys + options
+
     def matches(self, name: str, context: str = "") -> list[Any]:
         """Values that the app itself calls by this name."""
         wanted = nouns(name)
@@ -158,7 +165,7 @@ class Guesser:
             yield from [Own("price")] if "id" in spelled else []
         elif self._signed_in and spelled & {"user", "clerk", "owner", "auth"} and "id" in spelled:
             yield from (*self.matches(" ".join(spelled))[:1], Own("user"))
-        elif spelled & {"secret", "token"} or ("key" in spelled and spelled & _KEY_HOLDERS):
+        elif spelled & {"secret", "token", "apikey"} or ("key" in spelled and spelled & _KEY_HOLDERS):
             yield from (*self.matches(" ".join(spelled - {"x"}))[:1], OPERATOR_SECRET)
 
     def _named_literals(self, topic: set[str]) -> Iterator[Given]:

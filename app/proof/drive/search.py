@@ -1,12 +1,13 @@
 """Finds a request that a route accepts, by reading its refusals."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from app.analysis.inputs import inputs
 from app.analysis.source import nouns, words
+from app.proof.drive.credentials import is_the_apps_own
 from app.proof.drive.forms import Form
 from app.proof.drive.guess import Guesser, wanted
 from app.proof.drive.perform import NotDriven, Performer, worked
@@ -15,7 +16,6 @@ from app.proof.ports import Route
 from app.proof.world import decoded
 from app.twin.wire import Response
 
-_TRANSPORT_HEADERS = re.compile(r"signature|forwarded|real-ip|csrf|request-id|^(?!x-|idempotency|api-key)")
 _NAMED_IN_ERROR = (
     r"""["'`]?(\w+)["'`]?\s+(?:is|are)\s+(?:required|missing)""",
     r"""[mM]issing(?: required)?(?: (?:fields?|parameters?))?:?\s+["'`]?(\w+(?:, \w+)*)""",
@@ -42,8 +42,17 @@ class Attempt:
 
 
 class Search:
-    def __init__(self, call_id: int, route: Route, code: str, guesser: Guesser, performer: Performer) -> None:
-        self._guesser, self._performer = guesser, performer
+    def __init__(
+        self,
+        call_id: int,
+        route: Route,
+        code: str,
+        guesser: Guesser,
+        performer: Performer,
+        guards: Callable[[], Iterable[dict[str, list[Any]]]],
+    ) -> None:
+        """`guards` gives the headers to try when the route answers 401 or 403."""
+        self._guesser, self._performer, self._guards = guesser, performer, guards
         self._options: dict[Place, list[Any]] = {}
         read = inputs(route.source, code)
         for name in re.findall(r"\{(.*?)\}", route.path):
@@ -54,8 +63,8 @@ class Search:
         if has_body:
             self._declare("body", route.body_schema, read.body, route.path)
         for name in read.headers:
-            if not _TRANSPORT_HEADERS.search(name):
-                self._options["headers", name] = guesser.options(name.removeprefix("x-"), {})
+            if is_the_apps_own(name):
+                self._options["headers", name] = guesser.header_options(name)
         encoding = route.body_type or ("form" if read.form else "json")
         self._base = Call(call_id, route, body={} if has_body else None, encoding=encoding)
 
@@ -116,6 +125,10 @@ class Search:
             yield replace(base, hidden_fields=True, encoding="form"), picks | dict.fromkeys(fresh, 0)
         if answer.status in (401, 403) and not base.operator:
             yield replace(base, operator=True), picks
+            for headers in self._guards():
+                if new := {("headers", name): v for name, v in headers.items() if ("headers", name) not in picks}:
+                    self._options |= new
+                    yield base, picks | dict.fromkeys(new, 0)
         if "csrf" in text.lower() and base.body is not None and not base.hidden_fields:
             yield replace(base, hidden_fields=True, encoding="form"), picks
         if added := self._learn(text, "query" if base.body is None else "body"):
