@@ -154,12 +154,12 @@ def identity_scenes(journey: Journey, provider: str) -> Iterator[Scene]:
     )
 
 
-def activity_scenes(journey: Journey, provider: str) -> Iterator[Scene]:
+def activity_scenes(journey: Journey, provider: str, kind: str) -> Iterator[Scene]:
     def activity(trial: "Trial") -> Activity:
         return trial.lab.story(provider, Activity)
 
     def begin(trial: "Trial") -> None:
-        trial.subject.activity_id = activity(trial).begin(trial.subject.person)
+        trial.subject.activity_id = activity(trial).begin(trial.subject.person, kind)
 
     def proceed(trial: "Trial") -> None:
         activity(trial).proceed(trial.subject.activity_id or "")
@@ -167,6 +167,6 @@ def activity_scenes(journey: Journey, provider: str) -> Iterator[Scene]:
     def end(trial: "Trial") -> None:
         activity(trial).end(trial.subject.activity_id or "")
 
-    yield (opening := Scene(journey, provider, "opening", "Something is opened", begin))
-    yield Scene(journey, provider, "comment", "It is commented on", proceed, opening, repeats=True)
-    yield Scene(journey, provider, "closing", "It is closed", end, opening)
+    yield (opening := Scene(journey, provider, "opening", f"The {kind} is opened", begin))
+    yield Scene(journey, provider, "comment", f"The {kind} is commented on", proceed, opening, repeats=True)
+    yield Scene(journey, provider, "closing", f"The {kind} is closed", end, opening)

@@ -228,12 +228,18 @@ class Settings:
             return own.get("jwt_secret")
         if name & {"jwt", "public", "verification"} and "key" in name and not name & {"publishable", "anon", "secret"}:
             return own.get("jwt_key") or own.get("publishable_key")
+        if "repo" in own and name & {"repo", "repos", "repository", "repositories"} and not self._names_the_owner():
+            return f"{own['owner']}/{own['repo']}"
         for role, marks in _ROLES:
             if name & marks and role in own and not (role == "account_id" and name & _SECRETS):
                 return (variable.default if role == "base_url" and _is_public(variable.default) else None) or own[role]
         if name & {"environment", "env"} and not variable.has_default:
             return variable.example or "sandbox"
         return own["api_key"] if name & _SECRETS else None
+
+    def _names_the_owner(self) -> bool:
+        """Whether a repository's owner has a variable of its own."""
+        return any(set(words(name)) & {"owner", "org", "organization"} for name in self._variables)
 
     def _by_generic_name(self, name: set[str]) -> str | None:
         for role, marks in (("jwks_url", {"jwks"}), ("issuer", {"issuer"}), ("phone", {"from", "number"})):

@@ -207,8 +207,11 @@ class Identity(ABC):
 class Activity(ABC):
     """For providers whose events are neither money nor messages, such as a repository's."""
 
+    kinds: tuple[str, ...]
+    """What can be opened, as a noun. The first is the usual one."""
+
     @abstractmethod
-    def begin(self, person: Person) -> str:
+    def begin(self, person: Person, kind: str | None = None) -> str:
         """The person opens something. Returns its id."""
 
     @abstractmethod

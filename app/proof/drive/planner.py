@@ -227,8 +227,10 @@ class Planner:
             others += scenes.message_scenes(self._lab, journey, provider, code)
         if twin.story(Identity):
             others += scenes.identity_scenes(self._bystander([]), provider)
-        if twin.story(Activity):
-            others += scenes.activity_scenes(self._bystander([]), provider)
+        if activity := twin.story(Activity):
+            said = nouns("\n".join(hook.source for hook in plan.hooks if hook.provider == provider))
+            for kind in [kind for kind in activity.kinds if nouns(kind) <= said] or activity.kinds[:1]:
+                others += scenes.activity_scenes(self._bystander([], f"the author of one {kind}"), provider, kind)
         for scene in others:
             with suppress(NotDriven, StoryError):
                 self._try_scene(Trial(self._lab, scene.journey).begin(scene), scene)
@@ -250,8 +252,8 @@ class Planner:
             actions += [found.action for found in self.explorer.seed(trial, made)]
         return actions
 
-    def _bystander(self, actions: list[Call | Seed]) -> Journey:
-        journey = Journey("a customer" if actions else "a new user", tuple(actions), again_from=-1)
+    def _bystander(self, actions: list[Call | Seed], name: str = "a new user") -> Journey:
+        journey = Journey("a customer" if actions else name, tuple(actions), again_from=-1)
         with suppress(NotDriven):
             self._add_reads(Trial(self._lab, journey).set_up())
         return journey

@@ -51,10 +51,16 @@ class GitHubWebhooks(SignedWebhooks):
 
 
 class GitHubActivity(Story, Activity):
-    def begin(self, person: Person) -> str:
-        login = re.sub("[^a-z0-9]+", "-", person.email.partition("@")[0].lower())
+    kinds = ("issue", "pull request")
+
+    def begin(self, person: Person, kind: str | None = None) -> str:
+        login, repo = re.sub("[^a-z0-9]+", "-", person.email.partition("@")[0].lower()), _home(self.w)
+        if kind == "pull request":
+            self.w.save(repo, _branches=repo["_branches"] | {(branch := f"fix-{self.w.hex(8)}"): self.w.hex(40)})
+            change = Params({"title": f"Fix the export for {person.name}", "head": branch, "base": "main"})
+            return str(pulls.open_pull(self.w, repo, change, login)["id"])
         report = Params({"title": f"The export fails for {person.name}", "body": "It stops at the second page."})
-        return str(issues.open_issue(self.w, _home(self.w), report, login)["id"])
+        return str(issues.open_issue(self.w, repo, report, login)["id"])
 
     def proceed(self, object_id: str) -> None:
         issue = base.found(self.w.get(ISSUES, object_id))
@@ -64,7 +70,11 @@ class GitHubActivity(Story, Activity):
         issue = base.found(self.w.get(ISSUES, object_id))
         if issue["state"] == "closed":
             raise StoryError(f"Issue {issue['number']} is already closed.")
-        issues.set_state(self.w, issue, "closed", sender=issue["_author"])
+        if "_pull" in issue:
+            repo = self.w.need(base.REPOS, issue["_repo"])
+            pulls.merge(self.w, Params({}), repo["_login"], repo["name"], str(issue["number"]))
+        else:
+            issues.set_state(self.w, issue, "closed", sender=issue["_author"])
 
 
 class GitHubListings(Story, Listings):
