@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from app.errors import BadInput
-from app.text import decode
+from app.text import decode, encoding_of
 
 MAX_BYTES = 256 * 2**20
 NEVER_SOURCE = {".git", "node_modules", "__pycache__", ".next", ".turbo", ".mypy_cache", ".ruff_cache", ".tox"}
@@ -76,15 +76,19 @@ class Source:
     def with_links(self, links: Mapping[str, str]) -> "Source":
         return self | Source({name: File(stat.S_IFLNK | 0o777, target.encode()) for name, target in links.items()})
 
-    def with_usual_names(self, names: Iterable[str]) -> "Source":
-        """Each of these files under its usual spelling too, as Windows and macOS would find it."""
+    def as_usually_saved(self, names: Iterable[str]) -> "Source":
+        """These files under their usual spelling too, as Windows and macOS would find them, and not in UTF-16."""
         usual = {name.lower(): name for name in names}
-        added = {}
-        for name in self.files:
+        changed = {}
+        for name, file in self.files.items():
             folder, _, base = name.rpartition("/")
-            if base.lower() in usual and (path := posixpath.join(folder, usual[base.lower()])) not in self.files:
-                added[path] = self.files[name]
-        return self | Source(added) if added else self
+            if base.lower() in usual:
+                path = posixpath.join(folder, usual[base.lower()])
+                if encoding_of(file.content[:3]) == "utf-16" and (path == name or path not in self.files):
+                    changed[path] = File(file.mode, self.text(name).encode())
+                elif path not in self.files:
+                    changed[path] = file
+        return self | Source(changed) if changed else self
 
     def spelled(self, name: str) -> str:
         """The file that has this name in whatever case."""

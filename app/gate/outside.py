@@ -45,7 +45,7 @@ class Stage(Protocol):
     def deliver(
         self, title: str, subject: Subject, events: Sequence[Event], signature: Signature = "genuine", copies: int = 1
     ) -> Step:
-        """Send, wait for quiet, and say what changed."""
+        """Send, wait for quiet, and say what changed. Raises StoryError."""
 
     def providers(self, fault: Literal["delay", "server_error"]) -> AbstractContextManager[None]: ...
 
@@ -54,10 +54,10 @@ def judge(stage: Stage) -> Iterator[Check]:
     try:
         subject = stage.subject()
         events = stage.happen(subject)
+        clean = stage.deliver("Deliver the events", subject, events)
     except StoryError as error:
         yield _check("clean_run", "A genuine delivery", "unmeasured", str(error), [])
         return
-    clean = stage.deliver("Deliver the events", subject, events)
     if not clean.effects:
         answers = ", ".join(f"{status or 'nothing'}" for status in dict.fromkeys(call.status for call in clean.calls))
         detail = f"Genuine events had no effect that can be seen. The app answered {answers}."

@@ -55,6 +55,8 @@ def read(content: bytes) -> Json:
         raise refusal(f"OpenAPI {version[:20]} can't be imported.", "Use OpenAPI 3.0 or 3.1.")
     if not isinstance(document.get("paths") or {}, dict):
         raise refusal("The spec's `paths` is not an object.", "Map each path to its operations.")
+    if deep := next((path for path in document.get("paths") or () if path.count("/") > MAX_DEPTH), None):
+        raise refusal(f"The path {deep[:80]!r} has more than {MAX_DEPTH} segments.", "Shorten it.")
     _check_references(document)
     return document
 

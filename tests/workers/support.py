@@ -3,12 +3,18 @@ import json
 import textwrap
 from pathlib import Path
 
+import pytest
+
 from app.progress import Progress
 from app.proof.ports import Launch
 from app.twin.wire import Request, Response
+from workers import runners
 from workers.project import prepare
 
 APPS = Path(__file__).parent / "apps"
+needs_servers = pytest.mark.skipif(
+    not {"postgres", "redis-server"} <= set(runners.describe().programs), reason="Postgres or Redis is not installed"
+)
 
 
 class Recorder:

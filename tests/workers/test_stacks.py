@@ -5,13 +5,9 @@ import pytest
 
 from app.proof.ports import CannotRun
 from app.twin.wire import Request
-from tests.workers.support import APPS, Recorder, answer, booted, paths, prepared, table, write_tree
-from workers import runners
+from tests.workers.support import APPS, Recorder, answer, booted, needs_servers, paths, prepared, table, write_tree
 from workers.project import run_command
 
-needs_servers = pytest.mark.skipif(
-    not {"postgres", "redis-server"} <= set(runners.describe().programs), reason="Postgres or Redis is not installed"
-)
 NODE_PACKAGES = {"express": "^4", "fastify": "^5", "hono": "^4", "@hono/node-server": "^1", "tsx": "^4"}
 
 

@@ -18,7 +18,7 @@ READ_BY_NAME = (*PYTHON_MARKERS[:3], "uv.lock", "poetry.lock", "package.json", *
 
 def plan(tree: Source, launch: Launch, *, dev: bool = False) -> Plan:
     """With `dev`, the plan is for running a command, and a tree that starts no server will do."""
-    plans = list(_candidates(tree.with_usual_names(READ_BY_NAME), launch, dev))
+    plans = list(_candidates(tree.as_usually_saved(READ_BY_NAME), launch, dev))
     usable = [found for found in plans if found.start or launch.start] or (plans if dev else [])
     if not usable:
         raise BadInput(

@@ -59,7 +59,7 @@ def unparsable(what: str, text: str) -> ApiError:
 def split(text: str) -> list[str]:
     """At the commas outside quotes and brackets."""
     parts, depth, start = [], 0, 0
-    for token in re.finditer(r'"(?:[^"\\]|\\.)*"|[(){},]', text):
+    for token in re.finditer(r'(?<!\\)"(?:[^"\\]|\\.)*+"|[(){},]', text):
         depth += (token[0] in "({") - (token[0] in ")}")
         if depth > MAX_DEPTH:
             raise unparsable("a list that nests too deeply", text)

@@ -1,0 +1,93 @@
+"""docs/limits.md has every limit, with the code's value, and each has a test."""
+
+import dataclasses
+import inspect
+import pkgutil
+import re
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel, TypeAdapter
+
+from app.settings import Settings
+from tests.limits.table import ROOT, ROWS
+from workers.limits import Limits
+
+UNSEEN = {
+    "app.twin.store.MAX_KEY": "a longer key is hashed",
+    "workers.relay.tls.MAX_HOSTS": "the size of a cache",
+    "workers.inside.supervisor.agents.MAX_STACKS": "call stacks only help to locate a finding",
+    "workers.inside.supervisor.pacing.MAX_TICKS": "how a poller is paced, which docs/runners.md gives",
+}
+"""Constants named like limits that no user can run into."""
+
+_CONTRACT = "workers/test_contract.py::test_an_app_that_passes_a_limit_is_stopped_and_told_why"
+_ANONYMOUS = "service/test_accounts.py::test_anonymous_quotas_count_per_machine_and_per_address"
+_RATES = "service/test_accounts.py::test_one_tenants_rate_limit_leaves_another_alone"
+TESTED_ELSEWHERE = {
+    **{f"workers.limits.Limits.{name}": _CONTRACT for name in ("memory", "tasks", "disk", "output")},
+    "workers.limits.Limits.seconds": "workers/test_contract.py::test_the_life_of_a_container_is_limited",
+    "workers.limits.Limits.settle_seconds": "workers/test_contract.py::test_a_request_that_hangs_gets_no_answer",
+    "app.runs.sandboxes.ANONYMOUS_SECONDS": "service/test_accounts.py::test_an_anonymous_sandbox_takes_no_calls",
+    "app.runs.jobs.MAX_WAIT_SECONDS": "service/test_jobs.py::test_a_job_that_no_worker_takes_ends",
+    "app.runs.jobs.MAX_ATTEMPTS": "service/test_jobs.py::test_a_job_that_keeps_killing_workers_ends",
+    "app.runs.retention.JOB_DAYS": "releases/test_releases.py::test_ten_years_on_only_the_job_is_gone",
+    "app.settings.Settings.requests_per_minute": _RATES,
+    "app.settings.Settings.twin_calls_per_minute": _RATES,
+    "app.settings.Settings.sandboxes_per_day": _ANONYMOUS,
+    "app.settings.Settings.anonymous_percent": _ANONYMOUS,
+    "app.settings.Settings.machines_per_address": _ANONYMOUS,
+    "app.settings.Settings.waiting_jobs": "service/test_jobs.py::test_unfinished_jobs_are_capped_per_tenant",
+    "app.settings.Settings.sandbox_megabytes": "service/test_sandboxes.py::test_a_full_sandbox_says_so",
+    "app.settings.Settings.anonymous_evidence_days": "service/test_accounts.py::test_signing_in_claims_a_machines_runs",
+}
+
+
+def value_in_code(name):
+    """None for a number inside a function, which its test meets from both sides."""
+    if ":" in name:
+        file, constant = name.split(":")
+        return int(re.search(rf"\b{constant} = ([\d_]+)", (ROOT / file).read_text("utf-8"))[1])
+    path, _, last = name.rpartition(".")
+    holder = pkgutil.resolve_name(path)
+    if inspect.isclass(holder) and issubclass(holder, BaseModel):
+        return _bound(holder.model_json_schema()["properties"][last])
+    found = getattr(holder, last)
+    if isinstance(found, int | float):
+        return found
+    return None if inspect.isfunction(found) else _bound(TypeAdapter(found).json_schema())
+
+
+def _bound(schema):
+    schema = schema.get("anyOf", [schema])[0]
+    return next(schema[key] for key in ("maxItems", "maxLength", "maxProperties", "maximum") if key in schema)
+
+
+def test_each_value_is_the_codes():
+    assert len(dict(ROWS)) == len(ROWS)
+    assert [(name, value) for name, value in ROWS if value_in_code(name) not in (value, None)] == []
+
+
+def test_no_limit_is_missing():
+    names = {f"workers.limits.Limits.{field.name}" for field in dataclasses.fields(Limits)}
+    names |= {f"app.settings.Settings.{f.name}" for f in dataclasses.fields(Settings) if "_per_" in f.name}
+    for file in (file for folder in ("app", "workers") for file in (ROOT / folder).rglob("*.*")):
+        path = file.relative_to(ROOT)
+        if file.suffix in (".py", ".cjs") and "providers" not in path.parts:
+            module = ".".join(path.with_suffix("").parts).removesuffix(".__init__")
+            is_agent = path.parts[:3] in (("workers", "inside", "python"), ("workers", "inside", "node"))
+            for constant in re.findall(r"(?m)^(?:const )?(MAX_\w+) = ", file.read_text("utf-8")):
+                names.add(f"{path}:{constant}" if is_agent else f"{module}.{constant}")
+    assert names - dict(ROWS).keys() == UNSEEN.keys(), "Give a new limit a row in docs/limits.md, and a test."
+
+
+def test_each_limit_has_a_test():
+    here = Path(__file__)
+    tests = "".join(file.read_text("utf-8") for file in here.parent.glob("test_*.py") if file != here)
+    assert [name for name, _ in ROWS if f'"{name}"' not in tests and name not in TESTED_ELSEWHERE] == []
+
+
+@pytest.mark.parametrize("test", sorted(set(TESTED_ELSEWHERE.values())))
+def test_the_tests_elsewhere_exist(test):
+    file, name = test.split("::")
+    assert f"def {name}" in (ROOT / "tests" / file).read_text("utf-8")
