@@ -17,6 +17,7 @@ from benchmarks.cases import Case, load_cases
 from workers.jobs.find import FindRequest, find
 from workers.jobs.findings import Finding
 from workers.jobs.fix import FixRequest, fix
+from workers.jobs.shelf import SHELF
 from workers.trees import copy_tree
 
 ROW = "{:<26} {:<15} {:<30} {:>7}"
@@ -25,8 +26,9 @@ NEAR = 10
 
 
 def score(case: Case, totals: Counter[str], seconds: list[float], *, verbose: bool) -> None:
-    own = case.prove(case.fix.read_bytes())
-    wrong = [case.prove(diff.read_bytes()) for diff in case.wrong]
+    with SHELF.open():
+        own = case.prove(case.fix.read_bytes())
+        wrong = [case.prove(diff.read_bytes()) for diff in case.wrong]
     totals.update(fixes=1, proven=own.green_allowed, named=own.pattern == case.pattern, wrong=len(wrong))
     totals["false green"] += sum(report.green_allowed for report in wrong)
     totals["unproven"] += sum(report.verdict == "unproven" for report in (own, *wrong))
@@ -101,7 +103,8 @@ def main() -> int:
     chosen = [unaided[part] for part in unaided if part in parts]
     totals["cases"] = len(cases)
     for case in cases if chosen else []:
-        print(f"{case.name:<26}", "; ".join(scorer(case, totals) for scorer, _ in chosen), flush=True)
+        with SHELF.open():
+            print(f"{case.name:<26}", "; ".join(scorer(case, totals) for scorer, _ in chosen), flush=True)
     print(*(total.format_map(totals) for _, total in chosen), sep="\n")
     return int(totals["false green"] > 0 or totals["proven"] < totals["fixes"])
 

@@ -19,4 +19,4 @@ topics:
   early: 'nbf|not yet|future'
   issuer: 'issuer|\biss\b'
   audience: 'audience|\baud\b'
-  party: '\bazp\b|authori[sz]ed part'
+  party: '\bazp\b|authori[sz]ed part|(other|another|different) (origin|domain|subdomain|site|website|front.?end)|shares? (\w+ ){1,2}clerk'

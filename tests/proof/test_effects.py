@@ -53,6 +53,7 @@ def test_bookkeeping_is_no_effect(old, new):
     ("old", "new", "expected"),
     [
         ({"credits": 100}, {"credits": 200}, {"state.credits": "+100"}),
+        ({"plots": []}, {"plots": [1]}, {"added in state.plots": "1"}),
         ({"balance": "1.50"}, {"balance": "3.00"}, {"state.balance": "+1.5"}),
         ({}, {SUBJECT.person.email: 100}, {"state": "+100"}),
         ({"status": "pending"}, {"status": "paid"}, {"state.status": "paid"}),

@@ -1,10 +1,16 @@
+from base64 import b64encode
+
 import pytest
 
 from app.analysis.inputs import inputs, metadata_keys
 from app.analysis.survey import Survey
+from app.proof.drive.credentials import guards
+from app.proof.drive.guess import Guesser
 from app.proof.ports import Stack
-from app.proof.settings import Settings
+from app.proof.settings import OPERATOR_SECRET, Settings
 from app.proof.world import World
+
+KEY = OPERATOR_SECRET.encode()
 
 
 @pytest.mark.parametrize(
@@ -57,3 +63,22 @@ def test_variables_get_the_twins_credentials_whatever_they_are_called(tmp_path):
 def test_the_twin_signs_with_a_secret_that_is_written_into_the_source(tmp_path):
     _, world = environment(tmp_path, {"a.js": "require('stripe'); const s = 'whsec_written_here';"})
     assert world.twin("stripe").webhook_secret == "whsec_written_here"
+
+
+@pytest.mark.parametrize(("more", "expected"), [("", "twinproof/demo"), ("process.env.GITHUB_OWNER", "demo")])
+def test_a_repository_carries_its_owner_unless_that_has_a_variable(tmp_path, more, expected):
+    settings, _ = environment(tmp_path, {"a.js": f"use(process.env.GITHUB_REPO, {more})"})
+    assert settings.env["GITHUB_REPO"] == expected
+
+
+@pytest.mark.parametrize(
+    ("middleware", "expected"),
+    [
+        ("req.get('X-Depot-Key'); req.get('stripe-signature')", {"x-depot-key": OPERATOR_SECRET}),
+        ("APIKeyHeader(name='Office-Token')", {"office-token": OPERATOR_SECRET}),
+        ("basicAuth({ username: 'clerk' })", {"authorization": f"Basic {b64encode(b'clerk:' + KEY).decode()}"}),
+    ],
+)
+def test_what_middleware_asks_for_is_tried_on_a_refused_route(middleware, expected):
+    first = next(guards(middleware, {}, Guesser([], "", [], signed_in=False)))
+    assert {name: options[0] for name, options in first.items()} == expected

@@ -128,7 +128,7 @@ class Explorer:
                     waiting.remove(route)
                     continue
                 if not attempt.worked:
-                    if route.method != "GET":
+                    if route.method != "GET" or self._calls_out(route):
                         plan.obstacles[name], plan.attempts[name] = refusal(attempt.response), attempt.call
                     continue
                 plan.obstacles.pop(name, None)

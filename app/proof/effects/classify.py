@@ -87,7 +87,8 @@ def _record_effect(source: str, change: Change, normal: Normaliser) -> Effect:
     key = normal.value("id", change.key) if change.key is not None else None
     values = [*fields.values(), *([key] if key is not None else [])]
     names_event = any(value in (EVENT_TYPE, PAYLOAD) or EVENT in str(value) for value in values)
-    substance = [name for name, value in fields.items() if _is_substance(name, value)]
+    is_flag = change.key is not None and record == 1
+    substance = [name for name, value in fields.items() if _is_substance(name, value) and not is_flag]
     about_subject = change.whose == "mine" or any(
         value == ID and nouns(name) - {"id", "pk"} and isinstance(leaves[name], int) for name, value in fields.items()
     )
@@ -119,7 +120,7 @@ def _record_effect(source: str, change: Change, normal: Normaliser) -> Effect:
 
 def _is_substance(name: str, value: Any) -> bool:
     """Whether a field says more than which thing it is, when it was written, or how the write went."""
-    if value is None or isinstance(value, bool) or nouns(name) & _COUNTERS or (not name and value == 1):
+    if value is None or isinstance(value, bool) or nouns(name) & _COUNTERS:
         return False
     if _is_number(value):
         return not nouns(name) & _OUTCOMES

@@ -15,6 +15,7 @@ NOT_STATE = {"node_modules", "__pycache__", ".git", ".next", ".cache", ".npm", "
 TOOL_SCRATCH = ("tsx-", "node-compile-cache", "v8-compile-cache", "esbuild-")
 SQLITE_HEADER = b"SQLite format 3\0"
 SQLITE_SIDE_FILES = ("-wal", "-shm", "-journal")
+LINE_BY_LINE = (".jsonl", ".ndjson", ".jl", ".log")
 MAX_PARSED = 4 * 2**20
 MAX_CHANGED = 2000
 RACY_NANOSECONDS = 20_000_000
@@ -104,7 +105,7 @@ class Files:
             content += file.read()
         if self._given.get(path) == content:
             return "same", ""
-        return "changed", json.dumps(_parse(content))
+        return "changed", json.dumps(parse(path, content))
 
 
 @functools.cache
@@ -132,14 +133,22 @@ def _walk(folder: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]
                     folders.append(entry.path)
 
 
-def _parse(content: bytes) -> Any:
+def parse(path: str, content: bytes) -> Any:
+    """JSON as its value, other text as its lines, and anything else as its hash."""
     if len(content) <= MAX_PARSED and b"\0" not in content:
         with contextlib.suppress(UnicodeDecodeError):
             text = content.decode("utf-8-sig")
-            try:
-                return json.loads(text, parse_constant=str)
-            except (ValueError, RecursionError):
-                return text.splitlines()
+            if not path.lower().endswith(LINE_BY_LINE):
+                with contextlib.suppress(ValueError, RecursionError):
+                    return json.loads(text, parse_constant=str)
+            return [_record(line) for line in text.splitlines()]
     import hashlib
 
     return f"sha256:{hashlib.sha256(content).hexdigest()}"
+
+
+def _record(line: str) -> Any:
+    if line.startswith("{"):
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(line, parse_constant=str)
+    return line
