@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 from app.analysis import rewrites
 from app.analysis.source import Source
+from app.guide import symptoms
 from app.progress import Progress
 from app.proof.manifest import Manifest
 from app.proof.measure import make_plan
@@ -56,6 +57,11 @@ def test_rewrites(cache, monkeypatch):
     repair = fix(FixRequest(case.app, case.bug, seed=7), cache=cache, progress=Progress())
 
     assert offered and (repair.attempts, repair.diff) == ([], "")
+
+
+def test_a_symptom():
+    start = "customers get two receipts".ljust(limit("app.guide.symptoms.LONGEST_TEXT"))
+    assert symptoms.rank(start + "an expired token is accepted") == symptoms.rank(start) != []
 
 
 def test_source_for_a_model(tmp_path):
