@@ -4,6 +4,7 @@ import asyncio
 
 from starlette.types import Receive, Send
 
+from app.api import connections
 from app.api.failures import TooLarge
 from app.api.metrics import TWIN_CALLS
 from app.runs.sandboxes import Sandbox
@@ -79,8 +80,10 @@ async def respond(send: Send, response: Response, *, head: bool = False) -> None
     bodiless = response.status in (204, 304)
     if not bodiless:
         headers.append((b"content-length", b"%d" % len(response.body)))
+    if body := b"" if head or bodiless else response.body:
+        connections.join_next_writes(send)
     await send({"type": "http.response.start", "status": response.status, "headers": headers + _GUARDS})
-    await send({"type": "http.response.body", "body": b"" if head or bodiless else response.body})
+    await send({"type": "http.response.body", "body": body})
 
 
 async def _caller_leaves(receive: Receive, seconds: float) -> bool:
@@ -92,8 +95,7 @@ async def _caller_leaves(receive: Receive, seconds: float) -> bool:
 
 
 async def _drop(receive: Receive, send: Send) -> None:
-    # ASGI has no way to hang up. Uvicorn's `send` is a method of the object that holds the connection.
-    transport = getattr(getattr(send, "__self__", None), "transport", None)
+    transport = connections.transport_of(send)
     if transport is None:
         raise ConnectionAbortedError("The armed scenario dropped this answer.")
     transport.close()

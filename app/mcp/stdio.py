@@ -68,17 +68,10 @@ def _listener() -> socket.socket:
 @contextmanager
 def _sandboxes_served(backend: Backend, listener: socket.socket) -> Iterator[None]:
     """A local server, so that sandboxes' URLs answer and their webhooks leave."""
+    from app.api import connections
     from app.api.server import create_app
 
-    config = uvicorn.Config(
-        create_app(backend),
-        log_config=None,
-        access_log=False,
-        ws="none",
-        proxy_headers=False,
-        timeout_graceful_shutdown=1,
-    )
-    web = uvicorn.Server(config)
+    web = uvicorn.Server(connections.config(create_app(backend), timeout_graceful_shutdown=1))
     thread = threading.Thread(target=web.run, args=[[listener]], daemon=True)
     thread.start()
     try:

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -12,6 +13,7 @@ from app.runs import sandboxes
 from app.runs.sandboxes import Sandbox
 from app.runs.sender import Sender
 from app.runs.specs import ID_PREFIX, Library
+from app.settings import Settings
 from app.storage import schema
 from app.storage.backend import Backend
 from app.storage.counters import MinuteCounters
@@ -23,12 +25,34 @@ from app.twin.wire import Request, Response
 
 _REMEMBERED = 20_000
 _REMEMBERED_SECONDS = 60
-_Answer = tuple[Response, float | None]
 
 
 class _Known(NamedTuple):
     sandbox: Sandbox
     until: float
+
+
+@dataclass(slots=True)
+class _Call:
+    sandbox: Sandbox
+    provider: Provider
+    request: Request
+    limits: Settings | None
+    due_at: float | None = None
+    """Of the calls that share a unit, one learns when the sandbox next has something to send."""
+
+    @contextmanager
+    def unit(self, store: SqlStore) -> Iterator[Twin]:
+        if self.limits:
+            sandboxes.require_room(self.limits, self.sandbox, store.size)
+        twin = Twin(self.provider, store)
+        with twin.world:
+            yield twin
+            self.due_at = store.due_at = twin.next_due()
+
+    def answer(self, twin: Twin) -> Response:
+        twin.world.let_go()
+        return twin.handle(self.request)
 
 
 class TwinServer:
@@ -54,17 +78,17 @@ class TwinServer:
         if self._hosted and not self._counters.take_in_hand(key := f"twin:{sandbox.tenant_id}"):
             await asyncio.to_thread(quotas.limit_rate, self.backend, key, self.backend.settings.twin_calls_per_minute)
         provider = self._bundled.get(sandbox.spec) or await asyncio.to_thread(self._load, sandbox.spec)
-        work = partial(self._answer, sandbox, provider, request)
+        call = _Call(sandbox, provider, request, self.backend.settings if self._hosted else None)
         try:
             if self._sqlite:
-                response, due_at = await self._sqlite.run(sandbox.space, work)
+                response = await self._sqlite.run(sandbox.space, call.answer, call.unit)
             else:
                 # Callers of one busy sandbox wait here, not each on a thread and a connection that others need.
                 async with self._turns.setdefault(sandbox.space, asyncio.Lock()):
-                    response, due_at = await asyncio.to_thread(self._on_postgres, sandbox.space, work)
+                    response = await asyncio.to_thread(self._on_postgres, call)
         except SpaceGone:
             raise sandboxes.not_found(sandbox.id) from None
-        if due_at is not None and due_at <= time.time():
+        if call.due_at is not None and call.due_at <= time.time():
             self._sender.wake()
         return response
 
@@ -72,21 +96,13 @@ class TwinServer:
         if self._sqlite:
             self._sqlite.close()
 
-    def _on_postgres(self, space: int, work: Callable[[SqlStore], _Answer]) -> _Answer:
+    def _on_postgres(self, call: _Call) -> Response:
         with self.backend.db.write() as connection:
-            store = SqlStore.within(connection, space)
-            answer = work(store)
+            store = SqlStore.within(connection, call.sandbox.space)
+            with call.unit(store) as opened:
+                response = call.answer(opened)
             store.finish()
-        return answer
-
-    def _answer(self, sandbox: Sandbox, provider: Provider, request: Request, store: SqlStore) -> _Answer:
-        if self._hosted:
-            sandboxes.require_room(self.backend.settings, sandbox, store.size)
-        twin = Twin(provider, store)
-        with twin.world:
-            response = twin.handle(request)
-            store.due_at = twin.next_due()
-        return response, store.due_at
+        return response
 
     def _load(self, spec: str) -> Provider:
         provider = self.backend.part(Library).load(spec).provider

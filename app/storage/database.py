@@ -86,7 +86,7 @@ def upsert(connection: Connection, table: Table) -> Any:
 def prepare_sqlite(connection: sqlite3.Connection) -> None:
     connection.isolation_level = None
     # In WAL mode, NORMAL keeps every commit when a process dies. Only a power cut can lose the last few.
-    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 16000")
 
 
 def unavailable(error: BaseException) -> Unavailable:

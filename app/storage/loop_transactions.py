@@ -8,18 +8,22 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any, NamedTuple, TypeVar
 
+from app.storage.checkpoints import Checkpoints
 from app.storage.database import BUSY_SECONDS, Database, prepare_sqlite, unavailable
 from app.storage.twin_store import SqlStore
 
 Result = TypeVar("Result")
+Unit = Callable[[SqlStore], AbstractContextManager[Any]]
 _MOST_IN_A_COMMIT = 32
 
 
 class _Call(NamedTuple):
     space: int
-    work: Callable[[SqlStore], Any]
+    work: Callable[[Any], Any]
+    unit: Unit
     future: asyncio.Future[Any]
     give_up_at: float
 
@@ -32,22 +36,35 @@ class LoopTransactions:
     def __init__(self, database: Database) -> None:
         self._connection = sqlite3.connect(str(database.url.database), check_same_thread=False)
         prepare_sqlite(self._connection)
-        self._connection.executescript(
-            "PRAGMA busy_timeout = 0; PRAGMA wal_autocheckpoint = 8000; PRAGMA cache_size = -32000"
-        )
+        # No foreign key can break here: a store finds its space in the transaction, and never deletes one.
+        self._connection.executescript("PRAGMA busy_timeout = 0; PRAGMA cache_size = -32000; PRAGMA foreign_keys = OFF")
+        self._checkpoints = Checkpoints(str(database.url.database))
         self._waiting: list[_Call] = []
         self._singly = 0
 
-    def run(self, space: int, work: Callable[[SqlStore], Result]) -> asyncio.Future[Result]:
-        """`work` may be called twice, so it must change nothing but the store."""
+    def run(self, space: int, work: Callable[[Any], Result], unit: Unit = nullcontext) -> asyncio.Future[Result]:
+        """`work` may be called twice, so it must change nothing but the store.
+
+        It is given what `unit` makes of the store, which the calls to one space in one commit share.
+        """
         loop = asyncio.get_running_loop()
         if not self._waiting:
-            loop.call_soon(self._next_commit)
-        self._waiting.append(_Call(space, work, loop.create_future(), time.monotonic() + BUSY_SECONDS))
+            loop.call_soon(self._gather, 0, 0)
+        self._waiting.append(_Call(space, work, unit, loop.create_future(), time.monotonic() + BUSY_SECONDS))
         return self._waiting[-1].future
 
     def close(self) -> None:
+        self._checkpoints.close()
         self._connection.close()
+
+    def _gather(self, seen: int, still: int) -> None:
+        """Let requests that have already arrived join the commit. One takes two turns of the loop to get here."""
+        count = len(self._waiting)
+        still = still + 1 if count == seen else 0
+        if still < 2 and count < _MOST_IN_A_COMMIT:
+            asyncio.get_running_loop().call_soon(self._gather, count, still)
+        else:
+            self._next_commit()
 
     def _next_commit(self) -> None:
         calls = self._waiting[: 1 if self._singly else _MOST_IN_A_COMMIT]
@@ -81,11 +98,15 @@ class LoopTransactions:
             raise
         try:
             stores = {space: SqlStore(cursor, space, sqlite=True) for space in {call.space for call in calls}}
-            outcomes = [call.work(stores[call.space]) for call in calls]
+            with ExitStack() as exits:
+                units = {call.space: call.unit for call in calls}
+                shared = {space: exits.enter_context(unit(stores[space])) for space, unit in units.items()}
+                outcomes = [call.work(shared[call.space]) for call in calls]
             for store in stores.values():
                 store.finish()
             cursor.execute("COMMIT")
         except BaseException:
             self._connection.rollback()
             raise
+        self._checkpoints.note_commit()
         return outcomes

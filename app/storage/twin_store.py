@@ -11,6 +11,7 @@ from app.twin.store import Change, Row
 from app.twin.world import STATE_ID, STATE_KIND
 
 _LAST_RANK = 2**63 - 1
+_KIND = itemgetter(1)
 _COLUMNS = "SELECT id, rank, tags, data FROM twin_rows WHERE space = ? AND kind = ?"
 _OPEN = "SELECT state, size, due_at FROM twin_spaces WHERE space = ?"
 # Statistics describe the average sandbox, so for a large one the planner would read and sort a whole tag.
@@ -37,6 +38,10 @@ class SqlStore:
         self._sqlite = sqlite
         self._failure: Exception | None = None
         self.space = space
+        # Inserts wait until something could see them, so that many calls' rows go in one statement.
+        self._held_rows: list[tuple[Any, ...]] = []
+        self._held_tags: list[tuple[Any, ...]] = []
+        self._held_kinds: set[str] = set()
         found = self._run(_OPEN if sqlite else _OPEN_ON_POSTGRES, (space,)).fetchone()
         if found is None:
             raise SpaceGone
@@ -49,6 +54,8 @@ class SqlStore:
     def get(self, kind: str, row_id: str) -> Row | None:
         if kind == STATE_KIND:
             return Row(kind, STATE_ID, 0, (), self._state) if self._state else None
+        if kind in self._held_kinds:
+            self._insert_held()
         found = self._run(f"{_COLUMNS} AND id = ?", (self.space, kind, row_id)).fetchone()
         if found is None and row_id.isdecimal() and len(row_id) < 20 and str(rank := int(row_id)) == row_id:
             by_rank = (self.space, kind, min(rank, _LAST_RANK))
@@ -57,6 +64,8 @@ class SqlStore:
         return row if row and row.id == row_id else None
 
     def page(self, kind: str, tag: str | None, *, after: int | None, descending: bool, limit: int) -> list[Row]:
+        if kind in self._held_kinds:
+            self._insert_held()
         order = "ORDER BY rank DESC" if descending else "ORDER BY rank"
         if after is None:
             after = _LAST_RANK + 1 if descending else -1
@@ -76,6 +85,7 @@ class SqlStore:
         return [_row(kind, *columns) for columns in sorted(found.fetchall(), key=itemgetter(1), reverse=descending)]
 
     def count(self, kind: str, tag: str | None) -> int:
+        self._insert_held()
         if tag is None:
             found = self._run("SELECT count(*) FROM twin_rows WHERE space = ? AND kind = ?", (self.space, kind))
         else:
@@ -104,20 +114,26 @@ class SqlStore:
                 # A row whose id is its rank, as every ledger entry's is, needs no entry in the index of ids.
                 row_id = None if new.id == str(new.rank) else new.id
                 inserts.append((space, new.kind, new.rank, row_id, "\n".join(new.tags), new.data))
-                tagged += [(space, new.kind, tag, new.rank) for tag in new.tags]
-        self._each("DELETE FROM twin_tags WHERE space = ? AND kind = ? AND tag = ? AND rank = ?", untagged)
-        self._each("DELETE FROM twin_rows WHERE space = ? AND kind = ? AND rank = ?", deletes)
-        self._each("UPDATE twin_rows SET tags = ?, data = ? WHERE space = ? AND kind = ? AND rank = ?", updates)
-        self._each("INSERT INTO twin_rows (space, kind, rank, id, tags, data) VALUES (?, ?, ?, ?, ?, ?)", inserts)
-        self._each("INSERT INTO twin_tags (space, kind, tag, rank) VALUES (?, ?, ?, ?)", tagged)
+                if new.tags:
+                    tagged += [(space, new.kind, tag, new.rank) for tag in new.tags]
+        if untagged or deletes or updates:
+            self._insert_held()
+            self._each("DELETE FROM twin_tags WHERE space = ? AND kind = ? AND tag = ? AND rank = ?", untagged)
+            self._each("DELETE FROM twin_rows WHERE space = ? AND kind = ? AND rank = ?", deletes)
+            self._each("UPDATE twin_rows SET tags = ?, data = ? WHERE space = ? AND kind = ? AND rank = ?", updates)
+        self._held_rows += inserts
+        self._held_tags += tagged
+        self._held_kinds.update(map(_KIND, inserts), map(_KIND, tagged))
 
     def clear(self) -> None:
+        self._insert_held()
         self._run("DELETE FROM twin_tags WHERE space = ?", (self.space,))
         self._run("DELETE FROM twin_rows WHERE space = ?", (self.space,))
         self._state, self.size = None, 0
 
     def copy_from(self, other: "SqlStore") -> None:
         self.clear()
+        other._insert_held()
         for table, columns in (("twin_rows", "kind, rank, id, tags, data"), ("twin_tags", "kind, tag, rank")):
             sql = f"INSERT INTO {table} (space, {columns}) SELECT ?, {columns} FROM {table} WHERE space = ?"
             self._run(sql, (self.space, other.space))
@@ -127,6 +143,7 @@ class SqlStore:
         # A twin turns a crash in a handler into an answer. One that the database caused must not be committed.
         if self._failure:
             raise self._failure
+        self._insert_held()
         state, size, due_at = self._loaded
         if (self._state, self.size) != (state, size):
             self._run(
@@ -134,6 +151,13 @@ class SqlStore:
             )
         if self.due_at != due_at:
             self._run("UPDATE twin_spaces SET due_at = ? WHERE space = ?", (self.due_at, self.space))
+
+    def _insert_held(self) -> None:
+        rows, tags, self._held_rows, self._held_tags = self._held_rows, self._held_tags, [], []
+        if rows or tags:
+            self._each("INSERT INTO twin_rows (space, kind, rank, id, tags, data) VALUES (?, ?, ?, ?, ?, ?)", rows)
+            self._each("INSERT INTO twin_tags (space, kind, tag, rank) VALUES (?, ?, ?, ?)", tags)
+        self._held_kinds.clear()
 
     def _run(self, sql: str, values: Any, *, many: bool = False) -> Any:
         if self._failure:

@@ -122,7 +122,8 @@ class Objects:
 
     def append(self, kind: Kind, value: Json, rank: int) -> None:
         """Store a record as it is at this moment."""
-        row = Row(kind.name, _key(str(value[kind.key])), rank, _tags(kind, value), orjson.dumps(value))
+        tags = _tags(kind, value) if kind.index or kind.labels else ()
+        row = Row(kind.name, _key(str(value[kind.key])), rank, tags, orjson.dumps(value))
         self._stage(None, row)
 
     def save(self, value: Json, **fields: Any) -> Json:
@@ -187,6 +188,13 @@ class Objects:
     def flush(self) -> None:
         self._serialise()
         self._write()
+
+    def let_go(self) -> None:
+        """Keep the changes and drop the loaded objects, so that what follows in the unit sees only what was saved."""
+        if self._dirty:
+            self._serialise()
+        self._slots.clear()
+        self._owners.clear()
 
     def _plan(
         self, kind: Kind, where: Mapping[str, Any] | None, label: tuple[str, Any] | None

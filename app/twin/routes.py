@@ -1,6 +1,6 @@
 """A provider's operations, found by method and path."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 from urllib.parse import unquote
@@ -89,28 +89,26 @@ class Api:
         node.operations[operation.method] = operation
 
     def find(self, method: str, path: str) -> tuple[Operation, tuple[str, ...]] | None:
-        return next(_walk(self._root, method, path.strip("/").split("/"), ()), None)
+        return _walk(self._root, method, path.strip("/").split("/"), ())
 
 
 def _walk(
     node: _Node, method: str, segments: list[str], values: tuple[str, ...]
-) -> Iterator[tuple[Operation, tuple[str, ...]]]:
+) -> tuple[Operation, tuple[str, ...]] | None:
     if not segments:
-        if method in node.operations:
-            yield node.operations[method], values
-        return
+        return (node.operations[method], values) if method in node.operations else None
     segment = segments[0]
     if segment in node.fixed:
-        yield from _walk(node.fixed[segment], method, segments[1:], values)
+        found = _walk(node.fixed[segment], method, segments[1:], values)
         # `/invoices/upcoming` is an operation of its own, never an invoice with that id.
-        if len(segments) == 1 and node.fixed[segment].operations:
-            return
+        if found or (len(segments) == 1 and node.fixed[segment].operations):
+            return found
     for (before, after), child in node.open.items():
         if len(segment) > len(before) + len(after) and segment.startswith(before) and segment.endswith(after):
             value = unquote(segment[len(before) : len(segment) - len(after)])
-            yield from _walk(child, method, segments[1:], (*values, value))
-    if method in node.rest:
-        yield node.rest[method], (*values, unquote("/".join(segments)))
+            if found := _walk(child, method, segments[1:], (*values, value)):
+                return found
+    return (node.rest[method], (*values, unquote("/".join(segments)))) if method in node.rest else None
 
 
 def _kind(method: str, name: str) -> OperationKind:

@@ -170,7 +170,7 @@ class Twin:
     def next_due(self) -> float | None:
         """The real time at which a timer or a delivery next falls due. Call `outbox.claim` then."""
         with self.world as w:
-            times = [due for name in ("next_timer", "next_delivery") if (due := w.state.get(name)) is not None]
+            times = [due for due in (w.state.get("next_timer"), w.state.get("next_delivery")) if due is not None]
             return min(times) - w.state.get("offset", 0.0) if times else None
 
     def _state(self, name: str) -> Any:

@@ -19,7 +19,7 @@ from app.twin.wire import Request
 if TYPE_CHECKING:
     from app.twin.provider import Provider
 
-EVENTS = Kind("twin.event", index=("object_id", "type"), internal=True)
+EVENTS = Kind("twin.event", index=("type",), internal=True)
 TIMERS = Kind("twin.timer", internal=True)
 SENT = Kind("twin.sent", index=("to",), internal=True)
 STATE_KIND, STATE_ID = "twin.state", "state"

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import uvicorn
 
+from app.api import connections
 from app.api.server import create_app
 from app.storage.backend import Backend
 from app.tools import account
@@ -48,11 +49,7 @@ def serving(settings, *, hosted=False):
         port = listener.getsockname()[1]
         settings = replace(settings, port=port, public_url=f"http://127.0.0.1:{port}" if hosted else "")
         with closing(Backend.open(settings)) as backend:
-            config = uvicorn.Config(
-                create_app(backend), log_config=None, access_log=False, ws="none", proxy_headers=False
-            )
-            config.timeout_keep_alive = 600
-            server = uvicorn.Server(config)
+            server = uvicorn.Server(connections.config(create_app(backend), timeout_keep_alive=600))
             thread = threading.Thread(target=server.run, args=[[listener]])
             thread.start()
             try:

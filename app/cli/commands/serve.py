@@ -15,6 +15,7 @@ def command(host: str | None, port: int | None) -> None:
     import uvicorn
 
     from app import logs
+    from app.api import connections
     from app.api.server import create_app
     from app.errors import BadInput
     from app.settings import Settings
@@ -41,13 +42,8 @@ def command(host: str | None, port: int | None) -> None:
     # Uvicorn shuts down gracefully, then raises the signal again. Exiting by exception lets the clean-up below run.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with listener, closing(Backend.open(settings)) as backend, scratch.own_folder():
-        config = uvicorn.Config(
+        config = connections.config(
             create_app(backend),
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            ws="none",
-            lifespan="on",
             proxy_headers=bool(settings.trusted_proxies) and not settings.local,
             forwarded_allow_ips=settings.trusted_proxies,
             limit_concurrency=2000,
