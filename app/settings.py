@@ -55,6 +55,10 @@ class Settings:
     job_lease_seconds: int = 30
     anonymous_evidence_days: int = 15
 
+    webhook_networks: str = ""
+    """Private networks, separated by commas, that a hosted server may send webhooks to."""
+    requests_at_once: int = 256
+    twin_calls_at_once: int = 512
     requests_per_minute: int = 1200
     twin_calls_per_minute: int = 30_000
     jobs_per_day: int = 500
@@ -95,6 +99,10 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def networks(text: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    return [ipaddress.ip_network(each.strip()) for each in text.split(",") if each.strip()]
+
+
 def _parse(name: str, text: str, kind: object) -> Any:
     if kind is Path:
         return Path(text).expanduser().absolute()
@@ -105,7 +113,14 @@ def _parse(name: str, text: str, kind: object) -> Any:
     if kind is int:
         if not text.isdecimal():
             raise BadInput(cause=f"{name} is {text!r}, not a whole number.", next_step="Correct it or unset it.")
+        if name.endswith("_AT_ONCE") and not int(text):
+            raise BadInput(cause=f"{name} is 0, which would refuse everything.", next_step="Raise it or unset it.")
         return int(text)
+    if name == "TWINPROOF_WEBHOOK_NETWORKS":
+        try:
+            networks(text)
+        except ValueError as error:
+            raise BadInput(cause=f"In {name}, {error}.", next_step="Write it as 10.1.0.0/16,10.2.3.4.") from None
     if name.removeprefix("TWINPROOF_") in ("PUBLIC_URL", "OIDC_ISSUER", "GITHUB_URL", "S3_ENDPOINT_URL", "MODEL_URL"):
         url = urlsplit(text)
         if url.scheme not in ("http", "https") or not url.hostname:

@@ -16,6 +16,7 @@ _STATUS = {
     "quota_exceeded": 429,
     "internal": 500,
     "unavailable": 503,
+    "overloaded": 503,
 }
 
 

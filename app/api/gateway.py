@@ -13,10 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.accounts.errors import Refused
 from app.api import failures, twins
-from app.api.metrics import REQUESTS
+from app.api.metrics import REFUSED, REQUESTS
 from app.errors import BadInput, TwinproofError
 from app.logs import request_id
 from app.runs import sandboxes
+from app.runs.admission import Places
 from app.runs.sandboxes import Sandbox
 from app.runs.serving import TwinServer
 from app.settings import is_loopback
@@ -33,6 +34,7 @@ _PROXY_HEADERS = frozenset(
     {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via", "cf-connecting-ip"}
 )
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+)(:\d{1,5})?", re.IGNORECASE)
+_PROBES = ("/healthz", "/readyz", "/metrics")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
 _DEFAULT_HEADERS = {
     b"content-security-policy": b"default-src 'none'; frame-ancestors 'none'",
@@ -49,6 +51,7 @@ class Gateway:
         self.settings = backend.settings
         self.local = backend.settings.local
         self.twins = backend.part(TwinServer)
+        self.places = Places(backend.settings.requests_at_once, "API requests")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -65,10 +68,29 @@ class Gateway:
                     await twins.serve(self.twins, sandbox, request, receive, send)
                 return None
             limit = _body_limit(path, query, headers)
+            if counted := path not in _PROBES:
+                self.places.take()
         except TwinproofError as error:
             return await _refuse(send, error)
         scope["state"] = {**scope.get("state", {}), "base_url": origin, "address": _network_of(scope)}
-        return await self._application(scope, _limited(receive, limit), send)
+        if not counted:
+            return await self._application(scope, _limited(receive, limit), send)
+        try:
+            return await self._application(scope, self._stepping_aside(_limited(receive, limit)), send)
+        finally:
+            self.places.give_back()
+
+    def _stepping_aside(self, receive: Receive) -> Receive:
+        """A request holds no place while it waits for its caller, as a slow upload or an open stream does."""
+
+        async def aside() -> Message:
+            self.places.taken -= 1
+            try:
+                return await receive()
+            finally:
+                self.places.taken += 1
+
+        return aside
 
     def _origin(self, headers: dict[str, str], *, for_sandbox: bool) -> str:
         if self.settings.public_url:
@@ -127,7 +149,7 @@ class Gateway:
         route = getattr(scope.get("route"), "path", "unknown")
         method, seconds = scope["method"] if scope["method"] in _METHODS else "OTHER", time.perf_counter() - started
         REQUESTS.labels(method, route, status).observe(seconds)
-        if route not in ("/healthz", "/readyz", "/metrics"):
+        if route not in _PROBES:
             log.info(
                 "request", extra={"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
             )
@@ -175,6 +197,7 @@ def _limited(receive: Receive, limit: int) -> Receive:
 
 async def _refuse(send: Send, error: TwinproofError) -> None:
     status, headers, body = failures.describe(error)
+    REFUSED.labels(error.code).inc()
     # Providers' SDKs look for an `error` object.
     body["error"] = {"type": "twinproof_error", "code": error.code, "message": body["detail"]}
     await twins.respond(send, Response(status, headers | {"content-type": "application/json"}, orjson.dumps(body)))

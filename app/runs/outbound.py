@@ -10,7 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from app.errors import BadInput
-from app.settings import Settings
+from app.settings import Settings, networks
 from app.twin.wire import Response
 
 if TYPE_CHECKING:
@@ -62,6 +62,11 @@ class GuardedClient:
     @classmethod
     def for_server(cls, settings: Settings) -> "GuardedClient":
         return cls(allows=lambda address: True) if settings.local else cls()
+
+    @classmethod
+    def for_webhooks(cls, settings: Settings) -> "GuardedClient":
+        usual, named = cls.for_server(settings).allows, networks(settings.webhook_networks)
+        return cls(allows=lambda address: usual(address) or any(address in network for network in named))
 
     async def check(self, url: str) -> tuple["httpx.URL", list[str]]:
         target = _parsed(url)

@@ -29,7 +29,7 @@ _TURN_SECONDS = 10
 class Sender:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self.client = GuardedClient.for_server(backend.settings)
+        self.client = GuardedClient.for_webhooks(backend.settings)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._woken = asyncio.Event()
         self._turns: dict[asyncio.Task[None], str] = {}

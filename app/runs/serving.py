@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from app.accounts import quotas, tenants
 from app.runs import sandboxes
+from app.runs.admission import Places
 from app.runs.sandboxes import Sandbox
 from app.runs.sender import Sender
 from app.runs.specs import ID_PREFIX, Library
@@ -63,6 +64,7 @@ class TwinServer:
         self._bundled: dict[str, Provider] = {}
         self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._counters = backend.part(MinuteCounters)
+        self._places = Places(backend.settings.twin_calls_at_once, "sandbox calls")
         self._sender = backend.part(Sender)
         self._sqlite = LoopTransactions(backend.db) if backend.db.sqlite else None
 
@@ -75,11 +77,13 @@ class TwinServer:
         return self._recall(memo) or await self._look_up(memo, schema.sandboxes.c.key_digest, digests)
 
     async def handle(self, sandbox: Sandbox, request: Request) -> Response:
-        if self._hosted and not self._counters.take_in_hand(key := f"twin:{sandbox.tenant_id}"):
-            await asyncio.to_thread(quotas.limit_rate, self.backend, key, self.backend.settings.twin_calls_per_minute)
-        provider = self._bundled.get(sandbox.spec) or await asyncio.to_thread(self._load, sandbox.spec)
-        call = _Call(sandbox, provider, request, self.backend.settings if self._hosted else None)
+        settings, tenant_id = self.backend.settings, sandbox.tenant_id if self._hosted else ""
+        self._places.take(tenant_id)
         try:
+            if self._hosted and not self._counters.take_in_hand(key := f"twin:{tenant_id}"):
+                await asyncio.to_thread(quotas.limit_rate, self.backend, key, settings.twin_calls_per_minute)
+            provider = self._bundled.get(sandbox.spec) or await asyncio.to_thread(self._load, sandbox.spec)
+            call = _Call(sandbox, provider, request, settings if self._hosted else None)
             if self._sqlite:
                 response = await self._sqlite.run(sandbox.space, call.answer, call.unit)
             else:
@@ -88,6 +92,8 @@ class TwinServer:
                     response = await asyncio.to_thread(self._on_postgres, call)
         except SpaceGone:
             raise sandboxes.not_found(sandbox.id) from None
+        finally:
+            self._places.give_back(tenant_id)
         if call.due_at is not None and call.due_at <= time.time():
             self._sender.wake()
         return response
@@ -116,7 +122,11 @@ class TwinServer:
         return known.sandbox if known and known.until > time.time() else None
 
     async def _look_up(self, memo: str, column: Any, values: Sequence[str]) -> Sandbox | None:
-        found = await asyncio.to_thread(sandboxes.search, self.backend, column.in_(values), limit=1)
+        self._places.take()
+        try:
+            found = await asyncio.to_thread(sandboxes.search, self.backend, column.in_(values), limit=1)
+        finally:
+            self._places.give_back()
         if not found or found[0].expired:
             return None
         if len(self._known) >= _REMEMBERED:

@@ -44,7 +44,7 @@ def add_endpoint(context: Context, sandbox_id: str, url: str, events: Sequence[s
     """The address is checked now, to say so early, and again at every delivery. Call it from a plain thread."""
     sandbox = usable(context, sandbox_id)
     if not context.backend.settings.local:
-        asyncio.run(GuardedClient().check(url))
+        asyncio.run(GuardedClient.for_webhooks(context.backend.settings).check(url))
     with opened(context, sandbox) as live:
         if Webhooks not in live.twin.provider.stories:
             raise BadInput(cause="This twin sends no webhooks.", next_step="Read its ledger instead.")

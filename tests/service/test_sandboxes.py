@@ -126,6 +126,20 @@ def test_a_hosted_server_sends_nothing_to_loopback_however_the_url_got_in(hosted
     assert not seen
 
 
+@pytest.mark.parametrize(("networks", "sent"), [("10.0.0.0/8, 127.0.0.1", True), ("127.0.0.2,::1", False)])
+def test_an_operator_can_open_a_private_network_to_webhooks_alone(embedded, networks, sent):
+    settings = replace(embedded, webhook_networks=networks)
+    with serving(settings, hosted=True) as server, listening(lambda _: (200, {}, b"")) as (url, seen):
+        api = server.account("ada@example.com")
+        sandbox, path = make(api)
+        assert "non-public IP" in api.post("/api/sandboxes", json={"url": url}).json()["detail"]
+        assert api.post(f"{path}/webhooks", json={"url": url, "events": ["none"]}).is_success is sent
+        sdk(sandbox).webhook_endpoints.create({"url": url, "enabled_events": ["*"]})
+        sdk(sandbox).customers.create()
+        until(lambda: ok(api.get(f"{path}/deliveries"))[0]["attempts"])
+    assert len(seen) == sent
+
+
 def test_a_month_on_the_clock_renews_a_subscription(local):
     sandbox, path = make(local.client())
     twin = sdk(sandbox)

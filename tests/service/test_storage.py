@@ -111,7 +111,14 @@ def test_processes_share_a_rate_limit_through_redis_and_survive_without_it(store
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("PORT", "eighty"), ("PUBLIC_URL", "example.com"), ("DATABASE_URL", "mysql://user:pw@host/db")]
+    ("name", "value"),
+    [
+        ("REQUESTS_AT_ONCE", "0"),
+        ("WEBHOOK_NETWORKS", "office"),
+        ("PORT", "eighty"),
+        ("PUBLIC_URL", "example.com"),
+        ("DATABASE_URL", "mysql://user:pw@host/db"),
+    ],
 )
 def test_a_bad_setting_is_named(name, value):
     with pytest.raises(BadInput, match=f"TWINPROOF_{name}"):
