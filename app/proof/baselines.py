@@ -62,7 +62,7 @@ class Baseline:
 
     @property
     def steady(self) -> list[Effect]:
-        """What any further clean trial on this tree does."""
+        """What any further clean trial on this tree does. It may run one, so ask before starting your own."""
         return blur(self.again.effects, self.sample.effects)
 
 

@@ -138,5 +138,5 @@ def _on_others(old: Sample, new: Sample) -> list[Effect]:
         return [effect for effect in seen if effect.business and effect.whose == "other" and effect.kind == "changed"]
 
     known = {effect.place for effect in foreign(old)}
-    own = {effect.place for effect in old.effects}
+    own = {effect.place for effect in (*old.effects, *new.effects)}
     return [effect for effect in foreign(new) if effect.place in own - known]

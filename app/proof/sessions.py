@@ -27,6 +27,8 @@ class Sessions:
         except NotDriven:
             self._trial = Trial(lab, self._trial.journey).set_up(())
         self._trial.steps.clear()
+        if untried := [call.name for call in lab.plan.guarded[MOST_ROUTES:]]:
+            lab.caveat(f"Bad tokens were sent to {MOST_ROUTES} routes only, and not to {', '.join(untried)}.")
         for call in lab.plan.guarded[:MOST_ROUTES]:
             try:
                 anonymous = self._send(call, "", f"{call.name} with no token")

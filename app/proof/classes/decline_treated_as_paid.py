@@ -31,13 +31,14 @@ def probes(lab: Lab) -> Iterator[Probe]:
 
 def _charged_by_the_app(lab: Lab, scene: Scene, call: Call, card: Card) -> Outcome:
     payments, journey = lab.story(scene.provider, Payments), scene.journey
+    paid = lab.baselines[journey.name].steady
     trial = Trial(lab, journey).set_up(journey.actions[:-1])
     payments.treat_cards_as(card)
     try:
         step = trial.call(call, f"{call.name}, with a card that {_CARDS[card]}", injected=True)
     finally:
         payments.treat_cards_as("good")
-    paid, effects = lab.baselines[journey.name].steady, [*step.effects, answer(trial, call, step)]
+    effects = [*step.effects, answer(trial, call, step)]
     given = fulfilment(paid, effects, rows=False)
     local = [effect for effect in paid if effect.source != "provider"]
     if not given and worked(step.response) and not gap(local, effects).missing and not admits_failure(paid, effects):

@@ -1,6 +1,6 @@
 """What a customer holds follows from their subscription as it is now, not from how it got there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,6 +18,7 @@ from app.proof.trial import Trial
 from app.twin.stories import Subscriptions
 
 FIRST, MOST, LAST = 5, 8, 3
+_FOLLOWS = "set by the quantity"
 _MONEY = {"amount", "total", "paid", "price", "revenue", "cent", "spent", "mrr", "cost", "subtotal", "tax"}
 _CONSUMED = {"credit", "token", "balance", "minute", "point", "coin", "remaining"}
 _SEATS = {"seat", "license", "licence", "quantity", "qty", "member", "slot", "user"}
@@ -47,23 +48,23 @@ class _Purchases:
         """Not a test in itself: `controls` compares its figures between the trees."""
         names = self._entitlements()
         trial, state = self._buy(quantity)
-        if not names or not self._direct:
-            return None
-        return Outcome("unmeasured", "", trial.steps, {name: _figure(state, name) for name in names})
+        # Where the quantity can only be changed after buying, the old figure has the fault in it.
+        figures = {name: _figure(state, name) if self._direct else _FOLLOWS for name in names}
+        return Outcome("unmeasured", "", trial.steps, figures) if names else None
 
     def changes(self) -> Outcome | None:
         names = self._entitlements()
         trial, mark = self._start(FIRST)
-        started = end_state(trial.since(mark))
+        started = _holdings(trial, mark)
         states = {}
         for quantity in (MOST, LAST):
             self._set(trial, quantity, injected=True)
-            states[quantity] = end_state(trial.since(mark))
+            states[quantity] = _holdings(trial, mark)
         if not names:
             return suspect(trial, "Nothing that the app holds depends on the quantity.") if self._change.heard else None
         # A figure that stays as first bought, beside one that moves, is the record of that purchase.
         moving = [name for name in names if any(_figure(s, name) != _figure(started, name) for s in states.values())]
-        shown = [name for name in names if name.startswith("GET")]
+        shown = [name for name in names if _is_shown(name)]
         judged = moving + ([] if set(shown) & set(moving) else shown) if moving else names
         for quantity, state in reversed(states.items()):
             history = f"{FIRST}, {MOST}" + (f", {LAST}" if quantity == LAST else "")
@@ -81,7 +82,7 @@ class _Purchases:
         trial, mark = self._start(LAST)
         for event in trial.happen(renewal):
             trial.deliver(renewal.provider, event, injected=True)
-        return self._compare(trial, names, end_state(trial.since(mark)), LAST, "after a renewal")
+        return self._compare(trial, names, _holdings(trial, mark), LAST, "after a renewal")
 
     def _compare(self, trial: Trial, names: list[str], state: State, quantity: int, when: str) -> Outcome:
         expected = self._buy(quantity)[1]
@@ -104,14 +105,14 @@ class _Purchases:
         if 0 not in self._bought:
             # Whatever differs between two equal purchases is a serial number, not an entitlement.
             trial, mark = self._start(LAST)
-            self._bought[0] = trial, end_state(trial.since(mark))
+            self._bought[0] = trial, _holdings(trial, mark)
         steady = [name for name in rising or names if _value(self._bought[0][1], name) == _value(few, name)]
-        return sorted(steady, key=lambda name: not name.startswith("GET"))
+        return sorted(steady, key=lambda name: not _is_shown(name))
 
     def _buy(self, quantity: int) -> tuple[Trial, State]:
         if quantity not in self._bought:
             trial, mark = self._start(quantity)
-            self._bought[quantity] = trial, end_state(trial.since(mark))
+            self._bought[quantity] = trial, _holdings(trial, mark)
         return self._bought[quantity]
 
     def _start(self, quantity: int) -> tuple[Trial, Observation]:
@@ -141,6 +142,7 @@ class _Purchases:
 
 def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Control]:
     now = {probe.key: probe.outcome.figures for probe in after if probe.outcome}
+    yield from _still_follow(before, now)
     for probe in before:
         if not (probe.outcome and probe.title.startswith("Buying") and probe.outcome.figures):
             continue
@@ -150,11 +152,29 @@ def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Contro
         wrong = [
             f"{name} was {old} and is now {figures.get(name, 'gone')}"
             for name, old in probe.outcome.figures.items()
-            if figures.get(name) not in (old, quantity)
-            and (name in figures or name.startswith("GET") or old not in spare)
+            if figures.get(name) not in (old, quantity) and (name in figures or _is_shown(name) or old not in spare)
         ]
         detail = "; ".join(wrong or (f"{name} is {value}" for name, value in figures.items()))
         yield Control(title=f"{probe.title} gives what it gave before", intact=not wrong, detail=f"{detail}.")
+
+
+def _still_follow(before: Sequence[Probe], now: Mapping[str, Mapping[str, str]]) -> Iterator[Control]:
+    """A figure that drifted has not been fixed by freezing it at what was first bought."""
+    for probe in before:
+        journey, _, form = probe.key.rpartition(": ")
+        if form == "changes" and probe.outcome and probe.violated:
+            bought, judged = now.get(f"{journey}: buy {LAST}", {}), now.get(probe.key, {})
+            if frozen := [name for name in probe.outcome.figures if name in bought and judged and name not in judged]:
+                detail = f"{frozen[0]} now stays as first bought."
+                yield Control(title="A change of quantity still counts", intact=False, detail=detail)
+
+
+def _is_shown(name: str) -> bool:
+    return name.removeprefix(size_of("")).startswith("GET")
+
+
+def _holdings(trial: Trial, mark: Observation) -> State:
+    return end_state(trial.since(mark), inner_sizes=True)
 
 
 def _fields(place: str, names: list[str]) -> Iterator[str]:

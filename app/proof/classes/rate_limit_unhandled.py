@@ -35,6 +35,7 @@ def probes(lab: Lab) -> Iterator[Probe]:
 
 
 def _limit(act: Act, call: Outcall, fault: Fault) -> Outcome | None:
+    act.steady()
     staged = act.stage()
     trial = staged.trial
     mark = trial.mark()
@@ -68,14 +69,14 @@ def _after_a_retry(act: Act, staged: Staged, first: Step, mark: Observation) -> 
     """What is wrong once the limit has passed and the same request has been made again."""
     staged.trial.let_pass(RETRY_AFTER + 1)
     second = staged.perform(f"{act.name} again, once the limit has passed")
-    if not worked(second.response):
-        left = [effect for effect in state(first.effects) if effect.whose == "mine" or effect.source != "memory"]
-        by_the_app = all(call.response.ok for call in second.calls)
-        return f"trying again is answered {refusal(second.response)}" if left and by_the_app else None
     done = [call for step in (first, second) for call in step.calls if call.changed and is_weighty(call)]
     earlier = Counter(_gist(call) for call in first.calls if call.changed and is_weighty(call))
     if twice := [call for call in done[earlier.total() :] if _gist(call) in earlier]:
         return f"trying again repeats {len(twice)} of the {twice[0].noun}"
+    if not worked(second.response):
+        left = [effect for effect in state(first.effects) if effect.whose == "mine" or effect.source != "memory"]
+        by_the_app = all(call.response.ok for call in second.calls)
+        return f"trying again is answered {refusal(second.response)}" if left and by_the_app else None
     amounts = [e for e in act.steady() if e.delta and (e.whose == "mine" or e.delta < 0)]
     wrong = gap(amounts, staged.trial.since(mark)).missing
     return f"after trying again, this is not so: {describe(wrong)}" if wrong else None
@@ -86,4 +87,5 @@ def _gist(call: Outcall) -> str:
     return str([call.operation, *(params.get(name) for name in ("to", "To", "amount", "customer", "title"))])
 
 
-CLASS = FailureClass(probes, stage=1)
+# A back-off with jitter may outlast the limit on one try and not on the next.
+CLASS = FailureClass(probes, stage=1, racy=True)

@@ -15,7 +15,7 @@ from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.report import Control
 from app.proof.scenes import Scene
-from app.proof.trial import Trial
+from app.proof.trial import Step, Trial
 
 # The bad news, and the good news that it must not be confused with.
 _NEWS = {
@@ -50,13 +50,17 @@ def probes(lab: Lab) -> Iterator[Probe]:
 
 
 def _news(lab: Lab, scene: Scene) -> Outcome:
-    trial = Trial(lab, scene.journey).begin(scene)
-    mark = trial.mark()
-    for event in trial.happen(scene if scene.heard else replace(scene, types=None)):
-        trial.deliver(scene.provider, event, injected=True)
-    effects = trial.since(mark)
     benign = next((s for s in lab.plan.scenes if s.journey is scene.journey and s.name == _NEWS[scene.name]), None)
     usual = lab.baselines[benign.key].steady if benign and benign.key in lab.baselines else []
+    if lab.thorough and not scene.journey.shares_state:
+        Trial(lab, scene.journey).begin(scene)  # Someone whom the news is not about.
+    trial = Trial(lab, scene.journey).begin(scene)
+    mark = trial.mark()
+    events = trial.happen(scene if scene.heard else replace(scene, types=None))
+    steps = [trial.deliver(scene.provider, event, injected=True) for event in events]
+    if spilled := _on_others(steps):
+        return violated(trial, f"It changed other people's records too: {describe(spilled)}.", figures(spilled))
+    effects = trial.since(mark)
     growing = {effect.place for effect in usual if _grows(effect)}
     own = [
         e
@@ -84,6 +88,13 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
         # An app that sells a subscription has to end it. Whether it cares about other news is its own affair.
         outcome = (violated if scene.name == "cancellation" and not own else suspect)(trial, detail, totals)
     return replace(outcome, excuses=frozenset((scene.journey.name, effect.place) for effect in effects))
+
+
+def _on_others(steps: list[Step]) -> list[Effect]:
+    seen = [e for step in steps for e in step.seen if e.business and e.kind in ("changed", "removed")]
+    own = {(effect.place, effect.kind) for effect in seen if effect.whose == "mine" and "[*]" in effect.place}
+    stored = [effect for effect in seen if effect.source != "read-back"]
+    return [effect for effect in stored if effect.whose != "mine" and (effect.place, effect.kind) in own]
 
 
 def _grows(effect: Effect) -> bool:

@@ -38,6 +38,7 @@ def probes(lab: Lab) -> Iterator[Probe]:
 
 
 def _outage(lab: Lab, scene: Scene, expected: Step, kind: str, dependency: str, operation: str) -> Outcome:
+    blurred = steady_effects(lab, scene, expected)
     trial = Trial(lab, scene.journey).begin(scene)
     event = up_to(trial, scene, kind)
     mark = trial.mark()
@@ -51,7 +52,7 @@ def _outage(lab: Lab, scene: Scene, expected: Step, kind: str, dependency: str, 
     step = trial.act(f"Deliver {kind} while {dependency} is down", during_outage, injected=True)
     if not step.response.ok:
         trial.redeliver(scene.provider, event, f"The outage ends, and {kind} is delivered again")
-    steady = steady_effects(lab, scene, expected) if gap(expected.effects, trial.since(mark)) else expected.effects
+    steady = blurred if gap(expected.effects, trial.since(mark)) else expected.effects
     for seconds in _OWN_RETRIES:
         if gap(steady, trial.since(mark)).missing:
             trial.let_pass(seconds)

@@ -147,7 +147,7 @@ class Guesser:
         # A new order has a new id, but may be for the same thing.
         yield Own("reference" if identifies and nouns(f"{name} {context}") & vocabulary.ORDERS else "slug")
         yield from ids[:2]
-        yield from (1, 10) if not kind else ()
+        yield from (Own("quantity"), 1, 10) if not kind else ()
         yield from (f.template for f in self._facts if isinstance(f.template, Given) and f.leaf <= IDENTIFIERS)
         yield from (text for text in literals(self._code) if _SLUG.fullmatch(text))
 
@@ -202,6 +202,8 @@ def _numbers(schema: Mapping[str, Any], by_word: tuple[Any, ...]) -> Iterator[An
     for own, value in ((Own("quantity"), 2), (Own("amount"), 2000)):
         if own in by_word and low <= value <= high:
             yield own
+    if not by_word and not schema.get("default") and low <= 2 and high >= 8:
+        yield Own("quantity")  # Screens, desks, kegs: whatever it counts may be what is bought.
     yield from (int(value) for value in (schema.get("default") or 2, low, 100, high) if low <= value <= high)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from app.analysis.source import nouns
@@ -51,11 +52,16 @@ class Planner:
         targets = sorted((f for f in self._found if f.reaches_provider), key=lambda found: not found.purchase)
         for found in targets[:MOST_JOURNEYS]:
             if all(journey.name != found.action.name for journey in plan.journeys):
-                any(self._adopt(journey, found) for journey in self._journeys_to(found))
+                self._reach(found)
         plan.notes += [f"{found.action.name} was not driven: too many flows." for found in targets[MOST_JOURNEYS:]]
         for provider in dict.fromkeys(hook.provider for hook in plan.hooks):
             self._cover(provider)
         return plan
+
+    def _reach(self, target: Found) -> None:
+        ways, personal = list(self._journeys_to(target)), _writes_to_a_person(target)
+        if not any(self._adopt(way, target, personal=personal) for way in ways) and personal and _is_told_whom(target):
+            self._adopt(ways[0], target)
 
     def _journeys_to(self, target: Found) -> Iterator[Journey]:
         """The shortest way there first: what the target refers to, and signing in."""
@@ -71,7 +77,8 @@ class Planner:
         through = (other for other in self._found if other.action.id in direct)
         return found.action.id in direct or any(self._needed(found, other) for other in through)
 
-    def _adopt(self, journey: Journey, expected: Found | None = None) -> bool:
+    def _adopt(self, journey: Journey, expected: Found | None = None, *, personal: bool = False) -> bool:
+        """With `personal`, only if it ends in a message to its own subject, rather than to those of earlier trials."""
         trial = Trial(self._lab, journey)
         try:
             trial.set_up()
@@ -80,7 +87,7 @@ class Planner:
             return False
         subject, calls = trial.subject, trial.steps[-1].calls if trial.steps else []
         about_subject = any(subject.whose(call.recipients) == "mine" for call in calls)
-        if expected and (not calls or (_is_personal(expected) and not about_subject)):
+        if expected and (not calls or (personal and not about_subject)):
             return False
         self._plan.obstacles.pop(journey.name, None)
         self._plan.journeys.append(journey)
@@ -167,7 +174,7 @@ class Planner:
         for route in sorted(routes, key=lambda route: "{" not in route.path):
             if len(journey.reads) >= MOST_READ_BACKS or route.path in self._acting or is_late(route):
                 continue
-            if journey.target and journey.target.route is route:
+            if (journey.target and journey.target.route is route) or self._fulfils_on_sight(trial, route):
                 continue
             attempt, found = self.explorer.attempt(trial, route)
             values = list(leaves([attempt.call.path, attempt.call.query]))
@@ -178,6 +185,23 @@ class Planner:
                 self._note_row_readers(attempt.call)
                 journey.reads.append(attempt.call)
         trial.forget_observation()
+
+    def _fulfils_on_sight(self, trial: Trial, route: Route) -> bool:
+        """Whether it is the return URL and changes something, so that reading it would spoil what is observed."""
+
+        def return_url(of: Trial) -> str | None:
+            seller, purchase = of.journey.seller, of.subject.purchase
+            return self._lab.story(seller, Payments).return_url(purchase) if seller and purchase else None
+
+        if not _serves(route, trial, return_url(trial) or "/no return URL"):
+            return False
+        with suppress(NotDriven):
+            other = Trial(self._lab, replace(trial.journey, reads=[])).set_up()
+            visit = other.send("Return", lambda: other.performer.visit(return_url(other) or "/"))
+            if any(effect.delta != 1 or effect.whose == "mine" for effect in visit.effects):
+                self._acting.add(route.path)
+            trial.new_events(trial.journey.seller or "", skip=True)
+        return route.path in self._acting
 
     def _add_late_routes(self, trial: Trial, payment: Scene) -> None:
         """Routes that work once the purchase is paid: confirming it, refunding it, cancelling it."""
@@ -285,10 +309,12 @@ def _is_an_order(found: Found) -> bool:
     )
 
 
-def _is_personal(found: Found) -> bool:
-    """Whether it wrote to the subject without being told who they are, as a newsletter does."""
-    told = any(isinstance(leaf, Ref | Own | Given) and leaf != Own("text") for leaf in leaves(found.action.templates))
-    return not told and any(TAG.search(call.recipients) or PHONE.search(call.recipients) for call in found.calls)
+def _writes_to_a_person(found: Found) -> bool:
+    return any(TAG.search(call.recipients) or PHONE.search(call.recipients) for call in found.calls)
+
+
+def _is_told_whom(found: Found) -> bool:
+    return any(isinstance(leaf, Ref | Own | Given) and leaf != Own("text") for leaf in leaves(found.action.templates))
 
 
 def _names_purchase(call: Call) -> bool:

@@ -100,7 +100,7 @@ def _record_effect(source: str, change: Change, normal: Normaliser) -> Effect:
         or (names_event and bool(place & _RECEIVED))
         or (names_event and not substance and (len(fields) == 1 or not about_subject or "event" in place))
         or (not substance and bool(place & _RECEIVED))
-        or (not substance and not about_subject and not isinstance(record, dict))
+        or (not substance and not about_subject and not isinstance(record, dict) and source != "read-back")
         or ("cache" in place and source != "read-back")
         or (source == "memory" and bool(place & _COUNTERS) and not about_subject)
     )

@@ -1,5 +1,6 @@
 """The current values that a trial leaves behind, without the history of how it got there."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,8 +19,11 @@ class Value:
     was: str = "absent"
 
 
-def end_state(effects: Iterable[Effect]) -> dict[str, Value]:
-    """By label. A collection that gained several records is history, so only its size is kept."""
+def end_state(effects: Iterable[Effect], *, inner_sizes: bool = False) -> dict[str, Value]:
+    """By label. A collection that gained several records is history, so only its size is kept.
+
+    `inner_sizes` adds the length of each list inside a single new record.
+    """
     values: dict[str, Value] = {}
     records: dict[str, list[Effect]] = defaultdict(list)
     for effect in state(effects):
@@ -36,6 +40,9 @@ def end_state(effects: Iterable[Effect]) -> dict[str, Value]:
         for name, value in added[0].fields.items() if len(added) == 1 else ():
             if "[" not in name and _is_current(value):
                 values[f"{label(place)}.{name}".rstrip(".")] = Value(place, value, shown(value))
+            elif inner_sizes and (member := re.match(r"([^\[]+)\[(\d+)\]", name)):
+                inner, size = f"{place}.{member[1]}[*]", int(member[2]) + 1
+                values[size_of(inner)] = Value(inner, size, str(size))
     return values
 
 

@@ -24,7 +24,9 @@ _MAX_TEXT = 4000
 def is_random(word: str) -> bool:
     """Whether a run of letters, digits and underscores looks generated."""
     if word.isdigit():
-        return len(word) >= 10
+        return len(word) >= 8
+    if re.fullmatch(r"[a-f]+\d+|[A-F]+\d+", word) and len(word) >= 6:
+        return True
     for part in word.split("_"):
         if len(part) >= 6 and not part.isalpha() and not part.isdigit() and not re.fullmatch(r"[A-Za-z]+\d{1,3}", part):
             return True
