@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from app.proof.baselines import Sample, Series, answer, keep
+from app.proof.baselines import Baseline, Sample, Series, answer, keep
 from app.proof.drive.perform import NotDriven, refusal, worked
 from app.proof.drive.plan import Call, Journey
 from app.proof.lab import Lab
@@ -28,8 +28,8 @@ class Sessions:
             self._trial = Trial(lab, self._trial.journey).set_up(())
         self._trial.steps.clear()
         if untried := [call.name for call in lab.plan.guarded[MOST_ROUTES:]]:
-            lab.caveat(f"Bad tokens were sent to {MOST_ROUTES} routes only, and not to {', '.join(untried)}.")
-        for call in lab.plan.guarded[:MOST_ROUTES]:
+            lab.caveat(f"What a genuine token gets was not compared for {', '.join(untried)}.")
+        for call in lab.plan.guarded:
             try:
                 anonymous = self._send(call, "", f"{call.name} with no token")
             except NotDriven:
@@ -37,6 +37,9 @@ class Sessions:
             if not worked(anonymous.response):
                 self.guarded.append(call)
                 self._as_for_anyone |= {effect.place for effect in anonymous.effects}
+            key, title = f"{call.name}: no token", f"{call.name} refuses a request with no token"
+            failure = None if call in self.guarded else f"it answers one with {refusal(anonymous.response)}"
+            lab.baselines[key] = Baseline(title, "", Sample(failure=failure))
         keep(lab, "", self._genuine)
 
     def try_token(

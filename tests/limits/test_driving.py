@@ -40,12 +40,14 @@ def test_routes_journeys_and_pages(tmp_path, cache, monkeypatch):
     assert "Only 4 of the app's 5 routes" in str(found.notes) and "was not driven: too many flows" in str(found.notes)
 
 
-def test_routes_that_get_forged_tokens(cache, monkeypatch):
+def test_routes_whose_answers_to_a_genuine_token_are_compared(cache, monkeypatch):
     lower(monkeypatch, "app.proof.sessions.MOST_ROUTES", 1)
     with Bench(cache=cache, progress=Progress(), seed=1) as bench:
         (lab,) = bench.boot([bench.read(bench.copy(case_named("js-clerk-notes").app))])
         make_plan([lab], Manifest())
-        assert (len(lab.plan.guarded), len(Sessions(lab, "clerk").guarded)) == (2, 1)
+        assert len(Sessions(lab, "clerk").guarded) == 2
+        assert sum(key.endswith("genuine token") for key in lab.baselines) == 1
+        assert any(lab.plan.guarded[1].name in caveat for caveat in lab.caveats)
 
 
 def test_rewrites(cache, monkeypatch):

@@ -28,6 +28,8 @@ class Agents:
         self.loop, self.network, self.quiet = loop, network, quiet
         self.all: list[Agent] = []
         self.stacks: list[tuple[str, list[str]]] = []
+        self.overflowed = False
+        """An agent was dropped for a reply that was too long, so its process's memory is unseen."""
         self._asked = 0
         self._server = socket.socket(socket.AF_UNIX)
         self._server.bind(SOCKET)
@@ -60,6 +62,7 @@ class Agents:
         try:
             data = agent.peer.recv(1 << 18)
             agent.buffer += data
+            self.overflowed |= len(agent.buffer) > MAX_REPLY
             if not data or len(agent.buffer) > MAX_REPLY:
                 raise EOFError
             if b"\n" in data:

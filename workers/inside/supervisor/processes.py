@@ -44,6 +44,7 @@ def tasks() -> list[str]:
 class Processes:
     def __init__(self, loop: Loop, limits: Mapping[str, int], writable: Collection[str]) -> None:
         self.loop, self.limits, self.writable = loop, limits, writable
+        self._downloaded: int | None = None
         self.output = bytearray()
         self.statuses: dict[int, int | None] = {}
         self.vital: dict[int, str] = {}
@@ -113,7 +114,11 @@ class Processes:
         if any(usage.f_bavail < 16 or (usage.f_files and not usage.f_favail) for usage in map(os.statvfs, SCRATCH)):
             return "disk"
         if self.writable and time.monotonic() > self._folders_measured + 5:
-            used = sum(map(_folder_size, self.writable))
+            sizes = {folder: _folder_size(folder) for folder in self.writable}
+            # Earlier installs filled the shared cache, so only its growth counts.
+            if self._downloaded is None:
+                self._downloaded = sizes.get("/downloads", 0)
+            used = sum(sizes.values()) - self._downloaded
             self._folders_measured = time.monotonic()
             if used > self.limits["install_disk"]:
                 return "install_disk"

@@ -63,7 +63,9 @@ class State:
             for number in reply.get("databases", ()):
                 self._databases[f":memory:{in_memory or ''}"] = (agent, number)
                 in_memory += 1
-        if not self.agents.all:
+        if self.agents.overflowed:
+            gaps.append("The app's memory could not be read: one of its processes holds too much.")
+        elif not self.agents.all:
             gaps.append("The app's memory could not be read: no Python, Node or Deno process was found.")
         return merged
 
