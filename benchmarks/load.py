@@ -20,7 +20,7 @@ from app.tools.examples import BUG, FOLDER
 from benchmarks.driver import Connection
 from benchmarks.figures import Figure, amount, table
 from benchmarks.loading.tenants import MIX, Tally, Tenant, client, receive_webhooks
-from benchmarks.servers import SERVE, Started, resident_megabytes, scratch_stack, start
+from benchmarks.servers import SERVE, Started, cpu_seconds, resident_megabytes, scratch_stack, start
 from deploy.local_stack import Stack, free_port
 
 SHAPES = ("embedded", "production")
@@ -99,12 +99,12 @@ async def run(server: Started, tenants: list[Tenant], seconds: int) -> AsyncIter
     with closing(await Connection.open(port)) as connection:
         for tenant in tenants:
             await tenant.set_up(connection, f"http://127.0.0.1:{receiver.sockets[0].getsockname()[1]}")
-    tally, until = Tally(), time.monotonic() + seconds
+    tally, until, cpu = Tally(), time.monotonic() + seconds, cpu_seconds(server.pid)
     starts = range(0, seconds, SECONDS_BETWEEN_PROOFS)
     proofs = asyncio.gather(*(prove(port, tenants[turn % TENANTS], after) for turn, after in enumerate(starts)))
     clients = (client(port, tenants[number % TENANTS], number, until, tally) for number in range(CLIENTS))
     memory, *_ = await asyncio.gather(watch_memory(server.pid, seconds), *clients)
-    behind = unannounced(tenants)
+    behind, cpu = unannounced(tenants), cpu_seconds(server.pid) - cpu
     while unannounced(tenants) and time.monotonic() < until + PATIENCE_SECONDS:
         await asyncio.sleep(0.2)
     caught_up = max(0, time.monotonic() - until)
@@ -117,6 +117,7 @@ async def run(server: Started, tenants: list[Tenant], seconds: int) -> AsyncIter
 
     total = tally.statuses.total()
     yield Figure(name="Requests", value=total / seconds, unit="/s", beside=f"{total:,} in {seconds} s")
+    yield Figure(name="API's CPU for a request", value=cpu / total * 1000, unit="ms")
     for action in MIX:
         median, beside = spread(tally.seconds[action])
         yield Figure(name=f"Median {action}", value=median, unit="ms", beside=beside)
@@ -156,7 +157,7 @@ def main(seconds: int, shapes: tuple[str, ...]) -> None:
             server = start_shape(stack, shape)
             figures = uvloop.run(_collected(run(server, new_tenants(stack, TENANTS), seconds)))
             log = stack.services["api-1"].log.read_text().splitlines()
-            for line in [line for line in log if '"level": "info"' not in line][:10]:
+            for line in [line for line in log if '"level": "error"' in line][:10]:
                 click.echo(line[:2000], err=True)
         click.echo(f"\n{shape}\n{table(figures)}")
         missed |= any(figure.met is False for figure in figures)

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
-from weakref import WeakValueDictionary
 
 from app.accounts import quotas, tenants
 from app.runs import sandboxes
@@ -19,6 +18,7 @@ from app.storage import schema
 from app.storage.backend import Backend
 from app.storage.counters import MinuteCounters
 from app.storage.loop_transactions import LoopTransactions
+from app.storage.thread_transactions import ThreadTransactions
 from app.storage.twin_store import SpaceGone, SqlStore
 from app.twin.provider import Provider
 from app.twin.twin import Twin
@@ -62,11 +62,10 @@ class TwinServer:
         self._hosted = not backend.settings.local
         self._known: dict[str, _Known] = {}
         self._bundled: dict[str, Provider] = {}
-        self._turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._counters = backend.part(MinuteCounters)
         self._places = Places(backend.settings.twin_calls_at_once, "sandbox calls")
         self._sender = backend.part(Sender)
-        self._sqlite = LoopTransactions(backend.db) if backend.db.sqlite else None
+        self._transactions = (LoopTransactions if backend.db.sqlite else ThreadTransactions)(backend.db)
 
     async def by_id(self, sandbox_id: str) -> Sandbox | None:
         return self._recall(sandbox_id) or await self._look_up(sandbox_id, schema.sandboxes.c.id, [sandbox_id])
@@ -84,12 +83,7 @@ class TwinServer:
                 await asyncio.to_thread(quotas.limit_rate, self.backend, key, settings.twin_calls_per_minute)
             provider = self._bundled.get(sandbox.spec) or await asyncio.to_thread(self._load, sandbox.spec)
             call = _Call(sandbox, provider, request, settings if self._hosted else None)
-            if self._sqlite:
-                response = await self._sqlite.run(sandbox.space, call.answer, call.unit)
-            else:
-                # Callers of one busy sandbox wait here, not each on a thread and a connection that others need.
-                async with self._turns.setdefault(sandbox.space, asyncio.Lock()):
-                    response = await asyncio.to_thread(self._on_postgres, call)
+            response = await self._transactions.run(sandbox.space, call.answer, call.unit)
         except SpaceGone:
             raise sandboxes.not_found(sandbox.id) from None
         finally:
@@ -99,16 +93,7 @@ class TwinServer:
         return response
 
     def close(self) -> None:
-        if self._sqlite:
-            self._sqlite.close()
-
-    def _on_postgres(self, call: _Call) -> Response:
-        with self.backend.db.write() as connection:
-            store = SqlStore.within(connection, call.sandbox.space)
-            with call.unit(store) as opened:
-                response = call.answer(opened)
-            store.finish()
-        return response
+        self._transactions.close()
 
     def _load(self, spec: str) -> Provider:
         provider = self.backend.part(Library).load(spec).provider

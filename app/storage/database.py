@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import orjson
@@ -10,8 +10,10 @@ from sqlalchemy import Connection, Table, create_engine, event, exc, make_url
 
 from app.errors import BadInput
 from app.storage.errors import Unavailable
+from app.storage.turns import Turns
 
 BUSY_SECONDS = 20
+_POSTGRES_CONNECTIONS = 20
 
 
 class Database:
@@ -21,17 +23,24 @@ class Database:
         except exc.ArgumentError:
             raise _bad_url() from None
         self.sqlite = self.url.get_backend_name() == "sqlite"
+        self.turns = Turns(1 if self.sqlite else _POSTGRES_CONNECTIONS)
         if self.sqlite:
             options: dict[str, Any] = {"connect_args": {"timeout": BUSY_SECONDS}, "max_overflow": 60}
         elif self.url.get_backend_name() in ("postgres", "postgresql"):
             self.url = self.url.set(drivername="postgresql+psycopg")
             patience = {"connect_timeout": 5, "keepalives_idle": 15, "tcp_user_timeout": 15_000}
-            options = {"connect_args": patience, "pool_pre_ping": True, "pool_size": 10, "max_overflow": 10}
+            options = {
+                "connect_args": patience,
+                "pool_pre_ping": True,
+                "pool_size": _POSTGRES_CONNECTIONS,
+                "max_overflow": 0,
+            }
         else:
             raise _bad_url()
         self.engine = create_engine(
             self.url,
             pool_timeout=10,
+            pool_use_lifo=True,
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
@@ -50,7 +59,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with nullcontext() if self.sqlite else self.turns.held(BUSY_SECONDS), self.engine.connect() as connection:
                 yield connection
         except self._outages as error:
             raise unavailable(getattr(error, "orig", error)) from error
@@ -60,7 +69,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """One transaction. On SQLite it takes the write lock at once, so that what it reads stays true."""
-        with self.read() as connection:
+        with self.turns.held(BUSY_SECONDS) if self.sqlite else nullcontext(), self.read() as connection:
             if self.sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:

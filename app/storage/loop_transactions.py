@@ -8,16 +8,15 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext
 from typing import Any, NamedTuple, TypeVar
 
 from app.storage.checkpoints import Checkpoints
 from app.storage.database import BUSY_SECONDS, Database, prepare_sqlite, unavailable
-from app.storage.twin_store import SqlStore
+from app.storage.twin_store import SqlStore, Unit
 
 Result = TypeVar("Result")
-Unit = Callable[[SqlStore], AbstractContextManager[Any]]
-_MOST_IN_A_COMMIT = 32
+_MOST_IN_A_COMMIT = 128
 
 
 class _Call(NamedTuple):
@@ -29,7 +28,7 @@ class _Call(NamedTuple):
 
 
 class _Busy(Exception):
-    """Another connection holds the write lock."""
+    """Another process holds the write lock."""
 
 
 class LoopTransactions:
@@ -41,13 +40,14 @@ class LoopTransactions:
         self._checkpoints = Checkpoints(str(database.url.database))
         self._waiting: list[_Call] = []
         self._singly = 0
+        self._turns = database.turns
 
     def run(self, space: int, work: Callable[[Any], Result], unit: Unit = nullcontext) -> asyncio.Future[Result]:
         """`work` may be called twice, so it must change nothing but the store.
 
         It is given what `unit` makes of the store, which the calls to one space in one commit share.
         """
-        loop = asyncio.get_running_loop()
+        loop = self._loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._gather, 0, 0)
         self._waiting.append(_Call(space, work, unit, loop.create_future(), time.monotonic() + BUSY_SECONDS))
@@ -62,13 +62,22 @@ class LoopTransactions:
         count = len(self._waiting)
         still = still + 1 if count == seen else 0
         if still < 2 and count < _MOST_IN_A_COMMIT:
-            asyncio.get_running_loop().call_soon(self._gather, count, still)
+            self._loop.call_soon(self._gather, count, still)
         else:
             self._next_commit()
 
     def _next_commit(self) -> None:
-        calls = self._waiting[: 1 if self._singly else _MOST_IN_A_COMMIT]
-        loop = asyncio.get_running_loop()
+        if self._turns.take(self._on_turn):
+            self._use_turn()
+
+    def _on_turn(self) -> None:
+        try:
+            self._loop.call_soon_threadsafe(self._use_turn)
+        except RuntimeError:  # The loop has closed.
+            self._turns.pass_on()
+
+    def _use_turn(self) -> None:
+        calls, loop = self._waiting[: 1 if self._singly else _MOST_IN_A_COMMIT], self._loop
         try:
             outcomes = self._commit(calls)
         except _Busy:
@@ -81,6 +90,8 @@ class LoopTransactions:
                 loop.call_soon(self._next_commit)
                 return
             outcomes = [unavailable(error) if isinstance(error, sqlite3.OperationalError) else error]
+        finally:
+            self._turns.pass_on()
         self._singly = max(0, self._singly - 1)
         del self._waiting[: len(calls)]
         for call, outcome in zip(calls, outcomes, strict=True):

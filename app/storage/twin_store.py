@@ -1,7 +1,9 @@
 """A twin's store in SQL. Every call to a sandbox passes through here, so it speaks to the driver directly."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -12,6 +14,7 @@ from app.twin.world import STATE_ID, STATE_KIND
 
 _LAST_RANK = 2**63 - 1
 _KIND = itemgetter(1)
+_ROWS_IN_AN_INSERT = 8  # psycopg keeps the parsed form only of statements with at most 50 values.
 _COLUMNS = "SELECT id, rank, tags, data FROM twin_rows WHERE space = ? AND kind = ?"
 _OPEN = "SELECT state, size, due_at FROM twin_spaces WHERE space = ?"
 # Statistics describe the average sandbox, so for a large one the planner would read and sort a whole tag.
@@ -28,6 +31,11 @@ class SpaceGone(Exception):
 @cache
 def _for_postgres(sql: str) -> str:
     return sql.replace("?", "%s")
+
+
+@cache
+def _insert_of(target: str, rows: int, columns: int) -> str:
+    return f"INSERT INTO {target} VALUES " + ", ".join([f"({', '.join('?' * columns)})"] * rows)
 
 
 class SqlStore:
@@ -155,9 +163,17 @@ class SqlStore:
     def _insert_held(self) -> None:
         rows, tags, self._held_rows, self._held_tags = self._held_rows, self._held_tags, [], []
         if rows or tags:
-            self._each("INSERT INTO twin_rows (space, kind, rank, id, tags, data) VALUES (?, ?, ?, ?, ?, ?)", rows)
-            self._each("INSERT INTO twin_tags (space, kind, tag, rank) VALUES (?, ?, ?, ?)", tags)
+            self._insert("twin_rows (space, kind, rank, id, tags, data)", rows)
+            self._insert("twin_tags (space, kind, tag, rank)", tags)
         self._held_kinds.clear()
+
+    def _insert(self, target: str, rows: Sequence[tuple[Any, ...]]) -> None:
+        if self._sqlite and rows:
+            self._each(_insert_of(target, 1, len(rows[0])), rows)
+            return
+        for start in range(0, len(rows), _ROWS_IN_AN_INSERT):
+            some = rows[start : start + _ROWS_IN_AN_INSERT]
+            self._run(_insert_of(target, len(some), len(some[0])), list(chain.from_iterable(some)))
 
     def _run(self, sql: str, values: Any, *, many: bool = False) -> Any:
         if self._failure:
@@ -176,6 +192,10 @@ class SqlStore:
             self._run(sql, rows[0])
         elif rows:
             self._run(sql, rows, many=True)
+
+
+Unit = Callable[[SqlStore], AbstractContextManager[Any]]
+"""Opens what the calls to one space in one transaction work on."""
 
 
 def _row(kind: str, row_id: str | None, rank: int, tags: str, data: bytes) -> Row:

@@ -1,11 +1,16 @@
+import asyncio
+import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import httpx
 import pytest
 import stripe
 
+from app.runs.serving import TwinServer
 from app.tools import sandboxes
+from app.tools.context import Context
 from tests.service.harness import call, listening, ok, serving, until
 
 DAY = 86_400
@@ -49,6 +54,43 @@ def test_two_servers_make_one_object_for_one_idempotency_key_and_lose_no_write(s
             ids = list(pool.map(create, range(32)))
         assert len(set(ids)) == len(emails(sandbox)) == 8
         assert ok(second.client().get(f"{path}/ledger"))["total"] == 33
+
+
+def test_calls_that_share_a_commit_end_as_they_would_one_at_a_time(settings):
+    def shown(sandbox, path, api):
+        entries = ok(api.get(f"{path}/ledger"))["entries"]
+        events = [event["type"] for event in ok(api.get(f"{path}/events"))]
+        return [(entry["status"], entry["changed"], entry["replayed"]) for entry in entries], events, emails(sandbox)
+
+    def requests(twin):
+        def post(path, headers=None, **body):
+            request = twin.provider.client_request(twin.settings(), "POST", path, {}, body)
+            return replace(request, headers=request.headers | (headers or {}))
+
+        ada = f"/v1/customers/{json.loads(twin.handle(post('/v1/customers')).body)['id']}"
+        again = post("/v1/customers", {"idempotency-key": "k"}, email="bo@example.com")
+        return [
+            again,
+            post(ada, email="a@example.com"),
+            post(ada, email="bad"),
+            again,
+            post(ada, email="a@example.com"),
+        ]
+
+    async def send(twins, sandbox, sent, together):
+        calls = [twins.handle(sandbox, request) for request in sent]
+        return await asyncio.gather(*calls) if together else [await each for each in calls]
+
+    with serving(settings) as server, closing(TwinServer(server.backend)) as twins:
+        api, seen = server.client(), []
+        for together in (False, True):
+            sandbox, path = make(api)
+            owner = Context(server.backend)
+            with sandboxes.opened(owner, stored := sandboxes.usable(owner, sandbox["id"])) as live:
+                sent = requests(live.twin)
+            asyncio.run(send(twins, stored, sent, together))
+            seen.append(shown(sandbox, path, api))
+    assert seen[0] == seen[1] and seen[0][2] == ["bo@example.com", "a@example.com"]
 
 
 def test_seed_snapshot_restore_and_reset(settings):

@@ -18,7 +18,10 @@ from app.settings import Settings
 from app.storage import migrate, schema
 from app.storage.backend import Backend, discard_blobs, keep_blob
 from app.storage.counters import MinuteCounters
+from app.storage.errors import Unavailable
 from app.storage.loop_transactions import LoopTransactions
+from app.storage.thread_transactions import ThreadTransactions
+from app.storage.turns import Turns
 from app.storage.twin_store import SqlStore
 from app.tools import sandboxes
 from app.tools.context import Context
@@ -80,8 +83,8 @@ def test_the_sql_store_answers_as_the_memory_store_does(backend):
     check()
 
 
-def test_a_call_that_fails_takes_nothing_from_those_that_share_its_commit(embedded):
-    with closing(Backend.open(embedded)) as backend, closing(LoopTransactions(backend.db)) as transactions:
+def test_a_call_that_fails_takes_nothing_from_those_that_share_its_commit(backend):
+    with closing((LoopTransactions if backend.db.sqlite else ThreadTransactions)(backend.db)) as transactions:
         space = sandboxes.new_sandbox(Context(backend), "stripe").space
 
         def write(rank, store):
@@ -96,6 +99,20 @@ def test_a_call_that_fails_takes_nothing_from_those_that_share_its_commit(embedd
         with backend.db.write() as connection:
             rows = SqlStore.within(connection, space).page("k", None, after=None, descending=False, limit=9)
         assert [row.id for row in rows] == ["row0", "row2"]
+
+
+def test_turns_come_in_order_and_one_that_is_given_up_is_skipped():
+    turns, served = Turns(1), []
+    with turns.held(1):
+        assert not turns.take(lambda: served.append("first"))
+        with pytest.raises(Unavailable, match="busy"), turns.held(0.01):
+            served.append("impatient")
+        assert not turns.take(lambda: served.append("second"))
+    assert served == ["first"]
+    turns.pass_on()
+    assert served == ["first", "second"]
+    turns.pass_on()
+    assert [turns.take(print), turns.take(print)] == [True, False]
 
 
 def test_processes_share_a_rate_limit_through_redis_and_survive_without_it(stores, embedded, monkeypatch):

@@ -39,6 +39,8 @@ def command(host: str | None, port: int | None) -> None:
     logs.configure(verbose=not settings.local)
     if settings.workers and not settings.local and not settings.redis_url:
         announce_isolation(settings)
+    # The event loop gives up the interpreter at every read and write, and a busy thread keeps it for this long.
+    sys.setswitchinterval(0.0005)
     # Uvicorn shuts down gracefully, then raises the signal again. Exiting by exception lets the clean-up below run.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with listener, closing(Backend.open(settings)) as backend, scratch.own_folder():
