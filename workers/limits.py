@@ -1,5 +1,6 @@
 """What a container may use, and what to tell the user when an app passes it."""
 
+import re
 from dataclasses import dataclass
 
 from app.proof.ports import CannotRun
@@ -40,5 +41,13 @@ class Limits:
             ),
             "output": (f"The app printed more than {self.output // MB} MB.", "Look for a loop that logs."),
             "seconds": (f"The app ran for more than {self.seconds} s.", "Look for what makes its answers slow."),
-        }.get(kind, (f"{detail}.", "Read its last output, and fix what stops it."))
+        }.get(kind, _stopped(detail, output))
         return CannotRun(cause=cause, next_step=next_step, output=output)
+
+
+def _stopped(detail: str, output: str) -> tuple[str, str]:
+    errors = re.findall(r"^(?:[\w.]*(?:Error|Exception)\b[^:\n]{0,60}: .+)$", output, re.M)
+    cause = f"{detail}: {errors[-1].strip()[:200].rstrip('.')}." if errors else f"{detail}."
+    if "ERR_UNKNOWN_BUILTIN_MODULE" in output:
+        return cause, "The app needs a newer Node.js. Put one first on PATH."
+    return cause, "Read its last output, and fix what stops it."

@@ -11,6 +11,10 @@ _SCRIPT_IMPORT = re.compile(r"""(?:from|require\(|import\(?)\s*["'](?:npm:|jsr:|
 _HOST = re.compile(r"https?://([\w.-]+)")
 _PRICE = re.compile(r"\b(price_(?!data\b|ids?\b|cents\b)[A-Za-z0-9_]{3,}|pri_[a-z0-9_]{3,})\b")
 _PRODUCT = re.compile(r"\b(prod_[A-Za-z0-9_]{3,}|pro_[a-z0-9]{20,})\b")
+_VERIFIER = (
+    r"\b(?:construct_?[eE]vent\w*|verify_?[hH]eader|unmarshal|isSignatureValid|Webhook|Secret|createHmac"
+    r"|hmac\.(?:new|digest))"
+)
 _SIGNING_SECRET = re.compile(r"(whsec_[\w+/=-]+|pdl_ntfset_[\w+/=-]+)")
 
 
@@ -81,6 +85,13 @@ def prices_named(source: Source) -> list[str]:
 
 def products_named(source: Source) -> list[str]:
     return [text for text in source.literals if _PRODUCT.fullmatch(text)]
+
+
+def verifies_with(source: Source, variable: str) -> bool:
+    """Whether an environment variable, or a name that it is assigned to, is handed to a signature check."""
+    assigned = re.findall(rf"\b(\w+)(?:\s*:\s*\w+)?\s*[=:](?!=)[^\n=,]*\b{variable}\b", source.code)
+    names = "|".join(dict.fromkeys([variable, variable.lower(), *assigned]))
+    return bool(re.search(rf"{_VERIFIER}\((?:[^()]|\([^()]*\)?){{0,200}}?\b(?:{names})\b", source.code))
 
 
 def signing_secrets(source: Source) -> list[str]:

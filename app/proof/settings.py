@@ -217,7 +217,7 @@ class Settings:
 
     def _credential(self, variable: Variable, name: set[str]) -> str | None:
         owner = self._owner(variable.name)
-        if _is_signing(name):
+        if _is_signing(name) or self._is_used_to_verify(variable.name, owner):
             signer = owner or self._signer()
             return self._world.twin(signer).webhook_secret if signer else None
         owner = owner or self._by_generic_name(name)
@@ -236,6 +236,11 @@ class Settings:
         if name & {"environment", "env"} and not variable.has_default:
             return variable.example or "sandbox"
         return own["api_key"] if name & _SECRETS else None
+
+    def _is_used_to_verify(self, variable: str, owner: str | None) -> bool:
+        """Paddle's dashboard calls a webhook's secret its "secret key", which is what Stripe calls an API key."""
+        is_secret = owner is not None and bool(set(words(variable)) & _SECRETS) and "api" not in words(variable)
+        return is_secret and integration.verifies_with(self._survey.source, variable)
 
     def _names_the_owner(self) -> bool:
         """Whether a repository's owner has a variable of its own."""

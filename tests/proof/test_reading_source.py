@@ -82,3 +82,16 @@ def test_a_repository_carries_its_owner_unless_that_has_a_variable(tmp_path, mor
 def test_what_middleware_asks_for_is_tried_on_a_refused_route(middleware, expected):
     first = next(guards(middleware, {}, Guesser([], "", [], signed_in=False)))
     assert {name: options[0] for name, options in first.items()} == expected
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "paddle.webhooks.unmarshal(req.body.toString(), process.env.PADDLE_SECRET_KEY, signature)",
+        "const key = process.env.PADDLE_SECRET_KEY;\ncreateHmac('sha256', key)",
+    ],
+)
+def test_a_secret_that_checks_signatures_is_the_webhooks_whatever_its_name(tmp_path, use):
+    settings, world = environment(tmp_path, {"a.js": f"new Paddle(process.env.PADDLE_TOKEN);\n{use}"})
+    paddle = world.twin("paddle")
+    assert settings.env == {"PADDLE_TOKEN": paddle.api_key, "PADDLE_SECRET_KEY": paddle.webhook_secret}

@@ -12,7 +12,7 @@ from app.proof.drive.credentials import guards
 from app.proof.drive.facts import Fact
 from app.proof.drive.guess import Guesser
 from app.proof.drive.perform import NotDriven, refusal, worked
-from app.proof.drive.plan import Action, Call, Journey, Seed
+from app.proof.drive.plan import Action, Call, Journey, Ref, Seed
 from app.proof.drive.search import Attempt, Search
 from app.proof.drive.seeding import seeds_for
 from app.proof.effects.observe import content
@@ -94,7 +94,12 @@ class Explorer:
         return seeded
 
     def guesser(self, trial: Trial, code: str) -> Guesser:
-        known = facts.learned(trial.subject, self.actions) + self.given
+        def is_replayed(fact: Fact) -> bool:
+            """What a page showed is not known to the next subject, unless their journey opens that page."""
+            action = self.actions[fact.template.action] if isinstance(fact.template, Ref) else None
+            return not (isinstance(action, Call) and action.route.method == "GET") or action in trial.journey.actions
+
+        known = [*filter(is_replayed, facts.learned(trial.subject, self.actions)), *self.given]
         return Guesser(known, code, self.lab.settings.prices, signed_in=trial.subject.user_id is not None)
 
     def attempt(self, trial: Trial, route: Route) -> tuple[Attempt, Found]:

@@ -220,7 +220,9 @@ class Planner:
             named = nouns(route.purpose) & vocabulary.RETURNING and (
                 needs(attempt.call) or _names_purchase(attempt.call)
             )
-            if not nouns(route.purpose) & vocabulary.UNDOING and (looks_it_up or named):
+            done = " ".join(call.operation for call in found.calls if call.source == "provider" and call.changed)
+            undoes = nouns(f"{route.purpose} {done}") & (vocabulary.UNDOING | {"adjustment"})
+            if not undoes and (looks_it_up or named):
                 if not (journey.follows_return_url and route.method == "GET"):
                     journey.returns.append(attempt.call)
             elif found.reaches_provider and len(self._plan.journeys) < MOST_JOURNEYS:
