@@ -5,24 +5,23 @@ import hashlib
 import io
 import os
 import posixpath
-import re
 import shutil
 import tarfile
 import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, cast
+from typing import IO, cast
 
 from app.errors import BadInput
 from app.runs.credentials import live_credential
 from app.text import encoding_of
 from workers import trees
+from workers.tar_headers import GuardedMember, check_attributes, irregular
 
 MAX_PACKED_BYTES = 40 * 2**20
 MAX_EXPANDED_BYTES = 256 * 2**20
 MAX_MEMBERS = 20_000
 MAX_NAME_BYTES = 1024
-MAX_ATTRIBUTES = 100
 _CHUNK = 2**20
 _OVERLAP = 4096
 _LEAVE_OUT = "Leave out dependencies, build output and data, and upload it again."
@@ -90,40 +89,12 @@ def _members(archive: bytes) -> Iterator[tuple[str, tarfile.TarInfo, IO[bytes] |
         raise BadInput(cause=f"The archive is over the {MAX_PACKED_BYTES >> 20} MiB limit.", next_step=_LEAVE_OUT)
     layout = _Layout()
     try:
-        with tarfile.open(fileobj=cast(IO[bytes], _Expanding(archive)), mode="r:", tarinfo=_Member) as tar:
+        with tarfile.open(fileobj=cast(IO[bytes], _Expanding(archive)), mode="r:", tarinfo=GuardedMember) as tar:
             for member in tar:
                 name = layout.admit(member)
                 yield name, member, tar.extractfile(member) if member.isreg() else None
     except (tarfile.TarError, ValueError, RecursionError) as error:
         raise _unreadable() from error
-
-
-class _Member(tarfile.TarInfo):
-    """Keeps from tarfile the headers over which it takes unbounded time: before 3.11.10, even one long number."""
-
-    def _proc_member(self, archive: Any) -> Any:
-        if self.type == tarfile.GNUTYPE_SPARSE:
-            raise _irregular(self.name)
-        if len(archive.pax_headers) > MAX_ATTRIBUTES:
-            raise _too_many_attributes()
-        archive.fileobj.at_attributes = self.type in (tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE)
-        return super()._proc_member(archive)  # type: ignore[misc]
-
-
-def _check_attributes(block: bytes) -> None:
-    """The records of a pax header, each `LENGTH NAME=VALUE` and a line feed."""
-    if re.search(rb"(?<![0-9])[0-9]{256}", block):
-        raise _unreadable()
-    for _ in range(MAX_ATTRIBUTES + 1):
-        if not block.strip(b"\0"):
-            return
-        record = re.match(rb"([0-9]{1,7}) ([^=\n]+)=", block)
-        if not record or record.end() >= (length := int(record[1])) or block[length - 1 : length] != b"\n":
-            raise _unreadable()
-        if record[2].startswith(b"GNU.sparse."):
-            raise _irregular("A sparse file")
-        block = block[length:]
-    raise _too_many_attributes()
 
 
 class _Expanding:
@@ -146,7 +117,7 @@ class _Expanding:
             raise _unreadable() from error
         if self.at_attributes:
             self.at_attributes = False
-            _check_attributes(data)
+            check_attributes(data)
         return data
 
     def seek(self, position: int) -> None:
@@ -205,7 +176,7 @@ class _Layout:
                 raise _leaves_tree(name)
             return size
         if not member.isreg() or member.issparse() or member.size < 0:
-            raise _irregular(name)
+            raise irregular(name)
         if member.size > trees.MAX_FILE_BYTES:
             raise BadInput(
                 cause=f"{name} is over the {trees.MAX_FILE_BYTES >> 20} MiB limit for a file.", next_step=_LEAVE_OUT
@@ -231,17 +202,6 @@ def _scanning_codec(head: bytes) -> str:
 
 def _leaves_tree(name: str) -> BadInput:
     return BadInput(cause=f"{name[:200]!r} in the archive leads outside the project.", next_step="Leave it out.")
-
-
-def _irregular(name: str) -> BadInput:
-    return BadInput(cause=f"{name} is not a regular file, folder or link.", next_step="Leave it out.")
-
-
-def _too_many_attributes() -> BadInput:
-    return BadInput(
-        cause=f"A file in the archive has more than {MAX_ATTRIBUTES} extended attributes.",
-        next_step="Pack it again with `tar --no-xattrs`.",
-    )
 
 
 def _too_large() -> BadInput:

@@ -12,6 +12,7 @@ from app import providers
 from app.data import data_dir
 from app.errors import NotFound
 from app.flows.model import Scenario, Workflow
+from app.plain_yaml import SafeLoader
 from app.twin.provider import Provider
 
 Named = TypeVar("Named", Workflow, Scenario)
@@ -20,7 +21,7 @@ Named = TypeVar("Named", Workflow, Scenario)
 def _entries(file: Path, key: str) -> list[Any]:
     if not file.is_file():
         return []
-    return yaml.load(file.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))[key]
+    return yaml.load(file.read_bytes(), SafeLoader)[key]
 
 
 @cache

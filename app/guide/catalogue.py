@@ -9,6 +9,7 @@ import yaml
 
 from app.data import data_dir
 from app.errors import BadInput
+from app.plain_yaml import SafeLoader
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class ClassText:
 
 def read_spec(*path: str) -> Any:
     text = data_dir("specs").joinpath(*path).read_text(encoding="utf-8")
-    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    return yaml.load(text, SafeLoader)
 
 
 @cache

@@ -49,7 +49,7 @@ def _with_odd_value(data: bytes, random: Random) -> bytes | None:
     for load, dump in ((json.loads, json.dumps), (tomllib.loads, tomlkit.dumps)):
         try:
             document = load(data.decode())
-            slots = list(_slots(document))
+            slots = list(slots_of(document))
             (holder, key), (other, other_key) = random.choice(slots), random.choice(slots)
             value = json.loads(json.dumps(random.choice((other[other_key], *random.choices(ODD_VALUES, k=3)))))
             if isinstance(holder, dict) and random.random() < 0.3:
@@ -62,7 +62,7 @@ def _with_odd_value(data: bytes, random: Random) -> bytes | None:
     return None
 
 
-def _slots(node: Any) -> Iterator[tuple[Any, Any]]:
+def slots_of(node: Any) -> Iterator[tuple[Any, Any]]:
     for key in range(len(node)) if isinstance(node, list) else node if isinstance(node, dict) else ():
         yield node, key
-        yield from _slots(node[key])
+        yield from slots_of(node[key])

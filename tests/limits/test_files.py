@@ -93,7 +93,7 @@ def test_an_upload_is_refused_by_its_headers(monkeypatch):
 
 def test_a_files_attributes():
     member = tarfile.TarInfo("a")
-    member.pax_headers = {f"a{number}": "" for number in range(limit("workers.archives.MAX_ATTRIBUTES") + 1)}
+    member.pax_headers = {f"a{number}": "" for number in range(limit("workers.tar_headers.MAX_ATTRIBUTES") + 1)}
     with pytest.raises(BadInput, match="more than 100 extended attributes"):
         archives.inspect(gzip.compress(member.tobuf()[:-512]))
 
@@ -134,12 +134,15 @@ def test_a_spec():
     with pytest.raises(BadInput, match="20 MB cap"):
         specs.compile_spec(b"`" * (limit("app.runs.specs.MAX_SPEC_BYTES") + 1))
     with pytest.raises(BadInput, match="deeper than 128 levels"):
-        compile_spec(b"[" * (limit("app.openapi.reading.MAX_DEPTH") + 1))
+        compile_spec(b"[" * (limit("app.openapi.yaml_values.MAX_DEPTH") + 1))
 
 
 @pytest.mark.parametrize(
     ("name", "thousand"),
-    [("app.openapi.reading.MAX_VALUES", ["1"] * 1000), ("app.openapi.reading.MAX_ALIASED_CHARACTERS", ["x" * 1000])],
+    [
+        ("app.openapi.yaml_values.MAX_VALUES", ["1"] * 1000),
+        ("app.openapi.yaml_values.MAX_ALIASED_CHARACTERS", ["x" * 1000]),
+    ],
 )
 def test_a_specs_aliases_are_counted_and_never_expanded(name, thousand):
     spec = f"a: &a [{','.join(thousand)}]\nb: &b [{'*a,' * 1000}]\nc: [{'*b,' * (limit(name) // 10**6 + 1)}"

@@ -14,6 +14,7 @@ from app.flows.runner import run_workflow
 from app.openapi import compile_spec, reading
 from app.settings import Settings
 from app.twin.twin import Twin
+from benchmarks.fuzzing.damage import slots_of
 from tests.openapi.conformance import content_of, score, spec_files
 from tests.service.harness import ok, serving
 
@@ -143,17 +144,14 @@ def test_refusals_name_their_cause(content, cause):
         compile_spec(content.encode())
 
 
-def _slots(node):
-    for key in range(len(node)) if isinstance(node, list) else node if isinstance(node, dict) else ():
-        yield node, key
-        yield from _slots(node[key])
+AS_JSON = json.dumps(reading.read(TEXT.encode()))
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 10**6), st.sampled_from([None, True, -1, 1e300, "", "{", [], [[]], {}, {"$ref": "#/paths"}]))
 def test_a_damaged_spec_is_refused_or_served(position, junk):
-    document = json.loads(json.dumps(reading.read(TEXT.encode())))
-    slots = list(_slots(document))
+    document = json.loads(AS_JSON)
+    slots = list(slots_of(document))
     holder, key = slots[position % len(slots)]
     holder[key] = junk
     try:
