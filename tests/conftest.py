@@ -1,9 +1,22 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+QUICK = ("flows", "guide", "openapi", "parsers", "patch", "providers", "releases", "twin")
+
+
+def pytest_collection_modifyitems(items):
+    """Quick files run last, so that no worker is left alone with a slow one."""
+    items.sort(key=lambda item: item.path.parent.name in QUICK)
+
+
+def pytest_collection_finish():
+    """Every provider's SDK is imported by now. The collector would walk them all again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

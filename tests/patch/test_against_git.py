@@ -49,7 +49,7 @@ def git_diff(base, before, after, *options):
         environment = {"PATH": "/usr/bin:/bin:/usr/local/bin", "GIT_CONFIG_NOSYSTEM": "1"}
         return subprocess.run(command, cwd=base / folder, env=environment, check=True, capture_output=True).stdout
 
-    git("old", "init", "-q")
+    git("old", "init", "-q", "--template=")
     git("old", "add", "-A")
     old = git("old", "write-tree").decode().strip()
     git("new", "add", "-A")
