@@ -29,7 +29,7 @@ def score(case: Case, totals: Counter[str], seconds: list[float], *, verbose: bo
     with SHELF.open():
         own = case.prove(case.fix.read_bytes())
         wrong = [case.prove(diff.read_bytes()) for diff in case.wrong]
-    totals.update(fixes=1, proven=own.green_allowed, named=own.pattern == case.pattern, wrong=len(wrong))
+    totals.update(fixes=1, proven=int(own.green_allowed), named=int(own.pattern == case.pattern), wrong=len(wrong))
     totals["false green"] += sum(report.green_allowed for report in wrong)
     totals["unproven"] += sum(report.verdict == "unproven" for report in (own, *wrong))
     seconds.append(own.seconds)
@@ -53,13 +53,13 @@ def score_find(case: Case, totals: Counter[str]) -> str:
     if finding is None:
         return "NOT FOUND"
     located = finding.file == case.file and abs(finding.line - case.line) <= NEAR
-    totals.update(found=1, located=located)
+    totals.update(found=1, located=int(located))
     return f"found at {finding.file}:{finding.line}" + ("" if located else f", NOT NEAR {case.file}:{case.line}")
 
 
 def score_fix(case: Case, totals: Counter[str]) -> str:
     repair = fix(FixRequest(case.app, case.bug), cache=Settings.from_env().cache, progress=Progress())
-    totals.update(fixed=repair.report.green_allowed)
+    totals.update(fixed=int(repair.report.green_allowed))
     tried = ", ".join(f"{attempt.strategy} {attempt.verdict}" for attempt in repair.attempts)
     return f"fixed ({tried})" if repair.diff else f"NOT FIXED ({tried}): {repair.report.reason}"
 
@@ -71,7 +71,7 @@ def score_quiet(case: Case, totals: Counter[str]) -> str:
         copy_tree(case.app, tree)
         apply_diff(tree, case.fix.read_bytes())
         left = confirmed_in(tree)
-    totals.update(quiet=not left)
+    totals.update(quiet=int(not left))
     return "; ".join(f"STILL CONFIRMED {each.pattern}: {each.evidence}" for each in left) or "quiet once fixed"
 
 

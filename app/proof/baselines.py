@@ -70,8 +70,7 @@ Series = dict[str, tuple[str, Sample]]
 
 
 def record_baselines(lab: Lab) -> None:
-    if lab.used:
-        lab.boot()  # Both trees start from the same state, with nothing left of the planning.
+    lab.renew()  # Both trees start from the same state, with nothing left of the planning.
     _calibrate(lab)
     for journey in lab.plan.journeys:
         keep(lab, journey.name, partial(_journey_series, lab, journey))

@@ -33,6 +33,7 @@ class Lab:
     ) -> None:
         self.project, self.survey, self.world, self.settings = project, survey, world, settings
         self.progress = progress
+        world.remember()
         self.seed = seed
         self.rng = random.Random(seed)
         self.plan = Plan()
@@ -71,9 +72,16 @@ class Lab:
             self.booted = False
             self.app.close()
 
-    def start_over(self) -> None:
+    def renew(self) -> None:
+        """The app and its twins as they were before any trial."""
         if self.used:
+            self.close()
+            self.world.rewind()
+            self._memo.pop("price", None)
             self.boot()
+
+    def start_over(self) -> None:
+        self.renew()
         self.baselines, self.results, self.noise, self._memo = {}, {}, set(), {}
         self.in_depth = set()
 

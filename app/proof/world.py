@@ -14,6 +14,7 @@ import orjson
 from app import providers
 from app.proof.ports import Mail, Sql
 from app.twin.faults import Fault
+from app.twin.store import MemoryStore, Row
 from app.twin.twin import Twin
 from app.twin.wire import Request, Response
 
@@ -58,6 +59,7 @@ class World:
         self.unreached: set[str] = set()
         self.clock: Callable[[], float] = time.time
         self._twins: dict[str, Twin] = {}
+        self._start: dict[str, list[Row]] = {}
         self._lock = threading.RLock()
         self._down: set[str] = set()
         self._slow = False
@@ -68,6 +70,19 @@ class World:
                 provider = providers.load(name)
                 self._twins[name] = Twin.in_memory(provider, seed=_SEED, now=lambda: self.clock(), lenient=True)
             return self._twins[name]
+
+    def remember(self) -> None:
+        """The twins as they are now are what `rewind` goes back to."""
+        stores = {name: twin.store for name, twin in self._twins.items()}
+        self._start = {name: store.rows() for name, store in stores.items() if isinstance(store, MemoryStore)}
+
+    def rewind(self) -> None:
+        """Ids will be used again, so the app has to start afresh too."""
+        with self._lock:
+            self._twins = {
+                name: Twin(providers.load(name), MemoryStore(rows), now=lambda: self.clock())
+                for name, rows in self._start.items()
+            }
 
     def credentials(self) -> set[str]:
         return {secret for twin in self._twins.values() for secret in (twin.api_key, twin.webhook_secret)}

@@ -19,6 +19,7 @@ from app.twin.stories import Listings
 
 # Unequal, to tell a figure that grows with the items from one that grows with the requests.
 _FIRST_BATCHES = (2, 1, 3)
+_MANY = 100
 _LOOK_UPS = {"email", "email_address", "lookup_keys", "search"}
 
 
@@ -37,12 +38,13 @@ def probes(lab: Lab) -> Iterator[Probe]:
             params = call.params if isinstance(call.params, dict) else {}
             if not _LOOK_UPS & set(params) and _page_size(call) != 1 and lab.has_story(call.dependency, Listings):
                 title = f"{call.operation} has several pages ({act.name})"
-                yield Probe(f"{act.name}: {call.operation}", title, partial(_many_pages, act, call))
+                yield Probe(f"{act.name}: {call.operation}", title, partial(_many_pages, lab, act, call))
 
 
-def _many_pages(act: Act, call: Outcall) -> Outcome | None:
+def _many_pages(lab: Lab, act: Act, call: Outcall) -> Outcome | None:
+    lab.renew()  # Earlier trials have left more objects at the provider on one tree than on the other.
     staged = act.stage()
-    trial, lab = staged.trial, staged.trial.lab
+    trial = staged.trial
     listings = lab.story(call.dependency, Listings)
     asked = next((c for c in staged.perform(act.name).calls if c.operation == call.operation), None)
     if asked is None:
@@ -70,7 +72,9 @@ def _many_pages(act: Act, call: Outcall) -> Outcome | None:
     detail = f"Of {last.total} items the app fetched {last.fetched}"
     detail += f", and {short[0]} is {totals[short[0]]}, not {expected[short[0]]:g}." if short else "."
     # It may be looking for one item, or showing the latest few on purpose.
-    chose_a_size = 0 < _page_size(call) < listings.largest_page and not any("stored" in name for name in growth)
+    chose_a_size = 0 < _page_size(call) < min(listings.largest_page, _MANY) and not any(
+        "stored" in name for name in growth
+    )
     return suspect(trial, detail, totals) if not growth or chose_a_size else violated(trial, detail, totals, last.step)
 
 
