@@ -40,6 +40,7 @@ stack: .venv/.test
 	$(BIN)/python scripts/stack
 
 chaos: .venv/.test
+	$(BIN)/python -m benchmarks.crashes
 	$(BIN)/python -m benchmarks.chaos
 
 .venv/.run: pyproject.toml scripts/setup

@@ -9,7 +9,7 @@ import click
 
 from benchmarks.figures import Figure, table
 
-SECTIONS = ("proofs", "sandboxes", "startup", "growth")
+SECTIONS = ("startup", "sandboxes", "growth", "proofs")
 """Modules of this package, each with `figures() -> Iterator[Figure]`."""
 
 

@@ -1,6 +1,7 @@
 """Runs one job from its claim to its result."""
 
 import contextlib
+import errno
 import json
 import logging
 import tempfile
@@ -65,7 +66,12 @@ class Execution:
             if self.progress.stop.is_set():
                 raise Cancelled(cause=error.cause, next_step=error.next_step) from error
             return _failed(error.code, error.cause, error.next_step)
-        except Exception:
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                log.error("A job ran out of disk", extra={"job": self.job.id})
+                return _failed(
+                    "unavailable", "The worker's disk is full; nothing was proven.", "Submit it again later."
+                )
             log.exception("A job crashed", extra={"job": self.job.id})
             return _failed("internal", "Twinproof itself failed; nothing was proven.", f"Report job {self.job.id}.")
 

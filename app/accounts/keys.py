@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, func, select, update
@@ -12,6 +13,7 @@ from app.accounts.tenants import Tenant
 from app.errors import BadInput, NotFound
 from app.storage import schema
 from app.storage.database import Database
+from app.storage.errors import Unavailable
 from app.storage.schema import api_keys
 
 PREFIX = "fsk_"
@@ -73,6 +75,6 @@ def authenticate(database: Database, secret: str) -> Tenant:
         )
     key_id, last_used_at, *tenant = row
     if time.time() - (last_used_at or 0) > _LAST_USE_RESOLUTION:
-        with database.write() as connection:
+        with suppress(Unavailable), database.write() as connection:
             connection.execute(update(api_keys).where(api_keys.c.id == key_id).values(last_used_at=time.time()))
     return Tenant(*tenant)

@@ -99,7 +99,12 @@ def prepare_sqlite(connection: sqlite3.Connection) -> None:
 
 
 def unavailable(error: BaseException) -> Unavailable:
-    # SQLite's messages ("database or disk is full") help. Postgres's name internal hosts.
+    if getattr(error, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):
+        return Unavailable(
+            cause="The database can't be used now (database or disk is full).",
+            next_step="Make room on the disk that holds TWINPROOF_HOME. Nothing that was stored is lost.",
+        )
+    # SQLite's messages help. Postgres's name internal hosts.
     detail = f" ({error})" if isinstance(error, sqlite3.Error) else ""
     return Unavailable(cause=f"The database can't be used now{detail}.", next_step="Try again in a moment.")
 

@@ -6,6 +6,7 @@ import json
 import random
 import time
 from collections import Counter, defaultdict
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -108,20 +109,23 @@ class Tenant:
 
 async def client(port: int, tenant: Tenant, seed: int, until: float, tally: Tally) -> None:
     """Sends its next request as soon as the last is answered."""
-    chance, connection = random.Random(seed), await Connection.open(port)
-    while time.monotonic() < until:
-        (action,) = chance.choices(list(MIX), list(MIX.values()))
-        answer = await tenant.act(connection, action, chance)
-        tally.note(action, answer)
-        if answer.status != 200:
-            await asyncio.sleep(1)
-    connection.close()
+    chance = random.Random(seed)
+    with closing(await Connection.open(port)) as connection:
+        while time.monotonic() < until:
+            (action,) = chance.choices(list(MIX), list(MIX.values()))
+            answer = await tenant.act(connection, action, chance)
+            tally.note(action, answer)
+            if answer.status != 200:
+                await asyncio.sleep(1)
 
 
 async def receive_webhooks(tenants: list[Tenant]) -> asyncio.Server:
     async def receive(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        head = await reader.readuntil(b"\r\n\r\n")
-        body = await reader.readexactly(content_length(head))
+        try:
+            head = await reader.readuntil(b"\r\n\r\n")
+            body = await reader.readexactly(content_length(head))
+        except (asyncio.IncompleteReadError, ConnectionError):
+            return writer.close()
         tenant = next(each for each in tenants if each.sandbox and each.sandbox["id"].encode() in head)
         stamp = head.partition(b"stripe-signature: t=")[2].partition(b",")[0]
         signature = hmac.digest(tenant.sandbox["webhook_secret"].encode(), stamp + b"." + body, "sha256").hex()

@@ -1,11 +1,14 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 from sqlalchemy import update
 
 from app.runs import jobs, records, retention
 from app.storage import schema
+from app.storage.backend import Backend
 from app.tools import account
 from app.tools import jobs as tools
 from app.tools.context import Context
@@ -98,6 +101,14 @@ def test_a_job_that_keeps_killing_workers_ends_with_a_reason(backend, engine):
     Execution(backend, jobs.claim(backend)).run()
     assert result_of(backend, job_id).result["code"] == "interrupted"
     assert not engine.trees
+
+
+def test_a_job_whose_worker_has_no_room_ends_with_that_reason(embedded, monkeypatch):
+    monkeypatch.setattr("workers.kinds.prove.redacted_proof", lambda **_: Path("/dev/full").write_text("x"))
+    with closing(Backend.open(embedded)) as backend:
+        job_id = submit(backend, "ada@example.com", "one")
+        Execution(backend, jobs.claim(backend)).run()
+        assert "disk is full" in result_of(backend, job_id).result["cause"]
 
 
 def test_a_backlog_starves_nobody_and_no_job_is_claimed_twice(backend):

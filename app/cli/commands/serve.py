@@ -20,6 +20,7 @@ def command(host: str | None, port: int | None) -> None:
     from app.errors import BadInput
     from app.settings import Settings
     from app.storage.backend import Backend
+    from app.storage.errors import Unavailable
     from app.tools import account
     from app.tools.context import Context
     from workers import scratch
@@ -54,5 +55,9 @@ def command(host: str | None, port: int | None) -> None:
         )
         click.echo(f"Twinproof is at {settings.base_url}")
         if settings.local:
-            click.echo(f"One-time sign-in link: {account.sign_in_link(Context(backend, signed_in=True))}")
+            try:
+                click.echo(f"One-time sign-in link: {account.sign_in_link(Context(backend, signed_in=True))}")
+            except Unavailable as error:
+                # On a full disk, what is stored can still be read.
+                click.echo(f"There is no sign-in link. {error.cause} Run `twinproof keys link` later.", err=True)
         uvicorn.Server(config).run([listener])
