@@ -125,7 +125,8 @@ async def receive_webhooks(tenants: list[Tenant]) -> asyncio.Server:
             head = await reader.readuntil(b"\r\n\r\n")
             body = await reader.readexactly(content_length(head))
         except (asyncio.IncompleteReadError, ConnectionError):
-            return writer.close()
+            writer.close()
+            return
         tenant = next(each for each in tenants if each.sandbox and each.sandbox["id"].encode() in head)
         stamp = head.partition(b"stripe-signature: t=")[2].partition(b",")[0]
         signature = hmac.digest(tenant.sandbox["webhook_secret"].encode(), stamp + b"." + body, "sha256").hex()
