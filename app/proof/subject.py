@@ -10,7 +10,8 @@ from app.twin.stories import Event, Person, Purchase
 
 # Every subject's name, email and texts carry a tag, so that an effect shows whose it is.
 TAG = re.compile(r"zq[a-z]{8}", re.I)
-PHONE = re.compile(r"\+?1?202[2-9]\d{6}\b")
+# An app's example numbers are in the exchange 555, so no subject's is.
+PHONE = re.compile(r"\+?1?202[2-46-9]\d{6}\b")
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Subject:
     @classmethod
     def new(cls, rng: random.Random, number: int, given_name: str = "Robin") -> "Subject":
         tag = "zq" + "".join(rng.choices(string.ascii_lowercase, k=8))
-        phone = f"+1202{rng.randrange(2, 10)}{rng.randrange(100):02d}{number % 10000:04d}"
+        phone = f"+1202{rng.choice('2346789')}{rng.randrange(100):02d}{number % 10000:04d}"
         return cls(number, tag, Person(f"{given_name} {tag.title()}", f"robin.{tag}@example.com", phone))
 
     def whose(self, text: str) -> str:

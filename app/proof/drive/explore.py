@@ -12,12 +12,13 @@ from app.proof.drive.credentials import guards
 from app.proof.drive.facts import Fact
 from app.proof.drive.guess import Guesser
 from app.proof.drive.perform import NotDriven, refusal, worked
-from app.proof.drive.plan import Action, Call, Journey, Ref, Seed
+from app.proof.drive.plan import Action, Call, Journey, Ref, Seed, leaves
 from app.proof.drive.search import Attempt, Search
 from app.proof.drive.seeding import seeds_for
 from app.proof.effects.observe import content
 from app.proof.lab import Lab
 from app.proof.ports import Route
+from app.proof.subject import Subject
 from app.proof.trial import Trial
 from app.proof.world import Outcall
 from app.twin.stories import Identity
@@ -36,6 +37,8 @@ class Found:
     calls: list[Outcall]
     answer: object
     purchase: bool = False
+    personal: bool = False
+    """Its calls were about the subject."""
 
     @property
     def reaches_provider(self) -> bool:
@@ -114,7 +117,8 @@ class Explorer:
         self.actions[attempt.call.id] = attempt.call
         trial.forget_observation()
         bought = trial.subject.purchase is not None and (not purchase or purchase.id != trial.subject.purchase.id)
-        return attempt, Found(attempt.call, lab.world.calls[mark:], content(attempt.response), bought)
+        calls = lab.world.calls[mark:]
+        return attempt, Found(attempt.call, calls, content(attempt.response), bought, are_about(trial.subject, calls))
 
     def _drive(self, trial: Trial, waiting: list[Route], rounds: int = 3) -> Iterator[Found]:
         """Removes from `waiting` what works. A route is tried again once others have made what it may need."""
@@ -178,13 +182,23 @@ class Explorer:
 
     def _sends(self, route: Route) -> bool:
         """Whether it may work through a list that another route has yet to fill."""
-        return bool(re.search(r"\bfor\b|\.(map|forEach)\(", route.source)) and "{" not in route.path
+        return bool(re.search(r"\bfor\b|\.(map|forEach)\(", self.lab.code_of(route))) and "{" not in route.path
 
     def _priority(self, route: Route) -> tuple[int, int, int]:
         rank = 0 if vocabulary.is_sign_up(route.purpose) else 2 if vocabulary.is_sign_in(route.purpose) else 3
         if rank == 3 and _makes_account(route) and "{" not in route.path:
             rank = 1
         return rank, route.path.count("{"), not self._calls_out(route)
+
+
+def are_about(subject: Subject, calls: list[Outcall]) -> bool:
+    """Whether a message among them is to the subject or, where there is none, any of them holds an id of theirs."""
+    calls = [call for call in calls if call.source != "database"]
+    if addressed := [owner for call in calls if (owner := subject.whose(call.recipients))]:
+        return "mine" in addressed
+    made = {made for call in calls if call.changed for made in call.object_ids[:1]}
+    named = {str(leaf) for call in calls for leaf in (*leaves(call.params), *call.request.path.split("/"))}
+    return bool(named & subject.ids - made)
 
 
 def is_late(route: Route) -> bool:

@@ -134,7 +134,7 @@ class Guesser:
         known = self.matches(name, context)
         if (words(name)[-1:] == ["name"] and spelled & _CHOSEN) or not by_word:
             yield from sorted((m for m in known if isinstance(m, Given) or not by_word), key=_is_free)
-        yield from by_word
+        yield from by_word or ([Own("quantity")] if not kind and _counts(schema) else [])
         if "default" in schema and schema["default"] is not None:
             yield schema["default"]
         yield from known
@@ -185,7 +185,13 @@ class Guesser:
 
 def wanted(name: str, schema: Mapping[str, Any]) -> bool:
     """Whether to send a declared field: required ones, and optional ones that change what is bought or by whom."""
-    return name in schema.get("required", ()) or bool(nouns(name) & (_TELLING | {"id"}) and not nouns(name) & _SKIPPED)
+    telling = nouns(name) & (_TELLING | {"id"}) or _counts(schema["properties"][name])
+    return name in schema.get("required", ()) or bool(telling and not nouns(name) & _SKIPPED)
+
+
+def _counts(schema: Any) -> bool:
+    """A number that is one unless the client says otherwise."""
+    return isinstance(schema, Mapping) and type(schema.get("default")) is int and schema["default"] == 1
 
 
 def _plain(schema: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -202,7 +208,7 @@ def _numbers(schema: Mapping[str, Any], by_word: tuple[Any, ...]) -> Iterator[An
     for own, value in ((Own("quantity"), 2), (Own("amount"), 2000)):
         if own in by_word and low <= value <= high:
             yield own
-    if not by_word and not schema.get("default") and low <= 2 and high >= 8:
+    if not by_word and schema.get("default") in (None, 1) and low <= 2 and high >= 8:
         yield Own("quantity")  # Screens, desks, kegs: whatever it counts may be what is bought.
     yield from (int(value) for value in (schema.get("default") or 2, low, 100, high) if low <= value <= high)
 

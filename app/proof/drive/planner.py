@@ -9,14 +9,13 @@ from itertools import islice
 from app.analysis.source import nouns
 from app.proof import scenes
 from app.proof.drive import vocabulary
-from app.proof.drive.explore import Explorer, Found, is_late
+from app.proof.drive.explore import Explorer, Found, are_about, is_late
 from app.proof.drive.outside import outside_purchases
 from app.proof.drive.perform import NotDriven
-from app.proof.drive.plan import Action, Call, Given, Journey, Own, Plan, Play, Ref, Seed, leaves, needs
+from app.proof.drive.plan import Action, Call, Journey, Own, Plan, Play, Ref, Seed, leaves, needs
 from app.proof.lab import Lab
 from app.proof.ports import Route
 from app.proof.scenes import Scene
-from app.proof.subject import PHONE, TAG
 from app.proof.trial import Trial
 from app.twin.stories import Activity, Identity, Messages, Payments, StoryError
 
@@ -59,8 +58,8 @@ class Planner:
         return plan
 
     def _reach(self, target: Found) -> None:
-        ways, personal = list(self._journeys_to(target)), _writes_to_a_person(target)
-        if not any(self._adopt(way, target, personal=personal) for way in ways) and personal and _is_told_whom(target):
+        ways = list(self._journeys_to(target))
+        if not any(self._adopt(way, target, personal=target.personal) for way in ways) and target.personal:
             self._adopt(ways[0], target)
 
     def _journeys_to(self, target: Found) -> Iterator[Journey]:
@@ -78,7 +77,7 @@ class Planner:
         return found.action.id in direct or any(self._needed(found, other) for other in through)
 
     def _adopt(self, journey: Journey, expected: Found | None = None, *, personal: bool = False) -> bool:
-        """With `personal`, only if it ends in a message to its own subject, rather than to those of earlier trials."""
+        """With `personal`, its calls must be about its own subject: a batch job may find earlier ones."""
         trial = Trial(self._lab, journey)
         try:
             trial.set_up()
@@ -86,8 +85,7 @@ class Planner:
             self._plan.obstacles[journey.name] = str(error)
             return False
         subject, calls = trial.subject, trial.steps[-1].calls if trial.steps else []
-        about_subject = any(subject.whose(call.recipients) == "mine" for call in calls)
-        if expected and (not calls or (personal and not about_subject)):
+        if expected and (not calls or (personal and not are_about(subject, calls))):
             return False
         self._plan.obstacles.pop(journey.name, None)
         self._plan.journeys.append(journey)
@@ -309,14 +307,6 @@ def _is_an_order(found: Found) -> bool:
     return bool(
         nouns(name) & (vocabulary.ORDERS | {"item"}) or status & vocabulary.UNPAID or answer.get("paid") is False
     )
-
-
-def _writes_to_a_person(found: Found) -> bool:
-    return any(TAG.search(call.recipients) or PHONE.search(call.recipients) for call in found.calls)
-
-
-def _is_told_whom(found: Found) -> bool:
-    return any(isinstance(leaf, Ref | Own | Given) and leaf != Own("text") for leaf in leaves(found.action.templates))
 
 
 def _names_purchase(call: Call) -> bool:
