@@ -94,7 +94,7 @@ def quickrun(server: Started) -> Figure:
         value=ours.median_ms,
         unit="ms",
         at_most=20,
-        beside=f"an API call that reads one row {amount(floor.median_ms, 'ms')}",
+        beside=f"server CPU {amount(ours.cpu_us / 1000, 'ms')}; a list of one run {amount(floor.median_ms, 'ms')}",
     )
 
 

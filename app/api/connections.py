@@ -18,24 +18,34 @@ def transport_of(send: Send) -> Any:
     return getattr(getattr(send, "__self__", None), "transport", None)
 
 
-def join_next_writes(send: Send) -> None:
-    """Send the coming head and body as one packet. Each packet costs a tenth of a twin's whole answer."""
-    if isinstance(transport := transport_of(send), _Joining):
-        transport.held = b""
+async def send_whole(send: Send, status: int, lines: bytes, length: int | None, body: bytes) -> None:
+    """`lines` are checked header lines, each with its CRLF.
+
+    Uvicorn would check each again, and send head and body in two packets: together a fifth of a twin's whole answer.
+    """
+    headers = [] if length is None else [(b"content-length", b"%d" % length)]
+    if body and isinstance(transport := transport_of(send), _Joining):
+        transport.more_lines = lines
+    else:
+        headers += [line.partition(b": ")[::2] for line in lines.splitlines()]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
 
 
 class _Joining:
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport
         self.is_closing = transport.is_closing
-        self.held: bytes | None = None
+        self.more_lines: bytes | None = None
+        """Once set, the next write is a head. It gets these lines, and waits for its body."""
+        self._head = b""
 
     def write(self, data: bytes) -> None:
-        if self.held == b"":
-            self.held = data
+        if self.more_lines is None:
+            head, self._head = self._head, b""
+            self._transport.write(head + data)
         else:
-            held, self.held = self.held, None
-            self._transport.write(held + data if held else data)
+            self._head, self.more_lines = data[:-2] + self.more_lines + b"\r\n", None
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._transport, name)

@@ -1,6 +1,8 @@
 """Sandboxes as plain ASGI: at /sandbox/<id>, and at the provider's own paths for a caller that has only a key."""
 
 import asyncio
+import re
+from functools import lru_cache
 
 from starlette.types import Receive, Send
 
@@ -15,14 +17,16 @@ from app.twin.wire import Request, Response
 MAX_BODY_BYTES = 8 * 2**20
 _LONGEST_DELAY = 120
 # Tenants' content is served on our origin, so a browser must treat it as no origin's.
-_GUARDS = [
-    (b"content-security-policy", b"sandbox allow-forms; default-src 'none'; style-src 'unsafe-inline'; img-src data:"),
-    (b"x-content-type-options", b"nosniff"),
-    (b"referrer-policy", b"no-referrer"),
-]
+_GUARDS = (
+    "content-security-policy: sandbox allow-forms; default-src 'none'; style-src 'unsafe-inline'; img-src data:\r\n"
+    "x-content-type-options: nosniff\r\n"
+    "referrer-policy: no-referrer\r\n"
+)
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _NOT_FROM_A_TWIN = frozenset(
     {
         "set-cookie",
+        "connection",
         "content-length",
         "transfer-encoding",
         "content-security-policy",
@@ -72,18 +76,18 @@ async def read_body(receive: Receive) -> bytes | None:
 
 
 async def respond(send: Send, response: Response, *, head: bool = False) -> None:
-    headers = [
-        (name.encode(), value.encode("utf-8", "replace"))
-        for name, value in response.headers.items()
-        if name not in _NOT_FROM_A_TWIN and value.isprintable()
-    ]
-    bodiless = response.status in (204, 304)
-    if not bodiless:
-        headers.append((b"content-length", b"%d" % len(response.body)))
-    if body := b"" if head or bodiless else response.body:
-        connections.join_next_writes(send)
-    await send({"type": "http.response.start", "status": response.status, "headers": headers + _GUARDS})
-    await send({"type": "http.response.body", "body": body})
+    lines = _GUARDS
+    for name, value in response.headers.items():
+        if _may_send(name) and value.isprintable():
+            lines += f"{name}: {value}\r\n"
+    length = None if response.status in (204, 304) else len(response.body)
+    body = response.body if length and not head else b""
+    await connections.send_whole(send, response.status, lines.encode("utf-8", "replace"), length, body)
+
+
+@lru_cache(maxsize=256)
+def _may_send(name: str) -> bool:
+    return name.lower() not in _NOT_FROM_A_TWIN and _HEADER_NAME.fullmatch(name) is not None
 
 
 async def _caller_leaves(receive: Receive, seconds: float) -> bool:

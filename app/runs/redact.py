@@ -51,6 +51,7 @@ class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         values = {form for secret in secrets if _worth_hiding(secret.strip()) for form in _spellings(secret.strip())}
         self._known = sorted(values, key=len, reverse=True)
+        self._shortest = len(self._known[-1]) if values else 0
         self._done: dict[str, str] = {}
 
     def text(self, text: str) -> str:
@@ -61,7 +62,7 @@ class Redactor:
     def _masked(self, text: str) -> str:
         if len(text) < _SHORTEST:
             return text
-        for value in self._known:
+        for value in self._known if len(text) >= self._shortest else ():
             if value in text and len(value) >= 8:
                 text = text.replace(value, MASK)
             elif value in text:

@@ -186,8 +186,10 @@ class Objects:
         return self.store.count(kind.name, tag)
 
     def flush(self) -> None:
-        self._serialise()
-        self._write()
+        if self._dirty:
+            self._serialise()
+        if self._unwritten:
+            self._write()
 
     def let_go(self) -> None:
         """Keep the changes and drop the loaded objects, so that what follows in the unit sees only what was saved."""

@@ -95,6 +95,10 @@ class Api:
 def _walk(
     node: _Node, method: str, segments: list[str], values: tuple[str, ...]
 ) -> tuple[Operation, tuple[str, ...]] | None:
+    while len(segments) > 1 and not (node.open or node.rest):
+        if (child := node.fixed.get(segments[0])) is None:
+            return None
+        node, segments = child, segments[1:]
     if not segments:
         return (node.operations[method], values) if method in node.operations else None
     segment = segments[0]

@@ -111,7 +111,8 @@ class World(Objects):
         self.changed.clear()
 
     def take_changed(self) -> list[str]:
-        self._serialise()
+        if self._dirty:
+            self._serialise()
         changed = list(self.changed)
         self.changed.clear()
         return changed

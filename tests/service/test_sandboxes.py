@@ -11,6 +11,7 @@ import stripe
 from app.runs.serving import TwinServer
 from app.tools import sandboxes
 from app.tools.context import Context
+from app.twin.wire import Response
 from tests.service.harness import call, listening, ok, serving, until
 
 DAY = 86_400
@@ -242,6 +243,18 @@ def test_a_twins_answers_are_sandboxed_and_it_never_sees_a_cookie(local):
     headers = call(sandbox, "GET", "/v1/customers", headers={"cookie": "twinproof_session=secret"}).headers
     assert headers["content-security-policy"].startswith("sandbox") and headers["x-content-type-options"] == "nosniff"
     assert "twinproof_session" not in local.client().get(f"{path}/ledger").text
+
+
+@pytest.mark.parametrize(("method", "status", "body"), [("GET", 200, b"{}"), ("HEAD", 200, b""), ("GET", 204, b"")])
+def test_a_twins_headers_arrive_whole_and_cannot_forge_others(local, monkeypatch, method, status, body):
+    given = {"x-kept": "a: é", "x-split": "a\r\nx-forged: 1", "x-forged: 1\r\nx": "b", "Set-Cookie": "a=b"}
+    monkeypatch.setattr("app.twin.twin.dispatch", lambda *_: Response(status, given, b"{}"))
+    sandbox, _ = make(api := local.client())
+    for _ in range(2):
+        answer = api.request(method, f"/sandbox/{sandbox['id']}/")
+        assert (answer.status_code, answer.content, answer.headers["x-kept"]) == (status, body, "a: é")
+        assert answer.headers["x-content-type-options"] == "nosniff"
+        assert not {"x-split", "x-forged", "set-cookie"} & set(answer.headers)
 
 
 def test_a_full_sandbox_says_so_until_it_is_reset(embedded):

@@ -101,7 +101,10 @@ class Stripe(Provider):
         }
 
     def authenticate(self, w: World, operation: Operation | None) -> None:
-        if operation is None or self.presented_key(w.request) != w.settings["publishable_key"]:
+        key, settings = self.presented_key(w.request), w.settings
+        if key and key == settings["api_key"] != settings["publishable_key"]:
+            return
+        if operation is None or key != settings["publishable_key"]:
             super().authenticate(w, operation)
             return
         request = w.request
@@ -119,6 +122,8 @@ class Stripe(Provider):
             raise base.refuse(
                 "Invalid request (check that your POST content type is application/x-www-form-urlencoded)."
             )
+        if not (request.query or request.body):
+            return Params({}, brackets=True)
         values = forms.decode(f"{request.query}&{request.body.decode(errors='replace')}")
         if values and (unknown := values.keys() - _parameters()[operation.name]):
             name = min(unknown)
@@ -137,14 +142,16 @@ class Stripe(Provider):
     def present(self, w: World, operation: Operation, params: Params, result: Any) -> Any:
         version = shapes.caller_version(w)
         shown = shapes.render(w, result, version)
-        for path in params.texts("expand"):
+        for path in params.texts("expand") if "expand" in params.values else ():
             shown = shapes.Expander(w, version).expand(shown, result, path)
         return shown
 
     def respond(self, w: World, status: int, body: Any) -> Response:
         version = shapes.caller_version(w)
         headers = {"content-type": "application/json", "request-id": base.request_id(w)}
-        headers["stripe-version"] = version if _VERSION.fullmatch(version) else shapes.NEWEST
+        headers["stripe-version"] = (
+            version if version == shapes.NEWEST or _VERSION.fullmatch(version) else shapes.NEWEST
+        )
         if key := w.request.headers.get("idempotency-key"):
             headers["idempotency-key"] = key
         return Response(status, headers, orjson.dumps(body, option=orjson.OPT_INDENT_2))

@@ -1,6 +1,7 @@
 """Turns a stored object into what one API version shows, and expands references."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from app.providers.stripe import base
@@ -89,10 +90,9 @@ def render(w: World, value: Json, version: str) -> Json:
     kind = value.get("object", "")
     if kind in ("list", "search_result"):
         return value | {"data": [render(w, item, version) for item in value["data"]]}
-    hidden: frozenset[str] = frozenset()
-    if change := _HIDDEN.get(kind):
-        hidden = change[1] if version >= change[0] else change[2]
-    shown = {name: field for name, field in value.items() if name[0] != "_" and name not in hidden}
+    shown = value.copy()
+    for name in _unshown(kind, version[:10], tuple(value)):
+        del shown[name]
     for name in _EMBEDDED.get(kind, ()):
         if isinstance(shown.get(name), dict):
             shown[name] = render(w, shown[name], version)
@@ -100,6 +100,14 @@ def render(w: World, value: Json, version: str) -> Json:
         name = "charges" if kind == "payment_intent" else "refunds"
         shown[name] = render(w, _INCLUDABLE[kind, name](w, value), version)
     return shown
+
+
+@lru_cache(maxsize=1024)
+def _unshown(kind: str, version: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    hidden: frozenset[str] = frozenset()
+    if change := _HIDDEN.get(kind):
+        hidden = change[1] if version >= change[0] else change[2]
+    return tuple(name for name in names if name[0] == "_" or name in hidden)
 
 
 def _counted(url: str, data: list[Json]) -> Json:
