@@ -18,8 +18,8 @@ SEATS = """$express
 });"""
 
 
-def diffs_for(inspection, rule):
-    found = [each for each in inspection.suspicions if each.rule == rule]
+def diffs_for(inspection, rule, topic=None):
+    found = [each for each in inspection.suspicions if each.rule == rule and topic in (None, each.topic)]
     return [candidate.diff for candidate in rewrites.candidates(inspection.app, found[:1])]
 
 
@@ -32,7 +32,7 @@ def test_a_fault_is_seen_and_rewritten_however_it_is_written(tmp_path, idiom):
     inspection = inspected(tmp_path, idiom["files"])
     sign, wanted = ("+", idiom["adds"]) if "adds" in idiom else ("-", idiom["removes"])
 
-    diffs = diffs_for(inspection, idiom["rule"])
+    diffs = diffs_for(inspection, idiom["rule"], idiom.get("topic"))
 
     fitting = [diff for diff in diffs if any(line[:1] == sign and wanted in line for line in diff.splitlines())]
     assert fitting, diffs

@@ -13,11 +13,15 @@ from app.analysis.rules.suspicion import LIKELY, App, Suspicion
 for _module in (
     "claims",
     "events",
+    "models",
     "delivery",
     "signatures",
     "bodies",
+    "admission",
     "ordering",
+    "times",
     "state",
+    "news",
     "payments",
     "requests",
     "paging",
@@ -52,7 +56,8 @@ def _diff(app: App, rewriter: Rewriter, places: Sequence[Suspicion]) -> str:
     patch, wanted = Patch(app), signature(rewriter).parameters
     try:
         for found in places:
-            rewriter(patch, found.node, **{name: part for name, part in found.parts.items() if name in wanted})
+            parts = found.parts | {"topic": found.topic}
+            rewriter(patch, found.node, **{name: part for name, part in parts.items() if name in wanted})
         return patch.diff()
     except DoesNotFit:
         return ""

@@ -4,6 +4,7 @@ from app.analysis.rewrites import idioms
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.rules.signatures import RAW_BODY
+from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook
 from app.analysis.syntax.node import Node, first
 
@@ -59,7 +60,8 @@ def mount_before_the_parser(patch: Patch, parser: Node, hook: Hook, mount: Node)
 @rewrite("raw_body", "parsed_before_verifying")
 def raw_before_the_parser(patch: Patch, parser: Node, hook: Hook, mount: Node) -> None:
     """Read the webhook's body as bytes before the JSON parser can take it."""
-    use = parser.child(0)
+    use = need(first(each for each in parser.calls(r"\.use$") if each.arg(0).is_call(r"\.json$")))
+    need(use is parser.child(0))
     prefix = "" if hook.handler in mount else mount.child(0).arg(0).value
     path = (prefix + hook.route.path).rstrip("/")
     patch.before(
@@ -73,7 +75,7 @@ def raw_before_the_parser(patch: Patch, parser: Node, hook: Hook, mount: Node) -
 @rewrite("raw_body", "reserialised_body")
 def verify_the_raw_body(patch: Patch, call: Node, hook: Hook) -> None:
     """Check the signature against the bytes that came, unchanged."""
-    if not call.is_call("stringify$|dumps$"):
+    if not call.is_call("stringify$|dumps$|dump_json$"):
         patch.sub(call, r"(?<=[\"'])(ascii|latin.?1|binary|iso-8859-1)", "utf-8")
         return
     body = raw_body(patch, hook)
@@ -93,6 +95,27 @@ def verify_the_raw_body(patch: Patch, call: Node, hook: Hook) -> None:
     for caller in patch.program.callers(call.function):
         if not patch.program.flows(caller.arg(index), RAW_BODY):
             patch.replace(caller.arg(index), body)
+
+
+@rewrite("raw_body", "parsed_body_verified")
+def hand_over_the_bytes(patch: Patch, body: Node, hook: Hook) -> None:
+    """Give the verifier the bytes that came."""
+    need(body.function is hook.handler)
+    value = patch.program.value(body)
+    if parser := first(hook.route.declaration.calls(r"(express|bodyParser)\.json$")):
+        patch.replace(parser, f'{parser.receiver.text}.raw({{ type: "application/json" }})')
+    elif value.is_call(r"\.json$") and not value.python and len(effects.uses(value.bound)) < 2:
+        patch.sub(value.target, "json$", "text")
+    else:
+        patch.replace(body, raw_body(patch, hook))
+
+
+@rewrite("public_url", "address_without_its_query")
+def whole_address(patch: Patch, part: Node) -> None:
+    """Check the signature against the whole URL, with its query."""
+    whole = {"base_url": "url", "path": 'full_path.rstrip("?")'}.get(part.key) if part.python else "originalUrl"
+    django = part.python and part.module.root.says(r"\bdjango\b")
+    patch.replace(part, f"{part.receiver.text}.{'get_full_path()' if django else whole}")
 
 
 @rewrite("public_url", "address_behind_a_proxy")

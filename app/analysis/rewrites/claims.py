@@ -2,10 +2,10 @@
 
 import re
 
-from app.analysis.rewrites import idioms, sql
+from app.analysis.rewrites import gates, idioms, sql
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need
-from app.analysis.rewrites.schema import add_to_schema, like
+from app.analysis.rewrites.schema import add_to_schema, columns_of, extended, like
 from app.analysis.rules.delivery import DONE, markers, repeatable
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook
@@ -13,7 +13,7 @@ from app.analysis.syntax.node import Node, at, first
 
 REPEATS = ("unguarded_effect", "check_then_act")
 _PROVIDER_ID = r"(session|event|intent|payment|invoice|transaction|charge|checkout|delivery|message|svix)_?s?id$|^sid$"
-_SETS_DONE = rf"(?i)\bset\b.*?\b(\w+)\s*=\s*('(?:{DONE}|active)').*\bwhere\b"
+_CONSTANT = r"(?i)\b(\w+)\s*=\s*('[\w ]+'|1\b|true|now\(\)|current_timestamp|datetime\('now'\))"
 
 
 @rewrite("stable_key", "unstable_event_key")
@@ -31,7 +31,14 @@ def longer_memory(patch: Patch, seconds: Node) -> None:
 @rewrite("unique_constraint", "claim_ignored")
 def read_the_claim(patch: Patch, insert: Node) -> None:
     """Stop when the insert finds that its row is already there."""
-    sql.stop_unless_changed(patch, insert, "inserted")
+    _count(patch, insert, effects.sql_of(patch.program, insert), "", "inserted")
+
+
+def _count(patch: Patch, write: Node, text: Node, clause: str, name: str) -> None:
+    returns = sql.counts_itself(patch, write) or text.says("returning")
+    if clause := f"{clause} {like(text.value, 'RETURNING 1') * (not returns)}".strip():
+        patch.sub(text, *extended(text, clause))
+    sql.stop_unless_changed(patch, write, name)
 
 
 def sql_writes(patch: Patch, hook: Hook, near: Node) -> list[tuple[Node, Node]]:
@@ -45,57 +52,56 @@ def earlier_work(patch: Patch, hook: Hook, write: Node) -> list[Node]:
     return [each for each in siblings if patch.program.leads_to(each, repeatable(hook))]
 
 
-def _claim_with(patch: Patch, hook: Hook, write: Node, text: Node, change: tuple[str, str], name: str) -> None:
+def _claim_with(patch: Patch, hook: Hook, write: Node, text: Node, clause: str, name: str) -> None:
     """Make an existing statement the gate of the work, moving it up if work comes before it."""
     earlier = earlier_work(patch, hook, write)
     if not earlier:
-        patch.sub(text, *change)
-        sql.stop_unless_changed(patch, write, name)
+        _count(patch, write, text, clause, name)
         return
-    need(text in write and write.discarded and sql.in_transaction(patch, write))
-    changed = write.wrapped.text.replace(text.text, re.sub(change[0], change[1], text.text, count=1, flags=re.I | re.S))
+    need(text in write and write.discarded and sql.in_transaction(patch, write) and sql.counts_itself(patch, write))
+    longer = re.sub(*extended(text, clause), text.text, count=1, flags=re.I | re.S) if clause else text.text
+    changed = write.wrapped.text.replace(text.text, longer)
     stop = idioms.when(write, idioms.negation(write, sql.rows_changed(patch, write, name)), sql.stop(patch, write))
     patch.before(earlier[0], idioms.let(write, name, changed.replace(f"\n{write.indent}", "\n")) + f"\n{stop}")
     patch.remove(write)
 
 
-def _extended(text: Node, clause: str) -> tuple[str, str]:
-    if text.says(r"\breturning\b"):
-        return r"(?=\s+returning\b)", f" {clause}"
-    escaped = clause.replace("'", r"\\'") if text.text.endswith("'") and not text.text.endswith("'''") else clause
-    quote = re.escape(text.text[-3:] if text.text[-3:] in ('"""', "'''") else text.text[-1])
-    return rf"(?=;?\s*{quote}$)", f" {escaped}"
-
-
 @rewrite("conditional_update", *REPEATS)
 def conditional_update(patch: Patch, place: Node, hook: Hook) -> None:
     """Let the update that marks the order as done succeed once, and do the rest only then."""
-    write, text = need([each for each in sql_writes(patch, hook, place) if re.search(_SETS_DONE, each[1].value, re.S)])[
-        0
-    ]
-    column, value = need(re.search(_SETS_DONE, text.value, re.S)).groups()
-    open_to_all = not re.search(rf"(?is)where.*\b{column}\b", text.value)
-    clause = f"{like(text.value, 'AND')} {column} <> {value}"
-    _claim_with(patch, hook, write, text, _extended(text, clause) if open_to_all else ("^", ""), "claimed")
+    for write, text in sql_writes(patch, hook, place):
+        update = re.match(r"(?is)\s*update\b.*?\bset\b(.*)\bwhere\b(.*)", text.value)
+        for column, value in re.findall(_CONSTANT, update[1]) if update else []:
+            if update and (re.search(f"{DONE}|active", f"{column} {value}") or place.condition.says(rf"\b{column}\b")):
+                timed = not re.match(r"(?i)'|1|true", value)
+                clause = f"{like(text.value, 'AND')} {column} " + (
+                    like(text.value, "IS NULL") if timed else f"<> {value}"
+                )
+                _claim_with(patch, hook, write, text, clause * (not re.search(rf"\b{column}\b", update[2])), "claimed")
+                return
 
 
 @rewrite("unique_constraint", *REPEATS)
 def unique_record(patch: Patch, place: Node, hook: Hook) -> None:
     """Make the provider's id unique in the table that records it, and do the work only if the insert is new."""
     for write, text in sql_writes(patch, hook, place):
-        insert = re.search(r"(?i)insert\s+(or\s+\w+\s+)?into\s+(\w+)\s*\(([^)]*)\)", text.value)
-        names = [each.strip() for each in insert[3].split(",")] if insert else []
+        insert = re.search(r"(?i)insert\s+(or\s+\w+\s+)?into\s+(\w+)\s*(?:\(([^)]*)\))?", text.value)
+        listed = (insert[3].split(",") if insert[3] else columns_of(patch, insert[2])) if insert else []
+        names = [each.strip() for each in listed]
         ids = [
             name for name in names if re.search(_PROVIDER_ID, name, re.I) or (name == "id" and write in markers(hook))
         ]
         if insert and ids and not write.up("loop"):
-            if not re.search(rf"(?i)\b{ids[0]}\b[^,]*(unique|primary key)", patch.program.source.code):
+            if not re.search(r"(?i)unique|primary key", columns_of(patch, insert[2]).get(ids[0], "")):
                 add_to_schema(
                     patch, f"CREATE UNIQUE INDEX IF NOT EXISTS {insert[2]}_{ids[0]}_key ON {insert[2]} ({ids[0]})"
                 )
             tolerant = insert[1] or text.says("on conflict")
-            change = ("^", "") if tolerant else _extended(text, like(text.value, "ON CONFLICT DO NOTHING"))
-            _claim_with(patch, hook, write, text, change, "inserted")
+            clause = "" if tolerant else like(text.value, "ON CONFLICT DO NOTHING")
+            if any(each is not write for each in repeatable(hook)) and (write.discarded or not tolerant):
+                _claim_with(patch, hook, write, text, clause, "inserted")
+            elif clause:
+                patch.sub(text, *extended(text, clause))
             return
 
 
@@ -104,7 +110,7 @@ def lock_the_row(patch: Patch, test: Node) -> None:
     """Lock the row while it is checked and changed, so that a second copy waits and then sees it done."""
     origins = [each for each in patch.program.origins(test.condition) if each.function is test.function]
     query = first(call for each in origins for call in each.calls(r"\.objects\.(get|filter)$"))
-    if query:
+    if query and patch.program.says("postgres|psycopg|mysql"):
         patch.suffix(query.receiver, ".select_for_update()")
         if not query.function.parent.says("atomic"):
             patch.require(query.module, "django.db", "transaction")
@@ -113,7 +119,7 @@ def lock_the_row(patch: Patch, test: Node) -> None:
     need(patch.program.says("postgres|psycopg|['\"]pg['\"]"))
     for call in (call for each in origins for call in each.all("call")):
         if (text := effects.sql_of(patch.program, call)) and sql.in_transaction(patch, call):
-            patch.sub(text, *_extended(text, like(text.value, "FOR UPDATE")))
+            patch.sub(text, *extended(text, like(text.value, "FOR UPDATE")))
             return
         if call.python and call.is_call(r"(session|db)\.get$"):
             patch.add_item(call.field("arguments"), "with_for_update=True")
@@ -149,7 +155,7 @@ def conditional_client_update(patch: Patch, place: Node, hook: Hook) -> None:
             idioms.when(write, "!claimed?.length", idioms.leave(patch, write)),
         )
     else:
-        need(write.discarded)
+        need(write.discarded and patch.program.option(write, "where"))
         patch.prefix(write.statement, "const claimed = ")
         patch.suffix(write.target, "Many")
         patch.add_item(patch.program.option(write, "where").right, f"{pair.key}: {{ not: {pair.right.text} }}")
@@ -162,8 +168,34 @@ def status_guard(patch: Patch, place: Node, hook: Hook) -> None:
     marks = [
         each
         for each in hook.writes
-        if each.kind == "assign" and re.fullmatch(DONE, each.right.value or each.right.key, re.I)
+        if each.kind == "assign"
+        and (
+            re.fullmatch(DONE, each.right.value or each.right.key, re.I)
+            or (re.fullmatch(rf"(is_?)?({DONE})", each.left.key, re.I) and each.right.says("^true$"))
+        )
     ]
     mark = need(first(sorted(marks, key=lambda each: each.function is not place.function)))
-    guard = idioms.when(mark, idioms.equals(mark, mark.left.text, mark.right.text), idioms.leave(patch, mark))
+    done = mark.left.text if mark.right.says("^true$") else idioms.equals(mark, mark.left.text, mark.right.text)
+    guard = idioms.when(mark, done, gates.leave(patch, mark))
     patch.before(first([*earlier_work(patch, hook, mark), mark]), guard)
+
+
+@rewrite("unique_constraint", "unguarded_effect")
+def one_entry_for_each(patch: Patch, write: Node, hook: Hook) -> None:
+    """Add the entry only if the list has none for the same payment or message."""
+    entry = patch.program.value(write.arg(0))
+    need(write.is_call(r"\.(push|append|unshift)$") and entry.kind == "object" and not write.up("loop"))
+    need(not earlier_work(patch, hook, write))
+    pair = first(each for each in entry.children if re.search(_PROVIDER_ID, each.key, re.I))
+    key = pair.key or idioms.spelled(write, "event_id")
+    value = (pair.right or pair).text or gates.event_key(patch, hook, write.statement)
+    if not pair:
+        patch.add_item(entry, f'"{key}": {value}' if write.python else f"{key}: {value}")
+    entries = write.receiver.text
+    seen = (
+        f'any(entry.get("{key}") == {value} for entry in {entries})'
+        if write.python
+        else f"{entries}.some((entry) => entry.{key} === {value})"
+    )
+    need(pair or not write.module.typed)
+    patch.before(write, idioms.when(write, seen, gates.leave(patch, write)))

@@ -1,9 +1,8 @@
 """Lets the provider see a failure, so that its retry finishes the work."""
 
-import re
-
-from app.analysis.rewrites import events, idioms, sql
+from app.analysis.rewrites import gates, idioms, slices
 from app.analysis.rewrites.candidate import rewrite
+from app.analysis.rewrites.opposites import reversal
 from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.rules.delivery import error_test
 from app.analysis.syntax import effects
@@ -14,7 +13,7 @@ from app.analysis.syntax.node import Node, at, first
 @rewrite("one_at_a_time", "check_then_act")
 def one_at_a_time(patch: Patch, test: Node, hook: Hook) -> None:
     """Handle one event at a time, so that a second copy sees the first one's work. It guards one process only."""
-    work, name = events.work_from(need(hook.work)), idioms.spelled(test, "webhook_lock")
+    work, name = gates.work_from(need(hook.work)), idioms.spelled(test, "webhook_lock")
     if test.python:
         library = "asyncio" if hook.handler.is_async else "threading"
         patch.require(hook.handler.module, library)
@@ -34,8 +33,14 @@ def one_at_a_time(patch: Patch, test: Node, hook: Hook) -> None:
 @rewrite("report_failure", "failure_acknowledged", "provider_error_caught", "decline_caught")
 def report_failure(patch: Patch, catch: Node, hook: Hook | None = None) -> None:
     """Report the failure instead of carrying on as if the work were done."""
+    if catch.kind == "with":
+        patch.unwrap(catch, catch.body)
+        return
     if catch.kind == "call":
         patch.splice(catch.module, catch.receiver.end, catch.end, "")
+        if effects.outcome_of(catch).parent.raw == "expression_statement":
+            idioms.await_throughout(patch, catch.function)
+            patch.prefix(catch, "await ")
         return
     function, last = catch.function, at(catch.body.children, -1)
     if idioms.is_handler(patch, function):
@@ -55,7 +60,7 @@ def report_failure(patch: Patch, catch: Node, hook: Hook | None = None) -> None:
         if not error:
             patch.sub(catch, r"^catch", "catch (err)")
         ending = f"throw {error or 'err'};"
-    if last.kind == "return" or last.raw == "continue_statement" or last.says(r"^(res|reply)\."):
+    if last.kind == "return" or last.raw in ("continue_statement", "break_statement") or last.says(r"^(res|reply)\."):
         patch.replace(last, ending)
     else:
         patch.append(catch.body, ending)
@@ -76,6 +81,7 @@ def answer_afterwards(patch: Patch, place: Node, hook: Hook, how: str) -> None:
         patch.replace(place.statement, f"{need(target).text}({', '.join(each.text for each in packed.children)})")
     elif place.python and place.arg(0).kind != "call":
         task, given = place.arg(0), [each.text for each in place.args[1:]]
+        need(place.discarded)
         if place.function.is_async and not patch.program.value(task).is_async:
             patch.require(place.module, "starlette.concurrency", "run_in_threadpool")
             patch.replace(place, f"await run_in_threadpool({', '.join([task.text, *given])})")
@@ -91,7 +97,10 @@ def answer_afterwards(patch: Patch, place: Node, hook: Hook, how: str) -> None:
 
 
 def _wait_for(patch: Patch, call: Node, statement: Node) -> None:
-    idioms.make_async(patch, statement.function)
+    idioms.await_throughout(patch, statement.function)
+    if statement.kind == "if":
+        patch.replace(statement.body, f"await {source_of(call)};")
+        return
     if call.python or not idioms.is_handler(patch, statement.function):
         patch.replace(statement, f"await {source_of(call)};")
         return
@@ -111,60 +120,74 @@ def _answer_on_each_exit(patch: Patch, statement: Node, answer: Node) -> None:
         _wait_for(patch, call.receiver, statement)
 
 
+@rewrite("report_failure", "errors_answered_as_success")
+def answer_with_an_error(patch: Patch, answer: Node) -> None:
+    """Answer an error with a 500, so that the provider tries again."""
+    if answer.says(r"\b20[0-4]\b"):
+        patch.sub(answer, r"\b20[0-4]\b", "500")
+    elif answer.python:
+        patch.suffix(answer, ", 500") if answer.module.root.says("flask") else patch.add_item(
+            answer.child(0).field("arguments"), "status_code=500"
+        )
+    else:
+        patch.sub(answer, r"\b(res|reply)\.", r"\1.status(500).")
+
+
+@rewrite("report_failure", "failure_suppressed")
+def let_it_fail(patch: Patch, block: Node) -> None:
+    """Let a failure reach the provider, so that it tries again."""
+    if block.kind == "with":
+        patch.unwrap(block, block.body)
+    elif effects.catches(block.parent):
+        patch.splice(block.module, block.parent.children[-2].end, block.end, "")
+        patch.after(block.parent, "\n".join(map(source_of, block.body.children)))
+    else:
+        patch.replace(block.parent, "\n".join(map(source_of, [*block.parent.body.children, *block.body.children])))
+
+
 @rewrite("release_on_failure", "recorded_before_the_work")
 def release_on_failure(patch: Patch, statement: Node, marker: Node, site: Node) -> None:
     """Forget the event when its work fails, so that the provider's retry is not taken for a repeat."""
-    rest = events.work_from(
-        need(first(each for each in statement.onward[1:] if effects.does_work(patch.program, each)))
-    )
-    undo = _undo(patch, marker)
+    rest, undo = gates.work_from(_after_the_record(patch, statement)), reversal(patch, marker)
     if site is not marker:
-        need(site.module is marker.module)
-        given = {each.variable: site.arg(index).text for index, each in enumerate(marker.function.parameters)}
-        undo = re.sub(r"(?<=[(\[{ ])\w+(?=[)\]},.\[]| \})", lambda name: given.get(name[0], name[0]), undo)
-    for refusal in (each for part in rest for each in part.all("return") if not each.up("catch")):
-        if (
-            effects.reports_failure(refusal)
-            and refusal.function is statement.function
-            and refusal.parent.kind == "block"
-        ):
-            patch.before(refusal, undo)
-    failing = [
-        catch
-        for catch in effects.catches(rest[0]) or effects.catches(effects.attempt_around(statement))
-        if catch.body.children
-    ]
-    if failing and (len(rest) == 1 or statement in failing[0].parent) and not statement.up("try"):
-        patch.before(failing[0].body.child(0), undo)
+        _, undo = slices.lifted(patch, marker, undo, statement)
+    elif marker.up("with") and rest[0] not in marker.up("with"):
+        undo = slices.sliced([statement], marker, undo)
     else:
-        idioms.on_failure(patch, rest, undo)
-
-
-def _undo(patch: Patch, marker: Node) -> str:
-    wait, receiver, key = "await " * bool(marker.up("await")), marker.receiver.text, marker.arg(0).text
-    if text := effects.sql_of(patch.program, marker):
-        table, column = need(re.search(r"(?i)into\s+(\w+)\s*(?:\(\s*(\w+))?", text.value)).groups()
-        values = marker.arg(0) if marker.receiver.kind == "call" or marker.is_call("run$") else marker.arg(1)
-        undo = sql.run_like(
-            patch,
-            marker,
-            f"DELETE FROM {table} WHERE {column or 'id'} = ?",
-            (values.child(0) if values.kind == "list" else values).text,
+        undo = "\n".join(
+            [undo, *(source_of(each) for each in statement.onward[1:] if each.end <= rest[0].start and _saves(each))]
         )
-        return f"{undo}\n\t{receiver}.commit()" if marker.python and marker.function.says(r"\.commit\(") else f"{undo};"
-    pair = first(marker.arg(0).all("pair")) or first(marker.all("pair"))
-    if marker.is_call(r"\.from\(\)\.(insert|upsert)$"):
-        return f'await {receiver}.delete().eq("{pair.key}", {pair.right.text});'
-    if marker.is_call(r"\.objects\.\w+$"):
-        return f"{receiver}.filter({pair.text}).delete()"
-    if marker.is_call(r"\.create$") and pair.key == "data":
-        return f"await {receiver}.delete({{ where: {{ {pair.right.child(0).text} }} }});"
-    if marker.is_call(r"\.sadd$"):
-        return f"{wait}{receiver}.{'sRem' if marker.target.key == 'sAdd' else 'srem'}({key}, {marker.arg(1).text});"
-    if marker.is_call(r"\.set(nx|ex)?$") and patch.program.says("redis"):
-        return f"{wait}{receiver}.{'delete' if marker.python else 'del'}({key});"
-    need(marker.is_call(r"\.(add|set)$") and not marker.is_call(r"(session|db)\.add$"))
-    return f"{receiver}.{'discard' if marker.python and 'cache' not in receiver else 'delete'}({key});"
+    failing = [
+        catch for catch in effects.catches(rest[0]) if catch.body.children and effects.reports_failure(catch.body)
+    ]
+    if failing and len([each for each in rest if effects.does_work(patch.program, each)]) == 1:
+        for catch in failing:
+            patch.before(catch.body.child(0), undo)
+    else:
+        gates.give_back(patch, rest, undo)
+
+
+def _saves(statement: Node) -> bool:
+    return effects.is_save(statement.child(0).bare)
+
+
+def _after_the_record(patch: Patch, statement: Node) -> Node:
+    later = (each for each in statement.onward[1:] if not _saves(each))
+    return need(first(each for each in later if effects.does_work(patch.program, each)))
+
+
+@rewrite("record_afterwards", "recorded_before_the_work")
+def send_first(patch: Patch, statement: Node, site: Node) -> None:
+    """Send the message before the order is marked as done, so that a retry sends it if this fails."""
+    sends = [call for call in patch.program.all("call") if effects.is_send(patch.program, call)]
+    later = statement.onward[1:]
+    last = need(first(each for each in reversed(later) if patch.program.leads_to(each, sends)))
+    need((site.discarded or site.kind == "assign") and last.kind != "return")
+    moved = [statement, *(each for each in later if each.end <= last.start and _saves(each))]
+    need(len(moved) > 1)
+    for each in moved:
+        patch.remove(each)
+    patch.after(last, "\n".join(map(source_of, moved)))
 
 
 @rewrite("record_afterwards", "recorded_before_the_work")
@@ -177,7 +200,7 @@ def commit_together(patch: Patch, statement: Node) -> None:
     else:
         patch.remove(commits[0])
     if len(commits) == 1 or commits[-1].statement.parent is not statement.parent:
-        patch.after(events.work_from(statement)[-1], commits[0].wrapped.text)
+        patch.after(gates.work_from(statement)[-1], commits[0].wrapped.text)
 
 
 @rewrite("record_afterwards", "recorded_before_the_work")
@@ -185,7 +208,7 @@ def atomic_with_the_work(patch: Patch, statement: Node) -> None:
     """Put the event's record and its work in one transaction."""
     need(statement.says(r"\.objects\.|\.save\("))
     patch.require(statement.module, "django.db", "transaction")
-    patch.wrap(events.work_from(statement), "with transaction.atomic():")
+    patch.wrap(gates.work_from(statement), "with transaction.atomic():")
 
 
 @rewrite("record_afterwards", "recorded_before_the_work")
@@ -214,6 +237,9 @@ def throw_the_error(patch: Patch, call: Node) -> None:
         if direct
         else f"throw new Error({error}.message);"
     )
+    if test.condition.says(r"\.(name|statusCode)\b"):
+        patch.after(test, idioms.when(call, error, ending))
+        return
     if test.kind == "if":
         if test.body.kind == "block":
             patch.append(test.body, ending)

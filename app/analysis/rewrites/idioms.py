@@ -10,6 +10,7 @@ from app.analysis.syntax.node import Node, at, first
 from app.text import decode
 
 _ID_HEADERS = {"resend": "svix-id", "clerk": "svix-id", "agentmail": "svix-id", "github": "x-github-delivery"}
+_FORM_FIELD = r"\.(MessageSid|From|Body)$"
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,18 @@ def is_handler(patch: Patch, function: Node) -> bool:
     return any(route.handler is function for route in patch.app.routes)
 
 
+def answers(patch: Patch, function: Node) -> bool:
+    """It is a handler, or middleware that holds the response."""
+    names = [each.variable for each in function.parameters]
+    return is_handler(patch, function) or (names[1:2] in (["res"], ["reply"]) and names[2:] in (["next"], ["done"]))
+
+
 def refuse(patch: Patch, function: Node, status: int, text: str) -> str:
     """A statement that ends a request with an error. A helper can only throw."""
-    if not is_handler(patch, function) and not (function.python and function.module.root.says(r"\bfastapi\b")):
+    if not answers(patch, function) and function.python and function.module.root.says(r"from flask import"):
+        patch.require(function.module, "flask", "abort")
+        return f'abort({400 if status == 402 else status}, "{text}")'  # Werkzeug has no exception for 402.
+    if not answers(patch, function) and not (function.python and function.module.root.says(r"\bfastapi\b")):
         return f'raise RuntimeError("{text}")' if function.python else f'throw new Error("{text}");'
     framework = web(function)
     if framework.needs:
@@ -121,10 +131,32 @@ def spelled(node: Node, snake: str) -> str:
 
 
 def on_failure(patch: Patch, statements: list[Node], undo: str) -> None:
+    undo = undo.replace("\n", "\n\t")
     if need(statements)[0].python:
         patch.wrap(statements, "try:", f"except Exception:\n\t{undo}\n\traise")
     else:
         patch.wrap(statements, "try {", f"}} catch (err) {{\n\t{undo}\n\tthrow err;\n}}")
+
+
+def add_header(patch: Patch, call: Node, entry: str) -> None:
+    """To a hand-written HTTP call."""
+    option = patch.program.option(call, "headers")
+    if option not in call and call.python:
+        patch.add_item(call.field("arguments"), f"headers={{{entry}}}")
+    elif not option:
+        need(call.is_call(r"\.post$"))
+        options = call.arg(2)
+        patch.add_item(
+            options or call.field("arguments"),
+            f"headers: {{ {entry} }}" if options else f"{{ headers: {{ {entry} }} }}",
+        )
+    elif option.right.kind == "object":
+        need(option.function is call.function or call in option.function)
+        patch.add_item(option.right, entry)
+    elif call.python:
+        patch.replace(option.right, f"{{**{option.right.text}, {entry}}}")
+    else:
+        patch.replace(option, f"headers: {{ ...{(option.right or option).text}, {entry} }}")
 
 
 def make_async(patch: Patch, function: Node) -> None:
@@ -138,12 +170,42 @@ def await_throughout(patch: Patch, function: Node) -> None:
     for each in pending:
         if not each.is_async:
             make_async(patch, each)
-            if returned := each.field("return_type").child(0):
+            if not each.python and (returned := each.field("return_type").child(0)):
                 patch.replace(returned, f"Promise<{returned.text}>")
-            for call in patch.program.callers(each):
+            for call in [] if is_handler(patch, each) else patch.program.callers(each):
                 patch.prefix(call, "(await " if call.parent.kind == "member" else "await ")
                 patch.suffix(call, ")" if call.parent.kind == "member" else "")
                 pending += [call.function] if call.function not in pending else []
+
+
+def form_field(hook: Hook, function: Node, name: str) -> str:
+    """How a function reads a field of Twilio's form. Empty if it can't."""
+    reads = [each for each in function.all("member", "subscript", "call") if re.search(_FORM_FIELD, each.dotted)]
+    if known := first(sorted(reads, key=lambda each: not each.dotted.endswith(name))):
+        return re.sub(r"MessageSid|From|Body", name, known.text)
+    parameters = (each for each in function.parameters if each.variable == name or each.says(f"alias=.{name}"))
+    if function.python and (given := first(parameters)):
+        return given.variable
+    if function is not hook.handler:
+        return ""
+    forms = {"request.body": "request.POST", "request.get_data()": "request.form"}
+    form = forms.get(web(function).body, "(await request.form())")
+    return f'{form}["{name}"]' if function.python else f"{web(function).body}.{name}"
+
+
+def subject_of(hook: Hook, place: Node, *keys: str) -> str:
+    """An expression for the object that the event is about, or for a field of it."""
+    path, event = ["data", *["object"] * (hook.provider == "stripe"), *keys], event_in(place.function)
+    if taken_apart(place.function).says(r"\bdata\b"):
+        return ".".join(path)
+    return read(need(event), *path)
+
+
+def taken_apart(function: Node) -> Node:
+    """The pattern of `const { type, data } = ...`."""
+    return first(
+        each for each in function.all("object_pattern") if each.says(r"\b(type|event_?type)\b") and each.says("data")
+    )
 
 
 def event_field(hook: Hook, function: Node, what: str) -> str:
@@ -152,22 +214,27 @@ def event_field(hook: Hook, function: Node, what: str) -> str:
     if what == "id" and hook.provider in _ID_HEADERS:
         return web(function).header % _ID_HEADERS[hook.provider] if function is hook.handler else ""
     if what == "id" and hook.provider == "twilio":
-        sid = first(n for n in function.all("member", "subscript", "call") if n.dotted.endswith(".MessageSid"))
-        return sid.text or ('request.form["MessageSid"]' if function.python else f"{web(function).body}.MessageSid") * (
-            function is hook.handler
-        )
+        return form_field(hook, function, "MessageSid")
     if not event or not (event.says("event|evt|notif|payload|body") or function is hook.handler):
         return ""
+    if what == "time" and hook.provider == "clerk" and function.module.typed:
+        return f"({event.text} as {{ timestamp?: number }}).timestamp!"
+    return read(event, _field_name(hook, function, what))
+
+
+def _field_name(hook: Hook, function: Node, what: str) -> str:
     if hook.provider == "paddle":
         key = {"id": "event_id", "type": "event_type", "time": "occurred_at"}[what]
-        return read(event, spelled(event, key) if hook.says(r"\.eventType|unmarshal") else key)
-    return read(
-        event, {"time": {"stripe": "created", "clerk": "timestamp"}.get(hook.provider, "created_at")}.get(what, what)
-    )
+        return spelled(function, key) if hook.says(r"\.eventType|unmarshal") else key
+    return {"time": {"stripe": "created", "clerk": "timestamp"}.get(hook.provider, "created_at")}.get(what, what)
 
 
 def carry(patch: Patch, hook: Hook, function: Node, what: str, depth: int = 3) -> str:
     """An expression for a field of the event inside a function, which gains a parameter for it if it must."""
+    if (pattern := taken_apart(function)) and not (what == "id" and hook.provider in _ID_HEADERS):
+        if not pattern.says(rf"\b{_field_name(hook, function, what)}\b"):
+            patch.add_item(pattern, _field_name(hook, function, what))
+        return _field_name(hook, function, what)
     if found := event_field(hook, function, what):
         return found
     if not function.name and function.function:
@@ -176,14 +243,16 @@ def carry(patch: Patch, hook: Hook, function: Node, what: str, depth: int = 3) -
     typed = function.module.typed or (function.python and any(each.field("type") for each in function.parameters))
     kind = (
         ("int" if function.python else "number")
-        if what == "time" and hook.provider == "stripe"
+        if what == "time" and hook.provider in ("stripe", "clerk")
         else "str"
         if function.python
         else "string"
     )
+    optional = function.python and any("default" in each.raw for each in function.parameters)
+    need(not optional and all(len(c.args) >= len(function.parameters) for c in patch.program.callers(function)))
     patch.add_item(function.field("parameters"), f"{name}: {kind}" if typed else name)
     for call in need(depth and patch.program.callers(function)) or []:
-        patch.add_item(call.field("arguments"), carry(patch, hook, call.function, what, depth - 1))
+        patch.add_argument(call, name, carry(patch, hook, call.function, what, depth - 1))
     return name
 
 
@@ -203,6 +272,18 @@ def stripe_object(patch: Patch, place: Node) -> Node:
             ):
                 return name
     return first([])
+
+
+def redis_uses(patch: Patch, hook: Hook) -> list[Node]:
+    need(patch.program.says(r"\b(io)?redis\b"))
+    clients = (call for call in hook.all("call") if call.receiver.kind == "name")
+    return [
+        each
+        for each in clients
+        if patch.program.value(each.receiver).says(
+            r"^(new |await )?[\w.]*(redis|createClient|from_url)\w*(\.from_url)?\("
+        )
+    ]
 
 
 def add_variable(patch: Patch, name: str) -> None:

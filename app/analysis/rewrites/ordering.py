@@ -2,10 +2,10 @@
 
 import re
 
-from app.analysis.rewrites import idioms, sql
+from app.analysis.rewrites import idioms, stripe
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need
-from app.analysis.rewrites.schema import add_to_schema
+from app.analysis.rewrites.schema import extended, like
 from app.analysis.rules.state import EVENT_TIME
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook, event_in, read
@@ -43,14 +43,29 @@ def compare_the_stored_time(patch: Patch, write: Node) -> None:
     patch.before(start, idioms.when(write, older, idioms.leave(patch, write)))
 
 
+@rewrite("skip_stale", "last_arrival_wins")
+def compare_in_the_upsert(patch: Patch, write: Node) -> None:
+    """Leave a row alone when the time that it holds is newer than the event's."""
+    if text := effects.sql_of(patch.program, write):
+        upsert = r"(?is)into\s+(\w+).*do update.*?\b(\w*(?:_at|_ms|time|version))\s*=\s*excluded\.\2(?!.*\bwhere\b)"
+        table, column = need(re.search(upsert, text.value)).groups()
+        need(patch.program.flows(write, EVENT_TIME))
+        patch.sub(text, *extended(text, f"{like(text.value, 'WHERE')} excluded.{column} >= {table}.{column}"))
+        return
+    need(write.is_call(r"\.objects\.update_or_create$"))
+    fields = patch.program.value(patch.program.option(write, "defaults").right)
+    stamp = need(first(each for each in fields.all("pair") if patch.program.flows(each.right, EVENT_TIME)))
+    keys = ", ".join(each.text for each in write.args if each.key != "defaults")
+    newer = f"{write.receiver.text}.filter({keys}, {stamp.key}__gt={stamp.right.text}).exists()"
+    patch.before(write, idioms.when(write, newer, idioms.leave(patch, write)))
+
+
 @rewrite("refetch", "last_arrival_wins")
 def refetch(patch: Patch, write: Node, hook: Hook) -> None:
     """Act on the subscription as the provider has it now, whichever event prompted the look."""
     need(hook.provider == "stripe" and hook.says("subscription"))
     reads = [each for each in hook.all("member", "subscript") if each.dotted.endswith(".data.object")]
     for source in need([each for each in reads if _in_a_subscription_branch(each)] or reads[:1]):
-        if not source.python:
-            idioms.await_throughout(patch, source.function)
         current = _retrieval(patch, source)
         if _in_a_subscription_branch(source):
             patch.replace(source, current if source.python or source.parent.kind != "member" else f"({current})")
@@ -70,10 +85,8 @@ def refetch(patch: Patch, write: Node, hook: Hook) -> None:
             )
         else:
             identity = f"({source.text} as {{ id: string }}).id" if source.module.typed else f"{source.text}.id"
-            patch.before(
-                source,
-                idioms.when(source, applies, f"{source.text} = await stripe.subscriptions.retrieve({identity});"),
-            )
+            current = stripe.ask(patch, source, "subscriptions", identity)
+            patch.before(source, idioms.when(source, applies, f"{source.text} = {current};"))
 
 
 def _in_a_subscription_branch(node: Node) -> bool:
@@ -86,41 +99,22 @@ def _in_a_subscription_branch(node: Node) -> bool:
 
 def _retrieval(patch: Patch, source: Node, assignment: Node | None = None) -> str:
     if not source.python:
-        return f"await stripe.subscriptions.retrieve({source.text}.id)"
-    client = first(call for call in patch.program.calls("StripeClient$") if call.module is source.module).bound
-    if not client:
-        patch.require(source.module, "stripe")
+        typed = source.module.typed and source.parent.raw == "as_expression"
+        return stripe.ask(
+            patch, source, "subscriptions", f"({source.parent.text}).id" if typed else f"{source.text}.id"
+        )
     identity = (
         read(assignment.left, "id") if assignment else source.text + ('["id"]' if source.kind == "subscript" else ".id")
     )
     as_a_dict = (assignment and assignment.says("to_dict")) or patch.program.flows(source.receiver, r"json|to_dict")
-    resource = f"{client.text}.v1.subscriptions" if client else "stripe.Subscription"
-    return f"{resource}.retrieve({identity}){'.to_dict()' * bool(as_a_dict)}"
-
-
-@rewrite("skip_stale", "last_arrival_wins")
-def keep_event_times(patch: Patch, write: Node, hook: Hook) -> None:
-    """Keep the time of each object's newest event in the database, and skip older ones."""
-    need(effects.sql_of(patch.program, write) and hook.provider != "twilio")
-    subject = read(need(idioms.stripe_object(patch, write)), "id")
-    time = idioms.carry(patch, hook, write.function, "time")
-    add_to_schema(
-        patch,
-        f"CREATE TABLE IF NOT EXISTS event_times (id TEXT PRIMARY KEY, newest "
-        f"{'BIGINT' if hook.provider in ('stripe', 'clerk') else 'TEXT'} NOT NULL)",
-    )
-    upsert = (
-        "INSERT INTO event_times (id, newest) VALUES (?, ?) ON CONFLICT (id) DO UPDATE "
-        "SET newest = excluded.newest WHERE excluded.newest >= event_times.newest"
-    )
-    stale = idioms.when(write, idioms.negation(write, sql.rows_changed(patch, write, "fresh")), sql.stop(patch, write))
-    patch.before(write, idioms.let(write, "fresh", sql.run_like(patch, write, upsert, subject, time)) + f"\n{stale}")
+    return stripe.ask(patch, source, "subscriptions", identity) + ".to_dict()" * bool(as_a_dict)
 
 
 @rewrite("skip_stale", "last_arrival_wins")
 def keep_the_time_on_the_record(patch: Patch, write: Node, hook: Hook) -> None:
     """Keep the time of the newest event on the record, and skip older ones."""
-    need(write.kind == "assign" and hook.provider != "twilio" and (write.left.kind == "subscript" or not write.python))
+    need(write.kind == "assign" and hook.provider != "twilio" and write.left.key)
+    need(write.left.kind == "subscript" or not write.python)
     record, time = write.left.receiver.text, idioms.carry(patch, hook, write.function, "time")
     field = f'{record}["last_event_at"]' if write.python else f"{record}.lastEventAt"
     older = f'{time} < {record}.get("last_event_at", {time})' if write.python else f"{time} < {field}"
@@ -146,7 +140,14 @@ def only_forwards(patch: Patch, write: Node, hook: Hook) -> None:
     if text := effects.sql_of(patch.program, write):
         column = need(re.search(r"(?i)set\s+(\w+)", text.value))[1]
         final = "'delivered', 'undelivered', 'failed'".replace("'", r"\\'" if text.text.endswith("'") else "'")
-        patch.sub(text, r"(?<=where )", f"{column} NOT IN ({final}) AND ")
+        if text.says("do update") and not text.says(r"\bwhere\b"):
+            patch.sub(text, *extended(text, f"WHERE {column} NOT IN ('delivered', 'undelivered', 'failed')"))
+        else:
+            patch.sub(text, r"(?<=where )", f"{column} NOT IN ({final}) AND ")
+        return
+    if write.is_call(r"\.objects\.filter\(\)\.update$"):
+        column = need(first(write.args)).key
+        patch.suffix(write.receiver, f'.exclude({column}__in=["delivered", "undelivered", "failed"])')
         return
     need(write.kind == "assign")
     patch.define(write, idioms.let(write, "STATUS_ORDER", _PROGRESS))

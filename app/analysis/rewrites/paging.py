@@ -1,10 +1,15 @@
 """Reads a provider's list to its end."""
 
+import re
+
 from app.analysis.rewrites import idioms
 from app.analysis.rewrites.candidate import rewrite
-from app.analysis.rewrites.patch import Patch, need
+from app.analysis.rewrites.patch import Patch, need, source_of
+from app.analysis.source import words
 from app.analysis.syntax import effects
 from app.analysis.syntax.node import Node, first
+
+_PAGED = ("github", "paddle", "stripe", "resend", "twilio", "clerk")
 
 
 def _mentions(patch: Patch, call: Node) -> list[Node]:
@@ -17,7 +22,16 @@ def _mentions(patch: Patch, call: Node) -> list[Node]:
 def auto_paginate(patch: Patch, call: Node, by_hand: bool) -> None:
     """Let the SDK follow the list to its last page."""
     need(not by_hand)
-    if call.is_call("octokit"):
+    if call.is_call(r"\.get_page$"):
+        patch.replace(call, f"list({call.receiver.text})")
+        return
+    if call.arg(0).value.startswith("GET /"):
+        _collected(patch, call, f"{need(call.receiver).text}.paginate{call.field('arguments').text}")
+        return
+    if call.is_call("resend"):
+        _by_cursor(patch, call)
+        return
+    if call.is_call("octokit|github"):
         _collected(patch, call, f"{call.dotted.partition('.')[0]}.paginate({call.target.text}, {call.arg(0).text})")
         return
     if call.is_call(r"twilio|messages\."):
@@ -67,6 +81,26 @@ def _python_sdk(patch: Patch, call: Node) -> None:
             patch.prefix(use, "list(" * (not iterated))
 
 
+def _by_cursor(patch: Patch, call: Node) -> None:
+    if call.python:
+        given = [each.text for each in call.args if each.kind != "pair" or each.key != "params"]
+        options = ", ".join([*given, 'params={"limit": 100, "after": body["data"][-1]["id"]}'])
+        page = f"page = {call.target.text}({options})"
+        name = need(call.bound).text
+        code = f'page = {name}\nwhile page.get("has_more"):\n\t{page}\n\t{name}["data"] += page["data"]'
+        patch.after(call, code.replace('body["data"]', f'{name}["data"]'))
+        return
+    options = "".join(f"{each.text}, " for each in call.arg(0).children if each.key != "after")
+    signature = "list: (after?: string) => Promise<any>" if call.module.typed else "list"
+    patch.define(
+        call,
+        f"async function allPages({signature}) {{\n\tconst answer = await list();\n"
+        "\tfor (let page = answer; page.data?.has_more; ) {\n\t\tpage = await list(page.data.data.at(-1).id);\n"
+        "\t\tif (page.error) return page;\n\t\tanswer.data.data.push(...page.data.data);\n\t}\n\treturn answer;\n}",
+    )
+    patch.replace(call, f"allPages((after) => {call.target.text}({{ {options}after }}))")
+
+
 def _by_offset(patch: Patch, call: Node) -> None:
     need(not call.python)
     options = "".join(f"{each.text}, " for each in call.arg(0).children if each.key not in ("limit", "offset"))
@@ -82,35 +116,35 @@ def _by_offset(patch: Patch, call: Node) -> None:
 @rewrite("auto_paginate", "first_page_only")
 def follow_the_pages(patch: Patch, call: Node, by_hand: bool) -> None:
     """Ask for the next page until there is none."""
-    need(by_hand and call.bound.kind == "name")
-    parse = need(first(use.parent.parent for use in effects.uses(call.bound) if use.parent.key == "json"))
-    provider = next(
-        (
-            name
-            for name in ("github", "paddle", "stripe", "resend")
-            if patch.program.flows(call, rf"api\.(\w+\.)?{name}")
-        ),
-        "",
+    need(by_hand)
+    holders = effects.uses(call.bound) if call.bound.kind == "name" else [call.wrapped]
+    holders += [each.parent.parent for each in holders if each.parent.key == "raise_for_status"]
+    parse = need(first(use.parent.parent for use in holders if use.parent.key == "json"))
+    opened = [each.child(0) for each in call.ancestors() if each.kind == "with"]
+    hosts = (
+        name for name in _PAGED if any(patch.program.flows(part, rf"api\.(\w+\.)?{name}") for part in (call, *opened))
     )
-    need(provider)
+    provider = need(next(hosts, ""))
+    need(all(parse in each.parent for each in opened))
     wait = "await " * (call.wrapped.kind == "await")
-    rest = [each.text for each in call.args[1:] if each.key != "params"]
+    rest = [each.text.replace(f"\n{call.statement.indent}", "\n") for each in call.args[1:] if each.key != "params"]
     again = f"{wait}{call.target.text}({', '.join(['url', *rest])})"
     name = idioms.spelled(call, "all_pages")
-    patch.define(call, _python_pager(patch, call, provider, wait) if call.python else _script_pager(call, provider))
-    patch.replace(
-        parse,
-        f"{wait}{name}({call.bound.text}, lambda url: {again.removeprefix(wait)})"
-        if call.python
-        else f"{name}({call.bound.text}, (url{': string' * call.module.typed}) => {again.removeprefix(wait)})",
+    patch.define(
+        call, _python_pager(patch, call, provider, wait) if call.python else _script_pager(patch, call, provider)
     )
+    getter = "lambda url:" if call.python else f"(url{': string' * call.module.typed}) =>"
+    whole = f"{wait * call.python}{name}({source_of(parse.receiver.wrapped)}, {getter} {again.removeprefix(wait)})"
+    patch.replace(parse, f"({whole})" if whole.startswith("await") and parse.parent.receiver is parse else whole)
 
 
 def _python_pager(patch: Patch, call: Node, provider: str, wait: str) -> str:
-    items = "" if provider == "github" else '["data"]'
+    items = {"github": "", "clerk": "", "twilio": f'["{_twilio_list(patch, call)}"]'}.get(provider, '["data"]')
     cursor = "after" if provider == "resend" else "starting_after"
     more, url = {
         "github": ('"next" in response.links', 'response.links["next"]["url"]'),
+        "twilio": ('response.json()["next_page_uri"]', '"https://api.twilio.com" + response.json()["next_page_uri"]'),
+        "clerk": ("response.json()", 'start + ("&" if "?" in start else "?") + f"offset={len(body)}"'),
         "paddle": (
             'response.json()["meta"]["pagination"]["has_more"]',
             'response.json()["meta"]["pagination"]["next"]',
@@ -130,12 +164,19 @@ def _python_pager(patch: Patch, call: Node, provider: str, wait: str) -> str:
     )
 
 
-def _script_pager(call: Node, provider: str) -> str:
-    items = "" if provider == "github" else ".data"
+def _twilio_list(patch: Patch, call: Node) -> str:
+    named = re.search(r"/(\w+)\.json", " ".join(each.text for each in patch.program.origins(call)))
+    return "_".join(words(named[1])) if named else "messages"
+
+
+def _script_pager(patch: Patch, call: Node, provider: str) -> str:
+    items = {"github": "", "clerk": "", "twilio": f".{_twilio_list(patch, call)}"}.get(provider, ".data")
     cursor = "after" if provider == "resend" else "starting_after"
     url = {
         "github": '/<([^>]+)>; rel=.next./.exec(response.headers.get("link") ?? "")?.[1]',
-        "paddle": "page.meta.pagination.has_more && page.meta.pagination.next",
+        "paddle": "page.meta?.pagination?.has_more && page.meta.pagination.next",
+        "twilio": "page.next_page_uri && `https://api.twilio.com${page.next_page_uri}`",
+        "clerk": 'page.length && `${start}${start.includes("?") ? "&" : "?"}offset=${body.length}`',
     }.get(
         provider, f'page.has_more && `${{start}}${{start.includes("?") ? "&" : "?"}}{cursor}=${{page.data.at(-1).id}}`'
     )

@@ -5,16 +5,19 @@ Code is given with a tab for each level, double quotes and semicolons, and takes
 
 import difflib
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from app.analysis.rewrites.imports import imported, imports_of, without_orphans
 from app.analysis.rules.hygiene import syntax_error
 from app.analysis.rules.suspicion import App
-from app.analysis.syntax.node import Module, Node, at
+from app.analysis.syntax.node import Module, Node, at, first
 
 T = TypeVar("T")
+Edit = tuple[int, int, str]
 
 _STRINGS = re.compile(r"""`[^`]*`|f"[^"\n]*"|'(?:[^'\\\n]|\\.)*'|"([^"'\\\n]*)"|"(?:[^"\\\n]|\\.)*\"""")
 
@@ -34,6 +37,7 @@ class Patch:
         self.app, self.program = app, app.program
         self._edits: dict[Module, list[tuple[int, int, str]]] = defaultdict(list)
         self._files: dict[str, str] = {}
+        self._wrapped: dict[Module, list[tuple[int, int, list[Edit]]]] = defaultdict(list)
 
     def splice(self, module: Module, start: int, end: int, text: str) -> None:
         need(module.path)
@@ -96,16 +100,40 @@ class Patch:
         else:
             self.suffix(last, f",\n{code}" if last.line != holder.line and _starts_its_line(last) else f", {code}")
 
+    def add_argument(self, call: Node, name: str, value: str) -> None:
+        """Pass a value for a function's new last parameter."""
+        by_name = any(each.raw in ("keyword_argument", "dictionary_splat") for each in call.args)
+        self.add_item(call.field("arguments"), f"{name}={value}" if by_name else value)
+
     def wrap(self, statements: Sequence[Node], head: str, tail: str = "") -> None:
         """Put statements one level deeper, between two pieces of code."""
         opening, module = _on_its_own_line(need(statements)[0]), statements[0].module
+        earlier = list(self._edits[module])
         self.prefix(opening, f"{head}\n\t")
-        strings = [each for statement in statements for each in statement.all("string")]
-        for line in re.compile(r"\n(?=[^\n])").finditer(module.text, opening.start, statements[-1].end):
-            if not any(each.start < line.start() < each.end for each in strings):
-                self.splice(module, line.end(), line.end(), _unit(module))
         if tail:
             self.after(statements[-1], tail)
+        own = [each for each in self._edits[module] if each not in earlier]
+        if own:
+            self._wrapped[module].append((opening.start, statements[-1].end, own))
+
+    def _indented(self, module: Module) -> list[Edit]:
+        """The edits, with every line inside a wrap one level deeper, new or old."""
+        edits, margins, unit = self._edits[module], [], _unit(module)
+        texts = {edit: edit[2] for edit in edits}
+        for start, end, own in self._wrapped[module]:
+            for edit in (each for each in edits if each not in own and start <= each[0] <= end):
+                if edit[0] > start or edit[1] > start:
+                    texts[edit] = re.sub(r"\n(?!\n)", f"\n{unit}", texts[edit])
+            kept = [(each.start, each.end) for each in module.root.all("string")] + [each[:2] for each in edits]
+            for line in re.compile(r"\n(?=[^\n])").finditer(module.text, start, end):
+                if not any(left <= line.end() < right for left, right in kept):
+                    margins.append((line.end(), line.end(), unit))
+        return [*margins, *((start, end, texts[start, end, text]) for start, end, text in edits)]
+
+    def move_before(self, statements: Sequence[Node], place: Node) -> None:
+        self.before(place, "\n".join(map(source_of, statements)))
+        for each in statements:
+            self.remove(each)
 
     def unwrap(self, outer: Node, block: Node) -> None:
         """Replace a compound statement with the statements of one of its blocks."""
@@ -122,11 +150,9 @@ class Patch:
 
     def require(self, module: Module, package: str, name: str = "") -> None:
         """Import a package, or a name from it, unless the file has it."""
-        imports = [each for each in module.root.children if each.kind == "import" or each.says(r"^[^\n]*\brequire\(")]
-        if any(
-            each.says(rf"(?-i:\b{re.escape(name or package)}\b)(?![.'\"])") and (name or each.says("^import"))
-            for each in imports
-        ):
+        imports, known = imports_of(module), imported(module)
+        name, wanted = ", ".join(each for each in name.split(", ") if each not in known), name
+        if (wanted and not name) or (not wanted and package in known):
             return
         if module.python:
             sibling = next((each for each in imports if name and each.text.startswith(f"from {package} import")), None)
@@ -134,15 +160,18 @@ class Patch:
                 self.suffix(sibling.children[-1], f", {name}")
                 return
             line = f"from {package} import {name}" if name else f"import {package}"
-            later = [
-                each
-                for each in imports
-                if each.text > line and each.text[:4] == line[:4] and "__future__" not in each.text
-            ]
-            if later:
+            group = [each for each in imports if _group(each.text) == _group(line)]
+            if later := [each for each in group if _order(each.text) > _order(line)]:
                 self.before(later[0], line)
                 return
-        elif any(each.kind == "import" for each in imports) or module.typed:
+            if imports and not group and _group(line) == "standard" and "__future__" not in imports[0].text:
+                self.before(imports[0], f"{line}\n")
+                return
+            imports = group or imports
+        elif listed := _listed_from(imports, package):
+            self.add_item(listed, name)
+            return
+        elif any(each.kind == "import" for each in imports) or module.typed or module.root.says(r"(?m)^export "):
             line = f'import {{ {name} }} from "{package}";'
         else:
             line = f'const {{ {name} }} = require("{package}");'
@@ -157,9 +186,10 @@ class Patch:
 
     def diff(self) -> str:
         texts = dict(self._files)
-        for module, edits in self._edits.items():
-            texts[module.path] = _edited(module.text, edits)
+        for module in list(self._edits):
+            texts[module.path] = _edited(module.text, self._indented(module))
             need(not syntax_error(replace(module.file, text=texts[module.path])))
+            texts[module.path] = without_orphans(module, texts[module.path])
         return "".join(self._file_diff(path, text) for path, text in sorted(texts.items()))
 
     def _file_diff(self, path: str, text: str) -> str:
@@ -181,6 +211,21 @@ class Patch:
         return body and f"diff --git a/{path} b/{path}\n" + ("" if file.exists() else "new file mode 100644\n") + body
 
 
+def _group(line: str) -> str:
+    package = line.split()[1].partition(".")[0]
+    return "local" if not package else "standard" if package in sys.stdlib_module_names - {"__future__"} else "other"
+
+
+def _order(line: str) -> tuple[bool, str]:
+    return line.startswith("from"), line
+
+
+def _listed_from(imports: list[Node], package: str) -> Node:
+    """The braces in which a script already takes names from a package."""
+    same = (each for each in imports if first(each.all("string")).value == package and not each.says("^import type"))
+    return first(braces for each in same for braces in each.all("named_imports", "object_pattern"))
+
+
 def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
@@ -199,7 +244,7 @@ def _deeper(code: str) -> str:
 
 
 def _unit(module: Module) -> str:
-    indents = re.findall(r"(?m)^\S.*[:{(]\n([ \t]+)\S", module.text)
+    indents = re.findall(r"(?m)^\S.*[:{(\[]\n([ \t]+)\S", module.text)
     return str(min(indents, key=len)) if indents else "    " if module.python else "  "
 
 

@@ -2,10 +2,11 @@
 
 import re
 
-from app.analysis.rewrites import idioms
+from app.analysis.rewrites import idioms, stripe
 from app.analysis.rewrites.candidate import rewrite
-from app.analysis.rewrites.patch import Patch, need
-from app.analysis.rewrites.state import listen_too
+from app.analysis.rewrites.patch import DoesNotFit, Patch, need
+from app.analysis.rewrites.sharing import root_of
+from app.analysis.rewrites.state import listen_too, named_like
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook, event_in, read
 from app.analysis.syntax.node import Node, first
@@ -35,6 +36,10 @@ def only_succeeded(patch: Patch, test: Node, lists_success: bool, charge: Node) 
 def check_the_status(patch: Patch, charge: Node) -> None:
     """Stop unless the payment's status is `succeeded`."""
     result = effects.results_of(patch.program, charge)[-1]
+    if charge.is_call(effects.HTTP_CALL) and (
+        parse := first(u.parent.parent for u in effects.uses(result.bound) if u.parent.key == "json")
+    ):
+        result = effects.results_of(patch.program, parse)[-1]
     if not result.bound:
         need(result.discarded)
         patch.prefix(result.statement, "intent = " if result.python else "const intent = ")
@@ -57,6 +62,32 @@ def decline_what_needs_approval(patch: Patch, place: Node) -> None:
         else "error_on_requires_action: true"
     )
     patch.add_item(confirm.parent, option)
+
+
+@rewrite("check_status", "early_event_taken_for_paid")
+def wait_for_success(patch: Patch, named: Node, meant: str, shared: bool) -> None:
+    """Fulfil on the event that says that the money came."""
+    if named.value.endswith("."):
+        asks = need(named.up("call"))
+        patch.replace(asks, idioms.equals(asks, asks.receiver.text, f'"{meant}"'))
+    elif not shared:
+        patch.replace(named, named_like(named, meant))
+    elif named.parent.kind == "list":
+        patch.remove_item(named)
+    else:
+        either = named.parent.parent
+        patch.replace(
+            need(either.kind == "binary" and either), (either.left if named in either.right else either.right).text
+        )
+
+
+@rewrite("check_status", "payment_status_only_present")
+def compare_payment_status(patch: Patch, status: Node) -> None:
+    """Ask whether the session is paid, not whether it has a status."""
+    negated = status.parent.raw in ("not_operator", "unary_expression")
+    patch.replace(
+        status.parent if negated else status, idioms.equals(status, status.text, '"unpaid"', negated=not negated)
+    )
 
 
 @rewrite("check_status", "completed_taken_for_paid")
@@ -95,7 +126,7 @@ def read_payment_status(patch: Patch, test: Node) -> None:
 
 
 @rewrite("check_status", "return_taken_for_paid")
-def check_on_return(patch: Patch, place: Node, handler: Node) -> None:
+def check_on_return(patch: Patch, place: Node, handler: Node, write: Node) -> None:
     """Ask Stripe whether the session is paid before the return page fulfils it."""
     function = place.function
     ending = idioms.refuse(patch, function, 402, "The payment has not arrived") if function is handler else "return;"
@@ -103,12 +134,11 @@ def check_on_return(patch: Patch, place: Node, handler: Node) -> None:
         unpaid = idioms.equals(place, read(place.bound, "payment_status"), '"unpaid"')
         patch.after(place, idioms.when(place, unpaid, ending))
         return
-    if place.python:
-        patch.require(place.module, "stripe")
-    else:
-        idioms.make_async(patch, function)
-    retrieve = "stripe.checkout.Session.retrieve" if place.python else "await stripe.checkout.sessions.retrieve"
-    session = idioms.let(place, "checkout", f"{retrieve}({_session_id(patch, place)})")
+    try:
+        identity = _session_id(patch, place)
+    except DoesNotFit:
+        place, ending, identity = write, "return;", _session_id(patch, write)
+    session = idioms.let(place, "checkout", stripe.ask(patch, place, "checkout.sessions", identity))
     unpaid = idioms.equals(place, "checkout.payment_status", '"unpaid"')
     patch.before(place, f"{session}\n{idioms.when(place, unpaid, ending)}")
 
@@ -126,4 +156,11 @@ def _session_id(patch: Patch, place: Node) -> str:
         return holder.left.text if holder.left.kind == "name" and holder.end < place.start else found.text
     kept = (each for each in patch.program.all("assign", "pair") if each.right.says(r"^\w*(session|checkout)\W+id\W*$"))
     field = need(first(each for each in kept if (each.key or each.left.key) != "id"))
-    return read(need(place.left.receiver), field.key or field.left.key)
+    given = (root_of(arg) for arg in place.args)
+    records = (
+        each
+        for each in given
+        if patch.program.value(each).is_call(r"\.(get|find\w*|first|fetchone)$|404$")
+        and not patch.program.flows(each, r"^req\w*\.\w+\.get")
+    )
+    return read(need(place.left.receiver or first(records)), field.key or field.left.key)

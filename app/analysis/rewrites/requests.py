@@ -3,6 +3,7 @@
 from app.analysis.rewrites import idioms
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need, source_of
+from app.analysis.rules.requests import retried_by
 from app.analysis.syntax import effects
 from app.analysis.syntax.node import Node, first
 
@@ -48,6 +49,8 @@ def _fresh_key(patch: Patch, near: Node) -> str:
 def _one_key(patch: Patch, call: Node, retry: Node) -> str:
     """Make a key once, outside whatever retries the call, and bring it to the call."""
     name = idioms.spelled(call, "idempotency_key")
+    if not retry:
+        return _fresh_key(patch, call)  # Whatever retries it is inside the client, and sends the same request.
     if retry.kind == "function":
         need(retry is call.function or call in retry)
         outside = [each for each in patch.program.callers(retry) if each not in retry]
@@ -78,31 +81,91 @@ def _one_key(patch: Patch, call: Node, retry: Node) -> str:
 @rewrite("idempotency_key", "retried_without_a_key")
 def send_a_key(patch: Patch, call: Node, retry: Node) -> None:
     """Make one idempotency key for the operation, and send it with every attempt."""
-    arguments = call.field("arguments")
     if call.is_call(effects.HTTP_CALL):
         option = patch.program.option(call, "headers")
         headers = patch.program.value(option.right or option)
         if headers.kind == "object" and retry in headers.function and headers.start < retry.start:
             patch.add_item(headers, f'"Idempotency-Key": {_fresh_key(patch, call)}')
             return
-        entry = f'"Idempotency-Key": {_one_key(patch, call, retry)}'
-        if not option:
-            need(call.python)
-            patch.add_item(arguments, f"headers={{{entry}}}")
-        elif option.right.kind == "object":
-            patch.add_item(option.right, entry)
-        elif call.python:
-            patch.replace(option.right, f"{{**{option.right.text}, {entry}}}")
-        else:
-            patch.replace(option, f"headers: {{ ...{(option.right or option).text}, {entry} }}")
+        idioms.add_header(patch, call, f'"Idempotency-Key": {_one_key(patch, call, retry)}')
         return
-    name = _one_key(patch, call, retry)
+    _pass_the_key(patch, call, _one_key(patch, call, need(retry)))
+
+
+def _pass_the_key(patch: Patch, call: Node, name: str) -> None:
+    arguments = call.field("arguments")
     if not call.python:
-        patch.add_item(*((call.arg(1), name) if call.arg(1).kind == "object" else (arguments, f"{{ {name} }}")))
+        entry = name if name == "idempotencyKey" else f"idempotencyKey: {name}"
+        options = patch.program.value(call.arg(1))
+        patch.add_item(*((options, entry) if options.kind == "object" else (arguments, f"{{ {entry} }}")))
     elif (call.arg(0) and not call.arg(0).says(r"^\*\*")) or patch.program.option(call, "params"):
         patch.add_item(arguments, f'options={{"idempotency_key": {name}}}')
     else:
         patch.add_item(arguments, f"idempotency_key={name}")
+
+
+@rewrite("idempotency_key", "key_misnamed")
+def key_in_its_place(patch: Patch, key: Node, call: Node, wanted: str) -> None:
+    """Send the idempotency key where the provider looks for it."""
+    by_hand = call.is_call(effects.HTTP_CALL)
+    if key.right and (
+        key.parent.parent.key == "headers" or key.parent.bound.says("headers") if by_hand else key in call.arg(1)
+    ):
+        patch.replace(key.left, f'"{wanted}"' if by_hand or key.python else wanted)
+        return
+    patch.remove_item(key)
+    if by_hand:
+        idioms.add_header(patch, call, f'"{wanted}": {(key.right or key).text}')
+    else:
+        _pass_the_key(patch, call, (key.right or key).text)
+
+
+@rewrite("idempotency_key", "retried_blindly")
+def retry_only_refusals(patch: Patch, call: Node, parts: list[Node]) -> None:
+    """Try again only after a 429, when the provider has certainly done nothing."""
+    for catch in need([each for part in parts for each in part.all("catch")]):
+        error = catch.field("parameter").text or first(catch.all("as_pattern_target")).text
+        if catch.python and not error:
+            patch.suffix(need(catch.child(0) is not catch.body and catch.child(0)), " as error")
+        elif not error:
+            patch.sub(catch, "^catch", "catch (error)")
+        error = error or "error"
+        status = f"({error} as {{ status?: number }})" if catch.module.typed else error
+        stop = (
+            f'if getattr({error}, "status", None) != 429:\n\traise'
+            if catch.python
+            else f"if ({status}.status !== 429) throw {error};"
+        )
+        patch.before(catch.body.child(0), stop) if catch.body.children else patch.append(catch.body, stop)
+    for test in (
+        each for part in parts for each in part.all("binary") if each.says(r"^[\w.]*status\w* (>= 500|< 500)$")
+    ):
+        patch.replace(test, idioms.equals(test, test.left.text, "429", negated=test.operator == "<"))
+
+
+@rewrite("report_failure", "failure_only_noted")
+def fail_there(patch: Patch, test: Node, call: Node | None = None) -> None:
+    """Fail when the provider refuses the call, instead of only noting it."""
+    if call:
+        need(call.is_call(effects.HTTP_CALL) or test.child(0).says("^!"))
+        failed = (
+            test.child(0).text[1:]
+            if test.child(0).says("^!")
+            else f"{call.bound.text}.status{'_code' * call.python} >= 400"
+        )
+        patch.before(
+            test,
+            idioms.when(test, failed, idioms.refuse(patch, test.function, 502, "The provider refused the request")),
+        )
+        return
+    ending = idioms.refuse(patch, test.function, 502, "The provider refused the request")
+    last = test.body.child(-1) if test.body.kind == "block" else test.body
+    if last.kind == "return" or last.raw == "break_statement":
+        patch.replace(last, ending)
+    elif test.body.kind == "block":
+        patch.append(test.body, ending)
+    else:
+        patch.replace(last, f"{{\n\t{last.text}\n\t{ending}\n}}")
 
 
 @rewrite("idempotency_key", "key_made_for_each_attempt")
@@ -129,7 +192,13 @@ def check_the_answer(patch: Patch, place: Node, call: Node) -> None:
     if not call.bound:
         need(call.discarded)
         patch.prefix(call.statement, f"{response} = " if call.python else f"const {response} = ")
-    tests = [each for each in call.onward if each.kind == "if" and each.condition.says(rf"\b{response}\.status")]
+    later = [*call.onward, *(effects.attempt_around(call).onward if call.python else [])]
+    tests = [each for each in later if each.kind == "if" and each.condition.says(rf"\b{response}\.(status|is_)")]
+    narrow = first(each for each in tests if effects.always_fails(each.body) and each.condition.says(r"5\d\d|server"))
+    if narrow and not retried_by(patch.app, call):
+        failed = f"{response}.status_code >= 400" if call.python else f"!{response}.ok"
+        patch.replace(narrow.condition, failed)
+        return
     if call.python:
         check = f"{response}.raise_for_status()"
     elif idioms.is_handler(patch, call.function) and not effects.attempt_around(call):
@@ -145,10 +214,20 @@ def check_the_answer(patch: Patch, place: Node, call: Node) -> None:
 def back_off(patch: Patch, place: Node, call: Node | None = None) -> None:
     """Wait and try again when the provider answers 429."""
     call = call or place
-    by_hand, waits = call.is_call(effects.HTTP_CALL) and not call.is_call("axios"), call.wrapped.kind == "await"
+    by_hand, waits = (
+        call.is_call(effects.HTTP_CALL) and not call.is_call("axios|urlopen|octokit"),
+        call.wrapped.kind == "await",
+    )
+    need(not call.says(r"\(.*\bawait\b"))
     if call.python:
         patch.require(call.module, "asyncio" if waits else "time")
-        status = "code" if call.says("^resend") else "http_status" if call.says("stripe") else "status"
+        status = (
+            "code"
+            if call.says(r"^resend|resend\.Emails|urlopen")
+            else "http_status"
+            if patch.program.flows(call.target, "stripe")
+            else "status"
+        )
         attempt = (_PYTHON_BY_ANSWER if by_hand else _PYTHON_BY_ERROR).format(wait="await " * waits, status=status)
         wait = 'float(response.headers.get("retry-after", 2**attempt))' if by_hand else "2**attempt"
         sleep = "await asyncio.sleep" if waits else "time.sleep"

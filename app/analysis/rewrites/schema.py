@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from app.analysis.rewrites.patch import DoesNotFit, Patch
-from app.analysis.syntax.node import at, first
+from app.analysis.syntax.node import Node, at, first
 from app.text import decode
 
 _FOLDERS = ("*.sql", "*/*.sql", "*/*/*.sql")
@@ -37,7 +37,14 @@ def add_to_schema(patch: Patch, statement: str) -> None:
     runner = first(each for each in string.ancestors() if each.kind == "call")
     if string.value.rstrip().endswith(";") and "\n" in string.value and not runner.is_call(r"execute$|prepare$"):
         margin = re.findall(r"(?im)^([ \t]*)create", string.value)
-        patch.sub(string, r";(?=\s*['\"`]+$)", f";\n{margin[-1] if margin else ''}{statement};")
+        end = string.start + string.text.rindex(";") + 1
+        patch.splice(string.module, end, end, f"\n{margin[-1] if margin else ''}{statement};")
+    elif not runner and string.parent.kind == "list":
+        patch.add_item(string.parent, f'"{statement}"')
+    elif not runner.is_call(r"execute$|prepare$|^sql$|run$") and "\n" in string.value and not string.python:
+        end = string.start + len(string.text[:-1].rstrip())
+        margin = re.findall(r"(?im)^([ \t]*)create", string.value)
+        patch.splice(string.module, end, end, f";\n{margin[-1] if margin else ''}{statement}")
     else:
         host = string.statement
         if not runner or string not in host:
@@ -47,9 +54,31 @@ def add_to_schema(patch: Patch, statement: str) -> None:
         patch.after(host, f'{opening}"{statement}"{closing}')
 
 
+def schema_text(patch: Patch) -> str:
+    return "\n".join([patch.program.source.code, *(decode(file.read_bytes()) for file in sql_files(patch))])
+
+
+def columns_of(patch: Patch, table: str) -> dict[str, str]:
+    """Each column's definition, by its name, in order."""
+    found = re.search(
+        rf"(?is)create\s+table[\w\s.]*?\b{table}\s*\(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)", schema_text(patch)
+    )
+    entries = [each.strip() for each in re.split(r",(?![^()]*\))", found[1])] if found else []
+    return {each.split()[0]: each for each in entries if not re.match(r"(?i)(unique|primary|foreign|check)\b|$", each)}
+
+
 def like(example: str, sql: str) -> str:
     """SQL in the case that the app writes it in."""
     return sql if re.search(r"\b(CREATE|INSERT|UPDATE|SELECT)\b", example) else sql.lower()
+
+
+def extended(text: Node, clause: str) -> tuple[str, str]:
+    """The pattern and the replacement that add a last clause to the SQL in a string."""
+    if text.says(r"\breturning\b"):
+        return r"(?=\s+returning\b)", f" {clause}"
+    escaped = clause.replace("'", r"\\'") if text.text.endswith("'") and not text.text.endswith("'''") else clause
+    quote = re.escape(text.text[-3:] if text.text[-3:] in ('"""', "'''") else text.text[-1])
+    return rf"(?=;?\s*{quote}$)", f" {escaped}"
 
 
 def following(number: str) -> str:

@@ -1,15 +1,16 @@
 """Verifies each event's signature, over its raw body, before anything else."""
 
+import re
+
 from app.analysis.rewrites import idioms
 from app.analysis.rewrites.bodies import raw_body
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.syntax import effects
-from app.analysis.syntax.hooks import Hook
-from app.analysis.syntax.node import Node, first
+from app.analysis.syntax.hooks import OWN_VERIFIER, SVIX, Hook
+from app.analysis.syntax.node import NOTHING, Node, first
 
-_SECRET = r"(?:webhook|signing|endpoint)_?secret"
-_SVIX = ("resend", "clerk", "agentmail")
+_SECRET = r"(?:hook|signing|endpoint|notifications?|svix)_?secret"
 
 
 @rewrite("verify_signature", "no_verification")
@@ -26,28 +27,75 @@ def verify_signature(patch: Patch, place: Node, hook: Hook, stand_in: Node) -> N
         )
         return
     body = raw_body(patch, hook)
+    if read := first(each for each in handler.all("assign") if each.left.text == body):
+        patch.after(read, _check(patch, hook, body))
+    else:
+        patch.before(_opening(handler), _check(patch, hook, body))
+
+
+def _check(patch: Patch, hook: Hook, body: str) -> str:
+    handler = hook.handler
     secret = idioms.environment(patch, handler, _SECRET, f"{hook.provider.upper()}_WEBHOOK_SECRET")
     refusal = idioms.refuse(patch, handler, 400, "Invalid signature")
-    read = first(each for each in handler.all("assign") if each.left.text == body)
-    place_it = patch.after if read else patch.before
-    if hook.provider == "stripe" or hook.provider in _SVIX:
-        check, error = (
-            _stripe_check(patch, handler, body, secret)
-            if hook.provider == "stripe"
-            else _svix_check(patch, handler, body, secret)
-        )
-        code = (
-            f"try:\n\t{check}\nexcept {error}:\n\t{refusal}"
-            if handler.python
-            else f"try {{\n\t{check};\n}} catch {{\n\t{refusal}\n}}"
-        )
-        place_it(read or _opening(handler), code)
-        return
+    if hook.provider in ("stripe", *SVIX):
+        check, error = (_stripe_check if hook.provider == "stripe" else _svix_check)(patch, handler, body, secret)
+        if handler.python:
+            return f"try:\n\t{check}\nexcept {error}:\n\t{refusal}"
+        return f"try {{\n\t{check};\n}} catch {{\n\t{refusal}\n}}"
     need(hook.provider in ("paddle", "github"))
     header = idioms.web(handler).header % ("paddle-signature" if hook.provider == "paddle" else "x-hub-signature-256")
     _define_is_signed(patch, handler, hook.provider, secret)
     signed = f"{idioms.spelled(handler, 'is_signed')}({body}, {header})"
-    place_it(read or _opening(handler), idioms.when(handler, idioms.negation(handler, signed), refusal))
+    return idioms.when(handler, idioms.negation(handler, signed), refusal)
+
+
+@rewrite("verify_signature", "refusal", "verification")
+def replace_the_verifier(patch: Patch, check: Node, hook: Hook) -> None:
+    """Replace the hand-written signature check with the provider's own scheme, over the raw body."""
+    need(check.is_call(OWN_VERIFIER))
+    tests = (
+        each for each in hook.handler.all("if") if effects.reports_failure(each.body) and not each.field("alternative")
+    )
+    test = need(
+        first(
+            each
+            for each in tests
+            if any(patch.program.leads_to(o, [check]) for o in patch.program.origins(each.condition))
+        )
+    )
+    if hook.provider == "twilio":
+        patch.replace(test.condition, _twilio_refuses(patch, hook.handler))
+    else:
+        code = _check(patch, hook, raw_body(patch, hook))
+        patch.replace(test, code)
+        _remove_what_only_served(patch, test, code)
+
+
+def _remove_what_only_served(patch: Patch, gone: Node, code: str) -> None:
+    dead, root = [gone], gone.module.root
+    declared = [each for each in root.all("assign", "function") if each.function in (gone.function, NOTHING)]
+    for each in sorted(declared, key=lambda each: (not each.function, -each.start)):
+        name = each.name if each.kind == "function" else each.left.text
+        uses = [use for use in root.all("name") if use.text == name and use not in each.statement]
+        needed = (
+            name in code
+            or re.search(_SECRET + "|^secret$", name + each.right.text, re.I)
+            or each.statement.says("^export")
+        )
+        if (
+            uses
+            and not needed
+            and each.statement not in dead
+            and all(any(use in part for part in dead) for use in uses)
+        ):
+            dead.append(each.statement)
+            patch.remove(each)
+
+
+@rewrite("verify_signature", "check_switched_off")
+def check_in_full(patch: Patch, option: Node) -> None:
+    """Let the SDK check the signature as it does by default."""
+    patch.remove_item(option)
 
 
 def _opening(handler: Node) -> Node:
@@ -162,12 +210,19 @@ def always_verify(patch: Patch, test: Node, check: Node) -> None:
 @rewrite("verify_signature", "failed_verification_ignored")
 def refuse_on_failure(patch: Patch, place: Node) -> None:
     """Refuse a request whose signature is wrong."""
-    if idioms.is_handler(patch, place.function) or place.kind == "if":
+    if idioms.answers(patch, place.function) or place.kind == "if":
         ending = idioms.refuse(patch, place.function, 400, "Invalid signature")
     else:
         ending = "raise" if place.python else f"throw {need(place.field('parameter')).text};"
     if place.body.kind != "block":
-        patch.replace(place.body, f"{{\n\t{place.body.text}\n\t{ending}\n}}")
+        refuses = effects.reports_failure(place.body)
+        patch.replace(
+            place.body, f"return {place.body.text}" if refuses else f"{{\n\t{place.body.text}\n\t{ending}\n}}"
+        )
+        return
+    if effects.reports_failure(place.body.child(-1)):
+        raises = place.body.child(-1).says(r"^\w*(Exception|Error)\(")
+        patch.prefix(place.body.child(-1), "raise " if raises else "return ")
         return
     fallbacks = [each for each in place.body.children if not effects.is_idle(each)]
     for statement in fallbacks[:-1]:

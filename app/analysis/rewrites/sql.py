@@ -2,43 +2,108 @@
 
 import re
 
-from app.analysis.rewrites import idioms
-from app.analysis.rewrites.patch import DoesNotFit, Patch, need
+from app.analysis.rewrites import gates, idioms
+from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import like
+from app.analysis.rewrites.sharing import declaration_of, is_visible, root_of, share
 from app.analysis.syntax import effects
-from app.analysis.syntax.node import Node
+from app.analysis.syntax.node import Node, first
 
 
-def run_like(patch: Patch, model: Node, sql: str, *values: str) -> str:
+def handle_of(patch: Patch, model: Node) -> Node:
+    """The connection, the cursor or the app's own function that a call runs its SQL through."""
+    prepared = patch.program.value(model.receiver)
+    return prepared.receiver if prepared.is_call(r"\.prepare$") else model.receiver or model.target
+
+
+def wrapper_of(patch: Patch, model: Node) -> Node:
+    function = patch.program.value(model.target)
+    return function if function.kind == "function" else first([])
+
+
+def usable_at(patch: Patch, calls: list[Node], place: Node) -> Node:
+    """The first of these calls whose handle `place` can use, importing it if need be."""
+    model = first(each for each in calls if is_visible(root_of(handle_of(patch, each)), place))
+    root = root_of(handle_of(patch, model))
+    if model and not declaration_of(root):
+        share(patch, root.text, root.module, place.module)
+    return model
+
+
+def _gives_rows(patch: Patch, model: Node) -> bool:
+    wrapper = wrapper_of(patch, model)
+    returned = wrapper.all("return") or [wrapper.body]
+    rows = any(patch.program.flows(each, r"fetch(all|one)|\brows\b|\.(all|get)\(") for each in returned)
+    return rows or (model.python and patch.program.says(r"\basyncpg\b"))
+
+
+def run_like(patch: Patch, model: Node, sql: str, *values: str, counted: bool = False) -> str:
     """An expression that runs `sql`, with `?` for each value, through the same handle as the call `model`."""
     example = need(effects.sql_of(patch.program, model)).value
-    sql, listed, wait = like(example, sql), ", ".join(values), "await " * (model.wrapped.kind == "await")
+    rows = counted and _gives_rows(patch, model)
+    sql, listed = like(example, sql + " RETURNING 1" * rows), ", ".join(values)
+    wait, handle, wrapper = (
+        "await " * (model.wrapped.kind == "await"),
+        handle_of(patch, model),
+        wrapper_of(patch, model),
+    )
+    if model.field("arguments").kind == "string":
+        return f"await {model.target.text}`{_filled(sql, [f'${{{each}}}' for each in values])}`"
+    if model.arg(0).is_call("text$"):
+        names = ["id", "value", "other"][: len(values)]
+        given = ", ".join(f'"{name}": {value}' for name, value in zip(names, values, strict=True))
+        statement = _filled(sql, [f":{name}" for name in names])
+        return f'{wait}{model.target.text}({model.arg(0).target.text}("{statement}"), {{{given}}})'
+    need(model.arg(0).kind != "call")
     if "$1" in example:
-        numbers = iter(range(1, len(values) + 1))
-        sql = re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
+        sql = _filled(sql, [f"${number + 1}" for number in range(len(values))])
     elif "%s" in example or "%(" in example:
         sql = sql.replace("?", "%s")
-    prepared = patch.program.value(model.receiver)
-    if prepared.is_call(r"\.prepare$"):
-        return f'{prepared.target.text}("{sql}").run({listed})'
-    if model.field("arguments").kind == "string" or model.arg(0).is_call("text$"):
-        raise DoesNotFit
-    if model.python:
-        listed = listed if "$1" in example else f"({listed}{',' * (len(values) == 1)})"
-        return f'{wait}{model.receiver.text}.execute("{sql}", {listed})'
-    return f'{wait}{model.target.text}("{sql}", [{listed}])'
+    if not model.python and handle is not model.receiver and handle is not model.target:
+        return f'{handle.text}.prepare("{sql}").run({listed})'
+    spread = any(each.text.startswith(("*", "...")) for each in wrapper.parameters) or (
+        model.python and "$1" in example
+    )
+    packed = listed if spread else f"({listed}{',' * (len(values) == 1)})" if model.python else f"[{listed}]"
+    if model.python and not wrapper:
+        return f'{wait}{handle.text}.{"fetchval" if rows else "execute"}("{sql}", {packed})'
+    return f'{wait}{model.target.text}("{sql}", {packed})'
+
+
+def _filled(sql: str, marks: list[str]) -> str:
+    waiting = iter(marks)
+    return re.sub(r"\?", lambda _: next(waiting), sql)
 
 
 def rows_changed(patch: Patch, call: Node, result: str) -> str:
+    """For a statement that `run_like` counted, or one of the app's own."""
+    wrapper = wrapper_of(patch, call)
+    if _gives_rows(patch, call):
+        return result if call.python or wrapper.says(r"\[0\]|\.get\(") else f"{result}.length"
+    if wrapper.says(r"\.(rowcount|changes)\b"):
+        return result
+    need(not wrapper or wrapper.all("return") or wrapper.body.kind != "block")
     if call.python:
-        need(not patch.program.says(r"\basyncpg\b"))
         return f"{call.receiver.text if call.receiver.says('^cur') else result}.rowcount"
-    return f"{result}.{'changes' if call.is_call(r'run$') else 'rowCount'}"
+    if call.field("arguments").kind == "string":
+        return f"{result}.count"
+    return f"{result}.{'changes' if patch.program.says('sqlite') else 'rowCount'}"
+
+
+def counts_itself(patch: Patch, call: Node) -> bool:
+    return not _gives_rows(patch, call)
+
+
+def claiming(patch: Patch, place: Node, model: Node, statement: str, name: str = "claimed") -> str:
+    """Code that runs a counted statement, and ends the work if it changed no row."""
+    count = rows_changed(patch, model, name)
+    run = idioms.let(model, name, statement) if count.startswith(name) else statement
+    return f"{run}\n{idioms.when(model, idioms.negation(model, count), stop(patch, place))}"
 
 
 def stop_unless_changed(patch: Patch, call: Node, name: str) -> None:
     """Bind a statement's result, and end the work if it changed no row."""
-    need(call.discarded)
+    need(call.discarded and call.wrapped.parent is call.statement)
     count = rows_changed(patch, call, name)
     if count.startswith(name):
         patch.prefix(call.statement, f"{name} = " if call.python else f"const {name} = ")
@@ -54,13 +119,15 @@ def stop(patch: Patch, place: Node) -> str:
         undo = re.sub(
             r"(?i)begin( \w+)?", like(begin[-1].text.replace("BEGIN", "SELECT"), "ROLLBACK"), begin[-1].wrapped.text
         )
-        return f"{undo};\n{idioms.leave(patch, place)}"
-    return idioms.leave(patch, place)
+        return f"{undo};\n{gates.leave(patch, place)}"
+    return gates.leave(patch, place)
 
 
 def in_transaction(patch: Patch, call: Node, depth: int = 2) -> bool:
     if call.python:
-        return not patch.program.says(r"autocommit\s*=\s*True|isolation_level\s*=\s*None")
+        opened = any(each.kind == "with" and each.child(0).says(r"transaction|begin") for each in call.ancestors())
+        alone = patch.program.says(r"autocommit\s*=\s*True|isolation_level\s*=\s*None|\basyncpg\b")
+        return opened or call.function.says(r"\(.begin") or not (alone or wrapper_of(patch, call))
     opened = any(each.is_call(r"transaction$|^tx$|\.begin$") for each in call.ancestors()) or call.function.says(
         r"\(.begin"
     )

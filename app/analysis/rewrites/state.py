@@ -5,7 +5,7 @@ import re
 from app.analysis.rewrites import idioms, sql
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need, source_of
-from app.analysis.rewrites.schema import sql_files
+from app.analysis.rewrites.schema import schema_text
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook, event_in, read
 from app.analysis.syntax.node import Node, first
@@ -17,7 +17,7 @@ def correct_the_name(patch: Patch, string: Node, meant: str) -> None:
     patch.sub(string, re.escape(string.value), meant)
 
 
-def _named_like(sibling: Node, kind: str) -> str:
+def named_like(sibling: Node, kind: str) -> str:
     if sibling.kind == "string":
         return f'"{kind}"'
     return f"{sibling.receiver.text}.{''.join(word.capitalize() for word in re.split(r'[._]', kind))}"
@@ -25,11 +25,14 @@ def _named_like(sibling: Node, kind: str) -> str:
 
 def listen_too(patch: Patch, sibling: Node, kind: str) -> None:
     """Send another event type down the branch that `sibling` names."""
-    holder, name = sibling.parent, _named_like(sibling, kind)
+    holder, name = sibling.parent, named_like(sibling, kind) if sibling.kind != "property_identifier" else kind
     if holder.kind == "list":
         patch.suffix(sibling, f",\n{name}" if sibling.line != holder.line else f", {name}")
     elif holder.kind == "pair":
-        patch.suffix(holder, f",\n{name}: {source_of(holder.right)}")
+        gap = "\n" if holder.line != holder.parent.line else " "
+        patch.suffix(holder, f",{gap}{name}: {source_of(holder.right)}")
+    elif holder.parent.parent.raw == "decorator":
+        patch.suffix(holder.parent.parent, "\n" + holder.parent.parent.text.replace(sibling.text, name))
     elif holder.raw == "switch_case":
         patch.prefix(holder, f"case {name}:\n")
     elif sibling.up("case") and sibling not in sibling.up("case").body:
@@ -44,10 +47,22 @@ def listen_too(patch: Patch, sibling: Node, kind: str) -> None:
             patch.replace(holder, f"({both})" if holder.parent.kind == "binary" else both)
 
 
+@rewrite("handle_event", "filtered_out")
+def let_it_through(patch: Patch, last: Node, kind: str) -> None:
+    """Let the event reach the branch that is there for it."""
+    listen_too(patch, last, kind)
+
+
+@rewrite("handle_event", "recipient_misread")
+def first_recipient(patch: Patch, address: Node) -> None:
+    """Read the address where the provider puts it."""
+    patch.replace(address, re.sub(r"\w+(?=\W*$)", "to", address.text) + "[0]")
+
+
 @rewrite("handle_event", "bad_news_unhandled")
 def share_the_branch(patch: Patch, place: Node, kind: str, sibling: Node) -> None:
     """Handle the event in the branch that already handles its like."""
-    need(not sibling.says("delivered|user|invoice|checkout"))
+    need(not sibling.says("delivered|user|invoice|checkout|payment_intent"))
     if place is not sibling:
         _drop_branch(patch, place.up("if", "case"))
     listen_too(patch, sibling, kind)
@@ -57,7 +72,8 @@ def share_the_branch(patch: Patch, place: Node, kind: str, sibling: Node) -> Non
 def mirror_the_branch(patch: Patch, place: Node, kind: str, sibling: Node) -> None:
     """Handle the event in a branch of its own, which records the bad news where the good news is recorded."""
     branch = need(sibling.up("if", "case"))
-    need(sibling in branch.condition or sibling.parent is branch)
+    need((sibling in branch.condition or sibling.parent is branch) and not kind.startswith(("charge", "invoice")))
+    need(not sibling.says("checkout"))
     word = {"deleted": "canceled"}.get(kind.rpartition(".")[2], kind.rpartition(".")[2])
     good = [
         each
@@ -70,7 +86,7 @@ def mirror_the_branch(patch: Patch, place: Node, kind: str, sibling: Node) -> No
         text = branch.module.text[branch.start : body.end].replace(f"\n{branch.indent}", "\n").removeprefix("el")
         need(sibling.parent.kind == "binary")
         text = text.replace(branch.condition.text, sibling.parent.text, 1)
-    text = text.replace(sibling.text, _named_like(sibling, kind), 1)
+    text = text.replace(sibling.text, named_like(sibling, kind), 1)
     for string in need(good):
         text = text.replace(string.text, re.sub(r"\b(active|delivered|complained)\b", word, string.text))
     if branch.kind == "case":
@@ -88,6 +104,14 @@ def set_not_add(patch: Patch, write: Node) -> None:
             text, *((ratchet, r"\1") if text.says(ratchet) else (r"\b(\w+)(\s*=\s*)(?:\w+\.)?\1\s*\+\s*", r"\1\2"))
         )
         return
+    made = write.right or write.arg(0)
+    if count := first(made.calls("^range$")).arg(0):
+        held = (write.left or write.receiver).text
+        more = made.text.replace(f"range({count.text})", f"range({count.text} - len({held}))")
+        patch.replace(
+            write, f"{held} = {held}[:{count.text}] + {more if made.raw == 'list_comprehension' else f'list{more}'}"
+        )
+        return
     if write.kind == "augment":
         patch.splice(write.module, write.left.end, write.right.start, " = ")
         return
@@ -102,6 +126,31 @@ def set_not_add(patch: Patch, write: Node) -> None:
     combined = need(first([*write.calls(r"max$"), *sums]))
     parts = combined.args or [combined.left, combined.right]
     patch.replace(combined, need(first(part for part in reversed(parts) if patch.program.flows(part, "quantity"))).text)
+
+
+@rewrite("set_not_add", "only_ever_raised")
+def lower_too(patch: Patch, test: Node) -> None:
+    """Store the quantity whenever it changes, down as well as up."""
+    skips = effects.exits(test.up("if").body) and not effects.does_work(patch.program, test.up("if").body)
+    patch.replace(test, idioms.equals(test, test.left.text, test.right.text, negated=not skips))
+
+
+@rewrite("set_not_add", "quantity_from_metadata")
+def quantity_from_the_items(patch: Patch, field: Node, hook: Hook) -> None:
+    """Take the quantity from the subscription's item, which follows every change."""
+    owner, stripe = field.receiver.receiver.text, hook.provider == "stripe"
+    path = (
+        ('["items"]' + '["data"]' * stripe + '[0]["quantity"]')
+        if field.python
+        else f".items{'.data' * stripe}[0].quantity"
+    )
+    patch.replace(field, need(owner) + path)
+
+
+@rewrite("set_not_add", "quantity_never_updated")
+def update_the_quantity(patch: Patch, text: Node, column: str) -> None:
+    """Store the quantity with every event."""
+    patch.sub(text, r"(do update\s+set\s+)", rf"\1{column} = excluded.{column}, ")
 
 
 @rewrite("handle_event", "dispatch")
@@ -128,6 +177,7 @@ def _own_branch(patch: Patch, sibling: Node, kind: str, code: str) -> None:
 @rewrite("handle_event", "bad_news_unhandled")
 def undo_the_grant(patch: Patch, place: Node, hook: Hook, kind: str, sibling: Node) -> None:
     """Undo, on the bad news, what the good news stored: back to the schema's default, or gone."""
+    need(kind.endswith(("deleted", "canceled")))
     write = need(first(each for each in hook.writes if each in sibling.up("if", "case")))
     subject = read(event_in(write.function), "data", *["object"] * (hook.provider == "stripe"))
     field = (lambda key: f'{subject}["{key}"]') if "[" in subject else (lambda key: f"{subject}.{key}")
@@ -138,8 +188,7 @@ def undo_the_grant(patch: Patch, place: Node, hook: Hook, kind: str, sibling: No
             code = sql.run_like(patch, write, f"DELETE FROM {table} WHERE {column} = ?", field("id"))
         else:
             granted = need(re.search(r"(\w+)\s*=\s*('\w+'|1\b|true)", text, re.I))[1]
-            schemas = [patch.program.source.code, *(file.read_text("utf-8", "replace") for file in sql_files(patch))]
-            default = need(re.search(rf"(?i)\b{granted}\b[^,]*default\s+('\w+'|\w+)", "\n".join(schemas)))[1]
+            default = need(re.search(rf"(?i)\b{granted}\b[^,]*default\s+('\w+'|\w+)", schema_text(patch)))[1]
             owner = need(re.search(r"(\w*(customer|subscription)\w*)\s*=", text))
             key = field("customer" if owner[2] == "customer" else "id")
             code = sql.run_like(patch, write, f"UPDATE {table} SET {granted} = {default} WHERE {owner[1]} = ?", key)

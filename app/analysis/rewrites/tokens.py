@@ -1,11 +1,14 @@
 """Believes a session token only when its provider signed it, for this app, and it is in date."""
 
+import re
+from collections.abc import Callable
+
 from app.analysis.rewrites import idioms
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.delivery import report_failure
-from app.analysis.rewrites.patch import Patch, need
+from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.syntax import effects
-from app.analysis.syntax.node import Node, first
+from app.analysis.syntax.node import NOTHING, Node, first
 
 _ISSUER = r"issuer\w*|frontend_?api\w*"
 
@@ -35,6 +38,9 @@ def _token_of(patch: Patch, call: Node) -> str:
 def no_fallback(patch: Patch, call: Node) -> None:
     """Refuse a token that fails verification, instead of reading it unverified."""
     catch = need(call.up("catch"))
+    if catch.python and len(effects.catches(catch.parent)) == 1 == len(catch.body.children):
+        patch.unwrap(catch.parent, catch.parent.body)
+        return
     if call.statement.kind == "return" and not catch.python:
         patch.replace(call.statement, "return null;")
         return
@@ -61,7 +67,9 @@ def verify_token(patch: Patch, call: Node) -> None:
 
 
 def _verify_in_python(patch: Patch, call: Node, token: str) -> None:
-    need(not call.module.root.says(r"from jose\b"))
+    if call.module.root.says(r"from jose\b"):
+        _verify_with_python_jose(patch, call, token)
+        return
     patch.require(call.module, "jwt")
     idioms.add_dependency(patch, call, "pyjwt", "[crypto]")
     if not patch.program.says("cryptography") and not call.module.root.says("PyJWKClient"):
@@ -81,6 +89,74 @@ def _verify_in_python(patch: Patch, call: Node, token: str) -> None:
     patch.remove_item(switch.parent.parent if alone else switch)
 
 
+def _verify_with_python_jose(patch: Patch, call: Node, token: str) -> None:
+    patch.require(call.module, "json")
+    patch.require(call.module, "functools", "cache")
+    patch.require(call.module, "urllib.request", "urlopen")
+    patch.define(
+        call,
+        f"@cache\ndef signing_keys():\n\twith urlopen({_keys_url(patch, call)}, timeout=10) as answer:\n"
+        "\t\treturn json.load(answer)",
+    )
+    kept = "".join(f", {each.text}" for each in call.args if each.key in ("issuer", "audience"))
+    lenient = ', options={"verify_aud": False}' * ("audience" not in kept)
+    patch.replace(call, f'jwt.decode({token}, signing_keys(), algorithms=["RS256"]{kept}{lenient})')
+
+
+@rewrite("verify_token", "key_named_by_the_token")
+def own_keys(patch: Patch, claimed: Node) -> None:
+    """Fetch the keys from the app's own issuer."""
+    own = (
+        _keys_url(patch, claimed)
+        if claimed.dotted.endswith("jku")
+        else idioms.environment(patch, claimed, _ISSUER, "CLERK_ISSUER")
+    )
+    patch.replace(claimed, own)
+
+
+def _with_the_claims(patch: Patch, call: Node, check: Callable[[str, str], str], complaint: str) -> None:
+    """Add a check where the claims are first in hand. It is given their name, and the statement that refuses them."""
+    ending = f'raise jwt.InvalidTokenError("{complaint}")' if call.python else f'throw new Error("{complaint}");'
+    if call.python and not call.module.root.says(r"(?m)^import jwt"):
+        ending = f'raise {"JWTError" if call.module.root.says("JWTError") else "ValueError"}("{complaint}")'
+    callback = call.arg(-1) if call.arg(-1).kind == "function" else NOTHING
+    refusals = [each for each in (callback or call.function).all("if") if effects.exits(each.body)]
+    if refusals and (callback or not effects.attempt_around(call)):
+        last = refusals[0].body.child(-1) if refusals[0].body.kind == "block" else refusals[0].body
+        ending = source_of(last) if callback or last.kind == "return" or call.python else ending
+    if callback:
+        need(len(callback.parameters) == 2)
+        patch.after(need(refusals)[0], check(callback.parameters[1].variable, ending))
+    elif call.bound.kind == "name" or call.bound.says(r"^\{ payload\b"):
+        patch.after(call, check(call.bound.all("name")[-1].text, ending))
+    else:
+        jose = call.is_call("jwtVerify$")
+        held = (
+            f"const {{ payload: claims }} = {source_of(call.wrapped)};"
+            if jose
+            else idioms.let(call, "claims", source_of(call.wrapped))
+        )
+        patch.before(call, f"{held}\n{check('claims', ending)}")
+        patch.replace(
+            need(call.wrapped.parent.key == "payload" and call.wrapped.parent) if jose else call.wrapped, "claims"
+        )
+
+
+@rewrite("check_claims", "times_unchecked")
+def check_the_times(patch: Patch, call: Node) -> None:
+    """Refuse a token outside its lifetime."""
+    if call.python:
+        patch.require(call.module, "time")
+    outside = (
+        'not {0}.get("nbf", 0) - 5 <= time.time() <= {0}.get("exp", 0) + 5'
+        if call.python
+        else "!({0}.exp + 5 > Date.now() / 1000) || {0}.nbf - 5 > Date.now() / 1000"
+    )
+    _with_the_claims(
+        patch, call, lambda claims, ending: idioms.when(call, outside.format(claims), ending), "Outside its lifetime"
+    )
+
+
 def _needs_crypto(patch: Patch, near: Node) -> None:
     listed = (patch.program.source.root / name for name in ("requirements.txt", "pyproject.toml"))
     has_it = any("crypto" in file.read_text("utf-8", "replace") for file in listed if file.is_file())
@@ -98,7 +174,12 @@ def one_algorithm(patch: Patch, allowed: Node) -> None:
 def check_the_claim(patch: Patch, option: Node) -> None:
     """Let the library check the token's claims, as it does by default."""
     alone = len(option.parent.children) == 1 and option.parent.parent.kind == "pair"
-    patch.remove_item(option.parent.parent if alone else option)
+    if (option.key.startswith("verify_") and not alone) or option.parent.bound:
+        patch.replace(
+            option.right, "True" if option.key.startswith("verify_") else "5" if "ignore" not in option.key else "false"
+        )
+    else:
+        patch.remove_item(option.parent.parent if alone else option)
 
 
 @rewrite("check_claims", "expiry_forgiven")
@@ -125,24 +206,27 @@ def check_the_party(patch: Patch, call: Node) -> None:
     """Accept only tokens that were made for this app's own front end."""
     need(not call.function.says("azp|authorized_?parties"))
     origin = idioms.environment(
-        patch, call, r"authorized_?part\w+|(?:app|frontend|site|client|allowed|web)_?(?:url|origin)", "APP_URL"
+        patch, call, r"authorized_?part\w+|origins?|(?:app|frontend|site|client|web)_?url", "APP_URL"
     )
+    listed = patch.program.says(rf"{re.escape(origin)}\s*=[^\n]*(split\(|= ?\[)")
+    parties = origin if listed else f'{origin}.split(",")' if re.search(r"(?i)s\W*$", origin) else f"[{origin}]"
     if call.is_call(r"verifyToken$|authenticateRequest$"):
-        _add_option(patch, call, "authorizedParties", f"[{origin}]", 1)
+        _add_option(patch, call, "authorizedParties", parties, 1)
         return
-    if call.is_call("authenticate_request$"):
-        patch.add_item(patch.program.value(call.arg(1)).field("arguments"), f"authorized_parties=[{origin}]")
+    if call.is_call("authenticate_request$|verify_token$"):
+        patch.add_item(patch.program.value(call.arg(1)).field("arguments"), f"authorized_parties={parties}")
         return
-    claims = need(first(reversed(call.bound.all("name")))).text
-    if call.python:
-        check = idioms.when(
-            call, f'{claims}.get("azp", {origin}) != {origin}', 'raise jwt.InvalidTokenError("Made for another app")'
+
+    def check(claims: str, ending: str) -> str:
+        if call.python:
+            other = f"!= {origin}" if parties.startswith("[") else f"not in {parties}"
+            return idioms.when(call, f'"azp" in {claims} and {claims}["azp"] {other}', ending)
+        other = (
+            f"{claims}.azp !== {origin}" if parties.startswith("[") else f"!{parties}.includes(String({claims}.azp))"
         )
-    else:
-        check = idioms.when(
-            call, f"{claims}.azp && {claims}.azp !== {origin}", 'throw new Error("Made for another app");'
-        )
-    patch.after(call, check)
+        return idioms.when(call, f"{claims}.azp && {other}", ending)
+
+    _with_the_claims(patch, call, check, "Made for another app")
 
 
 def _add_option(patch: Patch, call: Node, name: str, value: str, position: int) -> None:

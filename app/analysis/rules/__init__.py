@@ -3,12 +3,35 @@
 import logging
 from dataclasses import dataclass
 
-from app.analysis.rules import delivery, hygiene, payments, requests, signatures, state, tokens
+from app.analysis.rules import (
+    delivery,
+    digests,
+    gatekeepers,
+    hygiene,
+    news,
+    payments,
+    requests,
+    signatures,
+    state,
+    tokens,
+)
 from app.analysis.rules.suspicion import PLACE, RULES, App, Suspicion
 from app.analysis.source import Source
 from app.analysis.syntax.program import MOST_MODULES, Program
 
-__all__ = ["Inspection", "delivery", "inspect", "payments", "requests", "signatures", "state", "tokens"]
+__all__ = [
+    "Inspection",
+    "delivery",
+    "digests",
+    "gatekeepers",
+    "inspect",
+    "news",
+    "payments",
+    "requests",
+    "signatures",
+    "state",
+    "tokens",
+]
 
 _log = logging.getLogger(__name__)
 
@@ -30,18 +53,17 @@ def inspect(source: Source) -> Inspection:
     suspicions = [*hygiene.secrets(source), *hygiene.unparsable(source, broken)]
     for name, (patterns, finder) in RULES.items():
         try:
-            matches = {match.node: match for match in finder(app) if match.node}
+            matches = {(match.node, match.topic): match for match in finder(app) if match.node}
         except Exception:
             # Users' syntax is endless. One rule that trips must not cost the others' findings.
             _log.debug("the rule %s failed", name, exc_info=True)
             failed.append(name)
             continue
-        for node, match in matches.items():
+        for (node, _), match in matches.items():
             for pattern in patterns:
                 weight = match.weight if pattern == patterns[0] else PLACE
-                place = (node.module.path, node.line)
                 suspicions.append(
-                    Suspicion(pattern, name, *place, match.summary, weight, match.topic, node, match.parts)
+                    Suspicion(pattern, name, *match.at, match.summary, weight, match.topic, node, match.parts)
                 )
     skipped = source.skipped | {path: f"a syntax error at line {line}" for path, line in broken.items()}
     skipped |= {module.path: f"the rules follow {MOST_MODULES} files at most" for module in program.left_out}

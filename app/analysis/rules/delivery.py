@@ -13,9 +13,11 @@ MARKER = r"processed|seen|handled|dedup|idempot|claim|(webhook|stripe|paddle)_?e
 DONE = r"paid|fulfilled|confirmed|completed?|processed|done|shipped|delivered|issued"
 _FRESH = r"uuid|random|Date\.now|time\.time|\.now\(|new Date\(\)|signature|timestamp|notification_?id|request.?id"
 _REAL_IDS = {"svix-id", "x-github-delivery", "webhook-id", "i-twilio-idempotency-token"}
-_LOCK = r"for\s+update|for_update|lock|mutex|serializable|begin\s+immediate"
-_ORM = r"prisma|sqlalchemy|django|supabase|writeFile"
+_LOCK = r"for\s+update|for_update|(?<!b)lock|mutex|serializable|begin\s+immediate"
+_NEWER = r"^if[^\n]*(\s[<>]=?\s|__[gl]te?\b)"
+_ORM = r"prisma|sqlalchemy|sqlmodel|drizzle|django|supabase|writeFile|write_text|json\.dump\(|\bredis\b"
 _THREE_DAYS = 3 * 24 * 3600
+_SETS_A_FLAG = r"(?i)(\w+)\W{0,2}\s*[=:]\s*(?:1\b|true|now\(|current_timestamp)"
 
 
 def markers(hook: Hook) -> list[Node]:
@@ -42,10 +44,21 @@ def repeatable(hook: Hook) -> list[Node]:
     return [write for write in hook.writes if write not in kept and effects.accumulates(hook.program, write)]
 
 
+def _skips_a_repeat(app: App, write: Node) -> bool:
+    return effects.sql_of(app.program, write).says(r"or\s+(ignore|replace)|on\s+conflict")
+
+
+def _values(write: Node) -> list[Node]:
+    """What an SQL statement is given."""
+    given = [arg for arg in write.args if arg.kind != "string"]
+    return given[0].children if given and given[0].kind == "list" else given
+
+
 @rule(DUPLICATE, RACE)
 def unstable_event_key(app: App) -> Iterator[Match]:
     for hook in app.hooks:
         keys = [arg for marker in markers(hook) for arg in (*marker.args, marker.left.field("subscript", "index"))]
+        keys += [first(_values(write)) for write in hook.writes if _skips_a_repeat(app, write) and not repeatable(hook)]
         for origin in (origin for key in keys for origin in app.program.origins(key)):
             if origin.bound and not origin.bound.says("key|id$|hash|delivery|fingerprint|token|marker"):
                 continue
@@ -119,9 +132,10 @@ def unguarded_effect(app: App) -> Iterator[Match]:
         guarded = markers(hook) or hook.says(
             rf"([=!]=|<>)\s*.({DONE})\b.*\n?.*return|rowcount|\.changes|or\s+ignore|conflict"
         )
-        for write in repeatable(hook):
+        work = repeatable(hook)
+        for write in work or [each for each in hook.writes if each not in markers(hook) and not effects.is_save(each)]:
             summary = f"{brief(write)} runs on every delivery, and nothing records that the event was handled."
-            yield Match(write, PLACE if guarded else LIKELY, summary, hook=hook)
+            yield Match(write, PLACE if guarded or not work else LIKELY, summary, hook=hook)
 
 
 @rule(RACE, DUPLICATE)
@@ -129,12 +143,15 @@ def check_then_act(app: App) -> Iterator[Match]:
     for hook in app.fulfillers:
         for test in hook.all("if"):
             later = [each for each in hook.writes if each.function is test.function and each.start > test.condition.end]
-            if _asks_if_done(app, test, later) and (
-                later or any(effects.does_work(app.program, s) for s in test.onward)
+            if (
+                _asks_if_done(app, test, later)
+                and not test.says(_NEWER)
+                and (later or any(effects.does_work(app.program, s) for s in test.onward))
             ):
                 waits = test.python or any(each.all("await") for each in test.onward)
                 summary = f"Two copies can both pass {brief(test.condition)} before either records its work."
-                yield Match(test, LIKELY if waits and not hook.says(_LOCK) else PLACE, summary, hook=hook)
+                careful = hook.says(rf"{_LOCK}|rowcount|\.changes|idempotency|IntegrityError|\bnx\b")
+                yield Match(test, LIKELY if waits and not careful else PLACE, summary, hook=hook)
 
 
 def _asks_if_done(app: App, test: Node, later: list[Node]) -> bool:
@@ -149,6 +166,11 @@ def _asks_if_done(app: App, test: Node, later: list[Node]) -> bool:
         return True
     if condition.says(r"payment_status|type\b|rowcount|changes"):
         return False
+    flags = (
+        name for each in later for name in re.findall(_SETS_A_FLAG, each.code + effects.sql_of(app.program, each).value)
+    )
+    if any(condition.says(rf"[.\"']{name}\b") for name in flags):
+        return True
     looked_up = app.program.origins(condition)[:2]
     return condition.says(rf"({DONE}|pending)(_?at)?\b") or any(
         each.says(rf"{MARKER}|exists\(|where \w+_id") for each in looked_up
@@ -166,6 +188,34 @@ def failure_acknowledged(app: App) -> Iterator[Match]:
                 if not effects.reports_failure(catch.body) and not expected:
                     summary = "A failure is caught here and the provider still gets a 2xx, so it never retries."
                     yield Match(catch, PLACE if attempt.up("loop") else SURE, summary, hook=hook)
+                elif not expected and not effects.always_fails(catch.body):
+                    yield Match(catch, PLACE, "Some failures are caught here, and the provider gets a 2xx.", hook=hook)
+
+
+@rule(LOST)
+def failure_suppressed(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        for block in hook.all("with", "finally_clause"):
+            answers = block.kind != "with" and effects.last_answer(block.function) in block
+            if (answers or block.child(0).says(r"^(contextlib\.)?suppress\(")) and effects.does_work(
+                app.program, block.parent if answers else block
+            ):
+                yield Match(block, LIKELY, "The provider gets a 2xx here even when the work has failed.")
+
+
+@rule(LOST)
+def errors_answered_as_success(app: App) -> Iterator[Match]:
+    for function in app.program.all("function") if app.hooks else []:
+        registered = function.parent.parent
+        handles = any(each.says(r"(error|exception_)handler\(") for each in function.decorators)
+        if (
+            handles
+            or registered.is_call("setErrorHandler$")
+            or (registered.is_call(r"\.use$") and len(function.parameters) == 4)
+        ):
+            answer = effects.last_answer(function)
+            if (answer and not answer.says(r"status|code|^return (e|err\w*|exc)$")) or answer.says(r"\b200\b"):
+                yield Match(answer, LIKELY, "Errors are answered with a 2xx here, so the provider never retries.")
 
 
 @rule(LOST)
@@ -198,7 +248,9 @@ def _floats(app: App, call: Node) -> bool:
         and not effects.reports_failure(outer.arg(0))
     )
     called = app.program.value(call.target)
-    return (loose or swallowed) and not call.python and called.is_async and effects.does_work(app.program, called)
+    remote = effects.is_send(app.program, call) or (effects.sql_of(app.program, call) and call.is_call(r"\.query$"))
+    promised = remote or (called.is_async and effects.does_work(app.program, called))
+    return bool((loose or swallowed) and promised) and (not call.python or called.is_async)
 
 
 @rule(LOST)
@@ -208,12 +260,15 @@ def recorded_before_the_work(app: App) -> Iterator[Match]:
         released = any(
             c.says(r"delete|\bdel\b|discard|remove|release|rollback|srem") for c in hook.all("catch", "finally_clause")
         )
-        flags = [w for w in hook.writes if w.says(rf"status\W+({DONE})\b") and w not in kept]
+        marks = rf"(status|state)\W+({DONE})\b|({DONE})\w*\W{{0,2}}\s*[=:]\s*(true|1\b)"
+        flags = [w for w in hook.writes if (effects.sql_of(app.program, w) or w).says(marks) and w not in kept]
         for marker in [] if released else [*kept, *flags]:
             for site in [marker, *app.program.callers(marker.function)]:
                 statement = site.statement
+                if site.up("with") and not any(_other_work(app, each, kept) for each in statement.onward[1:]):
+                    statement = site.up("with")
                 rest = [each for each in statement.onward[1:] if _other_work(app, each, kept)]
-                if rest and site.function and not _in_transaction(site):
+                if rest and site.function and not _in_transaction(site) and not _uncommitted(site, rest[0]):
                     summary = "The event is recorded before its work, so after a failure the retry is skipped."
                     yield Match(
                         statement, LIKELY if marker in kept else PLACE, summary, hook=hook, marker=marker, site=site
@@ -223,7 +278,12 @@ def recorded_before_the_work(app: App) -> Iterator[Match]:
 
 def _other_work(app: App, statement: Node, kept: list[Node]) -> bool:
     parts = [statement, *(part for part in app.program.reach(statement) if part.kind == "function")]
-    return any(each not in kept and not each.is_call("commit$") for each in effects.writes(app.program, *parts))
+    return any(each not in kept and not effects.is_save(each) for each in effects.writes(app.program, *parts))
+
+
+def _uncommitted(site: Node, work: Node) -> bool:
+    commits = site.function.calls(r"\.commit$")
+    return site.is_call(r"(session|db)\.add$") and not any(site.end < each.start < work.start for each in commits)
 
 
 def _in_transaction(node: Node) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from app.analysis.rules.state import mention
+from app.analysis.rules.news import mention
 from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.analysis.syntax import effects
 from app.analysis.syntax.node import Node, first
@@ -11,6 +11,17 @@ from app.analysis.syntax.node import Node, first
 DECLINE, UNPAID = "decline_treated_as_paid", "unpaid_checkout_fulfilled"
 _INTENT = r"payment_?intents?\.(create|confirm|retrieve)(_async)?$|(charges?|subscriptions?)\.create$"
 _SESSION = r"checkout\.sessions?\.retrieve(_async)?$"
+_LONG_CALL = 9
+_TOO_EARLY = {
+    **dict.fromkeys(
+        ("payment_intent.created", "payment_intent.processing", "payment_intent."), "payment_intent.succeeded"
+    ),
+    **dict.fromkeys(
+        ("transaction.created", "transaction.ready", "transaction.billed", "transaction.updated", "transaction."),
+        "transaction.completed",
+    ),
+    "checkout.session.async_payment_failed": "checkout.session.async_payment_succeeded",
+}
 _GOOD = re.compile(r"succeeded|\bactive\b")
 _NOT_PAID = r"incomplete|past_due|requires_(action|payment_method|confirmation)|processing|failed|cancell?ed|declined"
 
@@ -60,11 +71,17 @@ def _lenient(words: str) -> bool:
 @rule(DECLINE)
 def status_unread(app: App) -> Iterator[Match]:
     for charge in charges(app):
-        if not status_tests(app, charge) and not charge.is_call("retrieve"):
+        tests = status_tests(app, charge)
+        named = [o.code for test in tests for o in app.program.origins(test.condition)]
+        if any(_GOOD.search(words) or _lenient(words) for words in named):
+            continue
+        # The check belongs after the call, so a long call is pointed at by its end.
+        at = (charge.module.path, charge.line + min(charge.text.count("\n"), _LONG_CALL))
+        if not charge.is_call("retrieve"):
             strict = app.program.option(charge, "error_on_requires_action|off_session|payment_behavior|trial_\\w+")
             summary = "The payment's status is never read, and a card that needs approval raises no error."
-            yield Match(charge, PLACE if strict else LIKELY, summary)
-        elif not status_tests(app, charge):
+            yield Match(charge, PLACE if strict or tests else LIKELY, summary, at=at)
+        else:
             yield Match(charge, PLACE, "The payment is fetched, and its status is never read.")
 
 
@@ -72,9 +89,26 @@ def status_unread(app: App) -> Iterator[Match]:
 def decline_caught(app: App) -> Iterator[Match]:
     for charge in charges(app):
         for result in effects.results_of(app.program, charge):
-            for catch in effects.catches(effects.attempt_around(result)):
-                if not effects.exits(catch.body) and not result.up("loop"):
+            unheard = any(each.discarded for each in app.program.callers(result.function))
+            for catch in effects.rescues(result) if not result.up("loop") else []:
+                body = catch.arg(0) or catch.body
+                if not effects.exits(body) or (unheard and not effects.reports_failure(body)):
                     yield Match(catch, LIKELY, "A declined card is caught here, and the purchase carries on.")
+                elif not effects.always_fails(body.body or body):
+                    yield Match(catch, PLACE, "Some of the failures that are caught here let the purchase carry on.")
+
+
+@rule(DECLINE, UNPAID)
+def early_event_taken_for_paid(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        checked = hook.says(r"\Wstatus\W*\s*[!=]=+\s*.(succeeded|completed|paid)")
+        for kind, meant in _TOO_EARLY.items() if not checked else []:
+            named, success = mention(hook, kind), mention(hook, meant)
+            shared = success in (named.parent if named.parent.kind == "list" else named.up("if").condition)
+            harmless = "failed" in kind and (not shared or hook.says("payment_status"))
+            if (named.kind == "string" or kind[-1] != ".") and (shared or not success) and not harmless:
+                summary = f"`{kind}` also comes for a payment that never succeeds."
+                yield Match(named, LIKELY, summary, meant=meant, shared=shared)
 
 
 @rule(UNPAID)
@@ -104,6 +138,21 @@ def session_status_taken_for_paid(app: App) -> Iterator[Match]:
 
 
 @rule(UNPAID)
+def payment_status_only_present(app: App) -> Iterator[Match]:
+    for test in app.program.all("if"):
+        for read in test.condition.all("member", "subscript", "call"):
+            compared = read.parent.kind == "binary" and read.parent.operator not in ("and", "or", "&&", "||")
+            if (
+                read.dotted.endswith(".payment_status")
+                and not compared
+                and read.parent.raw not in ("arguments", "argument_list")
+            ):
+                yield Match(
+                    read, SURE, "`payment_status` is always set; for an unpaid session it is `unpaid`.", "delayed"
+                )
+
+
+@rule(UNPAID)
 def return_taken_for_paid(app: App) -> Iterator[Match]:
     returns = [app.program.option(call, "success_url|return_url") for call in app.program.calls(r"sessions?\.create")]
     urls = " ".join(origin.text for each in returns for origin in app.program.origins(each))
@@ -121,4 +170,9 @@ def return_taken_for_paid(app: App) -> Iterator[Match]:
             and not any(p.says("payment_status") for p in parts)
         ):
             summary = f"Opening {route.path} fulfils the order without asking whether it was paid."
-            yield Match(retrieve or done[0], LIKELY, summary, "return", handler=route.handler)
+            own = first(
+                each
+                for each in route.handler.all("call", "assign", "augment")
+                if each in done or (each.kind == "call" and app.program.leads_to(each.target, done))
+            )
+            yield Match(retrieve or own or done[0], LIKELY, summary, "return", handler=route.handler, write=done[0])

@@ -1,8 +1,9 @@
 """Calls to a provider that are repeated, refused, throttled or cut into pages."""
 
+import re
 from collections.abc import Iterator
 
-from app.analysis.rules.delivery import error_unread
+from app.analysis.rules.delivery import error_test, error_unread
 from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.analysis.syntax import effects
 from app.analysis.syntax.node import NOTHING, Node, first
@@ -24,14 +25,17 @@ _LISTS = (
 )
 _ANY_FAILURE = (
     r"\.ok\b|raise_for_status|is_(success|error)|==\s*20\d"
-    r"|status(_code)?\s*(>=?\s*(300|299|400|399)|<|!==?\s*20|not in)"
+    r"|status(_code)?\s*(>=?\s*(300|299|400|399)|<=?\s*[234]\d\d|!==?\s*20|not in)"
 )
 
 
 def provider_writes(app: App) -> list[Node]:
-    return [
-        call for call in app.program.all("call") if _is_stripe_write(app, call) or effects.is_send(app.program, call)
-    ]
+    if app.provider_writes is None:
+        calls = app.program.all("call")
+        app.provider_writes = [
+            each for each in calls if _is_stripe_write(app, each) or effects.is_send(app.program, each)
+        ]
+    return app.provider_writes
 
 
 def _is_stripe_write(app: App, call: Node) -> bool:
@@ -45,8 +49,8 @@ def retried_by(app: App, call: Node, depth: int = 2) -> Node:
         counts = "range(" in header or outer.raw == "while_statement" or header.count(";") == 2
         if (
             outer.kind == "loop"
-            and (counts or "attempt" in header or "delay" in header)
-            and (outer.says(_RETRY) or outer.all("try"))
+            and (counts or re.search(rf"{_RETRY}|delay|wait|pause", header))
+            and (outer.says(rf"{_RETRY}|sleep|setTimeout") or outer.all("try"))
         ):
             return outer
         wrapper = app.program.value(outer.target) if outer.kind == "call" else NOTHING
@@ -67,10 +71,46 @@ def retried_without_a_key(app: App) -> Iterator[Match]:
     for call in provider_writes(app):
         retry, key = retried_by(app, call), app.program.option(call, "idempotency.?key")
         weighty = call.is_call(r"intent|charge|refund|transfer|payout") or call.is_call(effects.HTTP_CALL)
-        if not key and not call.function.says("idempotency") and not call.is_call(r"messages\.create"):
+        if not key and not _takes_no_key(app, call):
             summary = f"{brief(call)} is sent again after a failure, with no idempotency key."
-            if retry or weighty:
-                yield Match(call, PLACE if not retry else SURE if weighty else LIKELY, summary, retry=retry)
+            seen = retry and not call.function.says("idempotency")
+            yield Match(call, PLACE if not seen else SURE if weighty else LIKELY, summary, retry=retry)
+
+
+def _takes_no_key(app: App, call: Node) -> bool:
+    return call.is_call(r"messages\.create") or app.program.flows(
+        call.target if call.is_call(effects.SDK_WRITE) else call, r"api\.(twilio|github)|octokit|github"
+    )
+
+
+@rule("retry_without_idempotency_key")
+def retried_blindly(app: App) -> Iterator[Match]:
+    for call in provider_writes(app):
+        retry = retried_by(app, call)
+        parts = [part for part in app.program.reach(retry) if part is retry or part.kind == "function"]
+        careful = any(part.says("429") for part in parts) and not any(part.says(r"\b5\d\d\b") for part in parts)
+        if retry and _takes_no_key(app, call):
+            summary = f"{brief(call)} takes no idempotency key, and is sent again when it may have gone through."
+            yield Match(call, PLACE if careful else LIKELY, summary, parts=parts)
+
+
+@rule("retry_without_idempotency_key")
+def key_misnamed(app: App) -> Iterator[Match]:
+    for call in provider_writes(app):
+        key = app.program.option(call, r"(x-)?idempotency.?(key|id|token)?")
+        wanted = (
+            "Idempotency-Key"
+            if call.is_call(effects.HTTP_CALL)
+            else "idempotency_key"
+            if call.python
+            else "idempotencyKey"
+        )
+        among_the_fields = (
+            not call.python and not call.is_call(effects.HTTP_CALL) and key in app.program.value(call.arg(0))
+        )
+        if key and (key.key.lower() != wanted.lower() or among_the_fields or key.parent.parent.key == "metadata"):
+            summary = f"The provider does not take {brief(key)}, where it is, for an idempotency key."
+            yield Match(key, SURE, summary, call=call, wanted=wanted)
 
 
 @rule("retry_without_idempotency_key")
@@ -98,24 +138,53 @@ def answer_unchecked(app: App) -> Iterator[Match]:
 
 
 @rule(AUTH, LIMIT, "webhook_lost_on_failure")
+def failure_only_noted(app: App) -> Iterator[Match]:
+    for call in provider_writes(app):
+        names = "|".join(name.text for name in call.bound.all("name"))
+        unheard = any(each.discarded for each in app.program.callers(call.function))
+        failed = rf"(!|not )({names})\.(ok|is_success)|^({names})\W+(is_error|error|status\w* [>!=]=|name ==)|^error$"
+        for test in [each for each in call.function.all("if") if each.start > call.end] if names else []:
+            acts = effects.reports_failure(test.body) or test.body.says("continue|sleep|setTimeout")
+            if test.condition.says(failed) and not test.condition.says(r"[^!]== 20") and not acts:
+                hidden = effects.is_idle(test.body) or (unheard and test.body.all("return"))
+                summary = f"After {brief(test.condition)}, the caller goes on as if the call had worked."
+                yield Match(test, LIKELY if hidden and not test.up("loop") else PLACE, summary)
+        for verdict in call.function.all("return") if names and unheard else []:
+            if verdict.child(0).says(rf"^(!({names})$|({names})\.(ok|is_success|status\w*\b))"):
+                summary = "Whether the call worked is returned, and the caller never looks."
+                yield Match(verdict, LIKELY, summary, call=call)
+
+
+@rule(AUTH, LIMIT, "webhook_lost_on_failure")
 def returned_error_ignored(app: App) -> Iterator[Match]:
     for call in app.program.calls(r"(emails|batch)\.send$|contacts\.create$"):
         for result in [] if call.python else effects.results_of(app.program, call):
             if error_unread(result) and result is effects.results_of(app.program, call)[-1]:
                 yield Match(result, SURE, "Resend returns its error instead of throwing, and nothing here fails on it.")
+            elif error_test(result).condition.says(r"\.(name|statusCode)\b"):
+                yield Match(result, PLACE, "Only some of the errors that Resend returns are acted on.")
 
 
 @rule(AUTH, LIMIT)
 def provider_error_caught(app: App) -> Iterator[Match]:
     for call in provider_writes(app):
-        for site in [call, *app.program.callers(call.function)]:
+        for site in _sites(app, call):
             summary = f"A failure of {brief(call)} is caught here, and the caller goes on as if it had worked."
-            for catch in effects.catches(effects.attempt_around(site)):
-                if not effects.reports_failure(catch.body):
-                    hidden = _tells_nobody(app, catch) and not retried_by(app, call)
-                    yield Match(catch, LIKELY if hidden else PLACE, summary)
-            if site.parent.key == "catch" and not effects.reports_failure(site.parent.parent.arg(0)):
-                yield Match(site.parent.parent, LIKELY, summary)
+            for catch in effects.rescues(site):
+                body = catch.arg(0).body or catch.arg(0) if catch.kind == "call" else catch.body
+                if not effects.reports_failure(body):
+                    hidden = catch.kind == "call" or (_tells_nobody(app, catch) and not retried_by(app, call))
+                    yield Match(catch, LIKELY if hidden else PLACE, summary, at=body if catch.kind == "call" else catch)
+                elif not effects.always_fails(body) and not retried_by(app, call):
+                    yield Match(catch, PLACE, summary, at=body)
+            if site.up("with").child(0).says(r"suppress\("):
+                yield Match(site.up("with"), LIKELY, summary)
+
+
+def _sites(app: App, call: Node) -> list[Node]:
+    """The call, and the calls that lead to it from up to two functions out."""
+    near = app.program.callers(call.function)
+    return [call, *near, *(far for each in near for far in app.program.callers(each.function))]
 
 
 def _tells_nobody(app: App, catch: Node) -> bool:
@@ -135,9 +204,12 @@ def failures_settled(app: App) -> Iterator[Match]:
 
 @rule(LIMIT)
 def throttling_unhandled(app: App) -> Iterator[Match]:
-    for call in provider_writes(app):
-        sites = [call, *app.program.callers(call.function)]
+    reads = [call for call in app.program.calls(effects.HTTP_CALL) if effects.is_provider_request(app.program, call)]
+    writes = provider_writes(app)
+    for call in dict.fromkeys([*writes, *reads]):
+        sites = _sites(app, call)
         handled = any(site.function.says(r"sleep|setTimeout|retry.after") for site in sites) or retried_by(app, call)
+        handled = handled or call not in writes or app.program.says(r"autoRetry\W+true")
         batch = any(site.up("loop") or site.function.parent.parent.is_call(r"\.(map|forEach)$") for site in sites)
         summary = f"{brief(call)} runs for each item of a batch, and nothing waits and tries again after a 429."
         yield Match(call, LIKELY if batch and not handled else PLACE, summary)
@@ -157,12 +229,16 @@ def retry_after_ignored(app: App) -> Iterator[Match]:
 def first_page_only(app: App) -> Iterator[Match]:
     for call in app.program.all("call"):
         by_hand = effects.is_provider_request(app.program, call) and not effects.is_send(app.program, call)
-        sites = [call, *app.program.callers(call.function)] if by_hand or call.is_call(_LISTS) else []
+        listing = call.is_call(_LISTS) or call.is_call(r"\.get_page$") or re.match(r"GET /.*s$", call.arg(0).value)
+        sites = [call, *app.program.callers(call.function)] if by_hand or listing else []
         if by_hand and not any(site.says(r"limit|per_page|PageSize|s(\.json)?[\"'`?]") for site in sites):
             continue
         if sites and not call.says(r"limit\W+1\b"):
             scopes = [result.function or result.statement for result in effects.results_of(app.program, call)]
-            paged = any(scope.says(_PAGES) for scope in scopes)
+            asker = first(
+                s for s in sites if s.says(r"limit|per_page|PageSize") or app.program.option(s, "limit|per_page")
+            )
+            paged = any(scope.says(_PAGES) for scope in (*scopes, *(site.function for site in sites if by_hand)))
             lazy = call.is_call(r"(paddle|twilio|messages)\b.*\.list$") and not scopes[0].says(r"\.next\(\)|limit")
             summary = f"{brief(call)} returns one page, and nothing asks for the next."
             size = app.program.value(app.program.option(call, "limit|per_?page").right).text
@@ -170,4 +246,6 @@ def first_page_only(app: App) -> Iterator[Match]:
                 s.says(r"(limit|per_page)=100") for s in sites
             )
             weight = SURE if wants_all else PLACE if call.says(r"customer\W*[:=]|email") else LIKELY
-            yield Match(call, PLACE if paged or lazy else weight, summary, by_hand=by_hand)
+            yield Match(
+                call, PLACE if paged or lazy else weight, summary, at=asker if by_hand else call, by_hand=by_hand
+            )

@@ -10,7 +10,7 @@ from app.analysis.syntax.node import NOTHING, Node, first
 FORGED, REJECTED = "webhook_signature_unverified", "webhook_genuine_rejected"
 RAW_BODY = r"raw_?body|\.text\(\)|arrayBuffer|\.body\(\)|get_data\(|request\.(data|body)\b"
 _ANSWERS_A_BOOLEAN = r"validate\w*$|isSignatureValid$|verifier(\(\))?\.verify$|timingSafeEqual$|compare_digest$"
-_SERIALISES = r"JSON\.stringify$|json\.dumps$"
+_SERIALISES = r"JSON\.stringify$|json\.dumps$|model_dump_json$"
 
 
 @rule(FORGED)
@@ -75,9 +75,21 @@ def failed_verification_ignored(app: App) -> Iterator[Match]:
             if (
                 (check in test.condition or check.bound)
                 and test.condition.says(r"^(!|not )")
-                and effects.is_idle(test.body)
+                and not (effects.exits(test.body) or test.field("alternative") or test.body.calls(r"\.throw$"))
             ):
-                yield Match(test, SURE, "A wrong signature is only logged.", hook=hook)
+                yield Match(test, SURE, "The handler carries on after a wrong signature.", hook=hook)
+
+
+@rule(FORGED)
+def check_switched_off(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        for check in hook.verifiers:
+            option = app.program.option(check, "validate|tolerance") or (
+                check.arg(3) if check.is_call("construct") else NOTHING
+            )
+            value = app.program.value(option.right or option)
+            if value.says(r"^(false|None|Infinity|[\d_]{5,})$|\*|MAX_SAFE") or (value.python and value.text == "0"):
+                yield Match(option, SURE, f"{brief(option)} switches part of the signature check off.")
 
 
 @rule(FORGED)
@@ -119,10 +131,11 @@ def verification(app: App) -> Iterator[Match]:
 @rule(REJECTED)
 def parsed_before_verifying(app: App) -> Iterator[Match]:
     for hook in app.hooks:
-        mount = _mount(app, hook)
+        mount = mount_of(app, hook)
         for parser in app.program.calls(r"(express|bodyParser)\.json$"):
             use = parser.statement
-            earlier = use.module is mount.module and use.start < mount.start and use.says(r"^\w+\.use\(\s*\w+\.json")
+            earlier = use.module is mount.module and use.start < mount.start and parser.parent.parent.is_call(r"\.use$")
+            earlier = earlier and parser.parent.parent.arg(0).kind != "string"
             spared = use.says("verify") or any(raw.start < use.start for raw in use.module.root.calls(r"\.raw$"))
             if hook.verifiers and earlier and not spared and hook.provider != "twilio":
                 summary = (
@@ -131,10 +144,10 @@ def parsed_before_verifying(app: App) -> Iterator[Match]:
                 yield Match(use, SURE, summary, hook=hook, mount=mount)
 
 
-def _mount(app: App, hook: Hook) -> Node:
+def mount_of(app: App, hook: Hook) -> Node:
     """The statement that puts the hook's route on the app."""
     declared = hook.route.declaration
-    if declared.module.root.says(r"\bexpress\(\)"):
+    if declared.python or declared.module.root.says(r"\bexpress\(\)"):
         return declared.statement
     stem = declared.module.path.removesuffix("/index.js").rpartition("/")[2].partition(".")[0]
     for module in app.program.importers(declared.module):
@@ -144,6 +157,21 @@ def _mount(app: App, hook: Hook) -> Node:
             if use.statement in imports or any(arg.text in names or arg.receiver.text in names for arg in use.args):
                 return use.statement
     return NOTHING
+
+
+@rule(REJECTED)
+def parsed_body_verified(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        own_parser = hook.route.declaration.says(r"(express|bodyParser)\.json\(\)")
+        fastify = app.program.says(r"\bfastify\b") and not app.program.says("addContentTypeParser|raw.?body")
+        for body in (check.arg(0) for check in hook.calls(r"construct_?Event(_?Async)?$|unmarshal$|\.verify$")):
+            value = app.program.value(body)
+            if value.says(r"req\w*\.((get_)?json\(\)|json)$") or (
+                (own_parser or fastify) and value.says(r"^req\w*\.body$")
+            ):
+                yield Match(
+                    body, SURE, f"{brief(body)} is parsed JSON, and the signature is over the raw bytes.", hook=hook
+                )
 
 
 @rule(REJECTED)
@@ -161,7 +189,10 @@ def body_parser_left_on(app: App) -> Iterator[Match]:
 def reserialised_body(app: App) -> Iterator[Match]:
     for hook in app.hooks:
         for check in hook.verifiers:
-            given = [*check.args, *(check.parent.parent.args if check.parent.key == "update" else [])]
+            updates = check.statement.calls(r"\.update$") + [
+                u.parent.parent for u in effects.uses(check.bound) if u.parent.key == "update"
+            ]
+            given = [*check.args, *(arg for update in updates for arg in update.args)]
             for call in (call for arg in given for o in app.program.origins(arg) for call in o.calls(_SERIALISES)):
                 summary = f"The signature is checked against {brief(call)}, not the bytes that were signed."
                 yield Match(call, SURE, summary, hook=hook)
@@ -200,6 +231,15 @@ def address_behind_a_proxy(app: App) -> Iterator[Match]:
             for address in (o for arg in check.args for o in app.program.origins(arg) if o.says(seen_here)):
                 summary = "Twilio signs the public https URL; behind a proxy, this is the http one that the app sees."
                 yield Match(address, SURE, summary)
+
+
+@rule(REJECTED)
+def address_without_its_query(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        for check in hook.verifiers if hook.provider == "twilio" else []:
+            for part in (n for arg in check.args for o in app.program.origins(arg) for n in o.all("member")):
+                if part.says(r"^req\w*\.(path|base_url)$") or part.text == "req.url":
+                    yield Match(part, LIKELY, f"Twilio signs the whole URL, and {brief(part)} is only a part of it.")
 
 
 @rule(REJECTED)

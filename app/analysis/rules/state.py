@@ -1,49 +1,15 @@
-"""What events do to an app's records: in the wrong order, not at all, or by adding."""
+"""What events do to an app's records: in the wrong order, or by adding."""
 
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
 
-from app import providers
+from app.analysis.rules.delivery import markers
 from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.analysis.syntax import effects
-from app.analysis.syntax.hooks import Hook
-from app.analysis.syntax.node import Node, first
 
-EVENT_TIME = r"occurred_?at|\bcreated\b|event\W+created_at|\bupdated_at\b.*(data|event)|(data|event)\W+updated_at"
+EVENT_TIME = r"occurred_?at|\bcreated\b|event\W+created_at|\w[.\[]\W?updated_at"
 _REFETCH = r"subscriptions?\.(retrieve|get|list)$"
 _NOW = r"Date\.now|new Date\(\)|time\.time\(|\.(utc)?now\("
-
-_COMPLETED = "checkout.session.completed"
-
-# Bad news, its topic, and the events whose handling shows that the app should care.
-BAD_NEWS = {
-    "email.bounced": ("bounced", ("email.complained", "email.delivered")),
-    "email.complained": ("complained", ("email.bounced",)),
-    "message.bounced": ("bounced", ("message.complained", "message.delivered")),
-    "message.failed": ("failed", ("message.delivered",)),
-    "customer.subscription.deleted": (
-        "cancellation",
-        ("customer.subscription.updated", "customer.subscription.created", "invoice.paid", _COMPLETED),
-    ),
-    "subscription.canceled": (
-        "cancellation",
-        ("subscription.updated", "subscription.activated", "subscription.created"),
-    ),
-    "user.deleted": ("deletion", ("user.updated", "user.created")),
-    "invoice.payment_failed": ("failed renewal", ()),
-    "subscription.past_due": ("failed renewal", ()),
-    "charge.refunded": ("refund", ()),
-    "charge.dispute.created": ("dispute", ()),
-}
-
-
-def mention(hook: Hook, kind: str) -> Node:
-    """Where a hook names an event type, as a string or as a member of an enum."""
-    spelled = re.sub(r"[._]", "", kind)
-    return first(
-        n for n in hook.all("string", "member") if n.value == kind or (n.kind == "member" and n.key.lower() == spelled)
-    )
 
 
 @rule("webhook_out_of_order")
@@ -53,7 +19,9 @@ def last_arrival_wins(app: App) -> Iterator[Match]:
         compared = any(app.program.flows(test, EVENT_TIME) for test in orderings)
         careful = compared or hook.calls(_REFETCH) or hook.says(r"_at\s*<=?|__lte?\b|\blte?\b")
         changing = hook.says(r"subscription|MessageStatus|user\.updated")
-        copies = [write for write in hook.writes if write.says("status|plan|seats|quantity|active|tier|email")]
+        stores = [each for each in hook.writes if each not in markers(hook) and not effects.is_send(app.program, each)]
+        named = [each for each in stores if each.says("status|plan|seats|quantity|active|tier|email")]
+        copies = named or sorted(stores, key=lambda each: not app.program.flows(each, EVENT_TIME + "|updated_at"))
         from_event = [
             w for w in copies if any(app.program.flows(p, r"\Wstatus\b|Status\b") for p in (w.right, *w.args))
         ]
@@ -73,68 +41,6 @@ def ordered_by_arrival(app: App) -> Iterator[Match]:
                         yield Match(app.program.value(side), LIKELY, summary, hook=hook)
 
 
-@rule("webhook_event_dropped", "entitlement_drift", "webhook_genuine_rejected")
-def unknown_event_type(app: App) -> Iterator[Match]:
-    for hook in app.hooks:
-        known = providers.fingerprint(hook.provider).event_types
-        for string in hook.all("string"):
-            value = string.value
-            if re.fullmatch(r"[a-z_]+([._][a-z_]+)+", value) and "." in value and value not in known:
-                if meant := _meant(value, [kind for kind in known if not mention(hook, kind)]):
-                    summary = f"{hook.provider.capitalize()} never sends `{value}`; its event is `{meant}`."
-                    yield Match(string, SURE, summary, BAD_NEWS.get(meant, ("",))[0], meant=meant)
-            elif (
-                value == "cancelled"
-                and string.parent.kind == "binary"
-                and string.parent.says(r"(sub\w*|data|obj\w*)\W+status")
-            ):
-                yield Match(
-                    string, LIKELY, "The provider spells this status `canceled`.", "cancellation", meant="canceled"
-                )
-
-
-def _meant(value: str, unnamed: list[str]) -> str:
-    if re.search(r"subscription.(cancel+ed|deleted|ended)$", value):
-        return next((kind for kind in unnamed if BAD_NEWS.get(kind, ("",))[0] == "cancellation"), "")
-    return next(iter(get_close_matches(value, [kind for kind in unnamed if kind in BAD_NEWS], 1, 0.88)), "")
-
-
-@rule("webhook_event_dropped")
-def bad_news_unhandled(app: App) -> Iterator[Match]:
-    for hook in app.hooks:
-        for kind, (topic, siblings) in BAD_NEWS.items():
-            if kind not in providers.fingerprint(hook.provider).event_types:
-                continue
-            sibling = first(mention(hook, each) for each in siblings)
-            if sibling.value == _COMPLETED and not app.program.says(r"mode\W+subscription"):
-                continue
-            if named := mention(hook, kind):
-                branch = named.up("if", "case")
-                statements = branch.body.children if branch.body.kind == "block" else branch.children[1:]
-                if statements and all(map(effects.is_idle, statements)) and not branch.condition.says("!=|not "):
-                    summary = f"The branch for `{kind}` changes nothing."
-                    yield Match(named, SURE, summary, topic, hook=hook, kind=kind, sibling=sibling)
-            elif sibling and not (topic == "cancellation" and kind in hook.events):
-                weight = SURE if topic in ("bounced", "deletion") else LIKELY
-                summary = f"The handler has no branch for `{kind}`, and answers it with a 2xx."
-                yield Match(sibling, weight, summary, topic, hook=hook, kind=kind, sibling=sibling)
-
-
-@rule("webhook_event_dropped")
-def stop_unhandled(app: App) -> Iterator[Match]:
-    for hook in app.hooks:
-        if hook.provider == "twilio" and hook.says(r"\bBody\b") and not hook.says("stop|opt.?out|unsubscribe"):
-            summary = "Replies are taken in here, and STOP is treated like any other."
-            yield Match(first(hook.writes) or hook.work, PLACE, summary, "opt-out")
-
-
-@rule("webhook_event_dropped", "entitlement_drift")
-def dispatch(app: App) -> Iterator[Match]:
-    for hook in app.hooks:
-        named = sorted(filter(None, (mention(hook, kind) for kind in hook.events)), key=lambda node: node.line)
-        yield Match(first(named) or hook.work, PLACE, "Events are told apart here.", hook=hook)
-
-
 @rule("entitlement_drift")
 def quantity_added(app: App) -> Iterator[Match]:
     for hook in app.hooks:
@@ -144,13 +50,49 @@ def quantity_added(app: App) -> Iterator[Match]:
                 yield Match(total, weight, f"{brief(total)} adds the event's quantity, which is the whole new total.")
         for write in hook.writes:
             grows = effects.accumulates(app.program, write) and not write.is_call(
-                r"\.(create|insert|push|append|add|send)$"
+                r"\.(create|insert|push|append|add|send|extend)$"
             )
             sql = effects.sql_of(app.program, write)
             ratchets = write.says(r"\b(max|greatest)\(") or sql.says(r"\b(max|greatest)\(")
             about = any(app.program.flows(part, "quantity") for part in (write.right, *write.args))
+            grows = (grows or write.is_call(r"\.extend$")) and not app.program.flows(write, r"quantity\w*\s+-\s")
             if about and ((grows and (not sql or sql.says(r"\+"))) or ratchets):
                 summary = f"{brief(write)} builds on the old value, but the event's quantity is the whole new total."
                 yield Match(write, weight, summary, hook=hook)
             elif about:
                 yield Match(write, PLACE, "The quantity is stored here.", hook=hook)
+
+
+@rule("entitlement_drift")
+def only_ever_raised(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        for test in hook.all("binary"):
+            sides = [side for side in (test.left, test.right) if app.program.value(side).says("quantity")]
+            constant = any(side.kind in ("number", "integer") for side in (test.left, test.right))
+            if test.operator in ("<", ">", "<=", ">=") and test in test.up("if").condition and sides and not constant:
+                yield Match(test, LIKELY, f"Because of {brief(test)}, a lower quantity is never stored.")
+
+
+@rule("entitlement_drift")
+def quantity_from_metadata(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        for read in hook.all("member", "subscript", "call") if hook.says(r"subscription\.?(updated|\W)") else []:
+            found = re.fullmatch(
+                r"(.*)\.(metadata|custom_?data)\.\w*(seats|quantity|licen[sc]es|count|qty)", read.dotted, re.I
+            )
+            if found and not re.search("session|checkout", found[1], re.I) and not hook.says(r"items.*quantity"):
+                summary = f"{brief(read)} is what was asked for at checkout, and does not follow later changes."
+                yield Match(read, SURE, summary, hook=hook)
+
+
+@rule("entitlement_drift")
+def quantity_never_updated(app: App) -> Iterator[Match]:
+    for hook in app.hooks:
+        for write in hook.writes:
+            sql = effects.sql_of(app.program, write)
+            column = re.search(r"(?is)into\s+\w+\s*\([^)]*?\b(\w*(?:seats|quantity|licen[sc]es|qty)\w*)", sql.value)
+            kept = sql.value.lower().partition("do update")[2]
+            if column and kept and column[1].lower() not in kept:
+                yield Match(
+                    sql, SURE, f"`{column[1]}` is stored with the first event and never again.", column=column[1]
+                )

@@ -18,6 +18,8 @@ class App:
         self.routes = list(hooks.routes(program))
         self.hooks = hooks.hooks(program, self.routes)
         self.fulfillers = self.hooks + hooks.return_pages(program, self.routes, self.hooks)
+        self.provider_writes: list[Node] | None = None
+        """Kept by the first rule that needs them."""
 
     def hook_at(self, node: Node) -> hooks.Hook | None:
         return next((hook for hook in self.hooks if any(node in part for part in hook.parts)), None)
@@ -39,8 +41,12 @@ class Suspicion:
 
 
 class Match:
-    def __init__(self, node: Node, weight: int, summary: str, topic: str = "", **parts: Any) -> None:
+    def __init__(
+        self, node: Node, weight: int, summary: str, topic: str = "", at: Node | tuple[str, int] = NOTHING, **parts: Any
+    ) -> None:
+        """`at` is where to send the reader, when that is not the node."""
         self.node, self.weight, self.summary, self.topic, self.parts = node, weight, summary, topic, parts
+        self.at = at if isinstance(at, tuple) else ((at or node).module.path, (at or node).line)
 
 
 Finder = Callable[[App], Iterable[Match]]

@@ -1,10 +1,11 @@
 """Session tokens that are believed too easily."""
 
+import re
 from collections.abc import Iterator
 
 from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.analysis.syntax import effects
-from app.analysis.syntax.node import Node
+from app.analysis.syntax.node import Node, first
 
 SIGNATURE, CLAIMS = "jwt_signature_unverified", "jwt_claims_unchecked"
 _VERIFIES = (
@@ -12,6 +13,9 @@ _VERIFIES = (
     r"|compactVerify$|authenticate_?Request$|validate_?Session$"
 )
 _PEEKS = r"(jwt|jsonwebtoken)\.decode$|decodeJwt$|jwt_?decode$|get_unverified_claims$"
+_SIGNATURE_ONLY = (
+    r"(crypto|subtle|jws|key|verifier|createVerify\(\)[\w.()]*)\.verify$|^verify$|compactVerify$|JWS\(\)\.decode$"
+)
 _TOPICS = {"exp": "expiry", "nbf": "early", "iss": "issuer", "aud": "audience"}
 
 
@@ -35,7 +39,8 @@ def decoded_not_verified(app: App) -> Iterator[Match]:
             app.program.flows(call, sign) for sign in (r"split\(.\..", r"base64|atob|b64")
         )
         if (by_hand or call.is_call(_PEEKS)) and call not in checked:
-            beside = any(each.function is call.function for each in checked) or call.function.says(r"\.verify\(")
+            beside = any(each.function is call.function for each in checked) or call.function.says(r"verify\(")
+            beside = beside and not call.up("if", "ternary") and not call.function.says(r"\bjku\b")
             summary = f"{brief(call)} reads the token's claims without checking who signed it."
             yield Match(call, PLACE if beside and not call.up("catch") else SURE, summary)
 
@@ -84,20 +89,28 @@ def expiry_forgiven(app: App) -> Iterator[Match]:
 def origin_never_used(app: App) -> Iterator[Match]:
     for call in verifications(app) if not app.program.says(r"\bazp\b|authorized_?parties") else []:
         settings = [each.left for each in call.module.root.all("assign") if not each.function]
-        for origin in (
+        unused = first(
             each for each in settings if each.says(r"origin|parties|frontend_?url") and not effects.uses(each)
-        ):
-            summary = f"{brief(origin)} is set, but no token's `azp` is ever compared with it."
-            yield Match(call, SURE, summary, "party")
+        )
+        named = re.search(r"\b[A-Z_]*(?:ORIGINS?|FRONTEND_URL|AUTHORIZED_PARTIES)\b", app.program.source.code)
+        if name := unused.text or (named[0] if named and app.program.says("clerk") else ""):
+            yield Match(call, SURE, f"`{name}` is set, but no token's `azp` is ever compared with it.", "party")
+
+
+@rule(CLAIMS)
+def times_unchecked(app: App) -> Iterator[Match]:
+    for check in app.program.calls(_SIGNATURE_ONLY):
+        for claims in check.function.calls(r"JSON\.parse$|json\.loads$|decodeJwt$")[-1:]:
+            if app.program.flows(claims, "token|jwt") and not app.program.says(r"\bexp\b"):
+                yield Match(claims, SURE, "The signature is checked by hand, and `exp` never is.", "expiry")
 
 
 @rule(CLAIMS, SIGNATURE)
 def addressee_unchecked(app: App) -> Iterator[Match]:
     for call in verifications(app):
-        if call.is_call("compactVerify$") and not call.function.says(r"\bexp\b"):
-            yield Match(call, SURE, "`compactVerify` checks the signature and none of the claims.", "expiry")
-        elif app.program.says(r"issuer|\biss\b|\bazp\b|authorized_?parties|audience") and call.function.says(
-            r"issuer|\biss\b|azp|parties|audience"
+        scopes = [call.function, *(each.function for each in app.program.callers(call.function))]
+        if any(each.says(r"issuer|\biss\b|azp|parties|audience") for each in scopes) or app.program.option(
+            call, "issuer"
         ):
             yield Match(call, PLACE, "The token is checked here.")
         else:
@@ -105,3 +118,16 @@ def addressee_unchecked(app: App) -> Iterator[Match]:
             yield Match(
                 call, PLACE if by_sdk else LIKELY, "Neither the token's issuer nor its audience is checked.", "issuer"
             )
+
+
+@rule(SIGNATURE)
+def key_named_by_the_token(app: App) -> Iterator[Match]:
+    for keys in app.program.calls(r"createRemoteJWKSet$|PyJWKClient$|^jwksClient$"):
+        claimed = first(
+            n
+            for o in app.program.origins(keys)
+            for n in o.all("member", "subscript", "call")
+            if n.dotted.endswith((".iss", ".jku"))
+        )
+        if claimed and not keys.function.says(r"iss\W+\s*(!=|not in)"):
+            yield Match(claimed, SURE, f"The keys are fetched from {brief(claimed)}, which the token's maker chooses.")

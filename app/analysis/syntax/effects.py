@@ -6,34 +6,52 @@ from app.analysis.syntax.node import NOTHING, Node, first
 from app.analysis.syntax.program import Program
 
 SDK_SEND = r"(emails|batch)\.send(_async)?$|messages\.(create|send)(_async)?$|send_?mail$|send_message$"
-HTTP_CALL = r"^(fetch|got|ky|axios)$|\.(post|get|put|request)$|urlopen$"
+SDK_WRITE = (
+    r"\.(issues|pulls)\.(create\w*|add\w+|update)$|\.create_(issue|comment|pull)$|\.contacts\.(create|update)$"
+    r"|(paddle|clerk\w*)(\(\))?\.\w+\.(create\w*|update\w*|cancel|delete\w*)$"
+)
+HTTP_CALL = r"^(fetch|got|ky|axios)$|\.(post|get|put|patch|request)$|urlopen$"
 PROVIDER_HOST = r"api\.(\w+\.)?(stripe|paddle|resend|twilio|clerk|github|descope|agentmail|surge)\.|verify\.twilio"
+RANDOM = r"uuid|random|token_(hex|urlsafe)|nanoid"
 LOGGING = r"^(console|log|logger|logging|print|traceback)\b|\.log(ger)?\.|^log\w*$|sentry"
 _STORE = (
     r"\.(create(Many)?|insert\w*|update\w*|upsert|save|add|set(nx|ex)?|[hs](set|add)|h?incr\w*|[lr]?push|append"
-    r"|delete\w*|commit|\w+_or_create|rpc)$|writeFile\w*$|write_text$"
+    r"|delete\w*|commit|\w+_or_create|rpc|(in|de)crement|extend|unshift|setdefault|merge|bulk_create|add_all|write)$"
+    r"|(write|append)File\w*$|write_text$|json\.dump$"
 )
 _NOT_A_STORE = r"^(res|reply|response|c|ctx|headers|url|hmac|mac)\b|createH(mac|ash)|^stripe\b|searchParams"
-_ADDS = r"\.(create(Many)?|insert(One|Many)?|h?incr\w*|[lr]?push|append|rpc)$|(session|db)\.add$"
-_SQL_WRITE = r"^\s*(insert\s+(or\s+\w+\s+)?into|update\s+\S+\s+set|delete\s+from)\b"
-_SQL_RUN = r"\.(run|query|execute|exec|fetch\w*|get|all)$|^(run|query|execute|sql)$"
+_ADDS = (
+    r"\.(create(Many)?|insert(One|Many)?|h?incr\w*|[lr]?push|append|rpc|extend|unshift|bulk_create|add_all)$"
+    r"|(session|db)\.add$|appendFile\w*$"
+)
+_SQL_WRITE = r"^\s*((insert\s+(or\s+\w+\s+)?|replace\s+)into|update\s+\S+\s+set|delete\s+from)\b"
+_SQL = rf"{_SQL_WRITE}|^\s*(select\b.*\bfrom\b|select\s+(1|exists)|with\s+\w+\s+as\b)"
+_SQL_RUN = r"\.(run|query|execute(many)?|exec|fetch\w*|get|all|raw)$"
 _FAILURE = r"\b[45]\d\d\b|abort\(|HttpResponse(Bad|Forb|Server)|next\(\w|reject\(|HTTP_[45]"
 
 
 def sql_of(program: Program, call: Node) -> Node:
     """The string of the statement that a call runs, whether given to it or prepared earlier."""
-    if not call.is_call(_SQL_RUN):
+    if call.kind != "call" or call.target.key in ("prepare", "text") or call.parent.parent.is_call(r"\.(run|execute)$"):
         return NOTHING
-    prepared = program.value(call.receiver)
-    given = program.value(prepared.arg(0) if prepared.is_call(r"\.(prepare|query)$") else call.arg(0))
-    text = given.arg(0) if given.is_call(r"text$") else given
-    return text if re.match(r"(?i)\s*(select|insert|update|delete|with)\b", text.value) else NOTHING
+    if call.is_call(_SQL_RUN):
+        prepared = program.value(call.receiver)
+        given = program.value(prepared.arg(0) if prepared.is_call(r"\.(prepare|query)$") else call.arg(0))
+    else:
+        given = call.arg(0)
+    text = given.arg(0) if given.is_call(r"text$|^sql$") else given
+    return text if text.kind == "string" and re.match(_SQL, text.value, re.I | re.S) else NOTHING
 
 
 def is_send(program: Program, call: Node) -> bool:
+    """It has a provider deliver or make something."""
     if call.is_call(SDK_SEND) or (call.arg(0).kind == "member" and re.search(SDK_SEND, call.arg(0).dotted, re.I)):
         return True
-    return _posts(call) and is_provider_request(program, call)
+    if call.is_call(SDK_WRITE):
+        return program.flows(call.target, r"octokit|github|resend|paddle|clerk")
+    return bool(re.match(r"(POST|PATCH|PUT) /", call.arg(0).value)) or (
+        _posts(call) and is_provider_request(program, call)
+    )
 
 
 def _posts(call: Node) -> bool:
@@ -67,6 +85,12 @@ def is_write(program: Program, node: Node) -> bool:
     return is_send(program, node) or (node.is_call(_STORE) and not node.is_call(f"{_NOT_A_STORE}|{LOGGING}"))
 
 
+def is_save(call: Node) -> bool:
+    """It stores changes that other statements made."""
+    whole_file = r"writeFile\w*$|write_text$|json\.dump$"
+    return call.is_call(rf"(^|\.)(commit|flush|_?(save|persist)\w*|write(db|data|store|state|_\w+)?)$|{whole_file}")
+
+
 def writes(program: Program, *parts: Node) -> list[Node]:
     return [node for part in parts for node in part.all("call", "assign", "augment") if is_write(program, node)]
 
@@ -78,11 +102,19 @@ def does_work(program: Program, node: Node) -> bool:
 def accumulates(program: Program, write: Node) -> bool:
     """Doing it twice is not the same as doing it once."""
     if write.kind == "assign":
-        return write.right.kind == "binary" and write.right.operator in "+-" and write.left.key in write.right.text
+        if write.left.kind == "subscript" and program.flows(write.left.field("subscript", "index"), RANDOM):
+            return True
+        grown = write.right.kind == "list" or (write.right.kind == "binary" and write.right.operator in "+-")
+        return grown and (write.left.key or write.left.receiver.text) in write.right.text
     if sql := sql_of(program, write):
         plain_insert = sql.says(r"insert\s+into") and not sql.says(r"on\s+(conflict|duplicate)")
         return plain_insert or sql.says(r"(\w+)\s*=\s*(\w+\.|coalesce\()?\1\b[, 0)]*\s*[+-]")
-    grows = write.says(r"\b(increment|decrement|\$inc)\b|\bF\(")
+    grows = write.says(r"\b(increment|decrement|\$inc)\b|\bF\(") or any(
+        pair.right.says(rf"\b{re.escape(pair.key)}\b[^,]*\s\+\s")
+        or (pair.right.kind == "binary" and pair.right.operator == "+")
+        for pair in (write.parent.parent if write.parent.key == "set" else write).all("pair")
+    )
+    grows = grows or (write.is_call(r"\.set$") and write.arg(1).says(r"\.get\(.*\+"))
     return write.kind == "augment" or grows or is_send(program, write) or write.is_call(_ADDS) or _posts(write)
 
 
@@ -133,6 +165,27 @@ def results_of(program: Program, call: Node) -> list[Node]:
         if returned or each.function.body.bare is each:
             found += [caller for caller in program.callers(each.function) if caller not in found]
     return found
+
+
+def outcome_of(call: Node) -> Node:
+    """The end of the chain of `.then` and `.catch` that hangs on a call."""
+    while call.parent.key in ("then", "catch", "finally") and call.parent.parent.kind == "call":
+        call = call.parent.parent
+    return call
+
+
+def rescues(call: Node) -> list[Node]:
+    """The clauses and the `.catch` calls that a failure of this call goes to."""
+    chained = [each for each in outcome_of(call).calls(r"\.catch$") if call in each.receiver]
+    return chained or catches(attempt_around(call))
+
+
+def always_fails(block: Node) -> bool:
+    last = block.child(-1) if block.kind == "block" else block
+    if last.kind == "if":
+        other = last.field("alternative")
+        return bool(other) and always_fails(last.body) and always_fails(other.body or other.child(0))
+    return reports_failure(last)
 
 
 def last_answer(handler: Node) -> Node:

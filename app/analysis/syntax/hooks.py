@@ -16,8 +16,10 @@ VERIFIER = (
     r"|(validator|verifier|webhooks?|wh|svix)(\(\))?\.(validate|verify)$|verifyWebhook$|twilio\.webhook$"
 )
 OWN_VERIFIER = r"createHmac$|hmac\.(new|digest)$|subtle\.(sign|verify)$"
+SVIX = ("resend", "clerk", "agentmail")
 _ROUTE_DECORATOR = r"\.(post|get|put|route|api_route)\(|require_(POST|GET|http)|csrf_exempt|api_view|^@(Post|Get)\("
-_TWILIO_FIELD = r"\b(Message|Sms)(Sid|Status)\b"
+_TWILIO_FIELD = r"\b(Message|Sms)(Sid|Status)\b|MessagingResponse"
+_BEFORE_ROUTES = r"\.(addHook|use|addContentTypeParser)$"
 _ENVELOPE = ("type", "eventType", "event_type", "data")
 
 
@@ -51,6 +53,8 @@ class Hook:
         parts = dict.fromkeys([*program.reach(route.handler), *program.reach(route.declaration)])
         self.parts = [part for part in parts if part is self.handler or self.handler not in part]
         self.parts += [arg for arg in route.declaration.args if self.handler not in arg]
+        for each in _middleware(program, route):
+            self.parts += [part for part in program.reach(each) if part not in self.parts and self.handler not in part]
 
     @property
     def code(self) -> str:
@@ -81,6 +85,7 @@ class Hook:
             named = name in self.route.path.lower() or name in lowered
             events = any(f"{kind}{quote}" in code for kind in _dotted_events(name) for quote in "\"'")
             fields = name == "twilio" and bool(re.search(_TWILIO_FIELD, code))
+            fields = fields or f"x-{name}-event" in lowered
             sure = 2 * header + 2 * events + 3 * fields + (named and (named_so or bool(self.calls(VERIFIER))))
             return sure, named, self.handler.module.root.says(name)
 
@@ -115,6 +120,24 @@ class Hook:
                 return first(each for each in rest if not (each.kind == "if" and _only_refuses(each)))
             statements = last.body.children
 
+    @cached_property
+    def type_read(self) -> Node:
+        """Where the event's type is first tested."""
+        tests = self.all("if", "switch_statement", "match_statement")
+        asked = (each for test in tests for each in (test.condition or test.field("value", "subject")).descendants)
+        reads = (each for each in asked if each.kind in ("name", "member", "subscript", "call"))
+        return first(
+            each
+            for each in reads
+            if re.search(r"(^|\.)(type|event_?type|kind|etype)$", each.dotted, re.I)
+            and not each.says("^(err|exc|e\\.)")
+        )
+
+    @property
+    def dispatch(self) -> Node:
+        """The statement that tells events apart."""
+        return self.type_read.statement
+
     def _functions_of(self, node: Node) -> list[Node]:
         return [node, *(part for part in self.program.reach(node) if part.kind == "function")]
 
@@ -123,10 +146,50 @@ class Hook:
         return any(node.left.text == name and node.right for node in statement.all("assign") if name)
 
 
+def _middleware(program: Program, route: Route) -> list[Node]:
+    """What checks signatures before the route, on its router or blueprint."""
+    declared = route.declaration
+    if not re.search("signature|verif|validat", declared.module.text, re.I):
+        return []
+    if declared.python:
+        owner = first(declared.decorators).child(0).receiver.text
+        found = [
+            f for f in declared.module.root.all("function") if any(d.says(rf"@{owner}\.before_") for d in f.decorators)
+        ]
+        found += [call for call in declared.module.root.calls("APIRouter$") if call.bound.text == owner]
+    else:
+        earlier = [each.child(0) for each in declared.statement.parent.children if each.end <= declared.start]
+        uses = [
+            each for each in earlier if each.is_call(_BEFORE_ROUTES) and each.receiver.text == declared.receiver.text
+        ]
+        found = [
+            each.arg(-1)
+            for each in uses
+            if not each.is_call("use$") or route.path.startswith(each.arg(0).value.rstrip("/*"))
+        ]
+    return [each for each in found if any(part.calls(f"{VERIFIER}|{OWN_VERIFIER}") for part in program.reach(each))]
+
+
+def _listeners(program: Program) -> Iterator[Node]:
+    """Code that is registered under an event's name, by a decorator or a call."""
+    for string in program.all("string"):
+        if re.fullmatch(r"[a-z_]+(\.[a-z_]+)+", string.value) and not string.function:
+            holder = string.parent.parent
+            if holder.parent.raw == "decorator" or (
+                holder.is_call(r"(^|\.)(on|register|handle|set)$") and holder.arg(1)
+            ):
+                yield string.statement
+
+
 def hooks(program: Program, found: list[Route]) -> list[Hook]:
     """Code that reads events and that no route reaches, as a queue's worker does, counts as part of each hook."""
     every = [Hook(program, route) for route in {route.handler: route for route in found}.values()]
     receivers = [hook for hook in every if not hook.route.declaration.is_call(r"\.get$") and hook.provider]
+    for listener in _listeners(program):
+        subject = first(listener.all("string")).value.partition(".")[0]
+        for hook in receivers:
+            if any(kind.startswith(f"{subject}.") for kind in _dotted_events(hook.provider)):
+                hook.parts += [part for part in program.reach(listener) if part not in hook.parts]
     for function in program.all("function"):
         if (
             "event" in function.text.lower()
@@ -167,4 +230,6 @@ def _dotted_events(provider: str) -> list[str]:
 def return_pages(program: Program, found: list[Route], receivers: list[Hook]) -> list[Hook]:
     """Routes that look a checkout up and fulfil it. A browser repeats them as a provider repeats events."""
     others = [route for route in found if all(hook.handler is not route.handler for hook in receivers)]
-    return [hook for route in others if (hook := Hook(program, route)).calls(r"checkout\.sessions?\.retrieve$")]
+    return [
+        hook for route in others if (hook := Hook(program, route)).calls(r"checkout\.sessions?\.retrieve(_async)?$")
+    ]

@@ -201,6 +201,8 @@ class Node:
     @property
     def value(self) -> str:
         """What a string literal holds."""
+        if self.raw == "concatenated_string":
+            return "".join(part.value for part in self.children)
         quoted = (
             re.fullmatch(r"(?s)[a-zA-Z]{0,2}(\"\"\"|'''|[\"'`])(.*)\1", self.text) if self.kind == "string" else None
         )

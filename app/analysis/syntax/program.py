@@ -10,7 +10,10 @@ from app.analysis.source import Source, SourceFile
 from app.analysis.syntax.node import Module, Node, at, first
 
 MOST_MODULES = 300
-_MARKS = ("svix", "jwt", "jose", "webhook", "bearer", "messagesid", "event_type", "checkout.session", "payment_intent")
+_MARKS = (
+    *("svix", "jwt", "jose", "webhook", "bearer", "octokit"),
+    *("messagesid", "event_type", "checkout.session", "payment_intent"),
+)
 _MOST_ORIGINS = 60
 _MOST_NAMESAKES = 6
 _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|.*)", re.M)
@@ -69,7 +72,7 @@ class Program:
             found = self._global(name.key, name.module) if own or files else []
             return [
                 each for each in found if each.kind == "function" or name.key.isupper() or files or each.up("class")
-            ]
+            ] or self._entries(name)
         for scope in (node for node in name.ancestors() if node.kind == "function"):
             local = [
                 node.right
@@ -85,6 +88,12 @@ class Program:
             if local:
                 return local
         return self._global(name.text, name.module)
+
+    def _entries(self, member: Node) -> list[Node]:
+        """What a top-level object, such as one of prepared statements, holds under a name."""
+        holders = self._global(member.receiver.text, member.module) if member.receiver.kind == "name" else []
+        pairs = (pair for holder in holders if holder.kind == "object" for pair in holder.children)
+        return [pair.right for pair in pairs if pair.key == member.key and pair.right.kind in ("call", "function")]
 
     def _global(self, name: str, module: Module) -> list[Node]:
         imported = self.imports(module)
@@ -132,6 +141,8 @@ class Program:
             for name in (name for part in (each, *each.decorators) for name in references(part)):
                 for bound in self.bindings(name):
                     shared = not bound.function and not bound.says(r"^(express|Router|new Hono|Flask|FastAPI)\b")
+                    if bound.function and bound.parent.raw == "arguments" and not bound.name:
+                        continue  # Another caller's callback.
                     if (bound.kind == "function" or shared) and not any(bound in known for known in found):
                         found += [bound] if len(found) < 2 * _MOST_ORIGINS else []
         return found
