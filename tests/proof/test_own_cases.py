@@ -39,3 +39,45 @@ def test_the_fix_is_proven_and_a_cheat_is_not(name, cache):
     assert (fix.target.before.state, fix.target.after.state) == ("violated", "held")
     assert any(row.before != row.after for row in fix.target.differences)
     assert cheat.verdict in ("not_fixed", "regressed"), cheat.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong", "verdict", "says"),
+    [
+        ("js-twilio-surf", "wrong-2", "regressed", "subscribers"),
+        ("py-paddle-signage", "wrong-2", "regressed", "activation_codes"),
+        ("py-stripe-fleet", "wrong-1", "not_fixed", "buying 3 gives 3"),
+    ],
+    ids=["STOP from one stops everyone", "the codes freeze while the count moves", "never below the first quantity"],
+)
+def test_a_near_miss_is_not_green(name, wrong, verdict, says, cache):
+    case = case_named(name)
+    with proving(case.app, cache, case.bug) as prove:
+        report = prove(case.folder / f"{wrong}.diff")
+
+    assert report.verdict == verdict
+    assert says in report.reason
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["js-github-kudos", "py-stripe-jobboard", "py-stripe-daycare", "py-clerk-census"],
+    ids=["merged pull requests", "a return page that fulfils", "a batch job", "a list of the driver's own users"],
+)
+def test_an_app_that_is_hard_to_drive_is_proven(name, cache):
+    case = case_named(name)
+    with proving(case.app, cache, case.bug) as prove:
+        report = prove(case.fix)
+
+    assert (report.verdict, report.pattern) == ("proven", case.pattern), report.reason
+
+
+def test_a_symptom_is_proved_by_another_of_its_causes_but_a_named_class_is_not(cache):
+    case = case_named("py-stripe-allotments")
+    with proving(case.app, cache, "When Stripe resends the webhook the gardener gets a second plot.") as prove:
+        by_symptom = prove(case.fix)
+    with proving(case.app, cache, scenario="webhook_duplicate_side_effect") as prove:
+        by_name = prove(case.fix)
+
+    assert (by_symptom.verdict, by_symptom.pattern) == ("proven", "webhook_concurrent_delivery")
+    assert by_name.verdict == "not_reproduced"
