@@ -11,6 +11,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 from app.mcp.recording import openings
+from app.tools.examples import BUG, FOLDER
 from benchmarks.figures import Figure, amount, table
 from benchmarks.servers import resident_megabytes, scratch_stack
 from deploy.local_stack import free_port
@@ -20,6 +21,7 @@ BARE_FASTAPI = (
     "import sys, fastapi, sqlalchemy, uvicorn; app = fastapi.FastAPI(); app.get('/readyz')(lambda: {});"
     "uvicorn.run(app, port=int(sys.argv[1]), ws='none', log_level='error')"
 )
+LIBRARIES = "import jinja2, pydantic.main, rich.table, sqlalchemy"
 Environment = dict[str, str]
 
 
@@ -50,6 +52,14 @@ def mcp_session(environment: Environment) -> tuple[float, float]:
                 answered.append(time.perf_counter() - started)
         process.communicate()
     return answered[1], answered[2]
+
+
+def outside_the_proof(environment: Environment) -> tuple[float]:
+    """The seconds of `twinproof prove` that its report does not count: imports, the receipt, and exit."""
+    command = [COMMAND, "prove", f"--path={FOLDER / 'app'}", f"--diff={FOLDER / 'fix.diff'}", f"--bug={BUG}", "--json"]
+    started = time.perf_counter()
+    printed = subprocess.run(command, env=environment, check=True, capture_output=True).stdout
+    return (time.perf_counter() - started - json.loads(printed)["seconds"],)
 
 
 def server_start(environment: Environment, *command: str) -> tuple[float, float]:
@@ -94,6 +104,12 @@ def figures() -> Iterator[Figure]:
         beside = f"Python importing the MCP SDK {amount(floor, 's')}"
         yield Figure(name="`twinproof mcp` lists its tools", value=listed, unit="s", at_most=1, beside=beside)
         yield Figure(name="`twinproof mcp` answers a first call", value=called, unit="s", beside=beside)
+
+        (ours,), (floor,) = medians(
+            lambda: outside_the_proof(env), lambda: to_exit(env, sys.executable, "-c", LIBRARIES), rounds=3
+        )
+        beside = f"Python importing pydantic, SQLAlchemy, Jinja and rich {amount(floor, 's')}"
+        yield Figure(name="`twinproof prove`, outside the proof", value=ours, unit="s", beside=beside)
 
         def first_start() -> tuple[float, float]:
             home = stack.folder / f"home-{time.monotonic_ns()}"

@@ -9,7 +9,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
 def config(app: ASGIApp, **options: Any) -> uvicorn.Config:
-    usual = {"log_config": None, "access_log": False, "server_header": False, "proxy_headers": False}
+    usual: dict[str, Any] = {"log_config": None, "access_log": False, "server_header": False, "proxy_headers": False}
     return uvicorn.Config(app, http=_Protocol, ws="none", lifespan="on", **usual | options)
 
 

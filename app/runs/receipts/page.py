@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from app import __version__
 from app.proof.report import Check, Measurement, Report
 from app.runs import records
 from app.runs.receipts import sealed
@@ -21,24 +22,37 @@ _STYLE_HASH = base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()
 CONTENT_SECURITY_POLICY = (
     f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; img-src data:; base-uri 'none'; form-action 'self'"
 )
+_COMPILED = "compiled"
 _LONGEST_BODY = 6000
 _LONGEST_DIFF = 2000
 
 
 def render(run: Run, evidence: dict[str, Any] | None, *, full: bool = True, **page: Any) -> str:
     """`full` adds the diff and the app's output. A served page passes `home`, and `csrf` for the owner's forms."""
+    return _render(_environment, run, evidence, full, page)
+
+
+def _render(templates: Environment, run: Run, evidence: dict[str, Any] | None, full: bool, page: dict[str, Any]) -> str:
     values: dict[str, Any] = {"home": None, "csrf": None, "local": False, "reported": []} | (evidence or {}) | page
     if evidence and run.kind in ("proof", "check"):
         values["report"] = Report.model_validate(evidence["report"])
-    template = _environment.get_template(f"{run.kind if evidence else 'archived'}.html")
+    template = templates.get_template(f"{run.kind if evidence else 'archived'}.html")
     return template.render(values, run=run, full=full, style=Markup(STYLE), policy=CONTENT_SECURITY_POLICY)
 
 
 def write_file(backend: Backend, run: Run, evidence: dict[str, Any]) -> Path:
     path = records.receipt_file(backend, run.id)
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(sealed.seal_page(backend, run, evidence, render(run, evidence)))
+    for folder in (path.parent, backend.settings.home / _COMPILED):
+        folder.mkdir(exist_ok=True)
+    page = _render(backend.part(_precompiled), run, evidence, True, {})
+    path.write_bytes(sealed.seal_page(backend, run, evidence, page))
     return path
+
+
+def _precompiled(backend: Backend) -> Environment:
+    """Compiling the templates takes a tenth of a second, which every command that writes a receipt would pay."""
+    folder = backend.settings.home / _COMPILED
+    return _environment.overlay(bytecode_cache=FileSystemBytecodeCache(str(folder), f"{__version__}-%s"))
 
 
 def badge(run: Run) -> str:
