@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from functools import partial
 from typing import Any
+from urllib.parse import quote, unquote
 
 from app.openapi import requests
 from app.openapi.endpoints import VALUE
@@ -31,6 +32,7 @@ class _PrefixedApi(Api):
         self.prefixes = prefixes
 
     def find(self, method: str, path: str) -> tuple[Operation, tuple[str, ...]] | None:
+        path = _encoded(path)
         for prefix in (*self.prefixes, ""):
             if f"{path}/".startswith(f"{prefix}/") and (found := super().find(method, path[len(prefix) :])):
                 return found
@@ -75,7 +77,9 @@ class ImportedProvider(Provider):
         reads = endpoint.method in ("GET", "HEAD", "OPTIONS")
         kind: OperationKind = "list" if route.role == "list" else "read" if reads else "write"
         words = f"{noun} {_PAST.get(route.role, 'updated')}"
-        self.api.add(Operation(endpoint.method, endpoint.path, route.name, partial(self._serve, route), kind, words))
+        self.api.add(
+            Operation(endpoint.method, _encoded(endpoint.path), route.name, partial(self._serve, route), kind, words)
+        )
 
     def _serve(self, route: Route, w: World, params: Params, *values: str) -> Response:
         scheme, _, credentials = w.request.headers.get("authorization", "").partition(" ")
@@ -151,6 +155,11 @@ class ImportedProvider(Provider):
         return {"error": {"code": error.code, "message": error.message}}
 
 
+def _encoded(path: str) -> str:
+    """One spelling for a path, whether a spec writes it out or a client percent-encodes it."""
+    return "/".join(quote(unquote(segment), safe="{}:@$!&'()*+,;=") for segment in path.split("/"))
+
+
 def _base_paths(document: Json) -> list[str]:
     paths = []
     for server in map(mapping, sequence(document.get("servers"))[:20]):
@@ -158,5 +167,5 @@ def _base_paths(document: Json) -> list[str]:
         for name, variable in list(mapping(server.get("variables")).items())[:20]:
             url = url.replace(f"{{{name}}}", str(mapping(variable).get("default", ""))[:200])[:2000]
         path = re.sub(r"^([^/]*:)?//[^/]*", "", url).strip("/")
-        paths += [f"/{path}"] if path else []
+        paths += [_encoded(f"/{path}")] if path else []
     return sorted(set(paths), key=len, reverse=True)

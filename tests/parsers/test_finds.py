@@ -59,6 +59,7 @@ REFUSED = [
     ("jsonc", "[" * 5000, "nests too deeply"),
 ]
 READ = [
+    ("openapi", PARSERS["openapi"].samples[0].decode().replace("/books", "/alte bücher")),
     ("Pipfile", f'packages.a = "^{DIGITS}"'),
     ("uv.lock", 'package = [{version = "1"}]'),
     ("uv.lock", f'package = [{{name = "flask", version = "{DIGITS}"}}]'),
