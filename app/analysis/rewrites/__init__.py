@@ -12,14 +12,13 @@ from app.analysis.rules.suspicion import LIKELY, App, Suspicion
 # Importing a module registers its rewrites, and the earlier ones are tried first.
 for _module in (
     "claims",
-    "events",
     "models",
+    "events",
     "delivery",
     "signatures",
     "bodies",
     "admission",
     "ordering",
-    "times",
     "state",
     "news",
     "payments",
@@ -40,16 +39,21 @@ def strategies() -> list[str]:
 def candidates(app: App, suspicions: Sequence[Suspicion], strategy: str | None = None) -> Iterator[Candidate]:
     """Distinct diffs for one class's suspicions, in their order. A fault in several places gets one diff for all."""
     seen = {""}
-    for found in suspicions:
-        alike = [each for each in suspicions if each.rule == found.rule and each.weight >= LIKELY]
+    for found, groups in _attempts(suspicions):
         for name, rules, rewriter in REWRITES:
-            if found.rule not in rules or strategy not in (None, name):
-                continue
-            for places in ([found], alike):
+            for places in groups if found.rule in rules and strategy in (None, name) else []:
                 diff = _diff(app, rewriter, places)
                 if diff not in seen:
                     seen.add(diff)
                     yield Candidate(found.pattern, name, rewriter.__doc__ or "", diff)
+
+
+def _attempts(suspicions: Sequence[Suspicion]) -> Iterator[tuple[Suspicion, list[list[Suspicion]]]]:
+    """Each place alone, then with the others of its rule. Any call to a provider may be throttled."""
+    for found in suspicions:
+        alike = [each for each in suspicions if each.rule == found.rule]
+        everywhere = [alike] if found.rule == "throttling_unhandled" else []
+        yield found, [[found], [each for each in alike if each.weight >= LIKELY], *everywhere]
 
 
 def _diff(app: App, rewriter: Rewriter, places: Sequence[Suspicion]) -> str:

@@ -12,7 +12,7 @@ from app.analysis.syntax.hooks import Hook
 from app.analysis.syntax.node import Node, at, first
 
 REPEATS = ("unguarded_effect", "check_then_act")
-_PROVIDER_ID = r"(session|event|intent|payment|invoice|transaction|charge|checkout|delivery|message|svix)_?s?id$|^sid$"
+PROVIDER_ID = r"(session|event|intent|payment|invoice|transaction|charge|checkout|delivery|message|svix)_?s?id$|^sid$"
 _CONSTANT = r"(?i)\b(\w+)\s*=\s*('[\w ]+'|1\b|true|now\(\)|current_timestamp|datetime\('now'\))"
 
 
@@ -89,7 +89,7 @@ def unique_record(patch: Patch, place: Node, hook: Hook) -> None:
         listed = (insert[3].split(",") if insert[3] else columns_of(patch, insert[2])) if insert else []
         names = [each.strip() for each in listed]
         ids = [
-            name for name in names if re.search(_PROVIDER_ID, name, re.I) or (name == "id" and write in markers(hook))
+            name for name in names if re.search(PROVIDER_ID, name, re.I) or (name == "id" and write in markers(hook))
         ]
         if insert and ids and not write.up("loop"):
             if not re.search(r"(?i)unique|primary key", columns_of(patch, insert[2]).get(ids[0], "")):
@@ -175,6 +175,7 @@ def status_guard(patch: Patch, place: Node, hook: Hook) -> None:
         )
     ]
     mark = need(first(sorted(marks, key=lambda each: each.function is not place.function)))
+    need(not mark.up("loop"))
     done = mark.left.text if mark.right.says("^true$") else idioms.equals(mark, mark.left.text, mark.right.text)
     guard = idioms.when(mark, done, gates.leave(patch, mark))
     patch.before(first([*earlier_work(patch, hook, mark), mark]), guard)
@@ -186,7 +187,7 @@ def one_entry_for_each(patch: Patch, write: Node, hook: Hook) -> None:
     entry = patch.program.value(write.arg(0))
     need(write.is_call(r"\.(push|append|unshift)$") and entry.kind == "object" and not write.up("loop"))
     need(not earlier_work(patch, hook, write))
-    pair = first(each for each in entry.children if re.search(_PROVIDER_ID, each.key, re.I))
+    pair = first(each for each in entry.children if re.search(PROVIDER_ID, each.key, re.I))
     key = pair.key or idioms.spelled(write, "event_id")
     value = (pair.right or pair).text or gates.event_key(patch, hook, write.statement)
     if not pair:

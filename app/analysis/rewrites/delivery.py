@@ -89,6 +89,8 @@ def answer_afterwards(patch: Patch, place: Node, hook: Hook, how: str) -> None:
             patch.replace(place, f"{'await ' * place.function.is_async}{task.text}({', '.join(given)})")
     else:
         task = place.arg(0)
+        for use in effects.uses(place.bound) if place.bound else []:
+            patch.remove(use)
         _wait_for(
             patch,
             need(first(c for c in task.all("call") if patch.program.value(c.target).kind == "function")),

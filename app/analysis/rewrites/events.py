@@ -4,6 +4,14 @@ from app.analysis.rewrites import gates, idioms, sql, transactions
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.claims import REPEATS, earlier_work, sql_writes
 from app.analysis.rewrites.gates import event_key, work_from
+from app.analysis.rewrites.models import (
+    TABLE,
+    processed_events_in_django,
+    processed_events_in_drizzle,
+    processed_events_in_prisma,
+    processed_events_in_sqlalchemy,
+    processed_events_in_supabase,
+)
 from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import add_to_schema
 from app.analysis.rules.delivery import repeatable
@@ -11,8 +19,6 @@ from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook
 from app.analysis.syntax.node import Node, first
 
-TABLE = "CREATE TABLE IF NOT EXISTS processed_events (id TEXT PRIMARY KEY)"
-ANY_REPEAT = (*REPEATS, "forgotten_on_restart")
 _CLAIM = "INSERT INTO processed_events (id) VALUES (?) ON CONFLICT DO NOTHING"
 _STORES = r"sqlalchemy|sqlmodel|db\.Model|django|prisma|supabase|redis|drizzle"
 
@@ -23,10 +29,24 @@ def record_it(patch: Patch, test: Node, store: Node, key: Node) -> None:
     patch.after(work_from(test)[-1], f"{store.text}.add({key.text});")
 
 
-@rewrite("processed_events", *ANY_REPEAT)
-def processed_events_table(patch: Patch, place: Node, hook: Hook, work: Node | None = None) -> None:
+@rewrite("processed_events", "forgotten_on_restart")
+def remember_in_the_database(patch: Patch, marker: Node, hook: Hook, work: Node) -> None:
+    """Record each event in the app's own store too, where a restart does not lose it."""
+    stores = {
+        "django": processed_events_in_django,
+        "prisma": processed_events_in_prisma,
+        "drizzle": processed_events_in_drizzle,
+        "sqlalchemy|sqlmodel": processed_events_in_sqlalchemy,
+        "supabase": processed_events_in_supabase,
+        "redis": processed_events_in_redis,
+    }
+    found = next((store for name, store in stores.items() if patch.program.says(name)), processed_events_on_the_record)
+    (processed_events_table if sql_writes(patch, hook, work) else found)(patch, work, hook)
+
+
+@rewrite("processed_events", *REPEATS)
+def processed_events_table(patch: Patch, place: Node, hook: Hook) -> None:
     """Record each event under a primary key in the app's database, together with its work."""
-    place = work or place
     calls = [call for call in hook.all("call") if effects.sql_of(patch.program, call)]
     calls = need([*(write for write, _ in sql_writes(patch, hook, place)), *calls])
     starts = gates.gates(patch, hook, place)
@@ -61,11 +81,11 @@ def _claim_in_a_connection_of_its_own(patch: Patch, hook: Hook, start: Node, mod
     patch.wrap(work_from(start), f"{head}\n\t" + sql.claiming(patch, start, model, claim).replace("\n", "\n\t"))
 
 
-@rewrite("processed_events", *ANY_REPEAT)
-def processed_events_in_redis(patch: Patch, place: Node, hook: Hook, work: Node | None = None) -> None:
+@rewrite("processed_events", *REPEATS)
+def processed_events_in_redis(patch: Patch, place: Node, hook: Hook) -> None:
     """Claim each event with one atomic Redis write, and give the claim back if its work fails."""
     uses = idioms.redis_uses(patch, hook)
-    start, use = usable_gate(patch, hook, work or place, uses)
+    start, use = sql.usable_gate(patch, hook, place, uses)
     key, client = event_key(patch, hook, start), use.receiver.text
     wait = "await " * (not use.python or any(each.wrapped.kind == "await" for each in uses))
     if use.python:
@@ -76,12 +96,6 @@ def processed_events_in_redis(patch: Patch, place: Node, hook: Hook, work: Node 
     lost = idioms.when(use, idioms.negation(use, "claimed"), gates.leave(patch, start))
     patch.before(start, idioms.let(use, "claimed", f"{wait}{client}.set({name}, {claim})") + f"\n{lost}")
     gates.give_back(patch, work_from(start), f"{wait}{client}.{'delete' if use.python else 'del'}({name});")
-
-
-def usable_gate(patch: Patch, hook: Hook, place: Node, uses: list[Node]) -> tuple[Node, Node]:
-    """The outermost gate at which the handle of one of these calls can be used, and that call."""
-    found = ((start, sql.usable_at(patch, uses, start)) for start in reversed(gates.gates(patch, hook, place)))
-    return need(next(((start, use) for start, use in found if use), None))
 
 
 @rewrite("processed_events", "unguarded_effect")

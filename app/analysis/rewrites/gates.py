@@ -89,6 +89,7 @@ def leave(patch: Patch, place: Node) -> str:
         call
         for call in _call_sites(patch, function)
         if call.discarded
+        and call.function
         and any(
             patch.program.leads_to(each, repeatable(hook)) for each in call.onward[1:] if not _is_another_branch(each)
         )

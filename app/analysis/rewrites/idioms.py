@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.syntax import effects
-from app.analysis.syntax.hooks import Hook, event_in, read
+from app.analysis.syntax.hooks import SVIX, Hook, event_in, read
 from app.analysis.syntax.node import Node, at, first
 from app.text import decode
 
-_ID_HEADERS = {"resend": "svix-id", "clerk": "svix-id", "agentmail": "svix-id", "github": "x-github-delivery"}
+_ID_HEADERS = dict.fromkeys(SVIX, "svix-id") | {"github": "x-github-delivery", "surge": "webhook-id"}
 _FORM_FIELD = r"\.(MessageSid|From|Body)$"
 
 
@@ -96,11 +96,28 @@ def leave(patch: Patch, node: Node) -> str:
     """A statement that ends the work here, successfully."""
     function = node.function
     if not is_handler(patch, function):
-        return "return;"
+        passed_on = any(
+            call.wrapped.parent.kind == "return" and is_handler(patch, call.function)
+            for call in patch.program.callers(function)
+        )
+        answer = effects.last_answer(function)
+        return source_of(answer) if passed_on and answer.kind == "return" and _is_ready(answer, node) else "return;"
     if node.up("case", "loop").kind == "case" and not node.python:
         return "break;"
-    answer = need(effects.last_answer(function))
-    return source_of(answer) if answer.kind == "return" else f"return {source_of(answer)}"
+    answer = effects.last_answer(function)
+    if answer and _is_ready(answer, node):
+        return source_of(answer) if answer.kind == "return" else f"return {source_of(answer)}"
+    framework = web(function)
+    if function.python:
+        return "return HttpResponse()" if framework.body == "request.body" else 'return {"received": True}'
+    return framework.refuse.replace("error: %(text)s", "received: true") % {"status": 200, "text": '""'}
+
+
+def _is_ready(answer: Node, place: Node) -> bool:
+    """It reads no variable that is set only later, and does no work."""
+    later = [each.left for each in answer.function.all("assign") if each.end > place.start]
+    names = {name.text for left in later if left.kind not in ("member", "subscript") for name in left.all("name")}
+    return not answer.all("await") and not any(name.text in names for name in answer.all("name"))
 
 
 def when(node: Node, condition: str, *statements: str) -> str:

@@ -12,7 +12,7 @@ def imports_of(module: Module) -> list[Node]:
 
 def imported(module: Module) -> dict[str, Node]:
     """The entry that binds each imported name."""
-    found = {}
+    found: dict[str, Node] = {}
     for statement in imports_of(module):
         if statement.python:
             entries = [each for each in statement.children if each is not statement.field("module_name")]

@@ -1,8 +1,8 @@
 """Records handled events through an app's ORM or database client."""
 
-from app.analysis.rewrites import gates, idioms, tables, transactions
+from app.analysis.rewrites import gates, idioms, sql, tables, transactions
 from app.analysis.rewrites.candidate import rewrite
-from app.analysis.rewrites.events import ANY_REPEAT, TABLE, usable_gate
+from app.analysis.rewrites.claims import REPEATS
 from app.analysis.rewrites.gates import event_key, work_from
 from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import add_to_schema
@@ -10,6 +10,7 @@ from app.analysis.rewrites.sharing import root_of
 from app.analysis.syntax.hooks import Hook
 from app.analysis.syntax.node import Node
 
+TABLE = "CREATE TABLE IF NOT EXISTS processed_events (id TEXT PRIMARY KEY)"
 SESSION_USE = r"(session|\bdb|\bs)\.(add|get|commit|query|execute|exec|scalars?|merge)$"
 
 
@@ -23,7 +24,7 @@ def _gate(patch: Patch, hook: Hook, place: Node, uses: list[Node]) -> tuple[Node
     inside = [use for use in uses if use.function is starts[0].function and _in_a_transaction(use)]
     if inside and patch.program.leads_to(starts[-1], starts[:1]):
         return starts[0], inside[0]
-    return usable_gate(patch, hook, place, uses)
+    return sql.usable_gate(patch, hook, place, uses)
 
 
 def _claim(patch: Patch, hook: Hook, start: Node, client: str, opener: str, claim: str, lost: str, undo: str) -> None:
@@ -39,22 +40,22 @@ def _claim(patch: Patch, hook: Hook, start: Node, client: str, opener: str, clai
         gates.give_back(patch, work_from(start), f"{wait}{client}{undo};")
 
 
-@rewrite("processed_events", *ANY_REPEAT)
-def processed_events_in_prisma(patch: Patch, place: Node, hook: Hook, work: Node | None = None) -> None:
+@rewrite("processed_events", *REPEATS)
+def processed_events_in_prisma(patch: Patch, place: Node, hook: Hook) -> None:
     """Record each event under a primary key, in one transaction with its work. The migration is included."""
     tables.add_to_prisma(patch)
-    start, use = _gate(patch, hook, work or place, hook.calls(r"^(prisma|db|tx)\.\w+\.\w+$"))
+    start, use = _gate(patch, hook, place, hook.calls(r"^(prisma|db|tx)\.\w+\.\w+$"))
     key, client = event_key(patch, hook, start), root_of(use).text
     claim = f'.$executeRaw`INSERT INTO "ProcessedEvent" (id) VALUES (${{{key}}}) ON CONFLICT DO NOTHING`'
     undo = f".processedEvent.delete({{ where: {{ id: {key} }} }})"
     _claim(patch, hook, start, client, f"await {client}.$transaction(async (tx) => {{", claim, "!claimed", undo)
 
 
-@rewrite("processed_events", *ANY_REPEAT)
-def processed_events_in_drizzle(patch: Patch, place: Node, hook: Hook, work: Node | None = None) -> None:
+@rewrite("processed_events", *REPEATS)
+def processed_events_in_drizzle(patch: Patch, place: Node, hook: Hook) -> None:
     """Record each event under a primary key, together with its work. The migration is included."""
     need(patch.program.says("drizzle-orm"))
-    start, use = _gate(patch, hook, work or place, hook.calls(r"^\w+(\(\))?\.(insert|update|select)$"))
+    start, use = _gate(patch, hook, place, hook.calls(r"^\w+(\(\))?\.(insert|update|select)$"))
     tables.add_to_drizzle(patch, start.module, TABLE)
     key, client, at_once = event_key(patch, hook, start), use.receiver.text, patch.program.says("better-sqlite3")
     claim = f".insert(processedEvents).values({{ id: {key} }}).onConflictDoNothing().returning(){'.all()' * at_once}"
@@ -73,10 +74,10 @@ def supabase_uses(hook: Hook) -> list[Node]:
     return [each for each in found if each.receiver.says("supabase|admin|db|client|^sb") and not each.python]
 
 
-@rewrite("processed_events", *ANY_REPEAT)
-def processed_events_in_supabase(patch: Patch, place: Node, hook: Hook, work: Node | None = None) -> None:
+@rewrite("processed_events", *REPEATS)
+def processed_events_in_supabase(patch: Patch, place: Node, hook: Hook) -> None:
     """Claim each event under a primary key, and give the claim back if its work fails."""
-    start, use = usable_gate(patch, hook, work or place, need(supabase_uses(hook)))
+    start, use = sql.usable_gate(patch, hook, place, need(supabase_uses(hook)))
     key, table = event_key(patch, hook, start), f'await {use.receiver.text}.from("processed_events")'
     add_to_schema(patch, f"{TABLE};\nALTER TABLE processed_events ENABLE ROW LEVEL SECURITY")
     seen = idioms.when(start, 'claimError?.code === "23505"', gates.leave(patch, start))
@@ -85,10 +86,10 @@ def processed_events_in_supabase(patch: Patch, place: Node, hook: Hook, work: No
     gates.give_back(patch, work_from(start), f'{table}.delete().eq("id", {key});')
 
 
-@rewrite("processed_events", *ANY_REPEAT)
-def processed_events_in_django(patch: Patch, place: Node, hook: Hook, work: Node | None = None) -> None:
+@rewrite("processed_events", *REPEATS)
+def processed_events_in_django(patch: Patch, place: Node, hook: Hook) -> None:
     """Record each event under a primary key, in one transaction with its work. The migration is included."""
-    start = gates.gates(patch, hook, work or place)[-1]
+    start = gates.gates(patch, hook, place)[-1]
     tables.add_to_django(patch, start.module, "ProcessedEvent")
     patch.require(start.module, "django.db", "transaction")
     claim = f"_, is_new = ProcessedEvent.objects.get_or_create(id={event_key(patch, hook, start)})"
@@ -96,10 +97,10 @@ def processed_events_in_django(patch: Patch, place: Node, hook: Hook, work: Node
     patch.wrap(work_from(start), f"with transaction.atomic():\n\t{claim}\n\t{repeat}")
 
 
-@rewrite("processed_events", *ANY_REPEAT)
-def processed_events_in_sqlalchemy(patch: Patch, place: Node, hook: Hook, work: Node | None = None) -> None:
+@rewrite("processed_events", *REPEATS)
+def processed_events_in_sqlalchemy(patch: Patch, place: Node, hook: Hook) -> None:
     """Record each event under a primary key, in the session that commits its work."""
-    start, use = usable_gate(patch, hook, work or place, hook.calls(SESSION_USE))
+    start, use = sql.usable_gate(patch, hook, place, hook.calls(SESSION_USE))
     tables.add_to_sqlalchemy(patch, start.module, "ProcessedEvent")
     session, wait = use.receiver.text, "await " * hook.says(r"await \S+\.(commit|execute|get)\(")
     patch.require(start.module, "sqlalchemy.exc", "IntegrityError")

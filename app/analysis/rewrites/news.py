@@ -7,7 +7,7 @@ from app.analysis.rewrites.audiences import suppression
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.opposites import reversal
 from app.analysis.rewrites.patch import DoesNotFit, Patch, need
-from app.analysis.rewrites.sharing import define_beside, share
+from app.analysis.rewrites.sharing import bound_by, define_beside, share
 from app.analysis.rewrites.state import listen_too
 from app.analysis.rules.delivery import markers
 from app.analysis.rules.news import STOP_WORDS, TAKES_AWAY
@@ -90,7 +90,9 @@ def call_the_helper(patch: Patch, place: Node, hook: Hook, kind: str, topic: str
         )
         known |= {r"\w*customer_?(id)?": field("customer")} if hook.provider == "stripe" else {}
         known |= {r"(\w*(sub\w*|charge|user|clerk)_?)?id": field("id"), "reason|status": f'"{_word(kind)}"'}
-    _add_branch(patch, place, hook, kind, _helper_call(patch, start, TAKES_AWAY[topic], known))
+    _add_branch(
+        patch, place, hook, kind, _if_in_full(hook, start, kind, _helper_call(patch, start, TAKES_AWAY[topic], known))
+    )
 
 
 @rewrite("handle_event", "bad_news_unhandled")
@@ -105,19 +107,29 @@ def leave_out_of_mailings(patch: Patch, place: Node, hook: Hook, kind: str) -> N
 
 @rewrite("handle_event", "bad_news_unhandled")
 def take_back(patch: Patch, place: Node, hook: Hook, kind: str, sibling: Node) -> None:
-    """Find the record as the purchase's own handler does, and take back what that gave."""
+    """Find the record as the purchase's own handler does, and undo the first change that it made."""
     need(not kind.startswith(_MAIL) and not (kind.startswith("invoice") and sibling.value.startswith("checkout")))
     need(sibling.value.startswith(("checkout", "payment_intent")) or not kind.startswith("charge"))
     branch = sibling.up("if", "case") if sibling.up("if", "case").says(r"^(?!.*(!=|not in))") else first([])
     granted = [each for each in hook.writes if each not in markers(hook) and not effects.is_save(each)]
     granted = [each for each in granted if not branch or patch.program.leads_to(branch, [each])] or granted
-    write, undone = need(next(filter(None, (_reversed(patch, each, _word(kind)) for each in granted)), None))
+    write, undone = _first_undone(patch, granted, kind)
     start = _opening(place, hook, kind)
     target, code = slices.lifted(patch, write, undone, start.function)
-    code = slices.sliced(hook.dispatch.onward, target, code)
     if hook.provider == "stripe" and (kind.startswith("charge") or sibling.value.startswith("checkout")):
+        beside, event = hook.dispatch.parent.children, event_in(start.function).text
+        arrived = max((each.end for each in beside if event in bound_by(each)), default=0)
+        code = slices.sliced([each for each in beside if each.start >= arrived], target, code)
         code = _through_the_purchase(patch, hook, start, kind, sibling, code)
+    else:
+        code = slices.sliced(hook.dispatch.onward, target, code)
     _add_branch(patch, place, hook, kind, code)
+
+
+def _first_undone(patch: Patch, granted: list[Node], kind: str) -> tuple[Node, str]:
+    """A balance may have been spent by now, so what becomes of it is the owner's decision."""
+    need(not any(each.kind == "augment" or each.says(r"incr|\b(\w+) = \1 \+") for each in granted))
+    return need(next(filter(None, (_reversed(patch, each, _word(kind)) for each in granted)), None))
 
 
 def _reversed(patch: Patch, write: Node, word: str) -> tuple[Node, str] | None:
@@ -132,22 +144,28 @@ def _through_the_purchase(patch: Patch, hook: Hook, start: Node, kind: str, sibl
     cast = " as string" * start.module.typed
     by = "payment_intent" if kind.startswith("charge") else "subscription"
     identity = idioms.subject_of(hook, start, by if by == "payment_intent" else "id") + cast
-    held = idioms.stripe_object(patch, hook.dispatch).text
-    source = r"\w+(\.data|\[.data.\])(\.object|\[.object.\])" + (rf"|(?<![.\w]){held}\b" if held else "")
-    as_a_dict = ".to_dict()" * (start.python and (hook.says(r"json\b") or bool(held and hook.says("to_dict"))))
-    code = re.sub(source, f"purchase{as_a_dict}", code)
-    code = _for_the_purchase(patch, start, "purchase", sibling, identity, by, code)
+    source, name = r"\w+(?:\.data|\[.data.\])(?:\.object|\[.object.\])", "purchase"
+    as_a_dict = ".to_dict()" * (start.python and hook.says(r"event\w* = .*json\b"))
+    if not as_a_dict and (alias := re.match(rf"(?:const )?(\w+) = {source}(?: as [\w.]+)?;?\n", code)):
+        name, code = alias[1], code[alias.end() :]
+    code = re.sub(source, name + as_a_dict, code)
+    return _if_in_full(hook, start, kind, _for_the_purchase(patch, start, name, sibling, identity, by, code))
+
+
+def _if_in_full(hook: Hook, start: Node, kind: str, code: str) -> str:
+    """A partial refund sends the same event."""
     return idioms.when(start, idioms.subject_of(hook, start, "refunded"), code) if kind == "charge.refunded" else code
 
 
 @rewrite("handle_event", "bad_news_unhandled")
 def take_back_in_the_table(patch: Patch, place: Node, hook: Hook, kind: str, sibling: Node) -> None:
-    """Add a handler that finds the record as the purchase's own does, and takes back what that gave."""
-    handler = patch.program.value(need(sibling.parent.kind == "pair" and sibling.parent).right)
+    """Add a handler that finds the record as the purchase's own does, and undoes the first change that it made."""
+    need(sibling.parent.kind == "pair")
+    handler = patch.program.value(sibling.parent.right)
     need(handler.kind == "function" and place is sibling and hook.provider == "stripe" and len(handler.parameters) == 1)
     need(kind.startswith("charge") or (kind.endswith("deleted") and sibling.value.startswith("checkout")))
     granted = [each for each in hook.writes if each not in markers(hook) and patch.program.leads_to(handler, [each])]
-    write, undone = need(next(filter(None, (_reversed(patch, each, _word(kind)) for each in granted)), None))
+    write, undone = _first_undone(patch, granted, kind)
     target, code = slices.lifted(patch, write, undone, handler)
     code, paid = slices.sliced(handler.body.children, target, code), handler.parameters[0].variable
     need(not re.search(rf"\b{paid}\W+data\W+object", code))

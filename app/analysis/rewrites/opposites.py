@@ -3,6 +3,7 @@
 import re
 
 from app.analysis.rewrites import sql
+from app.analysis.rewrites.claims import PROVIDER_ID
 from app.analysis.rewrites.patch import DoesNotFit, Patch, need, source_of
 from app.analysis.rewrites.schema import columns_of, schema_text
 from app.analysis.syntax import effects
@@ -11,7 +12,7 @@ from app.analysis.syntax.node import Node, first
 _FLIPPED = {"true": "false", "True": "False", "TRUE": "FALSE", "1": "0"}
 _FLIPPED |= {off: on for on, off in _FLIPPED.items()}
 _CONSTANT = r"'[\w ]+'|\"[\w ]+\"|[01]\b|true|false"
-_IDENTIFIES = r"(?i)id$|email|phone"
+_ITS_ID = r"\b(session|checkout|intent|event|sub|subscription|object|data)\W+id\W*$"
 
 
 def opposite(patch: Patch, field: str, value: str, word: str = "") -> str:
@@ -42,13 +43,19 @@ def reversal(patch: Patch, write: Node, word: str = "") -> str:
     receiver, key = write.receiver.text, write.arg(0).text
     if write.is_call(r"\.update$") or write.is_call(r"\.update\(\)\.set$"):
         return _updated(patch, write, word)
-    pairs = [each for each in write.all("pair") if re.search(_IDENTIFIES, each.key)] or write.all("pair")
+    pairs = [
+        each
+        for each in write.all("pair")
+        if each.right.kind != "object" and not each.right.says(r"uuid|random|now|date")
+    ]
+    pairs = [each for each in pairs if re.search(PROVIDER_ID, each.key, re.I) or each.right.says(_ITS_ID)][:1] or pairs
     if write.is_call(r"\.from\(\)\.(insert|upsert)$"):
-        return f'await {receiver}.delete().eq("{need(pairs)[0].key}", {pairs[0].right.text}).throwOnError();'
+        return f"await {receiver}.delete().match({{ {', '.join(each.text for each in need(pairs))} }}).throwOnError();"
     if write.is_call(r"\.objects\.\w*create$"):
-        return f"{receiver}.filter({need(pairs)[0].text}).delete()"
+        return f"{receiver}.filter({', '.join(need([each.text for each in pairs if each in write.args]))}).delete()"
     if write.is_call(r"\.create$") and write.arg(0).child(0).key == "data":
-        return f"await {receiver}.deleteMany({{ where: {{ {need(pairs)[0].text} }} }});"
+        return f"await {receiver}.deleteMany({{ where: {{ {', '.join(each.text for each in need(pairs))} }} }});"
+    need(write.receiver.kind != "call")
     if write.is_call(r"\.sadd$"):
         return f"{wait}{receiver}.{'sRem' if write.target.key == 'sAdd' else 'srem'}({key}, {write.arg(1).text});"
     if write.is_call(r"\.set(nx|ex)?$") and patch.program.flows(write.receiver, "redis"):
@@ -84,11 +91,14 @@ def _in_sql(patch: Patch, write: Node, text: Node, word: str) -> str:
         filled = [
             name for name, mark in zip(names or ["id"], insert[3].split(","), strict=False) if mark.strip()[0] in "?$%"
         ]
-        keys = [
-            (name, value)
-            for name, value in zip(filled, given, strict=False)
-            if re.search(_IDENTIFIES, name) and not re.search(effects.RANDOM, value, re.I)
-        ] or need(list(zip(filled, given, strict=False)))[:1]
+        need(len(given) == len(re.findall(r"\?|%s|\$\d", insert[3])))
+        columns = list(zip(filled, given, strict=False))
+        keys = [each for each in columns if re.search(rf"(?i){PROVIDER_ID}", each[0]) or re.search(_ITS_ID, each[1])][
+            :1
+        ]
+        keys = need(
+            keys or [each for each in columns if not re.search(rf"(?i){effects.RANDOM}|now|date|time", each[1])]
+        )
         where = " AND ".join(f"{name} = ?" for name, _ in keys)
         return sql.run_like(patch, write, f"DELETE FROM {insert[1]} WHERE {where}", *(value for _, value in keys))
     update = need(re.match(r"(?is)\s*update\s+(\S+)\s+set\s(.*?)\bwhere\b(.*?)(returning.*)?$", text.value))

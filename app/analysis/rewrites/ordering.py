@@ -2,7 +2,7 @@
 
 import re
 
-from app.analysis.rewrites import idioms, stripe
+from app.analysis.rewrites import idioms, stripe, times
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import extended, like
@@ -168,3 +168,17 @@ def refetch_from_paddle(patch: Patch, write: Node, hook: Hook) -> None:
     identity = f"({event}.data as {{ id: string }}).id" if check.module.typed else f"{event}.data.id"
     current = f"Object.assign({event}, {{ data: await {client}.subscriptions.get({identity}) }});"
     patch.before(hook.work, idioms.when(check, f'{event}.eventType.startsWith("subscription.")', current))
+
+
+@rewrite("skip_stale", "last_arrival_wins")
+def keep_event_times(patch: Patch, write: Node, hook: Hook) -> None:
+    """Keep the time of each object's newest event in the app's own store, and skip older ones."""
+    stores = {
+        "django": times.in_django,
+        "sqlalchemy|sqlmodel": times.in_sqlalchemy,
+        "supabase": times.in_supabase,
+        r"\b(io)?redis\b": times.in_redis,
+    }
+    in_sql = any(effects.sql_of(patch.program, each) for each in hook.writes)
+    found = next((store for name, store in stores.items() if patch.program.says(name)), times.in_memory)
+    (times.in_sql if in_sql else found)(patch, write, hook)

@@ -146,7 +146,11 @@ class Patch:
         top = need([each for each in near.module.root.children if near in each])[0]
         comments = re.search(r"(?m)(^(#|//|/\*| \*).*\n)*\Z", near.module.text[: top.start])
         start = top.start - len(comments[0] if comments else "")
-        self.splice(near.module, start, start, _laid_out(code, near.module, "") + ("\n\n\n" if near.python else "\n\n"))
+        text = _laid_out(code, near.module, "") + ("\n\n\n" if near.python else "\n\n")
+        same = [each for each in self._edits[near.module] if each[2] == text]
+        self._edits[near.module] = [each for each in self._edits[near.module] if each not in same]
+        start = min([start, *(each[0] for each in same)])
+        self.splice(near.module, start, start, text)
 
     def require(self, module: Module, package: str, name: str = "") -> None:
         """Import a package, or a name from it, unless the file has it."""

@@ -9,7 +9,7 @@ from app.analysis.rewrites.sharing import root_of
 from app.analysis.rewrites.state import listen_too, named_like
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook, event_in, read
-from app.analysis.syntax.node import Node, first
+from app.analysis.syntax.node import NOTHING, Node, first
 
 _LATER = "checkout.session.async_payment_succeeded"
 
@@ -76,9 +76,8 @@ def wait_for_success(patch: Patch, named: Node, meant: str, shared: bool) -> Non
         patch.remove_item(named)
     else:
         either = named.parent.parent
-        patch.replace(
-            need(either.kind == "binary" and either), (either.left if named in either.right else either.right).text
-        )
+        need(either.kind == "binary")
+        patch.replace(either, (either.left if named in either.right else either.right).text)
 
 
 @rewrite("check_status", "payment_status_only_present")
@@ -126,7 +125,7 @@ def read_payment_status(patch: Patch, test: Node) -> None:
 
 
 @rewrite("check_status", "return_taken_for_paid")
-def check_on_return(patch: Patch, place: Node, handler: Node, write: Node) -> None:
+def check_on_return(patch: Patch, place: Node, handler: Node, write: Node = NOTHING) -> None:
     """Ask Stripe whether the session is paid before the return page fulfils it."""
     function = place.function
     ending = idioms.refuse(patch, function, 402, "The payment has not arrived") if function is handler else "return;"

@@ -126,7 +126,9 @@ def retry_only_refusals(patch: Patch, call: Node, parts: list[Node]) -> None:
     for catch in need([each for part in parts for each in part.all("catch")]):
         error = catch.field("parameter").text or first(catch.all("as_pattern_target")).text
         if catch.python and not error:
-            patch.suffix(need(catch.child(0) is not catch.body and catch.child(0)), " as error")
+            patch.sub(
+                catch, r"^except ?([^:]*):", r"except \1 as error:" if catch.child(1) else "except Exception as error:"
+            )
         elif not error:
             patch.sub(catch, "^catch", "catch (error)")
         error = error or "error"
@@ -218,7 +220,7 @@ def back_off(patch: Patch, place: Node, call: Node | None = None) -> None:
         call.is_call(effects.HTTP_CALL) and not call.is_call("axios|urlopen|octokit"),
         call.wrapped.kind == "await",
     )
-    need(not call.says(r"\(.*\bawait\b"))
+    need(not call.field("arguments").all("await"))
     if call.python:
         patch.require(call.module, "asyncio" if waits else "time")
         status = (

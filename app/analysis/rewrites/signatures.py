@@ -2,6 +2,7 @@
 
 import re
 
+from app import providers
 from app.analysis.rewrites import idioms
 from app.analysis.rewrites.bodies import raw_body
 from app.analysis.rewrites.candidate import rewrite
@@ -37,13 +38,17 @@ def _check(patch: Patch, hook: Hook, body: str) -> str:
     handler = hook.handler
     secret = idioms.environment(patch, handler, _SECRET, f"{hook.provider.upper()}_WEBHOOK_SECRET")
     refusal = idioms.refuse(patch, handler, 400, "Invalid signature")
-    if hook.provider in ("stripe", *SVIX):
-        check, error = (_stripe_check if hook.provider == "stripe" else _svix_check)(patch, handler, body, secret)
+    if hook.provider in ("stripe", "surge", *SVIX):
+        check, error = (
+            _stripe_check(patch, handler, body, secret)
+            if hook.provider == "stripe"
+            else _svix_check(patch, handler, body, secret, "webhook" if hook.provider == "surge" else "svix")
+        )
         if handler.python:
             return f"try:\n\t{check}\nexcept {error}:\n\t{refusal}"
         return f"try {{\n\t{check};\n}} catch {{\n\t{refusal}\n}}"
-    need(hook.provider in ("paddle", "github"))
-    header = idioms.web(handler).header % ("paddle-signature" if hook.provider == "paddle" else "x-hub-signature-256")
+    need(hook.provider in ("paddle", "github", "descope"))
+    header = idioms.web(handler).header % providers.fingerprint(hook.provider).signature_headers[0]
     _define_is_signed(patch, handler, hook.provider, secret)
     signed = f"{idioms.spelled(handler, 'is_signed')}({body}, {header})"
     return idioms.when(handler, idioms.negation(handler, signed), refusal)
@@ -79,7 +84,7 @@ def _remove_what_only_served(patch: Patch, gone: Node, code: str) -> None:
         uses = [use for use in root.all("name") if use.text == name and use not in each.statement]
         needed = (
             name in code
-            or re.search(_SECRET + "|^secret$", name + each.right.text, re.I)
+            or (re.search(_SECRET + "|^secret", name + each.right.text, re.I) and not each.calls(OWN_VERIFIER))
             or each.statement.says("^export")
         )
         if (
@@ -117,7 +122,7 @@ def _stripe_check(patch: Patch, handler: Node, body: str, secret: str) -> tuple[
     return f"{client}.webhooks.constructEvent{given}", ""
 
 
-def _svix_check(patch: Patch, handler: Node, body: str, secret: str) -> tuple[str, str]:
+def _svix_check(patch: Patch, handler: Node, body: str, secret: str, prefix: str) -> tuple[str, str]:
     if handler.python:
         patch.require(handler.module, "svix.webhooks", "Webhook, WebhookVerificationError")
         idioms.add_dependency(patch, handler, "svix", "")
@@ -125,7 +130,7 @@ def _svix_check(patch: Patch, handler: Node, body: str, secret: str) -> tuple[st
     patch.require(handler.module, "npm:svix@1" if handler.module.root.says(r"\bDeno\.") else "svix", "Webhook")
     idioms.add_dependency(patch, handler, "svix", "^1.60.0")
     headers = "".join(
-        f'\n\t\t"svix-{name}": {idioms.web(handler).header % f"svix-{name}"},'
+        f'\n\t\t"{prefix}-{name}": {idioms.web(handler).header % f"{prefix}-{name}"},'
         for name in ("id", "timestamp", "signature")
     )
     return f"new Webhook({secret}).verify({body}, {{{headers}\n\t}})", ""
@@ -169,6 +174,9 @@ def _define_is_signed(patch: Patch, handler: Node, provider: str, secret: str) -
             if paddle
             else 'hmac.compare_digest(header.encode(), f"sha256={digest}".encode())'
         )
+        if provider == "descope":
+            patch.require(handler.module, "base64")
+            verdict = "hmac.compare_digest(header.encode(), base64.b64encode(bytes.fromhex(digest)))"
         digest = f"\tdigest = hmac.new({secret}.encode(), {signed}, hashlib.sha256).hexdigest()\n"
         patch.define(
             handler, f"def is_signed(body: bytes, header: str) -> bool:\n{timed * paddle}{digest}\treturn {verdict}"
@@ -181,12 +189,13 @@ def _define_is_signed(patch: Patch, handler: Node, provider: str, secret: str) -
         "\tif (!(Math.abs(Date.now() / 1000 - sentAt) <= 300)) return false;\n"
     )
     prefix = ".update(`${sentAt}:`)" * paddle
+    shape, encoding = ("[A-Za-z0-9+/]{43}=", "base64") if provider == "descope" else ("[0-9a-f]{64}", "hex")
     patch.define(
         handler,
         f"function isSigned({parameters}) {{\n{timed * paddle}"
         f'\tconst digest = createHmac("sha256", {secret}){prefix}.update(body).digest();\n'
-        "\treturn (header.match(/[0-9a-f]{64}/g) ?? []).some((given) "
-        '=> timingSafeEqual(Buffer.from(given, "hex"), digest));\n}',
+        f"\treturn (header.match(/{shape}/g) ?? []).some((given) "
+        f'=> timingSafeEqual(Buffer.from(given, "{encoding}"), digest));\n}}',
     )
 
 

@@ -39,6 +39,7 @@ def sliced(statements: Sequence[Node], target: Node, code: str) -> str:
                 leaves = each.body.child(-1) if each.body.kind == "block" else each.body
                 lines.insert(0, idioms.when(each, missing, source_of(leaves)))
         elif each.raw.endswith(("_declaration", "expression_statement")) and bound_by(each) & needed:
+            need(all(assigned.right for assigned in each.all("assign")))
             lines.insert(0, source_of(each))
             needed |= _words(each.text)
     saves = [each for each in statements if each.start >= holder.end and effects.is_save(each.child(0).bare)]
@@ -110,6 +111,7 @@ def lifted(patch: Patch, target: Node, code: str, scope: Node) -> tuple[Node, st
             target, code = call, inline
             continue
         name, kept = undoing(patch, function, target, code, call)
-        target, code = call, f"{name}({', '.join(call.args[n].text for n in kept if n < len(call.args))});"
+        given = call.args[call.arg(0).key == function.name :]
+        target, code = call, f"{name}({', '.join(given[n].text for n in kept if n < len(given))});"
     need(target in scope)
     return target, code

@@ -7,6 +7,7 @@ from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import like
 from app.analysis.rewrites.sharing import declaration_of, is_visible, root_of, share
 from app.analysis.syntax import effects
+from app.analysis.syntax.hooks import Hook
 from app.analysis.syntax.node import Node, first
 
 
@@ -28,6 +29,12 @@ def usable_at(patch: Patch, calls: list[Node], place: Node) -> Node:
     if model and not declaration_of(root):
         share(patch, root.text, root.module, place.module)
     return model
+
+
+def usable_gate(patch: Patch, hook: Hook, place: Node, uses: list[Node]) -> tuple[Node, Node]:
+    """The outermost gate at which the handle of one of these calls can be used, and that call."""
+    found = ((start, usable_at(patch, uses, start)) for start in reversed(gates.gates(patch, hook, place)))
+    return need(next(((start, use) for start, use in found if use), None))
 
 
 def _gives_rows(patch: Patch, model: Node) -> bool:

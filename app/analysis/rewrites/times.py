@@ -1,7 +1,6 @@
 """Keeps the time of each object's newest event in the app's own store, and skips older events."""
 
 from app.analysis.rewrites import idioms, sql, tables, transactions
-from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.models import SESSION_USE, supabase_uses
 from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import add_to_schema
@@ -55,9 +54,7 @@ def _usable(patch: Patch, hook: Hook, write: Node, uses: list[Node]) -> tuple[No
     return (beside, sql.usable_at(patch, uses, beside)) if alone and not branching else (start, use)
 
 
-@rewrite("skip_stale", "last_arrival_wins")
-def event_times_table(patch: Patch, write: Node, hook: Hook) -> None:
-    """Keep the time of each object's newest event in the database, and skip older ones."""
+def in_sql(patch: Patch, write: Node, hook: Hook) -> None:
     calls = [each for each in hook.writes if effects.sql_of(patch.program, each)]
     start, model = _usable(patch, hook, write, calls)
     add_to_schema(patch, _table(hook))
@@ -68,9 +65,7 @@ def event_times_table(patch: Patch, write: Node, hook: Hook) -> None:
     patch.before(start, code)
 
 
-@rewrite("skip_stale", "last_arrival_wins")
-def event_times_in_django(patch: Patch, write: Node, hook: Hook) -> None:
-    """Keep the time of each object's newest event, and skip older ones. The migration is included."""
+def in_django(patch: Patch, write: Node, hook: Hook) -> None:
     start = _start(patch, hook, write)
     tables.add_to_django(patch, start.module, "EventTime", "newest")
     subject, time = _subject_and_time(patch, hook, start)
@@ -80,9 +75,7 @@ def event_times_in_django(patch: Patch, write: Node, hook: Hook) -> None:
     patch.before(start, f'{stale}\nEventTime.objects.update_or_create(id={subject}, defaults={{"newest": {time}}})')
 
 
-@rewrite("skip_stale", "last_arrival_wins")
-def event_times_in_sqlalchemy(patch: Patch, write: Node, hook: Hook) -> None:
-    """Keep the time of each object's newest event in the database, and skip older ones."""
+def in_sqlalchemy(patch: Patch, write: Node, hook: Hook) -> None:
     uses = hook.calls(SESSION_USE)
     start, use = _usable(patch, hook, write, uses)
     tables.add_to_sqlalchemy(patch, start.module, "EventTime", "newest")
@@ -98,9 +91,7 @@ def event_times_in_sqlalchemy(patch: Patch, write: Node, hook: Hook) -> None:
     patch.before(start, code)
 
 
-@rewrite("skip_stale", "last_arrival_wins")
-def event_times_in_supabase(patch: Patch, write: Node, hook: Hook) -> None:
-    """Keep the time of each object's newest event in the database, and skip older ones."""
+def in_supabase(patch: Patch, write: Node, hook: Hook) -> None:
     start, use = _usable(patch, hook, write, supabase_uses(hook))
     subject, time = _subject_and_time(patch, hook, start)
     add_to_schema(patch, f"{_table(hook)};\nALTER TABLE event_times ENABLE ROW LEVEL SECURITY")
@@ -113,9 +104,7 @@ def event_times_in_supabase(patch: Patch, write: Node, hook: Hook) -> None:
     )
 
 
-@rewrite("skip_stale", "last_arrival_wins")
-def event_times_in_redis(patch: Patch, write: Node, hook: Hook) -> None:
-    """Keep the time of each object's newest event in Redis, and skip older ones."""
+def in_redis(patch: Patch, write: Node, hook: Hook) -> None:
     uses = idioms.redis_uses(patch, hook)
     start, use = _usable(patch, hook, write, uses)
     subject, time = _subject_and_time(patch, hook, start)
@@ -132,13 +121,7 @@ def event_times_in_redis(patch: Patch, write: Node, hook: Hook) -> None:
     patch.before(start, f"{idioms.when(start, older, idioms.leave(patch, start))}\n{client}.set({name}, {text});")
 
 
-@rewrite("skip_stale", "last_arrival_wins")
-def event_times_in_memory(patch: Patch, write: Node, hook: Hook) -> None:
-    """Keep the time of each object's newest event in memory, and skip older ones. It guards one process only."""
-    need(
-        not patch.program.says(r"sqlalchemy|sqlmodel|django|supabase|\bredis\b")
-        and not effects.sql_of(patch.program, write)
-    )
+def in_memory(patch: Patch, write: Node, hook: Hook) -> None:
     start = _start(patch, hook, write)
     subject, time = _subject_and_time(patch, hook, start)
     if start.python:

@@ -60,7 +60,9 @@ def verify_token(patch: Patch, call: Node) -> None:
     patch.define(call, f"const signingKeys = createRemoteJWKSet(new URL({_keys_url(patch, call)}));")
     idioms.await_throughout(patch, call.function)
     checking = f'jwtVerify({token}, signingKeys, {{ algorithms: ["RS256"] }})'
-    if effects.attempt_around(call) or not call.is_call(r"(jwt|jsonwebtoken)\.decode$"):
+    if patch.program.option(call, "complete"):
+        patch.replace(call, f"(await {checking}.catch(() => null))")
+    elif effects.attempt_around(call) or not call.is_call(r"(jwt|jsonwebtoken)\.decode$"):
         patch.replace(call, f"(await {checking}).payload")
     else:
         patch.replace(call, f"(await {checking}.catch(() => null))?.payload")
@@ -137,9 +139,8 @@ def _with_the_claims(patch: Patch, call: Node, check: Callable[[str, str], str],
             else idioms.let(call, "claims", source_of(call.wrapped))
         )
         patch.before(call, f"{held}\n{check('claims', ending)}")
-        patch.replace(
-            need(call.wrapped.parent.key == "payload" and call.wrapped.parent) if jose else call.wrapped, "claims"
-        )
+        need(not jose or call.wrapped.parent.key == "payload")
+        patch.replace(call.wrapped.parent if jose else call.wrapped, "claims")
 
 
 @rewrite("check_claims", "times_unchecked")

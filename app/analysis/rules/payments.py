@@ -47,7 +47,7 @@ def status_tests(app: App, charge: Node) -> list[Node]:
     return found
 
 
-@rule(DECLINE)
+@rule(DECLINE, UNPAID)
 def status_too_lenient(app: App) -> Iterator[Match]:
     for charge in charges(app):
         tests = status_tests(app, charge)
@@ -68,7 +68,7 @@ def _lenient(words: str) -> bool:
     return bool(re.search(_NOT_PAID, words))
 
 
-@rule(DECLINE)
+@rule(DECLINE, UNPAID)
 def status_unread(app: App) -> Iterator[Match]:
     for charge in charges(app):
         tests = status_tests(app, charge)
@@ -157,7 +157,8 @@ def return_taken_for_paid(app: App) -> Iterator[Match]:
     returns = [app.program.option(call, "success_url|return_url") for call in app.program.calls(r"sessions?\.create")]
     urls = " ".join(origin.text for each in returns for origin in app.program.origins(each))
     for route in app.routes:
-        word = next((part for part in reversed(route.path.split("/")) if part.replace("-", "_").isidentifier()), "")
+        steps = [each for each in route.path.split("/") if each.replace("-", "_").isidentifier() and not each.isupper()]
+        word = steps[-1] if steps else ""
         parts = [part for part in app.program.reach(route.handler) if part.kind == "function"]
         retrieve = first(call for part in parts for call in part.calls(_SESSION))
         named = (word and f"/{word}" in urls) or (route.handler.name and f'{route.handler.name}"' in urls)

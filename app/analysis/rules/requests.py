@@ -14,6 +14,11 @@ STRIPE_WRITE = (
     r"|sessions?)\.create(_async)?$"
 )
 FRESH = r"uuid|random|Date\.now|time\.time|\.now\(|token_hex|nanoid|attempt"
+_SDK_VERB = (
+    r"^\w+(\(\))?\.(v1\.|rest\.)?\w+\."
+    r"((create|update|delete|send|finalize|ban|revoke)\w*|get(User|Organization)|modify|retrieve|cancel|pay|capture)$"
+)
+_SDK_CLIENT = r"^(new |await )?(stripe|paddle|resend|twilio|octokit|clerk|createClerk|agentmail|surge)\w*[(.]"
 _A_FULL_PAGE = 50
 _RETRY = r"attempt|retr(y|ies)|\btries\b|backoff|tenacity"
 _PAGES = (
@@ -36,6 +41,21 @@ def provider_writes(app: App) -> list[Node]:
             each for each in calls if _is_stripe_write(app, each) or effects.is_send(app.program, each)
         ]
     return app.provider_writes
+
+
+def provider_calls(app: App) -> list[Node]:
+    """The writes, and then the other calls through an SDK or by hand."""
+    others = (
+        call
+        for call in app.program.calls(f"{effects.HTTP_CALL}|{_SDK_VERB}")
+        if effects.is_provider_request(app.program, call)
+        or (
+            call.is_call(_SDK_VERB)
+            and app.program.flows(call.target, _SDK_CLIENT)
+            and not call.is_call(r"\.(objects|metadata)\.")
+        )
+    )
+    return list(dict.fromkeys([*provider_writes(app), *others]))
 
 
 def _is_stripe_write(app: App, call: Node) -> bool:
@@ -167,7 +187,7 @@ def returned_error_ignored(app: App) -> Iterator[Match]:
 
 @rule(AUTH, LIMIT)
 def provider_error_caught(app: App) -> Iterator[Match]:
-    for call in provider_writes(app):
+    for call in provider_calls(app):
         for site in _sites(app, call):
             summary = f"A failure of {brief(call)} is caught here, and the caller goes on as if it had worked."
             for catch in effects.rescues(site):
@@ -204,12 +224,11 @@ def failures_settled(app: App) -> Iterator[Match]:
 
 @rule(LIMIT)
 def throttling_unhandled(app: App) -> Iterator[Match]:
-    reads = [call for call in app.program.calls(effects.HTTP_CALL) if effects.is_provider_request(app.program, call)]
     writes = provider_writes(app)
-    for call in dict.fromkeys([*writes, *reads]):
+    for call in provider_calls(app):
         sites = _sites(app, call)
-        handled = any(site.function.says(r"sleep|setTimeout|retry.after") for site in sites) or retried_by(app, call)
-        handled = handled or call not in writes or app.program.says(r"autoRetry\W+true")
+        waits = any(site.function.says(r"sleep|setTimeout|retry.after") for site in sites) or retried_by(app, call)
+        handled = waits or call not in writes or app.program.says(r"autoRetry\W+true")
         batch = any(site.up("loop") or site.function.parent.parent.is_call(r"\.(map|forEach)$") for site in sites)
         summary = f"{brief(call)} runs for each item of a batch, and nothing waits and tries again after a 429."
         yield Match(call, LIKELY if batch and not handled else PLACE, summary)

@@ -4,8 +4,12 @@ import re
 from collections.abc import Iterator
 
 from app.analysis.rules.delivery import markers
+from app.analysis.rules.news import BAD_NEWS, bad_news_unhandled, dispatch, mention, stop_unhandled, unknown_event_type
 from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.analysis.syntax import effects
+
+# Programs written against 0.1.0 import these from here.
+__all__ = ["BAD_NEWS", "bad_news_unhandled", "dispatch", "mention", "stop_unhandled", "unknown_event_type"]
 
 EVENT_TIME = r"occurred_?at|\bcreated\b|event\W+created_at|\w[.\[]\W?updated_at"
 _REFETCH = r"subscriptions?\.(retrieve|get|list)$"

@@ -42,7 +42,8 @@ def decoded_not_verified(app: App) -> Iterator[Match]:
             beside = any(each.function is call.function for each in checked) or call.function.says(r"verify\(")
             beside = beside and not call.up("if", "ternary") and not call.function.says(r"\bjku\b")
             summary = f"{brief(call)} reads the token's claims without checking who signed it."
-            yield Match(call, PLACE if beside and not call.up("catch") else SURE, summary)
+            switch = app.program.option(call, "verify(_signature)?")
+            yield Match(call, PLACE if beside and not call.up("catch") else SURE, summary, at=switch)
 
 
 @rule(SIGNATURE)

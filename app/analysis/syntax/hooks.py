@@ -32,13 +32,20 @@ class Route:
 
 
 def routes(program: Program) -> Iterator[Route]:
+    patterns = {call.arg(1).key: call.arg(0).value for call in program.calls(r"^(re_)?path$") if call.python}
     for function in program.all("function"):
         decorator = first(each for each in function.decorators if each.says(_ROUTE_DECORATOR))
         names = [each.variable for each in function.parameters] if "req" in function.text else []
-        view = function.python and names[:1] == ["request"] and not function.function and not program.callers(function)
+        view = function.python and names[:1] == ["request"] and not function.function
+        view = view and (
+            function.name in patterns
+            or (bool(function.up("class")) and function.name in ("get", "post"))
+            or not program.callers(function)
+        )
         exported = function.parent.says(r"^export default|^module\.exports") and names[:1] in (["req"], ["request"])
         if decorator or view or exported or function.name in ("POST", "GET", "do_POST"):
             path = first(decorator.all("string")).value or f"{function.module.path}/{function.name}"
+            path = f"/{patterns[function.name]}" if patterns.get(function.name) else path
             yield Route(path, function, function)
     for call in program.calls(r"\.(post|get|all|route)$|(^|\.)(serve|createServer)$"):
         given = program.value(program.option(call, "handler").right if call.is_call("route$") else call.arg(-1))
@@ -207,7 +214,9 @@ def event_in(function: Node) -> Node:
     names = [node.receiver for node in reads if node.dotted.partition(".")[2] in _ENVELOPE]
     names = [name for name in names if not name.says(r"^(err\w*|exc\w*|req|request|res\w*|self|this)$")]
     verified = [call.bound for call in function.calls(r"construct_?Event|unmarshal$") if call.bound.kind == "name"]
-    return first([*(name for name in names if name.says("event|evt")), *verified, *names])
+    bodies = [each.receiver for each in function.all("member", "subscript") if each.key in _ENVELOPE]
+    bodies = [each for each in bodies if each.text in ("req.body", "request.body", "request.json")]
+    return first([*(name for name in names if name.says("event|evt")), *verified, *names, *bodies])
 
 
 def read(variable: Node, *keys: str) -> str:
