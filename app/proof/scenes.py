@@ -88,8 +88,16 @@ def after_payment(payment: Scene, *, recurring: bool) -> Iterator[Scene]:
         trial.subject.quantity += 2
         plan(trial).change_quantity(purchase_of(trial), trial.subject.quantity)
 
+    def move(trial: "Trial") -> None:
+        """To the other plan, and the next time back."""
+        trial.subject.plan_changes += 1
+        price = payment.journey.other_price if trial.subject.plan_changes % 2 else purchase_of(trial).price
+        plan(trial).change_price(purchase_of(trial), price or "")
+
     if recurring:
         yield scene("quantity change", "The quantity changes", change, repeats=True)
+        if payment.journey.other_price:
+            yield scene("plan change", "The plan changes", move, repeats=True)
         yield scene("renewal", "The subscription renews", lambda t: plan(t).renew(purchase_of(t)), repeats=True)
         yield scene("failed renewal", "A renewal fails", lambda t: plan(t).renew(purchase_of(t), paid=False))
         yield scene("cancellation", "The subscription is cancelled", lambda t: plan(t).cancel(purchase_of(t)))
@@ -124,6 +132,7 @@ def message_scenes(lab: "Lab", journey: Journey, provider: str, code: str) -> It
             yield Scene(journey, provider, f"reply {text}", f'They write "{text}"', reply(text), repeats=True)
         if messages.channel == "sms":
             yield Scene(journey, provider, "opt-out", 'They write "STOP"', reply("STOP"))
+            yield Scene(journey, provider, "opt-out, as typed", 'They write "Stop"', reply("Stop"))
 
 
 def identity_scenes(journey: Journey, provider: str) -> Iterator[Scene]:

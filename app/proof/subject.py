@@ -22,6 +22,7 @@ class Subject:
     quantity: int = 2
     variant: int = 0
     """1 makes a purchase differ from the first in quantity, amount and product."""
+    plan_changes: int = 0
     round: int = 0
     """How many purchases came before this one."""
     known: dict[Any, Any] = field(default_factory=dict)

@@ -41,14 +41,16 @@ class Step:
 
 
 class Trial:
-    def __init__(self, lab: Lab, journey: Journey, *, quantity: int = 2, given_name: str = "Robin") -> None:
+    def __init__(
+        self, lab: Lab, journey: Journey, *, quantity: int = 2, variant: int = 0, given_name: str = "Robin"
+    ) -> None:
         self.lab, self.journey = lab, journey
-        self._quantity, self._given_name = quantity, given_name
+        self._quantity, self._variant, self._given_name = quantity, variant, given_name
         self._renew()
 
     def _renew(self) -> None:
         self.subject = self.lab.new_subject(self._given_name)
-        self.subject.quantity = self._quantity
+        self.subject.quantity, self.subject.variant = self._quantity, self._variant
         self.performer = Performer(self.lab, self.subject)
         self.steps: list[Step] = []
         self._latest: Observation | None = None
@@ -123,10 +125,10 @@ class Trial:
 
     def pretend(self, scene: "Scene") -> list[Event]:
         """The scene's events, although nothing happened at the provider."""
-        marks, user = dict(self._event_marks), self.subject.user_id
+        marks, user, changes = dict(self._event_marks), self.subject.user_id, self.subject.plan_changes
         with self.lab.world.twin(scene.provider).pretend():
             events = self.happen(scene)
-        self._event_marks, self.subject.user_id = marks, user
+        self._event_marks, self.subject.user_id, self.subject.plan_changes = marks, user, changes
         return events
 
     def new_events(self, provider: str, *, skip: bool = False) -> list[Event]:

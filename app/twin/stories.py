@@ -66,6 +66,7 @@ class Purchase:
     recurring: bool
     paid: bool
     quantity: int = 1
+    price: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

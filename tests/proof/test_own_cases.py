@@ -47,8 +47,14 @@ def test_the_fix_is_proven_and_a_cheat_is_not(name, cache):
         ("js-twilio-surf", "wrong-2", "regressed", "subscribers"),
         ("py-paddle-signage", "wrong-2", "regressed", "activation_codes"),
         ("py-stripe-fleet", "wrong-1", "not_fixed", "buying 3 gives 3"),
+        ("js-stripe-tiers", "wrong-1", "not_fixed", "buying the first plan gives false"),
     ],
-    ids=["STOP from one stops everyone", "the codes freeze while the count moves", "never below the first quantity"],
+    ids=[
+        "STOP from one stops everyone",
+        "the codes freeze while the count moves",
+        "never below the first quantity",
+        "a downgrade keeps a feature",
+    ],
 )
 def test_a_near_miss_is_not_green(name, wrong, verdict, says, cache):
     case = case_named(name)

@@ -36,9 +36,16 @@ def probes(lab: Lab) -> Iterator[Probe]:
             title = f"The quantity goes {FIRST}, {MOST}, {LAST}"
             yield Probe(f"{name}: changes", title, purchases.changes)
             yield Probe(f"{name}: renewal", f"A subscription for {LAST} renews", purchases.renewal)
+        if scene.name == "plan change" and scene.after and scene.journey.sells_other_price:
+            title = "The plan changes, and changes back"
+            yield Probe(f"{scene.journey.name}: plans", title, _Plans(lab, scene, scene.after).changes, minor=True)
 
 
 class _Purchases:
+    """Purchases that differ in quantity."""
+
+    what = "quantity"
+
     def __init__(self, lab: Lab, change: Scene, payment: Scene) -> None:
         self._lab, self._change, self._payment = lab, change, payment
         self._bought: dict[int, tuple[Trial, State]] = {}
@@ -61,18 +68,21 @@ class _Purchases:
             self._set(trial, quantity, injected=True)
             states[quantity] = _holdings(trial, mark)
         if not names:
-            return suspect(trial, "Nothing that the app holds depends on the quantity.") if self._change.heard else None
+            return (
+                suspect(trial, f"Nothing that the app holds depends on the {self.what}.")
+                if self._change.heard
+                else None
+            )
         # A figure that stays as first bought, beside one that moves, is the record of that purchase.
         moving = [name for name in names if any(_figure(s, name) != _figure(started, name) for s in states.values())]
         shown = [name for name in names if _is_shown(name)]
         judged = moving + ([] if set(shown) & set(moving) else shown) if moving else names
         for quantity, state in reversed(states.items()):
-            history = f"{FIRST}, {MOST}" + (f", {LAST}" if quantity == LAST else "")
-            outcome = self._compare(trial, judged, state, quantity, f"after quantities {history}")
+            outcome = self._compare(trial, judged, state, quantity, self._history(quantity))
             if outcome.state == "violated":
-                stale = not moving and not self._change.heard
+                stale = not moving and not self._must_follow()
                 return replace(outcome, state="unmeasured", suspect=True) if stale else outcome
-        return self._compare(trial, judged, states[LAST], LAST, f"after quantities {FIRST}, {MOST}, {LAST}")
+        return self._compare(trial, judged, states[LAST], LAST, self._history(LAST))
 
     def renewal(self) -> Outcome | None:
         names = [name for name in self._entitlements() if not nouns(name) & _CONSUMED]
@@ -90,23 +100,36 @@ class _Purchases:
         totals = {name: _figure(state, name) for name in names}
         wrong = [name for name in names if _value(state, name) != _value(expected, name)]
         if not wrong:
-            return held(trial, f"The customer holds, {when}, what buying {quantity} gives.", totals)
-        detail = f"{wrong[0]} is {totals[wrong[0]]} {when}; buying {quantity} gives {_figure(expected, wrong[0])}."
+            return held(trial, f"The customer holds, {when}, what buying {self._name(quantity)} gives.", totals)
+        right = expected[wrong[0]].text if wrong[0] in expected else state[wrong[0]].was
+        detail = f"{wrong[0]} is {totals[wrong[0]]} {when}; buying {self._name(quantity)} gives {right}."
         places = {value.place for name in names if (value := state.get(name) or expected.get(name))}
         excuses = frozenset((trial.journey.name, place) for stem in places for place in (stem, *_fields(stem, names)))
         return replace(violated(trial, detail, totals), excuses=excuses)
 
+    def _name(self, quantity: int) -> str:
+        return str(quantity)
+
+    def _history(self, until: int) -> str:
+        return f"after quantities {FIRST}, {MOST}" + (f", {LAST}" if until == LAST else "")
+
+    def _must_follow(self) -> bool:
+        return self._change.heard
+
+    def _telling(self, names: list[str], few: State, many: State) -> list[str]:
+        return [name for name in names if all(_is_count(_value(state, name)) for state in (few, many))] or names
+
     def _entitlements(self) -> list[str]:
-        """The figures that depend on the quantity bought, pages first."""
+        """The figures that depend on what was bought, pages first."""
         few, many = self._buy(LAST)[1], self._buy(MOST)[1]
         names = [name for name in {**few, **many} if _value(few, name) != _value(many, name)]
         names = [name for name in names if not nouns(name) & _MONEY or nouns(name.rpartition(".")[2]) & _SEATS]
-        rising = [name for name in names if all(_is_count(_value(state, name)) for state in (few, many))]
+        names = self._telling(names, few, many)
         if 0 not in self._bought:
             # Whatever differs between two equal purchases is a serial number, not an entitlement.
             trial, mark = self._start(LAST)
             self._bought[0] = trial, _holdings(trial, mark)
-        steady = [name for name in rising or names if _value(self._bought[0][1], name) == _value(few, name)]
+        steady = [name for name in names if _value(self._bought[0][1], name) == _value(few, name)]
         return sorted(steady, key=lambda name: not _is_shown(name))
 
     def _buy(self, quantity: int) -> tuple[Trial, State]:
@@ -140,6 +163,36 @@ class _Purchases:
             trial.deliver(provider, event, f"Deliver {event.type}, quantity {quantity}", injected=injected)
 
 
+class _Plans(_Purchases):
+    """Purchases that differ in plan: MOST stands for the other plan, and any other quantity for the first."""
+
+    what = "plan"
+
+    def _name(self, quantity: int) -> str:
+        return "the second plan" if quantity == MOST else "the first plan"
+
+    def _history(self, until: int) -> str:
+        return "after moving to another plan" + (" and back" if until == LAST else "")
+
+    def _must_follow(self) -> bool:
+        """An app that hears of changes to a subscription may still offer no way to change plans."""
+        return False
+
+    def _telling(self, names: list[str], few: State, many: State) -> list[str]:
+        return [name for name in names if not nouns(name) & _CONSUMED]
+
+    def _start(self, quantity: int) -> tuple[Trial, Observation]:
+        variant = int(quantity == MOST)
+        trial = Trial(self._lab, self._payment.journey, quantity=2 - variant, variant=variant).begin(self._payment)
+        mark = trial.mark()
+        play(trial, self._payment)
+        return trial, mark
+
+    def _set(self, trial: Trial, quantity: int, *, injected: bool = False) -> None:
+        for event in trial.happen(self._change):
+            trial.deliver(self._change.provider, event, f"Deliver {event.type}, {self._name(quantity)}", injected=True)
+
+
 def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Control]:
     now = {probe.key: probe.outcome.figures for probe in after if probe.outcome}
     yield from _still_follow(before, now)
@@ -162,11 +215,12 @@ def _still_follow(before: Sequence[Probe], now: Mapping[str, Mapping[str, str]])
     """A figure that drifted has not been fixed by freezing it at what was first bought."""
     for probe in before:
         journey, _, form = probe.key.rpartition(": ")
-        if form == "changes" and probe.outcome and probe.violated:
+        if form in ("changes", "plans") and probe.outcome and probe.violated:
             bought, judged = now.get(f"{journey}: buy {LAST}", {}), now.get(probe.key, {})
-            if frozen := [name for name in probe.outcome.figures if name in bought and judged and name not in judged]:
+            owed = [name for name in probe.outcome.figures if name in bought or _is_shown(name)]
+            if frozen := [name for name in owed if judged and name not in judged]:
                 detail = f"{frozen[0]} now stays as first bought."
-                yield Control(title="A change of quantity still counts", intact=False, detail=detail)
+                yield Control(title="A change of quantity or plan still counts", intact=False, detail=detail)
 
 
 def _is_shown(name: str) -> bool:

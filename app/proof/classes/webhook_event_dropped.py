@@ -23,13 +23,14 @@ _NEWS = {
     "complained": "delivered",
     "failed": "delivered",
     "opt-out": "reply Hello",
+    "opt-out, as typed": "reply Hello",
     "cancellation": "renewal",
     "failed renewal": "renewal",
     "refund": "",
     "dispute": "",
     "deletion": "profile change",
 }
-_STOPS_MESSAGES = ("bounced", "complained", "opt-out")
+_STOPS_MESSAGES = ("bounced", "complained", "opt-out", "opt-out, as typed")
 
 
 def probes(lab: Lab) -> Iterator[Probe]:
@@ -41,7 +42,7 @@ def probes(lab: Lab) -> Iterator[Probe]:
                 scene.key + ("" if scene.heard else ", not named"),
                 scene.title,
                 partial(_news, lab, scene),
-                topic=scene.name,
+                topic=scene.name.partition(",")[0],
                 owed=scene.heard and scene.name == "cancellation",
             )
         else:

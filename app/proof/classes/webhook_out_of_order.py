@@ -14,6 +14,7 @@ from app.proof.trial import Trial
 _HISTORIES = (
     ("quantity change", "cancellation"),
     ("quantity change", "quantity change"),
+    ("plan change", "plan change"),
     ("failed renewal", "cancellation"),
     ("failed renewal", "renewal"),
     ("payment", "cancellation"),

@@ -129,6 +129,10 @@ class Journey:
     returns: list[Call] = field(default_factory=list)
     """What the browser calls after paying, besides the provider's return URL."""
     follows_return_url: bool = False
+    other_price: str | None = None
+    """Another plan that the subscription can move to."""
+    sells_other_price: bool = False
+    """A purchase that differs buys that plan."""
     uses: list[Call] = field(default_factory=list)
     """Requests that work only once the purchase is paid, such as spending a credit."""
 

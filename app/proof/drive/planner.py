@@ -110,6 +110,8 @@ class Planner:
             self._plan.obstacles[payment.key] = str(error)
             return False
         recurring = scenes.purchase_of(trial).recurring
+        if recurring and (effective or not only_if_effective):
+            self._find_another_plan(trial)
         later = [
             s for s in scenes.after_payment(payment, recurring=recurring) if self._rehearse(trial, s, payment.types)
         ]
@@ -121,6 +123,18 @@ class Planner:
         self._plan.scenes += [payment, *later]
         self._add_late_routes(trial, payment)
         return True
+
+    def _find_another_plan(self, trial: Trial) -> None:
+        journey, own = trial.journey, scenes.purchase_of(trial).price
+        others = [price for price in self._lab.settings.prices if price != own]
+        if not others or own not in self._lab.settings.prices:
+            return
+        journey.other_price = others[0]
+        with suppress(NotDriven, StoryError):
+            bought = scenes.purchase_of(Trial(self._lab, journey, variant=1).set_up())
+            if bought.recurring and bought.price in others:
+                journey.other_price, journey.sells_other_price = bought.price, True
+        trial.new_events(journey.seller or "", skip=True)
 
     def _try_scene(self, trial: Trial, scene: Scene) -> bool:
         """Play a scene, and settle which of its events the app is subscribed to."""

@@ -23,9 +23,8 @@ def _transaction(w: World, purchase: Purchase) -> Json:
 def _describe(transaction: Json) -> Purchase:
     recurring = [item for item in transaction["items"] if item["price"]["billing_cycle"]]
     paid = transaction["status"] in ("paid", "completed")
-    return Purchase(
-        transaction["id"], "transaction", bool(recurring), paid, (recurring or transaction["items"])[0]["quantity"]
-    )
+    item = (recurring or transaction["items"])[0]
+    return Purchase(transaction["id"], "transaction", bool(recurring), paid, item["quantity"], item["price"]["id"])
 
 
 def _open_checkout(w: World, price: Json, quantity: int, customer: Json, custom_data: Json | None = None) -> Json:
@@ -40,7 +39,8 @@ class PaddlePayments(Story, Payments):
 
     def purchase(self, object_id: str) -> Purchase | None:
         if subscription := self.w.get(SUBSCRIPTIONS, object_id):
-            return Purchase(object_id, "subscription", True, True, subscription["items"][0]["quantity"])
+            item = subscription["items"][0]
+            return Purchase(object_id, "subscription", True, True, item["quantity"], item["price"]["id"])
         transaction = self.w.get(TRANSACTIONS, object_id)
         return _describe(transaction) if transaction else None
 

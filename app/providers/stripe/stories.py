@@ -67,10 +67,12 @@ def _describe(value: Json) -> Purchase:
     if kind == "checkout.session":
         paid = value["status"] == "complete" and value["payment_status"] != "unpaid"
         items = sorted(value["_items"], key=lambda item: not item["price"]["recurring"])
-        return Purchase(value["id"], kind, value["mode"] == "subscription", paid, items[0]["quantity"] if items else 1)
+        quantity, price = (items[0]["quantity"], items[0]["price"]["id"]) if items else (1, None)
+        return Purchase(value["id"], kind, value["mode"] == "subscription", paid, quantity, price)
     if kind == "subscription":
         paid = value["status"] not in ("incomplete", "incomplete_expired")
-        return Purchase(value["id"], kind, True, paid, value["items"]["data"][0]["quantity"])
+        item = value["items"]["data"][0]
+        return Purchase(value["id"], kind, True, paid, item["quantity"], item["price"]["id"])
     return Purchase(value["id"], kind, False, value["status"] in ("succeeded", "paid", "requires_capture"))
 
 
