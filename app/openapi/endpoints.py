@@ -74,13 +74,17 @@ class Endpoint:
 
 def endpoints(schemas: Schemas) -> Iterator[Endpoint]:
     for written, node in mapping(schemas.document.get("paths")).items():
-        if written.startswith("x-"):
+        path = "/" + re.split(r"\{?[?#]", written)[0].lstrip("/")
+        if written.startswith("x-") or not _has_paired_braces(path):
             continue
         item = schemas.follow(node)
-        path = "/" + re.split(r"[?#]", written)[0].lstrip("/")
         for method in _METHODS:
             if isinstance(item.get(method), dict):
                 yield _endpoint(schemas, method.upper(), path, item, item[method])
+
+
+def _has_paired_braces(path: str) -> bool:
+    return not {"{", "}"} & set(re.sub(r"\{[^{}/]*\}", "", path))
 
 
 def _endpoint(schemas: Schemas, method: str, path: str, item: Json, operation: Json) -> Endpoint:

@@ -157,7 +157,7 @@ class ImportedProvider(Provider):
 
 def _encoded(path: str) -> str:
     """One spelling for a path, whether a spec writes it out or a client percent-encodes it."""
-    return "/".join(quote(unquote(segment), safe="{}:@$!&'()*+,;=") for segment in path.split("/"))
+    return re.sub(r"[^/{}]+", lambda part: quote(unquote(part[0]), safe=":@$!&'()*+,;="), path)
 
 
 def _base_paths(document: Json) -> list[str]:

@@ -157,7 +157,7 @@ class _Writer:
                 self.keys[place] = _for_each_run(unique.get(name) or shaper.shape(node, path=(name,)))
         values = (str(self.keys[place]) for place in places)
         segments = (
-            re.sub(r"\{.*\}", lambda _: _in_path(next(values)), segment) if "{" in segment else quote(segment, ":@$")
+            re.sub(r"(\{.*\})|[^{]+", lambda at: _in_path(next(values)) if at[1] else quote(at[0], ":@$%"), segment)
             for segment in endpoint.path.split("/")
         )
         noun = route.collection.noun if verb == "list" else singular(route.collection.noun)

@@ -211,7 +211,7 @@ def test_verify_app_sends_no_trial_past_its_time(api, sandbox, monkeypatch):
 
 
 def test_keys(server, monkeypatch):
-    api = server.account("ada@example.com")
+    api = server.account("keeper@example.com")
     longest = limit("app.accounts.keys.create")
     refused(api.post("/api/keys", json={"name": "a" * (longest + 1)}), f"1 to {longest}")
     lower(monkeypatch, "app.accounts.keys.MAX_KEYS", 2)

@@ -28,6 +28,10 @@ TESTED_ELSEWHERE = {
     **{f"workers.limits.Limits.{name}": _CONTRACT for name in ("memory", "tasks", "disk", "output")},
     "workers.limits.Limits.seconds": "workers/test_contract.py::test_the_life_of_a_container_is_limited",
     "workers.limits.Limits.settle_seconds": "workers/test_contract.py::test_a_request_that_hangs_gets_no_answer",
+    "workers.jobs.shelf.MOST_KEPT": "proof/test_reuse.py::test_other_content_another_tenant",
+    "workers.jobs.shelf.KEPT_SECONDS": "proof/test_reuse.py::test_a_kept_tree_is_closed",
+    "app.settings.Settings.requests_at_once": "service/test_admission.py::test_api_requests_past_the_limit",
+    "app.settings.Settings.twin_calls_at_once": "service/test_admission.py::test_a_tenant_gets_half_of_the_places",
     "app.runs.sandboxes.ANONYMOUS_SECONDS": "service/test_accounts.py::test_an_anonymous_sandbox_takes_no_calls",
     "app.runs.jobs.MAX_WAIT_SECONDS": "service/test_jobs.py::test_a_job_that_no_worker_takes_ends",
     "app.runs.jobs.MAX_ATTEMPTS": "service/test_jobs.py::test_a_job_that_keeps_killing_workers_ends",
@@ -70,7 +74,9 @@ def test_each_value_is_the_codes():
 
 def test_no_limit_is_missing():
     names = {f"workers.limits.Limits.{field.name}" for field in dataclasses.fields(Limits)}
-    names |= {f"app.settings.Settings.{f.name}" for f in dataclasses.fields(Settings) if "_per_" in f.name}
+    names |= {
+        f"app.settings.Settings.{f.name}" for f in dataclasses.fields(Settings) if re.search("_per_|_at_once", f.name)
+    }
     for file in (file for folder in ("app", "workers") for file in (ROOT / folder).rglob("*.*")):
         path = file.relative_to(ROOT)
         if file.suffix in (".py", ".cjs") and "providers" not in path.parts:

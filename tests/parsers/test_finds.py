@@ -18,6 +18,7 @@ LONG = 200_000
 DIGITS = "9" * 5000
 PAX = '[["a", "0", "", %s]]'
 FRAME = "[[2, 0, %s]]"
+LIBRARY = PARSERS["openapi"].samples[0].decode()
 SPEC = '{"openapi": "3.0.0", "paths": %s}'
 
 REFUSED = [
@@ -59,7 +60,10 @@ REFUSED = [
     ("jsonc", "[" * 5000, "nests too deeply"),
 ]
 READ = [
-    ("openapi", PARSERS["openapi"].samples[0].decode().replace("/books", "/alte bücher")),
+    *(
+        ("openapi", LIBRARY.replace("/books", path))
+        for path in ("/alte bücher", "/a%20%7Bb", "/{a/b}", "/{a} b", "/a" + "{a" * LONG)
+    ),
     ("Pipfile", f'packages.a = "^{DIGITS}"'),
     ("uv.lock", 'package = [{version = "1"}]'),
     ("uv.lock", f'package = [{{name = "flask", version = "{DIGITS}"}}]'),
