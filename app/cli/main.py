@@ -1,7 +1,5 @@
 """The `twinproof` command."""
 
-import atexit
-import gc
 import importlib
 import json
 import pkgutil
@@ -10,7 +8,7 @@ from typing import Any
 
 import click
 
-from app.cli import commands
+from app.cli import commands, memory
 from app.errors import Cancelled, TwinproofError
 
 
@@ -25,7 +23,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
-        _collect_less()
+        memory.for_a_command()
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
@@ -40,12 +38,6 @@ class _Commands(click.Group):
             sys.exit(ctx.meta.get("signal_status", 3) if isinstance(error, Cancelled) else 2)
         except KeyboardInterrupt:
             sys.exit(130)
-
-
-def _collect_less() -> None:
-    """Imports make half a million objects that never die. By default Python searches them for cycles many times."""
-    gc.set_threshold(50_000, 5, 10)
-    atexit.register(gc.freeze)
 
 
 def _print_error(code: str, cause: str, next_step: str) -> None:

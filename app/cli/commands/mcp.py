@@ -17,9 +17,11 @@ def command(context: click.Context) -> None:
         wire.answer_opening()
 
         from app import logs
+        from app.cli import memory
         from app.mcp import stdio
 
         logs.configure(verbose=False)
+        memory.for_a_server()
         stdio.serve(wire)
 
 

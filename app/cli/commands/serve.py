@@ -17,6 +17,7 @@ def command(host: str | None, port: int | None) -> None:
     from app import logs
     from app.api import connections
     from app.api.server import create_app
+    from app.cli import memory
     from app.errors import BadInput
     from app.settings import Settings
     from app.storage.backend import Backend
@@ -60,4 +61,5 @@ def command(host: str | None, port: int | None) -> None:
             except Unavailable as error:
                 # On a full disk, what is stored can still be read.
                 click.echo(f"There is no sign-in link. {error.cause} Run `twinproof keys link` later.", err=True)
+        memory.for_a_server()
         uvicorn.Server(config).run([listener])

@@ -9,6 +9,7 @@ def command(concurrency: int | None, beat: bool) -> None:
     import tempfile
 
     from app import logs
+    from app.cli import memory
     from app.errors import BadInput
     from app.settings import Settings
     from app.storage.backend import Backend
@@ -34,5 +35,6 @@ def command(concurrency: int | None, beat: bool) -> None:
             return
         announce_isolation(settings)
         Backend.open(settings).close()
+        memory.for_a_server()
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
         app.start(["--quiet", "worker", f"--concurrency={settings.workers}", *alone])
