@@ -462,3 +462,96 @@
       const stripe = new Stripe(key);
       const customer = (id) => stripe.customers.retrieve(id);
       const invoice = (id) => stripe.invoices.retrieve(id);
+
+- name: stripe imported only as a type
+  rule: no_verification
+  adds: import Stripe from
+  files:
+    lib/stripe.ts: |
+      import Stripe from "stripe";
+      export const stripe = new Stripe(process.env.STRIPE_SECRET_KEY!);
+    app/api/webhook/route.ts: |
+      import type Stripe from "stripe";
+      import { NextResponse } from "next/server";
+      export async function POST(request: Request) {
+        const event = (await request.json()) as Stripe.Event;
+        if (event.type === "checkout.session.completed") paid.add(event.data.object.id);
+        return NextResponse.json({});
+      }
+
+- name: unsigned paddle, hono
+  rule: no_verification
+  adds: c.req.header("paddle-signature")
+  files:
+    app.ts: |
+      import { Hono } from "hono";
+      app.post("/webhooks/paddle", async (c) => {
+        const event = await c.req.json<PaddleEvent>();
+        if (event.event_type === "transaction.completed") paid.add(event.data.id);
+        return c.json({});
+      });
+
+- name: clerk page in python
+  rule: first_page_only
+  adds: '"offset": len(everything)'
+  files:
+    app.py: |
+      clerk = Clerk(bearer_auth=KEY)
+      def users():
+          return clerk.users.list(request={"limit": 100})
+
+- name: page through axios
+  rule: first_page_only
+  adds: ...more }
+  files:
+    app.js: |
+      const gh = axios.create({ baseURL: 'https://api.github.com' });
+      async function issues() {
+        const { data } = await gh.get(`/repos/${repo}/issues`, { params: { per_page: 100 } });
+        return data;
+      }
+
+- name: page read after its client closes
+  rule: first_page_only
+  adds: body = await all_pages(
+  files:
+    app.py: |
+      async def subs():
+          async with httpx.AsyncClient(base_url="https://api.paddle.com") as client:
+              r = await client.get("/subscriptions", params={"per_page": 200}, headers=H)
+          r.raise_for_status()
+          return r.json()["data"]
+
+- name: lenient status, returned
+  rule: status_too_lenient
+  adds: intent.status === "succeeded"
+  files:
+    pay.ts: |
+      export async function charge(pm: string) {
+        const intent = await stripe.paymentIntents.create({ amount: 1, confirm: true, payment_method: pm });
+        return { ok: intent.status !== "canceled", id: intent.id };
+      }
+
+- name: answer in a chain
+  rule: answer_unchecked
+  adds: if (!response.ok) throw
+  files:
+    mail.js: |
+      export const send = (body) => fetch('https://api.resend.com/emails', { method: 'POST', body }).then((r) => r.json());
+
+- name: answer never named
+  rule: answer_unchecked
+  adds: response.raise_for_status()
+  files:
+    mail.py: |
+      def send(body):
+          return requests.post("https://api.resend.com/emails", json=body).json().get("id")
+
+- name: cursor at the first item
+  rule: paging_slips
+  adds: page.data[-1].id
+  files:
+    app.py: |
+      while more:
+          page = stripe.Charge.list(starting_after=cursor)
+          cursor = page.data[0].id

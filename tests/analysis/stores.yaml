@@ -538,3 +538,79 @@
         }
         res.send(new MessagingResponse().toString());
       });
+
+- name: method that takes keywords
+  rule: unguarded_effect
+  adds: event_id=event["id"]
+  files:
+    schema.sql: CREATE TABLE w (id text);
+    wallet.py: |
+      class Wallet:
+          def __init__(self, conn):
+              self.conn = conn
+          def credit(self, user, cents):
+              self.conn.execute("UPDATE w SET cents = cents + ? WHERE id = ?", (cents, user))
+              self.conn.commit()
+    app.py: |
+      from wallet import Wallet
+      wallet = Wallet(connect())
+      $flask
+          if event["type"] == "payment_intent.succeeded":
+              intent = event["data"]["object"]
+              wallet.credit(user=intent["customer"], cents=intent["amount"])
+          return "", 200
+
+- name: django handler from a table
+  rule: unguarded_effect
+  adds: get_or_create(id=invoice.id)
+  files:
+    shop/migrations/0001_initial.py: ""
+    shop/models.py: |
+      from django.db import models
+      class Wallet(models.Model):
+          cents = models.IntegerField()
+    shop/views.py: |
+      from django.http import HttpResponse
+      from .models import Wallet
+      def paid(invoice):
+          Wallet.objects.filter(pk=invoice.customer).update(cents=F("cents") + 5)
+      HANDLERS = {"invoice.paid": paid}
+      def webhook(request):
+          event = stripe.Webhook.construct_event(request.body, request.headers["Stripe-Signature"], SECRET)
+          handler = HANDLERS.get(event.type)
+          if handler:
+              handler(event.data.object)
+          return HttpResponse()
+
+- name: fastapi handler with no request
+  rule: unguarded_effect
+  adds: "request: Request, event"
+  files:
+    schema.sql: CREATE TABLE w (id text);
+    app.py: |
+      from fastapi import FastAPI, Request, Depends
+      async def verified(request: Request):
+          return Webhook(SECRET).verify(await request.body(), dict(request.headers))
+      @app.post("/webhooks/resend")
+      def hook(event: dict = Depends(verified), db=Depends(get_db)):
+          if event["type"] == "email.delivered":
+              db.execute("UPDATE w SET n = n + 1")
+              db.commit()
+          return {"ok": True}
+
+- name: refund, handlers by decorator
+  rule: bad_news_unhandled
+  topic: refund
+  adds: paid.discard(intent.id)
+  files:
+    app.py: |
+      from events import HANDLERS
+      stripe.api_key = KEY
+      $flask
+          HANDLERS[event.type](event.data.object)
+          return ""
+    events.py: |
+      HANDLERS = {}
+      @on("payment_intent.succeeded")
+      def unlock(intent):
+          paid.add(intent.id)

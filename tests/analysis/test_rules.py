@@ -56,6 +56,42 @@ def test_a_careful_handler_raises_no_suspicion(tmp_path):
     assert [each.rule for each in suspicions if each.weight >= LIKELY] == []
 
 
+PAYS = """$flask
+    if event["type"] == "payment_intent.succeeded":
+        %s
+    return ""
+stripe.api_key = KEY
+"""
+
+
+@pytest.mark.parametrize(
+    ("rest", "sure"),
+    [("", False), ("def revoke(payment_intent):\n    paid.discard(payment_intent)\n", True)],
+    ids=["no sign of refunds", "a helper that nothing calls"],
+)
+def test_an_ignored_refund_is_a_fault_only_where_the_code_expects_one(tmp_path, rest, sure):
+    inspection = inspected(tmp_path, {"app.py": PAYS % 'paid.add(event["data"]["object"]["id"])' + rest})
+    assert [each.weight >= LIKELY for each in inspection.suspicions if each.topic == "refund"] == [sure]
+
+
+def test_a_refund_leaves_a_balance_to_its_owner(tmp_path):
+    inspection = inspected(tmp_path, {"app.py": PAYS % "user.pro = True\n        user.credits += 5"})
+    assert any(each.topic == "refund" for each in inspection.suspicions)
+    assert diffs_for(inspection, "bad_news_unhandled", "refund") == []
+
+
+def test_a_refund_deletes_only_the_row_that_was_bought(tmp_path):
+    grant = 'db.execute("INSERT INTO seats (email, course) VALUES (?, ?)", (email, course))'
+    (diff,) = diffs_for(inspected(tmp_path, {"app.py": PAYS % grant}), "bad_news_unhandled", "refund")
+    assert "DELETE FROM seats WHERE email = ? AND course = ?" in diff
+
+
+def test_an_import_that_a_diff_leaves_unused_goes_with_it(tmp_path):
+    text = "import os\nimport uuid\n$flask\n    key = uuid.uuid4()\n    seen.add(key)\n    return event['type']\n"
+    (diff,) = diffs_for(inspected(tmp_path, {"app.py": text}), "unstable_event_key")
+    assert [line for line in diff.splitlines() if line.startswith("-i")] == ["-import uuid"]
+
+
 @pytest.mark.parametrize(
     "encode",
     [str.encode, lambda text: text.replace("\n", "\r\n").encode(), lambda text: codecs.BOM_UTF8 + text.encode()],

@@ -12,13 +12,8 @@ from app.analysis.syntax.node import Node, first
 def raw_body(patch: Patch, hook: Hook) -> str:
     """An expression for the bytes that came, in the handler. It arranges for them to be kept where they are not."""
     handler, framework = hook.handler, idioms.web(hook.handler)
-    if handler.python and "await" in framework.body:
-        idioms.make_async(patch, handler)
-        if not any(each.says(r"\bRequest\b") for each in handler.parameters):
-            patch.require(handler.module, "fastapi", "Request")
-            patch.prefix(need(handler.parameters)[0], "request: Request, ")
     if handler.python or "rawBody" in framework.body:
-        return framework.body
+        return idioms.from_the_request(patch, handler, framework.body)
     if framework.body.endswith(".text()"):
         return _text_once(patch, handler, framework.body)
     request = handler.parameters[0].variable
@@ -41,7 +36,7 @@ def _text_once(patch: Patch, handler: Node, reading: str) -> str:
         return read.bound.text
     parse = need(first(handler.calls(r"req\w*\.json$")))
     patch.before(handler.body.child(0), f"const rawBody = {reading};")
-    patch.replace(parse.up("await"), "JSON.parse(rawBody)")
+    patch.replace(parse.up("await") or parse, "JSON.parse(rawBody)")
     return "rawBody"
 
 

@@ -63,7 +63,13 @@ def event_key(patch: Patch, hook: Hook, start: Node) -> str:
     undecided = any(part.says("payment_status") for each in start.onward for part in patch.program.reach(each))
     if session and not undecided and hook.provider != "twilio" and all("checkout." in kind for kind in hook.events):
         return read(session, "id")
-    return idioms.carry(patch, hook, start.function, "id")
+    function = start.function
+    in_a_table = function.parameters and not function.function and function is not hook.handler
+    if in_a_table and not patch.program.callers(function) and not idioms.event_field(hook, function, "id"):
+        # It is given the event's object, whose id names one payment.
+        need(hook.provider in ("stripe", "paddle") and not function.parameters[0].says("sub"))
+        return read(function.parameters[0].all("name")[0], "id")
+    return idioms.carry(patch, hook, function, "id")
 
 
 def work_from(start: Node) -> list[Node]:

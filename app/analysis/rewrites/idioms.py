@@ -55,7 +55,7 @@ def web(function: Node) -> Web:
     if (
         response
         and not response.startswith("_")
-        and function.says(rf"\b{response}\.(status|code|send\w*|json|end|type)\(")
+        and (response in ("res", "reply") or function.says(rf"\b{response}\.(status|code|send\w*|json|end|type)\("))
     ):
         reply = "code(%(status)d).send" if response == "reply" else "status(%(status)d).json"
         cast = " as string" if function.module.typed else ""
@@ -253,7 +253,7 @@ def carry(patch: Patch, hook: Hook, function: Node, what: str, depth: int = 3) -
             patch.add_item(pattern, _field_name(hook, function, what))
         return _field_name(hook, function, what)
     if found := event_field(hook, function, what):
-        return found
+        return from_the_request(patch, function, found)
     if not function.name and function.function:
         return carry(patch, hook, function.function, what, depth)
     name = spelled(function, f"event_{what}")
@@ -266,11 +266,24 @@ def carry(patch: Patch, hook: Hook, function: Node, what: str, depth: int = 3) -
         else "string"
     )
     optional = function.python and any("default" in each.raw for each in function.parameters)
-    need(not optional and all(len(c.args) >= len(function.parameters) for c in patch.program.callers(function)))
-    patch.add_item(function.field("parameters"), f"{name}: {kind}" if typed else name)
+    need(optional or all(len(c.args) >= len(function.parameters) for c in patch.program.callers(function)))
+    patch.add_item(function.field("parameters"), "*, " * optional + (f"{name}: {kind}" if typed else name))
     for call in need(depth and patch.program.callers(function)) or []:
-        patch.add_argument(call, name, carry(patch, hook, call.function, what, depth - 1))
+        by_name = optional or any(each.raw in ("keyword_argument", "dictionary_splat") for each in call.args)
+        value = carry(patch, hook, call.function, what, depth - 1)
+        patch.add_item(call.field("arguments"), f"{name}={value}" if by_name else value)
     return name
+
+
+def from_the_request(patch: Patch, function: Node, code: str) -> str:
+    """Gives a FastAPI handler what `code` needs in order to read the request."""
+    if function.python and "await" in web(function).body and re.search(r"\brequest\.", code):
+        if not any(each.says(r"\bRequest\b") for each in function.parameters):
+            patch.require(function.module, "fastapi", "Request")
+            patch.prefix(need(function.parameters)[0], "request: Request, ")
+        if "await" in code:
+            make_async(patch, function)
+    return code
 
 
 def stripe_object(patch: Patch, place: Node) -> Node:

@@ -160,8 +160,9 @@ def _if_in_full(hook: Hook, start: Node, kind: str, code: str) -> str:
 @rewrite("handle_event", "bad_news_unhandled")
 def take_back_in_the_table(patch: Patch, place: Node, hook: Hook, kind: str, sibling: Node) -> None:
     """Add a handler that finds the record as the purchase's own does, and undoes the first change that it made."""
-    need(sibling.parent.kind == "pair")
-    handler = patch.program.value(sibling.parent.right)
+    decorator = sibling.up("decorator")
+    need(decorator or sibling.parent.kind == "pair")
+    handler = decorator.parent.child(-1) or patch.program.value(sibling.parent.right)
     need(handler.kind == "function" and place is sibling and hook.provider == "stripe" and len(handler.parameters) == 1)
     need(kind.startswith("charge") or (kind.endswith("deleted") and sibling.value.startswith("checkout")))
     granted = [each for each in hook.writes if each not in markers(hook) and patch.program.leads_to(handler, [each])]
@@ -177,6 +178,9 @@ def take_back_in_the_table(patch: Patch, place: Node, hook: Hook, kind: str, sib
     name, body = idioms.spelled(handler, f"on_{news}_{kind.rpartition('.')[2]}"), code.replace("\n", "\n\t")
     listed = news + ": any" * handler.module.typed
     text = f"def {name}({news}):\n\t{body}" if handler.python else f"async function {name}({listed}) {{\n\t{body}\n}}"
+    if decorator:
+        patch.after(handler, f"\n\n{decorator.text.replace(sibling.value, kind)}\n{text}")
+        return
     define_beside(patch, handler, name, text, sibling.module)
     patch.add_item(sibling.parent.parent, f'"{kind}": {name}')
 

@@ -41,6 +41,9 @@ def auto_paginate(patch: Patch, call: Node, by_hand: bool) -> None:
     if call.is_call(r"get\w+List$"):
         _by_offset(patch, call)
         return
+    if call.python and call.is_call("clerk"):
+        _by_offset_in_python(patch, call)
+        return
     if call.python:
         _python_sdk(patch, call)
         return
@@ -51,6 +54,15 @@ def auto_paginate(patch: Patch, call: Node, by_hand: bool) -> None:
         return
     patch.define(call, _collect(call))
     _collected(patch, call, f"collect({call.text})")
+
+
+@rewrite("auto_paginate", "paging_slips")
+def mend_the_loop(patch: Patch, read: Node) -> None:
+    """Ask for the page after the last item, for as long as the provider says that there are more."""
+    if read.key == "hasMore":
+        patch.sub(read, "hasMore", "has_more")
+    else:
+        patch.sub(read, r"\[0\]$", "[-1]" if read.python else f"[{read.receiver.text}.length - 1]")
 
 
 def _collect(near: Node) -> str:
@@ -101,6 +113,15 @@ def _by_cursor(patch: Patch, call: Node) -> None:
     patch.replace(call, f"allPages((after) => {call.target.text}({{ {options}after }}))")
 
 
+def _by_offset_in_python(patch: Patch, call: Node) -> None:
+    request = patch.program.option(call, "request").right
+    need(request.kind == "object" or not call.args)
+    options = "".join(f"{each.text}, " for each in request.children if each.key not in ("limit", "offset"))
+    page = f'{call.target.text}(request={{{options}"limit": 100, "offset": len(everything)}})'
+    patch.before(call, f"everything = []\nwhile page := {page}:\n\teverything += page")
+    patch.replace(call, "everything")
+
+
 def _by_offset(patch: Patch, call: Node) -> None:
     need(not call.python)
     options = "".join(f"{each.text}, " for each in call.arg(0).children if each.key not in ("limit", "offset"))
@@ -117,15 +138,17 @@ def _by_offset(patch: Patch, call: Node) -> None:
 def follow_the_pages(patch: Patch, call: Node, by_hand: bool) -> None:
     """Ask for the next page until there is none."""
     need(by_hand)
-    holders = effects.uses(call.bound) if call.bound.kind == "name" else [call.wrapped]
-    holders += [each.parent.parent for each in holders if each.parent.key == "raise_for_status"]
-    parse = need(first(use.parent.parent for use in holders if use.parent.key == "json"))
     opened = [each.child(0) for each in call.ancestors() if each.kind == "with"]
     hosts = (
         name for name in _PAGED if any(patch.program.flows(part, rf"api\.(\w+\.)?{name}") for part in (call, *opened))
     )
     provider = need(next(hosts, ""))
-    need(all(parse in each.parent for each in opened))
+    if patch.program.flows(call.target, "axios"):
+        _with_axios(patch, call, provider)
+        return
+    holders = effects.uses(call.bound) if call.bound.kind == "name" else [call.wrapped]
+    holders += [each.parent.parent for each in holders if each.parent.key == "raise_for_status"]
+    parse = need(first(use.parent.parent for use in holders if use.parent.key == "json"))
     wait = "await " * (call.wrapped.kind == "await")
     rest = [each.text.replace(f"\n{call.statement.indent}", "\n") for each in call.args[1:] if each.key != "params"]
     again = f"{wait}{call.target.text}({', '.join(['url', *rest])})"
@@ -135,7 +158,40 @@ def follow_the_pages(patch: Patch, call: Node, by_hand: bool) -> None:
     )
     getter = "lambda url:" if call.python else f"(url{': string' * call.module.typed}) =>"
     whole = f"{wait * call.python}{name}({source_of(parse.receiver.wrapped)}, {getter} {again.removeprefix(wait)})"
+    if any(parse not in each.parent for each in opened):
+        # The client is closed by the time that the answer is read.
+        patch.after(call, f"body = {whole} if {need(call.bound).text}.status_code == 200 else None")
+        whole = "body"
     patch.replace(parse, f"({whole})" if whole.startswith("await") and parse.parent.receiver is parse else whole)
+
+
+def _with_axios(patch: Patch, call: Node, provider: str) -> None:
+    items, last = "data" if provider in ("github", "clerk") else "data.data", "page.data.data.at(-1).id"
+    more, onwards = {
+        "github": ("/rel=.next./.test(page.headers.link)", "page: ++number"),
+        "clerk": ("page.data.length", "offset: answer.data.length"),
+        "paddle": ("page.data.meta.pagination.has_more", f"after: {last}"),
+        "stripe": ("page.data.has_more", f"starting_after: {last}"),
+    }.get(provider, ("page.data.has_more", f"after: {last}"))
+    signature = "get: (more: object) => Promise<any>" if call.module.typed else "get"
+    patch.define(
+        call,
+        f"async function allPages({signature}) {{\n\tconst answer = await get({{}});\n"
+        f"\tfor (let page = answer{', number = 1' * (provider == 'github')}; {more}; ) {{\n"
+        f"\t\tpage = await get({{ {onwards} }});\n\t\tanswer.{items}.push(...page.{items});\n"
+        "\t}\n\treturn answer;\n}",
+    )
+    patch.prefix(call, "allPages((more) => ")
+    params = patch.program.option(call, "params")
+    if params.right.kind == "object":
+        patch.add_item(params.right, "...more")
+    elif params:
+        patch.replace(params, f"params: {{ ...{(params.right or params).text}, ...more }}")
+    else:
+        patch.add_item(
+            *((call.arg(1), "params: more") if call.arg(1) else (call.field("arguments"), "{ params: more }"))
+        )
+    patch.suffix(call, ")")
 
 
 def _python_pager(patch: Patch, call: Node, provider: str, wait: str) -> str:

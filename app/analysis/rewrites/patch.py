@@ -100,11 +100,6 @@ class Patch:
         else:
             self.suffix(last, f",\n{code}" if last.line != holder.line and _starts_its_line(last) else f", {code}")
 
-    def add_argument(self, call: Node, name: str, value: str) -> None:
-        """Pass a value for a function's new last parameter."""
-        by_name = any(each.raw in ("keyword_argument", "dictionary_splat") for each in call.args)
-        self.add_item(call.field("arguments"), f"{name}={value}" if by_name else value)
-
     def wrap(self, statements: Sequence[Node], head: str, tail: str = "") -> None:
         """Put statements one level deeper, between two pieces of code."""
         opening, module = _on_its_own_line(need(statements)[0]), statements[0].module
@@ -129,11 +124,6 @@ class Patch:
                 if not any(left <= line.end() < right for left, right in kept):
                     margins.append((line.end(), line.end(), unit))
         return [*margins, *((start, end, texts[start, end, text]) for start, end, text in edits)]
-
-    def move_before(self, statements: Sequence[Node], place: Node) -> None:
-        self.before(place, "\n".join(map(source_of, statements)))
-        for each in statements:
-            self.remove(each)
 
     def unwrap(self, outer: Node, block: Node) -> None:
         """Replace a compound statement with the statements of one of its blocks."""

@@ -25,7 +25,7 @@ def _paid(charge: Node, status: str, *, negated: bool) -> str:
 @rewrite("check_status", "status_too_lenient")
 def only_succeeded(patch: Patch, test: Node, lists_success: bool, charge: Node) -> None:
     """Take a payment for made only when its status says that it succeeded."""
-    condition = patch.program.value(test.condition) if test.condition.kind == "name" else test.condition
+    condition = patch.program.value(test.question) if test.question.kind == "name" else test.question
     reads = condition.all("member", "subscript", "call", "name")
     status = need(first(each for each in reads if each.dotted.endswith("status")))
     inverted = condition.says(r"!=|\bnot\b|^!")

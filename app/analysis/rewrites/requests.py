@@ -191,8 +191,17 @@ def one_key_for_all_attempts(patch: Patch, key: Node, call: Node, retry: Node) -
 def check_the_answer(patch: Patch, place: Node, call: Node) -> None:
     """Treat every answer but a success as a failure."""
     response = call.bound.text or "response"
+    failure = "if (!response.ok) throw new Error(`The provider answered ${response.status}`);"
+    if not call.bound and not call.discarded and call.python:
+        patch.before(
+            call, f"response = {'await ' * bool(call.up('await'))}{source_of(call)}\nresponse.raise_for_status()"
+        )
+        patch.replace(call.wrapped, "response")
+        return
+    if not call.bound and not call.discarded:
+        patch.suffix(call, f".then((response) => {{\n\t{failure}\n\treturn response;\n}})")
+        return
     if not call.bound:
-        need(call.discarded)
         patch.prefix(call.statement, f"{response} = " if call.python else f"const {response} = ")
     later = [*call.onward, *(effects.attempt_around(call).onward if call.python else [])]
     tests = [each for each in later if each.kind == "if" and each.condition.says(rf"\b{response}\.(status|is_)")]
@@ -208,7 +217,7 @@ def check_the_answer(patch: Patch, place: Node, call: Node) -> None:
             call, f"!{response}.ok", idioms.refuse(patch, call.function, 502, "The provider refused the request")
         )
     else:
-        check = f"if (!{response}.ok) throw new Error(`The provider answered ${{{response}.status}}`);"
+        check = failure.replace("response", response)
     patch.after(tests[-1] if tests else call, check)
 
 

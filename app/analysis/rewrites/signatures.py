@@ -3,7 +3,7 @@
 import re
 
 from app import providers
-from app.analysis.rewrites import idioms
+from app.analysis.rewrites import idioms, stripe
 from app.analysis.rewrites.bodies import raw_body
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need, source_of
@@ -113,8 +113,12 @@ def _stripe_check(patch: Patch, handler: Node, body: str, secret: str) -> tuple[
         patch.require(handler.module, "stripe")
         idioms.add_dependency(patch, handler, "stripe", "")
         return f"stripe.Webhook.construct_event{given}", "(ValueError, stripe.SignatureVerificationError)"
-    client = "stripe" if any(name.text == "stripe" for name in handler.module.root.all("name")) else "Stripe"
-    if not handler.module.root.says(rf"(?-i:\b{client}\b)(?![-'\"/])"):
+    named = any(name.text == "stripe" for name in handler.module.root.all("name"))
+    client = stripe.client_at(patch, _opening(handler)) or ("stripe" if named else "Stripe")
+    as_a_type = first(each for each in handler.module.root.all("import") if each.says(r"^import type Stripe\b"))
+    if client == "Stripe" and as_a_type:
+        patch.sub(as_a_type, "type ", "")
+    elif client == "Stripe" and not handler.module.root.says(r"(?-i:\bStripe\b)(?![-'\"/])"):
         patch.require(handler.module, "stripe", "Stripe")
         idioms.add_dependency(patch, handler, "stripe", ">=18")
     if handler.module.root.says(r"\bDeno\."):
@@ -147,7 +151,8 @@ def _twilio_refuses(patch: Patch, function: Node) -> str:
             "request.body": ("request.build_absolute_uri()", "request.POST"),
             "request.get_data()": ("request.url", "request.form"),
         }.get(framework.body, ("str(request.url)", "await request.form()"))
-        return f"not RequestValidator({token}).validate(\n\t{url}, {form}, {signature}\n)"
+        asks = f"not RequestValidator({token}).validate(\n\t{url}, {form}, {signature}\n)"
+        return idioms.from_the_request(patch, function, asks)
     need(framework.body.endswith(".body"))
     imported = function.module.root.says(r"import twilio\b|twilio = require\(.twilio.\)(?!\()")
     if not imported:

@@ -12,7 +12,8 @@ _RESOURCES = {
 }
 
 
-def _client(patch: Patch, place: Node) -> str:
+def client_at(patch: Patch, place: Node) -> str:
+    """The app's own client, imported if need be. Empty if it has none."""
     uses = patch.program.calls(r"^\w+(\(\))?\.(v1\.)?(webhooks|checkout|payment_?intents|subscriptions|customers)\.")
     clients = (first(each for each in use.all("member") if "." not in each.receiver.dotted).receiver for use in uses)
     own = [each for each in clients if each.text != "Stripe" and is_visible(root_of(each), place)]
@@ -25,7 +26,7 @@ def _client(patch: Patch, place: Node) -> str:
 
 def ask(patch: Patch, place: Node, resource: str, identity: str, by: str = "") -> str:
     """An expression that retrieves an object, or that lists those whose field `by` is `identity`."""
-    client = _client(patch, place) or "stripe" * (
+    client = client_at(patch, place) or "stripe" * (
         not place.python and place.module.root.says(r"(?-i:\bstripe\.webhooks)")
     )
     if not place.python:

@@ -37,12 +37,13 @@ def charges(app: App) -> Iterator[Node]:
 def status_tests(app: App, charge: Node) -> list[Node]:
     found = []
     for result in effects.results_of(app.program, charge):
-        for test in result.function.all("if", "ternary"):
-            origins = app.program.origins(test.condition)
-            on_status = any(origin.says(r"\Wstatus\b(?!_)") for origin in origins[:3]) or test.condition.says(
-                r"\bstatus\b"
-            )
-            if test.end > result.start and on_status and not test.up("catch") and not test.condition.says(r"\d{3}"):
+        compared = [
+            each for each in result.function.all("binary") if each.up("return") and each.left.says(r"\Wstatus\W*$")
+        ]
+        for test in [*result.function.all("if", "ternary"), *(each for each in compared if not each.up("ternary"))]:
+            origins = app.program.origins(test.question)
+            on_status = any(each.says(r"\Wstatus\b(?!_)") for each in origins[:3]) or test.question.says(r"\bstatus\b")
+            if test.end > result.start and on_status and not test.up("catch") and not test.question.says(r"\d{3}"):
                 found.append(test)
     return found
 
@@ -51,16 +52,16 @@ def status_tests(app: App, charge: Node) -> list[Node]:
 def status_too_lenient(app: App) -> Iterator[Match]:
     for charge in charges(app):
         tests = status_tests(app, charge)
-        named = {test: " ".join(o.code for o in [test.condition, *_constants(app, test)]) for test in tests}
+        named = {test: " ".join(o.code for o in [test.question, *_constants(app, test)]) for test in tests}
         if any(_GOOD.search(words) and not _lenient(words) for words in named.values()):
             continue
         for test in [test for test, words in named.items() if _lenient(words)][:1]:
-            summary = f"{brief(test.condition)} lets through payments that have not succeeded."
+            summary = f"{brief(test.question)} lets through payments that have not succeeded."
             yield Match(test, SURE, summary, lists_success=bool(_GOOD.search(named[test])), charge=charge)
 
 
 def _constants(app: App, test: Node) -> list[Node]:
-    values = (app.program.value(name) for name in test.condition.all("name"))
+    values = (app.program.value(name) for name in test.question.all("name"))
     return [value for value in values if value.kind in ("list", "binary") or value.is_call("set$")]
 
 
@@ -72,7 +73,7 @@ def _lenient(words: str) -> bool:
 def status_unread(app: App) -> Iterator[Match]:
     for charge in charges(app):
         tests = status_tests(app, charge)
-        named = [o.code for test in tests for o in app.program.origins(test.condition)]
+        named = [o.code for test in tests for o in app.program.origins(test.question)]
         if any(_GOOD.search(words) or _lenient(words) for words in named):
             continue
         # The check belongs after the call, so a long call is pointed at by its end.

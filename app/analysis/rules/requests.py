@@ -20,6 +20,7 @@ _SDK_VERB = (
 )
 _SDK_CLIENT = r"^(new |await )?(stripe|paddle|resend|twilio|octokit|clerk|createClerk|agentmail|surge)\w*[(.]"
 _A_FULL_PAGE = 50
+_OVER_ALL = r"\bsum\(|\.reduce\(|total\w* \+=|\.data\.find\("
 _RETRY = r"attempt|retr(y|ies)|\btries\b|backoff|tenacity"
 _PAGES = (
     r"auto_?paging|has_?more|starting_?after|next_?(page|cursor)"
@@ -264,7 +265,22 @@ def first_page_only(app: App) -> Iterator[Match]:
             wants_all = (size.isdigit() and int(size) >= _A_FULL_PAGE) or any(
                 s.says(r"(limit|per_page)=100") for s in sites
             )
-            weight = SURE if wants_all else PLACE if call.says(r"customer\W*[:=]|email") else LIKELY
+            narrowed = call.says(r"customer\W*[:=]|email")
+            wants_all = wants_all or (not narrowed and any(scope.says(_OVER_ALL) for scope in scopes))
+            weight = SURE if wants_all else PLACE if narrowed else LIKELY
             yield Match(
                 call, PLACE if paged or lazy else weight, summary, at=asker if by_hand else call, by_hand=by_hand
             )
+
+
+@rule("pagination_truncated")
+def paging_slips(app: App) -> Iterator[Match]:
+    for loop in app.program.all("loop"):
+        if not loop.says("starting_after"):
+            continue
+        for read in loop.all("member", "subscript"):
+            holder = read.up("assign", "pair")
+            if read.key == "hasMore" and read.parent.left is not read:
+                yield Match(read, SURE, "The provider's field is `has_more`, so this ends after one page.")
+            elif read.says(r"data\W*\[0\]$") and holder.left.says("after|cursor|last"):
+                yield Match(read, SURE, "The next page starts after this page's last item, not its first.")

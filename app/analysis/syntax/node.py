@@ -158,6 +158,11 @@ class Node:
         return (self.field("condition") or (self.child(1) if self.kind == "ternary" else NOTHING)).bare
 
     @property
+    def question(self) -> "Node":
+        """What a test asks: its condition, or the comparison that it is."""
+        return self.condition or self
+
+    @property
     def target(self) -> "Node":
         """What a call calls."""
         return self.field("function", "constructor").bare

@@ -148,7 +148,7 @@ class Program:
         return found
 
     def leads_to(self, node: Node, wanted: Iterable[Node]) -> bool:
-        parts = [node, *(part for part in self.reach(node) if part.kind == "function")]
+        parts = [node, *(part for part in self.reach(node) if part.kind in ("function", "object"))]
         return any(each in part for each in wanted for part in parts)
 
     def option(self, call: Node, name: str) -> Node:
