@@ -53,6 +53,11 @@ def test_bookkeeping_is_no_effect(old, new):
     ("old", "new", "expected"),
     [
         ({"credits": 100}, {"credits": 200}, {"state.credits": "+100"}),
+        (
+            [{"name": "Lee"}, {"member_id": 7, "name": f"Sam {SUBJECT.tag}"}],
+            [{"member_id": 7, "name": f"Kim {SUBJECT.tag}"}, {"name": "Lee"}],
+            {"state.name": "Kim ‹me›"},
+        ),
         ({"plots": []}, {"plots": [1]}, {"added in state.plots": "1"}),
         ({"balance": "1.50"}, {"balance": "3.00"}, {"state.balance": "+1.5"}),
         ({}, {SUBJECT.person.email: 100}, {"state": "+100"}),

@@ -90,8 +90,9 @@ class _Walk:
             gone, come = _without(old, new), _without(new, old)
         for record in come:
             earlier = next((candidate for candidate in gone if _same_record(candidate, record)), None)
-            if earlier is None and len(gone) == len(come) == 1 and _in_the_same_slot(old, gone[0], new, record):
-                earlier = gone[0]
+            if earlier is None and len(gone) == len(come) == 1:
+                is_edited = _in_the_same_slot(old, gone[0], new, record) or _has_the_same_ids(gone[0], record)
+                earlier = gone[0] if is_edited else None
             if earlier is None:
                 yield from self.member(f"{place}[*]", None, _ABSENT, record, whose)
             else:
@@ -134,6 +135,12 @@ def _in_the_same_slot(old: list[Any], gone: Any, new: list[Any], come: Any) -> b
         and old.index(gone) == new.index(come)
         and gone.get("id") == come.get("id")
     )
+
+
+def _has_the_same_ids(gone: Any, come: Any) -> bool:
+    """An edit can move a record in a sorted list."""
+    ids = [name for name in gone if is_id_name(name)] if isinstance(gone, dict) and isinstance(come, dict) else []
+    return bool(ids) and all(gone[name] == come.get(name) for name in ids)
 
 
 def _identifies(name: str, value: Any) -> bool:

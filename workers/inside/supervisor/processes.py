@@ -114,11 +114,11 @@ class Processes:
         if any(usage.f_bavail < 16 or (usage.f_files and not usage.f_favail) for usage in map(os.statvfs, SCRATCH)):
             return "disk"
         if self.writable and time.monotonic() > self._folders_measured + 5:
-            sizes = {folder: _folder_size(folder) for folder in self.writable}
+            folders = {folder: _folder_size(folder) for folder in self.writable}
             # Earlier installs filled the shared cache, so only its growth counts.
             if self._downloaded is None:
-                self._downloaded = sizes.get("/downloads", 0)
-            used = sum(sizes.values()) - self._downloaded
+                self._downloaded = folders.get("/downloads", 0)
+            used = sum(folders.values()) - self._downloaded
             self._folders_measured = time.monotonic()
             if used > self.limits["install_disk"]:
                 return "install_disk"
