@@ -614,3 +614,19 @@
       @on("payment_intent.succeeded")
       def unlock(intent):
           paid.add(intent.id)
+
+- name: bounce, status in a plucked query
+  rule: bad_news_unhandled
+  topic: bounced
+  adds: update readers set status = 'bounced' where email = ?
+  files:
+    app.js: |
+      db.exec("create table readers (email text, status text default 'active')");
+      app.post('/issues', async (req, res) => {
+        for (const to of db.prepare("select email from readers where status = 'active'").pluck().all()) await resend.emails.send({ to });
+      });
+      app.post('/webhook', (req, res) => {
+        const event = new Webhook(secret).verify(req.body, req.headers);
+        if (event.type === 'email.delivered') delivered.add(event.data.email_id);
+        res.end();
+      });

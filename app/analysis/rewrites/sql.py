@@ -13,7 +13,7 @@ from app.analysis.syntax.node import Node, first
 
 def handle_of(patch: Patch, model: Node) -> Node:
     """The connection, the cursor or the app's own function that a call runs its SQL through."""
-    prepared = patch.program.value(model.receiver)
+    prepared = effects.prepared_by(patch.program, model)
     return prepared.receiver if prepared.is_call(r"\.prepare$") else model.receiver or model.target
 
 

@@ -35,12 +35,18 @@ def sql_of(program: Program, call: Node) -> Node:
     if call.kind != "call" or call.target.key in ("prepare", "text") or call.parent.parent.is_call(r"\.(run|execute)$"):
         return NOTHING
     if call.is_call(_SQL_RUN):
-        prepared = program.value(call.receiver)
+        prepared = prepared_by(program, call)
         given = program.value(prepared.arg(0) if prepared.is_call(r"\.(prepare|query)$") else call.arg(0))
     else:
         given = call.arg(0)
     text = given.arg(0) if given.is_call(r"text$|^sql$") else given
     return text if text.kind == "string" and re.match(_SQL, text.value, re.I | re.S) else NOTHING
+
+
+def prepared_by(program: Program, call: Node) -> Node:
+    """What a call's receiver stands for, past the calls that only shape a statement's rows."""
+    receiver = program.value(call.receiver)
+    return receiver.receiver if receiver.is_call(r"\.(pluck|raw|expand)$") else receiver
 
 
 def is_send(program: Program, call: Node) -> bool:
