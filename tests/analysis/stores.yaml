@@ -630,3 +630,26 @@
         if (event.type === 'email.delivered') delivered.add(event.data.email_id);
         res.end();
       });
+
+- name: asyncpg connection
+  rule: unguarded_effect
+  adds: "async with conn.transaction():"
+  files:
+    schema.sql: CREATE TABLE users (id text, credits int);
+    app.py: |
+      import asyncpg
+      $fastapi
+          async with pool.acquire() as conn:
+              await conn.execute("UPDATE users SET credits = credits + 5 WHERE id = $1", event.data.object.customer)
+          return {}
+
+- name: sqlite3 in autocommit
+  rule: unguarded_effect
+  adds: conn.execute("BEGIN IMMEDIATE")
+  files:
+    schema.sql: CREATE TABLE users (id text, credits int);
+    app.py: |
+      $flask
+          conn = sqlite3.connect("app.db", isolation_level=None)
+          conn.execute("UPDATE users SET credits = credits + 5 WHERE id = ?", (event.data.object.customer,))
+          return ""

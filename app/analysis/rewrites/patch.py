@@ -137,7 +137,8 @@ class Patch:
         comments = re.search(r"(?m)(^(#|//|/\*| \*).*\n)*\Z", near.module.text[: top.start])
         start = top.start - len(comments[0] if comments else "")
         text = _laid_out(code, near.module, "") + ("\n\n\n" if near.python else "\n\n")
-        same = [each for each in self._edits[near.module] if each[2] == text]
+        same = [each for each in self._edits[near.module] if each[2].startswith(text.partition("\n")[0])]
+        need(all(each[2] == text for each in same))
         self._edits[near.module] = [each for each in self._edits[near.module] if each not in same]
         start = min([start, *(each[0] for each in same)])
         self.splice(near.module, start, start, text)
