@@ -238,9 +238,15 @@ class Settings:
         return own["api_key"] if name & _SECRETS else None
 
     def _is_used_to_verify(self, variable: str, owner: str | None) -> bool:
-        """Paddle's dashboard calls a webhook's secret its "secret key", which is what Stripe calls an API key."""
-        is_secret = owner is not None and bool(set(words(variable)) & _SECRETS) and "api" not in words(variable)
-        return is_secret and integration.verifies_with(self._survey.source, variable)
+        """Paddle calls a webhook's secret its "secret key", which is what Stripe calls an API key.
+
+        Verifying with the API key is a fault, so the API key has to have a variable of its own.
+        """
+        own = {name: set(words(name)) for name in self._variables if owner and self._owner(name) == owner}
+        api_keys = [name for name, spelled in own.items() if "api" in spelled and spelled & _SECRETS]
+        if not api_keys or variable in api_keys or not own[variable] & _SECRETS or any(map(_is_signing, own.values())):
+            return False
+        return integration.verifies_with(self._survey.source, variable)
 
     def _names_the_owner(self) -> bool:
         """Whether a repository's owner has a variable of its own."""

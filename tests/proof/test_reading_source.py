@@ -92,6 +92,12 @@ def test_what_middleware_asks_for_is_tried_on_a_refused_route(middleware, expect
     ],
 )
 def test_a_secret_that_checks_signatures_is_the_webhooks_whatever_its_name(tmp_path, use):
-    settings, world = environment(tmp_path, {"a.js": f"new Paddle(process.env.PADDLE_TOKEN);\n{use}"})
+    settings, world = environment(tmp_path, {"a.js": f"new Paddle(process.env.PADDLE_API_KEY);\n{use}"})
     paddle = world.twin("paddle")
-    assert settings.env == {"PADDLE_TOKEN": paddle.api_key, "PADDLE_SECRET_KEY": paddle.webhook_secret}
+    assert settings.env == {"PADDLE_API_KEY": paddle.api_key, "PADDLE_SECRET_KEY": paddle.webhook_secret}
+
+
+def test_an_api_key_stays_one_when_the_code_verifies_with_it(tmp_path):
+    code = "const key = process.env.STRIPE_SECRET_KEY; Stripe(key).webhooks.constructEvent(body, signature, key)"
+    settings, world = environment(tmp_path, {"a.js": code})
+    assert settings.env == {"STRIPE_SECRET_KEY": world.twin("stripe").api_key}

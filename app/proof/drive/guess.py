@@ -96,7 +96,14 @@ class Guesser:
             if not item and not fields and nouns(name) & {"item", "cart", "line"}:
                 fields = ["id", "quantity"]
             one = self._records({field: {} for field in fields}, "product") if fields else None
-            yield from ([member] for member in one or self.options(singular(name), item, optional=False))
+            members = one or self.options(singular(name), item, optional=False)
+            if not one and item.get("type", "string") == "string" and "enum" not in item:
+                members = [*members[:3], Own("email"), Own("phone"), *members[3:]]
+            for member in members:
+                # A fix that serves only the first person on a list can't be seen with a list of one.
+                if (second := _someone_else(member)) != member:
+                    yield [member, second]
+                yield [member]
 
     def _is_list(self, name: str) -> bool:
         if self._depth > 1:
@@ -125,6 +132,8 @@ class Guesser:
         yield from () if kind in ("integer", "number") else self._provider_values(spelled)
         identifies = bool(spelled & IDENTIFIERS)
         by_word = next((options for marks, options in _BY_WORD if spelled & marks and not identifies), ())
+        if Own("amount") in by_word and "refund" in nouns(context):
+            yield Own("part")  # After a refund of the whole, the provider itself refuses a second.
         if kind in ("integer", "number") and not identifies:
             yield from _numbers(schema, by_word)
         if by_word and by_word[0] in (Own("email"), Own("phone"), Own("password")):
@@ -192,6 +201,12 @@ def wanted(name: str, schema: Mapping[str, Any]) -> bool:
 def _counts(schema: Any) -> bool:
     """A number that is one unless the client says otherwise."""
     return isinstance(schema, Mapping) and type(schema.get("default")) is int and schema["default"] == 1
+
+
+def _someone_else(member: Any) -> Any:
+    if isinstance(member, dict):
+        return {name: _someone_else(value) for name, value in member.items()}
+    return Own("other email") if member == Own("email") else member
 
 
 def _plain(schema: Mapping[str, Any]) -> Mapping[str, Any]:

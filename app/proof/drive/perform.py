@@ -178,6 +178,7 @@ class Performer:
         day += timedelta(days=7 + 3 * subject.number + 400 * subject.round + 2 * what.startswith("later"))
         plain = {
             "email": subject.person.email,
+            "other email": f"guest.{subject.tag}@example.com",
             "phone": subject.person.phone,
             "name": subject.person.name,
             "slug": subject.tag + "x" * subject.variant,
@@ -186,6 +187,7 @@ class Performer:
             "password": f"Pw1!{subject.tag}Aa",
             "quantity": subject.quantity + subject.variant,
             "amount": 2000 + 500 * subject.variant,
+            "part": 300 + 100 * subject.variant,
             "number": 100000 + 10 * subject.number + subject.round,
             "uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{subject.tag}{subject.round}")),
             "url": f"{lab.app.origin}/",

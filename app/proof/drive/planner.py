@@ -239,7 +239,8 @@ class Planner:
                     journey.returns.append(attempt.call)
             elif found.reaches_provider and len(self._plan.journeys) < MOST_JOURNEYS:
                 actions = (*journey.actions, Play(next(self.explorer.ids), payment), attempt.call)
-                self._plan.journeys.append(Journey(attempt.call.name, actions, reads=journey.reads, again_from=-1))
+                again = len(actions) - 1 if Own("part") in leaves(attempt.call.templates) else -1
+                self._plan.journeys.append(Journey(attempt.call.name, actions, reads=journey.reads, again_from=again))
             else:
                 journey.uses.append(attempt.call)
 
