@@ -31,6 +31,7 @@ _SPELLED_OUT = 8.0
 _MOST_DOUBT = 0.2
 _MOST_DOUBT_WITHOUT_CUES = 0.05
 _LEAST_CHANCE = 0.25
+_REAL_CHANCE = 0.04
 _NEARLY = 0.65
 
 # Scenarios of the twins that exercise a class.
@@ -104,9 +105,14 @@ def topics(pattern: str, symptom: str) -> set[str]:
     return {name for name, words in class_text(pattern).topics.items() if re.search(words, symptom, re.I)}
 
 
-def other_causes(fit: Fit) -> list[str]:
-    """Classes whose faults can show as this one's symptom. A text that names its class has none."""
-    return [] if fit.score == NAMED else list(cues.shared()["other_causes"][fit.pattern])
+def other_causes(symptom: str, best: Fit) -> list[str]:
+    """Classes that can produce the best fit's symptom, or that the words leave a real chance. Likeliest first."""
+    if best.score == NAMED:
+        return []
+    chance = chances(cues.read(symptom[:LONGEST_TEXT].lower()), _weights())
+    possible = [name for name in class_texts() if chance[name] >= _REAL_CHANCE]
+    causes = dict.fromkeys([*cues.shared()["other_causes"][best.pattern], *possible])
+    return sorted((name for name in causes if name != best.pattern), key=lambda name: -round(chance[name], 1))
 
 
 def _look_alike(one: str, other: str) -> bool:

@@ -166,5 +166,5 @@ def _question(bug: str, scenario: str | None, source: Source) -> Question:
     things = nouns(bug) & _THINGS
     about_this_app = not things or any(thing in source.code.lower() for thing in things)
     likely = [fit for fit in fits if fit is fits[0] or (about_this_app and fit.score >= _RUNNER_UP * fits[0].score)]
-    others = symptoms.other_causes(fits[0]) if fits and about_this_app else []
+    others = symptoms.other_causes(bug, fits[0]) if fits and about_this_app else []
     return Question({fit.pattern: fit.score for fit in likely}, other_causes=others)
