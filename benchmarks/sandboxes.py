@@ -17,7 +17,7 @@ from benchmarks.driver import JSON, Figures, encode, measure, medians
 from benchmarks.figures import Figure, amount, table
 from benchmarks.servers import SERVE, Started, scratch_stack, start
 
-ROUNDS, REQUESTS, CONNECTIONS = 7, 3000, 8
+ROUNDS, REQUESTS, CONNECTIONS = 5, 3000, 8
 TIMES_THE_PEER = {"read": 1.5, "list": None, "create": 1.0}
 # The peer's own command listens on every interface, so it is started as a library.
 STATEFUL_MOCK = "require('stripe-stateful-mock').createExpressApp().listen(+process.argv[1], '127.0.0.1')"
