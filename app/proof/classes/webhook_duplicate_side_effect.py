@@ -60,9 +60,10 @@ def probes(lab: Lab) -> Iterator[Probe]:
     for scene in lab.plan.scenes:
         if scene.pays and clean(lab, scene).effects:
             yield Probe(f"{scene.key}: return", "The buyer comes back twice", partial(_return_again, lab, scene))
-            yield Probe(
-                f"{scene.key}: two events", "Two events tell of one purchase", partial(_two_events, lab, scene), True
-            )
+            # Two like rows may be a history. Two like messages or top-ups are the very fault.
+            minor = not any(effect.kind != "added" for effect, _ in repeats(clean(lab, scene).steps))
+            title = "Two events, or an event and the buyer's return, tell of one purchase"
+            yield Probe(f"{scene.key}: two events", title, partial(_two_events, lab, scene), minor)
             title = "The same customer buys again"
             yield Probe(f"{scene.key}: second", title, partial(_second_purchase, lab, scene), owed=True)
     if not scenes:
@@ -164,11 +165,12 @@ def _return_again(lab: Lab, scene: Scene) -> Outcome | None:
     if not (scene.journey.follows_return_url or scene.journey.returns):
         return None
     trial = Trial(lab, scene.journey).begin(scene)
-    events = trial.happen(scene)
+    events, cookies = trial.happen(scene), dict(trial.subject.cookies)
     first = [trial.act(title, exchange) for title, exchange in trial.returns()]
     if not any(step.effects for step in first):
         return None
     trial.deliver_all(scene.provider, events)
+    trial.subject.cookies = cookies  # A note in the browser stops nobody.
     again = [trial.act(f"{title} again", exchange, injected=True) for title, exchange in trial.returns()]
     totals = figures(totals_of([*first, *again]))
     if step := next((step for step in again if step.effects), None):
