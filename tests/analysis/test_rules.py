@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.analysis import rewrites
-from app.analysis.rules.suspicion import LIKELY, RULES
+from app.analysis.rules.suspicion import LIKELY, RULES, SURE
 from app.guide.catalogue import class_texts
 from tests.analysis.support import IDIOMS, inspected
 
@@ -72,6 +72,28 @@ stripe.api_key = KEY
 def test_an_ignored_refund_is_a_fault_only_where_the_code_expects_one(tmp_path, rest, sure):
     inspection = inspected(tmp_path, {"app.py": PAYS % 'paid.add(event["data"]["object"]["id"])' + rest})
     assert [each.weight >= LIKELY for each in inspection.suspicions if each.topic == "refund"] == [sure]
+
+
+@pytest.mark.parametrize(
+    ("rescue", "sure"),
+    [("console.error(err);", False), ("if (err.status >= 500) throw err; console.error(err);", True)],
+    ids=["best effort", "some failures count"],
+)
+def test_a_swallowed_failure_is_a_sure_fault_only_where_others_are_reported(tmp_path, rescue, sure):
+    text = f"async function f(to) {{ try {{ await twilio.messages.create({{ to }}); }} catch (err) {{ {rescue} }} }}"
+    found = [each for each in inspected(tmp_path, {"sms.js": text}).suspicions if each.rule == "provider_error_caught"]
+    assert (found[0].weight == SURE) == sure
+
+
+def test_one_page_through_a_helper_is_located_where_it_is_asked_for(tmp_path):
+    text = """const get = (path, query) => fetch(`https://api.stripe.com/v1/${path}?${new URLSearchParams(query)}`);
+async function subscribers() {
+  const query = { limit: 100 };
+  const page = await get("subscriptions", query);
+}
+app.get("/list", (req, res) => res.json({ limit: 5 }));"""
+    found = [each for each in inspected(tmp_path, {"app.js": text}).suspicions if each.rule == "first_page_only"]
+    assert [(each.line, each.weight) for each in found] == [(4, SURE)]
 
 
 def test_a_refund_leaves_a_balance_to_its_owner(tmp_path):

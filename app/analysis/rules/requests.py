@@ -24,7 +24,7 @@ _OVER_ALL = r"\bsum\(|\.reduce\(|total\w* \+=|\.data\.find\("
 _RETRY = r"attempt|retr(y|ies)|\btries\b|backoff|tenacity"
 _PAGES = (
     r"auto_?paging|has_?more|starting_?after|next_?(page|cursor)"
-    r"|\boffset\b|paginate|\blinks?\b|\bpage\b\s*(\+|=)|for await"
+    r"|\boffset\b|paginate|\blinks?\b|\bpage\b\s*(\+|=\s*(\d|page))|for await"
 )
 _LISTS = (
     r"(stripe|paddle|client|v1|clerk\w*|twilio|octokit|resend|github)(\(\))?\.[\w.]*\.(list\w*|search|page|get\w+List)$"
@@ -195,11 +195,20 @@ def provider_error_caught(app: App) -> Iterator[Match]:
                 body = catch.arg(0).body or catch.arg(0) if catch.kind == "call" else catch.body
                 if not effects.reports_failure(body):
                     hidden = catch.kind == "call" or (_tells_nobody(app, catch) and not retried_by(app, call))
-                    yield Match(catch, LIKELY if hidden else PLACE, summary, at=body if catch.kind == "call" else catch)
+                    weight = PLACE if not hidden else SURE if _is_counted_on(app, site) else LIKELY
+                    yield Match(catch, weight, summary, at=body if catch.kind == "call" else catch)
                 elif not effects.always_fails(body) and not retried_by(app, call):
-                    yield Match(catch, PLACE, summary, at=body)
+                    # An app that reports some failures of a call does not make it on a best-effort basis.
+                    yield Match(catch, SURE if body.all("throw") else PLACE, summary, at=body)
             if site.up("with").child(0).says(r"suppress\("):
                 yield Match(site.up("with"), LIKELY, summary)
+
+
+def _is_counted_on(app: App, site: Node) -> bool:
+    """A caller is ready to report the failure of just this helper, which never lets it know."""
+    attempts = (effects.attempt_around(call) for call in app.program.callers(site.function))
+    alone = (each for each in attempts if len(each.body.children) == 1)
+    return any(effects.always_fails(catch.body) for each in alone for catch in effects.catches(each))
 
 
 def _sites(app: App, call: Node) -> list[Node]:
@@ -255,9 +264,8 @@ def first_page_only(app: App) -> Iterator[Match]:
             continue
         if sites and not call.says(r"limit\W+1\b"):
             scopes = [result.function or result.statement for result in effects.results_of(app.program, call)]
-            asker = first(
-                s for s in sites if s.says(r"limit|per_page|PageSize") or app.program.option(s, "limit|per_page")
-            )
+            sized = [each for each in sites if each.says(r"limit|per_page|PageSize")]
+            asker = first(sized or (each for each in reversed(sites) if app.program.option(each, "limit|per_page")))
             paged = any(scope.says(_PAGES) for scope in (*scopes, *(site.function for site in sites if by_hand)))
             lazy = call.is_call(r"(paddle|twilio|messages)\b.*\.list$") and not scopes[0].says(r"\.next\(\)|limit")
             summary = f"{brief(call)} returns one page, and nothing asks for the next."

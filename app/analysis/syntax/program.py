@@ -110,7 +110,9 @@ class Program:
             for module in modules
             if function.name and function.name in module.text
             for call in module.root.all("call")
-            if _calls_by_name(call, function.name) and call not in function.parent.all("decorator")
+            if _calls_by_name(call, function.name)
+            and call not in function.parent.all("decorator")
+            and not _is_a_namesake(call, function)
         ]
 
     def value(self, node: Node) -> Node:
@@ -167,6 +169,12 @@ def references(node: Node) -> Iterator[Node]:
 
 def _is_attribute(name: Node) -> bool:
     return name.parent.kind == "member" and name.parent.start != name.start
+
+
+def _is_a_namesake(call: Node, function: Node) -> bool:
+    """`req.get(...)` is no call of the app's own `get`."""
+    method = call.target.key == function.name and _COMMON_METHODS.fullmatch(function.name)
+    return bool(method and call.receiver.says(r"^(app|router|req|request|res|response|c|ctx)\b"))
 
 
 def _calls_by_name(call: Node, name: str) -> bool:
