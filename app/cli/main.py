@@ -1,9 +1,9 @@
 """The `twinproof` command."""
 
 import importlib
-import json
-import pkgutil
+import os
 import sys
+from functools import cache
 from typing import Any
 
 import click
@@ -12,9 +12,19 @@ from app.cli import commands, memory
 from app.errors import Cancelled, TwinproofError
 
 
+@cache
+def _command_names() -> tuple[str, ...]:
+    files = (name for name in os.listdir(commands.__path__[0]) if name.endswith(".py") and name[0].isalpha())
+    return tuple(sorted(name.removesuffix(".py").replace("_", "-") for name in files))
+
+
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        memory.for_a_command()
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__))
+        return list(_command_names())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
@@ -23,7 +33,6 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
-        memory.for_a_command()
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
@@ -41,6 +50,8 @@ class _Commands(click.Group):
 
 
 def _print_error(code: str, cause: str, next_step: str) -> None:
+    import json
+
     click.echo(json.dumps({"error": code, "reason": cause, "next_step": next_step, "green_allowed": False}, indent=2))
 
 
