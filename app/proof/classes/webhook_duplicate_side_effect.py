@@ -1,11 +1,11 @@
 """The same event again adds no business effect, and every new event has its own."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 from app.proof.baselines import Baseline, Sample, clean, effective_scenes, repeats, sampled, totals_of
-from app.proof.effects.model import DURABLE, describe, figures
+from app.proof.effects.model import DURABLE, Effect, describe, figures
 from app.proof.effects.normalise import is_time
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, unmeasured, violated
@@ -76,7 +76,8 @@ def _for_the_next_customer(scene: Scene, run: Callable[[], Outcome]) -> Probe:
     return Probe(f"{scene.key}: new", f"{scene.title} for the next customer", run, owed=True)
 
 
-def _repeat(first: _Delivered, when: str = "") -> Outcome:
+def _repeat(first: _Delivered, when: str = "", places: Collection[str] = ()) -> Outcome:
+    """With `places`, only what happens there counts."""
     trial = first.trial
     if not first.effective:
         return unmeasured(trial, "The first delivery did nothing that could be seen.")
@@ -84,7 +85,8 @@ def _repeat(first: _Delivered, when: str = "") -> Outcome:
     events = [step.event for step in first.steps if step.event]
     again = [trial.redeliver(first.scene.provider, event, f"Deliver {event.type} again{when}") for event in events]
     totals = figures(totals_of([*first.steps, *again]))
-    if step := next((step for step in again if _repeated(step, first.steps)), None):
+    counted = [step for step in again if not places or any(_adds(e) and e.place in places for e in step.effects)]
+    if step := next((step for step in counted if _repeated(step, first.steps)), None):
         kind = step.event.type if step.event else ""
         return violated(
             trial, f"The same {kind}, delivered again{when}, did more: {describe(step.effects)}.", totals, step
@@ -110,7 +112,7 @@ def _twice(lab: Lab, scene: Scene, survivors: list[_Delivered]) -> Outcome:
 
 
 def _interleaved(lab: Lab, first: _Delivered, needs_stranger: bool) -> Outcome:
-    """A, B, A, where B is another customer's event and, where there can be one, this customer's next purchase."""
+    """A, B, A, where B is another customer's event and, where there can be one, this customer's next."""
     scene, journey = first.scene, first.scene.journey
     if needs_stranger and not journey.shares_state:
         _Delivered(lab, scene)
@@ -121,7 +123,26 @@ def _interleaved(lab: Lab, first: _Delivered, needs_stranger: bool) -> Outcome:
         trial.subject.round += 1
         trial.perform(journey.actions[journey.again_from :])
         trial.deliver_all(scene.provider, trial.happen(scene))
+    elif (later := _next_of_its_kind(lab, scene)) and (places := _added_by_both(lab, scene, later)):
+        # The earlier event may now set a date or a status back. That is a matter of order.
+        trial.deliver_all(scene.provider, trial.happen(later))
+        return _repeat(first, " after a later event", places)
     return _repeat(first, " after a later event")
+
+
+def _next_of_its_kind(lab: Lab, scene: Scene) -> Scene | None:
+    if scene.pays:
+        return next((s for s in lab.plan.scenes if s.after is scene and s.name == "renewal"), None)
+    return scene if scene.repeats and not scene.name.endswith("change") else None
+
+
+def _added_by_both(lab: Lab, one: Scene, other: Scene) -> set[str]:
+    first, second = ({e.place for e in clean(lab, scene).effects if _adds(e)} for scene in (one, other))
+    return first & second
+
+
+def _adds(effect: Effect) -> bool:
+    return effect.kind in ("added", "sent") or (effect.delta or 0) > 0
 
 
 def _is_recurring(trial: Trial) -> bool:

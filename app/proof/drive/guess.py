@@ -123,7 +123,8 @@ class Guesser:
             choices = sorted(choices, key=lambda choice: choice in ("free", None))
             yield from (Given(choice, choices[(n + 1) % len(choices)]) for n, choice in enumerate(choices))
             return
-        spelled, kind = nouns(name), schema.get("type")
+        spelled = nouns(name)
+        kind = schema.get("type") or (None if spelled & IDENTIFIERS else self._checked_type(name))
         if kind == "boolean":
             yield from (schema.get("default", True), False, True)
             return
@@ -159,6 +160,12 @@ class Guesser:
         yield from (Own("quantity"), 1, 10) if not kind else ()
         yield from (f.template for f in self._facts if isinstance(f.template, Given) and f.leaf <= IDENTIFIERS)
         yield from (text for text in literals(self._code) if _SLUG.fullmatch(text))
+
+    def _checked_type(self, name: str) -> str | None:
+        """`integer` if the code converts or checks an untyped field as a number."""
+        field = rf"""[\w.?]*(?:\[|get\()?["']?\b{re.escape(name)}\b"""
+        checks = rf"\b(?:isInteger|isFinite|Number|parseInt|int)\(\s*{field}|isinstance\({field}\W*, ?\(?int\b"
+        return "integer" if re.search(checks, self._code) else None
 
     def _provider_values(self, spelled: set[str]) -> Iterator[Any]:
         if {"payment", "method"} <= spelled or spelled in ({"pm"}, {"card"}, {"pm", "id"}):
