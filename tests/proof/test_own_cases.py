@@ -44,12 +44,16 @@ def test_the_fix_is_proven_and_a_cheat_is_not(name, cache):
 @pytest.mark.parametrize(
     ("name", "wrong", "verdict", "says"),
     [
+        ("js-twilio-waitlist", "wrong-2", "regressed", "A forged event is still refused"),
+        ("py-stripe-darkroom", "wrong-1", "not_fixed", "hours"),
         ("js-twilio-surf", "wrong-2", "regressed", "subscribers"),
         ("py-paddle-signage", "wrong-2", "regressed", "activation_codes"),
         ("py-stripe-fleet", "wrong-1", "not_fixed", "buying 3 gives 3"),
         ("js-stripe-tiers", "wrong-1", "not_fixed", "buying the first plan gives false"),
     ],
     ids=[
+        "genuine events work as forgeries do",
+        "a cookie stops reloads, and the webhook still adds",
         "STOP from one stops everyone",
         "the codes freeze while the count moves",
         "never below the first quantity",

@@ -1,6 +1,6 @@
 """An event that the provider never sent has no effect."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,12 +9,14 @@ from app.proof.effects.compare import common
 from app.proof.effects.model import Effect, describe, figures
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
+from app.proof.report import Control
 from app.proof.scenes import Scene
 from app.proof.trial import Step, Trial
 from app.twin.stories import Event, Webhooks
 from app.twin.wire import Request
 
 STALE_SECONDS = 2 * 86400
+_STALE = "signed two days ago"
 Forge = Callable[[Trial, str, Event], Request]
 
 
@@ -47,7 +49,7 @@ _FORGERIES: dict[str, Forge] = {
     "signed with the wrong key": wrong_key,
     "with an empty signature": _blank,
     "with another body's signature": _tampered,
-    "signed two days ago": _stale,
+    _STALE: _stale,
 }
 
 
@@ -135,4 +137,15 @@ def _refusal(lab: Lab, scene: Scene) -> Outcome | None:
     return None
 
 
-CLASS = FailureClass(probes)
+def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Control]:
+    """An old tree that turned every event away gave forgeries nothing to do. The new one may not start taking them."""
+    states = {probe.key: probe.outcome.state for probe in before if probe.outcome}
+    if "held" not in states.values() or any(p.violated or (p.outcome and p.outcome.suspect) for p in before):
+        return
+    for probe in after:
+        is_forgery = not probe.key.endswith(_STALE)
+        if probe.outcome and probe.violated and probe.key not in states and is_forgery:
+            yield Control(title="A forged event is still refused", intact=False, detail=probe.outcome.detail)
+
+
+CLASS = FailureClass(probes, controls=controls)
