@@ -75,6 +75,7 @@ _WAITING = frozenset(
 _PARTICULARS = frozenset(
     ["email", "name", "address", "phone", "amount", "total", "currency", "method", "customer", "country", "checkout"]
 )
+_SUMS = frozenset(["total", "subtotal", "amount", "cent", "price"])
 _GOODS = PAID | {"receipt", "download", "ticket", "license", "licence", "access", "welcome", "code", "shipped"}
 
 Claim = tuple[str, str, str, str]
@@ -108,9 +109,9 @@ def admits_failure(clean: Iterable[Effect], actual: Iterable[Effect]) -> bool:
             earlier = before.get((effect.place, name))
             if value == earlier or effect.kind == "sent":
                 continue
-            worse = (value is False and earlier is True) or (
-                type(value) is int and type(earlier) is int and value < earlier
-            )
+            # Fewer sent is an admission. A smaller bill is the damage.
+            fewer = type(value) is int and type(earlier) is int and value < earlier and not nouns(name) & _SUMS
+            worse = (value is False and earlier is True) or fewer
             if worse or (value and (nouns(name or effect.place) | nouns(str(value)[:200])) & FAILED):
                 return True
     return False

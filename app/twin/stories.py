@@ -141,6 +141,10 @@ class Subscriptions(ABC):
     def renew(self, purchase: Purchase, *, paid: bool = True) -> None:
         """This subscription alone starts its next period. The twin's clock does not jump."""
 
+    def recover(self, purchase: Purchase) -> None:
+        """What a failed renewal left owing is paid."""
+        raise StoryError("Nothing is owed.")
+
     @abstractmethod
     def cancel(self, purchase: Purchase) -> None: ...
 

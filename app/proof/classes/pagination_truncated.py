@@ -12,7 +12,7 @@ from app.proof.drive.perform import worked
 from app.proof.effects.changes import Rows
 from app.proof.effects.observe import content
 from app.proof.lab import Lab
-from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
+from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
 from app.proof.trial import Step
 from app.proof.world import Outcall
 from app.twin.stories import Listings
@@ -68,6 +68,8 @@ def _many_pages(lab: Lab, act: Act, call: Outcall) -> Outcome | None:
     short = [name for name, value in expected.items() if abs(last.figures.get(name, 0) - value) > 0.01]
     totals = {name: f"{last.figures.get(name, 0):g}" for name in expected} | {"items fetched": str(last.fetched)}
     if last.fetched == last.total and worked(last.step.response) and not short:
+        if not growth:
+            return unmeasured(trial, "Every page was fetched, but nothing that can be seen grows with the list.")
         return held(trial, f"All {last.total} items were fetched and counted.", totals)
     detail = f"Of {last.total} items the app fetched {last.fetched}"
     detail += f", and {short[0]} is {totals[short[0]]}, not {expected[short[0]]:g}." if short else "."
@@ -75,7 +77,9 @@ def _many_pages(lab: Lab, act: Act, call: Outcall) -> Outcome | None:
     chose_a_size = 0 < _page_size(call) < min(listings.largest_page, _MANY) and not any(
         "stored" in name for name in growth
     )
-    return suspect(trial, detail, totals) if not growth or chose_a_size else violated(trial, detail, totals, last.step)
+    if not growth or (chose_a_size and last.fetched < last.total):
+        return suspect(trial, detail, totals)
+    return violated(trial, detail, totals, last.step)
 
 
 def _slopes(earlier: _Reading, later: _Reading) -> dict[str, float]:

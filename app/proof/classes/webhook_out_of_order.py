@@ -1,14 +1,16 @@
 """An object's events end in the same state in whichever order they arrive."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from app.proof.baselines import clean
 from app.proof.effects.end_state import Value, end_state, size_of
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
-from app.proof.scenes import Scene
+from app.proof.scenes import Scene, purchase_of
 from app.proof.trial import Trial
+from app.twin.stories import Subscriptions
 
 # Scenes that happen to one object in turn. The last one's events overtake those of the one before.
 _HISTORIES = (
@@ -17,6 +19,7 @@ _HISTORIES = (
     ("plan change", "plan change"),
     ("failed renewal", "cancellation"),
     ("failed renewal", "renewal"),
+    ("failed renewal", "recovery"),
     ("payment", "cancellation"),
     ("profile change", "profile change"),
     ("profile change", "deletion"),
@@ -32,6 +35,8 @@ _MOST_HISTORIES = 2
 def probes(lab: Lab) -> Iterator[Probe]:
     for journey in dict.fromkeys(scene.journey for scene in lab.plan.scenes):
         heard = {scene.name: scene for scene in lab.plan.scenes if scene.journey is journey and scene.heard}
+        if failed := heard.get("failed renewal"):
+            heard["recovery"] = replace(failed, name="recovery", story=partial(_recover, failed.provider))
         histories = [names for names in _HISTORIES if set(names) <= set(heard)]
         for names in histories[: None if lab.thorough else _MOST_HISTORIES]:
             scenes = [heard[name] for name in names]
@@ -43,6 +48,10 @@ def probes(lab: Lab) -> Iterator[Probe]:
                 yield probe
                 if probe.violated and not lab.thorough:
                     return
+
+
+def _recover(provider: str, trial: Trial) -> None:
+    trial.lab.story(provider, Subscriptions).recover(purchase_of(trial))
 
 
 def _swapped(lab: Lab, scenes: Sequence[Scene]) -> Outcome | None:

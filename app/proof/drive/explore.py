@@ -21,7 +21,7 @@ from app.proof.ports import Route
 from app.proof.subject import Subject
 from app.proof.trial import Trial
 from app.proof.world import Outcall
-from app.twin.stories import Identity
+from app.twin.stories import Identity, Payments
 
 MOST_ROUTES = 60
 _ATTEMPTS = 40
@@ -51,6 +51,7 @@ class Explorer:
         self.lab = lab
         self.actions: dict[int, Action] = {}
         self.ids = count(1)
+        self._sells = lab.provider_with(Payments) is not None
         self.given: list[Fact] = facts.given(lab.app.snapshot())
         hooks = {part for hook in lab.plan.hooks for part in (hook.source, hook.path)}
         usable = [r for r in lab.routes if not hooks & {lab.code_of(r), r.path} or r.method != "POST"]
@@ -64,17 +65,26 @@ class Explorer:
         trial.sign_up()
         self._choose_claims(trial)
         self._read_catalogue(trial)
-        waiting = [route for route in self.routes if route.method not in ("GET", "DELETE") and not is_late(route)]
+        waiting = [route for route in self.routes if route.method not in ("GET", "DELETE") and not self.is_late(route)]
         found = list(self._drive(trial, waiting))
         if any(self._calls_out(route) for route in waiting) or not found:
             found += self.seed(trial, found)
             found += self._drive(trial, waiting)
-        pages = [route for route in self.routes if route.method == "GET" and not is_late(route)]
+        pages = [route for route in self.routes if route.method == "GET" and not self.is_late(route)]
         read = list(self._drive(trial, pages, rounds=1))
         if self.lab.plan.identity:
             calls = [each.action for each in (*read, *found) if isinstance(each.action, Call)]
             self.lab.plan.guarded = [call for call in calls if self._is_guarded(trial, call)]
+        if not self._sells:
+            # With no payment to wait for, a cancellation only has to come last.
+            read += self._drive(trial, [r for r in self.routes if r.method != "GET" and self.is_late(r)], rounds=1)
         return found + [page for page in read if page.reaches_provider]
+
+    def is_late(self, route: Route) -> bool:
+        """Whether a route makes sense only after a payment, or undoes what others do."""
+        last = nouns(re.sub(r"\{.*?\}", "", route.purpose).rstrip("/").rpartition("/")[2])
+        late = vocabulary.UNDOING | (vocabulary.RETURNING if self._sells else frozenset())
+        return bool(last & late) and not last & {"email", "code", "otp", "phone"}
 
     def _is_guarded(self, trial: Trial, call: Call) -> bool:
         response = self.lab.send(trial.performer.request(call, token=""))
@@ -151,7 +161,12 @@ class Explorer:
 
     def _read_catalogue(self, trial: Trial) -> None:
         for route in self.routes:
-            if route.method == "GET" and "{" not in route.path and not is_late(route) and not self._calls_out(route):
+            if (
+                route.method == "GET"
+                and "{" not in route.path
+                and not self.is_late(route)
+                and not self._calls_out(route)
+            ):
                 response = self.lab.send(trial.performer.visit(route.path))
                 if response.ok and "json" in response.headers.get("content-type", ""):
                     self.given += facts.listed(route.path, content(response))
@@ -199,12 +214,6 @@ def are_about(subject: Subject, calls: list[Outcall]) -> bool:
     made = {made for call in calls if call.changed for made in call.object_ids[:1]}
     named = {str(leaf) for call in calls for leaf in (*leaves(call.params), *call.request.path.split("/"))}
     return bool(named & subject.ids - made)
-
-
-def is_late(route: Route) -> bool:
-    """Whether a route makes sense only after a payment."""
-    last = nouns(re.sub(r"\{.*?\}", "", route.purpose).rstrip("/").rpartition("/")[2])
-    return bool(last & (vocabulary.RETURNING | vocabulary.UNDOING)) and not last & {"email", "code", "otp", "phone"}
 
 
 def _makes_account(route: Route) -> bool:

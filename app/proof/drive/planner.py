@@ -9,7 +9,7 @@ from itertools import islice
 from app.analysis.source import nouns
 from app.proof import scenes
 from app.proof.drive import vocabulary
-from app.proof.drive.explore import Explorer, Found, are_about, is_late
+from app.proof.drive.explore import Explorer, Found, are_about
 from app.proof.drive.outside import outside_purchases
 from app.proof.drive.perform import NotDriven
 from app.proof.drive.plan import Action, Call, Journey, Own, Plan, Play, Ref, Seed, leaves, needs
@@ -42,7 +42,8 @@ class Planner:
     def make(self, declared: list[Journey]) -> Plan:
         plan = self._plan
         self._found = self.explorer.explore()
-        plan.tour = [found.action for found in self._found]
+        steps = (found.action for found in self._found)
+        plan.tour = [step for step in steps if not (isinstance(step, Call) and self.explorer.is_late(step.route))]
         for action in plan.tour:
             self._note_row_readers(action)
         for journey in declared:
@@ -59,8 +60,21 @@ class Planner:
 
     def _reach(self, target: Found) -> None:
         ways = list(self._journeys_to(target))
+        if (longer := self._with_two_items(ways[-1], target)) and self._adopt(longer, target):
+            return
         if not any(self._adopt(way, target, personal=target.personal) for way in ways) and target.personal:
             self._adopt(ways[0], target)
+
+    def _with_two_items(self, way: Journey, target: Found) -> Journey | None:
+        """Where the target makes a call for each item of a list, the step that adds an item is taken twice."""
+        *earlier, last = way.actions
+        if target.purchase or not earlier or not needs(earlier[-1]) or not isinstance(earlier[-1], Call):
+            return None
+        longer = Journey(way.name, (*earlier, earlier[-1], last), again_from=min(way.again_from, len(earlier) - 1))
+        with suppress(NotDriven):
+            if len(Trial(self._lab, longer).set_up().steps[-1].calls) > len(target.calls):
+                return longer
+        return None
 
     def _journeys_to(self, target: Found) -> Iterator[Journey]:
         """The shortest way there first: what the target refers to, and signing in."""
@@ -184,7 +198,7 @@ class Planner:
         known = {call.name for call in journey.reads}
         routes = [r for r in self.explorer.routes if r.method == "GET" and r.name not in known]
         for route in sorted(routes, key=lambda route: "{" not in route.path):
-            if len(journey.reads) >= MOST_READ_BACKS or route.path in self._acting or is_late(route):
+            if len(journey.reads) >= MOST_READ_BACKS or route.path in self._acting or self.explorer.is_late(route):
                 continue
             if (journey.target and journey.target.route is route) or self._fulfils_on_sight(trial, route):
                 continue
@@ -218,7 +232,7 @@ class Planner:
     def _add_late_routes(self, trial: Trial, payment: Scene) -> None:
         """Routes that work once the purchase is paid: confirming it, refunding it, cancelling it."""
         journey, purchase = trial.journey, scenes.purchase_of(trial)
-        stuck = [r for r in self.explorer.routes if is_late(r) or r.name in self._plan.obstacles]
+        stuck = [r for r in self.explorer.routes if self.explorer.is_late(r) or r.name in self._plan.obstacles]
         stuck += [r for r in self.explorer.routes if r.path in self._acting and r.method == "GET"]
         for route in sorted(stuck, key=lambda route: bool(nouns(route.purpose) & vocabulary.UNDOING)):
             if any(known.name == route.name for known in self._plan.journeys):

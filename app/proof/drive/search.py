@@ -11,7 +11,7 @@ from app.proof.drive.credentials import is_the_apps_own
 from app.proof.drive.forms import Form
 from app.proof.drive.guess import Guesser, wanted
 from app.proof.drive.perform import NotDriven, Performer, worked
-from app.proof.drive.plan import Call, Given
+from app.proof.drive.plan import OMIT, Call, Given, Own
 from app.proof.ports import Route
 from app.proof.world import decoded
 from app.twin.wire import Response
@@ -19,11 +19,20 @@ from app.twin.wire import Response
 _NAMED_IN_ERROR = (
     r"""["'`]?(\w+)["'`]?\s+(?:is|are)\s+(?:required|missing)""",
     r"""[mM]issing(?: required)?(?: (?:fields?|parameters?))?:?\s+["'`]?(\w+(?:, \w+)*)""",
+    r"""["'`]?\b(\w+)["'`]? must (?:be|have|contain)\b""",
     r"""required property ["'](\w+)""",
     r"""(\w+(?:, \w+)*),? and \w+ are required""",
     r""""(?:loc|path)":\s*\[(?:"body",\s*)?"(\w+)"\]""",
     r""""(\w+)":\s*\[\s*"[^"]*(?:[rR]equired|[mM]issing)""",
 )
+_ASKED_FOR = {
+    r"integer|whole number|positive|a number|numeric": Own("quantity"),
+    r"\ba date|yyyy": Own("date"),
+    r"iso.?8601|timestamp|date.?time": Own("time"),
+    r"e-?mail": Own("email"),
+    r"e\.164|phone": Own("phone"),
+    r"\burl\b|https?:": Own("url"),
+}
 _NOT_FIELDS = {"field", "fields", "body", "required", "parameter", "parameters", "header", "authentication", "value"}
 
 Place = tuple[str, str]
@@ -92,7 +101,10 @@ class Search:
             read = {name: member for name, member in schema["properties"].items() if wanted(name, schema)}
         for name, member in read.items():
             optional = name not in (schema or {}).get("required", ())
-            self._options[where, name] = self._guesser.options(name, member, context=path, optional=optional)
+            options = self._guesser.options(name, member, context=path, optional=optional)
+            if where == "query" and optional and isinstance(options[0], Given) and not options[0].shared:
+                options.sort(key=lambda option: option != OMIT)  # A filter would hide what the page is for.
+            self._options[where, name] = options
 
     def _try(self, base: Call, picks: dict[Place, int], rows: bool) -> Attempt:
         parts: dict[str, Any] = {"path": {}, "query": {}, "headers": {}, "body": None if base.body is None else {}}
@@ -136,6 +148,7 @@ class Search:
         blamed = self._blamed(answer) & set(picks)
         for place in sorted(blamed):
             self._offer(place, text)
+            self._take_hint(place, picks[place], text)
         other_encoding = replace(base, encoding="form" if base.encoding == "json" else "json")
         for group in (blamed, set(picks) - blamed):
             for pick in range(max((len(self._options[place]) for place in group), default=0)):
@@ -151,6 +164,8 @@ class Search:
         known = {name.lower() for _, name in self._options}
         added = [(where, name) for name in dict.fromkeys(names) if name.lower() not in known]
         self._options |= {place: self._guesser.options(place[1], {}) for place in added}
+        for place in added:
+            self._take_hint(place, -1, text)
         return added
 
     def _offer(self, place: Place, text: str) -> None:
@@ -160,6 +175,16 @@ class Search:
             option = int(word) if word.isdigit() else Given(word)
             if option not in self._options[place] and word not in ("a", "an", "or", "and", "one", "of", "between"):
                 self._options[place].append(option)
+
+    def _take_hint(self, place: Place, pick: int, text: str) -> None:
+        """Try next the kind of value that the refusal describes: `pickup must be a date`."""
+        said = re.search(
+            rf"""\b{re.escape(place[1])}\b["'`]?\W+(?:must|should|has to|is not)\b([^"{{}}]{{0,80}})""", text
+        )
+        options = self._options[place]
+        for words_for_it, option in _ASKED_FOR.items() if said else ():
+            if said and re.search(words_for_it, said[1], re.I) and option not in options[: pick + 2]:
+                options.insert(pick + 1, option)
 
     def _blamed(self, answer: Response) -> set[Place]:
         body = decoded(answer.body, "")

@@ -109,6 +109,13 @@ class PaddleSubscriptions(Story, Subscriptions):
             billing.collect(self.w, overdue, "good")
         billing.end_period(self.w, subscription, "good" if paid else "declined")
 
+    def recover(self, purchase: Purchase) -> None:
+        where = {"subscription_id": self._subscription(purchase)["id"], "status": "past_due"}
+        if not (owed := list(self.w.select(TRANSACTIONS, where))):
+            raise StoryError("Nothing is owed.")
+        for transaction in owed:
+            billing.collect(self.w, transaction, "good")
+
     def cancel(self, purchase: Purchase) -> None:
         billing.cancel(self.w, self._subscription(purchase))
 

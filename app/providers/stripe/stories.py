@@ -183,6 +183,16 @@ class StripeSubscriptions(Story, Subscriptions):
                 method = cards.attach(w, cards.named(w, "visa" if paid else "chargeCustomerFail"), invoice["customer"])
             billing.collect_now(w, invoice, method)
 
+    def recover(self, purchase: Purchase) -> None:
+        w = self.w
+        owed = list(w.select(INVOICES, {"subscription": self._subscription(purchase)["id"], "status": "open"}))
+        if not owed:
+            raise StoryError("Nothing is owed.")
+        for invoice in owed:
+            with w.quietly():
+                method = cards.attach(w, cards.named(w, "visa"), invoice["customer"])
+            invoicing.collect(w, invoice, method)
+
     def cancel(self, purchase: Purchase) -> None:
         billing.end(self.w, self._subscription(purchase))
 
