@@ -46,6 +46,8 @@ class Trial:
     ) -> None:
         self.lab, self.journey = lab, journey
         self._quantity, self._variant, self._given_name = quantity, variant, given_name
+        self.joins = False
+        """It shares its boot with the trial before, even where both are the same customer of the app's own."""
         self._renew()
 
     def _renew(self) -> None:
@@ -59,7 +61,7 @@ class Trial:
 
     def set_up(self, actions: Sequence[Action] | None = None, *, signed_up: bool = True) -> "Trial":
         """Take the subject through the journey, or through `actions` of it."""
-        if self.journey.shares_state and self.lab.used:
+        if self.journey.shares_state and self.lab.used and not self.joins:
             self.lab.boot()
         worn = self.lab.used
         try:

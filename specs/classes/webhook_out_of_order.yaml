@@ -9,6 +9,7 @@ fix: >-
   Keep the time of the last event applied and skip older ones, or read the object's current state from the
   provider.
 cues:
+  - [12, 'fail\w+|declin\w+', '(then|later|since|afterwards|eventually) (\w+ ){0,2}(paid|succeeded|went through)', '(still|stuck|stays?|remains?) ~ (overdue|past due|locked|suspended|unpaid|failed)']
   - [4, 'cancel\w*', '(a few|some|occasionally|sometimes)', 'marked active|shown as active|as active']
   - [6, '(old|older|previous|earlier) (one|value|name|address|plan) again|undo\w+ ~ (newer|change)|stale data']
   - [10, 'out of (order|sequence)|wrong (order|sequence)|reorder\w*|revers\w+ order|in reverse|(not|never) ~ in (order|sequence)', '{webhook}|arriv\w+|status\w*|updates?|come|came|land\w*']

@@ -45,6 +45,9 @@ def probes(lab: Lab) -> Iterator[Probe]:
                 topic=scene.name.partition(",")[0],
                 owed=scene.heard and scene.name == "cancellation",
             )
+            if lab.thorough and scene.heard and scene.journey.shares_state:
+                title = f"{scene.title}, beside another that goes on"
+                yield Probe(f"{scene.key}: beside another", title, partial(_beside_another, lab, scene))
         else:
             unheard = Outcome("unmeasured", f"The app names none of the events of a {scene.name}.", suspect=True)
             yield Probe(scene.key, scene.title, partial(replace, unheard), topic=scene.name)
@@ -59,8 +62,8 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
     mark = trial.mark()
     events = trial.happen(scene if scene.heard else replace(scene, types=None))
     steps = [trial.deliver(scene.provider, event, injected=True) for event in events]
-    if spilled := _on_others(steps):
-        return violated(trial, f"It changed other people's records too: {describe(spilled)}.", figures(spilled))
+    if spilled := _spill(trial, steps):
+        return spilled
     effects = trial.since(mark)
     growing = {effect.place for effect in usual if _grows(effect)}
     own = [
@@ -91,11 +94,21 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
     return replace(outcome, excuses=frozenset((scene.journey.name, effect.place) for effect in effects))
 
 
-def _on_others(steps: list[Step]) -> list[Effect]:
+def _beside_another(lab: Lab, scene: Scene) -> Outcome | None:
+    Trial(lab, scene.journey).begin(scene)
+    trial = Trial(lab, scene.journey)
+    trial.joins = True
+    events = trial.begin(scene).happen(scene)
+    return _spill(trial, [trial.deliver(scene.provider, event, injected=True) for event in events])
+
+
+def _spill(trial: Trial, steps: list[Step]) -> Outcome | None:
     seen = [e for step in steps for e in step.seen if e.business and e.kind in ("changed", "removed")]
     own = {(effect.place, effect.kind) for effect in seen if effect.whose == "mine" and "[*]" in effect.place}
     stored = [effect for effect in seen if effect.source != "read-back"]
-    return [effect for effect in stored if effect.whose != "mine" and (effect.place, effect.kind) in own]
+    spilled = [effect for effect in stored if effect.whose != "mine" and (effect.place, effect.kind) in own]
+    detail = f"It changed records that it is not about: {describe(spilled)}."
+    return violated(trial, detail, figures(spilled)) if spilled else None
 
 
 def _grows(effect: Effect) -> bool:

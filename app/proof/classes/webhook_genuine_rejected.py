@@ -16,6 +16,8 @@ from app.twin.stories import Event, Webhooks
 from app.twin.wire import Request
 
 NAME_WITH_ACCENTS = "Zoë Łucja 李"
+# Their SDKs accept a signature in any position. Paddle's for Node reads only the last.
+_ANY_SIGNATURE = ("stripe", "clerk", "resend", "agentmail")
 # Twilio signs the public URL. By form: its scheme, and the host that the app sees instead of its own.
 _PROXIES = {"ends TLS": ("https", None), "rewrites the host": ("http", "backend.internal")}
 
@@ -32,6 +34,9 @@ def probes(lab: Lab) -> Iterator[Probe]:
                 continue  # Accepting these would say nothing, and a diff that adds a verifier would be held to it.
             title = "A genuine event is signed with two secrets, as during a rotation"
             yield Probe(f"{scene.key}: rotation", title, partial(_rotation, lab, scene), True, "rotation")
+            if provider in _ANY_SIGNATURE:
+                run = partial(_rotation, lab, scene, own_first=True)
+                yield Probe(f"{scene.key}: rotation, own first", f"{title}, its own first", run, True, "rotation")
             for form in _PROXIES if provider == "twilio" else ():
                 title = f"A genuine event comes through a proxy that {form}"
                 yield Probe(f"{scene.key}: {form}", title, partial(_proxied, lab, scene, form), True)
@@ -91,14 +96,13 @@ def _accents(lab: Lab, scene: Scene) -> Outcome | None:
     return _judge(trial, steps, "with accents in it")
 
 
-def _rotation(lab: Lab, scene: Scene) -> Outcome:
+def _rotation(lab: Lab, scene: Scene, *, own_first: bool = False) -> Outcome:
     trial = Trial(lab, scene.journey).begin(scene)
-    # The app's own secret comes last: Paddle's Node SDK reads no other.
     secrets = [lab.story(scene.provider, Webhooks).other_secret(), lab.world.twin(scene.provider).webhook_secret]
     steps = [
         trial.send(
             f"Deliver {event.type} with two signatures",
-            partial(trial.signed, scene.provider, event, secrets=secrets),
+            partial(trial.signed, scene.provider, event, secrets=secrets[:: -1 if own_first else 1]),
             event,
             True,
         )

@@ -34,6 +34,10 @@ def wrong_key(trial: Trial, provider: str, event: Event) -> Request:
     return trial.signed(provider, event, secrets=[trial.lab.story(provider, Webhooks).other_secret()])
 
 
+def _two_wrong_keys(trial: Trial, provider: str, event: Event) -> Request:
+    return trial.signed(provider, event, secrets=[trial.lab.story(provider, Webhooks).other_secret()] * 2)
+
+
 def _tampered(trial: Trial, provider: str, event: Event) -> Request:
     """The headers of a genuine delivery, on another body."""
     other = event.payload | {"Note": "original"} if isinstance(event.payload, dict) else []
@@ -49,6 +53,7 @@ _FORGERIES: dict[str, Forge] = {
     "signed with the wrong key": wrong_key,
     "with an empty signature": _blank,
     "with another body's signature": _tampered,
+    "with two wrong signatures": _two_wrong_keys,
     _STALE: _stale,
 }
 
