@@ -18,6 +18,7 @@ async def webhook(request: Request, tasks: BackgroundTasks):
     "$next": """export async function POST(req: Request) {
   const event = stripe.webhooks.constructEvent(await req.text(), req.headers.get("stripe-signature")!, secret);""",
 }
+CURES = yaml.safe_load(Path(__file__).with_name("cures.yaml").read_text("utf-8"))
 IDIOMS = [
     idiom for file in sorted(Path(__file__).parent.glob("*.yaml")) for idiom in yaml.safe_load(file.read_text("utf-8"))
 ]

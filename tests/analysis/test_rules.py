@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from app.analysis import rewrites
 from app.analysis.rules.suspicion import LIKELY, RULES, SURE
 from app.guide.catalogue import class_texts
-from tests.analysis.support import IDIOMS, inspected
+from tests.analysis.support import CURES, IDIOMS, inspected
 
 SEATS = """$express
   if (event.type === 'customer.subscription.updated') {
@@ -167,3 +167,68 @@ def test_no_rule_trips_on_code_with_lines_missing(tmp_path_factory, idiom, dropp
         for name, text in idiom["files"].items()
     }
     assert inspected(tmp_path_factory.mktemp("app"), files).failed_rules == []
+
+
+@pytest.mark.parametrize("idiom", CURES, ids=lambda idiom: idiom["name"])
+def test_a_rule_is_silent_once_its_rewrite_is_applied(tmp_path, idiom):
+    def reported(inspection):
+        return [each for each in inspection.suspicions if each.rule == idiom["rule"] and each.weight >= LIKELY]
+
+    before = inspected(tmp_path, idiom["files"])
+    assert reported(before)
+
+    git_apply(tmp_path, diffs_for(before, idiom["rule"])[0])
+
+    assert reported(inspected(tmp_path, {})) == []
+
+
+CORRECT = {
+    "one named error is forgiven": """async function refund(id) {
+  await stripe.refunds.create({ payment_intent: id }).catch((error) => {
+    const done = error.code === "charge_already_refunded";
+    if (!done) throw error;
+  });
+}""",
+    "a lost answer is tried again": """async function refund(id, idempotencyKey) {
+  for (let attempt = 1; attempt <= 3; attempt++) {
+    if (await stripe.refunds.create({ payment_intent: id }, { idempotencyKey }).catch(() => null)) return;
+  }
+  throw new Error("no refund");
+}""",
+    "svix throws, so it has no verdict": """app.post("/webhooks/clerk", (req, res) => {
+  verifier.verify(req.body, req.headers);
+  res.end();
+});""",
+    "a helper decodes for a check by hand": """const parse = (part) => JSON.parse(Buffer.from(part, "base64url"));
+function session(jwt) {
+  const [head, body, signature] = jwt.split(".");
+  if (parse(head).alg === "none") throw new Error("unsigned");
+  if (!verify("sha256", `${head}.${body}`, key, signature)) throw new Error("forged");
+  return parse(body).exp > now() ? parse(body) : null;
+}""",
+    "a status is compared in lower case": """$express
+  if (event.data.object.payment_status.toLowerCase() === "paid") orders[event.id] = true;
+  res.end();
+});""",
+}
+
+
+@pytest.mark.parametrize("text", CORRECT.values(), ids=CORRECT)
+def test_no_rule_is_sure_of_correct_code(tmp_path, text):
+    assert [each.rule for each in inspected(tmp_path, {"app.js": text}).suspicions if each.weight == SURE] == []
+
+
+def test_a_handler_for_a_refund_reads_dictionaries_where_its_siblings_do(tmp_path):
+    text = """stripe.api_key = KEY
+def paid(session):
+    Order.objects.filter(pk=session["metadata"].get("order")).update(status="paid")
+HANDLERS = {"checkout.session.completed": paid}
+$flask
+    HANDLERS[event.type](event.data.object.to_dict())
+    return ""
+"""
+    inspection = inspected(tmp_path, {"app.py": text})
+    (diff,) = diffs_for(inspection, "bad_news_unhandled", "refund")
+    assert 'if charge["refunded"]:' in diff
+    assert "session = found.to_dict()" in diff
+    assert [each.line for each in inspection.suspicions if each.topic == "refund"] == [4]

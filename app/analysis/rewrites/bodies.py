@@ -1,6 +1,6 @@
 """Gives a verifier what the provider signed: the raw bytes, and the public URL."""
 
-from app.analysis.rewrites import idioms
+from app.analysis.rewrites import frameworks
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.rules.signatures import RAW_BODY
@@ -11,9 +11,9 @@ from app.analysis.syntax.node import Node, first
 
 def raw_body(patch: Patch, hook: Hook) -> str:
     """An expression for the bytes that came, in the handler. It arranges for them to be kept where they are not."""
-    handler, framework = hook.handler, idioms.web(hook.handler)
+    handler, framework = hook.handler, frameworks.web(hook.handler)
     if handler.python or "rawBody" in framework.body:
-        return idioms.from_the_request(patch, handler, framework.body)
+        return frameworks.from_the_request(patch, handler, framework.body)
     if framework.body.endswith(".text()"):
         return _text_once(patch, handler, framework.body)
     request = handler.parameters[0].variable
@@ -148,5 +148,5 @@ def switch_the_parser_off(patch: Patch, body: Node) -> None:
     """Switch Next.js's body parser off for this route, and verify the bytes that came."""
     patch.require(body.module, "node:stream/consumers", "buffer")
     patch.define(body, "export const config = { api: { bodyParser: false } };")
-    idioms.make_async(patch, body.function)
+    frameworks.make_async(patch, body.function)
     patch.replace(body, f"await buffer({body.function.parameters[0].variable})")

@@ -2,7 +2,7 @@
 
 import re
 
-from app.analysis.rewrites import gates, idioms, sql
+from app.analysis.rewrites import envelopes, frameworks, gates, idioms, sql
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import add_to_schema, columns_of, extended, like
@@ -19,7 +19,7 @@ _CONSTANT = r"(?i)\b(\w+)\s*=\s*('[\w ]+'|1\b|true|now\(\)|current_timestamp|dat
 @rewrite("stable_key", "unstable_event_key")
 def stable_key(patch: Patch, key: Node, hook: Hook) -> None:
     """Recognise a repeat by the event's own id, which is the same on every delivery."""
-    patch.replace(key, idioms.carry(patch, hook, key.function, "id"))
+    patch.replace(key, envelopes.carry(patch, hook, key.function, "id"))
 
 
 @rewrite("stable_key", "short_memory")
@@ -152,14 +152,14 @@ def conditional_client_update(patch: Patch, place: Node, hook: Hook) -> None:
         checked = at(chain.onward, 1)
         patch.after(
             checked if checked.kind == "if" else chain,
-            idioms.when(write, "!claimed?.length", idioms.leave(patch, write)),
+            idioms.when(write, "!claimed?.length", frameworks.leave(patch, write)),
         )
     else:
         need(write.discarded and patch.program.option(write, "where"))
         patch.prefix(write.statement, "const claimed = ")
         patch.suffix(write.target, "Many")
         patch.add_item(patch.program.option(write, "where").right, f"{pair.key}: {{ not: {pair.right.text} }}")
-        patch.after(write, idioms.when(write, "!claimed.count", idioms.leave(patch, write)))
+        patch.after(write, idioms.when(write, "!claimed.count", frameworks.leave(patch, write)))
 
 
 @rewrite("status_guard", "unguarded_effect")

@@ -1,10 +1,11 @@
 """Lets the provider see a failure, so that its retry finishes the work."""
 
-from app.analysis.rewrites import gates, idioms, slices
+from app.analysis.rewrites import frameworks, gates, idioms, slices
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.opposites import reversal
 from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.rules.delivery import error_test
+from app.analysis.rules.requests import provider_calls
 from app.analysis.syntax import effects
 from app.analysis.syntax.hooks import Hook
 from app.analysis.syntax.node import Node, at, first
@@ -39,11 +40,11 @@ def report_failure(patch: Patch, catch: Node, hook: Hook | None = None) -> None:
     if catch.kind == "call":
         patch.splice(catch.module, catch.receiver.end, catch.end, "")
         if effects.outcome_of(catch).parent.raw == "expression_statement":
-            idioms.await_throughout(patch, catch.function)
+            frameworks.await_throughout(patch, catch.function)
             patch.prefix(catch, "await ")
         return
     function, last = catch.function, at(catch.body.children, -1)
-    if idioms.is_handler(patch, function):
+    if frameworks.is_handler(patch, function):
         declined = catch.says(r"CardError|declin")
         status, text = (
             (402, "The card was declined")
@@ -52,7 +53,7 @@ def report_failure(patch: Patch, catch: Node, hook: Hook | None = None) -> None:
             if hook
             else (502, "The provider refused the request")
         )
-        ending = idioms.refuse(patch, function, status, text)
+        ending = frameworks.refuse(patch, function, status, text)
     elif catch.python:
         ending = "raise"
     else:
@@ -99,14 +100,14 @@ def answer_afterwards(patch: Patch, place: Node, hook: Hook, how: str) -> None:
 
 
 def _wait_for(patch: Patch, call: Node, statement: Node) -> None:
-    idioms.await_throughout(patch, statement.function)
+    frameworks.await_throughout(patch, statement.function)
     if statement.kind == "if":
         patch.replace(statement.body, f"await {source_of(call)};")
         return
-    if call.python or not idioms.is_handler(patch, statement.function):
+    if call.python or not frameworks.is_handler(patch, statement.function):
         patch.replace(statement, f"await {source_of(call)};")
         return
-    refusal = idioms.refuse(patch, statement.function, 500, "Could not process the event")
+    refusal = frameworks.refuse(patch, statement.function, 500, "Could not process the event")
     patch.replace(
         statement, f"try {{\n\tawait {source_of(call)};\n}} catch (err) {{\n\tconsole.error(err);\n\t{refusal}\n}}"
     )
@@ -175,7 +176,17 @@ def _saves(statement: Node) -> bool:
 
 def _after_the_record(patch: Patch, statement: Node) -> Node:
     later = (each for each in statement.onward[1:] if not _saves(each))
-    return need(first(each for each in later if effects.does_work(patch.program, each)))
+    return need(first(each for each in later if effects.does_work(patch.program, each) or _asks(patch, each)))
+
+
+def _asks(patch: Patch, statement: Node) -> bool:
+    """It reads from a provider, which can fail as a write can."""
+    parts = [statement, *(each for each in patch.program.reach(statement) if each.kind == "function")]
+    return any(
+        call.is_call(r"\.(retrieve|list_?line_?items)(_async)?$") or call in provider_calls(patch.app)
+        for part in parts
+        for call in part.all("call")
+    )
 
 
 @rewrite("record_afterwards", "recorded_before_the_work")
@@ -233,9 +244,9 @@ def throw_the_error(patch: Patch, call: Node) -> None:
         else named or ("failure" if call.function.says(r"\berror\b\s*[,}]") else "error")
     )
     entry = "error" if error == "error" else f"error: {error}"
-    direct = idioms.is_handler(patch, call.function) and not effects.attempt_around(call)
+    direct = frameworks.is_handler(patch, call.function) and not effects.attempt_around(call)
     ending = (
-        idioms.refuse(patch, call.function, 502, "The request could not be completed")
+        frameworks.refuse(patch, call.function, 502, "The request could not be completed")
         if direct
         else f"throw new Error({error}.message);"
     )
@@ -249,7 +260,7 @@ def throw_the_error(patch: Patch, call: Node) -> None:
         patch.replace(test.body, f"{{\n\t{test.body.text}\n\t{ending}\n}}")
         return
     if not bound:
-        idioms.make_async(patch, call.function)
+        frameworks.make_async(patch, call.function)
         patch.prefix(call.statement, f"const {{ {entry} }} = " + "await " * (call.wrapped.kind != "await"))
     elif bound.raw == "object_pattern" and not named:
         patch.add_item(bound, entry)

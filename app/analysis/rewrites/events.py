@@ -1,6 +1,6 @@
 """Gives an app a record of the events that it has handled, in the store that it already has."""
 
-from app.analysis.rewrites import gates, idioms, sql, transactions
+from app.analysis.rewrites import envelopes, gates, idioms, sql, transactions
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.claims import REPEATS, earlier_work, sql_writes
 from app.analysis.rewrites.gates import event_key, work_from
@@ -120,7 +120,7 @@ def send_once(patch: Patch, place: Node, hook: Hook) -> None:
     work = repeatable(hook)
     need(work and all(_is_an_email(patch, each) and not each.says("idempotency") for each in work))
     for number, send in enumerate(work):
-        key = idioms.carry(patch, hook, send.function, "id") + (f' + "/{number}"' if number else "")
+        key = envelopes.carry(patch, hook, send.function, "id") + (f' + "/{number}"' if number else "")
         if send.is_call(effects.HTTP_CALL):
             idioms.add_header(patch, send, f'"Idempotency-Key": {key}')
         else:

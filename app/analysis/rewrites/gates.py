@@ -1,6 +1,6 @@
 """Where a check for a repeat belongs so that it covers all of an event's work, and how a repeat leaves."""
 
-from app.analysis.rewrites import idioms
+from app.analysis.rewrites import envelopes, frameworks, idioms
 from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.rewrites.sharing import bound_by
 from app.analysis.rules.delivery import markers, repeatable
@@ -59,17 +59,17 @@ def _outwards(patch: Patch, hook: Hook, place: Node) -> list[Node]:
 
 def event_key(patch: Patch, hook: Hook, start: Node) -> str:
     """Once a Checkout Session is known to be paid, its id also covers its second event and the return page."""
-    session = idioms.stripe_object(patch, start)
+    session = envelopes.stripe_object(patch, start)
     undecided = any(part.says("payment_status") for each in start.onward for part in patch.program.reach(each))
     if session and not undecided and hook.provider != "twilio" and all("checkout." in kind for kind in hook.events):
         return read(session, "id")
     function = start.function
     in_a_table = function.parameters and not function.function and function is not hook.handler
-    if in_a_table and not patch.program.callers(function) and not idioms.event_field(hook, function, "id"):
+    if in_a_table and not patch.program.callers(function) and not envelopes.event_field(hook, function, "id"):
         # It is given the event's object, whose id names one payment.
         need(hook.provider in ("stripe", "paddle") and not function.parameters[0].says("sub"))
         return read(function.parameters[0].all("name")[0], "id")
-    return idioms.carry(patch, hook, function, "id")
+    return envelopes.carry(patch, hook, function, "id")
 
 
 def work_from(start: Node) -> list[Node]:
@@ -89,8 +89,8 @@ def escapes(statements: list[Node]) -> bool:
 def leave(patch: Patch, place: Node) -> str:
     """Ends the work here. Where the caller goes on to more of it, the caller is told and stops too."""
     function, hook = place.function, patch.app.hook_at(place)
-    if hook is None or idioms.is_handler(patch, function) or any(r.children for r in own_returns(function)):
-        return idioms.leave(patch, place)
+    if hook is None or frameworks.is_handler(patch, function) or any(r.children for r in own_returns(function)):
+        return frameworks.leave(patch, place)
     followed = [
         call
         for call in _call_sites(patch, function)
@@ -101,13 +101,13 @@ def leave(patch: Patch, place: Node) -> str:
         )
     ]
     if not followed or function.body.kind != "block":
-        return idioms.leave(patch, place)
+        return frameworks.leave(patch, place)
     yes, no = ("True", "False") if place.python else ("true", "false")
     for call in followed:
         need(call.wrapped.parent is call.statement)
         name = idioms.spelled(call, "is_new")
         patch.prefix(call.statement, f"{name} = " if call.python else f"const {name} = ")
-        patch.after(call, idioms.when(call, idioms.negation(call, name), idioms.leave(patch, call)))
+        patch.after(call, idioms.when(call, idioms.negation(call, name), frameworks.leave(patch, call)))
     for each in own_returns(function):
         patch.replace(each, f"return {no};")
     if returned := function.field("return_type"):

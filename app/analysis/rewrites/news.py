@@ -2,7 +2,7 @@
 
 import re
 
-from app.analysis.rewrites import idioms, slices, stripe
+from app.analysis.rewrites import envelopes, frameworks, idioms, slices, stripe
 from app.analysis.rewrites.audiences import suppression
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.opposites import reversal
@@ -44,7 +44,7 @@ def _add_branch(patch: Patch, place: Node, hook: Hook, kind: str, code: str) -> 
 
 def _recipient(patch: Patch, hook: Hook, start: Node) -> str:
     path = ("to",) if hook.provider == "resend" else ()
-    return idioms.subject_of(hook, start, *need(path)) + "[0]"
+    return envelopes.subject_of(hook, start, *need(path)) + "[0]"
 
 
 def _helper_call(patch: Patch, start: Node, names: str, known: dict[str, str]) -> str:
@@ -65,7 +65,7 @@ def _helper_call(patch: Patch, start: Node, names: str, known: dict[str, str]) -
         if given and all(given) and effects.does_work(patch.program, function):
             share(patch, function.name, function.module, start.module)
             if function.is_async:
-                idioms.make_async(patch, start.function)
+                frameworks.make_async(patch, start.function)
             return f"{'await ' * function.is_async}{function.name}({', '.join(given)});"
     raise DoesNotFit
 
@@ -76,7 +76,7 @@ def call_the_helper(patch: Patch, place: Node, hook: Hook, kind: str, topic: str
     start = _opening(place, hook, kind)
 
     def field(*keys: str) -> str:
-        return idioms.subject_of(hook, start, *keys) + " as string" * (bool(keys) and start.module.typed)
+        return envelopes.subject_of(hook, start, *keys) + " as string" * (bool(keys) and start.module.typed)
 
     known = {"event|evt": event_in(start.function).text, "data|obj|sub|subscription|charge|dispute|invoice": field()}
     if kind.startswith(_MAIL):
@@ -143,7 +143,7 @@ def _through_the_purchase(patch: Patch, hook: Hook, start: Node, kind: str, sibl
     """The news is about a charge or a subscription, and `code` wants the object that was paid."""
     cast = " as string" * start.module.typed
     by = "payment_intent" if kind.startswith("charge") else "subscription"
-    identity = idioms.subject_of(hook, start, by if by == "payment_intent" else "id") + cast
+    identity = envelopes.subject_of(hook, start, by if by == "payment_intent" else "id") + cast
     source, name = r"\w+(?:\.data|\[.data.\])(?:\.object|\[.object.\])", "purchase"
     as_a_dict = ".to_dict()" * (start.python and hook.says(r"event\w* = .*json\b"))
     if not as_a_dict and (alias := re.match(rf"(?:const )?(\w+) = {source}(?: as [\w.]+)?;?\n", code)):
@@ -154,7 +154,9 @@ def _through_the_purchase(patch: Patch, hook: Hook, start: Node, kind: str, sibl
 
 def _if_in_full(hook: Hook, start: Node, kind: str, code: str) -> str:
     """A partial refund sends the same event."""
-    return idioms.when(start, idioms.subject_of(hook, start, "refunded"), code) if kind == "charge.refunded" else code
+    return (
+        idioms.when(start, envelopes.subject_of(hook, start, "refunded"), code) if kind == "charge.refunded" else code
+    )
 
 
 @rewrite("handle_event", "bad_news_unhandled")
@@ -172,9 +174,13 @@ def take_back_in_the_table(patch: Patch, place: Node, hook: Hook, kind: str, sib
     need(not re.search(rf"\b{paid}\W+data\W+object", code))
     by = "payment_intent" if kind.startswith("charge") else "subscription"
     news = kind.split(".")[-2]
-    identity = f"{news}.{by if by == 'payment_intent' else 'id'}"
+    plain = handler.python and hook.says(r"\.to_dict\(\)|event\w* = .*json\b")
+    field = f'{news}["%s"]' if plain else f"{news}.%s"
+    if plain and not re.search(rf"\b{paid}\.to_dict", code) and re.search(rf"\b{paid}\b[^ ,]*\.get\(", code):
+        code, paid = f"{paid} = found.to_dict()\n{code}", "found"
+    identity = field % (by if by == "payment_intent" else "id")
     code = _for_the_purchase(patch, handler.body.child(0), paid, sibling, identity, by, code)
-    code = idioms.when(handler, f"{news}.refunded", code) if kind == "charge.refunded" else code
+    code = idioms.when(handler, field % "refunded", code) if kind == "charge.refunded" else code
     name, body = idioms.spelled(handler, f"on_{news}_{kind.rpartition('.')[2]}"), code.replace("\n", "\n\t")
     listed = news + ": any" * handler.module.typed
     text = f"def {name}({news}):\n\t{body}" if handler.python else f"async function {name}({listed}) {{\n\t{body}\n}}"
@@ -232,7 +238,7 @@ def hear_stop_too(patch: Patch, keyword: Node) -> None:
 def stop_texting(patch: Patch, place: Node, hook: Hook) -> None:
     """On STOP, take the number out of the app's mailings in the way that the app already has."""
     start = need(hook.work)
-    body, sender = (idioms.form_field(hook, hook.handler, name) for name in ("Body", "From"))
+    body, sender = (envelopes.form_field(hook, hook.handler, name) for name in ("Body", "From"))
     try:
         code = _helper_call(patch, start, TAKES_AWAY["opt-out"], {r"\w*(phone|number)\w*|from_?|sender": sender})
     except DoesNotFit:

@@ -2,7 +2,7 @@
 
 import re
 
-from app.analysis.rewrites import idioms, stripe, times
+from app.analysis.rewrites import envelopes, frameworks, idioms, stripe, times
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import extended, like
@@ -17,7 +17,7 @@ _PROGRESS = '["accepted", "queued", "sending", "sent", "undelivered", "failed", 
 @rewrite("skip_stale", "ordered_by_arrival")
 def order_by_event_time(patch: Patch, now: Node, hook: Hook) -> None:
     """Order events by when they happened."""
-    time = idioms.carry(patch, hook, now.function, "time")
+    time = envelopes.carry(patch, hook, now.function, "time")
     need(not now.python or now.says(r"time\.time"))
     patch.replace(now, time if hook.provider == "stripe" else f"Date.parse({time})" if now.says(r"Date\.now") else time)
 
@@ -40,7 +40,7 @@ def compare_the_stored_time(patch: Patch, write: Node) -> None:
     start = first(
         each for each in stamp.statement.parent.children if each.child(0).left.receiver.text == stamp.left.receiver.text
     )
-    patch.before(start, idioms.when(write, older, idioms.leave(patch, write)))
+    patch.before(start, idioms.when(write, older, frameworks.leave(patch, write)))
 
 
 @rewrite("skip_stale", "last_arrival_wins")
@@ -57,7 +57,7 @@ def compare_in_the_upsert(patch: Patch, write: Node) -> None:
     stamp = need(first(each for each in fields.all("pair") if patch.program.flows(each.right, EVENT_TIME)))
     keys = ", ".join(each.text for each in write.args if each.key != "defaults")
     newer = f"{write.receiver.text}.filter({keys}, {stamp.key}__gt={stamp.right.text}).exists()"
-    patch.before(write, idioms.when(write, newer, idioms.leave(patch, write)))
+    patch.before(write, idioms.when(write, newer, frameworks.leave(patch, write)))
 
 
 @rewrite("refetch", "last_arrival_wins")
@@ -115,11 +115,11 @@ def keep_the_time_on_the_record(patch: Patch, write: Node, hook: Hook) -> None:
     """Keep the time of the newest event on the record, and skip older ones."""
     need(write.kind == "assign" and hook.provider != "twilio" and write.left.key)
     need(write.left.kind == "subscript" or not write.python)
-    record, time = write.left.receiver.text, idioms.carry(patch, hook, write.function, "time")
+    record, time = write.left.receiver.text, envelopes.carry(patch, hook, write.function, "time")
     field = f'{record}["last_event_at"]' if write.python else f"{record}.lastEventAt"
     older = f'{time} < {record}.get("last_event_at", {time})' if write.python else f"{time} < {field}"
     patch.before(
-        _start_of_changes(write), idioms.when(write, older, idioms.leave(patch, write)) + f"\n{field} = {time};"
+        _start_of_changes(write), idioms.when(write, older, frameworks.leave(patch, write)) + f"\n{field} = {time};"
     )
 
 
@@ -157,7 +157,7 @@ def only_forwards(patch: Patch, write: Node, hook: Hook) -> None:
         if write.python
         else f"STATUS_ORDER.indexOf({new}) < STATUS_ORDER.indexOf({old})"
     )
-    patch.before(write, idioms.when(write, behind, idioms.leave(patch, write)))
+    patch.before(write, idioms.when(write, behind, frameworks.leave(patch, write)))
 
 
 @rewrite("refetch", "last_arrival_wins")

@@ -246,3 +246,10 @@ def _script_pager(patch: Patch, call: Node, provider: str) -> str:
         "\t\tif (!response.ok) throw new Error(`The provider answered ${response.status}`);\n"
         f"\t\tpage = await response.json();\n\t\tbody{items}.push(...page{items});\n\t}}\n}}"
     )
+
+
+@rewrite("auto_paginate", "full_page_taken_for_the_last")
+def compare_with_the_limit(patch: Patch, full: Node, size: Node) -> None:
+    """Stop only at a page that is shorter than was asked for."""
+    in_sight = size.function is full.function or (size.module is full.module and size.text.isupper())
+    patch.replace(full, size.text if in_sight else patch.program.value(size).text)

@@ -274,3 +274,7 @@ def _on_its_own_line(statement: Node) -> Node:
 def source_of(node: Node) -> str:
     """A node's text, ready to be placed at another depth."""
     return node.text.replace(f"\n{node.indent}", "\n")
+
+
+def spelled(node: Node, snake: str) -> str:
+    return snake if node.python else re.sub(r"_(\w)", lambda found: found[1].upper(), snake)

@@ -2,7 +2,7 @@
 
 import re
 
-from app.analysis.rewrites import idioms, stripe
+from app.analysis.rewrites import envelopes, frameworks, idioms, stripe
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import DoesNotFit, Patch, need
 from app.analysis.rewrites.sharing import root_of
@@ -45,7 +45,7 @@ def check_the_status(patch: Patch, charge: Node) -> None:
         patch.prefix(result.statement, "intent = " if result.python else "const intent = ")
     need(not result.bound or result.bound.kind == "name")
     status = read(result.bound, "status") if result.bound else "intent.status"
-    refusal = idioms.refuse(patch, result.function, 402, "The payment was not completed")
+    refusal = frameworks.refuse(patch, result.function, 402, "The payment was not completed")
     patch.after(result, idioms.when(result, _paid(charge, status, negated=True), refusal))
 
 
@@ -81,12 +81,27 @@ def wait_for_success(patch: Patch, named: Node, meant: str, shared: bool) -> Non
 
 
 @rewrite("check_status", "payment_status_only_present")
-def compare_payment_status(patch: Patch, status: Node) -> None:
+def compare_payment_status(patch: Patch, test: Node, status: Node = NOTHING) -> None:
     """Ask whether the session is paid, not whether it has a status."""
-    negated = status.parent.raw in ("not_operator", "unary_expression")
+    negated = test.parent.raw in ("not_operator", "unary_expression")
+    unpaid = negated != (test.kind == "binary" and test.operator == "not in")
     patch.replace(
-        status.parent if negated else status, idioms.equals(status, status.text, '"unpaid"', negated=not negated)
+        test.parent if negated else test, idioms.equals(test, (status or test).text, '"unpaid"', negated=not unpaid)
     )
+
+
+@rewrite("check_status", "verdict_misread")
+def heed_the_helper(patch: Patch, place: Node, how: str, flag: str = "") -> None:
+    """Go on only when the helper says that the card was charged."""
+    if how == "await":
+        frameworks.await_throughout(patch, place.function)
+        patch.prefix(place, "await ")
+    elif how == "field":
+        patch.replace(place, f"({place.text}){flag}" if place.kind == "await" else place.text + flag)
+    else:
+        patch.prefix(place.statement, "charged = " if place.python else "const charged = ")
+        refusal = frameworks.refuse(patch, place.function, 402, "The payment was not completed")
+        patch.after(place, idioms.when(place, idioms.negation(place, f"charged{flag}"), refusal))
 
 
 @rewrite("check_status", "completed_taken_for_paid")
@@ -103,13 +118,15 @@ def wait_for_the_money(patch: Patch, completed: Node, hook: Hook) -> None:
         if patch.program.value(call.target).kind == "function" and effects.does_work(patch.program, call)
     ]
     places = [*(each for each in calls if each in branch), *inside, *calls, *hook.writes]
-    place = need(first(each for each in places if idioms.stripe_object(patch, each) or event_in(each.function)))
-    if session := idioms.stripe_object(patch, place):
+    place = need(first(each for each in places if envelopes.stripe_object(patch, each) or event_in(each.function)))
+    if session := envelopes.stripe_object(patch, place):
         status = read(session, "payment_status")
     else:
         status = read(event_in(place.function), "data", "object", "payment_status")
     statement = place.up("with").statement if session.start < place.up("with").start else place
-    patch.before(statement, idioms.when(place, idioms.equals(place, status, '"unpaid"'), idioms.leave(patch, place)))
+    patch.before(
+        statement, idioms.when(place, idioms.equals(place, status, '"unpaid"'), frameworks.leave(patch, place))
+    )
 
 
 @rewrite("check_status", "session_status_taken_for_paid")
@@ -128,7 +145,9 @@ def read_payment_status(patch: Patch, test: Node) -> None:
 def check_on_return(patch: Patch, place: Node, handler: Node, write: Node = NOTHING) -> None:
     """Ask Stripe whether the session is paid before the return page fulfils it."""
     function = place.function
-    ending = idioms.refuse(patch, function, 402, "The payment has not arrived") if function is handler else "return;"
+    ending = (
+        frameworks.refuse(patch, function, 402, "The payment has not arrived") if function is handler else "return;"
+    )
     if place.is_call("retrieve") and place.bound.kind == "name":
         unpaid = idioms.equals(place, read(place.bound, "payment_status"), '"unpaid"')
         patch.after(place, idioms.when(place, unpaid, ending))

@@ -1,7 +1,8 @@
 """Makes calls to a provider safe to repeat, and honest about failing."""
 
-from app.analysis.rewrites import idioms
+from app.analysis.rewrites import frameworks, idioms
 from app.analysis.rewrites.candidate import rewrite
+from app.analysis.rewrites.delivery import report_failure
 from app.analysis.rewrites.patch import Patch, need, source_of
 from app.analysis.rules.requests import retried_by
 from app.analysis.syntax import effects
@@ -157,10 +158,10 @@ def fail_there(patch: Patch, test: Node, call: Node | None = None) -> None:
         )
         patch.before(
             test,
-            idioms.when(test, failed, idioms.refuse(patch, test.function, 502, "The provider refused the request")),
+            idioms.when(test, failed, frameworks.refuse(patch, test.function, 502, "The provider refused the request")),
         )
         return
-    ending = idioms.refuse(patch, test.function, 502, "The provider refused the request")
+    ending = frameworks.refuse(patch, test.function, 502, "The provider refused the request")
     last = test.body.child(-1) if test.body.kind == "block" else test.body
     if last.kind == "return" or last.raw == "break_statement":
         patch.replace(last, ending)
@@ -212,9 +213,9 @@ def check_the_answer(patch: Patch, place: Node, call: Node) -> None:
         return
     if call.python:
         check = f"{response}.raise_for_status()"
-    elif idioms.is_handler(patch, call.function) and not effects.attempt_around(call):
+    elif frameworks.is_handler(patch, call.function) and not effects.attempt_around(call):
         check = idioms.when(
-            call, f"!{response}.ok", idioms.refuse(patch, call.function, 502, "The provider refused the request")
+            call, f"!{response}.ok", frameworks.refuse(patch, call.function, 502, "The provider refused the request")
         )
     else:
         check = failure.replace("response", response)
@@ -258,6 +259,32 @@ def back_off(patch: Patch, place: Node, call: Node | None = None) -> None:
         patch.define(call, _SCRIPT_RETRY.format(signature=signature, attempt=attempt, wait=wait))
         patch.prefix(call, "withBackoff(() => ")
     patch.suffix(call, ")")
+
+
+@rewrite("backoff", "throttling_swallowed")
+def back_off_then_fail(patch: Patch, catch: Node, calls: list[Node]) -> None:
+    """Wait and try again when the provider answers 429, and fail if it goes on."""
+    for call in calls:
+        back_off(patch, call)
+    report_failure(patch, catch)
+
+
+@rewrite("report_failure", "too_much_forgiven")
+def forgive_less(patch: Patch, test: Node, call: Node) -> None:
+    """Fail on a refusal, unless it says that the work was done already."""
+    values = [patch.program.value(name) for name in test.condition.all("name")]
+    catch = first(each for each in test.ancestors() if each.kind in ("catch", "function"))
+    for value in (each for each in values if each.bound and each in catch):
+        if all(use in test.condition for use in effects.uses(value.bound)):
+            patch.remove(value)
+    error = first([catch.field("parameter"), *catch.all("as_pattern_target"), *catch.parameters]).variable
+    if error and call.is_call(r"refunds?\.create"):
+        held = f"({error} as {{ code?: string }})" if test.module.typed else error
+        code = f'getattr({error}, "code", None)' if test.python else f"{held}.code"
+        patch.replace(test.condition, idioms.equals(test, code, '"charge_already_refunded"'))
+    else:
+        need(not test.field("alternative"))
+        patch.remove(test)
 
 
 @rewrite("report_failure", "failures_settled")

@@ -3,7 +3,7 @@
 import re
 
 from app import providers
-from app.analysis.rewrites import idioms, stripe
+from app.analysis.rewrites import configuration, frameworks, idioms, stripe
 from app.analysis.rewrites.bodies import raw_body
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.patch import Patch, need, source_of
@@ -24,7 +24,8 @@ def verify_signature(patch: Patch, place: Node, hook: Hook, stand_in: Node) -> N
             patch.replace(stand_in.condition, condition)
             return
         patch.before(
-            _opening(handler), idioms.when(handler, condition, idioms.refuse(patch, handler, 403, "Invalid signature"))
+            _opening(handler),
+            idioms.when(handler, condition, frameworks.refuse(patch, handler, 403, "Invalid signature")),
         )
         return
     body = raw_body(patch, hook)
@@ -36,8 +37,8 @@ def verify_signature(patch: Patch, place: Node, hook: Hook, stand_in: Node) -> N
 
 def _check(patch: Patch, hook: Hook, body: str) -> str:
     handler = hook.handler
-    secret = idioms.environment(patch, handler, _SECRET, f"{hook.provider.upper()}_WEBHOOK_SECRET")
-    refusal = idioms.refuse(patch, handler, 400, "Invalid signature")
+    secret = configuration.environment(patch, handler, _SECRET, f"{hook.provider.upper()}_WEBHOOK_SECRET")
+    refusal = frameworks.refuse(patch, handler, 400, "Invalid signature")
     if hook.provider in ("stripe", "surge", *SVIX):
         check, error = (
             _stripe_check(patch, handler, body, secret)
@@ -48,7 +49,7 @@ def _check(patch: Patch, hook: Hook, body: str) -> str:
             return f"try:\n\t{check}\nexcept {error}:\n\t{refusal}"
         return f"try {{\n\t{check};\n}} catch {{\n\t{refusal}\n}}"
     need(hook.provider in ("paddle", "github", "descope"))
-    header = idioms.web(handler).header % providers.fingerprint(hook.provider).signature_headers[0]
+    header = frameworks.web(handler).header % providers.fingerprint(hook.provider).signature_headers[0]
     _define_is_signed(patch, handler, hook.provider, secret)
     signed = f"{idioms.spelled(handler, 'is_signed')}({body}, {header})"
     return idioms.when(handler, idioms.negation(handler, signed), refusal)
@@ -108,10 +109,10 @@ def _opening(handler: Node) -> Node:
 
 
 def _stripe_check(patch: Patch, handler: Node, body: str, secret: str) -> tuple[str, str]:
-    given = f"({body}, {idioms.web(handler).header % 'stripe-signature'}, {secret})"
+    given = f"({body}, {frameworks.web(handler).header % 'stripe-signature'}, {secret})"
     if handler.python:
         patch.require(handler.module, "stripe")
-        idioms.add_dependency(patch, handler, "stripe", "")
+        configuration.add_dependency(patch, handler, "stripe", "")
         return f"stripe.Webhook.construct_event{given}", "(ValueError, stripe.SignatureVerificationError)"
     named = any(name.text == "stripe" for name in handler.module.root.all("name"))
     client = stripe.client_at(patch, _opening(handler)) or ("stripe" if named else "Stripe")
@@ -120,7 +121,7 @@ def _stripe_check(patch: Patch, handler: Node, body: str, secret: str) -> tuple[
         patch.sub(as_a_type, "type ", "")
     elif client == "Stripe" and not handler.module.root.says(r"(?-i:\bStripe\b)(?![-'\"/])"):
         patch.require(handler.module, "stripe", "Stripe")
-        idioms.add_dependency(patch, handler, "stripe", ">=18")
+        configuration.add_dependency(patch, handler, "stripe", ">=18")
     if handler.module.root.says(r"\bDeno\."):
         return f"await {client}.webhooks.constructEventAsync{given}", ""
     return f"{client}.webhooks.constructEvent{given}", ""
@@ -129,35 +130,35 @@ def _stripe_check(patch: Patch, handler: Node, body: str, secret: str) -> tuple[
 def _svix_check(patch: Patch, handler: Node, body: str, secret: str, prefix: str) -> tuple[str, str]:
     if handler.python:
         patch.require(handler.module, "svix.webhooks", "Webhook, WebhookVerificationError")
-        idioms.add_dependency(patch, handler, "svix", "")
+        configuration.add_dependency(patch, handler, "svix", "")
         return f"Webhook({secret}).verify({body}, dict(request.headers))", "(ValueError, WebhookVerificationError)"
     patch.require(handler.module, "npm:svix@1" if handler.module.root.says(r"\bDeno\.") else "svix", "Webhook")
-    idioms.add_dependency(patch, handler, "svix", "^1.60.0")
+    configuration.add_dependency(patch, handler, "svix", "^1.60.0")
     headers = "".join(
-        f'\n\t\t"{prefix}-{name}": {idioms.web(handler).header % f"{prefix}-{name}"},'
+        f'\n\t\t"{prefix}-{name}": {frameworks.web(handler).header % f"{prefix}-{name}"},'
         for name in ("id", "timestamp", "signature")
     )
     return f"new Webhook({secret}).verify({body}, {{{headers}\n\t}})", ""
 
 
 def _twilio_refuses(patch: Patch, function: Node) -> str:
-    token = idioms.environment(patch, function, "auth_?token", "TWILIO_AUTH_TOKEN")
-    framework = idioms.web(function)
+    token = configuration.environment(patch, function, "auth_?token", "TWILIO_AUTH_TOKEN")
+    framework = frameworks.web(function)
     signature = framework.header % "x-twilio-signature"
     if function.python:
         patch.require(function.module, "twilio.request_validator", "RequestValidator")
-        idioms.add_dependency(patch, function, "twilio", "")
+        configuration.add_dependency(patch, function, "twilio", "")
         url, form = {
             "request.body": ("request.build_absolute_uri()", "request.POST"),
             "request.get_data()": ("request.url", "request.form"),
         }.get(framework.body, ("str(request.url)", "await request.form()"))
         asks = f"not RequestValidator({token}).validate(\n\t{url}, {form}, {signature}\n)"
-        return idioms.from_the_request(patch, function, asks)
+        return frameworks.from_the_request(patch, function, asks)
     need(framework.body.endswith(".body"))
     imported = function.module.root.says(r"import twilio\b|twilio = require\(.twilio.\)(?!\()")
     if not imported:
         patch.require(function.module, "twilio/lib/webhooks/webhooks.js", "validateRequest")
-        idioms.add_dependency(patch, function, "twilio", "^5.0.0")
+        configuration.add_dependency(patch, function, "twilio", "^5.0.0")
     request = function.parameters[0].variable
     url = f"`https://${{{request}.headers.host}}${{{request}.originalUrl}}`"
     return f'!{"twilio." * imported}validateRequest({token}, {signature} ?? "", {url}, {framework.body})'
@@ -224,8 +225,8 @@ def always_verify(patch: Patch, test: Node, check: Node) -> None:
 @rewrite("verify_signature", "failed_verification_ignored")
 def refuse_on_failure(patch: Patch, place: Node) -> None:
     """Refuse a request whose signature is wrong."""
-    if idioms.answers(patch, place.function) or place.kind == "if":
-        ending = idioms.refuse(patch, place.function, 400, "Invalid signature")
+    if frameworks.answers(patch, place.function) or place.kind == "if":
+        ending = frameworks.refuse(patch, place.function, 400, "Invalid signature")
     else:
         ending = "raise" if place.python else f"throw {need(place.field('parameter')).text};"
     if place.body.kind != "block":
@@ -251,10 +252,10 @@ def refuse_on_failure(patch: Patch, place: Node) -> None:
 def heed_the_verdict(patch: Patch, check: Node, promise: bool) -> None:
     """Wait for the signature check, and act on its answer."""
     if promise:
-        idioms.make_async(patch, check.function)
+        frameworks.make_async(patch, check.function)
         patch.prefix(check, "await ")
         return
-    refusal = idioms.refuse(patch, check.function, 403, "Invalid signature")
+    refusal = frameworks.refuse(patch, check.function, 403, "Invalid signature")
     if check.bound:
         patch.after(check, idioms.when(check, idioms.negation(check, check.bound.text), refusal))
     else:
@@ -277,11 +278,11 @@ def refuse_stale(patch: Patch, check: Node) -> None:
         if check.python
         else f"Math.abs(Date.now() / 1000 - Number({stamp.text})) > 300"
     )
-    answers = not idioms.is_handler(patch, check.function) and not check.function.all("throw")
+    answers = not frameworks.is_handler(patch, check.function) and not check.function.all("throw")
     ending = (
         ("return False" if check.python else "return false;")
         if answers
-        else idioms.refuse(patch, check.function, 400, "Stale signature")
+        else frameworks.refuse(patch, check.function, 400, "Stale signature")
     )
     patch.before(check, idioms.when(check, old, ending))
 
@@ -289,7 +290,7 @@ def refuse_stale(patch: Patch, check: Node) -> None:
 @rewrite("signing_secret", "wrong_secret")
 def signing_secret(patch: Patch, secret: Node, hook: Hook) -> None:
     """Verify with the endpoint's signing secret."""
-    patch.replace(secret, idioms.environment(patch, secret, _SECRET, f"{hook.provider.upper()}_WEBHOOK_SECRET"))
+    patch.replace(secret, configuration.environment(patch, secret, _SECRET, f"{hook.provider.upper()}_WEBHOOK_SECRET"))
 
 
 @rewrite("verify_signature", "synchronous_verifier")

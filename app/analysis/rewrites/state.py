@@ -135,6 +135,15 @@ def lower_too(patch: Patch, test: Node) -> None:
     patch.replace(test, idioms.equals(test, test.left.text, test.right.text, negated=not skips))
 
 
+@rewrite("set_not_add", "only_ever_granted")
+def follow_the_plan(patch: Patch, write: Node, test: Node, wanted: Node) -> None:
+    """Set the feature from the current plan, off as well as on."""
+    value = source_of(wanted)
+    if test and not (wanted.kind == "binary" and wanted.operator in ("==", "===", "!=", "!==", "in")):
+        value = f"{'bool' if write.python else 'Boolean'}({value})"
+    patch.replace(test or write.statement, f"{write.left.text} = {value};")
+
+
 @rewrite("set_not_add", "quantity_from_metadata")
 def quantity_from_the_items(patch: Patch, field: Node, hook: Hook) -> None:
     """Take the quantity from the subscription's item, which follows every change."""

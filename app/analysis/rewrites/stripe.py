@@ -1,6 +1,6 @@
 """Calls Stripe through the client that the app already has."""
 
-from app.analysis.rewrites import idioms
+from app.analysis.rewrites import frameworks, idioms
 from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.sharing import declaration_of, is_visible, root_of, share
 from app.analysis.syntax.node import Node, first
@@ -30,7 +30,7 @@ def ask(patch: Patch, place: Node, resource: str, identity: str, by: str = "") -
         not place.python and place.module.root.says(r"(?-i:\bstripe\.webhooks)")
     )
     if not place.python:
-        idioms.await_throughout(patch, place.function)
+        frameworks.await_throughout(patch, place.function)
         asked = f"list({{ {by}: {identity} }})" if by else f"retrieve({identity})"
         return f"await {need(client)}.{idioms.spelled(place, resource)}.{asked}"
     if client:

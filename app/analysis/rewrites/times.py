@@ -1,6 +1,6 @@
 """Keeps the time of each object's newest event in the app's own store, and skips older events."""
 
-from app.analysis.rewrites import idioms, sql, tables, transactions
+from app.analysis.rewrites import envelopes, frameworks, idioms, sql, tables, transactions
 from app.analysis.rewrites.models import SESSION_USE, supabase_uses
 from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import add_to_schema
@@ -29,13 +29,13 @@ def _subject_and_time(patch: Patch, hook: Hook, start: Node) -> tuple[str, str]:
         identity = read(need(payload), kind, "id")
         return f"{'str' if start.python else 'String'}({identity})", read(payload, kind, "updated_at")
     key = "email_id" if hook.provider == "resend" else "id"
-    if not event_in(start.function).says("event|evt") and (held := idioms.stripe_object(patch, start)):
+    if not event_in(start.function).says("event|evt") and (held := envelopes.stripe_object(patch, start)):
         identity = read(held, key)
     elif start.module.typed:
-        identity = f"({idioms.subject_of(hook, start)} as {{ {key}: string }}).{key}"
+        identity = f"({envelopes.subject_of(hook, start)} as {{ {key}: string }}).{key}"
     else:
-        identity = idioms.subject_of(hook, start, key)
-    return identity, idioms.carry(patch, hook, start.function, "time")
+        identity = envelopes.subject_of(hook, start, key)
+    return identity, envelopes.carry(patch, hook, start.function, "time")
 
 
 def _table(hook: Hook) -> str:
@@ -70,7 +70,7 @@ def in_django(patch: Patch, write: Node, hook: Hook) -> None:
     tables.add_to_django(patch, start.module, "EventTime", "newest")
     subject, time = _subject_and_time(patch, hook, start)
     stale = idioms.when(
-        start, f"EventTime.objects.filter(id={subject}, newest__gt={time}).exists()", idioms.leave(patch, start)
+        start, f"EventTime.objects.filter(id={subject}, newest__gt={time}).exists()", frameworks.leave(patch, start)
     )
     patch.before(start, f'{stale}\nEventTime.objects.update_or_create(id={subject}, defaults={{"newest": {time}}})')
 
@@ -81,7 +81,7 @@ def in_sqlalchemy(patch: Patch, write: Node, hook: Hook) -> None:
     tables.add_to_sqlalchemy(patch, start.module, "EventTime", "newest")
     subject, time = _subject_and_time(patch, hook, start)
     session, wait = (use or uses[0]).receiver.text, "await " * hook.says(r"await \S+\.(commit|execute|get)\(")
-    stale = idioms.when(start, f"latest and latest.newest > str({time})", idioms.leave(patch, start))
+    stale = idioms.when(start, f"latest and latest.newest > str({time})", frameworks.leave(patch, start))
     record = f"{wait}{session}.merge(EventTime(id={subject}, newest=str({time})))"
     code = f"latest = {wait}{session}.get(EventTime, {subject})\n{stale}\n{record}"
     if not use:
@@ -99,7 +99,7 @@ def in_supabase(patch: Patch, write: Node, hook: Hook) -> None:
     patch.before(
         start,
         f'const {{ data: newer }} = {table}.select("id").eq("id", {subject}).gt("newest", {time}).throwOnError();\n'
-        f"{idioms.when(start, 'newer?.length', idioms.leave(patch, start))}\n"
+        f"{idioms.when(start, 'newer?.length', frameworks.leave(patch, start))}\n"
         f"{table}.upsert({{ id: {subject}, newest: {time} }}).throwOnError();",
     )
 
@@ -118,7 +118,7 @@ def in_redis(patch: Patch, write: Node, hook: Hook) -> None:
     else:
         name, text = f"`event-time:${{{subject}}}`", f"String({time})"
         older = f'{text} < (({client}.get({name})) ?? "")'
-    patch.before(start, f"{idioms.when(start, older, idioms.leave(patch, start))}\n{client}.set({name}, {text});")
+    patch.before(start, f"{idioms.when(start, older, frameworks.leave(patch, start))}\n{client}.set({name}, {text});")
 
 
 def in_memory(patch: Patch, write: Node, hook: Hook) -> None:
@@ -130,4 +130,4 @@ def in_memory(patch: Patch, write: Node, hook: Hook) -> None:
     else:
         patch.define(start, "const newestEvents = new Map();")
         older, record = f"{time} < newestEvents.get({subject})", f"newestEvents.set({subject}, {time});"
-    patch.before(start, f"{idioms.when(start, older, idioms.leave(patch, start))}\n{record}")
+    patch.before(start, f"{idioms.when(start, older, frameworks.leave(patch, start))}\n{record}")

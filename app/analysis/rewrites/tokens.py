@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 
-from app.analysis.rewrites import idioms
+from app.analysis.rewrites import configuration, frameworks, idioms
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.delivery import report_failure
 from app.analysis.rewrites.patch import Patch, need, source_of
+from app.analysis.rules.tokens import is_refusal
 from app.analysis.syntax import effects
 from app.analysis.syntax.node import NOTHING, Node, first
 
@@ -16,13 +17,13 @@ _ISSUER = r"issuer\w*|frontend_?api\w*"
 def _keys_url(patch: Patch, near: Node) -> str:
     """An expression for where the provider publishes its keys."""
     if patch.program.says(r"jwks_?ur[li]"):
-        return idioms.environment(patch, near, r"jwks_?ur[li]", "")
+        return configuration.environment(patch, near, r"jwks_?ur[li]", "")
     if patch.program.says("descope"):
         return (
             f'"https://api.descope.com/v2/keys/" + '
-            f"{idioms.environment(patch, near, 'project_?id', 'DESCOPE_PROJECT_ID')}"
+            f"{configuration.environment(patch, near, 'project_?id', 'DESCOPE_PROJECT_ID')}"
         )
-    return f'{idioms.environment(patch, near, _ISSUER, "CLERK_ISSUER")} + "/.well-known/jwks.json"'
+    return f'{configuration.environment(patch, near, _ISSUER, "CLERK_ISSUER")} + "/.well-known/jwks.json"'
 
 
 def _token_of(patch: Patch, call: Node) -> str:
@@ -56,9 +57,9 @@ def verify_token(patch: Patch, call: Node) -> None:
         return
     package = "npm:jose@5" if call.module.root.says(r"\bDeno\.") else "jose"
     patch.require(call.module, package, "createRemoteJWKSet, jwtVerify")
-    idioms.add_dependency(patch, call, "jose", "^5.9.0")
+    configuration.add_dependency(patch, call, "jose", "^5.9.0")
     patch.define(call, f"const signingKeys = createRemoteJWKSet(new URL({_keys_url(patch, call)}));")
-    idioms.await_throughout(patch, call.function)
+    frameworks.await_throughout(patch, call.function)
     checking = f'jwtVerify({token}, signingKeys, {{ algorithms: ["RS256"] }})'
     if patch.program.option(call, "complete"):
         patch.replace(call, f"(await {checking}.catch(() => null))")
@@ -73,7 +74,7 @@ def _verify_in_python(patch: Patch, call: Node, token: str) -> None:
         _verify_with_python_jose(patch, call, token)
         return
     patch.require(call.module, "jwt")
-    idioms.add_dependency(patch, call, "pyjwt", "[crypto]")
+    configuration.add_dependency(patch, call, "pyjwt", "[crypto]")
     if not patch.program.says("cryptography") and not call.module.root.says("PyJWKClient"):
         _needs_crypto(patch, call)
     client = first(call.module.root.calls("PyJWKClient$")).bound.text
@@ -111,7 +112,7 @@ def own_keys(patch: Patch, claimed: Node) -> None:
     own = (
         _keys_url(patch, claimed)
         if claimed.dotted.endswith("jku")
-        else idioms.environment(patch, claimed, _ISSUER, "CLERK_ISSUER")
+        else configuration.environment(patch, claimed, _ISSUER, "CLERK_ISSUER")
     )
     patch.replace(claimed, own)
 
@@ -162,13 +163,60 @@ def _needs_crypto(patch: Patch, near: Node) -> None:
     listed = (patch.program.source.root / name for name in ("requirements.txt", "pyproject.toml"))
     has_it = any("crypto" in file.read_text("utf-8", "replace") for file in listed if file.is_file())
     if not has_it and patch.program.says(r"import jwt"):
-        idioms.add_dependency(patch, near, "cryptography", "")
+        configuration.add_dependency(patch, near, "cryptography", "")
 
 
 @rewrite("verify_token", "algorithm_left_to_the_token")
 def one_algorithm(patch: Patch, allowed: Node) -> None:
     """Allow only the algorithm that the provider signs with."""
     patch.replace(allowed, '["RS256"]')
+
+
+@rewrite("verify_token", "check_chosen_by_the_token")
+def drop_weak_algorithms(patch: Patch, choice: Node, weak: list[Node]) -> None:
+    """Take out the branches for algorithms that the provider never signs with."""
+    for word in need(weak):
+        branch = word.parent if word.parent.kind == "pair" else word.up("case")
+        need(branch and (branch.kind == "pair" or effects.exits(branch)) and word not in branch.body)
+        need(branch.line != branch.parent.line or branch.python)
+        following = need(first(each for each in branch.parent.children if each.start > branch.start))
+        patch.splice(branch.module, branch.start, following.start, "")
+
+
+@rewrite("verify_token", "check_chosen_by_the_token")
+def insist_on_the_algorithm(patch: Patch, choice: Node, read: Node) -> None:
+    """Refuse a token unless it names the algorithm that the provider signs with."""
+    own = [each for each in choice.function.all("return", "throw") if each.function is choice.function]
+    refusal = first(each for each in own if is_refusal(each) and not each.up("catch"))
+    if refusal:
+        ending = source_of(refusal)
+        if refusal.kind == "throw" and (message := first(refusal.all("string"))):
+            ending = ending.replace(message.text, '"Unexpected algorithm"')
+    elif any(each.calls("verify$") for each in own):
+        ending = "return False" if choice.python else "return false;"
+    else:
+        ending = frameworks.refuse(patch, choice.function, 401, "Unexpected algorithm")
+    patch.before(choice, idioms.when(choice, idioms.equals(choice, read.text, '"RS256"', negated=True), ending))
+    always = choice.condition is read.parent and read.parent.operator in ("==", "===") and read.parent.says("RS256")
+    if choice.raw == "if_statement" and always:
+        patch.unwrap(choice, choice.body)
+
+
+@rewrite("verify_token", "unsigned_token_let_in")
+def check_every_token(patch: Patch, test: Node, both: bool) -> None:
+    """Check the signature even when the token brings none."""
+    if both:
+        patch.replace(test.condition, source_of(test.condition.right))
+    else:
+        patch.unwrap(test, test.body)
+
+
+@rewrite("check_claims", "leeway_too_long")
+def leeway_in_seconds(patch: Patch, option: Node) -> None:
+    """Give the leeway in seconds; `timedelta` takes a bare number for days."""
+    value = patch.program.value(option.right)
+    need(value.is_call("timedelta$") and len(value.args) == 1 and value.arg(0))
+    patch.replace(value.arg(0), "seconds=5")
 
 
 @rewrite("check_claims", "claim_check_switched_off", "leeway_too_long")
@@ -199,14 +247,14 @@ def refuse_the_expired(patch: Patch, catch: Node) -> None:
 def check_the_issuer(patch: Patch, call: Node) -> None:
     """Accept only tokens from this app's own issuer."""
     need(not patch.program.option(call, "issuer") and call.is_call(r"decode$|\.verify$|jwtVerify$"))
-    _add_option(patch, call, "issuer", idioms.environment(patch, call, _ISSUER, "CLERK_ISSUER"), 2)
+    _add_option(patch, call, "issuer", configuration.environment(patch, call, _ISSUER, "CLERK_ISSUER"), 2)
 
 
 @rewrite("check_claims", "addressee_unchecked", "origin_never_used")
 def check_the_party(patch: Patch, call: Node) -> None:
     """Accept only tokens that were made for this app's own front end."""
     need(not call.function.says("azp|authorized_?parties"))
-    origin = idioms.environment(
+    origin = configuration.environment(
         patch, call, r"authorized_?part\w+|origins?|(?:app|frontend|site|client|web)_?url", "APP_URL"
     )
     listed = patch.program.says(rf"{re.escape(origin)}\s*=[^\n]*(split\(|= ?\[)")

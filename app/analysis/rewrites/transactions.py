@@ -2,7 +2,7 @@
 
 import re
 
-from app.analysis.rewrites import gates, idioms, sql
+from app.analysis.rewrites import frameworks, gates, idioms, sql
 from app.analysis.rewrites.patch import Patch, need
 from app.analysis.rewrites.schema import like
 from app.analysis.rewrites.sharing import declaration_of, root_of, share
@@ -36,7 +36,7 @@ def in_a_callback(patch: Patch, hook: Hook, span: list[Node], opener: str, claim
     if not rest:
         patch.wrap(span, f"{opener}\n\tconst claimed = {claim};\n\tif ({lost}) return;", close)
         return
-    repeat = idioms.when(span[0], "!isNew", idioms.leave(patch, span[0]))
+    repeat = idioms.when(span[0], "!isNew", frameworks.leave(patch, span[0]))
     head = f"const isNew = {opener}\n\tconst claimed = {claim};\n\tif ({lost}) return false;"
     patch.wrap(span, head, f"\treturn true;\n{close}\n{repeat}")
 
@@ -86,7 +86,7 @@ def _by_hand(
 ) -> None:
     example = effects.sql_of(patch.program, model).value
     begin, commit, undo = (f'{run}("{like(example, word)}");' for word in ("BEGIN", "COMMIT", "ROLLBACK"))
-    repeat = idioms.when(model, lost, undo, idioms.leave(patch, span[0])).replace("\n", "\n\t")
+    repeat = idioms.when(model, lost, undo, frameworks.leave(patch, span[0])).replace("\n", "\n\t")
     patch.wrap(
         span,
         f"{opening}try {{\n\t{begin}\n\tconst claimed = {claim};\n\t{repeat}",

@@ -149,9 +149,8 @@ def bad_news_unhandled(app: App) -> Iterator[Match]:
                 if topic in _OWN_AFFAIR:
                     weight = SURE if _is_expected(app, topic, sibling) else PLACE
                 summary = f"The handler has no branch for `{kind}`, and answers it with a 2xx."
-                yield Match(
-                    sibling, weight, summary, topic, hook.dispatch if not sibling.function else NOTHING, **parts
-                )
+                in_a_branch = sibling.function or sibling.parent.kind == "pair"
+                yield Match(sibling, weight, summary, topic, NOTHING if in_a_branch else hook.dispatch, **parts)
 
 
 def _is_expected(app: App, topic: str, sibling: Node) -> bool:

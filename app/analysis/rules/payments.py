@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from app.analysis.rules.news import mention
 from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.analysis.syntax import effects
-from app.analysis.syntax.node import Node, first
+from app.analysis.syntax.node import NOTHING, Node, first
 
 DECLINE, UNPAID = "decline_treated_as_paid", "unpaid_checkout_fulfilled"
 _INTENT = r"payment_?intents?\.(create|confirm|retrieve)(_async)?$|(charges?|subscriptions?)\.create$"
@@ -22,6 +22,9 @@ _TOO_EARLY = {
     ),
     "checkout.session.async_payment_failed": "checkout.session.async_payment_succeeded",
 }
+_VERDICT = r"ok|success(ful)?|succeeded|paid|charged|approved"
+_UNFINISHED = ("requires_action", "requires_payment_method", "processing")
+_A_VERDICT = r"^false$|^[^{(,]*==\s*.succeeded.$"
 _GOOD = re.compile(r"succeeded|\bactive\b")
 _NOT_PAID = r"incomplete|past_due|requires_(action|payment_method|confirmation)|processing|failed|cancell?ed|declined"
 
@@ -30,13 +33,22 @@ def charges(app: App) -> Iterator[Node]:
     """Calls whose answer says whether a card was charged."""
     for call in app.program.all("call"):
         direct = call.is_call(_INTENT) and (not call.is_call("intents?.create") or app.program.option(call, "confirm"))
-        if direct or (call.arg(0).says(r"/payment_intents\b") and call.says("confirm")):
+        by_hand = call.arg(0).says(r"/payment_intents\b")
+        if direct or (by_hand and (call.says("confirm") or app.program.option(call, "confirm"))):
             yield call
+
+
+def _answers(app: App, charge: Node) -> list[Node]:
+    """The charge, and the calls that hand on its answer, parsed or not."""
+    found = effects.results_of(app.program, charge)
+    held = (use for each in found for use in (each.wrapped, *(effects.uses(each.bound) if each.bound else [])))
+    parses = [use.parent.parent for use in held if use.parent.key == "json"]
+    return list(dict.fromkeys([*found, *(e for parse in parses for e in effects.results_of(app.program, parse)[1:])]))
 
 
 def status_tests(app: App, charge: Node) -> list[Node]:
     found = []
-    for result in effects.results_of(app.program, charge):
+    for result in _answers(app, charge):
         compared = [
             each for each in result.function.all("binary") if each.up("return") and each.left.says(r"\Wstatus\W*$")
         ]
@@ -57,7 +69,14 @@ def status_too_lenient(app: App) -> Iterator[Match]:
             continue
         for test in [test for test, words in named.items() if _lenient(words)][:1]:
             summary = f"{brief(test.question)} lets through payments that have not succeeded."
-            yield Match(test, SURE, summary, lists_success=bool(_GOOD.search(named[test])), charge=charge)
+            lists_success = bool(_GOOD.search(named[test]))
+            complete = not lists_success and all(each in named[test] for each in _UNFINISHED)
+            exempt = first(each for each in charge.function.all("binary") if each.says(r"^[\w.]+ !==? 402$"))
+            exempt = NOTHING if test.function.says(r"[.\"']error[\"']? (in|\|\|)|\(.error.\)|\.error\)") else exempt
+            if exempt:
+                summary = f"A decline gets past {brief(exempt)}, and has no status for {brief(test.question)} to stop."
+            weight = PLACE if complete and not exempt else SURE
+            yield Match(test, weight, summary, at=exempt, lists_success=lists_success, charge=charge)
 
 
 def _constants(app: App, test: Node) -> list[Node]:
@@ -84,6 +103,45 @@ def status_unread(app: App) -> Iterator[Match]:
             yield Match(charge, PLACE if strict or tests else LIKELY, summary, at=at)
         else:
             yield Match(charge, PLACE, "The payment is fetched, and its status is never read.")
+
+
+@rule(DECLINE)
+def verdict_misread(app: App) -> Iterator[Match]:
+    for helper in dict.fromkeys(charge.function for charge in charges(app)):
+        results = [each.child(0).bare for each in helper.all("return") if each.function is helper]
+        flag, boolean = _flag_of(results), any(each.says(_A_VERDICT) for each in results)
+        for call in app.program.callers(helper) if flag or boolean else []:
+            held = effects.uses(call.bound) if call.bound.kind == "name" else [call.wrapped]
+            tested = first(each for each in held if _is_tested_whole(each))
+            if helper.is_async and call.up("await").bare is not call:
+                if tested and not any(each.parent.kind == "await" for each in held):
+                    yield Match(call, SURE, f"{brief(call)} is not awaited, and a promise is always true.", how="await")
+            elif flag and tested and not _reads_the_flag(held, flag):
+                summary = f"{brief(call)} returns something even for a declined card; the answer is its `{flag}`."
+                yield Match(tested, SURE, summary, how="field", flag=flag)
+            elif call.discarded and any(effects.does_work(app.program, each) for each in call.onward[1:]):
+                summary = f"{brief(call)} says whether the card was charged, and nothing looks."
+                yield Match(call, LIKELY, summary, how="unread", flag=flag)
+
+
+def _flag_of(results: list[Node]) -> str:
+    """How to read the verdict out of a helper's results, where each of them is a record or a tuple."""
+    if all(each.raw in ("expression_list", "tuple", "array") for each in results):
+        return "[0]" * any(each.child(0).says(_A_VERDICT) for each in results)
+    pairs = [pair for each in results for pair in each.children] if all(e.kind == "object" for e in results) else []
+    flag = first(pair for pair in pairs if re.fullmatch(_VERDICT, pair.key) and not pair.right.says("^true$"))
+    return flag.key and (f'["{flag.key}"]' if flag.python else f".{flag.key}")
+
+
+def _reads_the_flag(mentions: list[Node], flag: str) -> bool:
+    reads = (each.parent.parent if each.parent.key == "get" else each.parent for each in mentions)
+    word = flag.strip('.["]')
+    return any(each.kind == "assign" or each.says(rf"[.\[\"']{word}\W*$") for each in reads)
+
+
+def _is_tested_whole(value: Node) -> bool:
+    asked = value.parent if value.parent.raw in ("not_operator", "unary_expression") else value
+    return value.up("if", "ternary").condition is asked.bare
 
 
 @rule(DECLINE)
@@ -143,14 +201,16 @@ def payment_status_only_present(app: App) -> Iterator[Match]:
     for test in app.program.all("if"):
         for read in test.condition.all("member", "subscript", "call"):
             compared = read.parent.kind == "binary" and read.parent.operator not in ("and", "or", "&&", "||")
-            if (
-                read.dotted.endswith(".payment_status")
-                and not compared
-                and read.parent.raw not in ("arguments", "argument_list")
-            ):
-                yield Match(
-                    read, SURE, "`payment_status` is always set; for an unpaid session it is `unpaid`.", "delayed"
-                )
+            if not read.dotted.endswith(".payment_status"):
+                continue
+            method = read.parent.parent if read.parent.kind == "member" else NOTHING
+            within = read.parent.operator in ("in", "not in") and read.parent.left.value == "paid"
+            if within or (method.is_call(r"\.(includes|endsWith)$") and method.arg(0).value == "paid"):
+                summary = "`unpaid` has `paid` in it, so this holds for an unpaid session too."
+                yield Match(method or read.parent, SURE, summary, "delayed", status=read)
+            elif not compared and not method and read.parent.raw not in ("arguments", "argument_list"):
+                summary = "`payment_status` is always set; for an unpaid session it is `unpaid`."
+                yield Match(read, SURE, summary, "delayed")
 
 
 @rule(UNPAID)

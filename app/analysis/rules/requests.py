@@ -19,6 +19,8 @@ _SDK_VERB = (
     r"((create|update|delete|send|finalize|ban|revoke)\w*|get(User|Organization)|modify|retrieve|cancel|pay|capture)$"
 )
 _SDK_CLIENT = r"^(new |await )?(stripe|paddle|resend|twilio|octokit|clerk|createClerk|agentmail|surge)\w*[(.]"
+_ONE_ERROR = r"already|resource_missing|not_?found|duplicate|\b(404|409|410|2\d{4})\b"
+_MANY_ERRORS = r"<=?\s*(500|499)|>=?\s*40[01]|\b401\b|Authentication|\bStripeError\b|startsWith\(.(4|Stripe)"
 _A_FULL_PAGE = 50
 _OVER_ALL = r"\bsum\(|\.reduce\(|total\w* \+=|\.data\.find\("
 _RETRY = r"attempt|retr(y|ies)|\btries\b|backoff|tenacity"
@@ -194,14 +196,53 @@ def provider_error_caught(app: App) -> Iterator[Match]:
             for catch in effects.rescues(site):
                 body = catch.arg(0).body or catch.arg(0) if catch.kind == "call" else catch.body
                 if not effects.reports_failure(body):
-                    hidden = catch.kind == "call" or (_tells_nobody(app, catch) and not retried_by(app, call))
+                    hidden = (catch.kind == "call" or _tells_nobody(app, catch)) and not retried_by(app, call)
                     weight = PLACE if not hidden else SURE if _is_counted_on(app, site) else LIKELY
                     yield Match(catch, weight, summary, at=body if catch.kind == "call" else catch)
                 elif not effects.always_fails(body) and not retried_by(app, call):
                     # An app that reports some failures of a call does not make it on a best-effort basis.
-                    yield Match(catch, SURE if body.all("throw") else PLACE, summary, at=body)
+                    counted = body.all("throw") and not _forgives_one_error(app, body)
+                    yield Match(catch, SURE if counted else PLACE, summary, at=body)
             if site.up("with").child(0).says(r"suppress\("):
                 yield Match(site.up("with"), LIKELY, summary)
+
+
+def _forgives_one_error(app: App, rescue: Node) -> bool:
+    """It throws all but an error that it names, such as that the work was done already."""
+    asked = rescue.child(-1).condition
+    negated = asked.raw in ("not_operator", "unary_expression")
+    named = app.program.value(asked.child(-1) if negated else asked)
+    others = negated != named.says(r"!=|not in")
+    return others and named.says(_ONE_ERROR) and not named.says(_MANY_ERRORS)
+
+
+@rule(AUTH, LIMIT)
+def too_much_forgiven(app: App) -> Iterator[Match]:
+    for call in provider_calls(app):
+        for catch in (each for site in _sites(app, call) for each in effects.rescues(site)):
+            body = catch.arg(0).body if catch.kind == "call" else catch.body
+            tests = body.all("if") if effects.always_fails(body) else []
+            for test in (each for each in tests if each.body.all("return") and not effects.reports_failure(each.body)):
+                parts = [test.condition, *map(app.program.value, test.condition.all("name"))]
+                if any(each.says(_MANY_ERRORS) for each in parts) and not retried_by(app, call):
+                    answer = first(test.body.all("return"))
+                    later = [each for each in catch.function.all("return") if each not in catch]
+                    same = any(each.code.rstrip(";") == answer.code.rstrip(";") for each in later)
+                    summary = f"{brief(test.condition)} takes a refused key for success too."
+                    yield Match(test, SURE if same else PLACE, summary, call=call)
+
+
+@rule(LIMIT)
+def throttling_swallowed(app: App) -> Iterator[Match]:
+    caught: dict[Node, list[Node]] = {}
+    for call in provider_calls(app):
+        for catch in (each for site in _sites(app, call) for each in effects.rescues(site)):
+            named = catch.python and catch.child(0) is not catch.body and catch.child(0).says("RateLimit|TooMany")
+            if named and _tells_nobody(app, catch) and not effects.reports_failure(catch.body):
+                caught.setdefault(catch, []).extend([] if retried_by(app, call) else [call])
+    for catch, calls in caught.items():
+        if calls:
+            yield Match(catch, LIKELY, "A 429 is caught here, and the call is never made again.", calls=calls)
 
 
 def _is_counted_on(app: App, site: Node) -> bool:
@@ -262,7 +303,7 @@ def first_page_only(app: App) -> Iterator[Match]:
         sites = [call, *app.program.callers(call.function)] if by_hand or listing else []
         if by_hand and not any(site.says(r"limit|per_page|PageSize|s(\.json)?[\"'`?]") for site in sites):
             continue
-        if sites and not call.says(r"limit\W+1\b"):
+        if sites and not call.says(r"limit\W+1\b|jwks"):
             scopes = [result.function or result.statement for result in effects.results_of(app.program, call)]
             sized = [each for each in sites if each.says(r"limit|per_page|PageSize")]
             asker = first(sized or (each for each in reversed(sites) if app.program.option(each, "limit|per_page")))
@@ -292,3 +333,16 @@ def paging_slips(app: App) -> Iterator[Match]:
                 yield Match(read, SURE, "The provider's field is `has_more`, so this ends after one page.")
             elif read.says(r"data\W*\[0\]$") and holder.left.says("after|cursor|last"):
                 yield Match(read, SURE, "The next page starts after this page's last item, not its first.")
+
+
+@rule("pagination_truncated")
+def full_page_taken_for_the_last(app: App) -> Iterator[Match]:
+    for test in app.program.all("binary"):
+        loop = test.up("loop") if test.operator == "<" and test.left.says(r"^len\(|\.length$") else NOTHING
+        calls = [each for each in loop.all("call") if loop.function.says(_PAGES)]
+        limit = first(app.program.option(each, "limit|per_?page|page_?size") for each in calls)
+        given = limit.right or limit
+        asked, full = (app.program.value(each).text for each in (given, test.right))
+        if asked.isdigit() and full.isdigit() and int(full) > int(asked):
+            summary = f"Pages hold {asked} at most, so {brief(test)} takes the first for the last."
+            yield Match(test.right, SURE, summary, size=given)

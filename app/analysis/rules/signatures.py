@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.analysis.syntax import effects
-from app.analysis.syntax.hooks import OWN_VERIFIER, Hook
+from app.analysis.syntax.hooks import OWN_VERIFIER, SVIX, Hook
 from app.analysis.syntax.node import NOTHING, Node, first
 
 FORGED, REJECTED = "webhook_signature_unverified", "webhook_genuine_rejected"
@@ -101,7 +101,12 @@ def verdict_unread(app: App) -> Iterator[Match]:
             boolean = check.is_call(_ANSWERS_A_BOOLEAN) or any(
                 r.calls(_ANSWERS_A_BOOLEAN) for r in called.all("return")
             )
-            if promise and check.wrapped.kind != "await" and check.wrapped.parent.kind not in ("return", "member"):
+            boolean = boolean and not (hook.provider in SVIX and check.is_call(r"\.verify$"))  # Svix's throws.
+            if (
+                promise
+                and check.up("await").bare is not check
+                and check.wrapped.parent.kind not in ("return", "member")
+            ):
                 yield Match(
                     check,
                     SURE,

@@ -7,6 +7,7 @@ from app.analysis.rules.delivery import markers
 from app.analysis.rules.news import BAD_NEWS, bad_news_unhandled, dispatch, mention, stop_unhandled, unknown_event_type
 from app.analysis.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.analysis.syntax import effects
+from app.analysis.syntax.node import NOTHING
 
 # Programs written against 0.1.0 import these from here.
 __all__ = ["BAD_NEWS", "bad_news_unhandled", "dispatch", "mention", "stop_unhandled", "unknown_event_type"]
@@ -79,14 +80,49 @@ def only_ever_raised(app: App) -> Iterator[Match]:
 
 @rule("entitlement_drift")
 def quantity_from_metadata(app: App) -> Iterator[Match]:
-    for hook in app.hooks:
-        for read in hook.all("member", "subscript", "call") if hook.says(r"subscription\.?(updated|\W)") else []:
-            found = re.fullmatch(
-                r"(.*)\.(metadata|custom_?data)\.\w*(seats|quantity|licen[sc]es|count|qty)", read.dotted, re.I
-            )
-            if found and not re.search("session|checkout", found[1], re.I) and not hook.says(r"items.*quantity"):
-                summary = f"{brief(read)} is what was asked for at checkout, and does not follow later changes."
+    for hook in (each for each in app.hooks if each.says(r"subscription\.?(updated|\W)")):
+        counts = "|".join([r"\w*(seats|quantity|licen[sc]es|count|qty)", *_copies_of_the_quantity(app)])
+        for read in hook.all("member", "subscript", "call"):
+            found = re.fullmatch(r"(.*)\.(?:metadata|custom_?data)\.(\w+)", read.dotted, re.I)
+            if not found or re.search("session|checkout", found[1], re.I):
+                continue
+            summary = f"{brief(read)} is what was asked for at checkout, and does not follow later changes."
+            if re.fullmatch(counts, found[2], re.I) and not hook.says(r"items.*quantity|quantity.*\bin .*items"):
                 yield Match(read, SURE, summary, hook=hook)
+
+
+def _copies_of_the_quantity(app: App) -> Iterator[str]:
+    """The keys of the metadata under which a checkout also keeps its quantity."""
+    fields = [each for each in app.program.all("pair", "name") if each.kind == "pair" or each.parent.kind == "object"]
+    for quantity in (each for each in fields if each.key == "quantity"):
+        given = (quantity.right or quantity).text
+        same = rf"^(str\(|String\(|`\$\{{|f.\{{)?{re.escape(given)}(\)|\}}.|\.toString\(\))?$"
+        for field in fields if not given.isdigit() else []:
+            holder = (field.parent.parent.key or field.parent.bound.key) if field.function is quantity.function else ""
+            if re.fullmatch(r"metadata|custom_?data", holder, re.I) and (field.right or field).says(same):
+                yield re.escape(field.key)
+
+
+@rule("entitlement_drift")
+def only_ever_granted(app: App) -> Iterator[Match]:
+    for hook in (each for each in app.hooks if each.says("subscription")):
+        for write in (each for each in hook.writes if each.kind != "call"):
+            test = write.up("if")
+            alone = test.body.kind != "block" or len(test.body.children) == 1
+            lone_grant = write.right.says("^true$") and test.raw == "if_statement" and alone
+            lone_grant = lone_grant and not test.field("alternative") and test.parent.raw != "else_clause"
+            kept = write.right.operator in ("or", "||") and write.right.left.text == write.left.text
+            if write.operator in ("||=", "|=") or kept:
+                test, wanted = NOTHING, write.right.right if kept else write.right
+            else:
+                wanted = test.condition if lone_grant else NOTHING
+            start = (test or write).statement
+            reset = any(
+                each.child(0).left.text == write.left.text for each in start.parent.children if each.end <= start.start
+            )
+            if wanted and not reset and app.program.flows(wanted, r"price|lookup_key|product"):
+                summary = f"{brief(write.left)} is granted with a plan, and stays after a move to a lesser one."
+                yield Match(write, LIKELY, summary, test=test, wanted=wanted)
 
 
 @rule("entitlement_drift")

@@ -50,8 +50,19 @@ def routes(program: Program) -> Iterator[Route]:
     for call in program.calls(r"\.(post|get|all|route)$|(^|\.)(serve|createServer)$"):
         given = program.value(program.option(call, "handler").right if call.is_call("route$") else call.arg(-1))
         handler = given if given.kind == "function" else program.value(given.arg(0))
+        if not call.python and handler.kind != "function" and call.arg(0).value.startswith("/"):
+            handler = _made_by(program, given)
         if not call.python and handler.kind == "function":
             yield Route(program.value(call.arg(0)).value or call.module.path, handler, call)
+
+
+def _made_by(program: Program, call: Node) -> Node:
+    """The handler that a factory returns, as in `app.post("/hook", makeHandler(stripe))`."""
+    factory = program.value(call.target)
+    if call.kind == "call" and factory.kind != "function":
+        factory = program.default_export(call.target)
+    results = [factory.body, *(each.child(0) for each in factory.all("return") if each.function is factory)]
+    return first(made for each in results if (made := program.value(each)).kind == "function")
 
 
 class Hook:

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from app import providers
 from app.analysis.source import Source, SourceFile
-from app.analysis.syntax.node import Module, Node, at, first
+from app.analysis.syntax.node import NOTHING, Module, Node, at, first
 
 MOST_MODULES = 300
 _MARKS = (
@@ -115,6 +115,22 @@ class Program:
             and not _is_a_namesake(call, function)
         ]
 
+    def default_export(self, node: Node) -> Node:
+        """What `require("./file")` gives, or a name that is imported as a file's default."""
+        taken = (
+            each.right or each.field("source")
+            for each in node.module.root.all("assign", "import")
+            if (each.left or each.child(0).child(0)).text == node.text
+        )
+        path = first((first(taken) or node).all("string")).value
+        for module in (each for each in self.imports(node.module) if _stem(each.path) == _stem(path)):
+            for statement in module.root.children:
+                if statement.child(0).left.text == "module.exports":
+                    return self.value(statement.child(0).right)
+                if statement.text.startswith("export default"):
+                    return self.value(statement.child(-1))
+        return NOTHING
+
     def value(self, node: Node) -> Node:
         """The one expression behind a name, as far as it can be followed."""
         for _ in range(6):
@@ -157,7 +173,13 @@ class Program:
         """The pair that sets an option of a call, wherever its options are written."""
         nodes = (node for arg in call.args for origin in self.origins(arg) for node in origin.descendants)
         pairs = (node for node in nodes if node.kind == "pair" or node.raw == "shorthand_property_identifier")
-        return first(pair for pair in pairs if re.fullmatch(name, pair.key, re.I))
+        return first(pair for pair in pairs if re.fullmatch(name, pair.key, re.I) and not _is_anothers(pair, call))
+
+
+def _is_anothers(option: Node, call: Node) -> bool:
+    """It is given to an earlier call of the same kind, whose result this one only uses."""
+    holder = option.up("call")
+    return bool(holder) and option not in call and holder.target.key == call.target.key
 
 
 def references(node: Node) -> Iterator[Node]:
