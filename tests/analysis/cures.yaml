@@ -309,3 +309,110 @@
         if (!(paddle.webhooks.isSignatureValid(req.body, secret, req.get('paddle-signature')))) return res.sendStatus(401);
         res.end();
       });
+
+- name: the first quantity is kept
+  rule: quantity_set_once
+  adds: team.seats = sub.quantity
+  files:
+    app.js: |
+      $express
+        if (event.type !== 'customer.subscription.updated') return res.end();
+        const sub = event.data.object;
+        const team = teams[sub.customer];
+        team.seats = team.seats || sub.quantity;
+        res.end();
+      });
+
+- name: a quantity stored only when there is none
+  rule: quantity_set_once
+  removes: if (!team.seats)
+  files:
+    app.js: |
+      $express
+        if (event.type !== 'customer.subscription.updated') return res.end();
+        const sub = event.data.object;
+        const team = teams[sub.customer];
+        if (!team.seats) team.seats = sub.quantity;
+        res.end();
+      });
+
+- name: a quantity as a default
+  rule: quantity_set_once
+  adds: seats[sub["customer"]] = sub["quantity"]
+  files:
+    app.py: |
+      $flask
+          if event["type"] == "customer.subscription.updated":
+              sub = event["data"]["object"]
+              seats.setdefault(sub["customer"], sub["quantity"])
+          return ""
+
+- name: items counted for seats
+  rule: items_counted
+  adds: item.quantity
+  files:
+    app.js: |
+      $express
+        if (event.type !== 'customer.subscription.updated') return res.end();
+        const sub = event.data.object;
+        const team = teams[sub.customer];
+        team.seats = sub.items.data.length;
+        res.end();
+      });
+
+- name: features spread together
+  rule: features_merged
+  adds: new Set([...PLANS[
+  files:
+    app.js: |
+      $express
+        if (event.type !== 'customer.subscription.updated') return res.end();
+        const sub = event.data.object;
+        const team = teams[sub.customer];
+        team.features = [...new Set([...team.features, ...PLANS[sub.items.data[0].price.id]])];
+        res.end();
+      });
+
+- name: features added to a set
+  rule: features_merged
+  adds: .clear()
+  files:
+    app.py: |
+      $flask
+          if event["type"] == "customer.subscription.updated":
+              sub = event["data"]["object"]
+              teams[sub["customer"]]["features"].update(PLANS[sub["items"]["data"][0]["price"]["id"]])
+          return ""
+
+- name: paid, or a string
+  rule: paid_or_anything
+  adds: session["payment_status"] != "unpaid"
+  files:
+    app.py: |
+      import stripe
+      def fulfil(session):
+          if session["payment_status"] == "paid" or "no_payment_required":
+              orders.append(session["id"])
+
+- name: paid, or merely complete
+  rule: paid_or_anything
+  adds: session.payment_status !== "unpaid"
+  files:
+    app.js: |
+      // checkout.session.completed
+      function fulfil(session) {
+        if (session.payment_status === "paid" || session.status === "complete") orders.push(session.id);
+      }
+
+- name: claims read by a helper, and never dated
+  rule: times_unchecked
+  adds: claims.exp
+  files:
+    auth.js: |
+      const parse = (part) => JSON.parse(Buffer.from(part, "base64url"));
+      function session(jwt) {
+        const [head, body, signature] = jwt.split(".");
+        if (!verify("sha256", `${head}.${body}`, key, signature)) return null;
+        const claims = parse(body);
+        return claims.sub;
+      }

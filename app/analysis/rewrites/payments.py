@@ -80,7 +80,7 @@ def wait_for_success(patch: Patch, named: Node, meant: str, shared: bool) -> Non
         patch.replace(either, (either.left if named in either.right else either.right).text)
 
 
-@rewrite("check_status", "payment_status_only_present")
+@rewrite("check_status", "payment_status_only_present", "paid_or_anything")
 def compare_payment_status(patch: Patch, test: Node, status: Node = NOTHING) -> None:
     """Ask whether the session is paid, not whether it has a status."""
     negated = test.parent.raw in ("not_operator", "unary_expression")

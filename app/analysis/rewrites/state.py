@@ -144,6 +144,36 @@ def follow_the_plan(patch: Patch, write: Node, test: Node, wanted: Node) -> None
     patch.replace(test or write.statement, f"{write.left.text} = {value};")
 
 
+@rewrite("set_not_add", "quantity_set_once")
+def set_every_time(patch: Patch, write: Node, value: Node, test: Node) -> None:
+    """Store the quantity with every event."""
+    if test:
+        patch.unwrap(test, test.body)
+    elif write.kind == "call":
+        patch.replace(write, f"{write.receiver.text}[{write.arg(0).text}] = {source_of(value)}")
+    else:
+        patch.replace(write.right, source_of(value))
+
+
+@rewrite("set_not_add", "items_counted")
+def add_up_the_items(patch: Patch, count: Node, items: Node) -> None:
+    """Add up the items' quantities."""
+    if count.python:
+        patch.replace(count, f'sum(item["quantity"] for item in {items.text})')
+    else:
+        patch.replace(count, f"{items.text}.reduce((total, item) => total + (item.quantity ?? 0), 0)")
+
+
+@rewrite("set_not_add", "features_merged")
+def replace_the_features(patch: Patch, write: Node, old: Node) -> None:
+    """Replace the features with those of the current plan."""
+    if write.kind == "call":
+        need(write.python)
+        patch.before(write, f"{old.text}.clear()")
+    else:
+        patch.remove_item(old.parent)
+
+
 @rewrite("set_not_add", "quantity_from_metadata")
 def quantity_from_the_items(patch: Patch, field: Node, hook: Hook) -> None:
     """Take the quantity from the subscription's item, which follows every change."""

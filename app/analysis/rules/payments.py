@@ -197,6 +197,18 @@ def session_status_taken_for_paid(app: App) -> Iterator[Match]:
 
 
 @rule(UNPAID)
+def paid_or_anything(app: App) -> Iterator[Match]:
+    for either in (each for each in app.program.all("binary") if each.operator in ("or", "||")):
+        for paid, other in ((either.left, either.right), (either.right, either.left)):
+            always = (other.kind == "string" and other is either.right) or other.says(
+                r"^\S+\Wstatus\W* ===? .complete.$"
+            )
+            if always and paid.says(r"^\S*payment_status\W* ===? .paid.$"):
+                summary = f"{brief(other)} is true of an unpaid session too."
+                yield Match(either, SURE, summary, "delayed", status=paid.left)
+
+
+@rule(UNPAID)
 def payment_status_only_present(app: App) -> Iterator[Match]:
     for test in app.program.all("if"):
         for read in test.condition.all("member", "subscript", "call"):

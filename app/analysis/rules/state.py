@@ -14,6 +14,8 @@ __all__ = ["BAD_NEWS", "bad_news_unhandled", "dispatch", "mention", "stop_unhand
 
 EVENT_TIME = r"occurred_?at|\bcreated\b|event\W+created_at|\w[.\[]\W?updated_at"
 _REFETCH = r"subscriptions?\.(retrieve|get|list)$"
+_FEATURES = r"(features|entitlements|perks|permissions|add_?ons)\W*$"
+_SPREADS = ("spread_element", "list_splat", "dictionary_splat")
 _NOW = r"Date\.now|new Date\(\)|time\.time\(|\.(utc)?now\("
 
 
@@ -123,6 +125,50 @@ def only_ever_granted(app: App) -> Iterator[Match]:
             if wanted and not reset and app.program.flows(wanted, r"price|lookup_key|product"):
                 summary = f"{brief(write.left)} is granted with a plan, and stays after a move to a lesser one."
                 yield Match(write, LIKELY, summary, test=test, wanted=wanted)
+
+
+@rule("entitlement_drift")
+def quantity_set_once(app: App) -> Iterator[Match]:
+    for hook in (each for each in app.hooks if each.says("subscription")):
+        for write in hook.writes:
+            held, test = re.escape(write.left.text), write.up("if")
+            if write.is_call(r"\.setdefault$") and write.discarded and write.arg(1).kind not in ("object", "list"):
+                value, test = write.arg(1), NOTHING
+            elif write.kind == "assign" and write.right.bare.says(rf"^{held} (\|\||\?\?|or) "):
+                value, test = write.right.bare.right, NOTHING
+            else:
+                unset = write.kind == "assign" and test.condition.says(rf"^(!|not ){held}$|^{held} (is None|==+ null)$")
+                value = write.right if unset and not test.field("alternative") else NOTHING
+            if app.program.value(value).says("quantity"):
+                summary = f"{brief(write)} keeps the first quantity, and no later one."
+                yield Match(write, LIKELY, summary, value=value, test=test)
+
+
+@rule("entitlement_drift")
+def items_counted(app: App) -> Iterator[Match]:
+    for hook in (each for each in app.hooks if each.says("subscription") and not each.says("quantity")):
+        for count in hook.all("member", "call"):
+            items = count.receiver if count.key == "length" else count.arg(0) if count.is_call("^len$") else NOTHING
+            if re.search(r"\.items(\.data)?$", app.program.value(items).dotted) and not count.up(
+                "if", "ternary"
+            ).condition.says(re.escape(count.text)):
+                yield Match(count, LIKELY, f"{brief(count)} counts the prices, not how many were bought.", items=items)
+
+
+@rule("entitlement_drift")
+def features_merged(app: App) -> Iterator[Match]:
+    for hook in (each for each in app.hooks if each.says("subscription")):
+        for write in (each for each in hook.writes if (each.left or each.receiver).says(_FEATURES)):
+            spreads = [each.child(0) for each in write.right.all(*_SPREADS) if not each.child(0).all(*_SPREADS)]
+            if write.is_call(r"\.(update|extend)$") and write.discarded and len(write.args) == 1:
+                old, new = write.receiver, write.arg(0)
+            elif len(spreads) == 2 and spreads[0].text == write.left.text:
+                old, new = spreads
+            else:
+                continue
+            if app.program.flows(new, r"price|lookup_key|product") and not write.function.calls(r"\.clear$"):
+                summary = f"{brief(old)} gains the new plan's features and keeps the old plan's."
+                yield Match(write, LIKELY, summary, old=old)
 
 
 @rule("entitlement_drift")

@@ -16,6 +16,7 @@ _PEEKS = r"(jwt|jsonwebtoken)\.decode$|decodeJwt$|jwt_?decode$|get_unverified_cl
 _SIGNATURE_ONLY = (
     r"(crypto|subtle|jws|key|verifier|createVerify\(\)[\w.()]*)\.verify$|^verify$|compactVerify$|JWS\(\)\.decode$"
 )
+_PARSES = r"JSON\.parse$|json\.loads$|decodeJwt$"
 _TOPICS = {"exp": "expiry", "nbf": "early", "iss": "issuer", "aud": "audience"}
 
 
@@ -170,7 +171,8 @@ def origin_never_used(app: App) -> Iterator[Match]:
 @rule(CLAIMS)
 def times_unchecked(app: App) -> Iterator[Match]:
     for check in app.program.calls(_SIGNATURE_ONLY):
-        for claims in check.function.calls(r"JSON\.parse$|json\.loads$|decodeJwt$")[-1:]:
+        helped = [each for each in check.function.all("call") if app.program.value(each.target).body.calls(_PARSES)]
+        for claims in (check.function.calls(_PARSES) or helped)[-1:]:
             if app.program.flows(claims, "token|jwt") and not app.program.says(r"\bexp\b"):
                 yield Match(claims, SURE, "The signature is checked by hand, and `exp` never is.", "expiry")
 
