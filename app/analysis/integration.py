@@ -57,9 +57,12 @@ def events_named(code: str, provider: str) -> frozenset[str]:
     texts = literals(code)
     prefixes = tuple(text for text in texts if text.endswith(".") and len(text) > 4)
     prefixes += tuple(re.findall(r"""starts_?[wW]ith\(\s*["']([\w.]{4,})""", code))
-    identifiers = {"_".join(words(name)) for name in set(re.findall(r"[A-Za-z_]\w{7,}", code))}
+    kinds = providers.fingerprint(provider).event_types
+    endings = tuple({words(kind)[-1] for kind in kinds})
+    names = {name for name in re.findall(r"[A-Za-z_]\w{7,}", code) if name.lower().rstrip("_").endswith(endings)}
+    identifiers = {"_".join(words(name)) for name in names}
     named = set()
-    for kind in providers.fingerprint(provider).event_types:
+    for kind in kinds:
         spelled = "_".join(words(kind))
         if kind in texts or kind.startswith(prefixes) or any(name.endswith(spelled) for name in identifiers):
             named.add(kind)
@@ -98,6 +101,6 @@ def signing_secrets(source: Source) -> list[str]:
     """Webhook secrets that are written into the code."""
     shaped = [text for text in source.literals if _SIGNING_SECRET.fullmatch(text)]
     assigned = re.findall(
-        r"""(?i)\b\w*(?:webhook|signing|endpoint|hook)_?secret\w*\s*[:=]\s*b?["']([^"'\n]{6,})["']""", source.code
+        r"""(?i)(?:signing|endpoint|hook)_?secret\w*\s*[:=]\s*b?["']([^"'\n]{6,})["']""", source.code
     )
     return list(dict.fromkeys(shaped + assigned))

@@ -20,6 +20,12 @@ class Survey:
     def definitions(self) -> Definitions:
         return Definitions(self.source)
 
+    def complete(self) -> None:
+        """Read now what would be read at first use, so that its time counts as reading."""
+        _ = self.definitions, self.source.names
+        for provider in self.providers:
+            self.events(provider)
+
     def events(self, provider: str) -> frozenset[str]:
         if provider not in self._events:
             self._events[provider] = integration.events_named(self.source.code, provider)

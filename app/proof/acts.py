@@ -37,6 +37,7 @@ class Act:
     clean: Step
     steady: Callable[[], list[Effect]]
     stage: Callable[[], Staged]
+    scene: Scene | None = None
 
     @property
     def is_delivery(self) -> bool:
@@ -60,7 +61,7 @@ def acts(lab: Lab) -> Iterator[Act]:
             if step.event:
                 stage = partial(_stage_delivery, lab, scene, step.event.type)
                 name = f"{step.event.type} ({scene.key})"
-                yield Act(name, scene.journey, step, partial(steady_effects, lab, scene, step), stage)
+                yield Act(name, scene.journey, step, partial(steady_effects, lab, scene, step), stage, scene)
 
 
 def steady_effects(lab: Lab, scene: Scene, step: Step) -> list[Effect]:
@@ -75,6 +76,10 @@ def up_to(trial: Trial, scene: Scene, event_type: str) -> Event:
             return event
         trial.deliver(scene.provider, event)
     raise StoryError(f"{event_type} did not happen")
+
+
+def outage_key(scene: Scene, event_type: str, dependency: str) -> str:
+    return f"{scene.key}: {event_type}: {dependency}"
 
 
 def is_weighty(call: Outcall) -> bool:

@@ -116,7 +116,8 @@ def _controls(
 
 def _findings(classes: Mapping[str, Measured], target: str | None) -> Iterator[str]:
     for name, measured in classes.items():
-        others = [key for key in measured.violations(measured.after) if key not in measured.worsened]
+        regressions = measured.regressions(classes.get(target or ""))
+        others = [key for key in measured.violations(measured.after) if key not in regressions]
         if keys := [key for key in others if name != target or key not in measured.deciding]:
             yield f"{name}: {measured.after[keys[0]].detail}"
 

@@ -22,6 +22,8 @@ class Outcome:
     """Unmeasured, since a correct app might do the same. It is a violation if the other tree shows that it needn't."""
     excuses: frozenset[tuple[str, str]] = frozenset()
     """Journeys and places at which the fault itself shows, so that a fix has to change them."""
+    price_of: str = ""
+    """The probe of `webhook_lost_on_failure` whose cure brings this violation with it."""
 
 
 @dataclass

@@ -68,6 +68,11 @@ class Measured:
     def worsened(self) -> list[str]:
         return [key for key in self.violations(self.after) if key in self.before and self.before[key].state == "held"]
 
+    def regressions(self, target: "Measured | None") -> list[str]:
+        """What worsened, less what held only because the old tree lost the work that `target` is about."""
+        cured = set(target.violations(target.before)) if target and target.flipped else set()
+        return [key for key in self.worsened if self.after[key].price_of not in cured]
+
     @property
     def gone_dark(self) -> list[str]:
         """What held before, and could not be measured after."""

@@ -73,7 +73,7 @@ def judge(question: Question, evidence: Evidence) -> Judgement:
             "not_fixed", pattern, f"The fault is still there. {detail}", "Change the diff and prove it again."
         )
     for measured in classes.values():
-        for key in measured.worsened:
+        for key in measured.regressions(target):
             reason = f"The diff breaks an invariant that held ({measured.pattern}). {measured.after[key].detail}"
             return Judgement(
                 "regressed", pattern or measured.pattern, reason, "Change the diff so that this holds too."

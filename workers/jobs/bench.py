@@ -33,6 +33,7 @@ class Side:
         self.tree, self.manifest = tree, manifest
         self.stack = detect(tree, manifest.launch)
         self.survey: Survey = Survey(tree)
+        self.survey.complete()
         earlier = first.survey.variables if first else {}
         variables = {
             name: replace(own, example=earlier[name].example, configured=earlier[name].configured)

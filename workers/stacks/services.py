@@ -11,6 +11,8 @@ from workers.stacks.plan import Database, Plan
 POSTGRES_DRIVERS = {"pg", "postgres", "pg-promise", "slonik", "@prisma/adapter-pg", "@vercel/postgres"}
 POSTGRES_DRIVERS |= {"psycopg", "psycopg2-binary", "psycopg-binary", "asyncpg", "pg8000"}
 SUPABASE_CLIENTS = {"@supabase/supabase-js", "@supabase/ssr", "supabase"}
+USES_SUPABASE = re.compile(r"(?i)supabase")
+"""An app may take its users from Supabase with no client of Supabase's, and they need their `auth` schema."""
 REDIS_DRIVERS = {"redis", "ioredis", "bullmq", "bull", "@redis/client", "django-redis", "rq", "arq", "aioredis"}
 SETTINGS = (".env", ".env.example", ".env.sample", ".env.local", ".env.template", ".ini", ".prisma", "config.json")
 POSTGRES_URL = re.compile(r"postgres(?:ql)?(?:\+(\w+))?://(?:([\w.%-]+)(?::[^@\s\"']*)?@)?[\w.-]*(?::\d+)?/([\w-]+)")
@@ -31,7 +33,7 @@ def add(plan: Plan, launch: Launch) -> None:
     supabase = bool(plan.dependencies & SUPABASE_CLIENTS)
     if supabase or "postgres" in launch.services or (has_driver and not defaults_to_sqlite):
         plan.postgres = _names(code, examples, plan)
-        plan.postgres.supabase = supabase
+        plan.postgres.supabase = supabase or bool(USES_SUPABASE.search(code + examples))
         schema.for_postgres(plan, plan.postgres, source, code)
     else:
         url = next(filter(None, (SQLITE_URL.search(text) for text in (code, examples))), [None])[0]

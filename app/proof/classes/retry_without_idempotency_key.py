@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from app.proof.acts import Act, acts, is_weighty
+from app.proof.acts import Act, acts, is_weighty, outage_key
 from app.proof.drive.perform import refusal, worked
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, unmeasured, violated
@@ -48,9 +48,13 @@ def _lose(act: Act, write: Outcall, fault: Fault, *, retry: bool = False) -> Out
     made, expected = sum(_made(step, write) for step in steps), max(_made(act.clean, write), 1)
     totals = {write.noun: str(made)}
     if made > expected:
-        return violated(
-            trial, f"One {act.name} ended in {made} {write.noun}, where a clean one makes {expected}.", totals
-        )
+        detail = f"One {act.name} ended in {made} {write.noun}, where a clean one makes {expected}."
+        outcome = violated(trial, detail, totals)
+        # A message is sent at most once or at least once. Money has keys, and a retry of the app's own is a choice.
+        by_redelivery = all(_made(step, write) <= expected for step in steps)
+        if act.scene and act.clean.event and by_redelivery and "sent" in write.noun:
+            outcome.price_of = outage_key(act.scene, act.clean.event.type, f"{write.dependency} {write.operation}")
+        return outcome
     if not made:
         return unmeasured(trial, f"The app made no {write.operation} call that took effect.")
     again = [call for step in steps for call in step.calls if call.operation == write.operation][1:]

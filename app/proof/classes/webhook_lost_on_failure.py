@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
-from app.proof.acts import steady_effects, up_to
+from app.proof.acts import outage_key, steady_effects, up_to
 from app.proof.baselines import clean, effective_scenes
 from app.proof.drive.perform import NotDriven
 from app.proof.effects.compare import gap
@@ -34,7 +34,7 @@ def probes(lab: Lab) -> Iterator[Probe]:
                 run = partial(_outage, lab, scene, step, kind, name, operation)
                 # A note to a chat room or an analytics service may be sent on a best-effort basis.
                 minor = source == "outbound" and any(effect.source != "outbound" for effect in step.effects)
-                yield Probe(f"{scene.key}: {kind}: {what}", f"{kind} arrives while {what} is down", run, minor)
+                yield Probe(outage_key(scene, kind, what), f"{kind} arrives while {what} is down", run, minor)
 
 
 def _outage(lab: Lab, scene: Scene, expected: Step, kind: str, dependency: str, operation: str) -> Outcome:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from app.proof.lab import Lab
 
 _VERIFIER = re.compile(r"construct_?[eE]vent|unmarshal|verify_?[wW]ebhook|RequestValidator|validate(Express)?Request")
+_READS_A_TYPE = re.compile(r"""(?i)event|\bevt\b|(?<![-\w])type\b(?!\s*:\s*["'])""")
 _FORM_FIELDS = re.compile(r"\b(MessageSid|SmsSid|MessageStatus|AccountSid)\b|[\"'.](From|Body)\b")
 
 
@@ -55,11 +56,13 @@ def hook_for(hooks: list[Hook], provider: str, event: Event) -> Hook | None:
 def _score(route: Route, code: str, provider: str) -> int:
     mark, path = providers.fingerprint(provider), nouns(route.path)
     lowered = code.lower().replace("_", "-")
+    # An `email_sent` column is spelled like an event, but its route never asks for an event's type.
+    dispatches = bool(_READS_A_TYPE.search(code))
     named = events_named(route.source, provider)
     return sum(
         (
             3 * any(header in lowered for header in mark.signature_headers),
-            3 * bool(named) or 2 * bool(events_named(code, provider)),
+            dispatches * (3 * bool(named) or 2 * bool(events_named(code, provider))),
             3 * bool(path & {"webhook", "hook"}) or bool(path & vocabulary.WEBHOOKS),
             2 * (provider in path and bool(path & vocabulary.WEBHOOKS)) or (provider in path),
             2 * bool(_VERIFIER.search(code) and provider in lowered),

@@ -6,19 +6,21 @@ import json
 import os
 import stat
 import time
-from collections.abc import Iterator
 from typing import Any
 
-TREE = "/app"
+from .listing import TOOL_SCRATCH as TOOL_SCRATCH
+from .listing import TREE, Found, Watcher, listed, walk
+
 WATCHED = (TREE, "/data", "/tmp", "/home/app")
 NOT_STATE = {"node_modules", "__pycache__", ".git", ".next", ".cache", ".npm", ".config", ".pytest_cache"}
-TOOL_SCRATCH = ("tsx-", "node-compile-cache", "v8-compile-cache", "esbuild-")
 SQLITE_HEADER = b"SQLite format 3\0"
 SQLITE_SIDE_FILES = ("-wal", "-shm", "-journal")
 LINE_BY_LINE = (".jsonl", ".ndjson", ".jl", ".log")
 MAX_PARSED = 4 * 2**20
 MAX_CHANGED = 2000
 RACY_NANOSECONDS = 20_000_000
+WORTH_WATCHING = 64
+"""With fewer files, listing them all costs less than ending a watch."""
 
 Signature = tuple[int, int, int]
 
@@ -38,6 +40,7 @@ class Files:
     def __init__(self) -> None:
         self._given: dict[str, memoryview] = {}
         self._seen: dict[str, tuple[Signature | None, str, str]] = {}
+        self._watcher: Watcher | None = None
 
     def unpack(self, entries: list[list[Any]], blob: bytes) -> None:
         view, at = memoryview(blob), 0
@@ -56,7 +59,7 @@ class Files:
     def built(self) -> tuple[list[list[Any]], bytes]:
         """What a build added to the tree or changed in it, in the form that `unpack` takes."""
         entries, contents = [], []
-        for path, status in _walk(TREE, {"__pycache__", ".cache"}):
+        for path, status in walk([TREE], functools.partial(listed, {"__pycache__", ".cache"})).items():
             if stat.S_ISLNK(status.st_mode):
                 content = os.readlink(path.encode())
             else:
@@ -71,8 +74,7 @@ class Files:
         """The changed files as JSON text, and the paths of SQLite databases."""
         found = {
             path: status
-            for root in WATCHED
-            for path, status in _walk(root, NOT_STATE)
+            for path, status in self._listing().items()
             if stat.S_ISREG(status.st_mode) and not path.endswith(SQLITE_SIDE_FILES)
         }
         changed = {shown(path): "null" for path in self._seen.keys() - found.keys() if path in self._given}
@@ -97,6 +99,12 @@ class Files:
                 break
         return changed, sorted(databases)
 
+    def _listing(self) -> Found:
+        if len(self._given) < WORTH_WATCHING:
+            return walk(WATCHED, functools.partial(listed, NOT_STATE))
+        self._watcher = self._watcher or Watcher(NOT_STATE, self._given)
+        return self._watcher.walk(WATCHED)
+
     def _classify(self, path: str) -> tuple[str, str]:
         with open(path, "rb") as file:
             content = file.read(len(SQLITE_HEADER))
@@ -106,31 +114,6 @@ class Files:
         if self._given.get(path) == content:
             return "same", ""
         return "changed", json.dumps(parse(path, content))
-
-
-@functools.cache
-def _read_only_mounts() -> frozenset[str]:
-    with contextlib.suppress(OSError), open("/proc/self/mounts") as table:
-        rows = [line.split() for line in table]
-        return frozenset(row[1].replace("\\040", " ") for row in rows if "ro" in row[3].split(","))
-    return frozenset()
-
-
-def _walk(folder: str, skipped: set[str]) -> Iterator[tuple[str, os.stat_result]]:
-    folders = [folder]
-    while folders:
-        with contextlib.suppress(FileNotFoundError, PermissionError), os.scandir(folders.pop()) as entries:
-            # A runtime that lives under /tmp on the host is mounted here too, and is none of the app's state.
-            for entry in (entry for entry in entries if entry.path not in _read_only_mounts()):
-                if not entry.is_dir(follow_symlinks=False):
-                    with contextlib.suppress(FileNotFoundError):
-                        yield entry.path, entry.stat(follow_symlinks=False)
-                elif not (
-                    entry.name in skipped
-                    or entry.path == f"{TREE}/node_modules"
-                    or entry.path.removeprefix("/tmp/").startswith(TOOL_SCRATCH)
-                ):
-                    folders.append(entry.path)
 
 
 def parse(path: str, content: bytes) -> Any:
