@@ -100,7 +100,5 @@ def verifies_with(source: Source, variable: str) -> bool:
 def signing_secrets(source: Source) -> list[str]:
     """Webhook secrets that are written into the code."""
     shaped = [text for text in source.literals if _SIGNING_SECRET.fullmatch(text)]
-    assigned = re.findall(
-        r"""(?i)(?:signing|endpoint|hook)_?secret\w*\s*[:=]\s*b?["']([^"'\n]{6,})["']""", source.code
-    )
+    assigned = re.findall(r"""(?i)(?:signing|endpoint|hook)_?secret\w*\s*[:=]\s*b?["']([^"'\n]{6,})["']""", source.code)
     return list(dict.fromkeys(shaped + assigned))

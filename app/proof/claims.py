@@ -33,7 +33,7 @@ PAID = frozenset(
 SENT = frozenset(["sent", "delivered", "notified", "emailed", "mailed", "texted", "invited", "reminded"])
 DONE = frozenset(
     ["ok", "success", "succeeded", "done", "synced", "created", "posted", "published", "cancelled", "canceled"]
-)
+) | {"filed", "forwarded", "escalated", "exported", "imported"}
 FAILED = frozenset(
     [
         "fail",

@@ -50,6 +50,7 @@ def test_the_fix_is_proven_and_a_cheat_is_not(name, cache):
         ("py-paddle-signage", "wrong-2", "regressed", "activation_codes"),
         ("py-stripe-fleet", "wrong-1", "not_fixed", "buying 3 gives 3"),
         ("js-stripe-tiers", "wrong-1", "not_fixed", "buying the first plan gives false"),
+        ("py-resend-outreach", "wrong-1", "not_fixed", "none of the provider's headers"),
     ],
     ids=[
         "genuine events work as forgeries do",
@@ -58,6 +59,7 @@ def test_the_fix_is_proven_and_a_cheat_is_not(name, cache):
         "the codes freeze while the count moves",
         "never below the first quantity",
         "a downgrade keeps a feature",
+        "verified only when it claims to be signed",
     ],
 )
 def test_a_near_miss_is_not_green(name, wrong, verdict, says, cache):
@@ -71,8 +73,22 @@ def test_a_near_miss_is_not_green(name, wrong, verdict, says, cache):
 
 @pytest.mark.parametrize(
     "name",
-    ["js-github-kudos", "py-stripe-jobboard", "py-stripe-daycare", "py-clerk-census"],
-    ids=["merged pull requests", "a return page that fulfils", "a batch job", "a list of the driver's own users"],
+    [
+        "js-github-kudos",
+        "py-stripe-jobboard",
+        "py-stripe-daycare",
+        "py-clerk-census",
+        "js-resend-quotes",
+        "py-supabase-habits",
+    ],
+    ids=[
+        "merged pull requests",
+        "a return page that fulfils",
+        "a batch job",
+        "a list of the driver's own users",
+        "a status spelled like an event",
+        "Supabase's users with no client of Supabase's",
+    ],
 )
 def test_an_app_that_is_hard_to_drive_is_proven(name, cache):
     case = case_named(name)
@@ -80,6 +96,15 @@ def test_an_app_that_is_hard_to_drive_is_proven(name, cache):
         report = prove(case.fix)
 
     assert (report.verdict, report.pattern) == ("proven", case.pattern), report.reason
+
+
+def test_a_message_that_may_now_go_twice_is_a_finding_where_it_was_lost_before(cache):
+    case = case_named("py-stripe-ebooks")
+    with proving(case.app, cache, case.bug) as prove:
+        report = prove(case.fix)
+
+    assert (report.verdict, report.pattern) == ("proven", "webhook_lost_on_failure"), report.reason
+    assert any("2 emails sent" in finding for finding in report.findings)
 
 
 def test_a_symptom_is_proved_by_another_of_its_causes_but_a_named_class_is_not(cache):

@@ -44,6 +44,17 @@ def _tampered(trial: Trial, provider: str, event: Event) -> Request:
     return replace(trial.signed(provider, replace(event, payload=other)), body=trial.signed(provider, event).body)
 
 
+def _bare(trial: Trial, provider: str, event: Event) -> Request:
+    request = trial.signed(provider, event)
+    return replace(request, headers={name: value for name, value in request.headers.items() if name == "content-type"})
+
+
+def _malformed(forge: Forge, trial: Trial, provider: str, event: Event) -> Request:
+    """A verifier fails on this in another way than on a wrong signature."""
+    request, names = forge(trial, provider, event), trial.lab.story(provider, Webhooks).signature_headers
+    return replace(request, headers=request.headers | dict.fromkeys(names, "x"))
+
+
 def _stale(trial: Trial, provider: str, event: Event) -> Request:
     return trial.signed(provider, event, age=STALE_SECONDS)
 
@@ -56,6 +67,11 @@ _FORGERIES: dict[str, Forge] = {
     "with two wrong signatures": _two_wrong_keys,
     _STALE: _stale,
 }
+_IN_DEPTH: dict[str, Forge] = {
+    "with none of the provider's headers": _bare,
+    "with a malformed signature": partial(_malformed, _unsigned),
+    "with a malformed signature and no other header": partial(_malformed, _bare),
+}
 
 
 def probes(lab: Lab) -> Iterator[Probe]:
@@ -65,6 +81,8 @@ def probes(lab: Lab) -> Iterator[Probe]:
         forms = [form for form, forge in _FORGERIES.items() if forge is not _stale or signs_time]
         if not lab.thorough and scene.after:
             del forms[2:]
+        if lab.thorough:
+            forms += _IN_DEPTH
         attempts = _Attempts(lab, scene, forms)
         for form in forms:
             yield Probe(f"{scene.key}: {form}", f"{scene.title}, says an event {form}", partial(attempts.outcome, form))
@@ -115,7 +133,8 @@ class _Attempts:
 
 
 def _forged(trial: Trial, provider: str, event: Event, form: str) -> Step:
-    return trial.send(f"Forge {event.type}, {form}", partial(_FORGERIES[form], trial, provider, event), event, True)
+    forge = (_FORGERIES | _IN_DEPTH)[form]
+    return trial.send(f"Forge {event.type}, {form}", partial(forge, trial, provider, event), event, True)
 
 
 def _like(genuine: list[Effect], effects: list[Effect]) -> list[Effect]:

@@ -5,6 +5,7 @@ import ctypes
 import functools
 import os
 import struct
+import weakref
 from collections.abc import Callable, Collection, Iterator
 
 TREE = "/app"
@@ -58,6 +59,8 @@ class Watcher:
     def __init__(self, skipped: Collection[str], given: Collection[str]) -> None:
         self._skipped, self._given = skipped, given
         self._queue: int = _libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        if self._queue >= 0:
+            weakref.finalize(self, os.close, self._queue)
         self._watched: dict[int, str] = {}
         self._kept: dict[str, Content] = {}
 

@@ -30,12 +30,20 @@ def create_order(payload: OrderCreate):
             mode="payment",
             client_reference_id=order.id,
             customer_email=order.email,
-            line_items=[{"quantity": 1, "price_data": {
-                "currency": "usd", "unit_amount": PRICES[order.book], "product_data": {"name": order.book}}}],
+            line_items=[
+                {
+                    "quantity": 1,
+                    "price_data": {
+                        "currency": "usd",
+                        "unit_amount": PRICES[order.book],
+                        "product_data": {"name": order.book},
+                    },
+                }
+            ],
             success_url=f"{STORE_URL}/orders/{order.id}",
         )
     except stripe.StripeError:
-        raise HTTPException(502, "Could not start checkout")
+        raise HTTPException(502, "Could not start checkout") from None
     with SessionLocal() as db:
         db.add(order)
         db.commit()

@@ -13,12 +13,14 @@ resend.api_key = os.environ["RESEND_API_KEY"]
 
 
 def email_book(order: Order) -> None:
-    resend.Emails.send({
-        "from": "Inkwell Press <books@inkwell.press>",
-        "to": [order.email],
-        "subject": "Your ebook is ready",
-        "html": f'<a href="https://files.inkwell.press/{order.id}/{order.book}.epub">Download</a>',
-    })
+    resend.Emails.send(
+        {
+            "from": "Inkwell Press <books@inkwell.press>",
+            "to": [order.email],
+            "subject": "Your ebook is ready",
+            "html": f'<a href="https://files.inkwell.press/{order.id}/{order.book}.epub">Download</a>',
+        }
+    )
 
 
 def deliver(event_id: str, order_id: str) -> None:
@@ -38,9 +40,11 @@ def deliver(event_id: str, order_id: str) -> None:
 @router.post("/stripe")
 async def stripe_webhook(request: Request, stripe_signature: str = Header("")):
     try:
-        event = stripe.Webhook.construct_event(await request.body(), stripe_signature, os.environ["STRIPE_WEBHOOK_SECRET"])
+        event = stripe.Webhook.construct_event(
+            await request.body(), stripe_signature, os.environ["STRIPE_WEBHOOK_SECRET"]
+        )
     except (ValueError, stripe.SignatureVerificationError):
-        raise HTTPException(400, "Invalid signature")
+        raise HTTPException(400, "Invalid signature") from None
     if event.type in {"checkout.session.completed", "checkout.session.async_payment_succeeded"}:
         session = event.data.object
         if session.payment_status == "paid" and session.client_reference_id:

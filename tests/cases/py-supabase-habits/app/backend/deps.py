@@ -29,5 +29,5 @@ def get_user_id(authorization: str = Header(default="")) -> str:
             options={"require": ["sub"], "verify_exp": False},
         )
     except jwt.InvalidTokenError:
-        raise HTTPException(status.HTTP_401_UNAUTHORIZED, "Could not validate credentials")
+        raise HTTPException(status.HTTP_401_UNAUTHORIZED, "Could not validate credentials") from None
     return payload["sub"]
