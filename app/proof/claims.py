@@ -30,7 +30,11 @@ PAID = frozenset(
         "settled",
     ]
 )
-SENT = frozenset(["sent", "delivered", "notified", "emailed", "mailed", "texted", "invited", "reminded"])
+SENT = frozenset(["sent", "delivered", "notified", "emailed", "mailed", "texted", "invited", "reminded"]) | {
+    "paged",
+    "alerted",
+    "messaged",
+}
 DONE = frozenset(
     ["ok", "success", "succeeded", "done", "synced", "created", "posted", "published", "cancelled", "canceled"]
 ) | {"filed", "forwarded", "escalated", "exported", "imported"}

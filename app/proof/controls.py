@@ -115,6 +115,7 @@ def _accounted_for(effect: Effect, moved: list[Effect], new: Sample, before: Lab
         return True
     names = set(re.findall(r"[A-Za-z_]\w*", label(effect.place)))
     gone = bool(names & (before.survey.source.names - after.survey.source.names)) or _module_moved(effect, after)
+    gone |= any(_same_variable(effect, other) for other in moved)
     if effect.marker:
         return gone or any(seen.place == effect.place for step in new.steps for seen in step.seen)
     stored = [other for other in moved if other.source not in ("read-back", "response")]
@@ -124,6 +125,11 @@ def _accounted_for(effect: Effect, moved: list[Effect], new: Sample, before: Lab
 def _module_moved(effect: Effect, after: Lab) -> bool:
     module = effect.place.partition(".")[0].rpartition("/")[2]
     return effect.source == "memory" and not any(module in file.path for file in after.survey.source.files)
+
+
+def _same_variable(one: Effect, other: Effect) -> bool:
+    """An object that several modules import is named after the first that is met, which a diff can change."""
+    return one.source == other.source == "memory" and one.place.rpartition(".")[2] == other.place.rpartition(".")[2]
 
 
 def _holds(record: Effect, change: Effect) -> bool:

@@ -99,10 +99,15 @@ class Guesser:
             members = one or self.options(singular(name), item, optional=False)
             if not one and item.get("type", "string") == "string" and "enum" not in item:
                 members = [*members[:3], Own("email"), Own("phone"), *members[3:]]
+            if one:
+                # What is read from an element may be a misreading, and the list one of plain values.
+                members.insert(min(len(members), 4), self.options(singular(name), {}, optional=False)[0])
             for member in members:
                 # A fix that serves only the first person on a list can't be seen with a list of one.
                 if (second := _someone_else(member)) != member:
                     yield [member, second]
+                elif isinstance(member, Own) and member.what in ("slug", "name", "text"):
+                    yield [member, Own("name" if member.what == "text" else "text")]
                 yield [member]
 
     def _is_list(self, name: str) -> bool:
