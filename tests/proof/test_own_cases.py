@@ -79,7 +79,9 @@ def test_a_near_miss_is_not_green(name, wrong, verdict, says, cache):
         "py-stripe-daycare",
         "py-clerk-census",
         "js-resend-quotes",
-        "py-supabase-habits", "js-github-sprints", "js-stripe-florist",,
+        "py-supabase-habits",
+        "js-github-sprints",
+        "js-stripe-florist",
     ],
     ids=[
         "merged pull requests",
@@ -87,7 +89,9 @@ def test_a_near_miss_is_not_green(name, wrong, verdict, says, cache):
         "a batch job",
         "a list of the driver's own users",
         "a status spelled like an event",
-        "Supabase's users with no client of Supabase's", "a list of plain values", "a store that another module now names first",
+        "Supabase's users with no client of Supabase's",
+        "a list of plain values",
+        "a store that another module now names first",
     ],
 )
 def test_an_app_that_is_hard_to_drive_is_proven(name, cache):
