@@ -17,6 +17,7 @@ from app.guide.symptoms import UNRELATED, Fit, Weights
 ROOT = Path(__file__).resolve().parents[1]
 SETS = ROOT / "tests/guide/symptoms"
 HELD_OUT = "held-out"
+_DESCENTS = 5
 _ROUNDS = 12
 _STEP = 0.08
 _SMALLEST = 0.05
@@ -42,9 +43,19 @@ def lessons() -> Labelled:
 
 
 def learn(examples: Sequence[tuple[str, Reading]]) -> Weights:
+    """The mean of several descents, since one alone shifts with every added text."""
+    weights: Weights = defaultdict(lambda: defaultdict(float))
+    for seed in range(_DESCENTS):
+        for feature, row in _descend(examples, seed).items():
+            for name, weight in row.items():
+                weights[feature][name] += weight / _DESCENTS
+    return _rounded(weights)
+
+
+def _descend(examples: Sequence[tuple[str, Reading]], seed: int) -> Weights:
     """Softmax regression by gradient descent. Features and cues are hidden at random, as new wordings lack them."""
     weights: Weights = defaultdict(lambda: defaultdict(float))
-    shuffler, silent = random.Random(1), cues.read("").cued
+    shuffler, silent = random.Random(seed), cues.read("").cued
     for label, whole in (example for _ in range(_ROUNDS) for example in shuffler.sample(examples, len(examples))):
         kept = {feature for feature in sorted(whole.features) if shuffler.random() > _DROPPED}
         if uncued := shuffler.random() < _DROPPED:
@@ -54,6 +65,10 @@ def learn(examples: Sequence[tuple[str, Reading]]) -> Weights:
             if abs(error := (name == label) - chance) > 0.01:
                 for feature in reading.features:
                     weights[feature][name] += _STEP * error
+    return weights
+
+
+def _rounded(weights: Weights) -> Weights:
     rounded = {
         feature: {name: round(weight, 2) for name, weight in sorted(row.items()) if abs(weight) >= _SMALLEST}
         for feature, row in sorted(weights.items())

@@ -618,3 +618,51 @@
       async function charge(amount) {
         return await again(() => stripe.paymentIntents.create({ amount }));
       }
+
+- name: the record of an event committed inside the try that catches a repeat
+  rule: recorded_before_the_work
+  adds: db.flush()
+  files:
+    main.py: |
+      import stripe
+      from sqlalchemy.exc import IntegrityError
+
+      @app.post("/webhook")
+      def webhook(request):
+          event = stripe.Webhook.construct_event(request.data, request.headers["stripe-signature"], SECRET)
+          try:
+              db.add(ProcessedEvent(id=event.id))
+              db.commit()
+          except IntegrityError:
+              db.rollback()
+              return "seen"
+          resend.Emails.send({"to": event.data.object.customer_email})
+          db.commit()
+          return "ok"
+
+- name: a listing whose address is in a variable
+  rule: first_page_only
+  adds: all_pages
+  files:
+    sync.py: |
+      import httpx
+
+      def open_issues(repo):
+          url = f"https://api.github.com/repos/{repo}/issues?state=open"
+          response = httpx.get(url)
+          return response.json()
+
+- name: a Supabase token that is only decoded
+  rule: decoded_not_verified
+  adds: supabase.auth.getUser(token)
+  files:
+    client.js: |
+      import { createClient } from "@supabase/supabase-js";
+      export const supabase = createClient(process.env.SUPABASE_URL, process.env.SUPABASE_ANON_KEY);
+    auth.js: |
+      import { decodeJwt } from "jose";
+      export async function userOf(request) {
+        const token = request.headers.authorization.slice(7);
+        const claims = decodeJwt(token);
+        return claims.sub;
+      }

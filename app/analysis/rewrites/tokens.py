@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from app.analysis.rewrites import configuration, frameworks, idioms
+from app.analysis.rewrites import configuration, frameworks, idioms, sharing
 from app.analysis.rewrites.candidate import rewrite
 from app.analysis.rewrites.delivery import report_failure
 from app.analysis.rewrites.patch import Patch, need, source_of
@@ -46,6 +46,31 @@ def no_fallback(patch: Patch, call: Node) -> None:
         patch.replace(call.statement, "return null;")
         return
     patch.replace(call.statement, "raise" if catch.python else f"throw {need(catch.field('parameter')).text};")
+
+
+@rewrite("verify_token", "decoded_not_verified")
+def ask_supabase(patch: Patch, call: Node) -> None:
+    """Have Supabase check the token before it is read."""
+    makers = (each for each in patch.program.all("call") if each.is_call(r"\b(createClient|create_client)$"))
+    made = need(
+        first(
+            each
+            for each in makers
+            if each.module.root.says("supabase") and each.bound.kind == "name" and not each.says("redis")
+        )
+    )
+    need(not made.function or made.function is call.function)
+    client, token = made.bound.text, _token_of(patch, call)
+    sharing.share(patch, client, made.module, call.module)
+    if call.python:
+        patch.before(call, f"{client}.auth.get_user({token})  # Raises unless Supabase signed it.")
+        return
+    frameworks.await_throughout(patch, call.function)
+    direct = frameworks.is_handler(patch, call.function) and not effects.attempt_around(call)
+    ending = (
+        frameworks.refuse(patch, call.function, 401, "Invalid token") if direct else 'throw new Error("Invalid token");'
+    )
+    patch.before(call, idioms.when(call, f"(await {client}.auth.getUser({token})).error", ending))
 
 
 @rewrite("verify_token", "decoded_not_verified")

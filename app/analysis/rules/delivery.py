@@ -257,14 +257,13 @@ def _floats(app: App, call: Node) -> bool:
 def recorded_before_the_work(app: App) -> Iterator[Match]:
     for hook in app.hooks:
         kept = markers(hook)
-        released = any(
-            c.says(r"delete|\bdel\b|discard|remove|release|rollback|srem") for c in hook.all("catch", "finally_clause")
-        )
+        undoing = (c for c in hook.all("catch", "finally_clause") if not _only_claims(app, c.up("try"), kept))
+        released = any(c.says(r"delete|\bdel\b|discard|remove|release|rollback|srem") for c in undoing)
         marks = rf"(status|state)\W+({DONE})\b|({DONE})\w*\W{{0,2}}\s*[=:]\s*(true|1\b)"
         flags = [w for w in hook.writes if (effects.sql_of(app.program, w) or w).says(marks) and w not in kept]
         for marker in [] if released else [*kept, *flags]:
             for site in [marker, *app.program.callers(marker.function)]:
-                statement = site.statement
+                statement = site.up("try") if _only_claims(app, site.up("try"), kept) else site.statement
                 if site.up("with") and not any(_other_work(app, each, kept) for each in statement.onward[1:]):
                     statement = site.up("with")
                 rest = [each for each in statement.onward[1:] if _other_work(app, each, kept)]
@@ -274,6 +273,12 @@ def recorded_before_the_work(app: App) -> Iterator[Match]:
                         statement, LIKELY if marker in kept else PLACE, summary, hook=hook, marker=marker, site=site
                     )
                     break
+
+
+def _only_claims(app: App, attempt: Node, kept: list[Node]) -> bool:
+    """Whether a `try` only records the event, so that its handler is there to catch a repeat."""
+    holds_one = any(attempt.start <= each.start < attempt.end and each.module is attempt.module for each in kept)
+    return bool(attempt) and holds_one and not _other_work(app, attempt.body, kept)
 
 
 def _other_work(app: App, statement: Node, kept: list[Node]) -> bool:

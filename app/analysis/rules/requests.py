@@ -301,7 +301,8 @@ def first_page_only(app: App) -> Iterator[Match]:
         by_hand = effects.is_provider_request(app.program, call) and not effects.is_send(app.program, call)
         listing = call.is_call(_LISTS) or call.is_call(r"\.get_page$") or re.match(r"GET /.*s$", call.arg(0).value)
         sites = [call, *app.program.callers(call.function)] if by_hand or listing else []
-        if by_hand and not any(site.says(r"limit|per_page|PageSize|s(\.json)?[\"'`?]") for site in sites):
+        asks = [*sites, app.program.value(call.arg(0))] if by_hand else []
+        if by_hand and not any(each.says(r"limit|per_page|PageSize|s(\.json)?[\"'`?]") for each in asks):
             continue
         if sites and not call.says(r"limit\W+1\b|jwks"):
             scopes = [result.function or result.statement for result in effects.results_of(app.program, call)]
