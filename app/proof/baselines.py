@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
@@ -80,6 +81,7 @@ def record_baselines(lab: Lab) -> None:
         if scene.pays and scene.journey.uses:
             keep(lab, scene.journey.name, partial(_uses, lab, scene))
     keep(lab, "", partial(_tour, lab))
+    keep(lab, "", partial(_undriven, lab))
 
 
 def keep(lab: Lab, journey: str, series: Callable[[], Series]) -> None:
@@ -87,6 +89,24 @@ def keep(lab: Lab, journey: str, series: Callable[[], Series]) -> None:
     again = cache(series)
     for key, (title, sample) in series().items():
         lab.baselines[key] = Baseline(title, journey, sample, partial(_pick, again, key))
+
+
+def keep_rejoining(lab: Lab, cancellation: Scene) -> None:
+    """A cure for late or dropped cancellations must not make one final for the customer."""
+    journey = cancellation.journey
+
+    def series() -> Series:
+        try:
+            trial = Trial(lab, journey).begin(cancellation)
+            trial.pass_through(cancellation)
+            sample = _second(trial, cancellation.after, 0, charged=False)
+        except (NotDriven, StoryError) as error:
+            sample = Sample(failure=str(error))
+        title = f"A customer who cancelled can subscribe again ({journey.name})"
+        return {f"{journey.name}: rejoining": (title, sample)}
+
+    if journey.again_from >= 0:
+        keep(lab, journey.name, series)
 
 
 def clean(lab: Lab, scene: Scene) -> Sample:
@@ -233,6 +253,22 @@ def _tour(lab: Lab) -> Series:
     except (NotDriven, StoryError) as error:
         sample = replace(sample, failure=str(error))
     return {"tour": ("The app's other routes still work", sample)}
+
+
+def _undriven(lab: Lab) -> Series:
+    """A route that the driver could not satisfy can at least be seen not to have been locked."""
+    series: Series = {}
+    trial = Trial(lab, Journey("a stranger to these routes", ()))
+    with suppress(NotDriven, StoryError):
+        for name, call in [each for each in lab.plan.attempts.items() if each[0] in lab.plan.obstacles]:
+            if not series:
+                trial.set_up(lab.plan.tour)
+            series[f"{name}: open"] = f"{name} can still be called", Sample()
+            with suppress(NotDriven):
+                response = trial.exchange(trial.performer.request(call))[1]
+                if response.status in (401, 403):
+                    series[f"{name}: open"][1].failure = f"{name} answered {refusal(response)}"
+    return series
 
 
 def _calibrate(lab: Lab) -> None:

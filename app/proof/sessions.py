@@ -1,5 +1,7 @@
 """Routes that take a provider's session token, and what they do with a bad one."""
 
+import base64
+import json
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -43,14 +45,19 @@ class Sessions:
         keep(lab, "", self._genuine)
 
     def try_token(
-        self, what: str, *, forgery: Forgery | None = None, claims: Mapping[str, Any] | None = None
+        self, what: str, *, forgery: Forgery | None = None, claims: Mapping[str, Any] | None = None, kept_for: float = 0
     ) -> Outcome:
+        """With `kept_for`, the token is used at once, and judged that many seconds later."""
         trial, lab = self._trial, self._lab
         trial.steps = []
         token = partial(self._identity.token, trial.subject.user_id or "", at=lab.app.now())
         # A genuine token goes first, for apps that remember a session or a key once they have seen it.
         self._send(self.guarded[0], token(claims=lab.plan.claims), f"{self.guarded[0].name} with a genuine token")
         bad = token(claims={**lab.plan.claims, **(claims or {})}, forgery=forgery)
+        if kept_for:
+            for call in self.guarded:
+                self._send(call, bad, f"{call.name} while the token is valid")
+            trial.let_pass(kept_for)
         steps = [self._send(call, bad, f"{call.name} with a token {what}", injected=True) for call in self.guarded]
         let_in = [
             step for step in steps if worked(step.response) or {e.place for e in step.effects} - self._as_for_anyone
@@ -59,6 +66,11 @@ class Sessions:
         if let_in:
             return violated(trial, f"{let_in[0].title} was answered {refusal(let_in[0].response)}.", totals, let_in[0])
         return held(trial, f"A token {what} was treated as no token.", totals)
+
+    def genuine_claim(self, name: str) -> Any:
+        lab, user = self._lab, self._trial.subject.user_id or ""
+        payload = self._identity.token(user, at=lab.app.now(), claims=lab.plan.claims).split(".")[1]
+        return json.loads(base64.urlsafe_b64decode(f"{payload}==")).get(name)
 
     def _genuine(self) -> Series:
         series: Series = {}

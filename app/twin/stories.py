@@ -87,7 +87,7 @@ class Order:
     """A price that has to be made emits its events, for an app that mirrors the catalogue."""
 
 
-Card = Literal["good", "declined", "needs_action"]
+Card = Literal["good", "declined", "needs_action", "expired"]
 
 
 class Payments(ABC):
@@ -147,6 +147,10 @@ class Subscriptions(ABC):
 
     @abstractmethod
     def cancel(self, purchase: Purchase) -> None: ...
+
+    def give_notice(self, purchase: Purchase) -> None:
+        """It is cancelled for the end of its period, so that `renew` ends it."""
+        raise StoryError("It can only be cancelled at once.")
 
 
 class Catalogue(ABC):

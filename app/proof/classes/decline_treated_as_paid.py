@@ -15,33 +15,44 @@ from app.proof.scenes import Scene, purchase_of
 from app.proof.trial import Trial
 from app.twin.stories import Card, Payments
 
-_CARDS: dict[Card, str] = {"declined": "is declined", "needs_action": "needs 3-D Secure"}
+_CARDS: dict[Card, str] = {"declined": "is declined", "needs_action": "needs 3-D Secure", "expired": "has expired"}
 
 
 def probes(lab: Lab) -> Iterator[Probe]:
     for scene in (scene for scene in lab.plan.scenes if scene.pays):
         journey, request = scene.journey, lab.baselines.get(scene.journey.name)
         for card, words in _CARDS.items():
+            if card == "expired" and not lab.thorough:
+                continue
             key, title = f"{journey.name}: {card}", f"The card {words} ({journey.name})"
             if journey.target and request and request.sample.charged:
                 yield Probe(key, title, partial(_charged_by_the_app, lab, scene, journey.target, card))
+                if lab.thorough and card != "expired":
+                    run = partial(_charged_by_the_app, lab, scene, journey.target, card, again=True)
+                    yield Probe(f"{key}, again", f"{title}, and the buyer tries again", run)
             elif clean(lab, scene).effects:
                 yield Probe(key, title, partial(_paid_in_the_browser, lab, scene, card))
 
 
-def _charged_by_the_app(lab: Lab, scene: Scene, call: Call, card: Card) -> Outcome:
+def _charged_by_the_app(lab: Lab, scene: Scene, call: Call, card: Card, *, again: bool = False) -> Outcome:
     payments, journey = lab.story(scene.provider, Payments), scene.journey
     paid = lab.baselines[journey.name].steady
     trial = Trial(lab, journey).set_up(journey.actions[:-1])
     payments.treat_cards_as(card)
     try:
-        step = trial.call(call, f"{call.name}, with a card that {_CARDS[card]}", injected=True)
+        for _ in range(1 + again):
+            step = trial.call(call, f"{call.name}, with a card that {_CARDS[card]}", injected=True)
     finally:
         payments.treat_cards_as("good")
     effects = [*step.effects, answer(trial, call, step)]
     given = fulfilment(paid, effects, rows=False)
     local = [effect for effect in paid if effect.source != "provider"]
-    if not given and worked(step.response) and not gap(local, effects).missing and not admits_failure(paid, effects):
+    if (
+        not (given or again)
+        and worked(step.response)
+        and not gap(local, effects).missing
+        and not admits_failure(paid, effects)
+    ):
         given = effects
     mark = trial.mark()
     trial.deliver_all(scene.provider, trial.happen(scene, lambda trial: None))

@@ -18,6 +18,7 @@ from app.proof.trial import Trial
 from app.twin.stories import Subscriptions
 
 FIRST, MOST, LAST = 5, 8, 3
+_ANOTHER = "A second subscription is bought beside the first"
 _FOLLOWS = "set by the quantity"
 _MONEY = {"amount", "total", "paid", "price", "revenue", "cent", "spent", "mrr", "cost", "subtotal", "tax"}
 _CONSUMED = {"credit", "token", "balance", "minute", "point", "coin", "remaining"}
@@ -36,6 +37,8 @@ def probes(lab: Lab) -> Iterator[Probe]:
             title = f"The quantity goes {FIRST}, {MOST}, {LAST}"
             yield Probe(f"{name}: changes", title, purchases.changes)
             yield Probe(f"{name}: renewal", f"A subscription for {LAST} renews", purchases.renewal)
+            if lab.thorough and scene.journey.again_from >= 0:
+                yield Probe(f"{name}: another", _ANOTHER, purchases.another, True)
         if scene.name == "plan change" and scene.after and scene.journey.sells_other_price:
             title = "The plan changes, and changes back"
             yield Probe(f"{scene.journey.name}: plans", title, _Plans(lab, scene, scene.after).changes, minor=True)
@@ -93,6 +96,21 @@ class _Purchases:
         for event in trial.happen(renewal):
             trial.deliver(renewal.provider, event, injected=True)
         return self._compare(trial, names, _holdings(trial, mark), LAST, "after a renewal")
+
+    def another(self) -> Outcome | None:
+        """For `controls`. Where an upgrade already comes out right, adding two subscriptions up is deliberate."""
+        names, journey = self._entitlements(), self._payment.journey
+        if not (names and self._direct):
+            return None
+        trial, mark = self._start(FIRST)
+        self._set(trial, MOST)
+        if self._compare(trial, names, _holdings(trial, mark), MOST, "").state != "held":
+            return None
+        trial.subject.round += 1
+        trial.perform(journey.actions[journey.again_from :])
+        play(trial, self._payment)
+        state = _holdings(trial, mark)
+        return Outcome("unmeasured", "", trial.steps, {name: _figure(state, name) for name in names})
 
     def _compare(self, trial: Trial, names: list[str], state: State, quantity: int, when: str) -> Outcome:
         expected = self._buy(quantity)[1]
@@ -196,6 +214,7 @@ class _Plans(_Purchases):
 def controls(before: Sequence[Probe], after: Sequence[Probe]) -> Iterator[Control]:
     now = {probe.key: probe.outcome.figures for probe in after if probe.outcome}
     yield from _still_follow(before, now)
+    yield from _still_add_up(before, now)
     for probe in before:
         if not (probe.outcome and probe.title.startswith("Buying") and probe.outcome.figures):
             continue
@@ -221,6 +240,14 @@ def _still_follow(before: Sequence[Probe], now: Mapping[str, Mapping[str, str]])
             if frozen := [name for name in owed if judged and name not in judged]:
                 detail = f"{frozen[0]} now stays as first bought."
                 yield Control(title="A change of quantity or plan still counts", intact=False, detail=detail)
+
+
+def _still_add_up(before: Sequence[Probe], now: Mapping[str, Mapping[str, str]]) -> Iterator[Control]:
+    for probe in (probe for probe in before if probe.title == _ANOTHER):
+        for name, old in probe.outcome.figures.items() if probe.outcome else ():
+            if old == str(FIRST + MOST) and (new := now.get(probe.key, {}).get(name, old)) != old:
+                detail = f"With subscriptions for {MOST} and {FIRST}, {name} was {old} and is now {new}."
+                yield Control(title="Two subscriptions still add up", intact=False, detail=detail)
 
 
 def _is_shown(name: str) -> bool:

@@ -17,11 +17,18 @@ def probes(lab: Lab) -> Iterator[Probe]:
             yield Probe(
                 f"{act.name}: {provider}", f"{provider} refuses the key ({act.name})", partial(_refuse, act, provider)
             )
+            if lab.thorough and not act.journey.shares_state:
+                title = f"{provider} still refuses the key for the next customer ({act.name})"
+                yield Probe(f"{act.name}: {provider}, again", title, partial(_refuse, act, provider, again=True))
 
 
-def _refuse(act: Act, provider: str) -> Outcome | None:
+def _refuse(act: Act, provider: str, *, again: bool = False) -> Outcome | None:
+    earlier = act.stage() if again else None
     staged = act.stage()
     with staged.trial.lab.world.faulty(provider, Fault("auth_failure", times=None)):
+        if earlier:
+            earlier.perform(act.name)
+            staged.trial.forget_observation()
         step = staged.perform(f"{act.name}, while {provider} answers 401")
     refused = [call for call in step.calls if call.fault]
     if not refused:

@@ -44,6 +44,8 @@ def _limit(act: Act, call: Outcall, fault: Fault) -> Outcome | None:
     if not any(sent.fault for sent in step.calls):
         return None
     totals = {"refused calls never made good": str(len(_abandoned(step)))}
+    if (twice := _repeated(step)) and not _repeated(act.clean):
+        return violated(trial, f"After the 429 the app repeated {len(twice)} of the {twice[0].noun}.", totals, step)
     if not _abandoned(step) and worked(step.response):
         return held(trial, "The app waited, and the work completed.", totals | tally(step, []))
     if outcome := false_success(act, staged, step, call):
@@ -63,6 +65,12 @@ def _abandoned(step: Step) -> list[Outcall]:
     answered = [(call.operation, call.params) for call in step.calls if call.response.ok]
     refused = {str((call.operation, call.params)): call for call in step.calls if call.fault}
     return [call for call in refused.values() if (call.operation, call.params) not in answered]
+
+
+def _repeated(step: Step) -> list[Outcall]:
+    done = [call for call in step.calls if call.changed and is_weighty(call)]
+    said = [(call.request.path, call.params) for call in done]
+    return [call for number, call in enumerate(done) if said[number] in said[:number]]
 
 
 def _after_a_retry(act: Act, staged: Staged, first: Step, mark: Observation) -> str | None:

@@ -28,6 +28,9 @@ def probes(lab: Lab) -> Iterator[Probe]:
             if clean(lab, scene).effects:
                 title = f"The checkout completes before its money arrives ({journey.name})"
                 yield Probe(f"{journey.name}: delayed", title, partial(_delayed, lab, scene), topic="delayed")
+                if lab.thorough:
+                    title = f"The checkout completes, and its money never arrives ({journey.name})"
+                    yield Probe(f"{journey.name}: failed", title, partial(_never_paid, lab, scene), topic="delayed")
             keep(lab, journey.name, partial(_paid_later, lab, scene))
 
 
@@ -60,6 +63,16 @@ def _delayed(lab: Lab, scene: Scene) -> Outcome | None:
     # Stripe itself calls a subscription active while its first debit is on the way.
     excusable = outcome.state == "violated" and purchase_of(started[0]).recurring
     return replace(outcome, state="unmeasured", suspect=True) if excusable else outcome
+
+
+def _never_paid(lab: Lab, scene: Scene) -> Outcome | None:
+    started = _complete_unpaid(lab, scene)
+    if started is None or purchase_of(started[0]).recurring:
+        return None
+    (trial, mark), payments = started, lab.story(scene.provider, Payments)
+    for event in trial.happen(scene, lambda t: payments.settle(purchase_of(t), paid=False)):
+        trial.deliver(scene.provider, event, injected=True)
+    return _judge(trial, scene, mark, "A checkout whose payment failed")
 
 
 def _complete_unpaid(lab: Lab, scene: Scene) -> tuple[Trial, Observation] | None:

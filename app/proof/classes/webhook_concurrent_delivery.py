@@ -7,7 +7,7 @@ from functools import partial
 from app.proof.acts import steady_effects, up_to
 from app.proof.baselines import clean, effective_scenes
 from app.proof.effects.compare import gap
-from app.proof.effects.model import describe, figures
+from app.proof.effects.model import Effect, describe, figures
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
 from app.proof.scenes import Scene
@@ -24,6 +24,9 @@ def probes(lab: Lab) -> Iterator[Probe]:
             kind = step.event.type if step.event else ""
             run = partial(_rounds, lab, scene, step, kind, ROUNDS_IN_FOCUS if lab.thorough else 1)
             yield Probe(f"{scene.key}: {kind}", f"{COPIES} copies of {kind} arrive at once", run)
+            if lab.thorough and not scene.journey.shares_state:
+                both = partial(_two_customers, lab, scene, step, kind)
+                yield Probe(f"{scene.key}: {kind}: two", f"Copies of two customers' {kind} arrive at once", both)
 
 
 def _rounds(lab: Lab, scene: Scene, expected: Step, kind: str, rounds: int) -> Outcome:
@@ -57,6 +60,47 @@ def _together(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome:
             trial, f"Copies that arrived together did not do the work of one: {what}.", figures(effects), step
         )
     return held(trial, "Copies that arrived together did the work of one.", figures(effects))
+
+
+def _two_customers(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome | None:
+    """A lock that all customers share drops one's event, or is taken over by the other's."""
+    if not (owed := _own(expected.effects)):
+        return None
+    waiting = []
+    for _ in range(2):
+        trial = Trial(lab, scene.journey).begin(scene)
+        waiting.append((trial, up_to(trial, scene, kind)))
+    first = waiting[0][0]
+    first.forget_observation()
+    marks = [trial.mark() for trial, _ in waiting]
+    requests = [trial.signed(scene.provider, event) for trial, event in waiting]
+
+    def send_both() -> Exchange:
+        with lab.world.slow(), ThreadPoolExecutor(COPIES) as pool:
+            responses = list(pool.map(lab.app.send, requests * (COPIES // 2)))
+            lab.settle()
+        for number, request in enumerate(requests):
+            if not all(response.ok for response in responses[number::2]):
+                first.exchange(request)
+        return requests[0], responses[0]
+
+    step = first.act(f"Deliver copies of two customers' {kind} at once", send_both, injected=True)
+    for (trial, _), mark in zip(waiting, marks, strict=True):
+        trial.forget_observation()
+        done = _own(trial.since(mark))
+        difference = gap(owed, done, lambda one, other: (one.place, one.delta) == (other.place, other.delta))
+        doubled = [effect for effect in difference.extra if effect.place in {each.place for each in owed}]
+        if doubled or difference.missing:
+            what = describe(doubled) or f"missing: {describe(difference.missing)}"
+            return violated(first, f"Two customers' events did not each count once: {what}.", figures(done), step)
+    return held(first, "Two customers' events that arrived together each counted once.")
+
+
+def _own(effects: list[Effect]) -> list[Effect]:
+    """What is stored for, or sent to, this customer. A page also shows what others did."""
+    return [
+        effect for effect in effects if effect.whose == "mine" and effect.source != "read-back" and not effect.marker
+    ]
 
 
 CLASS = FailureClass(probes, racy=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from app.analysis.source import nouns
-from app.proof.baselines import clean
+from app.proof.baselines import clean, keep_rejoining
 from app.proof.claims import FAILED
 from app.proof.drive.perform import NotDriven, worked
 from app.proof.drive.plan import Journey, Own, Ref, leaves, needs
@@ -14,8 +14,9 @@ from app.proof.effects.model import Effect, describe, figures, state
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.report import Control
-from app.proof.scenes import Scene
+from app.proof.scenes import Scene, purchase_of
 from app.proof.trial import Step, Trial
+from app.twin.stories import Subscriptions
 
 # The bad news, and the good news that it must not be confused with.
 _NEWS = {
@@ -45,6 +46,10 @@ def probes(lab: Lab) -> Iterator[Probe]:
                 topic=scene.name.partition(",")[0],
                 owed=scene.heard and scene.name == "cancellation",
             )
+            if lab.thorough and scene.heard and scene.name == "cancellation":
+                keep_rejoining(lab, scene)
+                title = "The subscription is cancelled for the end of its period, which comes"
+                yield Probe(f"{scene.key}: with notice", title, partial(_with_notice, lab, scene), topic=scene.name)
             if lab.thorough and scene.heard and scene.journey.shares_state:
                 title = f"{scene.title}, beside another that goes on"
                 yield Probe(f"{scene.key}: beside another", title, partial(_beside_another, lab, scene))
@@ -92,6 +97,22 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
         # An app that sells a subscription has to end it. Whether it cares about other news is its own affair.
         outcome = (violated if scene.name == "cancellation" and not own else suspect)(trial, detail, totals)
     return replace(outcome, excuses=frozenset((scene.journey.name, effect.place) for effect in effects))
+
+
+def _with_notice(lab: Lab, scene: Scene) -> Outcome | None:
+    """It ends as a cancellation without notice does."""
+    if not (ended := _visible(lab, scene, clean(lab, scene).effects)):
+        return None
+    subscriptions = lab.story(scene.provider, Subscriptions)
+    trial = Trial(lab, scene.journey).begin(scene)
+    mark = trial.mark()
+    trial.deliver_all(scene.provider, trial.happen(scene, lambda t: subscriptions.give_notice(purchase_of(t))))
+    for event in trial.happen(scene, lambda t: subscriptions.renew(purchase_of(t))):
+        trial.deliver(scene.provider, event, injected=True)
+    effects = trial.since(mark)
+    if shown := [effect for effect in effects if effect.place in {each.place for each in ended}]:
+        return held(trial, f"It changed: {describe(shown)}.", figures(shown))
+    return violated(trial, f"When the period ended, this did not happen: {describe(ended)}.", figures(effects))
 
 
 def _beside_another(lab: Lab, scene: Scene) -> Outcome | None:

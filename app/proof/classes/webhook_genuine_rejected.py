@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from app.proof.baselines import clean, effective_scenes, neutral_events
 from app.proof.classes.webhook_signature_unverified import wrong_key
@@ -12,10 +13,11 @@ from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.scenes import Scene
 from app.proof.trial import Step, Trial
-from app.twin.stories import Event, Webhooks
+from app.twin.stories import Event, Messages, Webhooks
 from app.twin.wire import Request
 
 NAME_WITH_ACCENTS = "Zoë Łucja 李"
+_UNTIDY = " Héllo & 1+1 = 2%\n"
 # Their SDKs accept a signature in any position. Paddle's for Node reads only the last.
 _ANY_SIGNATURE = ("stripe", "clerk", "resend", "agentmail")
 # Twilio signs the public URL. By form: its scheme, and the host that the app sees instead of its own.
@@ -27,6 +29,9 @@ def probes(lab: Lab) -> Iterator[Probe]:
         scenes = [scene for scene in lab.plan.scenes if scene.provider == provider and scene.heard]
         for scene in scenes:
             yield Probe(f"{scene.key}: plain", f"{scene.title}, and the event is genuine", partial(_plain, lab, scene))
+            if lab.thorough and scene.name == "reply Hello":
+                title = "A genuine message has spaces around it, and signs that a form escapes"
+                yield Probe(f"{scene.key}: untidy", title, partial(_untidy, lab, scene), topic="accents")
         for scene in [scene for scene in effective_scenes(lab) if scene.provider == provider][:1]:
             title = "A genuine event holds letters outside ASCII"
             yield Probe(f"{scene.key}: accents", title, partial(_accents, lab, scene), topic="accents")
@@ -91,9 +96,34 @@ def _accents(lab: Lab, scene: Scene) -> Outcome | None:
     trial = Trial(lab, scene.journey, given_name=NAME_WITH_ACCENTS).begin(scene)
     events = trial.happen(scene)
     if not any(NAME_WITH_ACCENTS[:3] in str(event.payload) for event in events):
+        events = [replace(event, payload=_accented(event.payload)) for event in events]
+    if not any(NAME_WITH_ACCENTS[:3] in str(event.payload) for event in events):
         return None
     steps = [trial.deliver(scene.provider, event, injected=True) for event in events]
     return _judge(trial, steps, "with accents in it")
+
+
+def _accented(value: Any) -> Any:
+    """An event that holds no person's name still holds a merchant's own words."""
+    if isinstance(value, list):
+        return [_accented(member) for member in value]
+    if not isinstance(value, dict):
+        return value
+    described = isinstance(value.get("description"), str)
+    accents = {"description": f"{value['description']} {NAME_WITH_ACCENTS}"} if described else {}
+    return {name: _accented(member) for name, member in value.items()} | accents
+
+
+def _untidy(lab: Lab, scene: Scene) -> Outcome | None:
+    if not all(step.response.ok for step in clean(lab, scene).steps):
+        return None
+    trial, messages = Trial(lab, scene.journey).begin(scene), lab.story(scene.provider, Messages)
+    trial.new_events(scene.provider)
+    events = trial.happen(scene, lambda t: messages.receive(t.subject.person, _UNTIDY))
+    steps = [trial.deliver(scene.provider, event, injected=True) for event in events]
+    if refused := next((step for step in steps if not step.response.ok), None):
+        return violated(trial, f"The message {_UNTIDY!r} was answered {refusal(refused.response)}.", at=refused)
+    return held(trial, "An untidy message was accepted.")
 
 
 def _rotation(lab: Lab, scene: Scene, *, own_first: bool = False) -> Outcome:

@@ -13,6 +13,7 @@ from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
 from app.proof.scenes import Scene
 from app.proof.trial import Exchange, Step, Trial
+from app.twin.faults import Fault
 
 DATABASE = "the database"
 _MOST_SCENES = 2
@@ -35,21 +36,45 @@ def probes(lab: Lab) -> Iterator[Probe]:
                 # A note to a chat room or an analytics service may be sent on a best-effort basis.
                 minor = source == "outbound" and any(effect.source != "outbound" for effect in step.effects)
                 yield Probe(outage_key(scene, kind, what), f"{kind} arrives while {what} is down", run, minor)
+                if lab.thorough:
+                    title = f"{kind} and its first retry arrive while {what} is down"
+                    yield Probe(f"{outage_key(scene, kind, what)}, twice", title, partial(run, lasting=True), minor)
+                if lab.thorough and source == "provider":
+                    title = f"{kind} arrives while {what} is answered 429"
+                    yield Probe(f"{outage_key(scene, kind, what)}, 429", title, partial(run, limited=True), minor)
 
 
-def _outage(lab: Lab, scene: Scene, expected: Step, kind: str, dependency: str, operation: str) -> Outcome:
+def _outage(
+    lab: Lab,
+    scene: Scene,
+    expected: Step,
+    kind: str,
+    dependency: str,
+    operation: str,
+    *,
+    lasting: bool = False,
+    limited: bool = False,
+) -> Outcome | None:
     blurred = steady_effects(lab, scene, expected)
     trial = Trial(lab, scene.journey).begin(scene)
     event = up_to(trial, scene, kind)
     mark = trial.mark()
-    outage: AbstractContextManager[None]
-    outage = _failing_writes(lab) if dependency == DATABASE else lab.world.outage(dependency, operation)
 
     def during_outage() -> Exchange:
+        outage: AbstractContextManager[None]
+        if limited:
+            outage = lab.world.faulty(dependency, Fault("rate_limited", operation, times=None))
+        else:
+            outage = _failing_writes(lab) if dependency == DATABASE else lab.world.outage(dependency, operation)
         with outage:
             return trial.exchange(trial.signed(scene.provider, event))
 
     step = trial.act(f"Deliver {kind} while {dependency} is down", during_outage, injected=True)
+    if lasting and step.response.ok:
+        return None
+    if lasting:
+        trial.let_pass(1.1)
+        step = trial.act(f"Deliver {kind} again, while {dependency} is still down", during_outage, injected=True)
     if not step.response.ok:
         trial.redeliver(scene.provider, event, f"The outage ends, and {kind} is delivered again")
     steady = blurred if gap(expected.effects, trial.since(mark)) else expected.effects

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from app.proof.baselines import clean
+from app.proof.baselines import clean, keep_rejoining
 from app.proof.effects.end_state import Value, end_state, size_of
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
@@ -28,6 +28,7 @@ _HISTORIES = (
     ("payment",),
     ("delivered",),
     ("failed",),
+    ("bounced",),
 )
 _MOST_HISTORIES = 2
 
@@ -37,6 +38,8 @@ def probes(lab: Lab) -> Iterator[Probe]:
         heard = {scene.name: scene for scene in lab.plan.scenes if scene.journey is journey and scene.heard}
         if failed := heard.get("failed renewal"):
             heard["recovery"] = replace(failed, name="recovery", story=partial(_recover, failed.provider))
+        if lab.thorough and "cancellation" in heard:
+            keep_rejoining(lab, heard["cancellation"])
         histories = [names for names in _HISTORIES if set(names) <= set(heard)]
         for names in histories[: None if lab.thorough else _MOST_HISTORIES]:
             scenes = [heard[name] for name in names]

@@ -183,7 +183,7 @@ class Performer:
             "name": subject.person.name,
             "slug": subject.tag + "x" * subject.variant,
             "reference": f"{subject.tag}x{subject.round}",
-            "text": f"A note from {subject.person.name}",
+            "text": f"A café note from {subject.person.name}",
             "password": f"Pw1!{subject.tag}Aa",
             "quantity": subject.quantity + subject.variant,
             "amount": 2000 + 500 * subject.variant,

@@ -10,7 +10,12 @@ from app.twin.world import World
 Line = tuple[Json, int, float, Json | None]
 """A price, its quantity, the share of it that is charged (negative for a credit), and the proration behind that."""
 
-_ERRORS = {"declined": ("error", "declined"), "needs_action": ("action_required", None), "good": ("captured", None)}
+_ERRORS = {
+    "declined": ("error", "declined"),
+    "needs_action": ("action_required", None),
+    "good": ("captured", None),
+    "expired": ("error", "expired_card"),
+}
 
 
 def whole(items: list[tuple[Json, int]], *, trial: bool = False) -> list[Line]:
@@ -104,7 +109,7 @@ def attempt(w: World, transaction: Json, card: str, last4: str = "4242") -> bool
         "captured_at": base.stamp(w.now) if card == "good" else None,
     }
     w.save(transaction, payments=[payment, *transaction["payments"]])
-    if card == "declined":
+    if status == "error":
         base.announce(w, transaction, "transaction.payment_failed")
     elif card == "good":
         mark_paid(w, transaction)

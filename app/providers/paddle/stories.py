@@ -119,6 +119,9 @@ class PaddleSubscriptions(Story, Subscriptions):
     def cancel(self, purchase: Purchase) -> None:
         billing.cancel(self.w, self._subscription(purchase))
 
+    def give_notice(self, purchase: Purchase) -> None:
+        billing.schedule(self.w, self._subscription(purchase), "cancel")
+
     def _change(self, purchase: Purchase, **edit: str | int) -> None:
         subscription = self._subscription(purchase)
         items = [{"price_id": price["id"], "quantity": quantity} for price, quantity in billing.held(subscription)]

@@ -69,7 +69,7 @@ _DECLINES = {
         "Your card was declined. This transaction requires authentication.",
     ),
 }
-_STORY_CARDS = {"declined": "generic_decline", "needs_action": AUTHENTICATE}
+_STORY_CARDS = {"declined": "generic_decline", "needs_action": AUTHENTICATE, "expired": "expired_card"}
 
 METHOD = Template(
     "payment_method",

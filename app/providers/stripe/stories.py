@@ -35,7 +35,12 @@ from app.twin.stories import Card, Catalogue, Order, Payments, Person, Purchase,
 from app.twin.world import World
 
 _KINDS = {kind.name: kind for kind in (SESSIONS, INTENTS, SUBSCRIPTIONS, INVOICES, CHARGES)}
-_CARDS = {"good": "visa", "declined": "chargeDeclined", "needs_action": "authenticationRequired"}
+_CARDS = {
+    "good": "visa",
+    "declined": "chargeDeclined",
+    "needs_action": "authenticationRequired",
+    "expired": "chargeDeclinedExpiredCard",
+}
 
 
 def _object(w: World, purchase: Purchase) -> Json:
@@ -195,6 +200,9 @@ class StripeSubscriptions(Story, Subscriptions):
 
     def cancel(self, purchase: Purchase) -> None:
         billing.end(self.w, self._subscription(purchase))
+
+    def give_notice(self, purchase: Purchase) -> None:
+        subscriptions.change(self.w, self._subscription(purchase), Params({"cancel_at_period_end": True}), [])
 
     def _change(self, purchase: Purchase, **edit: str | int) -> None:
         subscription = self._subscription(purchase)
