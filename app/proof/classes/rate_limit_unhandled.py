@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from app.proof.acts import Act, Staged, acts, is_weighty
+from app.proof.claims import admits_failure
 from app.proof.drive.perform import refusal, worked
 from app.proof.effects.compare import gap
 from app.proof.effects.model import describe, state
@@ -17,6 +19,7 @@ from app.proof.world import Outcall
 from app.twin.faults import Fault
 
 RETRY_AFTER = 2
+LONG_LIMIT = 20
 
 
 def probes(lab: Lab) -> Iterator[Probe]:
@@ -32,6 +35,10 @@ def probes(lab: Lab) -> Iterator[Probe]:
             fault = Fault("rate_limited", call.operation, occurrence, seconds=seconds)
             title = f"{call.operation} is answered 429 for {seconds} s ({act.name})"
             yield Probe(f"{act.name}: {call.operation}", title, partial(_limit, act, call, fault))
+            if lab.thorough and not act.is_delivery:
+                title = f"{call.operation} is answered 429 for {LONG_LIMIT} s ({act.name})"
+                run = partial(_long_limit, act, call, replace(fault, seconds=LONG_LIMIT))
+                yield Probe(f"{act.name}: {call.operation}, for long", title, run)
 
 
 def _limit(act: Act, call: Outcall, fault: Fault) -> Outcome | None:
@@ -59,6 +66,25 @@ def _limit(act: Act, call: Outcall, fault: Fault) -> Outcome | None:
     if step.response.status in (0, 500) and not act.is_delivery:
         return suspect(trial, f"The 429 ended as {refusal(step.response)}, with nothing claimed.", totals)
     return held(trial, "Nothing was claimed, and nothing was left half done.", totals)
+
+
+def _long_limit(act: Act, call: Outcall, fault: Fault) -> Outcome | None:
+    """An app may give up on a limit this long, and leave part of the work, if it says so."""
+    local = [effect for effect in act.steady() if effect.source != "provider"]
+    staged = act.stage()
+    with staged.trial.lab.world.faulty(call.dependency, fault):
+        step = staged.perform(f"{act.name}, while {call.operation} is rate-limited for {LONG_LIMIT} s")
+    if not any(sent.fault for sent in step.calls):
+        return None
+    effects, lost = staged.effects(step), _abandoned(step)
+    totals = {"refused calls never made good": str(len(lost))}
+    as_if_done = worked(step.response) and not gap(local, effects).missing and not admits_failure(local, effects)
+    if lost and as_if_done:
+        detail = f"The app gave up on {len(lost)} of the {call.noun}, and answered as if all were done."
+        if fault.occurrence > 1:
+            return violated(staged.trial, detail, totals, step)
+        return false_success(act, staged, step, call)
+    return held(staged.trial, "The work completed, or the app said that it had not.", totals)
 
 
 def _abandoned(step: Step) -> list[Outcall]:

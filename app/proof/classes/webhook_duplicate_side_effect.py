@@ -1,6 +1,7 @@
 """The same event again adds no business effect, and every new event has its own."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
@@ -60,6 +61,9 @@ def probes(lab: Lab) -> Iterator[Probe]:
     for scene in lab.plan.scenes:
         if scene.pays and clean(lab, scene).effects:
             yield Probe(f"{scene.key}: return", "The buyer comes back twice", partial(_return_again, lab, scene))
+            if lab.thorough and (scene.journey.follows_return_url or scene.journey.returns):
+                title = "The buyer comes back before the event arrives"
+                yield Probe(f"{scene.key}: return first", title, partial(_return_first, lab, scene))
             # Two like rows may be a history. Two like messages or top-ups are the very fault.
             minor = not any(effect.kind != "added" for effect, _ in repeats(clean(lab, scene).steps))
             title = "Two events, or an event and the buyer's return, tell of one purchase"
@@ -197,6 +201,23 @@ def _return_again(lab: Lab, scene: Scene) -> Outcome | None:
     if step := next((step for step in again if step.effects), None):
         return violated(trial, f"Coming back a second time did more: {describe(step.effects)}.", totals, step)
     return held(trial, "Coming back a second time added nothing.", totals)
+
+
+def _return_first(lab: Lab, scene: Scene) -> Outcome | None:
+    trial = Trial(lab, scene.journey).begin(scene)
+    mark, events = trial.mark(), trial.happen(scene)
+    steps = [trial.act(title, exchange) for title, exchange in trial.returns()]
+    if not any(step.effects for step in steps):
+        return None
+    steps += [trial.deliver(scene.provider, event, injected=True) for event in events]
+    effects = trial.since(mark)
+    usual, now = (Counter((e.place, e.delta) for e in each) for each in (clean(lab, scene).effects, effects))
+    for effect, step in repeats(steps):
+        if any(place == effect.place for place, _ in now - usual):
+            return violated(
+                trial, f"The event repeated what coming back had done: {effect.text}.", figures(effects), step
+            )
+    return held(trial, "The event added nothing to what coming back had done.", figures(effects))
 
 
 def _two_events(lab: Lab, scene: Scene) -> Outcome | None:
