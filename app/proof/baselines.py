@@ -93,17 +93,25 @@ def keep(lab: Lab, journey: str, series: Callable[[], Series]) -> None:
 
 def keep_rejoining(lab: Lab, cancellation: Scene) -> None:
     """A cure for late or dropped cancellations must not make one final for the customer."""
-    journey = cancellation.journey
+    _keep_a_purchase_after(lab, cancellation, "A customer who cancelled can subscribe again")
+
+
+def keep_abandoning(lab: Lab, payment: Scene) -> None:
+    title = "A customer who left one checkout unpaid gets only the next, which they pay"
+    _keep_a_purchase_after(lab, replace(payment, name="abandoning", story=lambda trial: None), title, payment)
+
+
+def _keep_a_purchase_after(lab: Lab, scene: Scene, title: str, payment: Scene | None = None) -> None:
+    journey = scene.journey
 
     def series() -> Series:
         try:
-            trial = Trial(lab, journey).begin(cancellation)
-            trial.pass_through(cancellation)
-            sample = _second(trial, cancellation.after, 0, charged=False)
+            trial = Trial(lab, journey).begin(scene)
+            trial.pass_through(scene)
+            sample = _second(trial, payment or scene.after, 0, charged=False)
         except (NotDriven, StoryError) as error:
             sample = Sample(failure=str(error))
-        title = f"A customer who cancelled can subscribe again ({journey.name})"
-        return {f"{journey.name}: rejoining": (title, sample)}
+        return {f"{scene.key}, and then a purchase": (f"{title} ({journey.name})", sample)}
 
     if journey.again_from >= 0:
         keep(lab, journey.name, series)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from app.proof.baselines import Baseline, Sample
 from app.proof.drive.perform import refusal, worked
-from app.proof.effects.compare import blur, gap, same_content
+from app.proof.effects.compare import blur, common, gap, same_content
 from app.proof.effects.model import Effect, describe, label
 from app.proof.lab import Lab
 from app.proof.report import Control
@@ -95,7 +95,7 @@ def _compare(old: Baseline, new: Sample, before: Lab, after: Lab) -> Comparison:
         moved = [effect for effect in difference.extra if effect.place not in places]
         missing = [effect for effect in difference.missing if not _accounted_for(effect, moved, new, before, after)]
         extra = [effect for effect in difference.doubled if effect.place in places and not effect.marker]
-        extra += _on_others(old.sample, new)
+        extra += _on_others(old.sample, new) + _on_more_records(expected, difference.extra)
         return Comparison(old.title, old.journey, old.sample.effects, None, missing, extra, difference.extra)
 
     comparison = against(old.sample.effects)
@@ -134,6 +134,12 @@ def _same_variable(one: Effect, other: Effect) -> bool:
 
 def _holds(record: Effect, change: Effect) -> bool:
     return change.kind == "changed" and record.kind == "added" and change.value in record.fields.values()
+
+
+def _on_more_records(expected: list[Effect], extra: list[Effect]) -> list[Effect]:
+    """A change that the old tree made too, made to further records."""
+    changes = [e for e in extra if e.kind == "changed" and not e.delta and e.source != "read-back" and "[*]" in e.place]
+    return common(expected, changes)
 
 
 def _on_others(old: Sample, new: Sample) -> list[Effect]:

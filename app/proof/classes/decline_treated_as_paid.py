@@ -47,12 +47,7 @@ def _charged_by_the_app(lab: Lab, scene: Scene, call: Call, card: Card, *, again
     effects = [*step.effects, answer(trial, call, step)]
     given = fulfilment(paid, effects, rows=False)
     local = [effect for effect in paid if effect.source != "provider"]
-    if (
-        not (given or again)
-        and worked(step.response)
-        and not gap(local, effects).missing
-        and not admits_failure(paid, effects)
-    ):
+    if not given and worked(step.response) and not gap(local, effects).missing and not admits_failure(paid, effects):
         given = effects
     mark = trial.mark()
     trial.deliver_all(scene.provider, trial.happen(scene, lambda trial: None))

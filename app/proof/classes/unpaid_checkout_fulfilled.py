@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from app.proof.baselines import Sample, Series, clean, keep
+from app.proof.baselines import Sample, Series, clean, keep, keep_abandoning
 from app.proof.claims import fulfilment, goods_of
 from app.proof.drive.perform import NotDriven
 from app.proof.effects.model import describe, figures
@@ -21,6 +21,8 @@ def probes(lab: Lab) -> Iterator[Probe]:
         journey, request = scene.journey, lab.baselines.get(scene.journey.name)
         if request and request.sample.charged:
             continue
+        if lab.thorough:
+            keep_abandoning(lab, scene)
         if clean(lab, scene).effects and (journey.follows_return_url or journey.returns):
             title = f"The buyer comes back without paying ({journey.name})"
             yield Probe(f"{journey.name}: return", title, partial(_comes_back, lab, scene), topic="return")

@@ -98,9 +98,7 @@ def _two_customers(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome
 
 def _own(effects: list[Effect]) -> list[Effect]:
     """What is stored for, or sent to, this customer. A page also shows what others did."""
-    return [
-        effect for effect in effects if effect.whose == "mine" and effect.source != "read-back" and not effect.marker
-    ]
+    return [effect for effect in effects if effect.whose == "mine" and effect.source != "read-back"]
 
 
 CLASS = FailureClass(probes, racy=True)
