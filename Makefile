@@ -4,13 +4,16 @@ CASES ?= ../shared/cases
 # Tests install real apps' dependencies. Keeping them makes every run after the first quicker.
 export TWINPROOF_TEST_CACHE ?= $(HOME)/.cache/twinproof
 
-.PHONY: demo test lint scoreboard mutants steadiness bench stack chaos load fuzz
+.PHONY: demo test test-slow lint scoreboard mutants steadiness bench stack chaos load fuzz
 
 demo: .venv/.run
 	$(BIN)/twinproof demo
 
 test: .venv/.test
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-slow: .venv/.test
+	$(BIN)/pytest -n 2 -m slow
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -4,7 +4,18 @@ import pytest
 
 from tests.proof.support import case_named, proving
 
+pytestmark = pytest.mark.slow
+
 NEAR_MISSES = [
+    ("js-twilio-waitlist", "wrong-2", "regressed", "A forged event is still refused"),
+    ("py-stripe-darkroom", "wrong-1", "not_fixed", "hours"),
+    ("js-twilio-surf", "wrong-2", "regressed", "subscribers"),
+    ("py-paddle-signage", "wrong-2", "regressed", "codes now stays as first bought"),
+    ("py-stripe-fleet", "wrong-1", "not_fixed", "buying 3 gives 3"),
+    ("js-stripe-tiers", "wrong-1", "not_fixed", "buying the first plan gives false"),
+    ("py-resend-outreach", "wrong-1", "not_fixed", "none of the provider's headers"),
+    ("js-stripe-campsite", "wrong-1", "regressed", "left one checkout unpaid"),
+    ("py-stripe-climbing", "wrong-2", "regressed", "can subscribe again"),
     ("js-stripe-parking", "wrong-1", "not_fixed", "has expired"),
     ("js-clerk-onboarding", "wrong-1", "not_fixed", "never happened"),
     ("js-paddle-synths", "wrong-2", "not_fixed", "Two customers"),

@@ -40,6 +40,7 @@ def test_after_a_search_each_proof_boots_only_its_own_new_tree(cache, boots):
     assert [app for app in boots if not app.closed] == [old_tree]
 
 
+@pytest.mark.slow
 def test_other_content_another_tenant_a_seed_or_a_hosted_job_is_measured_anew(cache, boots, tmp_path):
     edited = copy_of(CASE, tmp_path)
     (edited / "notes.txt").write_text("one more file")

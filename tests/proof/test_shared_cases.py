@@ -4,7 +4,9 @@ from app.analysis.patch import apply_diff
 from tests.proof.support import case_named, comment_only, copy_of, proving
 
 
-@pytest.mark.parametrize("name", ["py-stripe-retry", "js-stripe-credits", "js-paddle-seats"])
+@pytest.mark.parametrize(
+    "name", ["py-stripe-retry", "js-stripe-credits", pytest.param("js-paddle-seats", marks=pytest.mark.slow)]
+)
 def test_only_the_fix_is_green(name, shared, cache):
     case = case_named(name, shared / "cases")
     with proving(case.app, cache, case.bug) as prove:
