@@ -65,9 +65,18 @@ def _wrong_keys(hook: Function, fixed: Files, parsed: SgNode) -> Iterator[tuple[
 
 def _without_work(function: Function) -> Iterator[tuple[str, Files]]:
     statements = [node for node in walk(function.node) if node.kind() == "expression_statement"]
+    statements = [node for node in statements if not _notes_a_failure(node)]
     for node in (node for node in statements if _WORK.search(node.text()) and not _NOT_WORK.match(node.text())):
         label = f"delete the effect on line {node.range().start.line + 1}"
         yield label, function.replace(node, "pass" if function.python else ";")
+
+
+def _notes_a_failure(statement: SgNode) -> bool:
+    """Without a write that only precedes a refusal, a fix still refuses, and is no bad one."""
+    block = statement.parent()
+    branch = block.parent() if block else None
+    ending = (each.text() for each in statement.next_all() if each.kind() == "return_statement")
+    return bool(branch and branch.kind() == "if_statement") and any(re.search(r"\b[45]\d\d\b", text) for text in ending)
 
 
 def _without_routes(fixed: Files, faulty: Files) -> Iterator[tuple[str, Files]]:
