@@ -1,5 +1,6 @@
 """When the provider did the work but its answer was lost, trying again does not do the work twice."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -46,6 +47,9 @@ def _lose(act: Act, write: Outcall, fault: Fault, *, retry: bool = False) -> Out
     if (retry or act.is_delivery) and not worked(steps[0].response):
         steps.append(staged.perform(f"{act.name} again"))
     made, expected = sum(_made(step, write) for step in steps), max(_made(act.clean, write), 1)
+    # A mailing may stop at someone else's message, before it comes to this subject's.
+    sent = Counter(str(c.params) for c in steps[0].calls if c.operation == write.operation and c.changed)
+    made = made or max(sent.values(), default=0)
     totals = {write.noun: str(made)}
     if made > expected:
         detail = f"One {act.name} ended in {made} {write.noun}, where a clean one makes {expected}."
