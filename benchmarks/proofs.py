@@ -77,7 +77,7 @@ def _beside_floor(cases: list[Case]) -> Generator[Figure, None, dict[Case, float
             _proven(case)
             again[case] = _timed(case)
         floors[case] = statistics.median(_floor(case) for _ in range(ROUNDS))
-        seconds[case] = statistics.median(_timed(case) for _ in range(ROUNDS))
+        seconds[case] = _timed(case)
         print(f"{case.name}: {seconds[case]:.2f} s, floor {floors[case]:.2f} s", file=sys.stderr)
     median, floor = (statistics.median(each.values()) for each in (seconds, floors))
     beside = f"one start and one answer {amount(floor, 's')}"
@@ -130,7 +130,7 @@ def _larger(case: Case) -> Iterator[Figure]:
             grown = replace(case, folder=Path(folder))
             copy_tree(case.folder, grown.folder)
             inspection.write_modules(grown.app / "modules", files)
-            reports = [_proven(grown) for _ in range(ROUNDS + 2)]
+            reports = [_proven(grown) for _ in range(ROUNDS)]
         scans = [report.timings["read"] + report.timings["install"] for report in reports]
         scan.append(statistics.median(scans))
         rest.append(statistics.median(report.seconds - each for report, each in zip(reports, scans, strict=True)))

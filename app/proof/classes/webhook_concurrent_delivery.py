@@ -64,7 +64,7 @@ def _together(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome:
 
 def _two_customers(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome | None:
     """A lock that all customers share drops one's event, or is taken over by the other's."""
-    if not (owed := _own(expected.effects)):
+    if not (owed := _own(steady_effects(lab, scene, expected))):
         return None
     waiting = []
     for _ in range(2):
@@ -88,7 +88,7 @@ def _two_customers(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome
     for (trial, _), mark in zip(waiting, marks, strict=True):
         trial.forget_observation()
         done = _own(trial.since(mark))
-        difference = gap(owed, done, lambda one, other: (one.place, one.delta) == (other.place, other.delta))
+        difference = gap(owed, done, lambda one, other: one.place == other.place and one.delta in (None, other.delta))
         doubled = [effect for effect in difference.extra if effect.place in {each.place for each in owed}]
         if doubled or difference.missing:
             what = describe(doubled) or f"missing: {describe(difference.missing)}"
