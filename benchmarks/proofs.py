@@ -41,7 +41,9 @@ def figures() -> Iterator[Figure]:
     cases = load_cases(SHARED if SHARED.is_dir() else ROOT / "tests/cases")
     seconds = yield from _beside_floor(cases)
     yield from _loop(next(case for case in cases if case.name in LOOP_CASES))
-    yield from _larger(sorted(cases, key=seconds.__getitem__)[len(cases) // 2])
+    # A Python app has no build that would take the added files in.
+    unbuilt = sorted((case for case in cases if case.name.startswith("py-")), key=seconds.__getitem__)
+    yield from _larger(unbuilt[len(unbuilt) // 2])
     yield from inspection.figures()
 
 
