@@ -19,13 +19,12 @@ _MOST_SCENES = 2
 
 
 def probes(lab: Lab) -> Iterator[Probe]:
-    for number, scene in enumerate(effective_scenes(lab)[: None if lab.thorough else _MOST_SCENES]):
-        in_depth = lab.thorough and number < _MOST_SCENES
+    for scene in effective_scenes(lab)[: None if lab.thorough else _MOST_SCENES]:
         for step in clean(lab, scene).effective:
             kind = step.event.type if step.event else ""
             run = partial(_rounds, lab, scene, step, kind, ROUNDS_IN_FOCUS if lab.thorough else 1)
             yield Probe(f"{scene.key}: {kind}", f"{COPIES} copies of {kind} arrive at once", run)
-            if in_depth and not scene.journey.shares_state:
+            if lab.thorough and not scene.journey.shares_state:
                 both = partial(_two_customers, lab, scene, step, kind)
                 yield Probe(f"{scene.key}: {kind}: two", f"Copies of two customers' {kind} arrive at once", both)
 

@@ -21,8 +21,7 @@ _OWN_RETRIES = (65, 300)
 
 
 def probes(lab: Lab) -> Iterator[Probe]:
-    for number, scene in enumerate(effective_scenes(lab)[: None if lab.thorough else _MOST_SCENES]):
-        in_depth = lab.thorough and number < _MOST_SCENES
+    for scene in effective_scenes(lab)[: None if lab.thorough else _MOST_SCENES]:
         for step in clean(lab, scene).effective:
             dependencies = dict.fromkeys(
                 (call.dependency, call.operation if call.source == "provider" else "*", call.source)
@@ -37,10 +36,10 @@ def probes(lab: Lab) -> Iterator[Probe]:
                 # A note to a chat room or an analytics service may be sent on a best-effort basis.
                 minor = source == "outbound" and any(effect.source != "outbound" for effect in step.effects)
                 yield Probe(outage_key(scene, kind, what), f"{kind} arrives while {what} is down", run, minor)
-                if in_depth:
+                if lab.thorough:
                     title = f"{kind} and its first retry arrive while {what} is down"
                     yield Probe(f"{outage_key(scene, kind, what)}, twice", title, partial(run, lasting=True), minor)
-                if in_depth and source == "provider":
+                if lab.thorough and source == "provider":
                     title = f"{kind} arrives while {what} is answered 429"
                     yield Probe(f"{outage_key(scene, kind, what)}, 429", title, partial(run, limited=True), minor)
 
