@@ -102,7 +102,7 @@ def keep_abandoning(lab: Lab, payment: Scene) -> None:
 
 
 def _keep_a_purchase_after(lab: Lab, scene: Scene, title: str, payment: Scene | None = None) -> None:
-    journey = scene.journey
+    journey, key = scene.journey, f"{scene.key}, and then a purchase"
 
     def series() -> Series:
         try:
@@ -111,9 +111,9 @@ def _keep_a_purchase_after(lab: Lab, scene: Scene, title: str, payment: Scene | 
             sample = _second(trial, payment or scene.after, 0, charged=False)
         except (NotDriven, StoryError) as error:
             sample = Sample(failure=str(error))
-        return {f"{scene.key}, and then a purchase": (f"{title} ({journey.name})", sample)}
+        return {key: (f"{title} ({journey.name})", sample)}
 
-    if journey.again_from >= 0:
+    if journey.again_from >= 0 and key not in lab.baselines:
         keep(lab, journey.name, series)
 
 
@@ -267,15 +267,18 @@ def _undriven(lab: Lab) -> Series:
     """A route that the driver could not satisfy can at least be seen not to have been locked."""
     series: Series = {}
     trial = Trial(lab, Journey("a stranger to these routes", ()))
+    calls = {name: call for name, call in lab.plan.attempts.items() if name in lab.plan.obstacles}
+    if not calls:
+        return series
     with suppress(NotDriven, StoryError):
-        for name, call in [each for each in lab.plan.attempts.items() if each[0] in lab.plan.obstacles]:
-            if not series:
-                trial.set_up(lab.plan.tour)
-            series[f"{name}: open"] = f"{name} can still be called", Sample()
+        trial.set_up(lab.plan.tour)
+        for name, call in calls.items():
+            sample = Sample()
+            series[f"{name}: open"] = f"{name} can still be called", sample
             with suppress(NotDriven):
                 response = trial.exchange(trial.performer.request(call))[1]
                 if response.status in (401, 403):
-                    series[f"{name}: open"][1].failure = f"{name} answered {refusal(response)}"
+                    sample.failure = f"{name} answered {refusal(response)}"
     return series
 
 

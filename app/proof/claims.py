@@ -30,14 +30,40 @@ PAID = frozenset(
         "settled",
     ]
 )
-SENT = frozenset(["sent", "delivered", "notified", "emailed", "mailed", "texted", "invited", "reminded"]) | {
-    "paged",
-    "alerted",
-    "messaged",
-}
+SENT = frozenset(
+    [
+        "sent",
+        "delivered",
+        "notified",
+        "emailed",
+        "mailed",
+        "texted",
+        "invited",
+        "reminded",
+        "paged",
+        "alerted",
+        "messaged",
+    ]
+)
 DONE = frozenset(
-    ["ok", "success", "succeeded", "done", "synced", "created", "posted", "published", "cancelled", "canceled"]
-) | {"filed", "forwarded", "escalated", "exported", "imported"}
+    [
+        "ok",
+        "success",
+        "succeeded",
+        "done",
+        "synced",
+        "created",
+        "posted",
+        "published",
+        "cancelled",
+        "canceled",
+        "filed",
+        "forwarded",
+        "escalated",
+        "exported",
+        "imported",
+    ]
+)
 FAILED = frozenset(
     [
         "fail",

@@ -95,12 +95,16 @@ def _gist(step: Step) -> tuple[int, bytes]:
 def _accents(lab: Lab, scene: Scene) -> Outcome | None:
     trial = Trial(lab, scene.journey, given_name=NAME_WITH_ACCENTS).begin(scene)
     events = trial.happen(scene)
-    if not any(NAME_WITH_ACCENTS[:3] in str(event.payload) for event in events):
+    if not _has_accents(events):
         events = [replace(event, payload=_accented(event.payload)) for event in events]
-    if not any(NAME_WITH_ACCENTS[:3] in str(event.payload) for event in events):
+    if not _has_accents(events):
         return None
     steps = [trial.deliver(scene.provider, event, injected=True) for event in events]
     return _judge(trial, steps, "with accents in it")
+
+
+def _has_accents(events: list[Event]) -> bool:
+    return any(NAME_WITH_ACCENTS[:3] in str(event.payload) for event in events)
 
 
 def _accented(value: Any) -> Any:
