@@ -11,7 +11,7 @@ from typing import TypeVar
 from app.progress import Progress
 from app.proof.ports import Launch, Mail, Sql
 from app.twin.wire import Request, Response
-from workers.project import prepare
+from workers.runtime.project import prepare
 
 T = TypeVar("T")
 

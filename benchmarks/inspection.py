@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from app.analysis.rules import inspect
-from app.analysis.source import Source
+from app.repair.rules import inspect
+from app.source.files import Source
 from benchmarks.figures import Figure, table
 
 FILES = 5000

@@ -22,13 +22,13 @@ from mcp.types import TextContent
 from app.progress import Progress
 from app.proof.report import Report
 from app.settings import Settings
+from app.source.trees import copy_tree
 from app.twin.wire import Request
 from benchmarks import inspection
 from benchmarks.cases import Case, load_cases
 from benchmarks.figures import Figure, amount, table
 from workers.jobs.bench import Bench
 from workers.jobs.shelf import SHELF
-from workers.trees import copy_tree
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared/cases"

@@ -10,15 +10,15 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from app.analysis.patch import apply_diff
 from app.progress import Progress
 from app.settings import Settings
+from app.source.patch import apply_diff
+from app.source.trees import copy_tree
 from benchmarks.cases import Case, load_cases
 from workers.jobs.find import FindRequest, find
 from workers.jobs.findings import Finding
 from workers.jobs.fix import FixRequest, fix
 from workers.jobs.shelf import SHELF
-from workers.trees import copy_tree
 
 ROW = "{:<26} {:<15} {:<30} {:>7}"
 PARTS = ("prove", "find", "fix", "quiet")

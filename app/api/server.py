@@ -20,7 +20,7 @@ from app.logs import request_id
 from app.runs.sender import Sender
 from app.storage.backend import Backend
 from app.web import pages, rendering
-from workers.embedded import EmbeddedWorkers
+from workers.queue.embedded import EmbeddedWorkers
 
 
 def routers() -> Iterator[APIRouter]:

@@ -14,7 +14,7 @@ keys = click.option("--keys", metavar="FILE|URL", help="The signer's published k
 
 
 def read_diff(name: str | None, base: str | None = None) -> bytes | None:
-    from app.analysis.patch import MAX_DIFF_BYTES
+    from app.source.patch import MAX_DIFF_BYTES
 
     if name is None:
         return None

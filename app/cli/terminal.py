@@ -20,7 +20,7 @@ from app.runs.verdicts import wording
 
 if TYPE_CHECKING:
     from app.gate.formats import CheckResult
-    from workers.proving import ProofSummary
+    from workers.jobs.proving import ProofSummary
 
 COLOURS = {"good": "green", "bad": "red", "unsure": "yellow", "plain": "blue"}
 _STATE_COLOURS = {"held": "green", "violated": "red", "unmeasured": "yellow"}

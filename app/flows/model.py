@@ -18,7 +18,7 @@ class Expectation(_Data):
     """Values by dotted path. `length` at the end of a path counts a list."""
 
 
-class Step(_Data):
+class FlowStep(_Data):
     """One action: `call`, `story`, `advance`, `events` or `sent`. `${name}` in any text is a saved value."""
 
     name: str
@@ -48,7 +48,7 @@ class Workflow(_Data):
     id: str
     name: str
     description: str = ""
-    steps: list[Step] = Field(min_length=1)
+    steps: list[FlowStep] = Field(min_length=1)
 
 
 class Scenario(_Data):

@@ -12,7 +12,7 @@ import orjson
 
 from app.errors import BadInput
 from app.flows import stories
-from app.flows.model import FlowRun, Scenario, Step, StepResult, Workflow
+from app.flows.model import FlowRun, FlowStep, Scenario, StepResult, Workflow
 from app.flows.values import ABSENT, StepFailed, at_path, fill
 from app.twin.stories import Person
 from app.twin.twin import Twin
@@ -79,7 +79,7 @@ class _Run:
         }
         self.saved |= {"run": unique, "email": self.someone.email, "mobile": phone}
 
-    def take(self, step: Step) -> StepResult:
+    def take(self, step: FlowStep) -> StepResult:
         started, since = time.perf_counter(), self.twin.event_count
         data: dict[str, Any] = {}
         try:
@@ -99,7 +99,7 @@ class _Run:
             data=data,
         )
 
-    def _act(self, step: Step, data: dict[str, Any]) -> tuple[str, Any]:
+    def _act(self, step: FlowStep, data: dict[str, Any]) -> tuple[str, Any]:
         if step.call:
             return self._call(step, step.call, data)
         if step.story:
@@ -125,7 +125,7 @@ class _Run:
         code = re.search(r"\b[0-9]{4,10}\b", messages[0]["text"] or "")
         return messages[0] | {"code": code and code[0]}
 
-    def _call(self, step: Step, call: str, data: dict[str, Any]) -> tuple[str, Any]:
+    def _call(self, step: FlowStep, call: str, data: dict[str, Any]) -> tuple[str, Any]:
         method, _, template = call.partition(" ")
         path = fill(template, self.saved, lambda text: quote(text, safe=""))
         query, body = fill(step.query, self.saved), fill(step.body, self.saved)
@@ -146,7 +146,7 @@ class _Run:
             f" after {response.delay:g} s." if response.delay else "."
         ), answer
 
-    def _check(self, step: Step, result: Any) -> None:
+    def _check(self, step: FlowStep, result: Any) -> None:
         for path, wanted in fill(step.expect.body, self.saved).items():
             found = at_path(result, path)
             if found != wanted:

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.analysis.patch import MAX_DIFF_BYTES
 from app.errors import BadInput
+from app.source.patch import MAX_DIFF_BYTES
 
 _FETCH_IT = "Name a branch, tag or commit. In CI, fetch the history first (fetch-depth: 0)."
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from app.proof.report import Check, State, Step
+from app.proof.report import Check, State, StepRecord
 from app.twin.stories import Event, Person, Purchase, StoryError
 
 Signature = Literal["genuine", "unsigned", "wrong_key", "tampered", "stale"]
@@ -22,7 +22,7 @@ _FORGERIES: dict[Signature, str] = {
 @dataclass
 class Subject:
     person: Person
-    step: Step
+    step: StepRecord
     purchase: Purchase | None = None
     message_id: str | None = None
     values: dict[str, str] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class Stage(Protocol):
 
     def deliver(
         self, title: str, subject: Subject, events: Sequence[Event], signature: Signature = "genuine", copies: int = 1
-    ) -> Step:
+    ) -> StepRecord:
         """Send, wait for quiet, and say what changed. Raises StoryError."""
 
     def providers(self, fault: Literal["delay", "server_error"]) -> AbstractContextManager[None]: ...
@@ -64,7 +64,7 @@ def judge(stage: Stage) -> Iterator[Check]:
         yield _check("clean_run", "A genuine delivery", "unmeasured", detail, [subject.step, clean])
         return
     trials = _Trials(stage, subject, events, clean)
-    plan: list[tuple[str, str, Callable[[], tuple[State, str, list[Step]]]]] = [
+    plan: list[tuple[str, str, Callable[[], tuple[State, str, list[StepRecord]]]]] = [
         (DUPLICATE, "The same events again", trials.repeated),
         (SIGNATURE, "Events that never happened", trials.forged),
     ]
@@ -80,15 +80,15 @@ def judge(stage: Stage) -> Iterator[Check]:
             yield _check(key, title, "unmeasured", str(error), [])
 
 
-def _check(key: str, title: str, state: State, detail: str, steps: list[Step]) -> Check:
+def _check(key: str, title: str, state: State, detail: str, steps: list[StepRecord]) -> Check:
     return Check(key=key, title=title, state=state, detail=detail, steps=steps)
 
 
-def _effects(*steps: Step) -> Counter[str]:
+def _effects(*steps: StepRecord) -> Counter[str]:
     return Counter(effect.text for step in steps for effect in step.effects)
 
 
-def _calls(*steps: Step) -> Counter[str]:
+def _calls(*steps: StepRecord) -> Counter[str]:
     """The effects that can be counted. A read-back shows only that something changed."""
     return Counter(effect.text for step in steps for effect in step.effects if effect.source == "provider")
 
@@ -97,7 +97,7 @@ def _listed(effects: Counter[str]) -> str:
     return "; ".join(text if count == 1 else f"{text} ({count} times)" for text, count in effects.most_common(5))
 
 
-def _answered(step: Step) -> bool:
+def _answered(step: StepRecord) -> bool:
     return all(call.status for call in step.calls)
 
 
@@ -106,14 +106,14 @@ class _Trials:
     stage: Stage
     first: Subject
     events: list[Event]
-    clean: Step
+    clean: StepRecord
 
     def _inject(
         self, title: str, subject: Subject, events: Sequence[Event], how: Signature = "genuine", copies: int = 1
-    ) -> Step:
+    ) -> StepRecord:
         return self.stage.deliver(title, subject, events, how, copies).model_copy(update={"injected": True})
 
-    def repeated(self) -> tuple[State, str, list[Step]]:
+    def repeated(self) -> tuple[State, str, list[StepRecord]]:
         again = self._inject("Deliver them again, signed afresh", self.first, self.events)
         steps = [self.first.step, self.clean, again]
         if not again.effects:
@@ -134,7 +134,7 @@ class _Trials:
             return "unmeasured", "A delivery got no answer.", steps
         return "held", "A repeat added nothing, and a second, real occurrence kept its effects.", steps
 
-    def forged(self) -> tuple[State, str, list[Step]]:
+    def forged(self) -> tuple[State, str, list[StepRecord]]:
         subject = self.stage.subject()
         steps = [subject.step]
         for signature, words in _FORGERIES.items():
@@ -150,7 +150,7 @@ class _Trials:
             return "unmeasured", "Forgeries did nothing, but genuine events after them did not do their work.", steps
         return "held", "Forgeries did nothing, and the genuine events kept their effects.", steps
 
-    def concurrent(self) -> tuple[State, str, list[Step]]:
+    def concurrent(self) -> tuple[State, str, list[StepRecord]]:
         subject = self.stage.subject()
         events = self.stage.happen(subject)
         with self.stage.providers("delay"):
@@ -162,7 +162,7 @@ class _Trials:
             return "unmeasured", "The copies did less than one delivery does.", [subject.step, step]
         return "held", "The copies did what one delivery does.", [subject.step, step]
 
-    def interrupted(self) -> tuple[State, str, list[Step]]:
+    def interrupted(self) -> tuple[State, str, list[StepRecord]]:
         subject = self.stage.subject()
         events = self.stage.happen(subject)
         with self.stage.providers("server_error"):
@@ -177,7 +177,7 @@ class _Trials:
         retry.offending = True
         return "violated", f"The redelivery skipped work that had failed: {_listed(missing)}.", steps
 
-    def unpaid(self) -> tuple[State, str, list[Step]]:
+    def unpaid(self) -> tuple[State, str, list[StepRecord]]:
         subject = self.stage.subject()
         early = self._inject("Complete the checkout with a bank debit", subject, self.stage.happen(subject, "unpaid"))
         paid = self.stage.deliver("The money arrives", subject, self.stage.happen(subject, "settled"))

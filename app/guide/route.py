@@ -14,7 +14,7 @@ _WORDS = read_spec("intents.yaml")
 
 
 @dataclass(frozen=True)
-class Route:
+class Routing:
     provider: str | None
     guessed: bool
     """Neither the text nor the project named the provider."""
@@ -25,7 +25,7 @@ class Route:
     confidence: float
 
 
-def route(intent: str, *, provider: str | None = None, detected: Sequence[str] = ()) -> Route:
+def route(intent: str, *, provider: str | None = None, detected: Sequence[str] = ()) -> Routing:
     """`detected` are the providers that the caller's project seems to use."""
     from app.guide.reference import providers_of
 
@@ -39,7 +39,7 @@ def route(intent: str, *, provider: str | None = None, detected: Sequence[str] =
     guessed = chosen not in (*named, *used)
     workflow, words = pick_workflow(chosen, text, fits[0].pattern if fits else None) if chosen else (None, "")
     as_a_goal = 0.0 if chosen is None else 0.3 + 0.3 * (not guessed) + 0.2 * bool(words)
-    return Route(
+    return Routing(
         provider=chosen,
         guessed=guessed,
         workflow=workflow,

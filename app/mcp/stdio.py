@@ -19,8 +19,8 @@ from app.settings import Settings
 from app.storage.backend import Backend
 from app.tools.context import local_context
 from app.tools.remote import Remote
-from workers import scratch
 from workers.jobs.shelf import SHELF
+from workers.runtime import scratch
 
 USUAL_PORT = 8788
 _WIND_DOWN_SECONDS = 10

@@ -14,13 +14,13 @@ import httpx
 
 from app.errors import BadInput, Cancelled, TwinproofError
 from app.progress import Progress
-from app.runs.credentials import live_credential
+from app.source import archives
+from app.source.credentials import live_credential
 from app.tools import jobs, packing
 from app.tools.agent import AnyTool, uploads
 from app.tools.agent.tool import ProjectArguments, QuickTool
 from app.tools.context import Context
 from app.tools.remote import Remote, ServerRefused
-from workers import archives
 
 _POLL_SECONDS = 0.3
 _QUEUE_SECONDS = 600

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from app.openapi import requests
 from app.openapi.endpoints import VALUE
 from app.openapi.reading import mapping, sequence
-from app.openapi.resources import Catalogue, Route
+from app.openapi.resources import Catalogue, ResourceRoute
 from app.openapi.serving import Call
 from app.openapi.shaping import Shaper, Unshapeable
 from app.twin.objects import Json
@@ -47,7 +47,7 @@ class ImportedProvider(Provider):
         self.catalogue = catalogue
         self.fingerprint = Fingerprint(title)
         self.api = _PrefixedApi(_base_paths(document))
-        self.routes: dict[str, Route] = {}
+        self.routes: dict[str, ResourceRoute] = {}
         schemes = map(
             catalogue.schemas.follow, mapping(mapping(document.get("components")).get("securitySchemes")).values()
         )
@@ -66,7 +66,7 @@ class ImportedProvider(Provider):
         )
         self.usual_error = next(errors, None)
 
-    def _add(self, route: Route, taken: Counter[str]) -> None:
+    def _add(self, route: ResourceRoute, taken: Counter[str]) -> None:
         endpoint, noun = route.endpoint, route.collection.noun
         verb = endpoint.place[-1] if route.role == "action" else route.role
         things = ".".join(part for part in route.collection.place if part != VALUE and not re.match(r"v?\d", part))
@@ -81,7 +81,7 @@ class ImportedProvider(Provider):
             Operation(endpoint.method, _encoded(endpoint.path), route.name, partial(self._serve, route), kind, words)
         )
 
-    def _serve(self, route: Route, w: World, params: Params, *values: str) -> Response:
+    def _serve(self, route: ResourceRoute, w: World, params: Params, *values: str) -> Response:
         scheme, _, credentials = w.request.headers.get("authorization", "").partition(" ")
         own_id = basic_credentials(credentials)[0] if scheme.lower() == "basic" else ""
         return Call(w, self.catalogue, route, values, own_id).run(w.scratch["query"], w.scratch["body"])

@@ -22,7 +22,7 @@ class Collection:
     key: str = "id"
     key_schema: Any = None
     members: Json = field(default_factory=dict)
-    routes: dict[Role, "Route"] = field(default_factory=dict)
+    routes: dict[Role, "ResourceRoute"] = field(default_factory=dict)
     """The first of each role. A create may be at another path."""
 
     @property
@@ -36,7 +36,7 @@ class Collection:
 
 
 @dataclass(eq=False)
-class Route:
+class ResourceRoute:
     endpoint: Endpoint
     role: Role
     collection: Collection
@@ -51,7 +51,7 @@ class Catalogue:
     def __init__(self, document: Json) -> None:
         self.schemas = Schemas(document)
         self.collections: dict[Place, Collection] = {}
-        self.routes: list[Route] = []
+        self.routes: list[ResourceRoute] = []
         self._at: dict[Place, dict[str, Endpoint]] = defaultdict(dict)
         self._by_schema: dict[int, Collection] = {}
         every = list(endpoints(self.schemas))
@@ -72,7 +72,7 @@ class Catalogue:
 
     def _add(self, endpoint: Endpoint) -> None:
         role, collection = self._item_role(endpoint) if endpoint.place[-1] == VALUE else self._role(endpoint)
-        route = Route(endpoint, role, collection)
+        route = ResourceRoute(endpoint, role, collection)
         if role == "list":
             route.answer_path = list_path(self.schemas, endpoint.answer, endpoint.place[-1], expected=True) or ()
             array = self.schemas.first(self.schemas.at(endpoint.answer, route.answer_path), "array")
@@ -165,7 +165,7 @@ class Catalogue:
             numeric = [node for node in (in_object, in_path) if self.schemas.first(node, "integer", "number")]
             collection.key_schema = next(iter(numeric), in_object)
 
-    def _find_body(self, route: Route) -> None:
+    def _find_body(self, route: ResourceRoute) -> None:
         path = object_path(self.schemas, route.endpoint.body, route.collection.noun)
         is_envelope = path and path[0] not in route.collection.members
         route.body_path = path if is_envelope and len(self.schemas.properties(route.endpoint.body)) <= 3 else ()

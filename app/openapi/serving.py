@@ -12,7 +12,7 @@ from app.openapi.endpoints import VALUE
 from app.openapi.envelopes import singular, unwrap, wrap
 from app.openapi.paging import PAGING_NAMES, Page
 from app.openapi.reading import mapping
-from app.openapi.resources import Catalogue, Collection, Route
+from app.openapi.resources import Catalogue, Collection, ResourceRoute
 from app.openapi.schemas import plain
 from app.openapi.shaping import ID_NAMES, UNKNOWN, UPDATED, Ready, Shaper, fits
 from app.twin.objects import Json, Kind
@@ -30,7 +30,9 @@ _SUCCESS = {"success": [True], "ok": [True]}
 
 
 class Call:
-    def __init__(self, w: World, catalogue: Catalogue, route: Route, values: tuple[str, ...], own_id: str) -> None:
+    def __init__(
+        self, w: World, catalogue: Catalogue, route: ResourceRoute, values: tuple[str, ...], own_id: str
+    ) -> None:
         """`own_id` is the caller's account, which exists without having been created."""
         self.w, self.catalogue, self.route, self.values, self.own_id = w, catalogue, route, values, own_id
         self.schemas, self.endpoint, self.collection = catalogue.schemas, route.endpoint, route.collection

@@ -9,7 +9,7 @@ from app.openapi.endpoints import VALUE
 from app.openapi.envelopes import singular, unwrap, wrap
 from app.openapi.reading import mapping
 from app.openapi.requests import IGNORED_HEADERS
-from app.openapi.resources import Catalogue, Collection, Route
+from app.openapi.resources import Catalogue, Collection, ResourceRoute
 from app.openapi.schemas import plain
 from app.openapi.shaping import ID_NAMES, Shaper, Unshapeable, fits
 from app.twin.objects import Json
@@ -86,7 +86,7 @@ class _Writer:
             self.keys[collection.place] = given
         return sent
 
-    def _write(self, route: Route, verb: str, label: str) -> tuple[Json, Json]:
+    def _write(self, route: ResourceRoute, verb: str, label: str) -> tuple[Json, Json]:
         step = self._step(route, verb)
         if not route.endpoint.bodies:
             return step, {}
@@ -115,19 +115,19 @@ class _Writer:
         form = self.schemas.first(node, "string")
         return form is not None and not form.keys() & {"enum", "format", "pattern"}
 
-    def _read(self, route: Route, verb: str, sent: Json) -> None:
+    def _read(self, route: ResourceRoute, verb: str, sent: Json) -> None:
         expected = self._echoes(route, sent)
         self._step(route, verb)["expect"] = {
             "body": {".".join((*route.answer_path, k)): v for k, v in expected.items()}
         }
 
-    def _list(self, route: Route, sent: Json) -> None:
+    def _list(self, route: ResourceRoute, sent: Json) -> None:
         step = self._step(route, "list")
         # Other runs leave objects behind, so only a list under a new parent is known to start with this one.
         if any(self.catalogue.parents(route.endpoint.place)) and not step.get("query"):
             step["expect"] = {"body": {".".join((*route.answer_path, "length")): 1}}
 
-    def _echoes(self, route: Route, sent: Json) -> Json:
+    def _echoes(self, route: ResourceRoute, sent: Json) -> Json:
         """What the answer must repeat of what was sent."""
         members = {plain(name): (name, node) for name, node in self.schemas.properties(route.item).items()}
         forms, echoes = [form for form in self.schemas.forms(route.item) if "properties" in form], {}
@@ -144,7 +144,7 @@ class _Writer:
                 echoes[own] = value
         return echoes
 
-    def _step(self, route: Route, verb: str) -> Json:
+    def _step(self, route: ResourceRoute, verb: str) -> Json:
         endpoint, shaper = route.endpoint, self._shaper(verb)
         places = [endpoint.place[:n] for n, part in enumerate(endpoint.place) if part == VALUE]
         for name, place, parent in zip(endpoint.names, places, self.catalogue.parents(endpoint.place), strict=True):

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from app.proof.baselines import answer, clean, effective_scenes
-from app.proof.drive.plan import Call, Journey
-from app.proof.effects.compare import blur
-from app.proof.effects.model import Effect
+from app.proof.explore.plan import Call, Journey
 from app.proof.lab import Lab
+from app.proof.observe.compare import blur
+from app.proof.observe.model import Effect
 from app.proof.scenes import Scene
 from app.proof.trial import Step, Trial
-from app.proof.world import Outcall
+from app.proof.twins import Outcall
 from app.twin.stories import Event, StoryError
 
 MOST_DELIVERIES = 2

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
-from app.proof.drive.hooks import hook_for
-from app.proof.drive.perform import NotDriven, refusal, worked
-from app.proof.drive.plan import Call, Journey
-from app.proof.effects.compare import blur, gap, same
-from app.proof.effects.model import Effect
-from app.proof.effects.observe import Observation, content
+from app.proof.explore.hooks import hook_for
+from app.proof.explore.perform import NotDriven, refusal, worked
+from app.proof.explore.plan import Call, Journey
 from app.proof.lab import Lab
+from app.proof.observe.compare import blur, gap, same
+from app.proof.observe.model import Effect
+from app.proof.observe.observe import Observation, content
 from app.proof.scenes import Scene
 from app.proof.trial import Step, Trial
 from app.twin.stories import Event, Payments, StoryError, Webhooks

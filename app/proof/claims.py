@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from app.analysis.source import nouns
-from app.proof.effects.compare import common, gap
-from app.proof.effects.model import Effect
-from app.proof.effects.normalise import NOW
+from app.proof.observe.compare import common, gap
+from app.proof.observe.model import Effect
+from app.proof.observe.normalise import NOW
+from app.source.files import nouns
 
 PAID = frozenset(
     [

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from app.proof.baselines import Baseline, Sample
-from app.proof.drive.perform import refusal, worked
-from app.proof.effects.compare import blur, common, gap, same_content
-from app.proof.effects.model import Effect, describe, label
+from app.proof.explore.perform import refusal, worked
 from app.proof.lab import Lab
+from app.proof.observe.compare import blur, common, gap, same_content
+from app.proof.observe.model import Effect, describe, label
 from app.proof.report import Control
 
 

@@ -10,13 +10,13 @@ from urllib.parse import parse_qsl
 from app import providers
 from app.errors import BadInput
 from app.proof import scenes
-from app.proof.drive.plan import Action, Buy, Call, Journey, Own, Play, Ref, Seed, Text
+from app.proof.explore.plan import Action, Buy, Call, Journey, Own, Play, Ref, Seed, Text
 from app.proof.lab import Lab
 from app.proof.manifest import DeclaredCheck, Expectation, Manifest, Step
 from app.proof.ports import Route
 from app.proof.probes import Outcome, Probe, held, violated
 from app.proof.trial import Trial
-from app.proof.world import decoded
+from app.proof.twins import decoded
 from app.twin.stories import Payments
 
 DECLARED = "declared"

@@ -7,7 +7,7 @@ from app.proof.baselines import record_baselines
 from app.proof.classes import failure_classes
 from app.proof.controls import Comparison, compare_baselines, routes_kept
 from app.proof.declared import DECLARED
-from app.proof.drive.plan import Plan
+from app.proof.explore.plan import Plan
 from app.proof.lab import Lab
 from app.proof.manifest import Manifest
 from app.proof.measure import make_plan, on_each, rerun_lucky, run_classes

@@ -2,11 +2,11 @@
 
 from app.proof.acts import Act, Staged
 from app.proof.claims import DONE, PAID, SENT, admits_failure, kept_claims
-from app.proof.drive.perform import worked
-from app.proof.effects.model import Effect, describe, figures, state
+from app.proof.explore.perform import worked
+from app.proof.observe.model import Effect, describe, figures, state
 from app.proof.probes import Outcome, suspect, violated
 from app.proof.trial import Step
-from app.proof.world import Outcall
+from app.proof.twins import Outcall
 
 
 def false_success(act: Act, staged: Staged, step: Step, refused: Outcall) -> Outcome | None:

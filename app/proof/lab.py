@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from app.analysis.survey import Survey
 from app.progress import Progress
-from app.proof.drive.plan import Plan, Subscribed
+from app.proof.explore.plan import Plan, Subscribed
 from app.proof.ports import CannotRun, Project, Route, RunningApp
-from app.proof.settings import Settings
 from app.proof.subject import Subject
-from app.proof.world import World
+from app.proof.twins import Twins
+from app.proof.variables import AppVariables
+from app.source.survey import Survey
 from app.twin.stories import Catalogue, StoryError
 from app.twin.wire import Request, Response
 
@@ -29,7 +29,7 @@ class Lab:
     app: RunningApp
 
     def __init__(
-        self, project: Project, survey: Survey, world: World, settings: Settings, progress: Progress, seed: int
+        self, project: Project, survey: Survey, world: Twins, settings: AppVariables, progress: Progress, seed: int
     ) -> None:
         self.project, self.survey, self.world, self.settings = project, survey, world, settings
         self.progress = progress

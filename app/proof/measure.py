@@ -10,9 +10,9 @@ from app import providers
 from app.errors import TwinproofError
 from app.proof.classes import failure_classes
 from app.proof.declared import DECLARED, declared_journeys, declared_probes
-from app.proof.drive.hooks import find_hooks
-from app.proof.drive.plan import Hook, Plan, Subscribed
-from app.proof.drive.planner import Planner
+from app.proof.explore.hooks import find_hooks
+from app.proof.explore.plan import Hook, Plan, Subscribed
+from app.proof.explore.planner import Planner
 from app.proof.lab import Lab
 from app.proof.manifest import Manifest
 from app.proof.ports import CannotRun

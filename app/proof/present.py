@@ -61,11 +61,11 @@ def _differences(before: Outcome | None, after: Outcome | None) -> list[report.D
     return sorted(found, key=lambda difference: difference.before == difference.after)
 
 
-def _step(step: Step) -> report.Step:
+def _step(step: Step) -> report.StepRecord:
     effects = sorted(
         (effect for effect in step.seen if effect.whose != "other"), key=lambda effect: not effect.business
     )
-    return report.Step(
+    return report.StepRecord(
         title=step.title,
         injected=step.injected,
         offending=step.offending,

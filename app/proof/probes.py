@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from app.proof.drive.perform import NotDriven
+from app.proof.explore.perform import NotDriven
 from app.proof.lab import Lab
 from app.proof.report import Control, State
 from app.proof.trial import Step, Trial

@@ -36,7 +36,7 @@ class SeenEffect(BaseModel):
     """False for bookkeeping, which neither violates an invariant nor satisfies a control."""
 
 
-class Step(BaseModel):
+class StepRecord(BaseModel):
     title: str
     injected: bool = False
     """The fault was injected here."""
@@ -58,7 +58,7 @@ class Check(BaseModel):
     detail: str
     figures: dict[str, str] = {}
     """What was counted, such as `{"emails sent": "2"}`."""
-    steps: list[Step] = []
+    steps: list[StepRecord] = []
 
 
 class Measurement(BaseModel):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from app.proof.drive.plan import Journey
+from app.proof.explore.plan import Journey
 from app.twin.stories import Activity, Event, Identity, Messages, Outcome, Payments, Purchase, StoryError, Subscriptions
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from app.proof.baselines import Baseline, Sample, Series, answer, keep
-from app.proof.drive.perform import NotDriven, refusal, worked
-from app.proof.drive.plan import Call, Journey
+from app.proof.explore.perform import NotDriven, refusal, worked
+from app.proof.explore.plan import Call, Journey
 from app.proof.lab import Lab
 from app.proof.probes import Outcome, held, violated
 from app.proof.trial import Step, Trial

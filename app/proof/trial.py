@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
-from app.proof.drive.hooks import hook_for
-from app.proof.drive.perform import NotDriven, Performer, refusal, worked
-from app.proof.drive.plan import Action, Buy, Call, Journey, Play, Seed
-from app.proof.effects.model import Effect, business
-from app.proof.effects.normalise import Normaliser
-from app.proof.effects.observe import Observation, effects_between, read_back, state_of
+from app.proof.explore.hooks import hook_for
+from app.proof.explore.perform import NotDriven, Performer, refusal, worked
+from app.proof.explore.plan import Action, Buy, Call, Journey, Play, Seed
 from app.proof.lab import Lab
-from app.proof.world import Outcall
+from app.proof.observe.model import Effect, business
+from app.proof.observe.normalise import Normaliser
+from app.proof.observe.observe import Observation, effects_between, read_back, state_of
+from app.proof.twins import Outcall
 from app.twin.stories import Event, Identity, Payments, Webhooks
 from app.twin.wire import Request, Response
 

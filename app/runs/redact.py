@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from app.proof.report import Report
-from app.runs import credentials
+from app.source import credentials
 
 MASK = "[redacted]"
 

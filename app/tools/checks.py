@@ -7,7 +7,7 @@ from app.gate.git import change_since
 from app.progress import Progress
 from app.runs import receipts, records
 from app.tools.context import Context
-from workers.proving import redacted_proof
+from workers.jobs.proving import redacted_proof
 
 
 def check_since(context: Context, path: Path, base: str, *, seed: int | None = None, progress: Progress) -> CheckResult:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from app.data import data_dir
+from app.source import archives, trees
 from app.tools import jobs
 from app.tools.context import Context
-from workers import archives, trees
 
 FOLDER = data_dir("examples") / "print-shop"
 BUG = "customers get two receipts when Stripe redelivers the webhook"

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from app.analysis.patch import apply_diff
 from app.progress import Progress
+from app.source.patch import apply_diff
 from app.tools import jobs, runs
 from app.tools.context import Context
-from workers.finding import FixSummary, repair_run, search_run
 from workers.jobs.find import FindRequest, find
+from workers.jobs.finding import FixSummary, repair_run, search_run
 from workers.jobs.findings import Findings
 from workers.jobs.fix import FixRequest, fix, read_fix_pattern
 from workers.jobs.model import Model

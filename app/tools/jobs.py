@@ -17,11 +17,11 @@ from app.errors import BadInput, NotFound
 from app.runs import jobs
 from app.runs.jobs import Job, Status
 from app.runs.redact import Redactor
+from app.source import archives
 from app.storage import schema
 from app.storage.backend import keep_blob
 from app.tools.context import Context
-from workers import archives
-from workers.waking import wake_workers
+from workers.queue.waking import wake_workers
 
 MAX_TIMEOUT_SECONDS = 600
 
@@ -71,7 +71,7 @@ def submit(
     archive: bytes | None = None,
     timeout: float = 300,
 ) -> JobInfo:
-    """Queue a job for `workers.kinds.<kind>`. Once this returns, the job will get exactly one result.
+    """Queue a job for `workers.queue.kinds.<kind>`. Once this returns, the job will get exactly one result.
 
     A repeat of a request whose job is still unfinished gets that job, since clients retry with no idempotency key.
     """
@@ -133,7 +133,7 @@ def submit_proof_job(
     seed: int | None = None,
     timeout: float = 300,
 ) -> JobInfo:
-    from app.analysis.patch.parse import parse
+    from app.source.patch.parse import parse
 
     parse(diff)
     arguments = {"diff": diff, "bug": bug, "scenario": scenario, "seed": seed}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from app.errors import BadInput
-from workers import archives, trees
+from app.source import archives, trees
 
 _INSTRUCTIONS = (
     r"claude(\.local)?\.md|agents?\.md|gemini\.md|copilot-instructions\.md|\.(claude|cursor|windsurf|codex|gemini)"

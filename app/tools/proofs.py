@@ -7,7 +7,7 @@ from app.gate.git import change_since
 from app.progress import Progress
 from app.runs import receipts, records
 from app.tools.context import Context
-from workers.proving import ProofSummary, redacted_proof, summarise
+from workers.jobs.proving import ProofSummary, redacted_proof, summarise
 
 
 def prove_folder(

@@ -25,11 +25,11 @@ from app.runs.receipts import sealed
 from app.runs.redact import Redactor
 from app.runs.signing import NotVerified
 from app.runs.verdicts import REPORTED
+from app.source.trees import tree_sha256
 from app.tools import account, runs
 from app.tools.context import Context
 from app.tools.remote import Remote
-from workers.proving import redacted_proof
-from workers.trees import tree_sha256
+from workers.jobs.proving import redacted_proof
 
 MAX_REPORT_BYTES = 16 * 2**20
 MAX_RECEIPT_BYTES = 64 * 2**20

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 
 from app.errors import BadInput
 from app.gate.outside import Signature, Subject
-from app.proof.report import Exchange, SeenEffect, Step
+from app.proof.report import Exchange, SeenEffect, StepRecord
 from app.runs.outbound import GuardedClient, Unreachable
 from app.runs.sandboxes import Sandbox
 from app.tools import sandboxes
@@ -83,7 +83,7 @@ class LiveStage:
         unique = secrets.token_hex(4)
         person = person or Person("Sam Rivera", f"sam-{unique}@example.com", f"+14152{secrets.randbelow(10**6):06}")
         values = {"email": person.email, "name": person.name, "phone": person.phone}
-        subject = Subject(person, Step(title="A customer appears at the provider"), values=values)
+        subject = Subject(person, StepRecord(title="A customer appears at the provider"), values=values)
         made = self._start(subject, self.app.start) if self.app.start else []
         with self._twin() as twin:
             if payments := twin.story(Payments):
@@ -105,7 +105,7 @@ class LiveStage:
         self._wait_for_quiet()
         subject.values |= {name: str(value) for name, value in _leaves(exchange.response_body).items()}
         entries = self._entries(marks)
-        subject.step = Step(title="Start through the app", calls=[exchange], effects=_provider_effects(entries))
+        subject.step = StepRecord(title="Start through the app", calls=[exchange], effects=_provider_effects(entries))
         return [object_id for entry in entries for object_id in entry.object_ids]
 
     def happen(self, subject: Subject, how: Literal["really", "never", "unpaid", "settled"] = "really") -> list[Event]:
@@ -127,7 +127,7 @@ class LiveStage:
 
     def deliver(
         self, title: str, subject: Subject, events: Sequence[Event], signature: Signature = "genuine", copies: int = 1
-    ) -> Step:
+    ) -> StepRecord:
         noise = self._noisy_fields(subject)
         before, marks = self._read_back(subject), self._marks()
         calls = [call for event in events for call in asyncio.run(self._post(event, signature, copies))]
@@ -136,7 +136,7 @@ class LiveStage:
         changed = (name for name in before | after if before.get(name) != after.get(name))
         fields = dict.fromkeys(_general(name) for name in changed if not _BOOKKEEPING.search(name.partition(" ")[2]))
         effects += [SeenEffect(source="read-back", text=f"{name} changed") for name in fields if name not in noise]
-        return Step(title=title, calls=calls, effects=effects)
+        return StepRecord(title=title, calls=calls, effects=effects)
 
     @contextmanager
     def providers(self, fault: Literal["delay", "server_error"]) -> Iterator[None]:

@@ -18,7 +18,6 @@ from typing import Any
 import orjson
 import yaml
 
-from app.analysis.patch import apply_diff
 from app.errors import BadInput
 from app.flows.model import Workflow
 from app.flows.runner import run_workflow
@@ -29,15 +28,17 @@ from app.proof.ports import CannotRun, Launch
 from app.providers.stripe import forms
 from app.providers.supabase import filters
 from app.providers.supabase.reading import Reading
+from app.source import archives, trees
+from app.source.patch import apply_diff
 from app.twin import params
 from app.twin.refusals import ApiError, Refusal
 from app.twin.twin import Twin
-from workers import archives, stacks, trees
-from workers.container import NONSENSE, Container
 from workers.inside.supervisor import frames
-from workers.limits import Limits
-from workers.relay import smtp
-from workers.source import File, Source
+from workers.runtime import stacks
+from workers.runtime.container import NONSENSE, Container
+from workers.runtime.fileset import File, FileSet
+from workers.runtime.limits import Limits
+from workers.runtime.relay import smtp
 
 SAMPLES = Path(__file__).with_name("samples")
 
@@ -180,7 +181,7 @@ def mail(data: bytes) -> None:
     smtp.Session(connection, lambda same: same, lambda taken: bool(orjson.dumps(taken))).serve()
 
 
-def project_with(name: str, data: bytes) -> Source:
+def project_with(name: str, data: bytes) -> FileSet:
     """A small Python or Node app, whichever the dependency file belongs to."""
     if name.lower().endswith((".txt", ".toml", "pipfile", "uv.lock")):
         files = {"app.py": b"from flask import Flask\napp = Flask(__name__)\n", "requirements/base.txt": b"flask"}
@@ -188,7 +189,7 @@ def project_with(name: str, data: bytes) -> Source:
     else:
         files = {"server.js": b"require('express')().listen(3000)"}
         files |= {} if name.lower() == "package.json" else {"package.json": sample("package.json")}
-    return Source({path: File(stat.S_IFREG | 0o644, content) for path, content in (files | {name: data}).items()})
+    return FileSet({path: File(stat.S_IFREG | 0o644, content) for path, content in (files | {name: data}).items()})
 
 
 def dependencies(name: str, data: bytes) -> None:

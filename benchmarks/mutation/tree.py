@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ast_grep_py import SgNode, SgRoot
 
-from app.analysis.patch import apply_diff
-from app.analysis.source import LANGUAGES
+from app.source.files import LANGUAGES
+from app.source.patch import apply_diff
+from app.source.trees import copy_tree
 from benchmarks.cases import Case
-from workers.trees import copy_tree
 
 Files = dict[str, str]
 

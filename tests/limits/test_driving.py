@@ -2,13 +2,13 @@
 
 from types import SimpleNamespace
 
-from app.analysis import rewrites
-from app.analysis.source import Source
 from app.guide import symptoms
 from app.progress import Progress
 from app.proof.manifest import Manifest
 from app.proof.measure import make_plan
 from app.proof.sessions import Sessions
+from app.repair import rewrites
+from app.source.files import Source
 from tests.limits.table import limit, lower
 from tests.proof.support import case_named, copy_of
 from tests.workers.support import write_tree
@@ -28,9 +28,9 @@ app.get('/winners', (req, res) => res.json([...confirmed]));
 
 
 def test_routes_journeys_and_pages(tmp_path, cache, monkeypatch):
-    lower(monkeypatch, "app.proof.drive.explore.MOST_ROUTES", 4)
-    lower(monkeypatch, "app.proof.drive.planner.MOST_JOURNEYS", 1)
-    lower(monkeypatch, "app.proof.drive.planner.MOST_READ_BACKS", 1)
+    lower(monkeypatch, "app.proof.explore.explore.MOST_ROUTES", 4)
+    lower(monkeypatch, "app.proof.explore.planner.MOST_JOURNEYS", 1)
+    lower(monkeypatch, "app.proof.explore.planner.MOST_READ_BACKS", 1)
     script = copy_of(case_named("js-stripe-raffle"), tmp_path) / "raffle.js"
     script.write_text(script.read_text() + MORE_ROUTES)
 

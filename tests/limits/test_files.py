@@ -7,20 +7,20 @@ import tarfile
 
 import pytest
 
-from app.analysis.patch import apply_diff
-from app.analysis.source import Source as ReadSource
 from app.errors import BadInput
 from app.openapi import compile_spec
 from app.openapi.schemas import Schemas
 from app.proof.manifest import parse_manifest
 from app.proof.ports import CannotRun, Launch
 from app.runs import specs
-from tests.analysis.support import inspected
+from app.source import archives, trees
+from app.source.files import FileSet as ReadSource
+from app.source.patch import apply_diff
 from tests.limits.table import limit, lower
+from tests.repair.support import inspected
 from tests.workers.support import write_tree
-from workers import archives, trees
-from workers.project import detect
-from workers.source import Source
+from workers.runtime.fileset import FileSet
+from workers.runtime.project import detect
 
 FLASK = "from flask import Flask\napp = Flask(__name__)\n"
 
@@ -45,12 +45,12 @@ def headers_only(*members):
 
 def test_a_diff(tmp_path):
     with pytest.raises(BadInput, match="diff is over the 8 MiB limit"):
-        apply_diff(tmp_path, "@" * (limit("app.analysis.patch.parse.MAX_DIFF_BYTES") + 1))
+        apply_diff(tmp_path, "@" * (limit("app.source.patch.parse.MAX_DIFF_BYTES") + 1))
 
 
 def test_a_project_is_refused_before_a_file_is_copied(tmp_path, monkeypatch):
-    file, whole = limit("workers.trees.MAX_FILE_BYTES"), limit("workers.trees.MAX_TREE_BYTES")
-    lower(monkeypatch, "workers.trees.MAX_FILES", 20)
+    file, whole = limit("app.source.trees.MAX_FILE_BYTES"), limit("app.source.trees.MAX_TREE_BYTES")
+    lower(monkeypatch, "app.source.trees.MAX_FILES", 20)
     projects = {"for a file": [1, file + 1], "project is over": [file] * (whole // file) + [1], "20 files": [1] * 21}
     for cause, sizes in projects.items():
         with pytest.raises(BadInput, match=cause):
@@ -59,10 +59,10 @@ def test_a_project_is_refused_before_a_file_is_copied(tmp_path, monkeypatch):
 
 
 def test_files_for_a_container_are_refused_unread(tmp_path, monkeypatch):
-    tree = sparse(tmp_path / "app", limit("workers.source.MAX_BYTES") + 1)
+    tree = sparse(tmp_path / "app", limit("workers.runtime.fileset.MAX_BYTES") + 1)
     monkeypatch.delattr("pathlib.Path.read_bytes")
     with pytest.raises(BadInput, match="more than 256 MB"):
-        Source.read(tree)
+        FileSet.read(tree)
 
 
 def test_a_deeper_app_has_to_be_named(tmp_path):
@@ -70,7 +70,7 @@ def test_a_deeper_app_has_to_be_named(tmp_path):
         files = {"package.json": "{}", "server.js": "app.listen(1)"}
         return write_tree(tmp_path / str(depth), {"a/" * depth + name: text for name, text in files.items()})
 
-    depth = limit("workers.stacks.MAX_DEPTH")
+    depth = limit("workers.runtime.stacks.MAX_DEPTH")
     assert detect(tree(depth)).runtime == detect(tree(depth + 1), Launch("a/" * (depth + 1))).runtime == "node"
     with pytest.raises(BadInput, match="No app was found"):
         detect(tree(depth + 1))
@@ -78,28 +78,28 @@ def test_a_deeper_app_has_to_be_named(tmp_path):
 
 def test_an_upload_is_refused_by_its_headers(monkeypatch):
     with pytest.raises(BadInput, match="archive is over the 40 MiB"):
-        archives.inspect(bytes(limit("workers.archives.MAX_PACKED_BYTES") + 1))
+        archives.inspect(bytes(limit("app.source.archives.MAX_PACKED_BYTES") + 1))
     with pytest.raises(BadInput, match="64 MiB limit for a file"):
-        archives.inspect(headers_only(("a", limit("workers.trees.MAX_FILE_BYTES") + 1)))
+        archives.inspect(headers_only(("a", limit("app.source.trees.MAX_FILE_BYTES") + 1)))
     with pytest.raises(BadInput, match="unusable file name"):
-        archives.inspect(headers_only(("a/" * (limit("workers.archives.MAX_NAME_BYTES") // 2) + "a", 1)))
-    lower(monkeypatch, "workers.archives.MAX_EXPANDED_BYTES", 2**20)
+        archives.inspect(headers_only(("a/" * (limit("app.source.archives.MAX_NAME_BYTES") // 2) + "a", 1)))
+    lower(monkeypatch, "app.source.archives.MAX_EXPANDED_BYTES", 2**20)
     with pytest.raises(BadInput, match="expands to over the 1 MiB"):
         archives.inspect(headers_only(("a", 2**20 + 1)))
-    lower(monkeypatch, "workers.archives.MAX_MEMBERS", 2)
+    lower(monkeypatch, "app.source.archives.MAX_MEMBERS", 2)
     with pytest.raises(BadInput, match="more than 2 files"):
         archives.inspect(headers_only(("a", 0), ("b", 0), ("c", 1)))
 
 
 def test_a_files_attributes():
     member = tarfile.TarInfo("a")
-    member.pax_headers = {f"a{number}": "" for number in range(limit("workers.tar_headers.MAX_ATTRIBUTES") + 1)}
+    member.pax_headers = {f"a{number}": "" for number in range(limit("app.source.tar_headers.MAX_ATTRIBUTES") + 1)}
     with pytest.raises(BadInput, match="more than 100 extended attributes"):
         archives.inspect(gzip.compress(member.tobuf()[:-512]))
 
 
 def test_a_toml_key(tmp_path):
-    key = "a" + ".a" * limit("workers.stacks.documents.MAX_KEY_PARTS")
+    key = "a" + ".a" * limit("workers.runtime.stacks.documents.MAX_KEY_PARTS")
     with pytest.raises(CannotRun, match="a key has more than 64 parts"):
         detect(write_tree(tmp_path, {"app.py": FLASK, "pyproject.toml": f"{key} = nonsense"}))
 
@@ -156,8 +156,8 @@ def test_a_schemas_alternatives_stop_multiplying():
 
 
 def test_source_that_the_rules_skip(tmp_path, monkeypatch):
-    (tmp_path / "big.py").write_bytes(b"\0" * (limit("app.analysis.source.MAX_FILE_BYTES") + 1))
+    (tmp_path / "big.py").write_bytes(b"\0" * (limit("app.source.files.MAX_FILE_BYTES") + 1))
     assert ReadSource(tmp_path).skipped == {"big.py": "larger than 512 KiB"}
-    lower(monkeypatch, "app.analysis.syntax.program.MOST_MODULES", 1)
+    lower(monkeypatch, "app.repair.syntax.program.MOST_MODULES", 1)
     skipped = inspected(tmp_path, {"a.py": "import stripe\n", "b.py": "import stripe\n"}).skipped
     assert skipped.keys() == {"big.py", "b.py"} and "files at most" in skipped["b.py"]

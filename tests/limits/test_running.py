@@ -9,11 +9,11 @@ from app.proof.ports import CannotRun, Launch
 from app.twin.wire import Request
 from tests.limits.table import limit, lower
 from tests.workers.support import APPS, answer, booted, needs_servers, post, prepared, write_tree
-from workers.install import python
 from workers.jobs.bench import Bench
-from workers.limits import MB, Limits
-from workers.runners.base import Mount
-from workers.stacks.plan import PythonPackages
+from workers.runtime.install import python
+from workers.runtime.limits import MB, Limits
+from workers.runtime.runners.base import Mount
+from workers.runtime.stacks.plan import PythonPackages
 
 PYTHON = """
     import json, os, socket, sqlite3, time
@@ -61,7 +61,9 @@ def overfull_install(tree, cache, tmp_path_factory):
     """It starts before the other tests, because a container measures its folders only every five seconds."""
     folder = write_tree(tmp_path_factory.mktemp("deps"), {"package": bytes(2 * MB)})
     with prepared(tree, cache) as project:
-        workshop = replace(project.blueprint.workshop, limits=with_limits({"workers.limits.Limits.install_disk": MB}))
+        workshop = replace(
+            project.blueprint.workshop, limits=with_limits({"workers.runtime.limits.Limits.install_disk": MB})
+        )
         with workshop.container([Mount(folder, "/deps", writable=True)], building=True) as container:
             yield container
 
@@ -126,7 +128,7 @@ def test_waits_are_skipped_only_so_far(app):
 
 @needs_servers
 def test_postgres_and_redis(tree, cache, monkeypatch):
-    lower(monkeypatch, "workers.postgres.tables.MAX_ROWS", 2)
+    lower(monkeypatch, "workers.runtime.postgres.tables.MAX_ROWS", 2)
     keys = limit("workers.inside.supervisor.redis.MAX_KEYS")
     code = f"""
 peer = socket.create_connection(("127.0.0.1", 6379))
@@ -142,11 +144,11 @@ peer.recv(10)"""
 @pytest.mark.parametrize(
     ("name", "value", "launch", "cause"),
     [
-        ("workers.limits.Limits.boot_seconds", 0.2, Launch(start="sleep 600"), "within"),
-        ("workers.limits.Limits.setup_seconds", 0.1, Launch(setup=("sleep 600",)), "did not end within"),
-        ("workers.limits.Limits.build_seconds", 0.1, Launch(build="sleep 600"), "build did not end within"),
+        ("workers.runtime.limits.Limits.boot_seconds", 0.2, Launch(start="sleep 600"), "within"),
+        ("workers.runtime.limits.Limits.setup_seconds", 0.1, Launch(setup=("sleep 600",)), "did not end within"),
+        ("workers.runtime.limits.Limits.build_seconds", 0.1, Launch(build="sleep 600"), "build did not end within"),
         (
-            "workers.limits.Limits.build_memory",
+            "workers.runtime.limits.Limits.build_memory",
             100 * MB,
             Launch(build="python -c 'import time; held = b\"a\" * 150 * 2**20; time.sleep(600)'"),
             "more than 100 MB of memory",
@@ -159,7 +161,7 @@ def test_a_step_that_would_never_end(tree, cache, name, value, launch, cause):
 
 
 def test_an_installs_time(cache):
-    limits = with_limits({"workers.limits.Limits.install_seconds": 0.001})
+    limits = with_limits({"workers.runtime.limits.Limits.install_seconds": 0.001})
     with (
         pytest.raises(CannotRun, match="did not end within"),
         prepared(APPS / "node_lab", cache, tenant="limits", limits=limits),
@@ -182,7 +184,7 @@ def test_pins_are_loosened_only_so_often(tmp_path, monkeypatch):
     monkeypatch.setattr(python, "_fill", unbuildable)
     with pytest.raises(CannotRun):
         python._fill_loosening_pins(tmp_path, PythonPackages([f"p{number}==1" for number in range(50)]), "", None)
-    assert len(tries) == limit("workers.install.python.MAX_LOOSENED") + 1
+    assert len(tries) == limit("workers.runtime.install.python.MAX_LOOSENED") + 1
 
 
 def test_an_app_that_keeps_crashing(tree, cache, monkeypatch):

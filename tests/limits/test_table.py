@@ -11,11 +11,11 @@ from pydantic import BaseModel, TypeAdapter
 
 from app.settings import Settings
 from tests.limits.table import ROOT, ROWS
-from workers.limits import Limits
+from workers.runtime.limits import Limits
 
 UNSEEN = {
     "app.twin.store.MAX_KEY": "a longer key is hashed",
-    "workers.relay.tls.MAX_HOSTS": "the size of a cache",
+    "workers.runtime.relay.tls.MAX_HOSTS": "the size of a cache",
     "workers.inside.supervisor.agents.MAX_STACKS": "call stacks only help to locate a finding",
     "workers.inside.supervisor.pacing.MAX_TICKS": "how a poller is paced, which docs/runners.md gives",
 }
@@ -25,9 +25,9 @@ _CONTRACT = "workers/test_contract.py::test_an_app_that_passes_a_limit_is_stoppe
 _ANONYMOUS = "service/test_accounts.py::test_anonymous_quotas_count_per_machine_and_per_address"
 _RATES = "service/test_accounts.py::test_one_tenants_rate_limit_leaves_another_alone"
 TESTED_ELSEWHERE = {
-    **{f"workers.limits.Limits.{name}": _CONTRACT for name in ("memory", "tasks", "disk", "output")},
-    "workers.limits.Limits.seconds": "workers/test_contract.py::test_the_life_of_a_container_is_limited",
-    "workers.limits.Limits.settle_seconds": "workers/test_contract.py::test_a_request_that_hangs_gets_no_answer",
+    **{f"workers.runtime.limits.Limits.{name}": _CONTRACT for name in ("memory", "tasks", "disk", "output")},
+    "workers.runtime.limits.Limits.seconds": "workers/test_contract.py::test_the_life_of_a_container_is_limited",
+    "workers.runtime.limits.Limits.settle_seconds": "workers/test_contract.py::test_a_request_that_hangs_gets_no",
     "workers.jobs.shelf.MOST_KEPT": "proof/test_reuse.py::test_other_content_another_tenant",
     "workers.jobs.shelf.KEPT_SECONDS": "proof/test_reuse.py::test_a_kept_tree_is_closed",
     "app.settings.Settings.requests_at_once": "service/test_admission.py::test_api_requests_past_the_limit",
@@ -73,7 +73,7 @@ def test_each_value_is_the_codes():
 
 
 def test_no_limit_is_missing():
-    names = {f"workers.limits.Limits.{field.name}" for field in dataclasses.fields(Limits)}
+    names = {f"workers.runtime.limits.Limits.{field.name}" for field in dataclasses.fields(Limits)}
     names |= {
         f"app.settings.Settings.{f.name}" for f in dataclasses.fields(Settings) if re.search("_per_|_at_once", f.name)
     }

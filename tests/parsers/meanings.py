@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from app.analysis import environment
-from app.analysis.patch import apply_diff
-from app.analysis.source import Source
 from app.openapi import compile_spec
 from app.proof.manifest import read_manifest
 from app.proof.ports import Launch
+from app.source import environment
+from app.source.files import Source
+from app.source.patch import apply_diff
 from benchmarks.fuzzing.parsers import project_with, write_patchable
-from workers import stacks
+from workers.runtime import stacks
 
 
 def meaning(name, data, folder):

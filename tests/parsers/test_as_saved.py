@@ -12,7 +12,7 @@ from app.proof.manifest import parse_manifest
 from app.proof.ports import Launch
 from benchmarks.fuzzing.parsers import SAMPLES, project_with
 from tests.parsers.meanings import meaning
-from workers import stacks
+from workers.runtime import stacks
 
 SPEC = (Path(__file__).parents[1] / "openapi/library.yaml").read_text("utf-8")
 CLEAN = {file.stem: file.read_text("utf-8") for file in sorted(SAMPLES.iterdir())}

@@ -12,7 +12,7 @@ from app.twin.refusals import Refusal
 from benchmarks.fuzzing.damage import damaged
 from benchmarks.fuzzing.parsers import PARSERS, project_with
 from tests.limits.test_relay import mails_from, sender
-from workers import stacks
+from workers.runtime import stacks
 
 LONG = 200_000
 DIGITS = "9" * 5000

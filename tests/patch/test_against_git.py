@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-from app.analysis.patch import apply_diff
 from app.errors import BadInput
+from app.source.patch import apply_diff
 
 seeded = settings(
     derandomize=True, deadline=None, max_examples=120, database=None, suppress_health_check=list(HealthCheck)

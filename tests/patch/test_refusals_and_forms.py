@@ -1,7 +1,7 @@
 import pytest
 
-from app.analysis.patch import apply_diff
 from app.errors import BadInput
+from app.source.patch import apply_diff
 
 SOURCE = "def one():\n    send()\n    return 1\n\ndef two():\n    send()\n    return 1\n"
 HEAD = "--- a/app.py\n+++ b/app.py\n"

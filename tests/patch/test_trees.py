@@ -3,8 +3,8 @@ import os
 import pytest
 
 from app.errors import BadInput
-from workers import trees
-from workers.trees import copy_tree, tree_sha256
+from app.source import trees
+from app.source.trees import copy_tree, tree_sha256
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.proof.effects.changes import Rows
-from app.proof.effects.compare import blur, gap
-from app.proof.effects.model import business, figures
-from app.proof.effects.normalise import Normaliser
-from app.proof.effects.observe import Observation, effects_between
+from app.proof.observe.changes import Rows
+from app.proof.observe.compare import blur, gap
+from app.proof.observe.model import business, figures
+from app.proof.observe.normalise import Normaliser
+from app.proof.observe.observe import Observation, effects_between
 from app.proof.subject import Subject
 from app.twin.stories import Event
 

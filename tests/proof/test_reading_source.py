@@ -2,13 +2,13 @@ from base64 import b64encode
 
 import pytest
 
-from app.analysis.inputs import inputs, metadata_keys
-from app.analysis.survey import Survey
-from app.proof.drive.credentials import guards
-from app.proof.drive.guess import Guesser
+from app.proof.explore.credentials import guards
+from app.proof.explore.guess import Guesser
 from app.proof.ports import Stack
-from app.proof.settings import OPERATOR_SECRET, Settings
-from app.proof.world import World
+from app.proof.twins import Twins
+from app.proof.variables import OPERATOR_SECRET, AppVariables
+from app.source.inputs import inputs, metadata_keys
+from app.source.survey import Survey
 
 KEY = OPERATOR_SECRET.encode()
 
@@ -40,8 +40,8 @@ def test_correlation_keys():
 def environment(tmp_path, files):
     for name, text in files.items():
         (tmp_path / name).write_bytes(text.encode("utf-8-sig"))
-    survey, world = Survey(tmp_path), World()
-    return Settings(survey, survey.variables, Stack("node", "Express", "", "node .", "npm"), world, {}), world
+    survey, world = Survey(tmp_path), Twins()
+    return AppVariables(survey, survey.variables, Stack("node", "Express", "", "node .", "npm"), world, {}), world
 
 
 def test_variables_get_the_twins_credentials_whatever_they_are_called(tmp_path):

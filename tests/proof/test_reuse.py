@@ -9,7 +9,7 @@ from tests.proof.support import case_named, comment_only, copy_of
 from workers.jobs import shelf
 from workers.jobs.find import FindRequest, find
 from workers.jobs.prove import ProofRequest, prove
-from workers.project import PreparedProject
+from workers.runtime.project import PreparedProject
 
 CASE = case_named("js-stripe-arcade")
 FIX = CASE.fix.read_bytes()

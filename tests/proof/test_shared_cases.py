@@ -1,6 +1,6 @@
 import pytest
 
-from app.analysis.patch import apply_diff
+from app.source.patch import apply_diff
 from tests.proof.support import case_named, comment_only, copy_of, proving
 
 

@@ -84,5 +84,5 @@ def engine(monkeypatch):
             progress.check()
         return Redactor([CONFIG_VALUE]).report(report().model_copy(update={"bug": bug}))
 
-    monkeypatch.setattr("workers.kinds.prove.redacted_proof", prove)
+    monkeypatch.setattr("workers.queue.kinds.prove.redacted_proof", prove)
     return state

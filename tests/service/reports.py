@@ -1,6 +1,16 @@
 """A report to store and render, with markup and credentials wherever a user's text can be."""
 
-from app.proof.report import Check, ClassResult, Control, Difference, Exchange, Measurement, Report, SeenEffect, Step
+from app.proof.report import (
+    Check,
+    ClassResult,
+    Control,
+    Difference,
+    Exchange,
+    Measurement,
+    Report,
+    SeenEffect,
+    StepRecord,
+)
 
 MARKUP = "<script>document.title='ran'</script><img src=x onerror=alert(1)>"
 CONFIG_VALUE = "correct horse/battery"
@@ -24,9 +34,9 @@ def _check(violated):
     sent = SeenEffect(source="provider", text="Resend email to ada@example.com: Your receipt for order 1")
     paid = SeenEffect(source="database", text="orders 1: status open -> paid")
     steps = [
-        Step(title="Create an order", exchange=Exchange(method="POST", url="/orders", status=201)),
-        Step(title="Deliver checkout.session.completed", exchange=delivery, calls=[mail], effects=[sent, paid]),
-        Step(
+        StepRecord(title="Create an order", exchange=Exchange(method="POST", url="/orders", status=201)),
+        StepRecord(title="Deliver checkout.session.completed", exchange=delivery, calls=[mail], effects=[sent, paid]),
+        StepRecord(
             title="Deliver the same event again",
             injected=True,
             offending=violated,

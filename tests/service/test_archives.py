@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.errors import BadInput
-from workers import archives
-from workers.trees import tree_sha256
+from app.source import archives
+from app.source.trees import tree_sha256
 
 LIVE_KEY = "sk_live_" + "51HxQz7Lm2Np4Rs6Tv8Wy0Ab"
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import update
 
 from app.runs import jobs, records, retention
+from app.source import archives
 from app.storage import schema
 from app.storage.backend import Backend
 from app.tools import account
@@ -14,8 +15,7 @@ from app.tools import jobs as tools
 from app.tools.context import Context
 from tests.service.harness import DIFF, UPLOAD, ended, ok, serving, until
 from tests.service.reports import report
-from workers import archives
-from workers.execution import Execution
+from workers.queue.execution import Execution
 
 
 def submit(backend, email, bug):
@@ -104,7 +104,7 @@ def test_a_job_that_keeps_killing_workers_ends_with_a_reason(backend, engine):
 
 
 def test_a_job_whose_worker_has_no_room_ends_with_that_reason(embedded, monkeypatch):
-    monkeypatch.setattr("workers.kinds.prove.redacted_proof", lambda **_: Path("/dev/full").write_text("x"))
+    monkeypatch.setattr("workers.queue.kinds.prove.redacted_proof", lambda **_: Path("/dev/full").write_text("x"))
     with closing(Backend.open(embedded)) as backend:
         job_id = submit(backend, "ada@example.com", "one")
         Execution(backend, jobs.claim(backend)).run()

@@ -5,9 +5,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from app.proof.report import EXIT_CODES, Report
-from app.runs import credentials, receipts, records
+from app.runs import receipts, records
 from app.runs.redact import Redactor
 from app.runs.verdicts import wording
+from app.source import credentials
 from tests.service.reports import CONFIG_VALUE, MARKUP, report
 
 

@@ -9,12 +9,12 @@ from app.api.server import routers
 from app.runs import records, specs
 from app.runs.specs import Library
 from app.settings import Settings
+from app.source import archives
 from app.tools import account, jobs, sandboxes, workflows
 from app.tools import specs as spec_tools
 from tests.service.harness import DIFF, serving
 from tests.service.reports import report
 from tests.service.route_rules import PLACES, RULES
-from workers import archives
 
 OWNERS_WORDS = "for the owner only"
 

@@ -8,8 +8,8 @@ import pytest
 from app.progress import Progress
 from app.proof.ports import Launch
 from app.twin.wire import Request, Response
-from workers import runners
-from workers.project import prepare
+from workers.runtime import runners
+from workers.runtime.project import prepare
 
 APPS = Path(__file__).parent / "apps"
 needs_servers = pytest.mark.skipif(

@@ -26,9 +26,9 @@ from app.errors import Cancelled
 from app.progress import Progress
 from app.proof.ports import CannotRun, Launch
 from tests.workers.support import APPS, Recorder, answer, booted, post, prepared, processes_naming, write_tree
-from workers import runners
-from workers.limits import MB, Limits
-from workers.runners.oci import within_our_limits
+from workers.runtime import runners
+from workers.runtime.limits import MB, Limits
+from workers.runtime.runners.oci import within_our_limits
 
 PLAIN = APPS / "plain"
 ROOT = Path(__file__).resolve().parents[2]
@@ -250,7 +250,7 @@ AS_A_USER = """
 import pathlib, tempfile
 from app.proof.ports import CannotRun
 from tests.workers.support import APPS, answer, booted, post
-from workers.limits import Limits
+from workers.runtime.limits import Limits
 with tempfile.TemporaryDirectory() as cache, booted(APPS / "plain", pathlib.Path(cache), limits=Limits(tasks=48)) as app:
     print(answer(app, "/fetch", {"url": "https://api.example.com/"})["result"]["id"], answer(app, "/facts")["result"]["caps"])
     try:

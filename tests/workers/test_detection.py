@@ -6,9 +6,9 @@ import pytest
 from app.errors import BadInput
 from app.proof.ports import CannotRun, Launch
 from tests.workers.support import write_tree
-from workers import stacks
-from workers.project import detect
-from workers.source import Source
+from workers.runtime import stacks
+from workers.runtime.fileset import FileSet
+from workers.runtime.project import detect
 
 FASTAPI = "from fastapi import FastAPI\napp = FastAPI()\n"
 FACTORY = "from flask import Flask\ndef create_app():\n    return Flask(__name__)\n"
@@ -21,7 +21,7 @@ def package(scripts=(), *names, **more):
 
 
 def plan_of(tmp_path, files):
-    return stacks.plan(Source.read(write_tree(tmp_path, files)), Launch())
+    return stacks.plan(FileSet.read(write_tree(tmp_path, files)), Launch())
 
 
 @pytest.mark.parametrize(

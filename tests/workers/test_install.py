@@ -14,7 +14,7 @@ from app.progress import Progress
 from app.proof.ports import CannotRun
 from tests.workers.support import Recorder, prepared, write_tree
 from workers.inside.supervisor import frames
-from workers.project import run_command
+from workers.runtime.project import run_command
 
 TOKEN = "registry-token-1234"
 

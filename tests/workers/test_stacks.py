@@ -6,7 +6,7 @@ import pytest
 from app.proof.ports import CannotRun
 from app.twin.wire import Request
 from tests.workers.support import APPS, Recorder, answer, booted, needs_servers, paths, prepared, table, write_tree
-from workers.project import run_command
+from workers.runtime.project import run_command
 
 NODE_PACKAGES = {"express": "^4", "fastify": "^5", "hono": "^4", "@hono/node-server": "^1", "tsx": "^4"}
 

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
 
-from app.analysis.survey import Survey
 from app.errors import TwinproofError
 from app.progress import Progress
 from app.proof.classes import failure_classes
@@ -18,11 +17,12 @@ from app.proof.draft import draft_manifest
 from app.proof.lab import Lab
 from app.proof.manifest import Manifest, read_manifest
 from app.proof.measure import on_each
-from app.proof.settings import Settings
-from app.proof.world import World
+from app.proof.twins import Twins
+from app.proof.variables import AppVariables
+from app.source.survey import Survey
+from app.source.trees import copy_tree, tree_sha256
 from workers.jobs.shelf import SHELF
-from workers.project import detect, prepare
-from workers.trees import copy_tree, tree_sha256
+from workers.runtime.project import detect, prepare
 
 
 class Side:
@@ -41,8 +41,8 @@ class Side:
             else own
             for name, own in self.survey.variables.items()
         }
-        self.world = World()
-        self.settings = Settings(self.survey, variables, self.stack, self.world, manifest.variables)
+        self.world = Twins()
+        self.settings = AppVariables(self.survey, variables, self.stack, self.world, manifest.variables)
         self.lab: Lab | None = None
         self.containers = ExitStack()
         self.progress = Progress()

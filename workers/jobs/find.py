@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from app import __version__
-from app.analysis.rules import Inspection, inspect
-from app.analysis.rules.suspicion import Suspicion
-from app.analysis.source import Source
 from app.errors import BadInput, Cancelled, TwinproofError
 from app.progress import Progress
 from app.proof import engine
@@ -17,6 +14,9 @@ from app.proof.measure import TreeFailed
 from app.proof.ports import CannotRun
 from app.proof.report import Check
 from app.proof.results import Measured
+from app.repair.rules import Inspection, inspect
+from app.repair.rules.suspicion import Suspicion
+from app.source.files import Source
 from workers.jobs import findings, locating
 from workers.jobs.bench import Bench, Side
 from workers.jobs.findings import Finding, Findings

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from app.analysis.rules.suspicion import LIKELY, SURE, Suspicion
 from app.guide.catalogue import class_texts
 from app.proof.present import class_result
 from app.proof.probes import Outcome
 from app.proof.report import Check
 from app.proof.results import Measured
+from app.repair.rules.suspicion import LIKELY, SURE, Suspicion
 
 SEVERITIES = ("critical", "high", "medium")
 _CRITICAL = {

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from app.analysis import rewrites
-from app.analysis.rewrites.candidate import Candidate
-from app.analysis.rules import inspect
-from app.analysis.rules.suspicion import Suspicion
 from app.errors import BadInput, Cancelled
 from app.guide.catalogue import class_texts
 from app.progress import Progress
 from app.proof.report import Report, Verdict
+from app.repair import rewrites
+from app.repair.rewrites.candidate import Candidate
+from app.repair.rules import inspect
+from app.repair.rules.suspicion import Suspicion
 from workers.jobs.bench import Bench
 from workers.jobs.find import examine
 from workers.jobs.findings import Finding

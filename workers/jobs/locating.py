@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from app.analysis.rules.suspicion import LIKELY, Suspicion
 from app.proof.lab import Lab
 from app.proof.probes import Outcome
 from app.proof.trial import Step
+from app.repair.rules.suspicion import LIKELY, Suspicion
 from workers.jobs.bench import Side
-from workers.running import STACKS_VARIABLE, App
+from workers.runtime.running import STACKS_VARIABLE, App
 
 _MOST_FRAMES = 8
 _VERBS = {"added": "insert", "changed": "update", "removed": "delete"}

@@ -9,14 +9,14 @@ from typing import Any
 
 import httpx
 
-from app.analysis.rewrites.candidate import Candidate
-from app.analysis.source import Source
 from app.errors import BadInput, TwinproofError
 from app.guide.catalogue import class_texts
 from app.progress import Progress
 from app.proof.report import Report
+from app.repair.rewrites.candidate import Candidate
 from app.runs.redact import Redactor
 from app.settings import Settings
+from app.source.files import Source
 from workers.jobs.findings import Finding
 
 MOST_CHARACTERS = 120_000

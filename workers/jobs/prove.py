@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from app import __version__
-from app.analysis.patch import apply_diff
-from app.analysis.source import Source, nouns
 from app.errors import BadInput, TwinproofError
 from app.guide import symptoms
 from app.guide.catalogue import class_texts
@@ -20,6 +18,8 @@ from app.proof.measure import TreeFailed
 from app.proof.ports import CannotRun
 from app.proof.report import Report
 from app.proof.verdict import Question
+from app.source.files import Source, nouns
+from app.source.patch import apply_diff
 from app.text import decode
 from workers.jobs.bench import Bench, Side
 

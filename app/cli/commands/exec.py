@@ -21,7 +21,7 @@ def command(words: tuple[str, ...], path: Path, scenario: str | None, timeout: f
     """
     from app.cli import terminal
     from app.settings import Settings
-    from workers.suites import run_suite
+    from workers.jobs.suites import run_suite
 
     with terminal.watched(timeout, quiet=True) as progress:
         done = run_suite(

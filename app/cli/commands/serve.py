@@ -24,8 +24,8 @@ def command(host: str | None, port: int | None) -> None:
     from app.storage.errors import Unavailable
     from app.tools import account
     from app.tools.context import Context
-    from workers import scratch
-    from workers.isolation import announce_isolation
+    from workers.queue.isolation import announce_isolation
+    from workers.runtime import scratch
 
     settings = Settings.from_env(host=host, port=port)
     try:

@@ -23,8 +23,9 @@ def command(concurrency: int | None, beat: bool) -> None:
 
     from celery import signals
 
-    from workers import celery_app, scratch
-    from workers.isolation import announce_isolation
+    from workers.queue import celery_app
+    from workers.queue.isolation import announce_isolation
+    from workers.runtime import scratch
 
     logs.configure(verbose=True)
     signals.setup_logging.connect(lambda **_: None, weak=False)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from app import providers
 from app.errors import BadInput
 from app.guide.reference import calls, sessions, webhooks
-from app.guide.reference.stage import Handler, Pattern, Seen, Stage
+from app.guide.reference.stage import Handler, Pattern, Rehearsal, Seen
 
 PATTERNS: dict[str, Pattern] = webhooks.PATTERNS | calls.PATTERNS | sessions.PATTERNS
 
@@ -75,7 +75,7 @@ def compare(pattern: str, provider: str) -> Comparison:
 
 
 def _run(pattern: Pattern, provider: str, handler: Handler) -> list[Seen]:
-    with Stage.open(provider, handler) as stage:
+    with Rehearsal.open(provider, handler) as stage:
         return list(pattern.trial(stage))
 
 

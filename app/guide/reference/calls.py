@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from app.guide.reference import call_handlers as handlers
 from app.guide.reference.endpoints import ENDPOINTS, PAGE_SIZE
-from app.guide.reference.stage import SAM, Handler, Pattern, Seen, Stage, always
+from app.guide.reference.stage import SAM, Handler, Pattern, Rehearsal, Seen, always
 from app.twin.faults import Fault
 from app.twin.provider import Provider
 from app.twin.stories import Listings, Order, Payments
 
 
-def declined(stage: Stage) -> Iterator[Seen]:
+def declined(stage: Rehearsal) -> Iterator[Seen]:
     payments = stage.story(Payments)
     cards = {"declined": "A declined card", "needs_action": "A card that needs approval", "good": "A good card"}
     for card, name in cards.items():
@@ -19,7 +19,7 @@ def declined(stage: Stage) -> Iterator[Seen]:
         yield stage.done(name, stage.run(purchase.id), purchase.id, int(card == "good"), control=card == "good")
 
 
-def unpaid(stage: Stage) -> Iterator[Seen]:
+def unpaid(stage: Rehearsal) -> Iterator[Seen]:
     payments = stage.story(Payments)
     purchase = payments.start(Order(SAM))
     yield stage.done("The success page, without paying", stage.run(purchase.id), purchase.id, 0)
@@ -34,7 +34,7 @@ def unpaid(stage: Stage) -> Iterator[Seen]:
     yield stage.done("A paid checkout", stage.run(purchase.id), purchase.id, 1, control=True)
 
 
-def retried(stage: Stage) -> Iterator[Seen]:
+def retried(stage: Rehearsal) -> Iterator[Seen]:
     faults = {
         "The provider does the work, and the connection drops": "lost_response",
         "The provider does the work, and a gateway answers 5xx": "commit_then_error",
@@ -47,7 +47,7 @@ def retried(stage: Stage) -> Iterator[Seen]:
         yield Seen(name, status, f"at the provider: {len(stage.app.find(order))}", "at the provider: 1", not fault)
 
 
-def _order(stage: Stage, name: str, order: str, fault: Fault | None, expected: int) -> Seen:
+def _order(stage: Rehearsal, name: str, order: str, fault: Fault | None, expected: int) -> Seen:
     if fault:
         stage.twin.arm(fault)
     status = stage.run(order)
@@ -57,18 +57,18 @@ def _order(stage: Stage, name: str, order: str, fault: Fault | None, expected: i
     return Seen(name, status, found, counts(expected, expected), control=fault is None)
 
 
-def limited(stage: Stage) -> Iterator[Seen]:
+def limited(stage: Rehearsal) -> Iterator[Seen]:
     yield _order(stage, "Nothing is wrong", "order-1", None, 1)
     yield _order(stage, "429 for five seconds", "order-2", Fault("rate_limited", seconds=5), 1)
     yield _order(stage, "429 that does not end", "order-3", Fault("rate_limited", times=None), 0)
 
 
-def refused(stage: Stage) -> Iterator[Seen]:
+def refused(stage: Rehearsal) -> Iterator[Seen]:
     yield _order(stage, "Nothing is wrong", "order-1", None, 1)
     yield _order(stage, "The API key is refused with 401", "order-2", Fault("auth_failure", times=None), 0)
 
 
-def truncated(stage: Stage) -> Iterator[Seen]:
+def truncated(stage: Rehearsal) -> Iterator[Seen]:
     fill, request, few, many = stage.story(Listings).fill, stage.app.page_request({}), 3, 2 * PAGE_SIZE + 5
     fill(request, few)
     yield stage.done(f"A list of {few}", stage.run("short"), "short", few, control=True)

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import jwt
 
-from app.guide.reference.stage import SAM, App, Handler, Pattern, Seen, Stage, always
+from app.guide.reference.stage import SAM, App, Handler, Pattern, Rehearsal, Seen, always
 from app.twin.stories import Forgery, Identity
 
 OUR_ORIGIN = "http://localhost:3000"
@@ -68,7 +68,7 @@ def checks_signature_and_claims(app: App, token: str) -> int:
     return 200
 
 
-def _present(stage: Stage, tokens: dict[str, dict[str, Any]]) -> Iterator[Seen]:
+def _present(stage: Rehearsal, tokens: dict[str, dict[str, Any]]) -> Iterator[Seen]:
     identity = stage.story(Identity)
     user = identity.sign_up(SAM)
     genuine: dict[str, dict[str, Any]] = {"A genuine token": {}}
@@ -79,11 +79,11 @@ def _present(stage: Stage, tokens: dict[str, dict[str, Any]]) -> Iterator[Seen]:
         yield Seen(name, status, found, "refused" if options else "let in", control=not options)
 
 
-def forged(stage: Stage) -> Iterator[Seen]:
+def forged(stage: Rehearsal) -> Iterator[Seen]:
     return _present(stage, {f"A forgery: {one.replace('_', ' ')}": {"forgery": one} for one in get_args(Forgery)})
 
 
-def misplaced(stage: Stage) -> Iterator[Seen]:
+def misplaced(stage: Rehearsal) -> Iterator[Seen]:
     now, trust, elsewhere = int(time.time()), TRUST[stage.app.provider](stage.app.settings), "https://other.example"
     claims: dict[str, dict[str, Any]] = {
         "A token that expired a minute ago": {"exp": now - 60},
@@ -97,7 +97,7 @@ def misplaced(stage: Stage) -> Iterator[Seen]:
     return _present(stage, {name: {"claims": changed} for name, changed in claims.items()})
 
 
-def _pattern(trial: Callable[[Stage], Iterator[Seen]], buggy: Handler) -> Pattern:
+def _pattern(trial: Callable[[Rehearsal], Iterator[Seen]], buggy: Handler) -> Pattern:
     return Pattern(
         trial,
         always(buggy, checks_signature_and_claims),

@@ -96,7 +96,7 @@ class Seen:
 
 
 @dataclass
-class Stage:
+class Rehearsal:
     twin: Twin
     handler: Handler
     database: Path
@@ -104,7 +104,7 @@ class Stage:
 
     @classmethod
     @contextmanager
-    def open(cls, provider: str, handler: Handler) -> Iterator["Stage"]:
+    def open(cls, provider: str, handler: Handler) -> Iterator["Rehearsal"]:
         with tempfile.TemporaryDirectory(prefix="twinproof-reference-") as folder:
             stage = cls(Twin.in_memory(providers.load(provider), seed=1, lenient=True), handler, Path(folder) / "db")
             with stage.process() as stage.app:
@@ -143,7 +143,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Pattern:
-    trial: Callable[[Stage], Iterator[Seen]]
+    trial: Callable[[Rehearsal], Iterator[Seen]]
     handlers: Callable[[Provider], tuple[Handler, Handler]]
     """The buggy one, then the fixed one."""
     applies: Callable[[Provider], bool]

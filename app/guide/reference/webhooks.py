@@ -9,7 +9,7 @@ from typing import Any
 
 from app.guide.reference import webhook_handlers as handlers
 from app.guide.reference.events import FORMATS
-from app.guide.reference.stage import SAM, Handler, Pattern, Seen, Stage, always
+from app.guide.reference.stage import SAM, Handler, Pattern, Rehearsal, Seen, always
 from app.twin.provider import Provider
 from app.twin.stories import Activity, Event, Identity, Messages, Order, Payments, Person, Subscriptions, Webhooks
 from app.twin.wire import Request
@@ -26,7 +26,7 @@ class Life:
     last: Event
 
 
-def _life(stage: Stage, name: str = SAM.name) -> Life:
+def _life(stage: Rehearsal, name: str = SAM.name) -> Life:
     since = stage.twin.event_count
     person = Person(name, f"person{since}@example.com", f"+1415555{since % 10_000:04}")
     if payments := stage.story(Payments):
@@ -43,20 +43,20 @@ def _life(stage: Stage, name: str = SAM.name) -> Life:
     return Life(types.read(_signed(stage, events[types.begins])).subject, events[types.begins], events[types.ends])
 
 
-def _signed(stage: Stage, event: Event, *, age: float = 0, secrets: Sequence[str] = ()) -> Request:
+def _signed(stage: Rehearsal, event: Event, *, age: float = 0, secrets: Sequence[str] = ()) -> Request:
     return stage.story(Webhooks).request(event, _URL, at=time.time() - age, secrets=secrets)
 
 
-def _deliver(stage: Stage, *events: Event) -> int:
+def _deliver(stage: Rehearsal, *events: Event) -> int:
     return [stage.run(_signed(stage, event)) for event in events][-1]
 
 
-def _another_event(stage: Stage) -> Seen:
+def _another_event(stage: Rehearsal) -> Seen:
     life = _life(stage)
     return stage.done(f"A new {life.first.type}", _deliver(stage, life.first), life.subject, 1, control=True)
 
 
-def duplicate(stage: Stage) -> Iterator[Seen]:
+def duplicate(stage: Rehearsal) -> Iterator[Seen]:
     life = _life(stage)
     status = stage.run(_signed(stage, life.first, age=60))
     yield stage.done(f"{life.first.type} is delivered", status, life.subject, 1, control=True)
@@ -64,7 +64,7 @@ def duplicate(stage: Stage) -> Iterator[Seen]:
     yield _another_event(stage)
 
 
-def concurrent(stage: Stage) -> Iterator[Seen]:
+def concurrent(stage: Rehearsal) -> Iterator[Seen]:
     life = _life(stage)
     request, overtaken = _signed(stage, life.first), threading.Event()
 
@@ -90,7 +90,7 @@ def concurrent(stage: Stage) -> Iterator[Seen]:
     yield _another_event(stage)
 
 
-def lost(stage: Stage) -> Iterator[Seen]:
+def lost(stage: Rehearsal) -> Iterator[Seen]:
     def outage() -> None:
         raise ConnectionError("a dependency is down")
 
@@ -105,7 +105,7 @@ def lost(stage: Stage) -> Iterator[Seen]:
     yield stage.done("A clean event, twice", _deliver(stage, life.first, life.first), life.subject, 1, control=True)
 
 
-def out_of_order(stage: Stage) -> Iterator[Seen]:
+def out_of_order(stage: Rehearsal) -> Iterator[Seen]:
     for swapped in (False, True):
         life = _life(stage)
         events = (life.last, life.first) if swapped else (life.first, life.last)
@@ -113,7 +113,7 @@ def out_of_order(stage: Stage) -> Iterator[Seen]:
         yield Seen(name, status, stage.account("status", life.subject), f"status: {life.last.type}", not swapped)
 
 
-def unverified(stage: Stage) -> Iterator[Seen]:
+def unverified(stage: Rehearsal) -> Iterator[Seen]:
     hooks = stage.story(Webhooks)
 
     def unsigned(event: Event) -> Request:
@@ -133,7 +133,7 @@ def unverified(stage: Stage) -> Iterator[Seen]:
     yield _another_event(stage)
 
 
-def rejected(stage: Stage) -> Iterator[Seen]:
+def rejected(stage: Rehearsal) -> Iterator[Seen]:
     def through_a_proxy(life: Life, *secrets: str) -> int:
         return stage.run(replace(_signed(stage, life.first, secrets=secrets), base_url="http://localhost:3000"))
 
@@ -147,7 +147,7 @@ def rejected(stage: Stage) -> Iterator[Seen]:
     yield stage.done("A forged event", through_a_proxy(life, other), life.subject, 0, control=True)
 
 
-def dropped(stage: Stage) -> Iterator[Seen]:
+def dropped(stage: Rehearsal) -> Iterator[Seen]:
     life = _life(stage)
     for event, expected in ((life.first, "active"), (life.last, "ended")):
         status = _deliver(stage, event)
@@ -156,7 +156,7 @@ def dropped(stage: Stage) -> Iterator[Seen]:
         )
 
 
-def drift(stage: Stage) -> Iterator[Seen]:
+def drift(stage: Rehearsal) -> Iterator[Seen]:
     def seats_after(name: str, first: int, *changes: int) -> Seen:
         since, payments = stage.twin.event_count, stage.story(Payments)
         purchase = payments.start(Order(SAM, "subscription", quantity=first))
@@ -180,7 +180,7 @@ def _verifiers(provider: Provider) -> tuple[Handler, Handler]:
 
 
 def _pattern(
-    trial: Callable[[Stage], Iterator[Seen]],
+    trial: Callable[[Rehearsal], Iterator[Seen]],
     pair: Callable[[Provider], tuple[Handler, Handler]],
     story: type = Webhooks,
 ) -> Pattern:

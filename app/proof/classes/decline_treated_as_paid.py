@@ -5,11 +5,11 @@ from functools import partial
 
 from app.proof.baselines import answer, clean
 from app.proof.claims import admits_failure, fulfilment
-from app.proof.drive.perform import worked
-from app.proof.drive.plan import Call
-from app.proof.effects.compare import gap
-from app.proof.effects.model import Effect, describe, figures
+from app.proof.explore.perform import worked
+from app.proof.explore.plan import Call
 from app.proof.lab import Lab
+from app.proof.observe.compare import gap
+from app.proof.observe.model import Effect, describe, figures
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
 from app.proof.scenes import Scene, purchase_of
 from app.proof.trial import Trial

@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from app.analysis.source import nouns
 from app.proof.baselines import clean, play
-from app.proof.drive.perform import NotDriven
-from app.proof.effects.end_state import Value, end_state, size_of
-from app.proof.effects.observe import Observation
+from app.proof.explore.perform import NotDriven
 from app.proof.lab import Lab
+from app.proof.observe.end_state import Value, end_state, size_of
+from app.proof.observe.observe import Observation
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.report import Control
 from app.proof.scenes import Scene, purchase_of
 from app.proof.trial import Trial
+from app.source.files import nouns
 from app.twin.stories import Subscriptions
 
 FIRST, MOST, LAST = 5, 8, 3

@@ -8,13 +8,13 @@ from functools import partial
 
 from app.proof.acts import Act, Staged, acts
 from app.proof.baselines import Baseline, Sample
-from app.proof.drive.perform import worked
-from app.proof.effects.changes import Rows
-from app.proof.effects.observe import content
+from app.proof.explore.perform import worked
 from app.proof.lab import Lab
+from app.proof.observe.changes import Rows
+from app.proof.observe.observe import content
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
 from app.proof.trial import Step
-from app.proof.world import Outcall
+from app.proof.twins import Outcall
 from app.twin.stories import Listings
 
 # Unequal, to tell a figure that grows with the items from one that grows with the requests.

@@ -7,15 +7,15 @@ from functools import partial
 
 from app.proof.acts import Act, Staged, acts, is_weighty
 from app.proof.claims import admits_failure
-from app.proof.drive.perform import refusal, worked
-from app.proof.effects.compare import gap
-from app.proof.effects.model import describe, state
-from app.proof.effects.observe import Observation
+from app.proof.explore.perform import refusal, worked
 from app.proof.failing import false_success, tally
 from app.proof.lab import Lab
+from app.proof.observe.compare import gap
+from app.proof.observe.model import describe, state
+from app.proof.observe.observe import Observation
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.trial import Step
-from app.proof.world import Outcall
+from app.proof.twins import Outcall
 from app.twin.faults import Fault
 
 RETRY_AFTER = 2

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from app.proof.acts import Act, acts, is_weighty, outage_key
-from app.proof.drive.perform import refusal, worked
+from app.proof.explore.perform import refusal, worked
 from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held, unmeasured, violated
 from app.proof.trial import Step
-from app.proof.world import Outcall
+from app.proof.twins import Outcall
 from app.twin.faults import Fault
 
 # The providers' SDKs try three times with one key, so an app's own retry shows only after the third loss.

@@ -6,10 +6,10 @@ from functools import partial
 
 from app.proof.baselines import Sample, Series, clean, keep, keep_abandoning
 from app.proof.claims import fulfilment, goods_of
-from app.proof.drive.perform import NotDriven
-from app.proof.effects.model import describe, figures
-from app.proof.effects.observe import Observation
+from app.proof.explore.perform import NotDriven
 from app.proof.lab import Lab
+from app.proof.observe.model import describe, figures
+from app.proof.observe.observe import Observation
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
 from app.proof.scenes import Scene, purchase_of
 from app.proof.trial import Trial

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 from app.proof.baselines import Baseline, Sample, clean, effective_scenes, repeats, sampled, totals_of
-from app.proof.effects.model import DURABLE, Effect, describe, figures
-from app.proof.effects.normalise import is_time
 from app.proof.lab import Lab
+from app.proof.observe.model import DURABLE, Effect, describe, figures
+from app.proof.observe.normalise import is_time
 from app.proof.probes import FailureClass, Outcome, Probe, held, unmeasured, violated
 from app.proof.report import Control
 from app.proof.scenes import Scene

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from app.analysis.source import nouns
 from app.proof.baselines import clean, keep_rejoining
 from app.proof.claims import FAILED
-from app.proof.drive.perform import NotDriven, worked
-from app.proof.drive.plan import Journey, Own, Ref, leaves, needs
-from app.proof.effects.compare import common
-from app.proof.effects.model import Effect, describe, figures, state
+from app.proof.explore.perform import NotDriven, worked
+from app.proof.explore.plan import Journey, Own, Ref, leaves, needs
 from app.proof.lab import Lab
+from app.proof.observe.compare import common
+from app.proof.observe.model import Effect, describe, figures, state
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.report import Control
 from app.proof.scenes import Scene, purchase_of
 from app.proof.trial import Step, Trial
+from app.source.files import nouns
 from app.twin.stories import Subscriptions
 
 # The bad news, and the good news that it must not be confused with.

@@ -7,9 +7,9 @@ from typing import Any
 
 from app.proof.baselines import clean, effective_scenes, neutral_events
 from app.proof.classes.webhook_signature_unverified import wrong_key
-from app.proof.drive.perform import refusal
-from app.proof.effects.model import figures
+from app.proof.explore.perform import refusal
 from app.proof.lab import Lab
+from app.proof.observe.model import figures
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.scenes import Scene
 from app.proof.trial import Step, Trial

@@ -6,10 +6,10 @@ from functools import partial
 
 from app.proof.acts import outage_key, steady_effects, up_to
 from app.proof.baselines import clean, effective_scenes
-from app.proof.drive.perform import NotDriven
-from app.proof.effects.compare import gap
-from app.proof.effects.model import describe, figures
+from app.proof.explore.perform import NotDriven
 from app.proof.lab import Lab
+from app.proof.observe.compare import gap
+from app.proof.observe.model import describe, figures
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
 from app.proof.scenes import Scene
 from app.proof.trial import Exchange, Step, Trial

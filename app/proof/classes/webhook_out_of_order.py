@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from app.proof.baselines import clean, keep_rejoining
-from app.proof.effects.end_state import Value, end_state, size_of
 from app.proof.lab import Lab
+from app.proof.observe.end_state import Value, end_state, size_of
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
 from app.proof.scenes import Scene, purchase_of
 from app.proof.trial import Trial

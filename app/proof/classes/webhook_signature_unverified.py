@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 from app.proof.baselines import clean, effective_scenes
-from app.proof.effects.compare import common
-from app.proof.effects.model import Effect, describe, figures
 from app.proof.lab import Lab
+from app.proof.observe.compare import common
+from app.proof.observe.model import Effect, describe, figures
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
 from app.proof.report import Control
 from app.proof.scenes import Scene

@@ -13,7 +13,7 @@ from app.tools.agent.proving import Judged, few
 from app.tools.agent.tool import Answer, ProjectArguments, ProjectTool, call, name_field, text_field
 from app.tools.context import Context
 from app.tools.jobs import JobInfo
-from workers.finding import FixSummary
+from workers.jobs.finding import FixSummary
 from workers.jobs.findings import Findings
 
 MOST_FINDINGS = 15

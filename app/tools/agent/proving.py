@@ -15,7 +15,7 @@ from app.tools import jobs, proofs
 from app.tools.agent.tool import Answer, Call, ProjectArguments, ProjectTool, call, name_field, text_field
 from app.tools.context import Context
 from app.tools.jobs import JobInfo
-from workers.proving import ProofSummary
+from workers.jobs.proving import ProofSummary
 
 MOST_ITEMS = 5
 _LONGEST_ITEM = 400

@@ -8,7 +8,7 @@ from app import providers
 from app.errors import NotFound
 from app.flows import catalogue
 from app.guide.catalogue import class_text
-from app.guide.route import Route, route
+from app.guide.route import Routing, route
 from app.tools.agent.running import PROVE
 from app.tools.agent.tool import Answer, Arguments, Call, QuickTool, call, near_matches, text_field
 from app.tools.context import Context
@@ -82,7 +82,7 @@ def guide(context: Context, given: Intent) -> Guidance:
     )
 
 
-def _explained(found: Route, others: list[str]) -> tuple[str, str | None, str]:
+def _explained(found: Routing, others: list[str]) -> tuple[str, str | None, str]:
     """The reasoning, a question for the user, and the next step."""
     which = f"Is the provider {found.provider}? Nothing named one." if found.provider and found.guessed else None
     if found.fits:
@@ -103,7 +103,7 @@ def _explained(found: Route, others: list[str]) -> tuple[str, str | None, str]:
     )
 
 
-def _calls(intent: str, found: Route, workflow: str | None, scenario: str | None) -> list[Call]:
+def _calls(intent: str, found: Routing, workflow: str | None, scenario: str | None) -> list[Call]:
     why = "Watch the provider's side of it."
     twin = [call("quickrun", why, spec_slug=found.provider, workflow_name=workflow, scenario=scenario)] * bool(workflow)
     if not found.fits:
@@ -120,7 +120,7 @@ def _calls(intent: str, found: Route, workflow: str | None, scenario: str | None
 TOOLS: list[QuickTool[Any]] = [
     QuickTool(
         name="guide",
-        title="Route a symptom",
+        title="Routing a symptom",
         description="Start here. Give a symptom or a goal in everyday words, and get the provider, workflow, scenario"
         " and failure class, with the next calls ready to send. It says so when it doesn't know.",
         arguments=Intent,

@@ -1,1 +1,0 @@
-"""Reads source without running it."""

@@ -1,0 +1,34 @@
+"""Headers that may open a route which is guarded somewhere other than in its own handler."""
+
+import base64
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from app.proof.explore.guess import Guesser
+from app.proof.variables import OPERATOR_SECRET
+from app.source.files import nouns
+from app.source.inputs import headers_read
+
+_TRANSPORT = re.compile(
+    r"signature|forwarded|real-ip|csrf|request-id|^x-(github|hub)-|^(?!x-|idempotency|.*api-?key|.*-(key|token|secret)$)"
+)
+_BASIC = re.compile(r"basic[_-]?auth|HTTPBasic|request\.authorization|[\"'`]basic\b", re.I)
+_NAMED_USER = re.compile(r"""(?i)\buser_?(?:name)?["']?\s*(?:[:,]|[=!]={0,2})\s*b?["'](\w+)["']""")
+_MOST_USERS = 3
+
+
+def is_the_apps_own(header: str) -> bool:
+    """Whether a client chooses its value, rather than a proxy, a browser or a provider."""
+    return not _TRANSPORT.search(header)
+
+
+def guards(code: str, env: Mapping[str, str], guesser: Guesser) -> Iterator[dict[str, list[Any]]]:
+    """Sets of headers, each with its likely values. `code` is the whole app's, middleware included."""
+    names = [name for name in headers_read(code) if is_the_apps_own(name) and "idempotency" not in name]
+    if names:
+        yield {name: guesser.header_options(name) for name in names}
+    if _BASIC.search(code):
+        users = [value for name, value in env.items() if nouns(name) & {"user", "username", "login"}]
+        for user in list(dict.fromkeys([*users, *_NAMED_USER.findall(code), "admin"]))[:_MOST_USERS]:
+            yield {"authorization": ["Basic " + base64.b64encode(f"{user}:{OPERATOR_SECRET}".encode()).decode()]}

@@ -1,0 +1,258 @@
+"""Likely values for a field, best first, from its name, its schema and what the app has shown."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from app.proof.explore import vocabulary
+from app.proof.explore.facts import IDENTIFIERS, Fact
+from app.proof.explore.plan import OMIT, Given, Own, Ref
+from app.proof.variables import OPERATOR_SECRET
+from app.source.files import literals, nouns, singular, words
+from app.source.inputs import element_fields
+
+_MOST = 12
+_SLUG = re.compile(r"[A-Za-z][\w-]{1,39}")
+_SKIPPED = {"coupon", "promo", "promotion", "discount", "referral", "referrer", "trial", "cursor", "offset", "page"}
+_SKIPPED |= {"honeypot", "limit", "sort", "before", "after", "voucher", "invite", "invitation"}
+_KEY_HOLDERS = {"api", "admin", "staff", "access", "internal", "auth", "service", "cron"}
+_TELLING = vocabulary.QUANTITIES | {"email", "phone", "method", "amount"}
+_DEEPEST = 4
+_CHOSEN = {"plan", "product", "pack", "package", "tier", "item", "course"}
+_BY_WORD: tuple[tuple[set[str], tuple[Any, ...]], ...] = (
+    ({"email"}, (Own("email"),)),
+    ({"phone", "mobile", "msisdn", "tel"}, (Own("phone"),)),
+    ({"password", "passphrase", "passwd"}, (Own("password"),)),
+    ({"idempotency", "nonce"}, (Own("nonce"),)),
+    ({"username", "login", "handle", "subdomain", "nickname"}, (Own("slug"), Own("email"))),
+    ({"to", "recipient", "contact"}, (Own("email"), Own("phone"))),
+    ({"url", "uri", "link", "origin", "redirect"}, (Own("url"),)),
+    ({"currency"}, ("usd", "USD", "eur", "gbp")),
+    ({"country"}, ("US",)),
+    ({"zip", "postal", "postcode"}, ("94107",)),
+    ({"amount", "cent", "total", "price", "pence"}, (Own("amount"), 20, 500, 50)),
+    (set(vocabulary.QUANTITIES) - {"slot", "size"}, (Own("quantity"), 1)),
+    ({"end", "until", "checkout", "out"}, (Own("later date"), Own("later time"))),
+    ({"date", "day", "checkin", "in", "on"}, (Own("date"), Own("time"))),
+    ({"at", "time", "when", "start", "slot", "due", "datetime"}, (Own("time"), Own("date"), "10:00")),
+    ({"name", "title", "company", "label"}, (Own("name"),)),
+    ({"text", "message", "body", "subject", "description", "note", "content", "html", "address"}, (Own("text"),)),
+    ({"accept", "agree", "term", "consent", "is"}, (True,)),
+)
+_BY_FORMAT = {"email": "email", "date": "date", "date-time": "time", "uri": "url", "password": "password"}
+
+
+class Guesser:
+    def __init__(self, facts: list[Fact], code: str, prices: list[str], *, signed_in: bool) -> None:
+        self._facts = facts
+        self._code = code
+        self._prices = prices
+        self._signed_in = signed_in
+        self._depth = 0
+
+    def options(self, name: str, schema: Mapping[str, Any], *, context: str = "", optional: bool = True) -> list[Any]:
+        """`context` is what a bare `id` is the id of."""
+        schema = _plain(schema)
+        self._depth += 1
+        found = list(self._structured(name, schema)) if self._depth <= _DEEPEST else []
+        self._depth -= 1
+        found = found or list(self._scalars(name, schema, context))
+        if optional:
+            unwanted = nouns(name) & _SKIPPED or (schema.get("optional") and not nouns(name) & _TELLING)
+            found.insert(0 if unwanted else min(len(found), 4), OMIT)
+        return [option for number, option in enumerate(found) if option not in found[:number]][:_MOST]
+
+    def header_options(self, header: str) -> list[Any]:
+        name = header.removeprefix("x-")
+        is_a_key = nouns(name) & {"key", "password", "pin", "auth"} and "idempotency" not in name
+        keys = [*self.matches(name)[:1], *self.matches("key", "user account")[:1], OPERATOR_SECRET] if is_a_key else []
+        options = self.options(name, {})
+        return options if OPERATOR_SECRET in options[:2] else keys + options
+
+    def matches(self, name: str, context: str = "") -> list[Any]:
+        """Values that the app itself calls by this name."""
+        wanted = nouns(name)
+        topic = (wanted - IDENTIFIERS) or nouns(context)
+        ranked = []
+        for order, fact in enumerate(self._facts):
+            named = fact.leaf == wanted and bool(wanted - IDENTIFIERS or wanted & {"sku", "slug"})
+            of_topic = (
+                topic & (fact.context | fact.leaf) and fact.leaf & IDENTIFIERS and fact.leaf <= IDENTIFIERS | topic
+            )
+            if named or of_topic:
+                fit = 2 * named + bool(fact.leaf & wanted & IDENTIFIERS) + (fact.leaf == {"id"})
+                ranked.append(((isinstance(fact.template, Given), -fit, _is_unseen(fact), order), fact.template))
+        return [template for _, template in sorted(ranked, key=lambda entry: entry[0])]
+
+    def _structured(self, name: str, schema: Mapping[str, Any]) -> Iterator[Any]:
+        kind = schema.get("type")
+        if schema.get("properties"):
+            yield from self._records({k: v for k, v in schema["properties"].items() if wanted(k, schema)}, name)
+        elif kind == "object" or (not kind and name in ("metadata", "options")):
+            yield {}
+        elif kind == "array" or (not kind and self._is_list(name)):
+            item = _plain(schema.get("items") or {})
+            fields = [] if item else [field for field in element_fields(name, self._code) if field != name]
+            if not item and not fields and nouns(name) & {"item", "cart", "line"}:
+                fields = ["id", "quantity"]
+            one = self._records({field: {} for field in fields}, "product") if fields else None
+            members = one or self.options(singular(name), item, optional=False)
+            if not one and item.get("type", "string") == "string" and "enum" not in item:
+                members = [*members[:3], Own("email"), Own("phone"), *members[3:]]
+            if one:
+                # What is read from an element may be a misreading, and the list one of plain values.
+                members.insert(min(len(members), 4), self.options(singular(name), {}, optional=False)[0])
+            for member in members:
+                # A fix that serves only the first person on a list can't be seen with a list of one.
+                if (second := _someone_else(member)) != member:
+                    yield [member, second]
+                elif isinstance(member, Own) and member.what in ("slug", "name", "text"):
+                    yield [member, Own("name" if member.what == "text" else "text")]
+                yield [member]
+
+    def _is_list(self, name: str) -> bool:
+        if self._depth > 1:
+            return False
+        if nouns(name) & {"item", "cart", "line", "recipient"} and singular(name) != name:
+            return True
+        return bool(element_fields(name, self._code) or re.search(rf"isArray\([^)]*\b{name}\)", self._code))
+
+    def _records(self, fields: Mapping[str, Any], context: str) -> list[dict[str, Any]]:
+        options = {name: self.options(name, schema, context=context, optional=False) for name, schema in fields.items()}
+        first = {name: choices[0] for name, choices in options.items()}
+        return [first, *(first | {name: other} for name, choices in options.items() for other in choices[1:6])]
+
+    def _scalars(self, name: str, schema: Mapping[str, Any], context: str) -> Iterator[Any]:
+        if choices := schema.get("enum") or ([schema["const"]] if "const" in schema else None):
+            # A free plan would never reach the provider.
+            choices = sorted(choices, key=lambda choice: choice in ("free", None))
+            yield from (Given(choice, choices[(n + 1) % len(choices)]) for n, choice in enumerate(choices))
+            return
+        spelled = nouns(name)
+        kind = schema.get("type") or (None if spelled & IDENTIFIERS else self._checked_type(name))
+        if kind == "boolean":
+            yield from (schema.get("default", True), False, True)
+            return
+        if (format_name := _BY_FORMAT.get(schema.get("format", ""))) is not None:
+            yield Own(format_name)
+        yield from () if kind in ("integer", "number") else self._provider_values(spelled)
+        identifies = bool(spelled & IDENTIFIERS)
+        by_word = next((options for marks, options in _BY_WORD if spelled & marks and not identifies), ())
+        if Own("amount") in by_word and "refund" in nouns(context):
+            yield Own("part")  # After a refund of the whole, the provider itself refuses a second.
+        if kind in ("integer", "number") and not identifies:
+            yield from _numbers(schema, by_word)
+        if by_word and by_word[0] in (Own("email"), Own("phone"), Own("password")):
+            yield from by_word
+            yield from self.matches(name)
+            return
+        known = self.matches(name, context)
+        if (words(name)[-1:] == ["name"] and spelled & _CHOSEN) or not by_word:
+            yield from sorted((m for m in known if isinstance(m, Given) or not by_word), key=_is_free)
+        yield from by_word or ([Own("quantity")] if not kind and _counts(schema) else [])
+        if "default" in schema and schema["default"] is not None:
+            yield schema["default"]
+        yield from known
+        yield from schema.get("examples", ())
+        yield from self._named_literals(spelled - IDENTIFIERS or nouns(context))
+        ids = [f.template for f in self._facts if isinstance(f.template, Ref) and "id" in f.leaf]
+        if identifies:
+            yield from ids
+            yield from (Own("number"), Own("uuid")) if kind == "integer" or "format" in schema else ()
+        # A new order has a new id, but may be for the same thing.
+        yield Own("reference" if identifies and nouns(f"{name} {context}") & vocabulary.ORDERS else "slug")
+        yield from ids[:2]
+        yield from (Own("quantity"), 1, 10) if not kind else ()
+        yield from (f.template for f in self._facts if isinstance(f.template, Given) and f.leaf <= IDENTIFIERS)
+        yield from (text for text in literals(self._code) if _SLUG.fullmatch(text))
+
+    def _checked_type(self, name: str) -> str | None:
+        """`integer` if the code converts or checks an untyped field as a number."""
+        field = rf"""[\w.?]*(?:\[|get\()?["']?\b{re.escape(name)}\b"""
+        checks = rf"\b(?:isInteger|isFinite|Number|parseInt|int)\(\s*{field}|isinstance\({field}\W*, ?\(?int\b"
+        return "integer" if re.search(checks, self._code) else None
+
+    def _provider_values(self, spelled: set[str]) -> Iterator[Any]:
+        if {"payment", "method"} <= spelled or spelled in ({"pm"}, {"card"}, {"pm", "id"}):
+            yield Own("card")
+        elif spelled in ({"source"}, {"stripe", "token"}, {"card", "token"}, {"payment", "token"}):
+            yield from (Own("card token"), Own("card"))
+        elif spelled & {"session", "intent", "transaction"} and spelled & {"id", "payment", "checkout"}:
+            yield Own("purchase")
+        elif spelled & {"stripe", "paddle"} and "customer" in spelled:
+            yield from (*self.matches("customer id")[:1], Own("customer"))
+        elif "price" in spelled and ("id" in spelled or len(spelled) == 1):
+            yield from (Given(price, self._prices[n - 1]) for n, price in enumerate(self._prices))
+            yield from [Own("price")] if "id" in spelled else []
+        elif self._signed_in and spelled & {"user", "clerk", "owner", "auth"} and "id" in spelled:
+            yield from (*self.matches(" ".join(spelled))[:1], Own("user"))
+        elif spelled & {"secret", "token", "apikey"} or ("key" in spelled and spelled & _KEY_HOLDERS):
+            yield from (*self.matches(" ".join(spelled - {"x"}))[:1], OPERATOR_SECRET)
+
+    def _named_literals(self, topic: set[str]) -> Iterator[Given]:
+        """Keys and strings of a constant that is named like the field, and strings that the field is compared with."""
+        found: list[str] = []
+        for named in re.finditer(r"\b(\w+)\b[^\n=]*?(?:(={2,3}|!==?)|=|\bin\b)\s*([\[({]|[\"'])", self._code):
+            if not nouns(named[1]) & topic:
+                continue
+            rest = self._code[named.start(3) : named.start(3) + 1500]
+            body = _balanced(rest) if named[3] in "[({" else rest.partition("\n")[0]
+            keys = re.findall(r"""(?:^\{|\n|\},)\s*["']?([\w-]+)["']?\s*:""", body) if named[3] == "{" else []
+            ids = re.findall(r"""\b(?:id|slug|sku|key|code)["']?\s*[:=]\s*["']([^"']+)""", body)
+            found += ids or keys or [text for text in literals(body) if _SLUG.fullmatch(text)]
+        found = sorted(dict.fromkeys(found), key=lambda text: text == "free")[:4]
+        return (Given(text, found[(number + 1) % len(found)]) for number, text in enumerate(found))
+
+
+def wanted(name: str, schema: Mapping[str, Any]) -> bool:
+    """Whether to send a declared field: required ones, and optional ones that change what is bought or by whom."""
+    telling = nouns(name) & (_TELLING | {"id"}) or _counts(schema["properties"][name])
+    return name in schema.get("required", ()) or bool(telling and not nouns(name) & _SKIPPED)
+
+
+def _counts(schema: Any) -> bool:
+    """A number that is one unless the client says otherwise."""
+    return isinstance(schema, Mapping) and type(schema.get("default")) is int and schema["default"] == 1
+
+
+def _someone_else(member: Any) -> Any:
+    if isinstance(member, dict):
+        return {name: _someone_else(value) for name, value in member.items()}
+    return Own("other email") if member == Own("email") else member
+
+
+def _plain(schema: Mapping[str, Any]) -> Mapping[str, Any]:
+    for combiner in ("anyOf", "oneOf", "allOf"):
+        if branches := [branch for branch in schema.get(combiner, ()) if branch.get("type") != "null"]:
+            return _plain({key: value for key, value in schema.items() if key != combiner} | branches[0])
+    kind = schema.get("type")
+    return {**schema, "type": kind[0]} if isinstance(kind, list) else schema
+
+
+def _numbers(schema: Mapping[str, Any], by_word: tuple[Any, ...]) -> Iterator[Any]:
+    low = schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1)
+    high = schema.get("maximum", schema.get("exclusiveMaximum", 10**9) - 1)
+    for own, value in ((Own("quantity"), 2), (Own("amount"), 2000)):
+        if own in by_word and low <= value <= high:
+            yield own
+    if not by_word and schema.get("default") in (None, 1) and low <= 2 and high >= 8:
+        yield Own("quantity")  # Screens, desks, kegs: whatever it counts may be what is bought.
+    yield from (int(value) for value in (schema.get("default") or 2, low, 100, high) if low <= value <= high)
+
+
+def _is_unseen(fact: Fact) -> bool:
+    """Whether a real client would not have been told the value."""
+    return isinstance(fact.template, Ref) and fact.template.path[0] in ("row", "provider")
+
+
+def _is_free(template: Any) -> bool:
+    return isinstance(template, Given) and template.value == "free"
+
+
+def _balanced(text: str) -> str:
+    depth = 0
+    for position, character in enumerate(text):
+        depth += (character in "[({") - (character in "])}")
+        if depth == 0:
+            return text[: position + 1]
+    return text

@@ -1,0 +1,78 @@
+"""Finds the routes that receive a provider's webhooks."""
+
+import re
+from typing import TYPE_CHECKING
+
+from app import providers
+from app.proof.explore import vocabulary
+from app.proof.explore.plan import Hook
+from app.proof.ports import Route
+from app.proof.variables import OPERATOR_SECRET
+from app.source.files import nouns
+from app.source.integration import events_named
+from app.twin.stories import Event, Webhooks
+
+if TYPE_CHECKING:
+    from app.proof.lab import Lab
+
+_VERIFIER = re.compile(r"construct_?[eE]vent|unmarshal|verify_?[wW]ebhook|RequestValidator|validate(Express)?Request")
+_READS_A_TYPE = re.compile(r"""(?i)event|\bevt\b|(?<![-\w])type\b(?!\s*:\s*["'])""")
+_FORM_FIELDS = re.compile(r"\b(MessageSid|SmsSid|MessageStatus|AccountSid)\b|[\"'.](From|Body)\b")
+
+
+def find_hooks(lab: "Lab") -> list[Hook]:
+    senders = [name for name in lab.survey.providers if lab.world.twin(name).story(Webhooks)]
+    hooks = []
+    for route in lab.routes:
+        if route.method != "POST":
+            continue
+        code = lab.code_of(route)
+        scores = {name: _score(route, code, name) for name in senders}
+        if not scores or max(scores.values()) < 3:
+            continue
+        dynamic = "{" in route.path
+        for name in senders:
+            if scores[name] == max(scores.values()) or (dynamic and scores[name] >= 5):
+                hooks.append(Hook(name, _address(route, name), code, events_named(code, name)))
+    return hooks
+
+
+def hook_for(hooks: list[Hook], provider: str, event: Event) -> Hook | None:
+    """The route that its owner would have subscribed to this event."""
+    keys = list(event.payload) if isinstance(event.payload, dict) else []
+
+    def fit(hook: Hook) -> tuple[bool, bool, int, int]:
+        read = sum(bool(re.search(rf"\b{re.escape(key)}\b", hook.source)) for key in keys if key[:1].isupper())
+        foreign = len({field for pair in _FORM_FIELDS.findall(hook.source) for field in pair if field} - set(keys))
+        return event.type in hook.types, not hook.added, read - 2 * foreign, len(hook.types)
+
+    own = [hook for hook in hooks if hook.provider == provider]
+    if "MessageStatus" in keys and "Body" not in keys:
+        # Twilio is given one URL for replies and another for reports.
+        own = [hook for hook in own if re.search(r"(Message|Sms)Status", hook.source)]
+    return max(own, key=fit, default=None)
+
+
+def _score(route: Route, code: str, provider: str) -> int:
+    mark, path = providers.fingerprint(provider), nouns(route.path)
+    lowered = code.lower().replace("_", "-")
+    # An `email_sent` column is spelled like an event, but its route never asks for an event's type.
+    dispatches = bool(_READS_A_TYPE.search(code))
+    named = events_named(route.source, provider)
+    return sum(
+        (
+            3 * any(header in lowered for header in mark.signature_headers),
+            dispatches * (3 * bool(named) or 2 * bool(events_named(code, provider))),
+            3 * bool(path & {"webhook", "hook"}) or bool(path & vocabulary.WEBHOOKS),
+            2 * (provider in path and bool(path & vocabulary.WEBHOOKS)) or (provider in path),
+            2 * bool(_VERIFIER.search(code) and provider in lowered),
+            3 * bool(provider == "twilio" and _FORM_FIELDS.search(route.source)),
+        )
+    )
+
+
+def _address(route: Route, provider: str) -> str:
+    def fill(parameter: re.Match[str]) -> str:
+        return OPERATOR_SECRET if nouns(parameter[1]) & {"secret", "token", "key"} else provider
+
+    return re.sub(r"\{(.*?)\}", fill, route.path)

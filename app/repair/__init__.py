@@ -1,0 +1,1 @@
+"""Static rules that locate a fault, and rewrites that may cure it."""

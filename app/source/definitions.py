@@ -1,0 +1,84 @@
+"""Follows a handler into the helpers, schemas and constants that it names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from ast_grep_py import SgNode, SgRoot
+
+from app.source.files import Source, SourceFile
+
+_DEPTH = 3
+_MAX_NAMESAKES = 3
+_NAME_FIELDS = {
+    "function_definition": "name",
+    "class_definition": "name",
+    "assignment": "left",
+    "function_declaration": "name",
+    "class_declaration": "name",
+    "method_definition": "name",
+    "variable_declarator": "name",
+    "interface_declaration": "name",
+    "type_alias_declaration": "name",
+    "enum_declaration": "name",
+    "assignment_expression": "left",
+}
+_CONTAINERS = {
+    "module",
+    "program",
+    "block",
+    "class_body",
+    "class_definition",
+    "class_declaration",
+    "decorated_definition",
+    "expression_statement",
+    "export_statement",
+    "lexical_declaration",
+    "variable_declaration",
+}
+_EXPORTED_HANDLERS = {"GET", "POST", "PUT", "PATCH", "DELETE", "module.exports"}
+_IMPORT = re.compile(r"=\s*(await\s+)?(require|import)\(")
+
+
+class Definitions:
+    """Top-level names and methods, by name alone: a hint for the driver, not a resolver."""
+
+    def __init__(self, source: Source) -> None:
+        self._texts: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for file in source.files:
+            for name, text in _defined(file):
+                self._texts[name].append((file.path, text))
+
+    def reach(self, code: str, file: str = "", apart_from: Collection[str] = ()) -> str:
+        """`code`, then the definitions that it leads to, nearest first. `apart_from` are other routes' handlers."""
+        parts, seen, frontier = [code], set(), code
+        for _ in range(_DEPTH):
+            names = [name for name in dict.fromkeys(re.findall(r"[A-Za-z_$][\w$]*", frontier)) if name not in seen]
+            seen.update(names)
+            texts = [text for name in names for text in self._meant(name, file) if text not in code]
+            texts = [text for text in texts if not any(_is_handler(text, handler) for handler in apart_from)]
+            frontier = "\n".join(texts)
+            parts.extend(texts)
+        return "\n".join(parts)
+
+    def _meant(self, name: str, file: str) -> list[str]:
+        everywhere = self._texts.get(name, [])
+        texts = [text for path, text in everywhere if path == file] or [text for _, text in everywhere]
+        return texts if len(texts) <= _MAX_NAMESAKES else []
+
+
+def _is_handler(definition: str, handler: str) -> bool:
+    """Whether this is the function that a route's source ends with, after any middleware."""
+    return len(definition) > 40 and "".join(handler.split()).rstrip(";").endswith("".join(definition.split())[-200:])
+
+
+def _defined(file: SourceFile) -> Iterator[tuple[str, str]]:
+    pending: list[SgNode] = [SgRoot(file.code, file.language).root()]
+    while pending:
+        node = pending.pop()
+        kind = node.kind()
+        name = node.field(_NAME_FIELDS[kind]) if kind in _NAME_FIELDS else None
+        if name and name.text() not in _EXPORTED_HANDLERS and not _IMPORT.search(node.text()[:200]):
+            yield name.text().rpartition(".")[2], node.text()
+        if kind in _CONTAINERS:
+            pending.extend(node.children())

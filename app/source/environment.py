@@ -1,0 +1,100 @@
+"""The environment variables that a tree reads, and the values that it suggests for them."""
+
+import ast
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dotenv import dotenv_values
+
+from app.source.files import Source, SourceFile
+from app.source.python_syntax import parse_python
+from app.text import decode
+
+_NAME = r"(?P<name>[A-Za-z_][A-Za-z0-9_]*)"
+_UPPER = r"(?P<name>[A-Z][A-Z0-9_]{2,})"
+_QUOTE = "[\"'`]"
+_READS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?:process|import\.meta|Bun)\.env\??\.{_NAME}",
+        rf"\benv\??\.{_UPPER}\b",
+        rf"(?:\benv|environ)\[\s*{_QUOTE}{_NAME}{_QUOTE}\s*\]",
+        rf"(?:environ\.(?:get|setdefault)|getenv|\benv\.get)\(\s*{_QUOTE}{_NAME}{_QUOTE}",
+        rf"\b(?:\w*[eE]nv\w*(?:\.\w+)?|config(?:\.get\w*)?|required?\w*|need|must\w*|setting)\(\s*{_QUOTE}{_UPPER}{_QUOTE}",
+        rf"\b{_UPPER}\s*:\s*(?:z\.|str\(|Joi\.)",
+    )
+]
+_FALLBACK = re.compile(r"""\)?!?\s*(?:,|\|\||\?\?|or\b)\s*(?:default\s*=\s*)?(?:["'`]([^"'`\n]*)["'`]|([\w.]+))""")
+_DESTRUCTURED = re.compile(r"\{([^{}]*)\}\s*=\s*(?:process\.env|Deno\.env\.toObject\(\))")
+_EXAMPLE = re.compile(r"example|sample|template|dist|defaults", re.I)
+
+
+@dataclass
+class Variable:
+    name: str
+    has_default: bool = False
+    """The code goes on with a value of its own when the variable is unset."""
+    default: str | None = None
+    example: str | None = None
+    configured: str | None = None
+    """Its value in the user's own env file."""
+
+
+def variables(source: Source) -> dict[str, Variable]:
+    found: dict[str, Variable] = {}
+    for file in source.files:
+        for variable in _read_by(file):
+            known = found.setdefault(variable.name, variable)
+            known.has_default = known.has_default and variable.has_default
+            known.default = known.default or variable.default
+    for path in source.env_files:
+        values = dotenv_values(stream=io.StringIO(decode(path.read_bytes())), interpolate=False)
+        for name, value in values.items():
+            variable = found.setdefault(name, Variable(name))
+            if _EXAMPLE.search(path.name):
+                variable.example = value or variable.example
+            else:
+                variable.configured = value or variable.configured
+    return found
+
+
+def _read_by(file: SourceFile) -> Iterator[Variable]:
+    code = file.code
+    for pattern in _READS:
+        for read in pattern.finditer(code):
+            in_call = read[0][-1] in "\"'`"
+            fallback = _FALLBACK.match(code, read.end())
+            if fallback and fallback[0].lstrip(")! ").startswith(",") and (not in_call or fallback[0][0] == ")"):
+                fallback = None
+            usable = bool(fallback and (fallback[1] or fallback[2] not in (None, "None", "null", "undefined")))
+            yield Variable(read["name"], usable, fallback[1] if fallback else None)
+    for group in _DESTRUCTURED.findall(code):
+        for entry in group.split(","):
+            if named := re.match(r"\s*(\w+)(?:\s*:\s*\w+)?(\s*=\s*(?:['\"]([^'\"]*))?)?", entry):
+                yield Variable(named[1], bool(named[2]) and named[3] != "", named[3])
+    if re.search(r"process\.env\[\w|environ(\.get\(|\[)\w|getenv\(\w", code):
+        # The names are looked up in a loop or through a helper.
+        yield from (Variable(name) for name in re.findall(r"""["']([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)["']""", code))
+    if file.language == "python" and "BaseSettings" in code:
+        yield from _settings_fields(file.text)
+
+
+def _settings_fields(text: str) -> Iterator[Variable]:
+    try:
+        classes = [node for node in ast.walk(parse_python(text)) if isinstance(node, ast.ClassDef)]
+    except (SyntaxError, RecursionError):
+        return
+    for node in classes:
+        if not any("Settings" in ast.unparse(base) for base in node.bases):
+            continue
+        prefix = re.search(r"env_prefix\s*=\s*'(\w*)'", ast.unparse(node))
+        for field in node.body:
+            if not (isinstance(field, ast.AnnAssign) and isinstance(field.target, ast.Name)):
+                continue
+            value = ast.unparse(field.value) if field.value else ""
+            alias = re.search(r"(?:alias|env)='(\w+)'", value)
+            name = alias[1] if alias else ((prefix[1] if prefix else "") + field.target.id).upper()
+            required = value in ("", "''", "None") or bool(re.match(r"Field\((\.\.\.|(?!default)\w+=)", value))
+            yield Variable(name, not required, value[1:-1] if value.startswith("'") else None)

@@ -1,0 +1,1 @@
+"""How jobs reach a worker: Celery, the embedded runner, and the kinds of job."""

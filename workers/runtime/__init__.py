@@ -1,0 +1,1 @@
+"""How a user's app is installed, booted and watched in a container."""

@@ -1,0 +1,98 @@
+"""A virtual environment for a list of requirements."""
+
+import re
+import shlex
+from pathlib import Path
+
+from app.proof.ports import CannotRun
+from workers.runtime.cache import digest
+from workers.runtime.fileset import FileSet
+from workers.runtime.phases import Phases
+from workers.runtime.relay.registry import Registries
+from workers.runtime.runners.base import Mount
+from workers.runtime.runners.kit import AUTHORITY
+from workers.runtime.stacks.plan import PythonPackages
+from workers.runtime.stacks.python_packages import name_of
+
+VENV = "/deps/venv"
+FORMAT = 1
+LOOSENED = "loosened.txt"
+MAX_LOOSENED = 5
+UNBUILDABLE = re.compile(r"Failed to (?:download and )?build `([\w.-]+)==|([\w.-]+)==\S+ has no usable wheels")
+# These ignore SSL_CERT_FILE, and trust only the bundle that they ship.
+TRUST_THE_RELAY = (
+    rf"find {VENV} -type f \( -name cacert.pem -o -name ca-certificates.crt -o -name cacerts.txt \)"
+    rf" -exec ln -sf {AUTHORITY} {{}} \;"
+)
+
+
+def install(packages: PythonPackages, workshop: Phases) -> tuple[Mount, list[str]]:
+    """The environment, and a note for each pin that it does not keep."""
+    runner = workshop.runner
+    python = runner.python_for(packages.python) or runner.require("python3")
+    key = digest(FORMAT, runner.identity(python), packages.requirements, packages.constraints)
+    folder = workshop.cache.entry("python", key, lambda new: _fill_loosening_pins(new, packages, python, workshop))
+    loosened = (folder / LOOSENED).read_text().split() if (folder / LOOSENED).exists() else []
+    return Mount(folder, "/deps"), [
+        f"{name} can't be built as pinned, so a later version was installed." for name in loosened
+    ]
+
+
+def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, workshop: Phases) -> None:
+    """An old pin often has no wheel for this Python, and no longer builds."""
+    loosened: list[str] = []
+    while True:
+        try:
+            _fill(folder, packages, python, workshop)
+            break
+        except CannotRun as error:
+            found = UNBUILDABLE.search(" ".join(error.output.split()))
+            name = name_of(found[1] or found[2]) if found else ""
+            requirements, constraints = (
+                [line.replace("==", ">=", 1) if name_of(line) == name else line for line in lines]
+                for lines in (packages.requirements, packages.constraints)
+            )
+            looser = PythonPackages(requirements, constraints, packages.python)
+            if looser == packages or len(loosened) == MAX_LOOSENED:
+                raise
+            packages = looser
+            loosened.append(name)
+    # A build script could have left a link by this name.
+    (folder / LOOSENED).unlink(missing_ok=True)
+    (folder / LOOSENED).write_text("\n".join(loosened))
+
+
+def _fill(folder: Path, packages: PythonPackages, python: str, workshop: Phases) -> None:
+    workshop.progress.on_phase("install", f"Installing {len(packages.requirements)} Python packages")
+    registries = Registries.of_this_machine()
+    uv = shlex.quote(workshop.runner.require("uv"))
+    env = {
+        **workshop.download_env(),
+        "UV_CACHE_DIR": "/downloads",
+        "UV_DEFAULT_INDEX": registries.python[0],
+        "UV_INDEX": " ".join(registries.python[1:]),
+        "UV_LINK_MODE": "copy",
+        "UV_NO_CONFIG": "1",
+        "UV_PYTHON_DOWNLOADS": "never",
+        "UV_HTTP_TIMEOUT": "120",
+        "VIRTUAL_ENV": VENV,
+    }
+    lists = {"requirements.txt": "\n".join(packages.requirements), "constraints.txt": "\n".join(packages.constraints)}
+    command = f"{uv} venv -q --clear --python {shlex.quote(python)} {VENV}"
+    command += f" && {uv} pip install --compile-bytecode -r requirements.txt -c constraints.txt"
+    what, seconds = "Installing the app's Python packages", workshop.limits.install_seconds
+    target = Mount(folder, "/deps", writable=True)
+    downloads = Mount(workshop.cache.folder("uv-downloads"), "/downloads", writable=True)
+
+    with workshop.downloading([target, downloads], registries) as container:
+        container.unpack(FileSet({}).with_texts(lists))
+        if registries.python_has_credentials or workshop.hosted:
+            container.must_run(what, f"{command} --no-build && {TRUST_THE_RELAY}", "/app", env, seconds)
+            return
+        if container.run(f"{command} --no-build && {TRUST_THE_RELAY}", "/app", env, seconds)[0] == 0:
+            return
+    # A package with no wheel runs its own build script, so it gets no cache that other installs read.
+    with workshop.downloading([target], registries) as container:
+        container.unpack(FileSet({}).with_texts(lists))
+        command += f" && rm -rf /deps/downloads && {TRUST_THE_RELAY}"
+        container.must_run(what, command, "/app", {**env, "UV_CACHE_DIR": "/deps/downloads"}, seconds)

@@ -1,0 +1,251 @@
+"""One boot of an app, as the proof sees it."""
+
+import codecs
+import contextlib
+import json
+import logging
+import re
+import ssl
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from app.errors import TwinproofError
+from app.proof.ports import CannotRun, Outside, Route, Snapshot, Table
+from app.twin.wire import Request, Response
+from workers.inside.supervisor import frames
+from workers.runtime import environment, snapshots
+from workers.runtime.container import Container, Stream
+from workers.runtime.fileset import FileSet
+from workers.runtime.phases import Phases
+from workers.runtime.relay import smtp, web
+from workers.runtime.relay.tls import Authority, Connection
+from workers.runtime.runners.base import Mount
+from workers.runtime.runners.kit import AUTHORITY
+from workers.runtime.stacks.plan import BootPlan
+
+if TYPE_CHECKING:
+    from workers.runtime.postgres.server import Postgres
+
+NUDGE_AFTER = 0.015
+"""Long enough for requests that were sent together to have arrived, so that a skipped wait hides no race."""
+NUDGE_EVERY = 0.002
+STACKS_VARIABLE = "TWINPROOF_STACKS"
+REDIS = "--port 6379 --save '' --appendonly no --protected-mode no --dir /run --hz 1 --loglevel warning"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class BootImage:
+    """What every boot of one project starts from."""
+
+    plan: BootPlan
+    workshop: Phases
+    dependencies: Mount
+    env: Mapping[str, str]
+    authority: Authority
+    source: FileSet
+    stacks: list[tuple[str, list[str]]] = field(default_factory=list)
+    """What its boots have done, each with the app's own frames. Filled only when STACKS_VARIABLE is set."""
+
+
+class App:
+    def __init__(self, blueprint: BootImage, outside: Outside) -> None:
+        self._blueprint, self._outside = blueprint, outside
+        self._plan, self._limits = blueprint.plan, blueprint.workshop.limits
+        self._port = int(blueprint.env["PORT"])
+        self.origin = f"http://localhost:{self._port}"
+        self.closed = False
+        self._state = snapshots.Mirror()
+        self._state_lock = threading.Lock()
+        self._owed_a_tick = False
+        self._unreached: deque[str] = deque()
+        self._postgres: Postgres | None = None
+        mounts = [blueprint.dependencies]
+        if self._plan.postgres:
+            # Imported here because psycopg takes longer to load than a small app takes to boot.
+            from workers.runtime.postgres import server
+
+            mounts.append(server.template(blueprint.workshop))
+        self._container: Container = blueprint.workshop.container(mounts, self._relay, self._unreached.append)
+
+    def set_up(self) -> None:
+        """Unpack the tree, start its services and run its migrations."""
+        blueprint, plan, container = self._blueprint, self._plan, self._container
+        container.unpack(FileSet({}).with_texts({AUTHORITY: blueprint.authority.certificate}))
+        container.unpack(blueprint.source)
+        if plan.redis:
+            command = f"exec {blueprint.workshop.runner.require('redis-server')} {REDIS}"
+            container.call("start_service", name="Redis", command=command, env=blueprint.workshop.base_env())
+            container.call("await_service", port=6379, seconds=self._limits.boot_seconds)
+        if plan.postgres:
+            from workers.runtime.postgres import server
+
+            self._postgres = server.Postgres(container, plan.postgres, blueprint.workshop, plan.source)
+            self._postgres.start(blueprint.authority)
+        for command in plan.setup:
+            what = f"The set-up step `{command}`"
+            container.must_run(what, command, plan.workdir, blueprint.env, self._limits.setup_seconds)
+        if self._postgres:
+            self._outside.postgres_ready(self._postgres)
+
+    def restart(self) -> None:
+        plan, seconds = self._plan, self._limits.boot_seconds
+        self._container.failure = None
+        env = environment.for_the_app(plan, self._blueprint.env)
+        commands = [plan.start, *plan.workers]
+        port = self._container.call("start", commands=commands, directory=plan.workdir, env=env, seconds=seconds)
+        if port is None:
+            raise CannotRun(
+                cause=f"The app did not listen on any port within {seconds} s of `{plan.start}`.",
+                next_step="Read its last output. If that is the wrong command, set `start` in twinproof.yaml.",
+                output=self.output(),
+            )
+        self._port = int(port)
+        self.origin = f"http://localhost:{self._port}"
+        if self._postgres:
+            self._postgres.make_missing_tables()
+
+    def run(self, command: str, on_output: Callable[[str], None]) -> int:
+        decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._container.on_output = lambda data: on_output(decoder.decode(data))
+        status, output = self._container.run(command, self._plan.workdir, self._blueprint.env, self._limits.seconds)
+        if status is None:
+            raise self._limits.passed("seconds", "", output)
+        return status if status >= 0 else 128 - status
+
+    def routes(self) -> list[Route]:
+        return list(self._plan.routes) or [snapshots.route(found) for found in self._container.call("routes")]
+
+    def send(self, request: Request, timeout: float = 15.0) -> Response:
+        self._check()
+        self._owed_a_tick = True
+        deadline = time.monotonic() + timeout
+        with contextlib.closing(self._container.connect(self._port)) as stream:
+            host = f"localhost:{self._port}"
+            response = web.exchange(request, host, stream.write, lambda: self._await(stream, deadline))
+        if response.status == 0:
+            # If the app is dying, this waits until that is known.
+            self._container.call("await_quiet", seconds=0.5)
+        self._check()
+        return response
+
+    def settle(self) -> bool:
+        tick, self._owed_a_tick = self._owed_a_tick, False
+        settled = self._container.call("settle", seconds=self._limits.settle_seconds, tick=tick)
+        self._check()
+        return bool(settled)
+
+    def snapshot(self) -> Snapshot:
+        with self._state_lock:
+            snapshot = self._state.updated(self._container.call("snapshot"))
+            if not self._postgres:
+                return snapshot
+            tables, gaps = self._postgres.tables()
+            return replace(snapshot, tables=[*snapshot.tables, *tables], gaps=(*snapshot.gaps, *gaps))
+
+    def insert(self, table: Table, row: Mapping[str, Any]) -> Mapping[str, Any] | str:
+        if self._postgres and table.database == "postgres":
+            with self._state_lock:
+                return self._postgres.insert(table, row)
+        plain = json.loads(json.dumps(dict(row), default=str))
+        stored: dict[str, Any] | str = self._container.call(
+            "insert", database=table.database, table=table.name, row=plain
+        )
+        return stored
+
+    def fail_writes(self, failing: bool) -> bool:
+        """Redis fails only where it is the sole database: beside another, it holds locks that the app must release."""
+        has_tables = bool(self.snapshot().tables)
+        if not has_tables:
+            return bool(self._container.call("fail_redis_writes", failing=failing))
+        with self._state_lock:
+            in_postgres = bool(self._postgres and self._postgres.fail_writes(failing))
+        return bool(self._container.call("fail_sqlite_writes", failing=failing)) or in_postgres
+
+    def now(self) -> float:
+        return time.time() + self._container.clock_offset
+
+    def advance_clock(self, seconds: float) -> None:
+        self._container.call("advance", seconds=seconds)
+        self.settle()
+
+    def output(self) -> str:
+        try:
+            text = self._container.call("output")
+        except CannotRun as failure:
+            text = failure.output
+        return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)
+
+    def stacks(self) -> list[tuple[str, list[str]]]:
+        """The app could forge these, so they only ever say where to look."""
+        if STACKS_VARIABLE in self._blueprint.env and not self.closed and not self._container.failure:
+            with contextlib.suppress(TwinproofError, TypeError, ValueError):
+                for effect, frames_told in self._container.call("stacks"):
+                    stack = [frame for frame in frames_told if re.fullmatch(r".+:\d{1,7}", frame)]
+                    self._blueprint.stacks.append((str(effect), stack))
+        return self._blueprint.stacks
+
+    def close(self) -> None:
+        self.stacks()
+        self.closed = True
+        self._container.close()
+        if self._postgres:
+            self._postgres.close()
+
+    def _check(self) -> None:
+        # Told from here, not from the thread that reads the container: that one must never wait for a lock.
+        with contextlib.suppress(IndexError):
+            while True:
+                self._outside.unreachable(self._unreached.popleft())
+        self._container.progress.check()
+        if self._container.failure:
+            raise self._container.failure
+
+    def _await(self, stream: Stream, deadline: float) -> bytes:
+        started = time.monotonic()
+        patience = NUDGE_AFTER
+        while (now := time.monotonic()) < deadline:
+            try:
+                return stream.read(patience)
+            except TimeoutError:
+                # Back-offs come in a row. An app that is simply slow is asked less and less often.
+                patience = min(NUDGE_AFTER, NUDGE_EVERY + (now - started) / 50)
+                self._check()
+                self._container.send(frames.NUDGE, 0)
+        return b""
+
+    def _relay(self, service: str, host: str, stream: Stream) -> None:
+        def secured(connection: Connection) -> Connection:
+            return self._blueprint.authority.accept(connection, "localhost" if host == "127.0.0.1" else host)
+
+        try:
+            connection = secured(stream) if service in ("https", "smtps") else stream
+            if service in ("http", "https"):
+                web.serve(connection, service, host, self._answer)
+            elif service in ("smtp", "smtps"):
+                smtp.Session(connection, secured if service == "smtp" else None, self._outside.mail).serve()
+        except ssl.SSLEOFError:
+            pass
+        except ssl.SSLError:
+            self._outside.unreachable(f"{host} (the app refused the relay's certificate)")
+
+    def _answer(self, request: Request) -> Response:
+        if self._plan.runtime == "deno" and request.path.startswith("/functions/v1/"):
+            with contextlib.suppress(TwinproofError):
+                response = self.send(request)
+                return response if response.status else Response(504)
+            return Response(502)
+        try:
+            response = self._outside.http(request)
+        except Exception:
+            log.exception("No answer for the app's call to %s", request.host)
+            self._outside.unreachable(f"{request.host} (Twinproof failed to answer)")
+            return Response(502)
+        if response.delay:
+            self._container.pause(response.delay)
+        return response

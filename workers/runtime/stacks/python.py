@@ -1,0 +1,202 @@
+"""Finds how a FastAPI, Flask or Django app starts, as one process with no reloader."""
+
+import ast
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from app.source.python_syntax import parse_python
+from workers.runtime.fileset import FileSet
+from workers.runtime.stacks import commands, python_packages
+from workers.runtime.stacks.plan import BootPlan
+
+ASGI = ("fastapi", "starlette", "quart", "litestar")
+FRAMEWORKS = ("django", "fastapi", "flask", "starlette", "quart", "litestar", "aiohttp", "bottle", "falcon")
+APP_CLASS = re.compile(r"\b(FastAPI|Starlette|Flask|APIFlask|Quart|Litestar|Bottle)\(")
+SERVES = re.compile(
+    r"uvicorn\.run\(|\b(app|application|socketio|create_app\(\))\.run\(|serve_forever\(|\b(serve|run_app)\("
+)
+USUAL_NAMES = ("wsgi", "asgi", "main", "app", "server", "run", "api", "application", "index", "__init__")
+RUNNERS = {"uv", "poetry", "pipenv", "pdm", "run", "-m"}
+
+
+class Entry(NamedTuple):
+    """An application object, or a script that serves by itself if `expression` is empty."""
+
+    file: str
+    expression: str
+    root: str
+    """The folder that its module is imported from."""
+    cwd: str = ""
+
+    @property
+    def module(self) -> str:
+        return posixpath.relpath(self.file, self.root or ".")[:-3].removesuffix("/__init__").replace("/", ".")
+
+
+def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
+    source = tree.under(directory)
+    if not source.named(".py"):
+        return None
+    packages, manager = python_packages.read(source, dev=dev)
+    names = set(map(python_packages.name_of, packages.requirements))
+    code = source.joined(source.code(".py"))
+    imported = (name for name in FRAMEWORKS if re.search(rf"(?m)^\s*(from|import) {name}\b", code))
+    framework = next(imported, "python")
+    found = BootPlan("python", framework, directory, manager, packages, names, tree, start="")
+    found.python_path = [found.workdir, *([f"{found.workdir}/src"] if "src" in source.files else [])]
+    if framework in ASGI and "uvicorn" not in names:
+        packages.requirements.append("uvicorn")
+    if manager == "imports":
+        found.notes.append("The app lists no dependencies, so the latest versions of what it imports were installed.")
+
+    if framework == "django" and (manage := source.code("manage.py")):
+        script = shlex.quote(manage[0])
+        found.start = f"python {script} runserver --noreload 127.0.0.1:$PORT"
+        found.setup = [f"python {script} migrate --noinput --run-syncdb"]
+        if "DatabaseCache" in code:
+            found.setup.append(f"python {script} createcachetable")
+    elif entry := next(_documented(source), None) or _discovered(source):
+        found.python_path.insert(0, posixpath.join(found.workdir, entry.root).rstrip("/"))
+        found.start = _command(entry, asgi=framework in ASGI)
+        found.setup = _setup(source, entry, code, names)
+        seeds = (name for name in source.code(".py") if re.search(r"(^|/)seed(_db|_data)?\.py$", name))
+        found.seed = next((f"python {shlex.quote(name)}" for name in seeds), None)
+    found.workers = [_single(command) for name, command in commands.procfile(source).items() if "worker" in name]
+    return found
+
+
+def _command(entry: Entry, *, asgi: bool) -> str:
+    if not entry.expression:
+        in_package = entry.root != posixpath.dirname(entry.file)
+        script = posixpath.relpath(entry.file, entry.cwd or ".")
+        command = f"python -m {entry.module}" if in_package else f"python {shlex.quote(script)}"
+    elif asgi:
+        target = shlex.quote(f"{entry.module}:{entry.expression.removesuffix('()')}")
+        command = f"python -m uvicorn {target}{' --factory' * entry.expression.endswith('()')} --port $PORT"
+    else:
+        command = f"python -m twinproof_wsgi {shlex.quote(f'{entry.module}:{entry.expression}')}"
+    return f"cd {shlex.quote(entry.cwd)} && {command}" if entry.cwd else command
+
+
+def _single(worker: str) -> str:
+    return f"{worker} --pool solo" if re.search(r"\bcelery\b.*\bworker\b", worker) else worker
+
+
+def _program(words: list[str]) -> list[str]:
+    words = commands.split_env(words)[1]
+    while words and (words[0] in RUNNERS or words[1:2] == ["-m"]):
+        words = words[1:]
+    return [re.sub(r"^python[\d.]*$", "python", posixpath.basename(words[0])), *words[1:]] if words else [""]
+
+
+def _documented(source: FileSet) -> Iterator[Entry]:
+    for line in commands.documented(source):
+        cwd = ""
+        for program, *arguments in map(_program, commands.steps(line)):
+            if program == "cd" and arguments and arguments[0].strip("./") in source.files:
+                cwd = arguments[0].strip("./")
+            elif program in ("uvicorn", "gunicorn", "hypercorn", "daphne", "granian", "waitress-serve"):
+                yield from _served(source, arguments, cwd)
+            elif program == "python" and arguments:
+                file = posixpath.normpath(posixpath.join(cwd, arguments[0]))
+                if SERVES.search(source.text(file)):
+                    yield Entry(file, "", _root(source, file, as_script=True), cwd)
+
+
+def _served(source: FileSet, arguments: list[str], cwd: str) -> Iterator[Entry]:
+    target = next(filter(None, (re.fullmatch(r"([A-Za-z_][\w.]*):([A-Za-z_].*)", word) for word in arguments)), None)
+    if not target:
+        return
+    path = target[1].replace(".", "/")
+    called = "()" if {"--factory", "--call"} & set(arguments) else ""
+    for file in source.named(f"{path}.py", f"{path}/__init__.py"):
+        root = file.removesuffix("/__init__.py").removesuffix(".py").removesuffix(path)
+        if not root or root.endswith("/"):
+            yield Entry(file, target[2] + called, root.rstrip("/"), cwd)
+
+
+def _discovered(source: FileSet) -> Entry | None:
+    trees = dict(_parsed(source))
+    factories = {
+        node.name: file
+        for file, module in trees.items()
+        for node in module.body
+        if isinstance(node, ast.FunctionDef) and APP_CLASS.search(ast.unparse(node))
+    }
+    ranked = []
+    for file, module in trees.items():
+        stem = posixpath.basename(file)[:-3]
+        order = (file.count("/"), USUAL_NAMES.index(stem) if stem in USUAL_NAMES else len(USUAL_NAMES))
+        # Run as a script, an app also does whatever it does under `__main__`, such as making its tables.
+        if SERVES.search(source.text(file)) and not _imported_elsewhere(source, file):
+            ranked.append((0, order, Entry(file, "", _root(source, file, as_script=True))))
+        elif name := _app_variable(module, set(factories)):
+            ranked.append((0, order, Entry(file, name, _root(source, file))))
+        elif SERVES.search(source.text(file)):
+            ranked.append((1, order, Entry(file, "", _root(source, file, as_script=True))))
+        ranked += [(2, order, Entry(file, f"{n}()", _root(source, file))) for n, at in factories.items() if at == file]
+    return min(ranked)[2] if ranked else None
+
+
+def _parsed(source: FileSet) -> Iterator[tuple[str, ast.Module]]:
+    for file in source.code(".py"):
+        text = source.text(file)
+        if APP_CLASS.search(text) or SERVES.search(text) or re.search(r"(?m)^app\w*\b.*=", text):
+            try:
+                yield file, parse_python(text)
+            except (SyntaxError, ValueError, RecursionError):
+                # Starting it shows the user Python's own message.
+                found = re.search(r"(?m)^(\w+)\b[^=\n]*= *(\w+)\(", text[max(0, text.find("\napp")) :])
+                yield file, parse_python(f"{found[1]} = {found[2]}()" if found and found[1] == "app" else "")
+
+
+def _app_variable(module: ast.Module, factories: set[str]) -> str | None:
+    names = []
+    for node in module.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Call):
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            maker = ast.unparse(node.value.func).rpartition(".")[2]
+            if isinstance(target, ast.Name) and (maker in factories or APP_CLASS.match(f"{maker}(")):
+                names.append(target.id)
+    return "app" if "app" in names else next(iter(names), None)
+
+
+def _imported_elsewhere(source: FileSet, file: str) -> bool:
+    """Such a module would run twice as a script, once as `__main__`."""
+    stem = re.escape(posixpath.basename(file)[:-3])
+    others = source.joined(name for name in source.code(".py") if name != file and "seed" not in name)
+    has_main_work = re.search(r"__main__.*(create_all|init_db|create_tables)", source.text(file), re.DOTALL)
+    return bool(re.search(rf"(?m)^\s*from [\w.]*\b{stem} import", others)) and not has_main_work
+
+
+def _root(source: FileSet, file: str, as_script: bool = False) -> str:
+    """The folder from which the file's own imports resolve."""
+    text, folder = source.text(file), posixpath.dirname(file)
+    parts = folder.split("/") if folder else []
+    for depth, part in enumerate(parts):
+        if re.search(rf"(?m)^\s*(from|import) {re.escape(part)}\b", text) and f"{folder}/{part}.py" not in source:
+            return "/".join(parts[:depth])
+    relative = re.search(r"(?m)^\s*from \.", text) or file.endswith(("__init__.py", "__main__.py"))
+    if not relative and (as_script or f"{folder}/__init__.py" not in source):
+        return folder
+    folder = posixpath.dirname(folder)
+    while folder and f"{folder}/__init__.py" in source:
+        folder = posixpath.dirname(folder)
+    return folder
+
+
+def _setup(source: FileSet, entry: Entry, code: str, names: set[str]) -> list[str]:
+    flask = f"python -m flask --app {shlex.quote(':'.join(filter(None, (entry.module, entry.expression))))}"
+    if "flask-migrate" in names and "migrations/env.py" in source:
+        return [f"{flask} db upgrade"]
+    if (settings := source.named("alembic.ini")) and "alembic" in names:
+        return [f"cd {shlex.quote(posixpath.dirname(settings[0]) or '.')} && python -m alembic upgrade heads"]
+    if command := re.search(r"\.command\(\s*[\"']((?:init|create)[-_]?(?:db|tables))[\"']", code):
+        return [f"{flask} {command[1]}"]
+    scripts = [
+        name for name in source.code(".py") if re.search(r"(^|/)(init_?db|create_(db|tables)|migrate)\.py$", name)
+    ]
+    return [f"python {shlex.quote(name)}" for name in scripts[:1]]
