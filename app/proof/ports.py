@@ -1,6 +1,6 @@
 """What a proof needs from a running app. `workers` implements it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -114,6 +114,36 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
+class Coverage:
+    """Which of the app's own code ran. Paths are relative to the tree. The app could forge this."""
+
+    ran: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    """In each watched file, the lines on which a statement starts that ran since the previous reading."""
+    loaded: frozenset[str] = frozenset()
+    """Every file that the server has loaded so far, or that a bundler compiled into it."""
+    measured: bool = False
+    """False where the runtime gave nothing."""
+
+
+@dataclass(frozen=True)
+class Raised:
+    """An exception that escaped a handler or that the app logged, at the innermost frame of the app's own."""
+
+    kind: str
+    message: str
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A copy of all that outlives the app's process. Only whoever made it reads it."""
+
+    clock_offset: float
+    parts: Mapping[str, bytes]
+
+
+@dataclass(frozen=True)
 class Mail:
     sender: str
     recipients: tuple[str, ...]
@@ -158,13 +188,29 @@ class RunningApp(Protocol):
         """Wait until the work that earlier requests started is done: background tasks, threads,
         timers, the next tick of a poller, outbound calls. False if it didn't end within the limit."""
 
-    def snapshot(self) -> Snapshot: ...
+    def snapshot(self) -> Snapshot:
+        """A table, row, variable or file that has not changed is the same object as in the previous snapshot."""
+
+    def coverage(self) -> Coverage:
+        """The first reading includes the start. A restart loses nothing."""
+
+    def raised(self) -> list[Raised]:
+        """Since the previous call, as far as can be told."""
+
+    def stored(self) -> Stored:
+        """What a deploy would find: databases, the files that the app wrote, and the time."""
 
     def insert(self, table: Table, row: Mapping[str, Any]) -> Mapping[str, Any] | str:
         """Seed a row. Returns it as stored, or the database's refusal."""
 
     def fail_writes(self, failing: bool) -> bool:
         """Make the app's writes to its databases fail at once, or work again. False if it has none."""
+
+    def fail_write(self, nth: int | None, *, lasting: bool = False) -> int:
+        """Make the nth write statement from now fail, counted from 1, and with `lasting` all later ones too.
+
+        None disarms. Returns how many write statements the app has attempted since the previous call.
+        """
 
     def now(self) -> float:
         """Unix time on the app's clock."""
@@ -186,5 +232,9 @@ class Project(Protocol):
 
     stack: Stack
 
-    def boot(self, outside: Outside) -> RunningApp:
-        """Start it on fresh state and wait until it answers. Several boots may run at once."""
+    def boot(self, outside: Outside, *, watch: Collection[str] = (), stored: Stored | None = None) -> RunningApp:
+        """Start it and wait until it answers. Several boots may run at once.
+
+        `watch` names the files whose lines are measured. The state is fresh, or else what another tree's app
+        left in `stored`, on which this tree's set-up runs as in a deploy. Raises CannotRun.
+        """

@@ -3,12 +3,12 @@
 import contextlib
 import json
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from app.progress import Progress
-from app.proof.ports import Launch, Outside, Stack
+from app.proof.ports import Launch, Outside, Stack, Stored
 from workers.runtime import environment, runners, stacks
 from workers.runtime.cache import Cache, digest
 from workers.runtime.fileset import FileSet
@@ -38,19 +38,19 @@ class PreparedProject:
         self._apps: list[App] = []
         self._lock = threading.Lock()
 
-    def boot(self, outside: Outside) -> App:
-        app = self.open(outside)
+    def boot(self, outside: Outside, *, watch: Collection[str] = (), stored: Stored | None = None) -> App:
+        app = self.open(outside, watch)
         try:
-            app.set_up()
+            app.set_up(stored)
             app.restart()
         except BaseException:
             app.close()
             raise
         return app
 
-    def open(self, outside: Outside) -> App:
+    def open(self, outside: Outside, watch: Collection[str] = ()) -> App:
         """A container that holds nothing yet, and that ends with the project at the latest."""
-        app = App(self.blueprint, outside)
+        app = App(self.blueprint, outside, watch)
         with self._lock:
             self._apps = [*(other for other in self._apps if not other.closed), app]
         return app

@@ -9,12 +9,12 @@ import ssl
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from app.errors import TwinproofError
-from app.proof.ports import CannotRun, Outside, Route, Snapshot, Table
+from app.proof.ports import CannotRun, Coverage, Outside, Raised, Route, Snapshot, Stored, Table
 from app.twin.wire import Request, Response
 from workers.inside.supervisor import frames
 from workers.runtime import environment, snapshots
@@ -54,7 +54,8 @@ class BootImage:
 
 
 class App:
-    def __init__(self, blueprint: BootImage, outside: Outside) -> None:
+    def __init__(self, blueprint: BootImage, outside: Outside, watch: Collection[str] = ()) -> None:
+        self._watch = sorted(watch)
         self._blueprint, self._outside = blueprint, outside
         self._plan, self._limits = blueprint.plan, blueprint.workshop.limits
         self._port = int(blueprint.env["PORT"])
@@ -73,7 +74,7 @@ class App:
             mounts.append(server.template(blueprint.workshop))
         self._container: Container = blueprint.workshop.container(mounts, self._relay, self._unreached.append)
 
-    def set_up(self) -> None:
+    def set_up(self, stored: Stored | None = None) -> None:
         """Unpack the tree, start its services and run its migrations."""
         blueprint, plan, container = self._blueprint, self._plan, self._container
         container.unpack(FileSet({}).with_texts({AUTHORITY: blueprint.authority.certificate}))
@@ -166,6 +167,18 @@ class App:
         with self._state_lock:
             in_postgres = bool(self._postgres and self._postgres.fail_writes(failing))
         return bool(self._container.call("fail_sqlite_writes", failing=failing)) or in_postgres
+
+    def fail_write(self, nth: int | None, *, lasting: bool = False) -> int:
+        return 0
+
+    def coverage(self) -> Coverage:
+        return Coverage()
+
+    def raised(self) -> list[Raised]:
+        return []
+
+    def stored(self) -> Stored:
+        return Stored(self._container.clock_offset, {})
 
     def now(self) -> float:
         return time.time() + self._container.clock_offset
