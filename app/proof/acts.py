@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from app.proof.baselines import answer, clean, effective_scenes
-from app.proof.explore.plan import Call, Journey
-from app.proof.lab import Lab
+from app.proof.explore.walk import Step, Walk
 from app.proof.observe.compare import blur
 from app.proof.observe.model import Effect
+from app.proof.plan import Call, Journey
 from app.proof.scenes import Scene
-from app.proof.trial import Step, Trial
+from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
 from app.twin.stories import Event, StoryError
 
@@ -21,7 +21,7 @@ MOST_DELIVERIES = 2
 class Staged:
     """A trial that has come as far as the act."""
 
-    trial: Trial
+    trial: Walk
     perform: Callable[[str], Step]
     """Doing it twice is a retry of the same request."""
     call: Call | None = None
@@ -50,26 +50,26 @@ class Act:
         return list({(call.dependency, call.operation): call for call in calls}.values())
 
 
-def acts(lab: Lab) -> Iterator[Act]:
-    for journey in lab.plan.journeys:
-        baseline = lab.baselines.get(journey.name)
+def acts(tree: RunningTree) -> Iterator[Act]:
+    for journey in tree.plan.journeys:
+        baseline = tree.baselines.get(journey.name)
         if journey.target and baseline and baseline.sample.steps:
-            stage = partial(_stage_request, lab, journey, journey.target)
+            stage = partial(_stage_request, tree, journey, journey.target)
             yield Act(journey.name, journey, baseline.sample.steps[0], partial(getattr, baseline, "steady"), stage)
-    for scene in effective_scenes(lab)[:MOST_DELIVERIES]:
-        for step in clean(lab, scene).effective:
+    for scene in effective_scenes(tree)[:MOST_DELIVERIES]:
+        for step in clean(tree, scene).effective:
             if step.event:
-                stage = partial(_stage_delivery, lab, scene, step.event.type)
+                stage = partial(_stage_delivery, tree, scene, step.event.type)
                 name = f"{step.event.type} ({scene.key})"
-                yield Act(name, scene.journey, step, partial(steady_effects, lab, scene, step), stage, scene)
+                yield Act(name, scene.journey, step, partial(steady_effects, tree, scene, step), stage, scene)
 
 
-def steady_effects(lab: Lab, scene: Scene, step: Step) -> list[Effect]:
-    again = next((other for other in lab.baselines[scene.key].again.steps if other.title == step.title), step)
+def steady_effects(tree: RunningTree, scene: Scene, step: Step) -> list[Effect]:
+    again = next((other for other in tree.baselines[scene.key].again.steps if other.title == step.title), step)
     return blur(again.effects, step.effects)
 
 
-def up_to(trial: Trial, scene: Scene, event_type: str) -> Event:
+def up_to(trial: Walk, scene: Scene, event_type: str) -> Event:
     """Deliver the scene's events that come before the first of this type, and return that one."""
     for event in trial.happen(scene):
         if event.type == event_type:
@@ -100,13 +100,13 @@ def is_weighty(call: Outcall) -> bool:
     )
 
 
-def _stage_request(lab: Lab, journey: Journey, call: Call) -> Staged:
-    trial = Trial(lab, journey).set_up(journey.actions[:-1])
+def _stage_request(tree: RunningTree, journey: Journey, call: Call) -> Staged:
+    trial = Walk(tree, journey).set_up(journey.actions[:-1])
     request = trial.performer.request(call)
     return Staged(trial, lambda title: trial.call(call, title, injected=True, request=request), call)
 
 
-def _stage_delivery(lab: Lab, scene: Scene, event_type: str) -> Staged:
-    trial = Trial(lab, scene.journey).begin(scene)
+def _stage_delivery(tree: RunningTree, scene: Scene, event_type: str) -> Staged:
+    trial = Walk(tree, scene.journey).begin(scene)
     event = up_to(trial, scene, event_type)
     return Staged(trial, lambda title: trial.deliver(scene.provider, event, title, injected=True))

@@ -8,13 +8,13 @@ from functools import cache, cached_property, partial
 
 from app.proof.explore.hooks import hook_for
 from app.proof.explore.perform import NotDriven, refusal, worked
-from app.proof.explore.plan import Call, Journey
-from app.proof.lab import Lab
+from app.proof.explore.walk import Step, Walk
 from app.proof.observe.compare import blur, gap, same
 from app.proof.observe.model import Effect
 from app.proof.observe.observe import Observation, content
+from app.proof.plan import Call, Journey
 from app.proof.scenes import Scene
-from app.proof.trial import Step, Trial
+from app.proof.tree import RunningTree
 from app.twin.stories import Event, Payments, StoryError, Webhooks
 
 _PROSE = ("message", "detail", "msg")
@@ -70,79 +70,79 @@ class Baseline:
 Series = dict[str, tuple[str, Sample]]
 
 
-def record_baselines(lab: Lab) -> None:
-    lab.renew()  # Both trees start from the same state, with nothing left of the planning.
-    _calibrate(lab)
-    for journey in lab.plan.journeys:
-        keep(lab, journey.name, partial(_journey_series, lab, journey))
-    for scene in lab.plan.scenes:
-        if scene.heard and not (scene.pays and scene.journey in lab.plan.journeys):
-            keep(lab, scene.journey.name, partial(_scene_series, lab, scene))
+def record_baselines(tree: RunningTree) -> None:
+    tree.renew()  # Both trees start from the same state, with nothing left of the planning.
+    _calibrate(tree)
+    for journey in tree.plan.journeys:
+        keep(tree, journey.name, partial(_journey_series, tree, journey))
+    for scene in tree.plan.scenes:
+        if scene.heard and not (scene.pays and scene.journey in tree.plan.journeys):
+            keep(tree, scene.journey.name, partial(_scene_series, tree, scene))
         if scene.pays and scene.journey.uses:
-            keep(lab, scene.journey.name, partial(_uses, lab, scene))
-    keep(lab, "", partial(_tour, lab))
-    keep(lab, "", partial(_undriven, lab))
+            keep(tree, scene.journey.name, partial(_uses, tree, scene))
+    keep(tree, "", partial(_tour, tree))
+    keep(tree, "", partial(_undriven, tree))
 
 
-def keep(lab: Lab, journey: str, series: Callable[[], Series]) -> None:
+def keep(tree: RunningTree, journey: str, series: Callable[[], Series]) -> None:
     """Record samples that the other tree has to match."""
     again = cache(series)
     for key, (title, sample) in series().items():
-        lab.baselines[key] = Baseline(title, journey, sample, partial(_pick, again, key))
+        tree.baselines[key] = Baseline(title, journey, sample, partial(_pick, again, key))
 
 
-def keep_rejoining(lab: Lab, cancellation: Scene) -> None:
+def keep_rejoining(tree: RunningTree, cancellation: Scene) -> None:
     """A cure for late or dropped cancellations must not make one final for the customer."""
-    _keep_a_purchase_after(lab, cancellation, "A customer who cancelled can subscribe again")
+    _keep_a_purchase_after(tree, cancellation, "A customer who cancelled can subscribe again")
 
 
-def keep_abandoning(lab: Lab, payment: Scene) -> None:
+def keep_abandoning(tree: RunningTree, payment: Scene) -> None:
     title = "A customer who left one checkout unpaid gets only the next, which they pay"
-    _keep_a_purchase_after(lab, replace(payment, name="abandoning", story=lambda trial: None), title, payment)
+    _keep_a_purchase_after(tree, replace(payment, name="abandoning", story=lambda trial: None), title, payment)
 
 
-def _keep_a_purchase_after(lab: Lab, scene: Scene, title: str, payment: Scene | None = None) -> None:
+def _keep_a_purchase_after(tree: RunningTree, scene: Scene, title: str, payment: Scene | None = None) -> None:
     journey, key = scene.journey, f"{scene.key}, and then a purchase"
 
     def series() -> Series:
         try:
-            trial = Trial(lab, journey).begin(scene)
+            trial = Walk(tree, journey).begin(scene)
             trial.pass_through(scene)
             sample = _second(trial, payment or scene.after, 0, charged=False)
         except (NotDriven, StoryError) as error:
             sample = Sample(failure=str(error))
         return {key: (f"{title} ({journey.name})", sample)}
 
-    if journey.again_from >= 0 and key not in lab.baselines:
-        keep(lab, journey.name, series)
+    if journey.again_from >= 0 and key not in tree.baselines:
+        keep(tree, journey.name, series)
 
 
-def clean(lab: Lab, scene: Scene) -> Sample:
-    baseline = lab.baselines.get(scene.key)
+def clean(tree: RunningTree, scene: Scene) -> Sample:
+    baseline = tree.baselines.get(scene.key)
     return baseline.sample if baseline else Sample()
 
 
-def effective_scenes(lab: Lab) -> list[Scene]:
+def effective_scenes(tree: RunningTree) -> list[Scene]:
     """Scenes whose webhooks do something, one for each kind of thing they do."""
     distinct: dict[object, Scene] = {}
-    for scene in lab.plan.scenes:
-        if steps := clean(lab, scene).effective:
+    for scene in tree.plan.scenes:
+        if steps := clean(tree, scene).effective:
             doings = frozenset((step.event and step.event.type, e.place) for step in steps for e in step.effects)
             distinct.setdefault(doings, scene)
     return list(distinct.values())
 
 
-def play(trial: Trial, scene: Scene) -> list[Step]:
+def play(trial: Walk, scene: Scene) -> list[Step]:
     """The scene and its deliveries, observed, and the browser's return after a payment."""
     steps = trial.deliver_all(scene.provider, trial.happen(scene))
     return steps + ([trial.act(title, exchange) for title, exchange in trial.returns()] if scene.pays else [])
 
 
-def sampled(trial: Trial, mark: Observation, steps: list[Step]) -> Sample:
+def sampled(trial: Walk, mark: Observation, steps: list[Step]) -> Sample:
     return Sample(steps, trial.since(mark))
 
 
-def answer(trial: Trial, call: Call, step: Step) -> Effect:
+def answer(trial: Walk, call: Call, step: Step) -> Effect:
     """A response, in the shape of an effect."""
     kind = step.response.headers.get("content-type", "")
     leaves = trial.normaliser().fields(content(step.response) if "json" in kind or "csv" in kind else {})
@@ -179,13 +179,13 @@ def _pick(series: Callable[[], Series], key: str) -> Sample:
     return series().get(key, ("", Sample(failure="it was not reached")))[1]
 
 
-def _journey_series(lab: Lab, journey: Journey) -> Series:
+def _journey_series(tree: RunningTree, journey: Journey) -> Series:
     series: Series = {}
-    payment = next((scene for scene in lab.plan.scenes if scene.pays and scene.journey is journey), None)
+    payment = next((scene for scene in tree.plan.scenes if scene.pays and scene.journey is journey), None)
     target = journey.target
     key, title = journey.name, f"{journey.name} works as before"
     try:
-        trial = Trial(lab, journey).set_up(journey.actions[:-1] if target else None)
+        trial = Walk(tree, journey).set_up(journey.actions[:-1] if target else None)
         if target:
             series[key] = title, _request_sample(trial, target)
         charged = any(sample.charged for _, sample in series.values())
@@ -201,16 +201,16 @@ def _journey_series(lab: Lab, journey: Journey) -> Series:
     return series
 
 
-def _request_sample(trial: Trial, call: Call) -> Sample:
+def _request_sample(trial: Walk, call: Call) -> Sample:
     step = trial.call(call)
     if not worked(step.response, call):
         raise NotDriven(f"{call.name} answered {refusal(step.response)}")
     seller, purchase = trial.journey.seller, trial.subject.purchase
-    current = trial.lab.story(seller, Payments).purchase(purchase.id) if seller and purchase else None
+    current = trial.tree.story(seller, Payments).purchase(purchase.id) if seller and purchase else None
     return Sample([step], [*step.effects, answer(trial, call, step)], charged=bool(current and current.paid))
 
 
-def _second(trial: Trial, payment: Scene | None, variant: int, *, charged: bool) -> Sample:
+def _second(trial: Walk, payment: Scene | None, variant: int, *, charged: bool) -> Sample:
     subject, journey = trial.subject, trial.journey
     subject.round, subject.variant = subject.round + 1, variant
     mark, first = trial.mark(), len(trial.steps)
@@ -225,10 +225,10 @@ def _second(trial: Trial, payment: Scene | None, variant: int, *, charged: bool)
     return Sample(trial.steps[first:], trial.since(mark), ordered=ordered)
 
 
-def _scene_series(lab: Lab, scene: Scene) -> Series:
+def _scene_series(tree: RunningTree, scene: Scene) -> Series:
     title = f"{scene.title}: handled as before"
     try:
-        trial = Trial(lab, scene.journey).begin(scene)
+        trial = Walk(tree, scene.journey).begin(scene)
         series = {scene.key: (title, sampled(trial, trial.mark(), play(trial, scene)))}
         if scene.repeats and series[scene.key][1].effects:
             series[f"{scene.key} again"] = f"{title} the next time", sampled(trial, trial.mark(), play(trial, scene))
@@ -237,10 +237,10 @@ def _scene_series(lab: Lab, scene: Scene) -> Series:
     return series
 
 
-def _uses(lab: Lab, payment: Scene) -> Series:
+def _uses(tree: RunningTree, payment: Scene) -> Series:
     journey, sample = payment.journey, Sample()
     try:
-        trial = Trial(lab, journey).set_up()
+        trial = Walk(tree, journey).set_up()
         trial.pass_through(payment)
         trial.perform(journey.uses)
     except (NotDriven, StoryError) as error:
@@ -248,30 +248,30 @@ def _uses(lab: Lab, payment: Scene) -> Series:
     return {f"{journey.name}: uses": (f"What was bought can still be used ({journey.name})", sample)}
 
 
-def _tour(lab: Lab) -> Series:
+def _tour(tree: RunningTree) -> Series:
     """Routes that no journey takes must still work."""
-    taken = {action.id for journey in lab.plan.journeys for action in journey.actions}
-    if all(action.id in taken for action in lab.plan.tour):
+    taken = {action.id for journey in tree.plan.journeys for action in journey.actions}
+    if all(action.id in taken for action in tree.plan.tour):
         return {}
-    trial = Trial(lab, Journey("every route", tuple(lab.plan.tour)))
+    trial = Walk(tree, Journey("every route", tuple(tree.plan.tour)))
     sample = Sample()
     try:
         trial.sign_up()
-        trial.perform(lab.plan.tour)
+        trial.perform(tree.plan.tour)
     except (NotDriven, StoryError) as error:
         sample = replace(sample, failure=str(error))
     return {"tour": ("The app's other routes still work", sample)}
 
 
-def _undriven(lab: Lab) -> Series:
+def _undriven(tree: RunningTree) -> Series:
     """A route that the driver could not satisfy can at least be seen not to have been locked."""
     series: Series = {}
-    trial = Trial(lab, Journey("a stranger to these routes", ()))
-    calls = {name: call for name, call in lab.plan.attempts.items() if name in lab.plan.obstacles}
+    trial = Walk(tree, Journey("a stranger to these routes", ()))
+    calls = {name: call for name, call in tree.plan.attempts.items() if name in tree.plan.obstacles}
     if not calls:
         return series
     with suppress(NotDriven, StoryError):
-        trial.set_up(lab.plan.tour)
+        trial.set_up(tree.plan.tour)
         for name, call in calls.items():
             sample = Sample()
             series[f"{name}: open"] = f"{name} can still be called", sample
@@ -282,24 +282,24 @@ def _undriven(lab: Lab) -> Series:
     return series
 
 
-def _calibrate(lab: Lab) -> None:
+def _calibrate(tree: RunningTree) -> None:
     """Learn what changes by itself, and what any delivery at all changes."""
-    journey = max(lab.plan.journeys, key=lambda j: len(j.reads), default=None)
-    journey = journey or next((scene.journey for scene in lab.plan.scenes), Journey("nobody", ()))
+    journey = max(tree.plan.journeys, key=lambda j: len(j.reads), default=None)
+    journey = journey or next((scene.journey for scene in tree.plan.scenes), Journey("nobody", ()))
     try:
-        trial = Trial(lab, journey).set_up()
+        trial = Walk(tree, journey).set_up()
     except (NotDriven, StoryError):
-        trial = Trial(lab, Journey("nobody", ()))
+        trial = Walk(tree, Journey("nobody", ()))
     mark = trial.mark()
-    lab.settle()
+    tree.settle()
     trial.forget_observation()
     seen = Counter(effect.place for effect in trial.since(mark))
-    for provider in dict.fromkeys(hook.provider for hook in lab.plan.hooks):
-        for event in neutral_events(lab, provider)[:1]:
+    for provider in dict.fromkeys(hook.provider for hook in tree.plan.hooks):
+        for event in neutral_events(tree, provider)[:1]:
             seen.update(e.place for e in trial.deliver(provider, event).seen if e.whose != "mine" or e.kind == "sent")
-    lab.noise |= set(seen)
+    tree.noise |= set(seen)
 
 
-def neutral_events(lab: Lab, provider: str) -> list[Event]:
-    events = lab.story(provider, Webhooks).neutral()
-    return [e for e in events if e.type not in lab.survey.events(provider) and hook_for(lab.plan.hooks, provider, e)]
+def neutral_events(tree: RunningTree, provider: str) -> list[Event]:
+    events = tree.story(provider, Webhooks).neutral()
+    return [e for e in events if e.type not in tree.survey.events(provider) and hook_for(tree.plan.hooks, provider, e)]

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from app.proof.baselines import Baseline, Sample
 from app.proof.explore.perform import refusal, worked
-from app.proof.lab import Lab
 from app.proof.observe.compare import blur, common, gap, same_content
 from app.proof.observe.model import Effect, describe, label
 from app.proof.report import Control
+from app.proof.tree import RunningTree
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Comparison:
         return Control(title=self.title, intact=True, detail=detail)
 
 
-def compare_baselines(before: Lab, after: Lab, done: dict[str, Comparison]) -> None:
+def compare_baselines(before: RunningTree, after: RunningTree, done: dict[str, Comparison]) -> None:
     """Adds to `done` the baselines that it doesn't hold yet."""
     for key, old in before.baselines.items():
         if key in done or old.sample.failure or not (old.sample.effects or not old.sample.steps):
@@ -62,11 +62,11 @@ def compare_baselines(before: Lab, after: Lab, done: dict[str, Comparison]) -> N
             done[key] = _compare(old, new.sample, before, after)
 
 
-def routes_kept(before: Lab, after: Lab) -> Iterator[Control]:
+def routes_kept(before: RunningTree, after: RunningTree) -> Iterator[Control]:
     """A route that no trial reaches can at least be seen to exist."""
 
-    def shapes(lab: Lab) -> dict[str, str]:
-        return {re.sub(r"\{.*?\}", "{}", route.name): route.name for route in lab.routes}
+    def shapes(tree: RunningTree) -> dict[str, str]:
+        return {re.sub(r"\{.*?\}", "{}", route.name): route.name for route in tree.routes}
 
     now = shapes(after)
     if gone := [name for shape, name in shapes(before).items() if shape not in now]:
@@ -88,7 +88,7 @@ def _refused(old: Sample, new: Sample) -> str | None:
     return next((f'"{step.title}" is answered {refusal(step.response)}' for step in refused), None)
 
 
-def _compare(old: Baseline, new: Sample, before: Lab, after: Lab) -> Comparison:
+def _compare(old: Baseline, new: Sample, before: RunningTree, after: RunningTree) -> Comparison:
     def against(expected: list[Effect]) -> Comparison:
         difference = gap(expected, new.effects)
         places = {effect.place for effect in expected}
@@ -107,7 +107,7 @@ def _compare(old: Baseline, new: Sample, before: Lab, after: Lab) -> Comparison:
     return comparison
 
 
-def _accounted_for(effect: Effect, moved: list[Effect], new: Sample, before: Lab, after: Lab) -> bool:
+def _accounted_for(effect: Effect, moved: list[Effect], new: Sample, before: RunningTree, after: RunningTree) -> bool:
     """Whether a stored effect has only been renamed, or was the app's note of what it has seen."""
     if effect.source in ("read-back", "response") or effect.kind == "sent":
         return False
@@ -122,7 +122,7 @@ def _accounted_for(effect: Effect, moved: list[Effect], new: Sample, before: Lab
     return gone and any(same_content(effect, other) or _holds(other, effect) for other in stored)
 
 
-def _module_moved(effect: Effect, after: Lab) -> bool:
+def _module_moved(effect: Effect, after: RunningTree) -> bool:
     module = effect.place.partition(".")[0].rpartition("/")[2]
     return effect.source == "memory" and not any(module in file.path for file in after.survey.source.files)
 

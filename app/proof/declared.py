@@ -10,12 +10,12 @@ from urllib.parse import parse_qsl
 from app import providers
 from app.errors import BadInput
 from app.proof import scenes
-from app.proof.explore.plan import Action, Buy, Call, Journey, Own, Play, Ref, Seed, Text
-from app.proof.lab import Lab
+from app.proof.explore.walk import Walk
 from app.proof.manifest import DeclaredCheck, Expectation, Manifest, Step
+from app.proof.plan import Action, Buy, Call, Journey, Own, Play, Ref, Seed, Text
 from app.proof.ports import Route
 from app.proof.probes import Outcome, Probe, held, violated
-from app.proof.trial import Trial
+from app.proof.tree import RunningTree
 from app.proof.twins import decoded
 from app.twin.stories import Payments
 
@@ -44,8 +44,8 @@ _VARIABLE = re.compile(r"\$\{([\w.]+)\}")
 
 
 class Compiler:
-    def __init__(self, lab: Lab) -> None:
-        self._lab = lab
+    def __init__(self, tree: RunningTree) -> None:
+        self._tree = tree
         self._ids = count(_FIRST_ID)
         self._saved: dict[str, Ref] = {}
 
@@ -65,7 +65,7 @@ class Compiler:
             return [self.template(member) for member in value]
         if not isinstance(value, str):
             return value
-        pieces = _VARIABLE.split(self._lab.settings.expand(value))
+        pieces = _VARIABLE.split(self._tree.variables.expand(value))
         parts = tuple(self._variable(piece) if n % 2 else piece for n, piece in enumerate(pieces) if piece)
         return parts[0] if len(parts) == 1 else Text(parts)
 
@@ -100,39 +100,39 @@ class Compiler:
         )
 
     def _scene(self, name: str, journey: Journey) -> scenes.Scene:
-        payment = scenes.payment_scene(journey, self._lab.provider_with(Payments) or "stripe")
+        payment = scenes.payment_scene(journey, self._tree.provider_with(Payments) or "stripe")
         known = {scene.name: scene for scene in (payment, *scenes.after_payment(payment, recurring=True))}
         if name not in known:
             raise BadInput(cause=f"twinproof.yaml has no story {name!r}.", next_step=f"Use one of: {', '.join(known)}.")
-        hooked = any(hook.provider == payment.provider for hook in self._lab.plan.hooks)
-        known[name].types = self._lab.survey.events(payment.provider) or None if hooked else frozenset()
+        hooked = any(hook.provider == payment.provider for hook in self._tree.plan.hooks)
+        known[name].types = self._tree.survey.events(payment.provider) or None if hooked else frozenset()
         return known[name]
 
     def _variable(self, name: str) -> Any:
         if name in self._saved or name in OWN:
             return self._saved.get(name) or Own(name)
-        if name in self._lab.settings.env:
-            return self._lab.settings.env[name]
+        if name in self._tree.variables.env:
+            return self._tree.variables.env[name]
         raise BadInput(
             cause=f"twinproof.yaml uses ${{{name}}}, which no earlier step saves.",
             next_step=f"Add it to a step's `save`, or use one of: {', '.join(OWN)}.",
         )
 
 
-def declared_journeys(lab: Lab, manifest: Manifest) -> list[Journey]:
-    compiler = Compiler(lab)
+def declared_journeys(tree: RunningTree, manifest: Manifest) -> list[Journey]:
+    compiler = Compiler(tree)
     return [compiler.journey(flow.name, flow.steps, flow.read_backs) for flow in manifest.flows]
 
 
-def declared_probes(manifest: Manifest, lab: Lab) -> Iterator[Probe]:
+def declared_probes(manifest: Manifest, tree: RunningTree) -> Iterator[Probe]:
     for number, check in enumerate(manifest.checks):
-        yield Probe(f"{number}: {check.name}", check.name, partial(_run, lab, check))
+        yield Probe(f"{number}: {check.name}", check.name, partial(_run, tree, check))
 
 
-def _run(lab: Lab, check: DeclaredCheck) -> Outcome:
-    compiler = Compiler(lab)
+def _run(tree: RunningTree, check: DeclaredCheck) -> Outcome:
+    compiler = Compiler(tree)
     journey = compiler.journey(check.name, check.steps, [])
-    trial = Trial(lab, journey).set_up(journey.actions[:-1] if journey.target else None)
+    trial = Walk(tree, journey).set_up(journey.actions[:-1] if journey.target else None)
     if journey.target:
         trial.call(journey.target, injected=True)
     figures, wrong = {}, []
@@ -146,7 +146,7 @@ def _run(lab: Lab, check: DeclaredCheck) -> Outcome:
     return held(trial, "Every expectation was met.", figures)
 
 
-def _readings(trial: Trial, compiler: Compiler, expect: Expectation) -> Iterator[tuple[str, Any, Any]]:
+def _readings(trial: Walk, compiler: Compiler, expect: Expectation) -> Iterator[tuple[str, Any, Any]]:
     """Each figure's name, its value, and the value expected."""
     response, fill = trial.steps[-1].response, trial.performer.fill
     if expect.status is not None:
@@ -163,7 +163,7 @@ def _readings(trial: Trial, compiler: Compiler, expect: Expectation) -> Iterator
         calls = [call for step in trial.steps for call in step.calls if call.changed or call.kind != "write"]
         yield f"calls of {expect.calls}", matching([c.params for c in calls if c.operation == expect.calls]), wanted
     if expect.table:
-        rows = [row for table in trial.lab.app.snapshot().tables if table.name == expect.table for row in table.rows]
+        rows = [row for table in trial.tree.app.snapshot().tables if table.name == expect.table for row in table.rows]
         yield f"rows in {expect.table}", matching(rows), wanted
 
 

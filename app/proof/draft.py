@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import yaml
 
 from app.proof.declared import OWN
-from app.proof.explore.plan import OMIT, Action, Buy, Call, Given, Own, Plan, Ref, Seed, Text, leaves
+from app.proof.plan import OMIT, Action, Buy, Call, Given, Own, Plan, Ref, Seed, Text, leaves
 from app.proof.ports import Stack
 
 _MOST_MISSES = 3

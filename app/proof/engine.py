@@ -7,13 +7,13 @@ from app.proof.baselines import record_baselines
 from app.proof.classes import failure_classes
 from app.proof.controls import Comparison, compare_baselines, routes_kept
 from app.proof.declared import DECLARED
-from app.proof.explore.plan import Plan
-from app.proof.lab import Lab
 from app.proof.manifest import Manifest
 from app.proof.measure import make_plan, on_each, rerun_lucky, run_classes
+from app.proof.plan import Plan
 from app.proof.present import class_result
 from app.proof.report import Control, Report
 from app.proof.results import Measured
+from app.proof.tree import RunningTree
 from app.proof.verdict import Evidence, Question, judge
 
 _DECLARED_TEXT = ("The author's own check", "The expectations that twinproof.yaml declares are met.")
@@ -31,20 +31,20 @@ class Brief:
     every_class: bool = False
 
 
-def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], None]) -> Report:
-    labs = [before, after]
+def prove(before: RunningTree, after: RunningTree, brief: Brief, phase: Callable[[str, str], None]) -> Report:
+    trees = [before, after]
     phase("drive", "Learning how to use the app")
     focus = set(failure_classes()) if brief.question.open_ended else set(brief.question.scores)
-    plan = make_plan(labs, brief.manifest, focus)
+    plan = make_plan(trees, brief.manifest, focus)
     phase(
         "measure", f"Injecting faults into {_count(len(plan.journeys) or len(plan.scenes), 'flow')}, before and after"
     )
-    on_each(labs, lambda lab: None if lab.results else record_baselines(lab))
+    on_each(trees, lambda tree: None if tree.results else record_baselines(tree))
     comparisons: dict[str, Comparison] = {}
     compare_baselines(before, after, comparisons)
 
     def measure(only: set[str] | None) -> tuple[dict[str, Measured], list[Control]]:
-        on_each(labs, lambda lab: run_classes(lab, brief.manifest, focus, only))
+        on_each(trees, lambda tree: run_classes(tree, brief.manifest, focus, only))
         _even_out_races(before, after)
         compare_baselines(before, after, comparisons)
         old, new = before.results, after.results
@@ -59,7 +59,7 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
     if not broken or all(control.intact for control in controls):
         classes, controls = measure(None)
     phase("judge", "Comparing the two trees")
-    evidence = Evidence(classes, controls, list(blind_spots(labs)), obstacle(plan, before))
+    evidence = Evidence(classes, controls, list(blind_spots(trees)), obstacle(plan, before))
     judgement = judge(brief.question, evidence)
     if judgement.pattern in classes:
         classes[judgement.pattern].controls = sorted(controls, key=lambda control: control.intact)
@@ -75,21 +75,21 @@ def prove(before: Lab, after: Lab, brief: Brief, phase: Callable[[str, str], Non
         ],
         controls=sorted(controls, key=lambda control: control.intact),
         findings=list(_findings(classes, judgement.pattern)),
-        not_checked=list(dict.fromkeys(not_checked(labs, classes))),
+        not_checked=list(dict.fromkeys(not_checked(trees, classes))),
     )
 
 
-def examine(lab: Lab, manifest: Manifest, phase: Callable[[str, str], None]) -> dict[str, Measured]:
+def examine(tree: RunningTree, manifest: Manifest, phase: Callable[[str, str], None]) -> dict[str, Measured]:
     """Every class on one tree, with all its forms. The tree stands on both sides of each result. Raises TreeFailed."""
     phase("drive", "Learning how to use the app")
-    plan = make_plan([lab], manifest)
+    plan = make_plan([tree], manifest)
     phase("measure", f"Injecting faults into {_count(len(plan.journeys) or len(plan.scenes), 'flow')}")
-    on_each([lab], lambda lab: None if lab.results else record_baselines(lab))
-    on_each([lab], lambda lab: run_classes(lab, manifest, set(failure_classes())))
-    return {name: Measured(name, probes, probes) for name, probes in lab.results.items()}
+    on_each([tree], lambda tree: None if tree.results else record_baselines(tree))
+    on_each([tree], lambda tree: run_classes(tree, manifest, set(failure_classes())))
+    return {name: Measured(name, probes, probes) for name, probes in tree.results.items()}
 
 
-def _even_out_races(before: Lab, after: Lab) -> None:
+def _even_out_races(before: RunningTree, after: RunningTree) -> None:
     for name, failure_class in failure_classes().items():
         if failure_class.racy and name in after.results:
             caught = {probe.key for probe in after.results[name] if probe.violated}
@@ -122,40 +122,40 @@ def _findings(classes: Mapping[str, Measured], target: str | None) -> Iterator[s
             yield f"{name}: {measured.after[keys[0]].detail}"
 
 
-def blind_spots(labs: Sequence[Lab]) -> Iterator[str]:
-    for lab in labs:
-        yield from sorted(lab.gaps)
-        yield from (f"it tried to reach {address}, which has no twin" for address in sorted(lab.world.unreached))
+def blind_spots(trees: Sequence[RunningTree]) -> Iterator[str]:
+    for tree in trees:
+        yield from sorted(tree.gaps)
+        yield from (f"it tried to reach {address}, which has no twin" for address in sorted(tree.twins.unreached))
 
 
-def obstacle(plan: Plan, lab: Lab) -> str:
-    if not lab.survey.providers:
+def obstacle(plan: Plan, tree: RunningTree) -> str:
+    if not tree.survey.providers:
         return "The app uses no provider that Twinproof has a twin of."
-    if not lab.routes:
+    if not tree.routes:
         return "None of the app's routes could be read."
     if plan.obstacles:
         return "The driver got no further than this: " + "; ".join(
             f"{name} answered {why}" for name, why in list(plan.obstacles.items())[:3]
         )
-    if failure := next((each.sample.failure for each in lab.baselines.values() if each.sample.failure), None):
+    if failure := next((each.sample.failure for each in tree.baselines.values() if each.sample.failure), None):
         return f"A flow that worked once could not be repeated: {failure}"
-    if lab.troubles:
-        return f"The obstacle: {lab.troubles[0]}."
+    if tree.troubles:
+        return f"The obstacle: {tree.troubles[0]}."
     if not plan.hooks:
         return "No route that takes webhooks was found, and no other flow that this applies to."
     return "No flow that this applies to had an effect that could be seen."
 
 
-def not_checked(labs: Sequence[Lab], classes: Mapping[str, Measured]) -> Iterator[str]:
-    plan, last = labs[0].plan, labs[-1]
+def not_checked(trees: Sequence[RunningTree], classes: Mapping[str, Measured]) -> Iterator[str]:
+    plan, last = trees[0].plan, trees[-1]
     yield from (f"{name} could not be driven: {why}" for name, why in plan.obstacles.items())
     yield from plan.notes
-    yield from (caveat for lab in labs for caveat in lab.caveats)
+    yield from (caveat for tree in trees for caveat in tree.caveats)
     yield from last.project.stack.notes
-    yield from (f"Unseen: {spot}." for spot in blind_spots(labs))
-    if hosts := sorted({call.dependency for call in last.world.calls if call.source == "outbound"}):
+    yield from (f"Unseen: {spot}." for spot in blind_spots(trees))
+    if hosts := sorted({call.dependency for call in last.twins.calls if call.source == "outbound"}):
         yield f"Calls to {', '.join(hosts)} were recorded and answered with a plain 200; there is no twin of them."
-    if added := {route.name for route in last.routes} - {route.name for route in labs[0].routes}:
+    if added := {route.name for route in last.routes} - {route.name for route in trees[0].routes}:
         yield f"Routes that the diff adds have no earlier behaviour to compare with: {', '.join(sorted(added))}."
     for measured in classes.values():
         open_questions = [

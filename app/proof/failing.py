@@ -3,9 +3,9 @@
 from app.proof.acts import Act, Staged
 from app.proof.claims import DONE, PAID, SENT, admits_failure, kept_claims
 from app.proof.explore.perform import worked
+from app.proof.explore.walk import Step
 from app.proof.observe.model import Effect, describe, figures, state
 from app.proof.probes import Outcome, suspect, violated
-from app.proof.trial import Step
 from app.proof.twins import Outcall
 
 

@@ -1,9 +1,9 @@
 """Turns measurements into the parts of a report."""
 
 from app.proof import report
+from app.proof.explore.walk import Step
 from app.proof.probes import Outcome
 from app.proof.results import Measured, Outcomes
-from app.proof.trial import Step
 from app.twin.wire import Request, Response
 
 _BODY = 6000

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from app.proof.explore.perform import NotDriven
-from app.proof.lab import Lab
+from app.proof.explore.walk import Step, Walk
 from app.proof.report import Control, State
-from app.proof.trial import Step, Trial
+from app.proof.tree import RunningTree
 from app.twin.stories import StoryError
 
 CUT_SHORT = "cut short"
@@ -50,7 +50,7 @@ class Probe:
 class FailureClass:
     """Each module of `app.proof.classes` holds one as `CLASS`. Its texts are in specs/classes."""
 
-    probes: Callable[[Lab], Iterable[Probe]]
+    probes: Callable[[RunningTree], Iterable[Probe]]
     stage: int = 0
     """Later stages leave more behind: 1 breaks dependencies, 2 moves the clock on, 3 fills the twin."""
     racy: bool = False
@@ -60,27 +60,27 @@ class FailureClass:
     controls: Callable[[Sequence[Probe], Sequence[Probe]], Iterator[Control]] | None = None
 
 
-def held(trial: Trial, detail: str, figures: dict[str, str] | None = None) -> Outcome:
+def held(trial: Walk, detail: str, figures: dict[str, str] | None = None) -> Outcome:
     return Outcome("held", detail, list(trial.steps), figures or {})
 
 
-def violated(trial: Trial, detail: str, figures: dict[str, str] | None = None, at: Step | None = None) -> Outcome:
+def violated(trial: Walk, detail: str, figures: dict[str, str] | None = None, at: Step | None = None) -> Outcome:
     step = at or next((step for step in reversed(trial.steps) if step.injected), None)
     if step:
         step.offending = True
     return Outcome("violated", detail, list(trial.steps), figures or {})
 
 
-def unmeasured(trial: Trial, detail: str) -> Outcome:
+def unmeasured(trial: Walk, detail: str) -> Outcome:
     return Outcome("unmeasured", detail, list(trial.steps))
 
 
-def suspect(trial: Trial, detail: str, figures: dict[str, str] | None = None) -> Outcome:
+def suspect(trial: Walk, detail: str, figures: dict[str, str] | None = None) -> Outcome:
     return Outcome("unmeasured", detail, list(trial.steps), figures or {}, suspect=True)
 
 
-def run_probe(lab: Lab, probe: Probe) -> Outcome | None:
-    mark = len(lab.troubles)
+def run_probe(tree: RunningTree, probe: Probe) -> Outcome | None:
+    mark = len(tree.troubles)
     try:
         outcome = probe.run()
     except (NotDriven, StoryError) as error:
@@ -88,7 +88,7 @@ def run_probe(lab: Lab, probe: Probe) -> Outcome | None:
     if outcome is None:
         return None
     # A violation that ends in a crash is still one. What a twin could not answer proves nothing either way.
-    troubles = [t for t in lab.troubles[mark:] if outcome.state == "held" or t.endswith("not modelled")]
+    troubles = [t for t in tree.troubles[mark:] if outcome.state == "held" or t.endswith("not modelled")]
     if troubles:
         return Outcome("unmeasured", f"This could not be judged, because {troubles[0]}.", outcome.steps)
     return outcome

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from app.proof.explore.plan import Journey
+from app.proof.plan import Journey
 from app.twin.stories import Activity, Event, Identity, Messages, Outcome, Payments, Purchase, StoryError, Subscriptions
 
 if TYPE_CHECKING:
-    from app.proof.lab import Lab
-    from app.proof.trial import Trial
+    from app.proof.explore.walk import Walk
+    from app.proof.tree import RunningTree
 
 _KEYWORD = re.compile(r"""["']([A-Z]{1,8})["']|\b([A-Z]{1,8})\s*:""")
 _NOT_KEYWORDS = {"POST", "GET", "PUT", "PATCH", "DELETE", "UTC", "HELP", "INFO", "STOP", "STOPALL", "END", "QUIT"}
@@ -21,7 +21,7 @@ _OUTCOME_TITLES: dict[Outcome, str] = {
     "failed": "The message fails",
 }
 
-Story = Callable[["Trial"], None]
+Story = Callable[["Walk"], None]
 
 
 @dataclass(eq=False)
@@ -58,15 +58,15 @@ class Scene:
         return self.types is None or event.type in self.types
 
 
-def purchase_of(trial: "Trial") -> Purchase:
+def purchase_of(trial: "Walk") -> Purchase:
     if trial.subject.purchase is None:
         raise StoryError("the app made no purchase at the provider")
     return trial.subject.purchase
 
 
 def payment_scene(journey: Journey, provider: str) -> Scene:
-    def pay(trial: "Trial") -> None:
-        payments = trial.lab.story(provider, Payments)
+    def pay(trial: "Walk") -> None:
+        payments = trial.tree.story(provider, Payments)
         current = payments.purchase(purchase_of(trial).id)
         if current and not current.paid:
             payments.pay(current, trial.subject.person)
@@ -78,17 +78,17 @@ def after_payment(payment: Scene, *, recurring: bool) -> Iterator[Scene]:
     def scene(name: str, title: str, story: Story, *, repeats: bool = False) -> Scene:
         return Scene(payment.journey, payment.provider, name, title, story, payment, repeats)
 
-    def plan(trial: "Trial") -> Subscriptions:
-        return trial.lab.story(payment.provider, Subscriptions)
+    def plan(trial: "Walk") -> Subscriptions:
+        return trial.tree.story(payment.provider, Subscriptions)
 
-    def money(trial: "Trial") -> Payments:
-        return trial.lab.story(payment.provider, Payments)
+    def money(trial: "Walk") -> Payments:
+        return trial.tree.story(payment.provider, Payments)
 
-    def change(trial: "Trial") -> None:
+    def change(trial: "Walk") -> None:
         trial.subject.quantity += 2
         plan(trial).change_quantity(purchase_of(trial), trial.subject.quantity)
 
-    def move(trial: "Trial") -> None:
+    def move(trial: "Walk") -> None:
         """To the other plan, and the next time back."""
         trial.subject.plan_changes += 1
         price = payment.journey.other_price if trial.subject.plan_changes % 2 else purchase_of(trial).price
@@ -105,10 +105,10 @@ def after_payment(payment: Scene, *, recurring: bool) -> Iterator[Scene]:
     yield scene("dispute", "The payment is disputed", lambda t: money(t).dispute(purchase_of(t)))
 
 
-def message_scenes(lab: "Lab", journey: Journey, provider: str, code: str) -> Iterator[Scene]:
+def message_scenes(tree: "RunningTree", journey: Journey, provider: str, code: str) -> Iterator[Scene]:
     def report(outcome: Outcome) -> Story:
-        def story(trial: "Trial") -> None:
-            messages, subject = trial.lab.story(provider, Messages), trial.subject
+        def story(trial: "Walk") -> None:
+            messages, subject = trial.tree.story(provider, Messages), trial.subject
             if subject.message_id is None or messages.recipient(subject.message_id) is None:
                 subject.message_id = messages.send(subject.person)
             messages.report(subject.message_id, outcome)
@@ -116,13 +116,13 @@ def message_scenes(lab: "Lab", journey: Journey, provider: str, code: str) -> It
         return story
 
     def reply(text: str) -> Story:
-        def story(trial: "Trial") -> None:
+        def story(trial: "Walk") -> None:
             trial.new_events(provider)
-            trial.lab.story(provider, Messages).receive(trial.subject.person, text)
+            trial.tree.story(provider, Messages).receive(trial.subject.person, text)
 
         return story
 
-    messages = lab.story(provider, Messages)
+    messages = tree.story(provider, Messages)
     for outcome in messages.outcomes:
         if outcome in _OUTCOME_TITLES and (messages.channel == "email" or re.search(r"(?i)status\b", code)):
             yield Scene(journey, provider, outcome, _OUTCOME_TITLES[outcome], report(outcome))
@@ -136,14 +136,14 @@ def message_scenes(lab: "Lab", journey: Journey, provider: str, code: str) -> It
 
 
 def identity_scenes(journey: Journey, provider: str) -> Iterator[Scene]:
-    def users(trial: "Trial") -> Identity:
-        return trial.lab.story(provider, Identity)
+    def users(trial: "Walk") -> Identity:
+        return trial.tree.story(provider, Identity)
 
-    def sign_up(trial: "Trial") -> None:
+    def sign_up(trial: "Walk") -> None:
         trial.subject.user_id = users(trial).sign_up(trial.subject.person)
         trial.subject.ids.add(trial.subject.user_id)
 
-    def update(trial: "Trial") -> None:
+    def update(trial: "Walk") -> None:
         person, trial.subject.round = trial.subject.person, trial.subject.round + 1
         word = ("Alex", "Sam", "Kim")[trial.subject.round % 3]
         changed = replace(person, name=person.name.replace("Robin", word), email=f"{word.lower()}.{person.email}")
@@ -164,16 +164,16 @@ def identity_scenes(journey: Journey, provider: str) -> Iterator[Scene]:
 
 
 def activity_scenes(journey: Journey, provider: str, kind: str) -> Iterator[Scene]:
-    def activity(trial: "Trial") -> Activity:
-        return trial.lab.story(provider, Activity)
+    def activity(trial: "Walk") -> Activity:
+        return trial.tree.story(provider, Activity)
 
-    def begin(trial: "Trial") -> None:
+    def begin(trial: "Walk") -> None:
         trial.subject.activity_id = activity(trial).begin(trial.subject.person, kind)
 
-    def proceed(trial: "Trial") -> None:
+    def proceed(trial: "Walk") -> None:
         activity(trial).proceed(trial.subject.activity_id or "")
 
-    def end(trial: "Trial") -> None:
+    def end(trial: "Walk") -> None:
         activity(trial).end(trial.subject.activity_id or "")
 
     yield (opening := Scene(journey, provider, "opening", f"The {kind} is opened", begin))

@@ -8,30 +8,30 @@ from typing import Any
 
 from app.proof.baselines import Baseline, Sample, Series, answer, keep
 from app.proof.explore.perform import NotDriven, refusal, worked
-from app.proof.explore.plan import Call, Journey
-from app.proof.lab import Lab
+from app.proof.explore.walk import Step, Walk
+from app.proof.plan import Call, Journey
 from app.proof.probes import Outcome, held, violated
-from app.proof.trial import Step, Trial
+from app.proof.tree import RunningTree
 from app.twin.stories import Forgery, Identity
 
 MOST_ROUTES = 12
 
 
 class Sessions:
-    def __init__(self, lab: Lab, provider: str) -> None:
-        self._lab = lab
-        self._identity = lab.story(provider, Identity)
-        self._trial = Trial(lab, Journey("a signed-in user", tuple(lab.plan.tour)))
+    def __init__(self, tree: RunningTree, provider: str) -> None:
+        self._tree = tree
+        self._identity = tree.story(provider, Identity)
+        self._trial = Walk(tree, Journey("a signed-in user", tuple(tree.plan.tour)))
         self.guarded: list[Call] = []
         self._as_for_anyone: set[str] = set()
         try:
             self._trial.set_up()
         except NotDriven:
-            self._trial = Trial(lab, self._trial.journey).set_up(())
+            self._trial = Walk(tree, self._trial.journey).set_up(())
         self._trial.steps.clear()
-        if untried := [call.name for call in lab.plan.guarded[MOST_ROUTES:]]:
-            lab.caveat(f"What a genuine token gets was not compared for {', '.join(untried)}.")
-        for call in lab.plan.guarded:
+        if untried := [call.name for call in tree.plan.guarded[MOST_ROUTES:]]:
+            tree.caveat(f"What a genuine token gets was not compared for {', '.join(untried)}.")
+        for call in tree.plan.guarded:
             try:
                 anonymous = self._send(call, "", f"{call.name} with no token")
             except NotDriven:
@@ -41,19 +41,19 @@ class Sessions:
                 self._as_for_anyone |= {effect.place for effect in anonymous.effects}
             key, title = f"{call.name}: no token", f"{call.name} refuses a request with no token"
             failure = None if call in self.guarded else f"it answers one with {refusal(anonymous.response)}"
-            lab.baselines[key] = Baseline(title, "", Sample(failure=failure))
-        keep(lab, "", self._genuine)
+            tree.baselines[key] = Baseline(title, "", Sample(failure=failure))
+        keep(tree, "", self._genuine)
 
     def try_token(
         self, what: str, *, forgery: Forgery | None = None, claims: Mapping[str, Any] | None = None, kept_for: float = 0
     ) -> Outcome:
         """With `kept_for`, the token is used at once, and judged that many seconds later."""
-        trial, lab = self._trial, self._lab
+        trial, tree = self._trial, self._tree
         trial.steps = []
-        token = partial(self._identity.token, trial.subject.user_id or "", at=lab.app.now())
+        token = partial(self._identity.token, trial.subject.user_id or "", at=tree.app.now())
         # A genuine token goes first, for apps that remember a session or a key once they have seen it.
-        self._send(self.guarded[0], token(claims=lab.plan.claims), f"{self.guarded[0].name} with a genuine token")
-        bad = token(claims={**lab.plan.claims, **(claims or {})}, forgery=forgery)
+        self._send(self.guarded[0], token(claims=tree.plan.claims), f"{self.guarded[0].name} with a genuine token")
+        bad = token(claims={**tree.plan.claims, **(claims or {})}, forgery=forgery)
         if kept_for:
             for call in self.guarded:
                 self._send(call, bad, f"{call.name} while the token is valid")
@@ -68,17 +68,17 @@ class Sessions:
         return held(trial, f"A token {what} was treated as no token.", totals)
 
     def genuine_claim(self, name: str) -> Any:
-        lab, user = self._lab, self._trial.subject.user_id or ""
-        payload = self._identity.token(user, at=lab.app.now(), claims=lab.plan.claims).split(".")[1]
+        tree, user = self._tree, self._trial.subject.user_id or ""
+        payload = self._identity.token(user, at=tree.app.now(), claims=tree.plan.claims).split(".")[1]
         return json.loads(base64.urlsafe_b64decode(f"{payload}==")).get(name)
 
     def _genuine(self) -> Series:
         series: Series = {}
-        for call in self._lab.plan.guarded[:MOST_ROUTES]:
+        for call in self._tree.plan.guarded[:MOST_ROUTES]:
             key, title = f"{call.name}: genuine token", f"A genuine token opens {call.name}"
-            trial = Trial(self._lab, self._trial.journey)
+            trial = Walk(self._tree, self._trial.journey)
             try:
-                earlier = [action for action in self._lab.plan.tour if action.id < call.id]
+                earlier = [action for action in self._tree.plan.tour if action.id < call.id]
                 step = trial.set_up(earlier).call(call)
                 if not worked(step.response):
                     raise NotDriven(f"{call.name} answered {refusal(step.response)}")
@@ -93,9 +93,9 @@ class Sessions:
         return self._trial.send(title, partial(performer.request, call, token), injected=injected)
 
 
-def sessions(lab: Lab) -> Iterator[Sessions]:
+def sessions(tree: RunningTree) -> Iterator[Sessions]:
     """The one set of guarded routes that both token classes share, if the app has any."""
-    if provider := lab.plan.identity:
-        found = lab.once("sessions", lambda: Sessions(lab, provider))
+    if provider := tree.plan.identity:
+        found = tree.once("sessions", lambda: Sessions(tree, provider))
         if found.guarded:
             yield found

@@ -188,7 +188,7 @@ def test_pins_are_loosened_only_so_often(tmp_path, monkeypatch):
 
 
 def test_an_app_that_keeps_crashing(tree, cache, monkeypatch):
-    lower(monkeypatch, "app.proof.lab.MOST_CRASHES", 1)
+    lower(monkeypatch, "app.proof.tree.MOST_CRASHES", 1)
     with Bench(cache=cache, progress=Progress(), seed=1) as bench:
         (lab,) = bench.boot([bench.read(bench.copy(tree))])
         with pytest.raises(CannotRun, match="exited"):

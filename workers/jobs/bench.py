@@ -14,9 +14,9 @@ from app.errors import TwinproofError
 from app.progress import Progress
 from app.proof.classes import failure_classes
 from app.proof.draft import draft_manifest
-from app.proof.lab import Lab
 from app.proof.manifest import Manifest, read_manifest
 from app.proof.measure import on_each
+from app.proof.tree import RunningTree
 from app.proof.twins import Twins
 from app.proof.variables import AppVariables
 from app.source.survey import Survey
@@ -43,7 +43,7 @@ class Side:
         }
         self.world = Twins()
         self.settings = AppVariables(self.survey, variables, self.stack, self.world, manifest.variables)
-        self.lab: Lab | None = None
+        self.lab: RunningTree | None = None
         self.containers = ExitStack()
         self.progress = Progress()
         self.made_at = time.monotonic()
@@ -63,7 +63,7 @@ class Side:
         if lab is None or not (lab.booted and lab.planned_for and set(failure_classes()) <= set(lab.results)):
             return False
         with suppress(TwinproofError):
-            return lab.app.settle() and not (lab.crashes or lab.gaps or lab.world.unreached)
+            return lab.app.settle() and not (lab.crashes or lab.gaps or lab.twins.unreached)
         return False
 
     def secrets(self) -> frozenset[str]:
@@ -146,7 +146,7 @@ class Bench:
             side.containers.push(self._copies.pop(tree).pop_all())
         return self._adopt(side)
 
-    def boot(self, sides: Sequence[Side]) -> list[Lab]:
+    def boot(self, sides: Sequence[Side]) -> list[RunningTree]:
         """Install and start those that aren't running. Raises TreeFailed."""
         self.phase("install", f"Installing dependencies ({sides[0].stack.package_manager})")
         labs = on_each(sides, lambda side: side.lab or self._prepare(side))
@@ -178,7 +178,7 @@ class Bench:
             side.answer_to(Progress())
             SHELF.put((self._tenant, self._cache, side.sha256), side)
 
-    def _prepare(self, side: Side) -> Lab:
+    def _prepare(self, side: Side) -> RunningTree:
         with self._opening:
             self._progress.check()
             self._busy += 1
@@ -193,7 +193,7 @@ class Bench:
                 hosted=self._hosted,
             )
             project = side.containers.enter_context(preparing)
-            side.lab = Lab(project, side.survey, side.world, side.settings, side.progress, self.seed)
+            side.lab = RunningTree(project, side.survey, side.world, side.settings, side.progress, self.seed)
             return side.lab
         finally:
             with self._opening:

@@ -6,8 +6,8 @@ from pydantic import BaseModel
 
 from app.progress import Progress
 from app.proof.engine import blind_spots, obstacle
-from app.proof.lab import Lab
 from app.proof.measure import TreeFailed, make_plan
+from app.proof.tree import RunningTree
 from workers.jobs.bench import Bench, Side
 
 
@@ -50,7 +50,7 @@ def diagnose(tree: Path, *, cache: Path, progress: Progress) -> tuple[Diagnosis,
         return diagnosis, side.secrets()
 
 
-def _of_a_running_app(side: Side, lab: Lab) -> Diagnosis:
+def _of_a_running_app(side: Side, lab: RunningTree) -> Diagnosis:
     plan = lab.plan
     ready = bool(plan.journeys or plan.effective or plan.guarded)
     missing = [f"{name} could not be driven: {why}" for name, why in plan.obstacles.items()]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from app.proof.lab import Lab
+from app.proof.explore.walk import Step
 from app.proof.probes import Outcome
-from app.proof.trial import Step
+from app.proof.tree import RunningTree
 from app.repair.rules.suspicion import LIKELY, Suspicion
 from workers.jobs.bench import Side
 from workers.runtime.running import STACKS_VARIABLE, App
@@ -56,7 +56,7 @@ def _signs(step: Step) -> Iterator[str]:
         yield "^smtp$" if call.source == "mail" else re.escape(call.request.host + fixed_part)
 
 
-def _entry(lab: Lab, step: Step) -> str:
+def _entry(lab: RunningTree, step: Step) -> str:
     for route in lab.routes:
         shape = re.sub(r"\\\{.*?\\\}", "[^/]+", re.escape(route.path))
         if step.request and route.method == step.request.method and re.fullmatch(shape, step.request.path):

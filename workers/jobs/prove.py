@@ -12,11 +12,11 @@ from app.guide import symptoms
 from app.guide.catalogue import class_texts
 from app.progress import Progress
 from app.proof import engine
-from app.proof.lab import Lab
 from app.proof.manifest import NAMES
 from app.proof.measure import TreeFailed
 from app.proof.ports import CannotRun
 from app.proof.report import Report
+from app.proof.tree import RunningTree
 from app.proof.verdict import Question
 from app.source.files import Source, nouns
 from app.source.patch import apply_diff
@@ -125,7 +125,7 @@ class Prover:
                 report.output[side] = lab.app.output()
         return report
 
-    def _judge(self, before: Lab, after: Lab) -> Report:
+    def _judge(self, before: RunningTree, after: RunningTree) -> Report:
         """When the classes that the text fits don't show, the symptom's other causes are measured in depth."""
         question = self.brief.question
         report = engine.prove(before, after, self.brief, self._bench.phase)

@@ -7,13 +7,13 @@ from functools import partial
 
 from app.proof.baselines import clean, play
 from app.proof.explore.perform import NotDriven
-from app.proof.lab import Lab
+from app.proof.explore.walk import Walk
 from app.proof.observe.end_state import Value, end_state, size_of
 from app.proof.observe.observe import Observation
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.report import Control
 from app.proof.scenes import Scene, purchase_of
-from app.proof.trial import Trial
+from app.proof.tree import RunningTree
 from app.source.files import nouns
 from app.twin.stories import Subscriptions
 
@@ -27,21 +27,21 @@ _SEATS = {"seat", "license", "licence", "quantity", "qty", "member", "slot", "us
 State = dict[str, Value]
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for scene in lab.plan.scenes:
-        if scene.name == "quantity change" and scene.after and (clean(lab, scene.after).effects or scene.heard):
-            purchases = _Purchases(lab, scene, scene.after)
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for scene in tree.plan.scenes:
+        if scene.name == "quantity change" and scene.after and (clean(tree, scene.after).effects or scene.heard):
+            purchases = _Purchases(tree, scene, scene.after)
             name = scene.journey.name
             for quantity in (LAST, MOST):
                 yield Probe(f"{name}: buy {quantity}", f"Buying {quantity}", partial(purchases.plain, quantity), True)
             title = f"The quantity goes {FIRST}, {MOST}, {LAST}"
             yield Probe(f"{name}: changes", title, purchases.changes)
             yield Probe(f"{name}: renewal", f"A subscription for {LAST} renews", purchases.renewal)
-            if lab.thorough and scene.journey.again_from >= 0:
+            if tree.thorough and scene.journey.again_from >= 0:
                 yield Probe(f"{name}: another", _ANOTHER, purchases.another, True)
         if scene.name == "plan change" and scene.after and scene.journey.sells_other_price:
             title = "The plan changes, and changes back"
-            yield Probe(f"{scene.journey.name}: plans", title, _Plans(lab, scene, scene.after).changes, minor=True)
+            yield Probe(f"{scene.journey.name}: plans", title, _Plans(tree, scene, scene.after).changes, minor=True)
 
 
 class _Purchases:
@@ -49,9 +49,9 @@ class _Purchases:
 
     what = "quantity"
 
-    def __init__(self, lab: Lab, change: Scene, payment: Scene) -> None:
-        self._lab, self._change, self._payment = lab, change, payment
-        self._bought: dict[int, tuple[Trial, State]] = {}
+    def __init__(self, tree: RunningTree, change: Scene, payment: Scene) -> None:
+        self._tree, self._change, self._payment = tree, change, payment
+        self._bought: dict[int, tuple[Walk, State]] = {}
         self._direct = payment.journey.has_quantity
 
     def plain(self, quantity: int) -> Outcome | None:
@@ -89,7 +89,7 @@ class _Purchases:
 
     def renewal(self) -> Outcome | None:
         names = [name for name in self._entitlements() if not nouns(name) & _CONSUMED]
-        renewal = next((s for s in self._lab.plan.scenes if s.after is self._payment and s.name == "renewal"), None)
+        renewal = next((s for s in self._tree.plan.scenes if s.after is self._payment and s.name == "renewal"), None)
         if not names or renewal is None or not renewal.heard:
             return None
         trial, mark = self._start(LAST)
@@ -112,7 +112,7 @@ class _Purchases:
         state = _holdings(trial, mark)
         return Outcome("unmeasured", "", trial.steps, {name: _figure(state, name) for name in names})
 
-    def _compare(self, trial: Trial, names: list[str], state: State, quantity: int, when: str) -> Outcome:
+    def _compare(self, trial: Walk, names: list[str], state: State, quantity: int, when: str) -> Outcome:
         expected = self._buy(quantity)[1]
         names = [name for name in names if name in state or not _became_history(name, expected, state)]
         totals = {name: _figure(state, name) for name in names}
@@ -150,13 +150,13 @@ class _Purchases:
         steady = [name for name in names if _value(self._bought[0][1], name) == _value(few, name)]
         return sorted(steady, key=lambda name: not _is_shown(name))
 
-    def _buy(self, quantity: int) -> tuple[Trial, State]:
+    def _buy(self, quantity: int) -> tuple[Walk, State]:
         if quantity not in self._bought:
             trial, mark = self._start(quantity)
             self._bought[quantity] = trial, _holdings(trial, mark)
         return self._bought[quantity]
 
-    def _start(self, quantity: int) -> tuple[Trial, Observation]:
+    def _start(self, quantity: int) -> tuple[Walk, Observation]:
         """Buy the quantity: through the app where it takes one, else by changing it at the provider straight after."""
         if self._direct:
             with suppress(NotDriven):
@@ -166,17 +166,17 @@ class _Purchases:
         self._set(trial, quantity)
         return trial, mark
 
-    def _pay(self, quantity: int) -> tuple[Trial, Observation]:
-        trial = Trial(self._lab, self._payment.journey, quantity=quantity).begin(self._payment)
+    def _pay(self, quantity: int) -> tuple[Walk, Observation]:
+        trial = Walk(self._tree, self._payment.journey, quantity=quantity).begin(self._payment)
         if self._direct and purchase_of(trial).quantity != quantity:
             raise NotDriven("the quantity does not reach the provider")
         mark = trial.mark()
         play(trial, self._payment)
         return trial, mark
 
-    def _set(self, trial: Trial, quantity: int, *, injected: bool = False) -> None:
+    def _set(self, trial: Walk, quantity: int, *, injected: bool = False) -> None:
         provider = self._change.provider
-        subscriptions = self._lab.story(provider, Subscriptions)
+        subscriptions = self._tree.story(provider, Subscriptions)
         for event in trial.happen(self._change, lambda t: subscriptions.change_quantity(purchase_of(t), quantity)):
             trial.deliver(provider, event, f"Deliver {event.type}, quantity {quantity}", injected=injected)
 
@@ -199,14 +199,14 @@ class _Plans(_Purchases):
     def _telling(self, names: list[str], few: State, many: State) -> list[str]:
         return [name for name in names if not nouns(name) & _CONSUMED]
 
-    def _start(self, quantity: int) -> tuple[Trial, Observation]:
+    def _start(self, quantity: int) -> tuple[Walk, Observation]:
         variant = int(quantity == MOST)
-        trial = Trial(self._lab, self._payment.journey, quantity=2 - variant, variant=variant).begin(self._payment)
+        trial = Walk(self._tree, self._payment.journey, quantity=2 - variant, variant=variant).begin(self._payment)
         mark = trial.mark()
         play(trial, self._payment)
         return trial, mark
 
-    def _set(self, trial: Trial, quantity: int, *, injected: bool = False) -> None:
+    def _set(self, trial: Walk, quantity: int, *, injected: bool = False) -> None:
         for event in trial.happen(self._change):
             trial.deliver(self._change.provider, event, f"Deliver {event.type}, {self._name(quantity)}", injected=True)
 
@@ -254,7 +254,7 @@ def _is_shown(name: str) -> bool:
     return name.removeprefix(size_of("")).startswith("GET")
 
 
-def _holdings(trial: Trial, mark: Observation) -> State:
+def _holdings(trial: Walk, mark: Observation) -> State:
     return end_state(trial.since(mark), inner_sizes=True)
 
 

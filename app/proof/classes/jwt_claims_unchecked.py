@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe
 from app.proof.sessions import Sessions, sessions
+from app.proof.tree import RunningTree
 
 _STRANGER = "https://someone-else.example.com"
 _OUTLIVED = "that was used while valid, and expired a minute ago"
@@ -25,23 +25,23 @@ _TIMES = {
 }
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for routes in sessions(lab):
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for routes in sessions(tree):
         for what, (topic, offsets) in _TIMES.items():
             yield Probe(
                 what,
                 f"A token {what}",
-                partial(_at_the_wrong_time, lab, routes, what, offsets),
+                partial(_at_the_wrong_time, tree, routes, what, offsets),
                 topic == "early",
                 topic,
             )
-        if lab.thorough:
-            yield Probe("outlived", f"A token {_OUTLIVED}", partial(_outlived, lab, routes), topic="expiry")
+        if tree.thorough:
+            yield Probe("outlived", f"A token {_OUTLIVED}", partial(_outlived, tree, routes), topic="expiry")
         for claim, (topic, mention) in _PARTIES.items():
-            cared_for = bool(re.search(mention, lab.survey.source.code, re.I))
+            cared_for = bool(re.search(mention, tree.survey.source.code, re.I))
             run = partial(_for_a_stranger, routes, f"for another {topic}", {claim: _STRANGER}, cared_for)
             yield Probe(claim, f"A token for another {topic}", run, True, topic)
-            for form, value in _look_alikes(routes.genuine_claim(claim)).items() if lab.thorough else ():
+            for form, value in _look_alikes(routes.genuine_claim(claim)).items() if tree.thorough else ():
                 what = f"whose {topic} only {form} as the app's own does"
                 run = partial(_for_a_stranger, routes, what, {claim: value}, cared_for)
                 yield Probe(f"{claim}: {form}", f"A token {what}", run, True, topic)
@@ -54,12 +54,12 @@ def _look_alikes(genuine: Any) -> dict[str, str]:
     return {"begins": f"{scheme}{host}.example.net{rest}", "ends": f"{scheme}not{host}{rest}"}
 
 
-def _at_the_wrong_time(lab: Lab, routes: Sessions, what: str, offsets: dict[str, int]) -> Outcome:
-    return routes.try_token(what, claims={claim: int(lab.app.now()) + offset for claim, offset in offsets.items()})
+def _at_the_wrong_time(tree: RunningTree, routes: Sessions, what: str, offsets: dict[str, int]) -> Outcome:
+    return routes.try_token(what, claims={claim: int(tree.app.now()) + offset for claim, offset in offsets.items()})
 
 
-def _outlived(lab: Lab, routes: Sessions) -> Outcome:
-    return routes.try_token(_OUTLIVED, claims={"exp": int(lab.app.now()) + 30}, kept_for=95)
+def _outlived(tree: RunningTree, routes: Sessions) -> Outcome:
+    return routes.try_token(_OUTLIVED, claims={"exp": int(tree.app.now()) + 30}, kept_for=95)
 
 
 def _for_a_stranger(routes: Sessions, what: str, claims: dict[str, Any], cared_for: bool) -> Outcome:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Probe
 from app.proof.sessions import sessions
+from app.proof.tree import RunningTree
 from app.twin.stories import Forgery
 
 _FORGERIES: dict[Forgery, str] = {
@@ -17,8 +17,8 @@ _FORGERIES: dict[Forgery, str] = {
 }
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for routes in sessions(lab):
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for routes in sessions(tree):
         for forgery, what in _FORGERIES.items():
             yield Probe(forgery, f"A token {what}", partial(routes.try_token, what, forgery=forgery))
 

@@ -9,11 +9,11 @@ from functools import partial
 from app.proof.acts import Act, Staged, acts
 from app.proof.baselines import Baseline, Sample
 from app.proof.explore.perform import worked
-from app.proof.lab import Lab
+from app.proof.explore.walk import Step
 from app.proof.observe.changes import Rows
 from app.proof.observe.observe import content
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
-from app.proof.trial import Step
+from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
 from app.twin.stories import Listings
 
@@ -31,21 +31,21 @@ class _Reading:
     figures: dict[str, float]
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for act in acts(lab):
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for act in acts(tree):
         lists = {call.operation: call for call in act.clean.calls if call.source == "provider" and call.kind == "list"}
         for call in lists.values() if not act.is_delivery else ():
             params = call.params if isinstance(call.params, dict) else {}
-            if not _LOOK_UPS & set(params) and _page_size(call) != 1 and lab.has_story(call.dependency, Listings):
+            if not _LOOK_UPS & set(params) and _page_size(call) != 1 and tree.has_story(call.dependency, Listings):
                 title = f"{call.operation} has several pages ({act.name})"
-                yield Probe(f"{act.name}: {call.operation}", title, partial(_many_pages, lab, act, call))
+                yield Probe(f"{act.name}: {call.operation}", title, partial(_many_pages, tree, act, call))
 
 
-def _many_pages(lab: Lab, act: Act, call: Outcall) -> Outcome | None:
-    lab.renew()  # Earlier trials have left more objects at the provider on one tree than on the other.
+def _many_pages(tree: RunningTree, act: Act, call: Outcall) -> Outcome | None:
+    tree.renew()  # Earlier trials have left more objects at the provider on one tree than on the other.
     staged = act.stage()
     trial = staged.trial
-    listings = lab.story(call.dependency, Listings)
+    listings = tree.story(call.dependency, Listings)
     asked = next((c for c in staged.perform(act.name).calls if c.operation == call.operation), None)
     if asked is None:
         return None
@@ -59,7 +59,7 @@ def _many_pages(lab: Lab, act: Act, call: Outcall) -> Outcome | None:
     sample = Sample([first.step], staged.effects(first.step))
     title = f"A list of one page is handled as before ({act.name})"
     again = Sample([second.step], staged.effects(second.step))
-    lab.baselines[f"{act.name}: one page"] = Baseline(
+    tree.baselines[f"{act.name}: one page"] = Baseline(
         title, act.journey.name, sample, lambda: _unblurring(sample, again)
     )
     slopes = [_slopes(*pair) for pair in ((first, second), (second, third))]

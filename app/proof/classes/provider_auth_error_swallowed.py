@@ -5,19 +5,19 @@ from functools import partial
 
 from app.proof.acts import Act, acts
 from app.proof.failing import false_success, tally
-from app.proof.lab import Lab
 from app.proof.probes import FailureClass, Outcome, Probe, held
+from app.proof.tree import RunningTree
 from app.twin.faults import Fault
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for act in acts(lab):
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for act in acts(tree):
         calls = act.writes or [call for call in act.clean.calls if call.source == "provider" and call.kind == "list"]
         for provider in dict.fromkeys(call.dependency for call in calls):
             yield Probe(
                 f"{act.name}: {provider}", f"{provider} refuses the key ({act.name})", partial(_refuse, act, provider)
             )
-            if lab.thorough and not act.journey.shares_state:
+            if tree.thorough and not act.journey.shares_state:
                 title = f"{provider} still refuses the key for the next customer ({act.name})"
                 yield Probe(f"{act.name}: {provider}, again", title, partial(_refuse, act, provider, again=True))
 
@@ -25,7 +25,7 @@ def probes(lab: Lab) -> Iterator[Probe]:
 def _refuse(act: Act, provider: str, *, again: bool = False) -> Outcome | None:
     earlier = act.stage() if again else None
     staged = act.stage()
-    with staged.trial.lab.world.faulty(provider, Fault("auth_failure", times=None)):
+    with staged.trial.tree.twins.faulty(provider, Fault("auth_failure", times=None)):
         if earlier:
             earlier.perform(act.name)
             staged.trial.forget_observation()

@@ -8,13 +8,13 @@ from functools import partial
 from app.proof.acts import Act, Staged, acts, is_weighty
 from app.proof.claims import admits_failure
 from app.proof.explore.perform import refusal, worked
+from app.proof.explore.walk import Step
 from app.proof.failing import false_success, tally
-from app.proof.lab import Lab
 from app.proof.observe.compare import gap
 from app.proof.observe.model import describe, state
 from app.proof.observe.observe import Observation
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
-from app.proof.trial import Step
+from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
 from app.twin.faults import Fault
 
@@ -22,8 +22,8 @@ RETRY_AFTER = 2
 LONG_LIMIT = 20
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for act in acts(lab):
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for act in acts(tree):
         calls = [
             call for call in act.clean.calls if call.source == "provider" and (call.changed or call.kind == "list")
         ]
@@ -31,11 +31,11 @@ def probes(lab: Lab) -> Iterator[Probe]:
             # In a run of like calls, the second is the one that leaves the work half done.
             occurrence = min(2, sum(other.operation == call.operation for other in calls))
             # A provider that doesn't say how long to wait is not held to be slower than a plain back-off.
-            seconds = RETRY_AFTER if lab.world.twin(call.dependency).provider.sends_retry_after else 1
+            seconds = RETRY_AFTER if tree.twins.twin(call.dependency).provider.sends_retry_after else 1
             fault = Fault("rate_limited", call.operation, occurrence, seconds=seconds)
             title = f"{call.operation} is answered 429 for {seconds} s ({act.name})"
             yield Probe(f"{act.name}: {call.operation}", title, partial(_limit, act, call, fault))
-            if lab.thorough and not act.is_delivery:
+            if tree.thorough and not act.is_delivery:
                 title = f"{call.operation} is answered 429 for {LONG_LIMIT} s ({act.name})"
                 run = partial(_long_limit, act, call, replace(fault, seconds=LONG_LIMIT))
                 yield Probe(f"{act.name}: {call.operation}, for long", title, run)
@@ -46,7 +46,7 @@ def _limit(act: Act, call: Outcall, fault: Fault) -> Outcome | None:
     staged = act.stage()
     trial = staged.trial
     mark = trial.mark()
-    with trial.lab.world.faulty(call.dependency, fault):
+    with trial.tree.twins.faulty(call.dependency, fault):
         step = staged.perform(f"{act.name}, while {call.operation} is rate-limited")
     if not any(sent.fault for sent in step.calls):
         return None
@@ -72,7 +72,7 @@ def _long_limit(act: Act, call: Outcall, fault: Fault) -> Outcome | None:
     """An app may give up on a limit this long, and leave part of the work, if it says so."""
     local = [effect for effect in act.steady() if effect.source != "provider"]
     staged = act.stage()
-    with staged.trial.lab.world.faulty(call.dependency, fault):
+    with staged.trial.tree.twins.faulty(call.dependency, fault):
         step = staged.perform(f"{act.name}, while {call.operation} is rate-limited for {LONG_LIMIT} s")
     if not any(sent.fault for sent in step.calls):
         return None

@@ -6,9 +6,9 @@ from functools import partial
 
 from app.proof.acts import Act, acts, is_weighty, outage_key
 from app.proof.explore.perform import refusal, worked
-from app.proof.lab import Lab
+from app.proof.explore.walk import Step
 from app.proof.probes import FailureClass, Outcome, Probe, held, unmeasured, violated
-from app.proof.trial import Step
+from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
 from app.twin.faults import Fault
 
@@ -20,11 +20,11 @@ _LOSSES = {
 }
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for act in acts(lab):
-        for write in (write for write in act.writes if is_weighty(write) or lab.thorough):
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for act in acts(tree):
+        for write in (write for write in act.writes if is_weighty(write) or tree.thorough):
             key, minor = f"{act.name}: {write.operation}", not is_weighty(write)
-            for form, (kind, times) in list(_LOSSES.items())[0 if lab.thorough else 2 :]:
+            for form, (kind, times) in list(_LOSSES.items())[0 if tree.thorough else 2 :]:
                 title = f"{write.operation} succeeds, but {form} ({act.name})"
                 yield Probe(
                     f"{key}: {form}",
@@ -42,7 +42,7 @@ def probes(lab: Lab) -> Iterator[Probe]:
 def _lose(act: Act, write: Outcall, fault: Fault, *, retry: bool = False) -> Outcome:
     staged = act.stage()
     trial = staged.trial
-    with trial.lab.world.faulty(write.dependency, fault):
+    with trial.tree.twins.faulty(write.dependency, fault):
         steps = [staged.perform(f"{act.name}, with the answer to {write.operation} lost")]
     if (retry or act.is_delivery) and not worked(steps[0].response):
         steps.append(staged.perform(f"{act.name} again"))

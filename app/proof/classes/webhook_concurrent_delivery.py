@@ -6,54 +6,54 @@ from functools import partial
 
 from app.proof.acts import steady_effects, up_to
 from app.proof.baselines import clean, effective_scenes
-from app.proof.lab import Lab
+from app.proof.explore.walk import Exchange, Step, Walk
 from app.proof.observe.compare import gap
 from app.proof.observe.model import Effect, describe, figures
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
 from app.proof.scenes import Scene
-from app.proof.trial import Exchange, Step, Trial
+from app.proof.tree import RunningTree
 
 COPIES = 4
 ROUNDS_IN_FOCUS = 4
 _MOST_SCENES = 2
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for scene in effective_scenes(lab)[: None if lab.thorough else _MOST_SCENES]:
-        for step in clean(lab, scene).effective:
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for scene in effective_scenes(tree)[: None if tree.thorough else _MOST_SCENES]:
+        for step in clean(tree, scene).effective:
             kind = step.event.type if step.event else ""
-            run = partial(_rounds, lab, scene, step, kind, ROUNDS_IN_FOCUS if lab.thorough else 1)
+            run = partial(_rounds, tree, scene, step, kind, ROUNDS_IN_FOCUS if tree.thorough else 1)
             yield Probe(f"{scene.key}: {kind}", f"{COPIES} copies of {kind} arrive at once", run)
-            if lab.thorough and not scene.journey.shares_state:
-                both = partial(_two_customers, lab, scene, step, kind)
+            if tree.thorough and not scene.journey.shares_state:
+                both = partial(_two_customers, tree, scene, step, kind)
                 yield Probe(f"{scene.key}: {kind}: two", f"Copies of two customers' {kind} arrive at once", both)
 
 
-def _rounds(lab: Lab, scene: Scene, expected: Step, kind: str, rounds: int) -> Outcome:
+def _rounds(tree: RunningTree, scene: Scene, expected: Step, kind: str, rounds: int) -> Outcome:
     for _ in range(rounds):
-        outcome = _together(lab, scene, expected, kind)
+        outcome = _together(tree, scene, expected, kind)
         if outcome.state != "held":
             break
     return outcome
 
 
-def _together(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome:
-    trial = Trial(lab, scene.journey).begin(scene)
+def _together(tree: RunningTree, scene: Scene, expected: Step, kind: str) -> Outcome:
+    trial = Walk(tree, scene.journey).begin(scene)
     event = up_to(trial, scene, kind)
     mark = trial.mark()
 
     def send_copies() -> Exchange:
         request = trial.signed(scene.provider, event)
-        with lab.world.slow(), ThreadPoolExecutor(COPIES) as pool:
-            responses = list(pool.map(lab.app.send, [request] * COPIES))
-            lab.settle()
+        with tree.twins.slow(), ThreadPoolExecutor(COPIES) as pool:
+            responses = list(pool.map(tree.app.send, [request] * COPIES))
+            tree.settle()
         return request, min(responses, key=lambda response: not response.ok)
 
     step = trial.act(f"Deliver {COPIES} copies of {kind} at once", send_copies, injected=True)
     if not step.response.ok:
         trial.redeliver(scene.provider, event)
     effects = trial.since(mark)
-    difference = gap(expected.effects, effects) and gap(steady_effects(lab, scene, expected), effects)
+    difference = gap(expected.effects, effects) and gap(steady_effects(tree, scene, expected), effects)
     if difference.doubled or difference.missing:
         what = describe(difference.doubled) or f"missing: {describe(difference.missing)}"
         return violated(
@@ -62,13 +62,13 @@ def _together(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome:
     return held(trial, "Copies that arrived together did the work of one.", figures(effects))
 
 
-def _two_customers(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome | None:
+def _two_customers(tree: RunningTree, scene: Scene, expected: Step, kind: str) -> Outcome | None:
     """A lock that all customers share drops one's event, or is taken over by the other's."""
-    if not (owed := _own(steady_effects(lab, scene, expected))):
+    if not (owed := _own(steady_effects(tree, scene, expected))):
         return None
     waiting = []
     for _ in range(2):
-        trial = Trial(lab, scene.journey).begin(scene)
+        trial = Walk(tree, scene.journey).begin(scene)
         waiting.append((trial, up_to(trial, scene, kind)))
     first = waiting[0][0]
     first.forget_observation()
@@ -76,9 +76,9 @@ def _two_customers(lab: Lab, scene: Scene, expected: Step, kind: str) -> Outcome
     requests = [trial.signed(scene.provider, event) for trial, event in waiting]
 
     def send_both() -> Exchange:
-        with lab.world.slow(), ThreadPoolExecutor(COPIES) as pool:
-            responses = list(pool.map(lab.app.send, requests * (COPIES // 2)))
-            lab.settle()
+        with tree.twins.slow(), ThreadPoolExecutor(COPIES) as pool:
+            responses = list(pool.map(tree.app.send, requests * (COPIES // 2)))
+            tree.settle()
         for number, request in enumerate(requests):
             if not all(response.ok for response in responses[number::2]):
                 first.exchange(request)

@@ -7,14 +7,14 @@ from functools import partial
 from app.proof.baselines import clean, keep_rejoining
 from app.proof.claims import FAILED
 from app.proof.explore.perform import NotDriven, worked
-from app.proof.explore.plan import Journey, Own, Ref, leaves, needs
-from app.proof.lab import Lab
+from app.proof.explore.walk import Step, Walk
 from app.proof.observe.compare import common
 from app.proof.observe.model import Effect, describe, figures, state
+from app.proof.plan import Journey, Own, Ref, leaves, needs
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, violated
 from app.proof.report import Control
 from app.proof.scenes import Scene, purchase_of
-from app.proof.trial import Step, Trial
+from app.proof.tree import RunningTree
 from app.source.files import nouns
 from app.twin.stories import Subscriptions
 
@@ -34,36 +34,36 @@ _NEWS = {
 _STOPS_MESSAGES = ("bounced", "complained", "opt-out", "opt-out, as typed")
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for scene in lab.plan.scenes:
-        if scene.name not in _NEWS or (scene.after and scene.after.pays and not clean(lab, scene.after).effects):
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for scene in tree.plan.scenes:
+        if scene.name not in _NEWS or (scene.after and scene.after.pays and not clean(tree, scene.after).effects):
             continue
         if scene.heard or scene.name in ("cancellation", *_STOPS_MESSAGES):
             yield Probe(
                 scene.key + ("" if scene.heard else ", not named"),
                 scene.title,
-                partial(_news, lab, scene),
+                partial(_news, tree, scene),
                 topic=scene.name.partition(",")[0],
                 owed=scene.heard and scene.name == "cancellation",
             )
-            if lab.thorough and scene.heard and scene.name == "cancellation":
-                keep_rejoining(lab, scene)
+            if tree.thorough and scene.heard and scene.name == "cancellation":
+                keep_rejoining(tree, scene)
                 title = "The subscription is cancelled for the end of its period, which comes"
-                yield Probe(f"{scene.key}: with notice", title, partial(_with_notice, lab, scene), topic=scene.name)
-            if lab.thorough and scene.heard and scene.journey.shares_state:
+                yield Probe(f"{scene.key}: with notice", title, partial(_with_notice, tree, scene), topic=scene.name)
+            if tree.thorough and scene.heard and scene.journey.shares_state:
                 title = f"{scene.title}, beside another that goes on"
-                yield Probe(f"{scene.key}: beside another", title, partial(_beside_another, lab, scene))
+                yield Probe(f"{scene.key}: beside another", title, partial(_beside_another, tree, scene))
         else:
             unheard = Outcome("unmeasured", f"The app names none of the events of a {scene.name}.", suspect=True)
             yield Probe(scene.key, scene.title, partial(replace, unheard), topic=scene.name)
 
 
-def _news(lab: Lab, scene: Scene) -> Outcome:
-    benign = next((s for s in lab.plan.scenes if s.journey is scene.journey and s.name == _NEWS[scene.name]), None)
-    usual = lab.baselines[benign.key].steady if benign and benign.key in lab.baselines else []
-    if lab.thorough and not scene.journey.shares_state:
-        Trial(lab, scene.journey).begin(scene)  # Someone whom the news is not about.
-    trial = Trial(lab, scene.journey).begin(scene)
+def _news(tree: RunningTree, scene: Scene) -> Outcome:
+    benign = next((s for s in tree.plan.scenes if s.journey is scene.journey and s.name == _NEWS[scene.name]), None)
+    usual = tree.baselines[benign.key].steady if benign and benign.key in tree.baselines else []
+    if tree.thorough and not scene.journey.shares_state:
+        Walk(tree, scene.journey).begin(scene)  # Someone whom the news is not about.
+    trial = Walk(tree, scene.journey).begin(scene)
     mark = trial.mark()
     events = trial.happen(scene if scene.heard else replace(scene, types=None))
     steps = [trial.deliver(scene.provider, event, injected=True) for event in events]
@@ -76,11 +76,11 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
         for e in effects
         if e not in common(usual, effects) and not (_grows(e) and e.place in growing and _is_plain(e))
     ]
-    shown = _visible(lab, scene, own)
+    shown = _visible(tree, scene, own)
     totals = figures(shown)
     mailing = _still_mailed(trial) if scene.name in _STOPS_MESSAGES else None
-    stops_anyway = mailing is False and benign is not None and benign.heard and _mailed_after(lab, benign) is False
-    if stops_anyway and not any(journey.messenger and _is_a_mailing(journey) for journey in lab.plan.journeys):
+    stops_anyway = mailing is False and benign is not None and benign.heard and _mailed_after(tree, benign) is False
+    if stops_anyway and not any(journey.messenger and _is_a_mailing(journey) for journey in tree.plan.journeys):
         mailing, stops_anyway = None, False  # It is a message that is only ever sent once.
     if mailing is not None:
         totals = {"later messages to them": str(int(mailing))} | totals
@@ -99,12 +99,12 @@ def _news(lab: Lab, scene: Scene) -> Outcome:
     return replace(outcome, excuses=frozenset((scene.journey.name, effect.place) for effect in effects))
 
 
-def _with_notice(lab: Lab, scene: Scene) -> Outcome | None:
+def _with_notice(tree: RunningTree, scene: Scene) -> Outcome | None:
     """It ends as a cancellation without notice does."""
-    if not (ended := _visible(lab, scene, clean(lab, scene).effects)):
+    if not (ended := _visible(tree, scene, clean(tree, scene).effects)):
         return None
-    subscriptions = lab.story(scene.provider, Subscriptions)
-    trial = Trial(lab, scene.journey).begin(scene)
+    subscriptions = tree.story(scene.provider, Subscriptions)
+    trial = Walk(tree, scene.journey).begin(scene)
     mark = trial.mark()
     trial.deliver_all(scene.provider, trial.happen(scene, lambda t: subscriptions.give_notice(purchase_of(t))))
     for event in trial.happen(scene, lambda t: subscriptions.renew(purchase_of(t))):
@@ -115,15 +115,15 @@ def _with_notice(lab: Lab, scene: Scene) -> Outcome | None:
     return violated(trial, f"When the period ended, this did not happen: {describe(ended)}.", figures(effects))
 
 
-def _beside_another(lab: Lab, scene: Scene) -> Outcome | None:
-    Trial(lab, scene.journey).begin(scene)
-    trial = Trial(lab, scene.journey)
+def _beside_another(tree: RunningTree, scene: Scene) -> Outcome | None:
+    Walk(tree, scene.journey).begin(scene)
+    trial = Walk(tree, scene.journey)
     trial.joins = True
     events = trial.begin(scene).happen(scene)
     return _spill(trial, [trial.deliver(scene.provider, event, injected=True) for event in events])
 
 
-def _spill(trial: Trial, steps: list[Step]) -> Outcome | None:
+def _spill(trial: Walk, steps: list[Step]) -> Outcome | None:
     seen = [e for step in steps for e in step.seen if e.business and e.kind in ("changed", "removed")]
     own = {(effect.place, effect.kind) for effect in seen if effect.whose == "mine" and "[*]" in effect.place}
     stored = [effect for effect in seen if effect.source != "read-back"]
@@ -141,9 +141,9 @@ def _is_plain(effect: Effect) -> bool:
     return not nouns(str(list(effect.fields.values()))) & (FAILED | {"bounced", "complained", "canceled", "past"})
 
 
-def _visible(lab: Lab, scene: Scene, effects: list[Effect]) -> list[Effect]:
+def _visible(tree: RunningTree, scene: Scene, effects: list[Effect]) -> list[Effect]:
     """Changes that a page shows, or, where no page shows what was bought, changes to what the app stores."""
-    granted = clean(lab, scene.after).effects if scene.after else []
+    granted = clean(tree, scene.after).effects if scene.after else []
     pages = [effect for effect in effects if effect.source == "read-back"]
     shown_before = {effect.place.partition("[*]")[0] for effect in granted if effect.source == "read-back"}
     if scene.name == "cancellation" and shown_before:
@@ -153,10 +153,10 @@ def _visible(lab: Lab, scene: Scene, effects: list[Effect]) -> list[Effect]:
     return [effect for effect in state(effects) if effect.kind != "added" or not scene.journey.reads]
 
 
-def _still_mailed(trial: Trial) -> bool | None:
+def _still_mailed(trial: Walk) -> bool | None:
     """Whether the app still writes to this subject. None if it has no message that it plainly should hold back."""
     mailings, stopped = [], False
-    for journey in trial.lab.plan.journeys:
+    for journey in trial.tree.plan.journeys:
         if not (journey.target and journey.messenger and (needs(journey.target) or _is_a_mailing(journey))):
             continue
         trial.subject.round += 1
@@ -173,8 +173,8 @@ def _still_mailed(trial: Trial) -> bool | None:
     return any(mailings) if mailings else False if stopped else None
 
 
-def _mailed_after(lab: Lab, scene: Scene) -> bool | None:
-    trial = Trial(lab, scene.journey).begin(scene)
+def _mailed_after(tree: RunningTree, scene: Scene) -> bool | None:
+    trial = Walk(tree, scene.journey).begin(scene)
     trial.pass_through(scene)
     return _still_mailed(trial)
 

@@ -7,12 +7,12 @@ from functools import partial
 from app.proof.acts import outage_key, steady_effects, up_to
 from app.proof.baselines import clean, effective_scenes
 from app.proof.explore.perform import NotDriven
-from app.proof.lab import Lab
+from app.proof.explore.walk import Exchange, Step, Walk
 from app.proof.observe.compare import gap
 from app.proof.observe.model import describe, figures
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
 from app.proof.scenes import Scene
-from app.proof.trial import Exchange, Step, Trial
+from app.proof.tree import RunningTree
 from app.twin.faults import Fault
 
 DATABASE = "the database"
@@ -20,9 +20,9 @@ _MOST_SCENES = 2
 _OWN_RETRIES = (65, 300)
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for scene in effective_scenes(lab)[: None if lab.thorough else _MOST_SCENES]:
-        for step in clean(lab, scene).effective:
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for scene in effective_scenes(tree)[: None if tree.thorough else _MOST_SCENES]:
+        for step in clean(tree, scene).effective:
             dependencies = dict.fromkeys(
                 (call.dependency, call.operation if call.source == "provider" else "*", call.source)
                 for call in step.calls
@@ -32,20 +32,20 @@ def probes(lab: Lab) -> Iterator[Probe]:
             kind = step.event.type if step.event else ""
             for name, operation, source in dependencies:
                 what = name if operation == "*" else f"{name} {operation}"
-                run = partial(_outage, lab, scene, step, kind, name, operation)
+                run = partial(_outage, tree, scene, step, kind, name, operation)
                 # A note to a chat room or an analytics service may be sent on a best-effort basis.
                 minor = source == "outbound" and any(effect.source != "outbound" for effect in step.effects)
                 yield Probe(outage_key(scene, kind, what), f"{kind} arrives while {what} is down", run, minor)
-                if lab.thorough:
+                if tree.thorough:
                     title = f"{kind} and its first retry arrive while {what} is down"
                     yield Probe(f"{outage_key(scene, kind, what)}, twice", title, partial(run, lasting=True), minor)
-                if lab.thorough and source == "provider":
+                if tree.thorough and source == "provider":
                     title = f"{kind} arrives while {what} is answered 429"
                     yield Probe(f"{outage_key(scene, kind, what)}, 429", title, partial(run, limited=True), minor)
 
 
 def _outage(
-    lab: Lab,
+    tree: RunningTree,
     scene: Scene,
     expected: Step,
     kind: str,
@@ -55,17 +55,17 @@ def _outage(
     lasting: bool = False,
     limited: bool = False,
 ) -> Outcome | None:
-    blurred = steady_effects(lab, scene, expected)
-    trial = Trial(lab, scene.journey).begin(scene)
+    blurred = steady_effects(tree, scene, expected)
+    trial = Walk(tree, scene.journey).begin(scene)
     event = up_to(trial, scene, kind)
     mark = trial.mark()
 
     def during_outage() -> Exchange:
         outage: AbstractContextManager[None]
         if limited:
-            outage = lab.world.faulty(dependency, Fault("rate_limited", operation, times=None))
+            outage = tree.twins.faulty(dependency, Fault("rate_limited", operation, times=None))
         else:
-            outage = _failing_writes(lab) if dependency == DATABASE else lab.world.outage(dependency, operation)
+            outage = _failing_writes(tree) if dependency == DATABASE else tree.twins.outage(dependency, operation)
         with outage:
             return trial.exchange(trial.signed(scene.provider, event))
 
@@ -95,13 +95,13 @@ def _outage(
 
 
 @contextmanager
-def _failing_writes(lab: Lab) -> Iterator[None]:
-    if not lab.app.fail_writes(True):
+def _failing_writes(tree: RunningTree) -> Iterator[None]:
+    if not tree.app.fail_writes(True):
         raise NotDriven("the app's database can't be made to fail")
     try:
         yield
     finally:
-        lab.app.fail_writes(False)
+        tree.app.fail_writes(False)
 
 
 CLASS = FailureClass(probes, stage=1)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from app.proof.baselines import clean, keep_rejoining
-from app.proof.lab import Lab
+from app.proof.explore.walk import Walk
 from app.proof.observe.end_state import Value, end_state, size_of
 from app.proof.probes import FailureClass, Outcome, Probe, held, violated
 from app.proof.scenes import Scene, purchase_of
-from app.proof.trial import Trial
+from app.proof.tree import RunningTree
 from app.twin.stories import Subscriptions
 
 # Scenes that happen to one object in turn. The last one's events overtake those of the one before.
@@ -33,40 +33,40 @@ _HISTORIES = (
 _MOST_HISTORIES = 2
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    for journey in dict.fromkeys(scene.journey for scene in lab.plan.scenes):
-        heard = {scene.name: scene for scene in lab.plan.scenes if scene.journey is journey and scene.heard}
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    for journey in dict.fromkeys(scene.journey for scene in tree.plan.scenes):
+        heard = {scene.name: scene for scene in tree.plan.scenes if scene.journey is journey and scene.heard}
         if failed := heard.get("failed renewal"):
             heard["recovery"] = replace(failed, name="recovery", story=partial(_recover, failed.provider))
-        if lab.thorough and "cancellation" in heard:
-            keep_rejoining(lab, heard["cancellation"])
+        if tree.thorough and "cancellation" in heard:
+            keep_rejoining(tree, heard["cancellation"])
         histories = [names for names in _HISTORIES if set(names) <= set(heard)]
-        for names in histories[: None if lab.thorough else _MOST_HISTORIES]:
+        for names in histories[: None if tree.thorough else _MOST_HISTORIES]:
             scenes = [heard[name] for name in names]
-            if clean(lab, scenes[-1]).effects or clean(lab, scenes[0]).effects:
+            if clean(tree, scenes[-1]).effects or clean(tree, scenes[0]).effects:
                 title = f"The events of {' and then '.join(names)} arrive in reverse"
-                probe = Probe(f"{journey.name}: {', '.join(names)}", title, partial(_swapped, lab, scenes))
+                probe = Probe(f"{journey.name}: {', '.join(names)}", title, partial(_swapped, tree, scenes))
                 # With no record yet, a cancellation that comes first is a harder case than a stale update.
                 probe.minor = names[0] == "payment"
                 yield probe
-                if probe.violated and not lab.thorough:
+                if probe.violated and not tree.thorough:
                     return
 
 
-def _recover(provider: str, trial: Trial) -> None:
-    trial.lab.story(provider, Subscriptions).recover(purchase_of(trial))
+def _recover(provider: str, trial: Walk) -> None:
+    trial.tree.story(provider, Subscriptions).recover(purchase_of(trial))
 
 
-def _swapped(lab: Lab, scenes: Sequence[Scene]) -> Outcome | None:
-    in_order = _run(lab, scenes, reverse=False)
+def _swapped(tree: RunningTree, scenes: Sequence[Scene]) -> Outcome | None:
+    in_order = _run(tree, scenes, reverse=False)
     if in_order is None:
         return None
-    swapped = _run(lab, scenes, reverse=True)
+    swapped = _run(tree, scenes, reverse=True)
     if swapped is None:
         return None
     (_, expected), (trial, actual) = in_order, swapped
     wrong = _differences(expected, actual)
-    if wrong and (again := _run(lab, scenes, reverse=False)):
+    if wrong and (again := _run(tree, scenes, reverse=False)):
         wrong = [name for name in wrong if name not in _differences(expected, again[1])]
     totals = {name: actual[name].text if name in actual else expected[name].was for name in {**expected, **actual}}
     if not wrong:
@@ -75,9 +75,9 @@ def _swapped(lab: Lab, scenes: Sequence[Scene]) -> Outcome | None:
     return violated(trial, f"{wrong[0]} ended as {totals[wrong[0]]}; in the right order it is {right}.", totals)
 
 
-def _run(lab: Lab, scenes: Sequence[Scene], *, reverse: bool) -> tuple[Trial, dict[str, Value]] | None:
+def _run(tree: RunningTree, scenes: Sequence[Scene], *, reverse: bool) -> tuple[Walk, dict[str, Value]] | None:
     first = scenes[0]
-    trial = Trial(lab, first.journey).begin(first)
+    trial = Walk(tree, first.journey).begin(first)
     mark = trial.mark()
     batches = [trial.happen(scene) for scene in scenes]
     events = [event for batch in batches for event in batch]

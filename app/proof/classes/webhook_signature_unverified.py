@@ -5,57 +5,57 @@ from dataclasses import replace
 from functools import partial
 
 from app.proof.baselines import clean, effective_scenes
-from app.proof.lab import Lab
+from app.proof.explore.walk import Step, Walk
 from app.proof.observe.compare import common
 from app.proof.observe.model import Effect, describe, figures
 from app.proof.probes import FailureClass, Outcome, Probe, held, suspect, unmeasured, violated
 from app.proof.report import Control
 from app.proof.scenes import Scene
-from app.proof.trial import Step, Trial
+from app.proof.tree import RunningTree
 from app.twin.stories import Event, Webhooks
 from app.twin.wire import Request
 
 STALE_SECONDS = 2 * 86400
 _STALE = "signed two days ago"
-Forge = Callable[[Trial, str, Event], Request]
+Forge = Callable[[Walk, str, Event], Request]
 
 
-def _unsigned(trial: Trial, provider: str, event: Event) -> Request:
-    request, names = trial.signed(provider, event), trial.lab.story(provider, Webhooks).signature_headers
+def _unsigned(trial: Walk, provider: str, event: Event) -> Request:
+    request, names = trial.signed(provider, event), trial.tree.story(provider, Webhooks).signature_headers
     return replace(request, headers={name: value for name, value in request.headers.items() if name not in names})
 
 
-def _blank(trial: Trial, provider: str, event: Event) -> Request:
-    request, names = trial.signed(provider, event), trial.lab.story(provider, Webhooks).signature_headers
+def _blank(trial: Walk, provider: str, event: Event) -> Request:
+    request, names = trial.signed(provider, event), trial.tree.story(provider, Webhooks).signature_headers
     return replace(request, headers=request.headers | {name: "" for name in names if name in request.headers})
 
 
-def wrong_key(trial: Trial, provider: str, event: Event) -> Request:
-    return trial.signed(provider, event, secrets=[trial.lab.story(provider, Webhooks).other_secret()])
+def wrong_key(trial: Walk, provider: str, event: Event) -> Request:
+    return trial.signed(provider, event, secrets=[trial.tree.story(provider, Webhooks).other_secret()])
 
 
-def _two_wrong_keys(trial: Trial, provider: str, event: Event) -> Request:
-    return trial.signed(provider, event, secrets=[trial.lab.story(provider, Webhooks).other_secret()] * 2)
+def _two_wrong_keys(trial: Walk, provider: str, event: Event) -> Request:
+    return trial.signed(provider, event, secrets=[trial.tree.story(provider, Webhooks).other_secret()] * 2)
 
 
-def _tampered(trial: Trial, provider: str, event: Event) -> Request:
+def _tampered(trial: Walk, provider: str, event: Event) -> Request:
     """The headers of a genuine delivery, on another body."""
     other = event.payload | {"Note": "original"} if isinstance(event.payload, dict) else []
     return replace(trial.signed(provider, replace(event, payload=other)), body=trial.signed(provider, event).body)
 
 
-def _bare(trial: Trial, provider: str, event: Event) -> Request:
+def _bare(trial: Walk, provider: str, event: Event) -> Request:
     request = trial.signed(provider, event)
     return replace(request, headers={name: value for name, value in request.headers.items() if name == "content-type"})
 
 
-def _malformed(forge: Forge, trial: Trial, provider: str, event: Event) -> Request:
+def _malformed(forge: Forge, trial: Walk, provider: str, event: Event) -> Request:
     """A verifier fails on this in another way than on a wrong signature."""
-    request, names = forge(trial, provider, event), trial.lab.story(provider, Webhooks).signature_headers
+    request, names = forge(trial, provider, event), trial.tree.story(provider, Webhooks).signature_headers
     return replace(request, headers=request.headers | dict.fromkeys(names, "x"))
 
 
-def _stale(trial: Trial, provider: str, event: Event) -> Request:
+def _stale(trial: Walk, provider: str, event: Event) -> Request:
     return trial.signed(provider, event, age=STALE_SECONDS)
 
 
@@ -74,31 +74,31 @@ _IN_DEPTH: dict[str, Forge] = {
 }
 
 
-def probes(lab: Lab) -> Iterator[Probe]:
-    scenes = effective_scenes(lab)
+def probes(tree: RunningTree) -> Iterator[Probe]:
+    scenes = effective_scenes(tree)
     for scene in scenes:
-        signs_time = lab.story(scene.provider, Webhooks).signs_time
+        signs_time = tree.story(scene.provider, Webhooks).signs_time
         forms = [form for form, forge in _FORGERIES.items() if forge is not _stale or signs_time]
-        if not lab.thorough and scene.after:
+        if not tree.thorough and scene.after:
             del forms[2:]
-        if lab.thorough:
+        if tree.thorough:
             forms += _IN_DEPTH
-        attempts = _Attempts(lab, scene, forms)
+        attempts = _Attempts(tree, scene, forms)
         for form in forms:
             yield Probe(f"{scene.key}: {form}", f"{scene.title}, says an event {form}", partial(attempts.outcome, form))
-    for provider in dict.fromkeys(hook.provider for hook in lab.plan.hooks):
-        first = next((s for s in lab.plan.scenes if s.provider == provider and s.heard), None)
+    for provider in dict.fromkeys(hook.provider for hook in tree.plan.hooks):
+        first = next((s for s in tree.plan.scenes if s.provider == provider and s.heard), None)
         if first:
             yield Probe(
-                f"{first.key}: refused", "A true event, signed with the wrong key", partial(_refusal, lab, first), True
+                f"{first.key}: refused", "A true event, signed with the wrong key", partial(_refusal, tree, first), True
             )
 
 
 class _Attempts:
     """One subject is sent each forgery in turn, until one gets through, and then the genuine event."""
 
-    def __init__(self, lab: Lab, scene: Scene, forms: list[str]) -> None:
-        self._lab, self._scene, self._forms = lab, scene, forms
+    def __init__(self, tree: RunningTree, scene: Scene, forms: list[str]) -> None:
+        self._tree, self._scene, self._forms = tree, scene, forms
         self._outcomes: dict[str, Outcome] | None = None
 
     def outcome(self, form: str) -> Outcome | None:
@@ -108,9 +108,9 @@ class _Attempts:
 
     def _run(self) -> dict[str, Outcome]:
         scene = self._scene
-        genuine = clean(self._lab, scene).effects
-        trial = Trial(self._lab, scene.journey).begin(scene)
-        acted_on = {step.event.type for step in clean(self._lab, scene).effective if step.event}
+        genuine = clean(self._tree, scene).effects
+        trial = Walk(self._tree, scene.journey).begin(scene)
+        acted_on = {step.event.type for step in clean(self._tree, scene).effective if step.event}
         set_up, events = list(trial.steps), [event for event in trial.pretend(scene) if event.type in acted_on]
         outcomes: dict[str, Outcome] = {}
         for form in self._forms:
@@ -132,7 +132,7 @@ class _Attempts:
         return outcomes
 
 
-def _forged(trial: Trial, provider: str, event: Event, form: str) -> Step:
+def _forged(trial: Walk, provider: str, event: Event, form: str) -> Step:
     forge = (_FORGERIES | _IN_DEPTH)[form]
     return trial.send(f"Forge {event.type}, {form}", partial(forge, trial, provider, event), event, True)
 
@@ -147,16 +147,16 @@ def _like(genuine: list[Effect], effects: list[Effect]) -> list[Effect]:
     return [effect for effect in effects if effect.place in places and not may_be_an_alert(effect)]
 
 
-def _refusal(lab: Lab, scene: Scene) -> Outcome | None:
+def _refusal(tree: RunningTree, scene: Scene) -> Outcome | None:
     """An app that asks the provider before it acts is safe from events that never happened. This sees past that."""
-    trial = Trial(lab, scene.journey).begin(scene)
+    trial = Walk(tree, scene.journey).begin(scene)
     steps = [_forged(trial, scene.provider, event, "signed with the wrong key") for event in trial.happen(scene)]
     if not steps:
         return None
     totals = {"answer": str(steps[-1].response.status)}
-    if done := [effect for step in steps for effect in _like(clean(lab, scene).effects, step.effects)]:
+    if done := [effect for step in steps for effect in _like(clean(tree, scene).effects, step.effects)]:
         return suspect(trial, f"An event signed with the wrong key was acted on: {describe(done)}.", totals)
-    if all(400 <= step.response.status < 500 for step in steps) or clean(lab, scene).effects:
+    if all(400 <= step.response.status < 500 for step in steps) or clean(tree, scene).effects:
         return held(trial, "An event signed with the wrong key did nothing.", totals)
     return None
 

@@ -11,14 +11,14 @@ from app.proof.explore.credentials import guards
 from app.proof.explore.facts import Fact
 from app.proof.explore.guess import Guesser
 from app.proof.explore.perform import NotDriven, refusal, worked
-from app.proof.explore.plan import Action, Call, Journey, Ref, Seed, leaves
 from app.proof.explore.search import Attempt, Search
 from app.proof.explore.seeding import seeds_for
-from app.proof.lab import Lab
+from app.proof.explore.walk import Walk
 from app.proof.observe.observe import content
+from app.proof.plan import Action, Call, Journey, Ref, Seed, leaves
 from app.proof.ports import Route
 from app.proof.subject import Subject
-from app.proof.trial import Trial
+from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
 from app.source.files import nouns
 from app.twin.stories import Identity, Payments
@@ -47,37 +47,37 @@ class Found:
 
 
 class Explorer:
-    def __init__(self, lab: Lab) -> None:
-        self.lab = lab
+    def __init__(self, tree: RunningTree) -> None:
+        self.tree = tree
         self.actions: dict[int, Action] = {}
         self.ids = count(1)
-        self._sells = lab.provider_with(Payments) is not None
-        self.given: list[Fact] = facts.given(lab.app.snapshot())
-        hooks = {part for hook in lab.plan.hooks for part in (hook.source, hook.path)}
-        usable = [r for r in lab.routes if not hooks & {lab.code_of(r), r.path} or r.method != "POST"]
+        self._sells = tree.provider_with(Payments) is not None
+        self.given: list[Fact] = facts.given(tree.app.snapshot())
+        hooks = {part for hook in tree.plan.hooks for part in (hook.source, hook.path)}
+        usable = [r for r in tree.routes if not hooks & {tree.code_of(r), r.path} or r.method != "POST"]
         self.routes = sorted((r for r in usable if not vocabulary.is_never(r.purpose)), key=self._priority)
         if len(self.routes) > MOST_ROUTES:
-            lab.plan.notes.append(f"Only {MOST_ROUTES} of the app's {len(self.routes)} routes were tried.")
+            tree.plan.notes.append(f"Only {MOST_ROUTES} of the app's {len(self.routes)} routes were tried.")
             del self.routes[MOST_ROUTES:]
 
     def explore(self) -> list[Found]:
-        trial = Trial(self.lab, Journey("exploration", ()))
-        trial.sign_up()
-        self._choose_claims(trial)
-        self._read_catalogue(trial)
+        walk = Walk(self.tree, Journey("exploration", ()))
+        walk.sign_up()
+        self._choose_claims(walk)
+        self._read_catalogue(walk)
         waiting = [route for route in self.routes if route.method not in ("GET", "DELETE") and not self.is_late(route)]
-        found = list(self._drive(trial, waiting))
+        found = list(self._drive(walk, waiting))
         if any(self._calls_out(route) for route in waiting) or not found:
-            found += self.seed(trial, found)
-            found += self._drive(trial, waiting)
+            found += self.seed(walk, found)
+            found += self._drive(walk, waiting)
         pages = [route for route in self.routes if route.method == "GET" and not self.is_late(route)]
-        read = list(self._drive(trial, pages, rounds=1))
-        if self.lab.plan.identity:
+        read = list(self._drive(walk, pages, rounds=1))
+        if self.tree.plan.identity:
             calls = [each.action for each in (*read, *found) if isinstance(each.action, Call)]
-            self.lab.plan.guarded = [call for call in calls if self._is_guarded(trial, call)]
+            self.tree.plan.guarded = [call for call in calls if self._is_guarded(walk, call)]
         if not self._sells:
             # With no payment to wait for, a cancellation only has to come last.
-            read += self._drive(trial, [r for r in self.routes if r.method != "GET" and self.is_late(r)], rounds=1)
+            read += self._drive(walk, [r for r in self.routes if r.method != "GET" and self.is_late(r)], rounds=1)
         return found + [page for page in read if page.reaches_provider]
 
     def is_late(self, route: Route) -> bool:
@@ -86,58 +86,58 @@ class Explorer:
         late = vocabulary.UNDOING | (vocabulary.RETURNING if self._sells else frozenset())
         return bool(last & late) and not last & {"email", "code", "otp", "phone"}
 
-    def _is_guarded(self, trial: Trial, call: Call) -> bool:
-        response = self.lab.send(trial.performer.request(call, token=""))
-        self.lab.settle()
+    def _is_guarded(self, walk: Walk, call: Call) -> bool:
+        response = self.tree.send(walk.performer.request(call, token=""))
+        self.tree.settle()
         return not worked(response) and response.status not in (404, 409, 422)
 
-    def seed(self, trial: Trial, found: list[Found]) -> list[Found]:
+    def seed(self, walk: Walk, found: list[Found]) -> list[Found]:
         """Put a row of the subject's in each table of customers or orders that no route has filled."""
-        filled = {ref.path[1] for ref in trial.subject.known if ref.path[0] == "row"}
+        filled = {ref.path[1] for ref in walk.subject.known if ref.path[0] == "row"}
         filled |= {earlier.action.table for earlier in found if isinstance(earlier.action, Seed)}
         seeded = []
-        for seed in seeds_for(self, trial, skip=filled):
+        for seed in seeds_for(self, walk, skip=filled):
             try:
-                trial.performer.seed(seed)
+                walk.performer.seed(seed)
             except NotDriven as error:
-                self.lab.plan.obstacles[seed.name] = str(error)
+                self.tree.plan.obstacles[seed.name] = str(error)
             else:
                 self.actions[seed.id] = seed
                 seeded.append(Found(seed, [], None))
         return seeded
 
-    def guesser(self, trial: Trial, code: str) -> Guesser:
+    def guesser(self, walk: Walk, code: str) -> Guesser:
         def is_replayed(fact: Fact) -> bool:
             """What a page showed is not known to the next subject, unless their journey opens that page."""
             action = self.actions[fact.template.action] if isinstance(fact.template, Ref) else None
-            return not (isinstance(action, Call) and action.route.method == "GET") or action in trial.journey.actions
+            return not (isinstance(action, Call) and action.route.method == "GET") or action in walk.journey.actions
 
-        known = [*filter(is_replayed, facts.learned(trial.subject, self.actions)), *self.given]
-        return Guesser(known, code, self.lab.settings.prices, signed_in=trial.subject.user_id is not None)
+        known = [*filter(is_replayed, facts.learned(walk.subject, self.actions)), *self.given]
+        return Guesser(known, code, self.tree.variables.prices, signed_in=walk.subject.user_id is not None)
 
-    def attempt(self, trial: Trial, route: Route) -> tuple[Attempt, Found]:
-        lab, code = self.lab, self.lab.code_of(route)
-        guesser = self.guesser(trial, code)
-        guarded_by = partial(guards, lab.survey.source.code, lab.settings.env, guesser)
-        search = Search(next(self.ids), route, code, guesser, trial.performer, guarded_by)
-        mark, purchase = len(lab.world.calls), trial.subject.purchase
+    def attempt(self, walk: Walk, route: Route) -> tuple[Attempt, Found]:
+        tree, code = self.tree, self.tree.code_of(route)
+        guesser = self.guesser(walk, code)
+        guarded_by = partial(guards, tree.survey.source.code, tree.variables.env, guesser)
+        search = Search(next(self.ids), route, code, guesser, walk.performer, guarded_by)
+        mark, purchase = len(tree.twins.calls), walk.subject.purchase
         reading = route.method == "GET"
-        patient = not reading and route.name not in lab.plan.obstacles
+        patient = not reading and route.name not in tree.plan.obstacles
         attempt = search.run(_ATTEMPTS if patient else _FEW_ATTEMPTS, rows=not reading)
         self.actions[attempt.call.id] = attempt.call
-        trial.forget_observation()
-        bought = trial.subject.purchase is not None and (not purchase or purchase.id != trial.subject.purchase.id)
-        calls = lab.world.calls[mark:]
-        return attempt, Found(attempt.call, calls, content(attempt.response), bought, are_about(trial.subject, calls))
+        walk.forget_observation()
+        bought = walk.subject.purchase is not None and (not purchase or purchase.id != walk.subject.purchase.id)
+        calls = tree.twins.calls[mark:]
+        return attempt, Found(attempt.call, calls, content(attempt.response), bought, are_about(walk.subject, calls))
 
-    def _drive(self, trial: Trial, waiting: list[Route], rounds: int = 3) -> Iterator[Found]:
+    def _drive(self, walk: Walk, waiting: list[Route], rounds: int = 3) -> Iterator[Found]:
         """Removes from `waiting` what works. A route is tried again once others have made what it may need."""
-        plan = self.lab.plan
+        plan = self.tree.plan
         tried_with: dict[int, int] = {}
         successes = 0
         for round_number in range(rounds):
             for route in [route for route in waiting if tried_with.get(id(route)) != successes]:
-                attempt, found = self.attempt(trial, route)
+                attempt, found = self.attempt(walk, route)
                 tried_with[id(route)] = successes
                 name = attempt.call.name
                 if lacking := next((call for call in found.calls if not call.modelled), None):
@@ -159,7 +159,7 @@ class Explorer:
                 successes += 1
                 yield found
 
-    def _read_catalogue(self, trial: Trial) -> None:
+    def _read_catalogue(self, walk: Walk) -> None:
         for route in self.routes:
             if (
                 route.method == "GET"
@@ -167,37 +167,37 @@ class Explorer:
                 and not self.is_late(route)
                 and not self._calls_out(route)
             ):
-                response = self.lab.send(trial.performer.visit(route.path))
+                response = self.tree.send(walk.performer.visit(route.path))
                 if response.ok and "json" in response.headers.get("content-type", ""):
                     self.given += facts.listed(route.path, content(response))
 
-    def _choose_claims(self, trial: Trial) -> None:
+    def _choose_claims(self, walk: Walk) -> None:
         """Find the audience or authorised party that the app wants in a genuine token."""
-        lab = self.lab
-        if not (lab.plan.identity and lab.world.twin(lab.plan.identity).story(Identity)):
+        tree = self.tree
+        if not (tree.plan.identity and tree.twins.twin(tree.plan.identity).story(Identity)):
             return
         pages = [route.path for route in self.routes if route.method == "GET" and "{" not in route.path][:8]
-        texts = [*lab.settings.env.values(), *lab.survey.source.literals]
-        origins = [lab.app.origin, *(text for text in texts if re.fullmatch(r"https?://[\w.:-]+", text))][:5]
-        audiences = re.findall(r"""(?i)aud(?:ience)?\w*["']?\s*[:=,]\s*["']([^"']+)""", lab.survey.source.code)
+        texts = [*tree.variables.env.values(), *tree.survey.source.literals]
+        origins = [tree.app.origin, *(text for text in texts if re.fullmatch(r"https?://[\w.:-]+", text))][:5]
+        audiences = re.findall(r"""(?i)aud(?:ience)?\w*["']?\s*[:=,]\s*["']([^"']+)""", tree.survey.source.code)
         variants: list[dict[str, object]] = [{"azp": origin} for origin in origins]
         variants += [{"azp": None}, *({"aud": audience, "azp": None} for audience in audiences[:2])]
 
         def accepted(claims: dict[str, object]) -> int:
-            lab.plan.claims = claims
-            return sum(lab.send(trial.performer.visit(path)).status not in (401, 403) for path in pages)
+            tree.plan.claims = claims
+            return sum(tree.send(walk.performer.visit(path)).status not in (401, 403) for path in pages)
 
-        lab.plan.claims = variants[0] if accepted(variants[0]) == len(pages) else max(variants, key=accepted)
+        tree.plan.claims = variants[0] if accepted(variants[0]) == len(pages) else max(variants, key=accepted)
 
     def _calls_out(self, route: Route) -> bool:
-        code = self.lab.code_of(route)
+        code = self.tree.code_of(route)
         return bool(_CALLS_OUT.search(code)) and any(
-            name in code.lower() for name in (*self.lab.survey.providers, "smtp")
+            name in code.lower() for name in (*self.tree.survey.providers, "smtp")
         )
 
     def _sends(self, route: Route) -> bool:
         """Whether it may work through a list that another route has yet to fill."""
-        return bool(re.search(r"\bfor\b|\.(map|forEach)\(", self.lab.code_of(route))) and "{" not in route.path
+        return bool(re.search(r"\bfor\b|\.(map|forEach)\(", self.tree.code_of(route))) and "{" not in route.path
 
     def _priority(self, route: Route) -> tuple[int, int, int]:
         rank = 0 if vocabulary.is_sign_up(route.purpose) else 2 if vocabulary.is_sign_in(route.purpose) else 3

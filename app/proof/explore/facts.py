@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from app.proof.explore import vocabulary
-from app.proof.explore.plan import Action, Call, Given, Ref, Seed
+from app.proof.plan import Action, Call, Given, Ref, Seed
 from app.proof.ports import Snapshot
 from app.proof.subject import Subject
 from app.source.files import nouns

@@ -6,14 +6,14 @@ from typing import Any
 
 from app.proof.explore import vocabulary
 from app.proof.explore.facts import IDENTIFIERS, Fact
-from app.proof.explore.plan import OMIT, Given, Own, Ref
+from app.proof.plan import OMIT, Given, Own, Ref
 from app.proof.variables import OPERATOR_SECRET
 from app.source.files import literals, nouns, singular, words
 from app.source.inputs import element_fields
 
 _MOST = 12
 _SLUG = re.compile(r"[A-Za-z][\w-]{1,39}")
-_SKIPPED = {"coupon", "promo", "promotion", "discount", "referral", "referrer", "trial", "cursor", "offset", "page"}
+_SKIPPED = {"coupon", "promo", "promotion", "discount", "referral", "referrer", "walk", "cursor", "offset", "page"}
 _SKIPPED |= {"honeypot", "limit", "sort", "before", "after", "voucher", "invite", "invitation"}
 _KEY_HOLDERS = {"api", "admin", "staff", "access", "internal", "auth", "service", "cron"}
 _TELLING = vocabulary.QUANTITIES | {"email", "phone", "method", "amount"}

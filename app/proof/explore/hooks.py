@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from app import providers
 from app.proof.explore import vocabulary
-from app.proof.explore.plan import Hook
+from app.proof.plan import Hook
 from app.proof.ports import Route
 from app.proof.variables import OPERATOR_SECRET
 from app.source.files import nouns
@@ -13,20 +13,20 @@ from app.source.integration import events_named
 from app.twin.stories import Event, Webhooks
 
 if TYPE_CHECKING:
-    from app.proof.lab import Lab
+    from app.proof.tree import RunningTree
 
 _VERIFIER = re.compile(r"construct_?[eE]vent|unmarshal|verify_?[wW]ebhook|RequestValidator|validate(Express)?Request")
 _READS_A_TYPE = re.compile(r"""(?i)event|\bevt\b|(?<![-\w])type\b(?!\s*:\s*["'])""")
 _FORM_FIELDS = re.compile(r"\b(MessageSid|SmsSid|MessageStatus|AccountSid)\b|[\"'.](From|Body)\b")
 
 
-def find_hooks(lab: "Lab") -> list[Hook]:
-    senders = [name for name in lab.survey.providers if lab.world.twin(name).story(Webhooks)]
+def find_hooks(tree: "RunningTree") -> list[Hook]:
+    senders = [name for name in tree.survey.providers if tree.twins.twin(name).story(Webhooks)]
     hooks = []
-    for route in lab.routes:
+    for route in tree.routes:
         if route.method != "POST":
             continue
-        code = lab.code_of(route)
+        code = tree.code_of(route)
         scores = {name: _score(route, code, name) for name in senders}
         if not scores or max(scores.values()) < 3:
             continue

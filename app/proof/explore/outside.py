@@ -7,9 +7,9 @@ from typing import Any, Literal
 from app.proof.explore import facts
 from app.proof.explore.explore import Explorer
 from app.proof.explore.perform import NotDriven
-from app.proof.explore.plan import Buy, Call, Given, Journey, Own, Ref, Seed, needs
 from app.proof.explore.vocabulary import ORDERS
-from app.proof.trial import Trial
+from app.proof.explore.walk import Walk
+from app.proof.plan import Buy, Call, Given, Journey, Own, Ref, Seed, needs
 from app.source.files import nouns
 from app.source.inputs import metadata_keys
 from app.twin.stories import StoryError
@@ -20,12 +20,12 @@ Choices = dict[tuple[str, ...], list[Any]]
 
 def outside_purchases(
     explorer: Explorer, provider: str, set_up: list[Call | Seed], named: Mapping[str, frozenset[str]]
-) -> Iterator[Trial]:
+) -> Iterator[Walk]:
     """Trials that have started a purchase, one for each guess at how the app ties it to a customer."""
-    lab = explorer.lab
-    code = "\n".join(hook.source for hook in lab.plan.hooks if hook.provider == provider)
+    tree = explorer.tree
+    code = "\n".join(hook.source for hook in tree.plan.hooks if hook.provider == provider)
     try:
-        choices = _choices(explorer, Trial(lab, Journey("a customer", tuple(set_up))).set_up(), code)
+        choices = _choices(explorer, Walk(tree, Journey("a customer", tuple(set_up))).set_up(), code)
     except NotDriven:
         return
     kinds = _kinds(named.get(provider, frozenset()), code)
@@ -36,25 +36,25 @@ def outside_purchases(
             buy = Buy(next(explorer.ids), provider, kind, _templates(picks))
             orders = [n for n, action in enumerate(set_up) if action.id in needs(buy) and _is_order(action)]
             journey = Journey(buy.name, (*set_up, buy), seller=provider, again_from=min(orders, default=len(set_up)))
-            lab.plan.row_readers |= needs(buy)
+            tree.plan.row_readers |= needs(buy)
             try:
-                yield Trial(lab, journey).set_up()
+                yield Walk(tree, journey).set_up()
             except (NotDriven, StoryError):
                 continue
 
 
-def _choices(explorer: Explorer, trial: Trial, code: str) -> Choices:
-    whole = explorer.lab.survey.source.code
-    guesser = explorer.guesser(trial, code)
+def _choices(explorer: Explorer, walk: Walk, code: str) -> Choices:
+    whole = explorer.tree.survey.source.code
+    guesser = explorer.guesser(walk, code)
     keys = metadata_keys(code) or metadata_keys(whole)
     choices: Choices = {("metadata", key): guesser.options(key, {}, optional=False) for key in keys}
     if re.search(r"client_?[rR]eference", code):
         owners = [m for noun in ("order", "user", "account", "customer", "team") for m in guesser.matches(f"{noun} id")]
         choices["reference",] = [*owners[:3], *guesser.options("id", {}, optional=False)]
-    known = facts.learned(trial.subject, explorer.actions) + explorer.given
+    known = facts.learned(walk.subject, explorer.actions) + explorer.given
     customers: list[Ref | Given | Own] = [f.template for f in known if str(f.value).startswith(("cus_", "ctm_"))]
     choices["customer",] = [*customers[:2], Own("customer")]
-    if prices := explorer.lab.settings.prices:
+    if prices := explorer.tree.variables.prices:
         choices["price",] = [Given(price, prices[(n + 1) % len(prices)]) for n, price in enumerate(prices[:3])]
     return choices
 

@@ -12,7 +12,7 @@ import orjson
 
 from app.proof.explore import vocabulary
 from app.proof.explore.forms import Form
-from app.proof.explore.plan import OMIT, Buy, Call, Given, Own, Ref, Seed, Text
+from app.proof.plan import OMIT, Buy, Call, Given, Own, Ref, Seed, Text
 from app.proof.subject import Subject
 from app.proof.twins import Outcall, decoded
 from app.proof.variables import OPERATOR_SECRET
@@ -21,14 +21,14 @@ from app.twin.stories import Catalogue, Identity, Messages, Order, Payments, Sto
 from app.twin.wire import Request, Response
 
 if TYPE_CHECKING:
-    from app.proof.lab import Lab
+    from app.proof.tree import RunningTree
 
 _CSRF = "0123456789abcdefghijklmnopqrstuv"
 _BOUNDARY = "twinproof-boundary"
 
 
 class NotDriven(Exception):
-    """An action that a trial depends on did not work."""
+    """An action that a walk depends on did not work."""
 
 
 def worked(response: Response, call: Call | None = None) -> bool:
@@ -50,8 +50,8 @@ def refusal(response: Response) -> str:
 
 
 class Performer:
-    def __init__(self, lab: "Lab", subject: Subject) -> None:
-        self._lab = lab
+    def __init__(self, tree: "RunningTree", subject: Subject) -> None:
+        self._tree = tree
         self.subject = subject
         self.left_a_mark = False
         """The last call reached the outside world, or added a row."""
@@ -70,42 +70,42 @@ class Performer:
             if call.hidden_fields:
                 headers |= {name: value for name, value in self.session(token).items() if name != "authorization"}
             headers["content-type"], body = _encode(fields | {**call.route.fixed_fields} | self.fill(call.body), call)
-        return Request(call.route.method, path, urlencode(self.fill(call.query)), headers, body, self._lab.app.origin)
+        return Request(call.route.method, path, urlencode(self.fill(call.query)), headers, body, self._tree.app.origin)
 
     def session(self, token: str | None = None) -> dict[str, str]:
         """The headers of the subject's browser. `token` stands in for their session token; empty is none."""
-        lab, subject = self._lab, self.subject
+        tree, subject = self._tree, self.subject
         cookies = {"csrftoken": _CSRF} | subject.cookies
         bearer = subject.bearer
-        if lab.plan.identity and subject.user_id:
-            identity = lab.story(lab.plan.identity, Identity)
+        if tree.plan.identity and subject.user_id:
+            identity = tree.story(tree.plan.identity, Identity)
             if token is None:
                 token = self._genuine_token(identity, subject.user_id)
             bearer = token
             cookies |= {identity.cookie: identity.cookie_value(token)} if identity.cookie and token else {}
-        headers = {"accept": "application/json, */*", "origin": lab.app.origin, "x-csrftoken": cookies["csrftoken"]}
+        headers = {"accept": "application/json, */*", "origin": tree.app.origin, "x-csrftoken": cookies["csrftoken"]}
         headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
         return headers | ({"authorization": f"Bearer {bearer}"} if bearer else {})
 
     def call(self, call: Call, request: Request | None = None, *, rows: bool = False) -> Response:
         """Send a call, and remember what came of it."""
-        lab = self._lab
-        rows = rows or call.id in lab.plan.row_readers
-        before = lab.app.snapshot() if rows else None
-        mark = len(lab.world.calls)
-        response = lab.send(request or self.request(call))
+        tree = self._tree
+        rows = rows or call.id in tree.plan.row_readers
+        before = tree.app.snapshot() if rows else None
+        mark = len(tree.twins.calls)
+        response = tree.send(request or self.request(call))
         self.keep_cookies(response)
-        if call.route.method != "GET" or len(lab.world.calls) > mark:
-            lab.settle()
+        if call.route.method != "GET" or len(tree.twins.calls) > mark:
+            tree.settle()
         if worked(response, call):
             self._remember(call.id, _answered(response))
             self._keep_token(call, response)
-        self._note_objects(call.id, lab.world.calls[mark:])
-        self.left_a_mark = len(lab.world.calls) > mark
-        self.met_a_gap |= any(not sent.modelled for sent in lab.world.calls[mark:])
+        self._note_objects(call.id, tree.twins.calls[mark:])
+        self.left_a_mark = len(tree.twins.calls) > mark
+        self.met_a_gap |= any(not sent.modelled for sent in tree.twins.calls[mark:])
         if before is not None and worked(response, call):
             had = {table.name: table.rows for table in before.tables}
-            for table in lab.app.snapshot().tables:
+            for table in tree.app.snapshot().tables:
                 if len(table.rows) > len(had.get(table.name, ())):
                     self.left_a_mark = True
                     row = next(row for row in reversed(table.rows) if row not in had.get(table.name, ()))
@@ -114,11 +114,11 @@ class Performer:
 
     def visit(self, url: str) -> Request:
         parts = urlsplit(url)
-        return Request("GET", parts.path or "/", parts.query, self.session(), base_url=self._lab.app.origin)
+        return Request("GET", parts.path or "/", parts.query, self.session(), base_url=self._tree.app.origin)
 
     def seed(self, seed: Seed) -> None:
-        table = next((table for table in self._lab.app.snapshot().tables if table.name == seed.table), None)
-        stored = self._lab.app.insert(table, self.fill(seed.templates)) if table else "the table is gone"
+        table = next((table for table in self._tree.app.snapshot().tables if table.name == seed.table), None)
+        stored = self._tree.app.insert(table, self.fill(seed.templates)) if table else "the table is gone"
         if isinstance(stored, str):
             raise NotDriven(f"a row could not be put in {seed.table}: {stored}")
         self._remember(seed.id, ((("body", name), value) for name, value in stored.items()))
@@ -134,9 +134,9 @@ class Performer:
             price=values.get("price"),
             quantity=self.fill(Own("quantity")),
             amount=self.fill(Own("amount")),
-            announce="price.created" in self._lab.survey.events(buy.provider),
+            announce="price.created" in self._tree.survey.events(buy.provider),
         )
-        subject.purchase = self._lab.story(buy.provider, Payments).start(order)
+        subject.purchase = self._tree.story(buy.provider, Payments).start(order)
         subject.ids.add(subject.purchase.id)
 
     def fill(self, template: Any) -> Any:
@@ -167,14 +167,14 @@ class Performer:
 
     def _genuine_token(self, identity: Identity, user_id: str) -> str:
         try:
-            return identity.token(user_id, at=self._lab.app.now(), claims=self._lab.plan.claims)
+            return identity.token(user_id, at=self._tree.app.now(), claims=self._tree.plan.claims)
         except StoryError:
             return ""  # The user has been deleted.
 
     def _own(self, what: str) -> Any:
-        subject, lab = self.subject, self._lab
+        subject, tree = self.subject, self._tree
         # Each subject books a slot of their own, so that none finds it taken.
-        day = datetime.fromtimestamp(lab.app.now(), UTC).replace(hour=10, minute=0, second=0, microsecond=0)
+        day = datetime.fromtimestamp(tree.app.now(), UTC).replace(hour=10, minute=0, second=0, microsecond=0)
         day += timedelta(days=7 + 3 * subject.number + 400 * subject.round + 2 * what.startswith("later"))
         plain = {
             "email": subject.person.email,
@@ -190,7 +190,7 @@ class Performer:
             "part": 300 + 100 * subject.variant,
             "number": 100000 + 10 * subject.number + subject.round,
             "uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{subject.tag}{subject.round}")),
-            "url": f"{lab.app.origin}/",
+            "url": f"{tree.app.origin}/",
             "user": subject.user_id,
             "date": day.date().isoformat(),
             "time": day.isoformat().replace("+00:00", "Z"),
@@ -198,20 +198,20 @@ class Performer:
         if what.removeprefix("later ") in plain:
             return plain[what.removeprefix("later ")]
         if what == "nonce":
-            return str(uuid.UUID(int=lab.rng.getrandbits(128), version=4))
-        seller = lab.provider_with(Payments)
+            return str(uuid.UUID(int=tree.rng.getrandbits(128), version=4))
+        seller = tree.provider_with(Payments)
         if seller is None or (what == "purchase" and subject.purchase is None):
             raise NotDriven(f"there is no {what} to send")
         if what == "customer":
             return f"ctm_{subject.tag:0>26}" if seller == "paddle" else f"cus_{subject.tag}0000"
         if what == "price":
-            return lab.price(lab.story(seller, Catalogue))
+            return tree.price(tree.story(seller, Catalogue))
         if subject.purchase and what == "purchase":
             return subject.purchase.id
-        return lab.story(seller, Payments).payment_method(token=what == "card token")
+        return tree.story(seller, Payments).payment_method(token=what == "card token")
 
     def _hidden_fields(self, path: str) -> dict[str, str]:
-        page = self._lab.send(self.visit(path))
+        page = self._tree.send(self.visit(path))
         self.keep_cookies(page)
         return Form(page).hidden
 
@@ -236,7 +236,7 @@ class Performer:
         for call in calls:
             if call.source != "provider" or call.kind != "write" or not call.object_ids:
                 continue
-            made, twin = call.object_ids[0], self._lab.world.twin(call.dependency)
+            made, twin = call.object_ids[0], self._tree.twins.twin(call.dependency)
             self._remember(action, iter([(("provider", call.operation.rpartition(".")[0], "id"), made)]))
             payments, messages = twin.story(Payments), twin.story(Messages)
             if payments and (purchase := payments.purchase(made)):

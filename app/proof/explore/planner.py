@@ -11,11 +11,11 @@ from app.proof.explore import vocabulary
 from app.proof.explore.explore import Explorer, Found, are_about
 from app.proof.explore.outside import outside_purchases
 from app.proof.explore.perform import NotDriven
-from app.proof.explore.plan import Action, Call, Journey, Own, Plan, Play, Ref, Seed, leaves, needs
-from app.proof.lab import Lab
+from app.proof.explore.walk import Walk
+from app.proof.plan import Action, Call, Journey, Own, Plan, Play, Ref, Seed, leaves, needs
 from app.proof.ports import Route
 from app.proof.scenes import Scene
-from app.proof.trial import Trial
+from app.proof.tree import RunningTree
 from app.source.files import nouns
 from app.twin.stories import Activity, Identity, Messages, Payments, StoryError
 
@@ -25,14 +25,14 @@ MOST_OUTSIDE_TRIES = 24
 
 
 class Planner:
-    def __init__(self, lab: Lab, named: dict[str, frozenset[str]]) -> None:
+    def __init__(self, tree: RunningTree, named: dict[str, frozenset[str]]) -> None:
         """`named` holds, by provider, the event types that either tree names."""
-        self._lab, self._named = lab, named
-        self._plan = lab.plan
-        self._plan.identity = lab.provider_with(Identity) or (
-            "supabase" if lab.project.stack.runtime == "deno" else None
+        self._tree, self._named = tree, named
+        self._plan = tree.plan
+        self._plan.identity = tree.provider_with(Identity) or (
+            "supabase" if tree.project.stack.runtime == "deno" else None
         )
-        self.explorer = Explorer(lab)
+        self.explorer = Explorer(tree)
         self._found: list[Found] = []
         self._refusing: set[str] = set()
         """Providers whose every event, about the app's own purchase too, was turned away."""
@@ -72,7 +72,7 @@ class Planner:
             return None
         longer = Journey(way.name, (*earlier, earlier[-1], last), again_from=min(way.again_from, len(earlier) - 1))
         with suppress(NotDriven):
-            if len(Trial(self._lab, longer).set_up().steps[-1].calls) > len(target.calls):
+            if len(Walk(self._tree, longer).set_up().steps[-1].calls) > len(target.calls):
                 return longer
         return None
 
@@ -92,13 +92,13 @@ class Planner:
 
     def _adopt(self, journey: Journey, expected: Found | None = None, *, personal: bool = False) -> bool:
         """With `personal`, its calls must be about its own subject: a batch job may find earlier ones."""
-        trial = Trial(self._lab, journey)
+        walk = Walk(self._tree, journey)
         try:
-            trial.set_up()
+            walk.set_up()
         except NotDriven as error:
             self._plan.obstacles[journey.name] = str(error)
             return False
-        subject, calls = trial.subject, trial.steps[-1].calls if trial.steps else []
+        subject, calls = walk.subject, walk.steps[-1].calls if walk.steps else []
         if expected and (not calls or (personal and not are_about(subject, calls))):
             return False
         self._plan.obstacles.pop(journey.name, None)
@@ -109,63 +109,63 @@ class Planner:
             if subject.message_id in call.object_ids:
                 journey.messenger = call.dependency
         if journey.target is None and subject.purchase:
-            journey.seller = self._lab.provider_with(Payments)
-        self._add_reads(trial)
+            journey.seller = self._tree.provider_with(Payments)
+        self._add_reads(walk)
         if journey.seller:
-            self._add_payment(trial, journey.seller)
+            self._add_payment(walk, journey.seller)
         return True
 
-    def _add_payment(self, trial: Trial, provider: str, *, only_if_effective: bool = False) -> bool:
-        journey, lab = trial.journey, self._lab
+    def _add_payment(self, walk: Walk, provider: str, *, only_if_effective: bool = False) -> bool:
+        journey, tree = walk.journey, self._tree
         payment = scenes.payment_scene(journey, provider)
         try:
-            effective = self._try_scene(trial, payment)
+            effective = self._try_scene(walk, payment)
         except (StoryError, NotDriven) as error:
             self._plan.obstacles[payment.key] = str(error)
             return False
-        recurring = scenes.purchase_of(trial).recurring
+        recurring = scenes.purchase_of(walk).recurring
         if recurring and (effective or not only_if_effective):
-            self._find_another_plan(trial)
+            self._find_another_plan(walk)
         later = [
-            s for s in scenes.after_payment(payment, recurring=recurring) if self._rehearse(trial, s, payment.types)
+            s for s in scenes.after_payment(payment, recurring=recurring) if self._rehearse(walk, s, payment.types)
         ]
         if only_if_effective and not effective and not any(self._has_effect(s) for s in later if s.heard):
             return False
-        url = lab.story(provider, Payments).return_url(scenes.purchase_of(trial))
-        journey.follows_return_url = bool(url) and any(_serves(route, trial, url or "") for route in lab.routes)
-        self._add_reads(trial)
+        url = tree.story(provider, Payments).return_url(scenes.purchase_of(walk))
+        journey.follows_return_url = bool(url) and any(_serves(route, walk, url or "") for route in tree.routes)
+        self._add_reads(walk)
         self._plan.scenes += [payment, *later]
-        self._add_late_routes(trial, payment)
+        self._add_late_routes(walk, payment)
         return True
 
-    def _find_another_plan(self, trial: Trial) -> None:
-        journey, own = trial.journey, scenes.purchase_of(trial).price
-        others = [price for price in self._lab.settings.prices if price != own]
-        if not others or own not in self._lab.settings.prices:
+    def _find_another_plan(self, walk: Walk) -> None:
+        journey, own = walk.journey, scenes.purchase_of(walk).price
+        others = [price for price in self._tree.variables.prices if price != own]
+        if not others or own not in self._tree.variables.prices:
             return
         journey.other_price = others[0]
         with suppress(NotDriven, StoryError):
-            bought = scenes.purchase_of(Trial(self._lab, journey, variant=1).set_up())
+            bought = scenes.purchase_of(Walk(self._tree, journey, variant=1).set_up())
             if bought.recurring and bought.price in others:
                 journey.other_price, journey.sells_other_price = bought.price, True
-        trial.new_events(journey.seller or "", skip=True)
+        walk.new_events(journey.seller or "", skip=True)
 
-    def _try_scene(self, trial: Trial, scene: Scene) -> bool:
+    def _try_scene(self, walk: Walk, scene: Scene) -> bool:
         """Play a scene, and settle which of its events the app is subscribed to."""
-        events = trial.happen(scene)
+        events = walk.happen(scene)
         scene.emits = frozenset(event.type for event in events)
         if not any(hook.provider == scene.provider for hook in self._plan.hooks):
             scene.types = frozenset()
             return False
         named = self._named.get(scene.provider, frozenset())
-        steps = trial.deliver_all(scene.provider, [event for event in events if event.type in named])
+        steps = walk.deliver_all(scene.provider, [event for event in events if event.type in named])
         scene.types = named or None
         if not any(step.effects for step in steps):
-            steps = trial.deliver_all(scene.provider, [event for event in events if event.type not in named])
+            steps = walk.deliver_all(scene.provider, [event for event in events if event.type not in named])
             heard = {step.event.type for step in steps if step.event and step.effects}
             scene.types = named | heard if named and not heard else self._with_siblings(scene, heard) | named or None
         self._plan.effective |= any(step.effects for step in steps)
-        answers = {step.response.status for step in trial.steps if step.event}
+        answers = {step.response.status for step in walk.steps if step.event}
         if answers and answers <= {400, 401, 403} and scene.journey.target:
             self._refusing.add(scene.provider)
         return any(step.effects for step in steps)
@@ -173,12 +173,12 @@ class Planner:
     def _with_siblings(self, scene: Scene, heard: set[str]) -> frozenset[str]:
         """An app that acts on a type it doesn't name is taken to hear that object's other events too."""
         families = tuple(f"{kind.rpartition('.')[0]}." for kind in heard if "." in kind)
-        every = self._lab.world.twin(scene.provider).provider.fingerprint.event_types
+        every = self._tree.twins.twin(scene.provider).provider.fingerprint.event_types
         return frozenset(heard) | {kind for kind in every if kind.startswith(families)}
 
-    def _rehearse(self, trial: Trial, scene: Scene, types: frozenset[str] | None) -> bool:
+    def _rehearse(self, walk: Walk, scene: Scene, types: frozenset[str] | None) -> bool:
         try:
-            scene.emits = frozenset(event.type for event in trial.pretend(scene))
+            scene.emits = frozenset(event.type for event in walk.pretend(scene))
         except StoryError:
             return False
         scene.types = types
@@ -186,23 +186,23 @@ class Planner:
 
     def _has_effect(self, scene: Scene) -> bool:
         with suppress(NotDriven, StoryError):
-            trial = Trial(self._lab, scene.journey).begin(scene)
+            walk = Walk(self._tree, scene.journey).begin(scene)
             self._plan.effective |= (
-                found := any(s.effects for s in trial.deliver_all(scene.provider, trial.happen(scene)))
+                found := any(s.effects for s in walk.deliver_all(scene.provider, walk.happen(scene)))
             )
             return found
         return False
 
-    def _add_reads(self, trial: Trial) -> None:
-        journey = trial.journey
+    def _add_reads(self, walk: Walk) -> None:
+        journey = walk.journey
         known = {call.name for call in journey.reads}
         routes = [r for r in self.explorer.routes if r.method == "GET" and r.name not in known]
         for route in sorted(routes, key=lambda route: "{" not in route.path):
             if len(journey.reads) >= MOST_READ_BACKS or route.path in self._acting or self.explorer.is_late(route):
                 continue
-            if (journey.target and journey.target.route is route) or self._fulfils_on_sight(trial, route):
+            if (journey.target and journey.target.route is route) or self._fulfils_on_sight(walk, route):
                 continue
-            attempt, found = self.explorer.attempt(trial, route)
+            attempt, found = self.explorer.attempt(walk, route)
             values = list(leaves([attempt.call.path, attempt.call.query]))
             personal = any(isinstance(v, Ref) or v in (Own("email"), Own("purchase"), Own("user")) for v in values)
             if any(call.source != "database" and "jwks" not in call.operation.lower() for call in found.calls):
@@ -210,34 +210,34 @@ class Planner:
             elif (attempt.worked and _may_change(route)) or (personal and attempt.response.status in (402, 403)):
                 self._note_row_readers(attempt.call)
                 journey.reads.append(attempt.call)
-        trial.forget_observation()
+        walk.forget_observation()
 
-    def _fulfils_on_sight(self, trial: Trial, route: Route) -> bool:
+    def _fulfils_on_sight(self, walk: Walk, route: Route) -> bool:
         """Whether it is the return URL and changes something, so that reading it would spoil what is observed."""
 
-        def return_url(of: Trial) -> str | None:
+        def return_url(of: Walk) -> str | None:
             seller, purchase = of.journey.seller, of.subject.purchase
-            return self._lab.story(seller, Payments).return_url(purchase) if seller and purchase else None
+            return self._tree.story(seller, Payments).return_url(purchase) if seller and purchase else None
 
-        if not _serves(route, trial, return_url(trial) or "/no return URL"):
+        if not _serves(route, walk, return_url(walk) or "/no return URL"):
             return False
         with suppress(NotDriven):
-            other = Trial(self._lab, replace(trial.journey, reads=[])).set_up()
+            other = Walk(self._tree, replace(walk.journey, reads=[])).set_up()
             visit = other.send("Return", lambda: other.performer.visit(return_url(other) or "/"))
             if any(effect.delta != 1 or effect.whose == "mine" for effect in visit.effects):
                 self._acting.add(route.path)
-            trial.new_events(trial.journey.seller or "", skip=True)
+            walk.new_events(walk.journey.seller or "", skip=True)
         return route.path in self._acting
 
-    def _add_late_routes(self, trial: Trial, payment: Scene) -> None:
+    def _add_late_routes(self, walk: Walk, payment: Scene) -> None:
         """Routes that work once the purchase is paid: confirming it, refunding it, cancelling it."""
-        journey, purchase = trial.journey, scenes.purchase_of(trial)
+        journey, purchase = walk.journey, scenes.purchase_of(walk)
         stuck = [r for r in self.explorer.routes if self.explorer.is_late(r) or r.name in self._plan.obstacles]
         stuck += [r for r in self.explorer.routes if r.path in self._acting and r.method == "GET"]
         for route in sorted(stuck, key=lambda route: bool(nouns(route.purpose) & vocabulary.UNDOING)):
             if any(known.name == route.name for known in self._plan.journeys):
                 continue
-            attempt, found = self.explorer.attempt(trial, route)
+            attempt, found = self.explorer.attempt(walk, route)
             if not attempt.worked:
                 continue
             self._plan.obstacles.pop(attempt.call.name, None)
@@ -260,15 +260,15 @@ class Planner:
 
     def _cover(self, provider: str) -> None:
         """Scenes for a provider whose webhooks the app takes, starting outside the app where it has no route."""
-        twin, plan = self._lab.world.twin(provider), self._plan
+        twin, plan = self._tree.twins.twin(provider), self._plan
         if twin.story(Payments) and not self._pays_off(provider) and provider not in self._refusing:
             tries = islice(
                 outside_purchases(self.explorer, provider, self._subject_actions(), self._named), MOST_OUTSIDE_TRIES
             )
-            for trial in tries:
-                self._note_row_readers(trial.journey.actions[-1])
-                if self._add_payment(trial, provider, only_if_effective=True):
-                    plan.journeys.append(trial.journey)
+            for walk in tries:
+                self._note_row_readers(walk.journey.actions[-1])
+                if self._add_payment(walk, provider, only_if_effective=True):
+                    plan.journeys.append(walk.journey)
                     break
         others: list[Scene] = []
         if twin.story(Messages):
@@ -277,7 +277,7 @@ class Planner:
                 self._subject_actions()
             )
             code = "\n".join(hook.source for hook in plan.hooks if hook.provider == provider)
-            others += scenes.message_scenes(self._lab, journey, provider, code)
+            others += scenes.message_scenes(self._tree, journey, provider, code)
         if twin.story(Identity):
             others += scenes.identity_scenes(self._bystander([]), provider)
         if activity := twin.story(Activity):
@@ -286,7 +286,7 @@ class Planner:
                 others += scenes.activity_scenes(self._bystander([], f"the author of one {kind}"), provider, kind)
         for scene in others:
             with suppress(NotDriven, StoryError):
-                self._try_scene(Trial(self._lab, scene.journey).begin(scene), scene)
+                self._try_scene(Walk(self._tree, scene.journey).begin(scene), scene)
                 plan.scenes.append(scene)
 
     def _pays_off(self, provider: str) -> bool:
@@ -299,16 +299,16 @@ class Planner:
         bought = {found.action.id for found in self._found if found.purchase}
         actions = [found.action for found in made if not needs(found.action) & bought]
         with suppress(NotDriven):
-            trial = Trial(self._lab, Journey("seeding", tuple(actions)))
+            walk = Walk(self._tree, Journey("seeding", tuple(actions)))
             self._plan.row_readers |= {action.id for action in actions}
-            trial.set_up()
-            actions += [found.action for found in self.explorer.seed(trial, made)]
+            walk.set_up()
+            actions += [found.action for found in self.explorer.seed(walk, made)]
         return actions
 
     def _bystander(self, actions: list[Call | Seed], name: str = "a new user") -> Journey:
         journey = Journey("a customer" if actions else name, tuple(actions), again_from=-1)
         with suppress(NotDriven):
-            self._add_reads(Trial(self._lab, journey).set_up())
+            self._add_reads(Walk(self._tree, journey).set_up())
         return journey
 
     def _note_row_readers(self, action: Action) -> None:
@@ -346,6 +346,6 @@ def _may_change(route: Route) -> bool:
     return not nouns(route.path) & {"health", "healthz", "ping", "ready", "readyz", "version", "config", "metric"}
 
 
-def _serves(route: Route, trial: Trial, url: str) -> bool:
+def _serves(route: Route, walk: Walk, url: str) -> bool:
     pattern = re.sub(r"\\\{.*?\\\}", "[^/]+", re.escape(route.path.rstrip("/")))
-    return route.method == "GET" and bool(re.fullmatch(pattern, trial.performer.visit(url).path.rstrip("/")))
+    return route.method == "GET" and bool(re.fullmatch(pattern, walk.performer.visit(url).path.rstrip("/")))

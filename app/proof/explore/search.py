@@ -9,7 +9,7 @@ from app.proof.explore.credentials import is_the_apps_own
 from app.proof.explore.forms import Form
 from app.proof.explore.guess import Guesser, wanted
 from app.proof.explore.perform import NotDriven, Performer, worked
-from app.proof.explore.plan import OMIT, Call, Given, Own
+from app.proof.plan import OMIT, Call, Given, Own
 from app.proof.ports import Route
 from app.proof.twins import decoded
 from app.source.files import nouns, words

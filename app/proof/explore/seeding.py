@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from app.proof.explore import vocabulary
 from app.proof.explore.guess import Guesser
-from app.proof.explore.plan import Own, Seed
+from app.proof.explore.walk import Walk
+from app.proof.plan import Own, Seed
 from app.proof.ports import Column, Table
-from app.proof.trial import Trial
 from app.source.files import nouns, singular, words
 
 if TYPE_CHECKING:
@@ -18,26 +18,26 @@ MOST_SEEDS = 8
 _CATALOGUE = {"product", "plan", "course", "event", "item", "class", "room", "listing", "service"}
 
 
-def seeds_for(explorer: "Explorer", trial: Trial, skip: Collection[object]) -> Iterator[Seed]:
+def seeds_for(explorer: "Explorer", walk: Walk, skip: Collection[object]) -> Iterator[Seed]:
     """Parents first. Each seed is to be performed before the next is asked for."""
-    lab = explorer.lab
-    every = {table.name: table for table in lab.app.snapshot().tables}
+    tree = explorer.tree
+    every = {table.name: table for table in tree.app.snapshot().tables}
     # A trigger may have made the signed-in user's profile already.
     own = {
         name
         for name, table in every.items()
-        if any(trial.subject.user_id in row.values() for row in table.rows if trial.subject.user_id)
+        if any(walk.subject.user_id in row.values() for row in table.rows if walk.subject.user_id)
     }
     tables = {name: table for name, table in every.items() if name not in skip and name not in own}
-    code = "\n".join(lab.code_of(route) for route in lab.routes)
+    code = "\n".join(tree.code_of(route) for route in tree.routes)
     wanted = [name for name, table in tables.items() if _is_wanted(table, code)]
     for name in _parents_first(wanted, tables)[:MOST_SEEDS]:
-        guesser = explorer.guesser(trial, code)
-        columns = [column for column in tables[name].columns if _needs_value(column, tables[name], trial)]
+        guesser = explorer.guesser(walk, code)
+        columns = [column for column in tables[name].columns if _needs_value(column, tables[name], walk)]
         values = {
             column.name: Own("user")
             if column.references and column.references[0] in own
-            else _value(column, guesser, trial)
+            else _value(column, guesser, walk)
             for column in columns
         }
         yield Seed(next(explorer.ids), name, values)
@@ -75,17 +75,17 @@ def _parents_first(wanted: list[str], tables: dict[str, Table]) -> list[str]:
     return ordered
 
 
-def _needs_value(column: Column, table: Table, trial: Trial) -> bool:
+def _needs_value(column: Column, table: Table, walk: Walk) -> bool:
     if table.key == (column.name,) and "int" in column.type.lower():
         return False
     name = nouns(column.name)
-    links = bool(name & {"stripe", "paddle"} and "customer" in name) and not trial.subject.purchase
+    links = bool(name & {"stripe", "paddle"} and "customer" in name) and not walk.subject.purchase
     unset_key = column.name in table.key and column.default is None
     belongs = column.references is not None and not nouns(column.references[0]) & {"category", "tag"}
     return column.required or unset_key or links or belongs or name in ({"email"}, {"phone"}, {"user", "id"})
 
 
-def _value(column: Column, guesser: Guesser, trial: Trial) -> Any:
+def _value(column: Column, guesser: Guesser, walk: Walk) -> Any:
     kind, name = column.type.lower(), nouns(column.name)
     if column.references:
         table, key = column.references
@@ -113,9 +113,9 @@ def _value(column: Column, guesser: Guesser, trial: Trial) -> Any:
             else first
         )
     if name == {"id"}:
-        return Own("user") if trial.subject.user_id else Own("uuid")
+        return Own("user") if walk.subject.user_id else Own("uuid")
     if "uuid" in kind:
-        return next(iter(guesser.matches(column.name)), Own("user") if trial.subject.user_id else Own("uuid"))
+        return next(iter(guesser.matches(column.name)), Own("user") if walk.subject.user_id else Own("uuid"))
     if name & {"status", "state"}:
         return "pending"
     return "free" if name & {"plan", "tier"} else guesser.options(column.name, {"type": "string"}, optional=False)[0]

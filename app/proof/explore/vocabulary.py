@@ -29,7 +29,7 @@ TOKENS = _set("token jwt")
 
 
 def is_never(path: str) -> bool:
-    """Whether calling it would end the session, or wipe what trials have made."""
+    """Whether calling it would end the session, or wipe what walks have made."""
     found = nouns(path)
     leaves = ("out" in found and found & {"sign", "log"}) or (found & {"delete", "remove"} and found & ACCOUNTS)
     return bool(found & NEVER or leaves or "password" in found)

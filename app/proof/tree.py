@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from app.progress import Progress
-from app.proof.explore.plan import Plan, Subscribed
+from app.proof.plan import Plan, Subscribed
 from app.proof.ports import CannotRun, Project, Route, RunningApp
 from app.proof.subject import Subject
 from app.proof.twins import Twins
@@ -25,15 +25,15 @@ MOST_CRASHES = 12
 MOST_SILENCES = 2
 
 
-class Lab:
+class RunningTree:
     app: RunningApp
 
     def __init__(
-        self, project: Project, survey: Survey, world: Twins, settings: AppVariables, progress: Progress, seed: int
+        self, project: Project, survey: Survey, twins: Twins, variables: AppVariables, progress: Progress, seed: int
     ) -> None:
-        self.project, self.survey, self.world, self.settings = project, survey, world, settings
+        self.project, self.survey, self.twins, self.variables = project, survey, twins, variables
         self.progress = progress
-        world.remember()
+        twins.remember()
         self.seed = seed
         self.rng = random.Random(seed)
         self.plan = Plan()
@@ -63,8 +63,8 @@ class Lab:
 
     def boot(self) -> None:
         self.close()
-        self.app = self.project.boot(self.world)
-        self.world.clock = self.app.now
+        self.app = self.project.boot(self.twins)
+        self.twins.clock = self.app.now
         self.booted, self.used = True, False
 
     def close(self) -> None:
@@ -76,7 +76,7 @@ class Lab:
         """The app and its twins as they were before any trial."""
         if self.used:
             self.close()
-            self.world.rewind()
+            self.twins.rewind()
             self._memo.pop("price", None)
             self.boot()
 
@@ -91,7 +91,7 @@ class Lab:
 
     @cached_property
     def constants(self) -> frozenset[str]:
-        return frozenset(self.survey.source.literals) | self.survey.source.names | set(self.settings.env.values())
+        return frozenset(self.survey.source.literals) | self.survey.source.names | set(self.variables.env.values())
 
     def code_of(self, route: Route) -> str:
         others = (other.source for other in self.routes if other.source != route.source)
@@ -109,13 +109,13 @@ class Lab:
         return Subject.new(self.rng, self._subjects, given_name)
 
     def story(self, provider: str, kind: Callable[..., T]) -> T:
-        story = self.world.twin(provider).story(kind)
+        story = self.twins.twin(provider).story(kind)
         if story is None:
             raise StoryError(f"{provider} has no such story")
         return story
 
     def has_story(self, provider: str, kind: Callable[..., Any]) -> bool:
-        return self.world.twin(provider).story(kind) is not None
+        return self.twins.twin(provider).story(kind) is not None
 
     def provider_with(self, kind: Callable[..., Any]) -> str | None:
         return next((name for name in self.survey.providers if self.has_story(name, kind)), None)
