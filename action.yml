@@ -42,17 +42,40 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.12"
         update-environment: false
+    - id: keys
+      name: Name the caches
+      shell: bash
+      env:
+        APP_PATH: ${{ inputs.path }}
+        PYTHON_VERSION: ${{ steps.python.outputs.python-version }}
+      run: |
+        own=$(git hash-object "$GITHUB_ACTION_PATH/pyproject.toml")
+        # The index holds each file's hash, so nothing is read twice.
+        app=$(git -C "$APP_PATH" ls-files --stage --full-name -- ':/*requirements*.txt' ':/*pyproject.toml' ':/*Pipfile' \
+          ':/*package.json' ':/*.lock' ':/*-lock.*' | git hash-object --stdin)
+        {
+          echo "prefix=twinproof-$RUNNER_OS-$RUNNER_ARCH-$PYTHON_VERSION-$own-$(echo "$APP_PATH" | git hash-object --stdin)"
+          echo "app=$app"
+        } >> "$GITHUB_OUTPUT"
+    - name: Cache dependencies
+      uses: actions/cache@v6
+      with:
+        path: |
+          ${{ runner.temp }}/twinproof-downloads
+          ${{ runner.temp }}/twinproof-cache
+        key: ${{ steps.keys.outputs.prefix }}-${{ steps.keys.outputs.app }}
+        restore-keys: ${{ steps.keys.outputs.prefix }}-
     - name: Install Twinproof
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/twinproof"
-        "$RUNNER_TEMP/twinproof/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        "$RUNNER_TEMP/twinproof/bin/pip" install --quiet --cache-dir "$RUNNER_TEMP/twinproof-downloads" "$GITHUB_ACTION_PATH"
     - name: Install bubblewrap
       if: runner.environment == 'github-hosted' && runner.os == 'Linux'
       shell: bash
@@ -73,11 +96,12 @@ runs:
         TWINPROOF_BASE_URL: ${{ inputs.server }}
         TWINPROOF_API_KEY: ${{ inputs.api-key }}
       run: |
+        export TWINPROOF_CACHE="${TWINPROOF_CACHE:-$RUNNER_TEMP/twinproof-cache}"
         "$RUNNER_TEMP/twinproof/bin/twinproof" github-action --path="$APP_PATH" --base="$BASE" --comment="$COMMENT" \
           --timeout="$TIMEOUT" --out="$(mktemp -d "$RUNNER_TEMP/twinproof-results.XXXXXX")"
     - name: Attach the receipt
       if: ${{ !cancelled() && steps.check.outputs.folder != '' && steps.check.outputs.receipt-url == '' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: twinproof-receipt-${{ steps.check.outputs.name }}
         path: ${{ steps.check.outputs.folder }}

@@ -13,7 +13,6 @@ import tomlkit
 
 from app.errors import BadInput
 from app.mcp import jsonc
-from app.text import encoding_of
 
 NAME = "twinproof"
 
@@ -52,7 +51,7 @@ def install(name: str, *, server: str | None = None, file: Path | None = None) -
         settings["env", "TWINPROOF_BASE_URL"] = server
     try:
         data = path.read_bytes() if path.exists() else b""
-        codec = encoding_of(data)
+        codec = json.detect_encoding(data)
         text = data.decode(codec)
         edited = text.replace("\r\n", "\n")
         for keys, value in settings.items():

@@ -9,9 +9,7 @@ import yaml
 
 from app import plain_yaml, text
 from app.errors import BadInput
-from app.openapi.yaml_values import MAX_ALIASED_CHARACTERS as MAX_ALIASED_CHARACTERS
 from app.openapi.yaml_values import MAX_DEPTH, Builder, too_deep
-from app.openapi.yaml_values import MAX_VALUES as MAX_VALUES
 from app.twin.objects import Json
 
 _DATA_KEYS = frozenset({"example", "examples", "default", "enum", "const"})

@@ -1,30 +1,28 @@
 """Uploaded projects: gzipped tar files, read as untrusted input."""
 
+import codecs
 import gzip
 import hashlib
 import io
+import json
 import os
 import posixpath
 import shutil
 import tarfile
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
 
 from app.errors import BadInput
-from app.source import trees
+from app.source import tar_headers, trees
 from app.source.credentials import live_credential
-from app.source.tar_headers import GuardedMember, check_attributes, irregular
-from app.text import encoding_of
 
 MAX_PACKED_BYTES = 40 * 2**20
 MAX_EXPANDED_BYTES = 256 * 2**20
 MAX_MEMBERS = 20_000
 MAX_NAME_BYTES = 1024
-_CHUNK = 2**20
 _OVERLAP = 4096
 _LEAVE_OUT = "Leave out dependencies, build output and data, and upload it again."
+_Member = tuple[tarfile.TarInfo, Iterable[bytes]]
 
 
 def inspect(archive: bytes) -> str:
@@ -32,16 +30,15 @@ def inspect(archive: bytes) -> str:
     entries = []
     for name, member, content in _members(archive):
         digest = hashlib.sha256(f"{name}\0{member.linkname}\0".encode())
-        tail, codec = b"", ""
-        while content and (chunk := content.read(_CHUNK)):
+        text, decoder = "", None
+        for chunk in content:
             digest.update(chunk)
-            codec = codec or _scanning_codec(chunk)
-            if kind := live_credential((tail + chunk).decode(codec, "replace")):
+            decoder = decoder or codecs.getincrementaldecoder(json.detect_encoding(chunk))("replace")
+            if kind := live_credential(text := text[-_OVERLAP:] + decoder.decode(chunk)):
                 raise BadInput(
                     cause=f"{name} holds what looks like {kind}, so the upload was not kept.",
                     next_step="Take it out of the file or leave the file out. A proof needs no real credentials.",
                 )
-            tail = chunk[-_OVERLAP:]
         if not member.isdir():
             entries.append(digest.digest())
     if not entries:
@@ -60,9 +57,9 @@ def unpack(archive: bytes, target: Path) -> None:
             links.append((path, member.linkname))
         elif member.islnk():
             shutil.copy(root / _safe_name(member.linkname), path)
-        elif content:
+        elif member.isreg():
             with path.open("wb") as file:
-                shutil.copyfileobj(content, file, _CHUNK)
+                file.writelines(content)
             path.chmod(0o755 if member.mode & 0o100 else 0o644)
     # Links are made last, so nothing is ever written through one.
     for path, destination in links:
@@ -74,60 +71,52 @@ def unpack(archive: bytes, target: Path) -> None:
 
 def pack(files: Mapping[str, str | bytes]) -> bytes:
     """An archive of files given by name."""
+    return _packed(_named(files))
+
+
+def edited(archive: bytes, files: Mapping[str, str | None], rename: Callable[[str], str | None] = str) -> bytes:
+    """With `files` in place of its own, where None deletes one. `rename` moves a member, or leaves it out."""
+    changed = {_given_name(name) for name in files}
+
+    def kept() -> Iterator[_Member]:
+        for name, member, content in _members(archive):
+            if not member.isdir() and (new_name := rename(name)) and new_name not in changed:
+                member.name = new_name
+                yield member, content
+        yield from _named({name: text for name, text in files.items() if text is not None})
+
+    return _packed(kept())
+
+
+def _given_name(name: str) -> str:
+    return _safe_name(name.replace("\\", "/"))
+
+
+def _named(files: Mapping[str, str | bytes]) -> Iterator[_Member]:
+    for name, content in files.items():
+        data = content.encode("utf-8", "replace") if isinstance(content, str) else content
+        member = tarfile.TarInfo(_given_name(name))
+        member.size = len(data)
+        yield member, [data]
+
+
+def _packed(members: Iterable[_Member]) -> bytes:
     buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=3) as archive:
-        for name, content in files.items():
-            data = content.encode("utf-8", "replace") if isinstance(content, str) else content
-            member = tarfile.TarInfo(_safe_name(name.replace("\\", "/")))
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
+    with gzip.GzipFile(fileobj=buffer, mode="w", compresslevel=3) as file:
+        for member, content in members:
+            file.write(member.tobuf())
+            file.writelines(content)
+            file.write(bytes(-member.size % tarfile.BLOCKSIZE))
+        file.write(bytes(2 * tarfile.BLOCKSIZE))
     return buffer.getvalue()
 
 
-def _members(archive: bytes) -> Iterator[tuple[str, tarfile.TarInfo, IO[bytes] | None]]:
+def _members(archive: bytes) -> Iterator[tuple[str, tarfile.TarInfo, Iterator[bytes]]]:
     if len(archive) > MAX_PACKED_BYTES:
         raise BadInput(cause=f"The archive is over the {MAX_PACKED_BYTES >> 20} MiB limit.", next_step=_LEAVE_OUT)
     layout = _Layout()
-    try:
-        with tarfile.open(fileobj=cast(IO[bytes], _Expanding(archive)), mode="r:", tarinfo=GuardedMember) as tar:
-            for member in tar:
-                name = layout.admit(member)
-                yield name, member, tar.extractfile(member) if member.isreg() else None
-    except (tarfile.TarError, ValueError, RecursionError) as error:
-        raise _unreadable() from error
-
-
-class _Expanding:
-    """The archive's bytes as they are expanded, up to the limit."""
-
-    def __init__(self, archive: bytes) -> None:
-        self.file = gzip.GzipFile(fileobj=io.BytesIO(archive))
-        self.tell = self.file.tell
-        self.at_attributes = False
-
-    def read(self, size: int) -> bytes:
-        # Contents are read in chunks, so only a swollen header asks for more at once.
-        if not 0 <= size <= _CHUNK:
-            raise _unreadable()
-        if self.tell() > MAX_EXPANDED_BYTES + MAX_MEMBERS * 2048:
-            raise _too_large()
-        try:
-            data = self.file.read(size)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise _unreadable() from error
-        if self.at_attributes:
-            self.at_attributes = False
-            check_attributes(data)
-        return data
-
-    def seek(self, position: int) -> None:
-        if position < self.tell():
-            raise _unreadable()
-        while position > self.tell() and self.read(min(_CHUNK, position - self.tell())):
-            pass
-
-    def seekable(self) -> bool:
-        return True
+    for member, content in tar_headers.members(archive, room=MAX_MEMBERS * 2048):
+        yield layout.admit(member), member, content
 
 
 class _Layout:
@@ -160,7 +149,9 @@ class _Layout:
         if max(self.count, len(self.folders) + len(self.sizes) - 1) > MAX_MEMBERS:
             raise BadInput(cause=f"The archive has more than {MAX_MEMBERS:,} files and folders.", next_step=_LEAVE_OUT)
         if self.total > MAX_EXPANDED_BYTES:
-            raise _too_large()
+            raise BadInput(
+                cause=f"The archive expands to over the {MAX_EXPANDED_BYTES >> 20} MiB limit.", next_step=_LEAVE_OUT
+            )
         return name
 
     def size_of(self, name: str, member: tarfile.TarInfo) -> int | None:
@@ -175,8 +166,8 @@ class _Layout:
             if (size := self.sizes.get(_safe_name(member.linkname))) is None:
                 raise _leaves_tree(name)
             return size
-        if not member.isreg() or member.issparse() or member.size < 0:
-            raise irregular(name)
+        if not member.isreg() or member.size < 0:
+            raise tar_headers.irregular(name)
         if member.size > trees.MAX_FILE_BYTES:
             raise BadInput(
                 cause=f"{name} is over the {trees.MAX_FILE_BYTES >> 20} MiB limit for a file.", next_step=_LEAVE_OUT
@@ -193,24 +184,5 @@ def _safe_name(name: str) -> str:
     return str(path)
 
 
-def _scanning_codec(head: bytes) -> str:
-    codec = encoding_of(head[:200])
-    if codec == "utf-16":
-        return "utf-16-le" if head.startswith(b"\xff") else "utf-16-be"
-    return codec if codec.startswith("utf-16") else "latin-1"
-
-
 def _leaves_tree(name: str) -> BadInput:
     return BadInput(cause=f"{name[:200]!r} in the archive leads outside the project.", next_step="Leave it out.")
-
-
-def _too_large() -> BadInput:
-    return BadInput(
-        cause=f"The archive expands to over the {MAX_EXPANDED_BYTES >> 20} MiB limit.", next_step=_LEAVE_OUT
-    )
-
-
-def _unreadable() -> BadInput:
-    return BadInput(
-        cause="The archive is not a complete gzipped tar file.", next_step="Make it with `tar czf - -C DIR .`"
-    )

@@ -13,6 +13,7 @@ from app.text import decode
 Language = Literal["python", "javascript", "typescript", "tsx"]
 
 MAX_FILE_BYTES = 512 * 1024
+MAX_SOURCE_BYTES = 12 * 2**20
 MINIFIED_LINE = 2000
 
 LANGUAGES: dict[str, Language] = {
@@ -55,18 +56,25 @@ class Source:
         self.skipped: dict[str, str] = {}
         """Why each file that looks like source was not read."""
         self.env_files: list[Path] = []
+        self._bytes_read = 0
         for path in _walk(root):
             self._read(path)
 
     def _read(self, path: Path) -> None:
         name, relative = path.name.lower(), path.relative_to(self.root).as_posix()
         language = LANGUAGES.get(path.suffix.lower())
-        if language is None and (name.startswith((".env", "env.", ".flaskenv")) or name.endswith(".env")):
-            self.env_files.append(path)
-        if language is None or _TEST_FILE.search(name):
+        is_env = language is None and (name.startswith((".env", "env.", ".flaskenv")) or name.endswith(".env"))
+        if not (language or is_env) or _TEST_FILE.search(name):
             return
-        if path.stat().st_size > MAX_FILE_BYTES:
+        if (size := path.stat().st_size) > MAX_FILE_BYTES:
             self.skipped[relative] = f"larger than {MAX_FILE_BYTES // 1024} KiB"
+            return
+        if self._bytes_read + size > MAX_SOURCE_BYTES:
+            self.skipped[relative] = f"past the first {MAX_SOURCE_BYTES >> 20} MiB of source"
+            return
+        self._bytes_read += size
+        if language is None:
+            self.env_files.append(path)
             return
         text = decode(path.read_bytes())
         if ".min." in name or len(text) / (text.count("\n") + 1) > MINIFIED_LINE:

@@ -14,7 +14,7 @@ from app.proof.manifest import parse_manifest
 from app.proof.ports import CannotRun, Launch
 from app.runs import specs
 from app.source import archives, trees
-from app.source.files import FileSet as ReadSource
+from app.source.files import Source
 from app.source.patch import apply_diff
 from tests.limits.table import limit, lower
 from tests.repair.support import inspected
@@ -157,7 +157,7 @@ def test_a_schemas_alternatives_stop_multiplying():
 
 def test_source_that_the_rules_skip(tmp_path, monkeypatch):
     (tmp_path / "big.py").write_bytes(b"\0" * (limit("app.source.files.MAX_FILE_BYTES") + 1))
-    assert ReadSource(tmp_path).skipped == {"big.py": "larger than 512 KiB"}
+    assert Source(tmp_path).skipped == {"big.py": "larger than 512 KiB"}
     lower(monkeypatch, "app.repair.syntax.program.MOST_MODULES", 1)
     skipped = inspected(tmp_path, {"a.py": "import stripe\n", "b.py": "import stripe\n"}).skipped
     assert skipped.keys() == {"big.py", "b.py"} and "files at most" in skipped["b.py"]

@@ -112,7 +112,7 @@ def test_the_run_command_takes_a_file_and_a_scenario(tmp_path):
     assert (status, "429" in result["reason"]) == (1, True)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 @pytest.mark.parametrize("as_json", [False, True])
 def test_files_read_alike_however_they_were_saved(encoding, as_json):
     text = json.dumps(reading.read(TEXT.encode()), indent=1, ensure_ascii=False) if as_json else TEXT

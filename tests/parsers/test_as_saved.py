@@ -26,7 +26,7 @@ SAVED = {
     "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "UTF-16 with no BOM": lambda text: text.encode("utf-16-be"),
-    "Windows-1252": lambda text: text.encode("cp1252"),
+    "UTF-32": lambda text: text.encode("utf-32"),
     "old Mac": lambda text: text.replace("\n", "\r").encode(),
     "no last line end": lambda text: text.rstrip("\n").encode(),
 }

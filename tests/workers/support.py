@@ -8,12 +8,12 @@ import pytest
 from app.progress import Progress
 from app.proof.ports import Launch
 from app.twin.wire import Request, Response
-from workers.runtime import runners
+from workers.runtime import probe
 from workers.runtime.project import prepare
 
 APPS = Path(__file__).parent / "apps"
 needs_servers = pytest.mark.skipif(
-    not {"postgres", "redis-server"} <= set(runners.describe().programs), reason="Postgres or Redis is not installed"
+    not {"postgres", "redis-server"} <= set(probe.describe().programs), reason="Postgres or Redis is not installed"
 )
 
 

@@ -26,7 +26,7 @@ from app.errors import Cancelled
 from app.progress import Progress
 from app.proof.ports import CannotRun, Launch
 from tests.workers.support import APPS, Recorder, answer, booted, post, prepared, processes_naming, write_tree
-from workers.runtime import runners
+from workers.runtime import probe
 from workers.runtime.limits import MB, Limits
 from workers.runtime.runners.oci import within_our_limits
 
@@ -240,7 +240,7 @@ def test_nothing_outlives_the_worker(runner, cache, tmp_path, how):
 
 
 def test_describe_names_what_holds(runner):
-    machine = runners.describe()
+    machine = probe.describe()
 
     assert machine.runner.startswith(runner) and machine.seccomp and "python3" in machine.programs
     assert machine.cgroups == machine.fit_for_strangers == (runner != "bubblewrap")
@@ -292,7 +292,7 @@ def test_without_a_container_nothing_runs(cache, tmp_path, monkeypatch):
         pass
 
     assert not refused.value.app_at_fault and not (tmp_path / "ran").exists()
-    assert "never run without one" in str(runners.describe())
+    assert "never run without one" in str(probe.describe())
 
 
 def test_a_missing_node_is_named_with_how_to_get_it(cache, tmp_path, monkeypatch):
@@ -321,6 +321,6 @@ def test_a_delegated_cgroup_holds_the_container_and_is_removed_with_it(cache, mo
             assert int((group / "pids.max").read_text()) == TIGHT.tasks + 64
             assert int((group / "pids.current").read_text()) > 2
 
-        assert not group.exists() and not runners.describe().cgroups
+        assert not group.exists() and not probe.describe().cgroups
     finally:
         parent.rmdir()

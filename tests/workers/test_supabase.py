@@ -14,10 +14,10 @@ from app.twin.stories import Identity, Person
 from app.twin.twin import Twin
 from app.twin.wire import Request
 from tests.workers.support import APPS, Recorder, answer, booted, post, prepared, table, write_tree
-from workers.runtime import runners
+from workers.runtime import probe
 from workers.runtime.project import run_command
 
-pytestmark = pytest.mark.skipif("postgres" not in runners.describe().programs, reason="Postgres is not installed")
+pytestmark = pytest.mark.skipif("postgres" not in probe.describe().programs, reason="Postgres is not installed")
 ROLES = {"URL": "base_url", "ANON_KEY": "publishable_key", "SERVICE_ROLE_KEY": "api_key", "JWT_SECRET": "jwt_secret"}
 
 

@@ -9,9 +9,9 @@ log = logging.getLogger(__name__)
 
 
 def announce_isolation(settings: Settings) -> None:
-    from workers.runtime import runners
+    from workers.runtime import probe
 
-    machine = runners.describe()
+    machine = probe.describe()
     if machine.fit_for_strangers:
         log.info("Containers here have: %s", machine)
     elif settings.require_isolation:

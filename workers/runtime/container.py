@@ -109,15 +109,15 @@ class Container:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def call(self, op: str, blob: bytes = b"", /, **arguments: Any) -> Any:
+    def call(self, op: str, blob: bytes | FileSet = b"", /, **arguments: Any) -> Any:
         return self.call_for_blob(op, blob, **arguments)[0]
 
-    def call_for_blob(self, op: str, blob: bytes = b"", /, **arguments: Any) -> tuple[Any, bytes]:
+    def call_for_blob(self, op: str, blob: bytes | FileSet = b"", /, **arguments: Any) -> tuple[Any, bytes]:
         number = next(self._numbers)
         inbox = self._replies[number] = queue.SimpleQueue()
         deadline = time.monotonic() + self.limits.seconds
         try:
-            self.send(frames.CALL, number, frames.pack({"op": op, **arguments}, blob))
+            self.send(frames.CALL, number, frames.pack({"op": op, **arguments}), blob)
             while True:
                 self.progress.check()
                 if self._gone.is_set() and inbox.empty():
@@ -144,8 +144,7 @@ class Container:
         return reply["result"], blob
 
     def unpack(self, source: FileSet) -> None:
-        entries, blob = source.packed
-        self.call("unpack", blob, entries=entries)
+        self.call("unpack", source, entries=source.entries)
 
     def run(self, command: str, directory: str, env: Mapping[str, str], seconds: float) -> tuple[int | None, str]:
         """The command's exit status, or None if it took too long, and the end of its output."""
@@ -169,11 +168,13 @@ class Container:
             stream.deliver(b"")
         return stream
 
-    def send(self, kind: int, number: int, payload: bytes = b"") -> None:
+    def send(self, kind: int, number: int, payload: bytes = b"", blob: bytes | FileSet = b"") -> None:
+        size = len(blob) if isinstance(blob, bytes) else sum(file.size for file in blob.files.values())
         # A container that has gone is reported by whoever waits for its answer.
         with self._write_lock, contextlib.suppress(OSError, ValueError):
             assert self._process.stdin
-            self._process.stdin.write(frames.frame(kind, number, payload))
+            self._process.stdin.write(frames.HEADER.pack(kind, number, len(payload) + size) + payload)
+            self._process.stdin.writelines([blob] if isinstance(blob, bytes) else blob.chunks())
             self._process.stdin.flush()
 
     def pause(self, seconds: float) -> None:

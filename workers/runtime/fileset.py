@@ -1,37 +1,82 @@
-"""A tree of files in memory. It reaches a container over its stdio, so no folder of the user's is mounted."""
+"""A copy of a tree of files. It reaches a container over its stdio, so no folder of the user's is mounted."""
 
+import json
 import os
 import posixpath
+import shutil
 import stat
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from app.errors import BadInput
-from app.text import decode, encoding_of
+from app.text import decode
 
 MAX_BYTES = 256 * 2**20
+MAX_TEXT_BYTES = 32 * 2**20
+_IN_MEMORY = 4 * 2**20
+_LARGEST_CODE = 2**20
 NEVER_SOURCE = {".git", "node_modules", "__pycache__", ".next", ".turbo", ".mypy_cache", ".ruff_cache", ".tox"}
 NOT_THE_SERVER = {"test", "tests", "__tests__", "e2e", "docs", "dist", "build", "public", "static", "vendor"}
 
 
+class _Spool:
+    """A file with no name, which goes with the last File that is in it."""
+
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+
+    def add(self, path: str) -> "_Spooled":
+        start = self.file.tell()
+        with open(path, "rb") as source:
+            shutil.copyfileobj(source, self.file)
+        self.file.flush()
+        return _Spooled(self, start, self.file.tell() - start)
+
+
+class _Spooled(NamedTuple):
+    spool: _Spool
+    start: int
+    size: int
+
+
 class File(NamedTuple):
     mode: int
-    content: bytes
+    held: bytes | _Spooled
+
+    @property
+    def size(self) -> int:
+        return len(self.held) if isinstance(self.held, bytes) else self.held.size
+
+    @property
+    def content(self) -> bytes:
+        return b"".join(self.chunks())
+
+    def chunks(self) -> Iterator[bytes]:
+        if isinstance(self.held, bytes):
+            yield self.held
+            return
+        spool, start, size = self.held
+        for at in range(0, size, _IN_MEMORY):
+            yield os.pread(spool.file.fileno(), min(_IN_MEMORY, size - at), start + at)
 
 
 class FileSet:
     def __init__(self, files: Mapping[str, File]) -> None:
         self.files = dict(sorted(files.items()))
         self._texts: dict[str, str] = {}
+        self._text_bytes = 0
 
     @classmethod
     def read(cls, tree: Path) -> "FileSet":
-        """Links are kept as links and never followed."""
+        """Links are kept as links and never followed. All but the first few megabytes wait on disk."""
         if not tree.is_dir():
             raise BadInput(cause=f"{tree} is not a folder.", next_step="Give the folder that holds the app.")
-        files, size, folders = {}, 0, [""]
+        files, size, folders, spool = {}, 0, [""], _Spool()
         while folders:
             folder = folders.pop()
             for entry in list(os.scandir(tree / folder)):
@@ -48,7 +93,8 @@ class FileSet:
                         cause = f"The app's files take more than {MAX_BYTES // 2**20} MB."
                         raise BadInput(cause=cause, next_step="Give only the folder that holds the server.")
                     mode = 0o755 if status.st_mode & 0o100 else 0o644
-                    files[name] = File(stat.S_IFREG | mode, Path(entry).read_bytes())
+                    held = Path(entry).read_bytes() if size <= _IN_MEMORY else spool.add(entry.path)
+                    files[name] = File(stat.S_IFREG | mode, held)
         return cls(files)
 
     @classmethod
@@ -59,10 +105,16 @@ class FileSet:
             at += size
         return cls(files)
 
-    @cached_property
+    @property
+    def entries(self) -> list[list[Any]]:
+        return [[name, file.mode, file.size] for name, file in self.files.items()]
+
+    def chunks(self) -> Iterator[bytes]:
+        return (chunk for file in self.files.values() for chunk in file.chunks())
+
+    @property
     def packed(self) -> tuple[list[list[Any]], bytes]:
-        entries = [[name, file.mode, len(file.content)] for name, file in self.files.items()]
-        return entries, b"".join(file.content for file in self.files.values())
+        return self.entries, b"".join(self.chunks())
 
     def __contains__(self, name: str) -> bool:
         return name in self.files and stat.S_ISREG(self.files[name].mode)
@@ -84,7 +136,10 @@ class FileSet:
             folder, _, base = name.rpartition("/")
             if base.lower() in usual:
                 path = posixpath.join(folder, usual[base.lower()])
-                if encoding_of(file.content[:3]) == "utf-16" and (path == name or path not in self.files):
+                wide = not json.detect_encoding(file.content).startswith("utf-8")
+                if wide and (
+                    path == name or path not in self.files
+                ):
                     changed[path] = File(file.mode, self.text(name).encode())
                 elif path not in self.files:
                     changed[path] = file
@@ -101,6 +156,10 @@ class FileSet:
     def text(self, name: str) -> str:
         """Empty if there is no such file."""
         if name not in self._texts:
+            self._text_bytes += self.files[name].size if name in self else 0
+            if self._text_bytes > MAX_TEXT_BYTES:
+                cause = f"With {name}, the files that say how to run the app take over {MAX_TEXT_BYTES >> 20} MiB."
+                raise BadInput(cause=cause, next_step="Give only the folder that holds the server, without its data.")
             self._texts[name] = decode(self.files[name].content) if name in self else ""
         return self._texts[name]
 
@@ -109,8 +168,11 @@ class FileSet:
         return sorted((name for name in self.files if name.endswith(endings) and name in self), key=_depth)
 
     def code(self, *endings: str) -> list[str]:
-        """The same, without tests, bundles and hidden folders."""
-        return [name for name in self.named(*endings) if _is_server_code(name)]
+        """The same, without tests, bundles and hidden folders, and as many as fill a quarter of the limit on text."""
+        names = [name for name in self.named(*endings) if _is_server_code(name)]
+        sizes = {name: size for name in names if (size := self.files[name].size) <= _LARGEST_CODE}
+        totals = accumulate(sizes.values())
+        return [name for name, total in zip(sizes, totals, strict=True) if total <= MAX_TEXT_BYTES // 4]
 
     def joined(self, names: Iterable[str]) -> str:
         return "\n".join(map(self.text, names))

@@ -4,6 +4,7 @@ import hashlib
 
 from app.errors import BadInput
 from app.source.patch.parse import FilePatch, Hunk, decode_losslessly
+from app.text import decode
 
 _BOM = "\ufeff"
 
@@ -15,10 +16,12 @@ class AlreadyApplied(Exception):
 def patched(name: str, data: bytes, patch: FilePatch) -> bytes:
     if patch.old_blob != patch.new_blob and _is_blob(data, patch.new_blob):
         raise AlreadyApplied
+    if not patch.hunks:
+        return data
     document = _Document(name, data)
     known_unpatched = _is_blob(data, patch.old_blob)
     present = [not known_unpatched and document.holds(hunk) for hunk in patch.hunks]
-    if present and all(present):
+    if all(present):
         raise AlreadyApplied
     if any(present):
         raise BadInput(
@@ -31,9 +34,7 @@ def patched(name: str, data: bytes, patch: FilePatch) -> bytes:
 
 
 def same_text(one: bytes, other: bytes) -> bool:
-    first, second = (
-        [_loose(line) for line in decode_losslessly(data)[0].rstrip().split("\n")] for data in (one, other)
-    )
+    first, second = ([_loose(line) for line in decode(data).rstrip().split("\n")] for data in (one, other))
     return first == second
 
 
@@ -44,14 +45,8 @@ def _is_blob(data: bytes, abbreviation: str) -> bool:
 
 
 def _plain(line: str) -> str:
-    line = line.rstrip("\r").removeprefix(_BOM)
-    if line.isascii():
-        return line
-    try:
-        line.encode()
-    except UnicodeEncodeError:
-        return line.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
-    return line
+    """Bytes that are not UTF-8 compare as U+FFFD, as every reader of the file sees them."""
+    return line.rstrip("\r").removeprefix(_BOM).encode("utf-8", "surrogateescape").decode("utf-8", "replace")
 
 
 def _loose(line: str) -> str:

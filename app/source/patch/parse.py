@@ -1,11 +1,10 @@
 """Finds the file patches in a diff, whatever prose and fences surround them."""
 
-import codecs
+import json
 import re
 from dataclasses import dataclass, field
 
 from app.errors import BadInput
-from app.text import encoding_of
 
 MAX_DIFF_BYTES = 8 * 2**20
 REGENERATE = "Make it again with `git diff` in the app's folder."
@@ -58,7 +57,10 @@ def parse(diff: str | bytes) -> list[FilePatch]:
             cause=f"The diff is over the {MAX_DIFF_BYTES >> 20} MiB limit.",
             next_step="Leave generated files and dependencies out of it.",
         )
-    text = decode_losslessly(diff)[0] if isinstance(diff, bytes) else diff
+    try:
+        text = decode_losslessly(diff)[0] if isinstance(diff, bytes) else diff
+    except UnicodeError as error:
+        raise BadInput(cause="The diff is not text, or was cut short.", next_step=REGENERATE) from error
     if not text.strip("\ufeff \t\r\n"):
         raise BadInput(
             cause="The diff is empty.",
@@ -72,15 +74,10 @@ def parse(diff: str | bytes) -> list[FilePatch]:
 
 def decode_losslessly(data: bytes) -> tuple[str, str]:
     """Text that encodes back to the same bytes, any BOM included, and its codec."""
-    codec = encoding_of(data)
+    codec = json.detect_encoding(data).removesuffix("-sig")
     if codec in ("utf-16", "utf-32"):
-        codec += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
-    if codec.startswith(("utf-16", "utf-32")):
-        try:
-            return data.decode(codec), codec
-        except UnicodeDecodeError:
-            pass
-    return data.decode("utf-8", "surrogateescape"), "utf-8"
+        codec += "-le" if data.startswith(b"\xff") else "-be"
+    return data.decode(codec, "surrogateescape"), codec
 
 
 def _lines(text: str) -> list[str]:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import threading
-from dataclasses import dataclass
 
 from app.proof.ports import CannotRun
 from workers.runtime.runners.base import Runner
@@ -20,29 +19,6 @@ _chosen: dict[tuple[str, ...], Runner] = {}
 _lock = threading.Lock()
 
 
-@dataclass(frozen=True)
-class Machine:
-    """What this machine can offer an app."""
-
-    runner: str | None
-    obstacle: str | None = None
-    """Why there is no runner, and how to get one."""
-    seccomp: bool = False
-    cgroups: bool = False
-    gvisor: bool = False
-    programs: tuple[str, ...] = ()
-
-    @property
-    def fit_for_strangers(self) -> bool:
-        return self.gvisor or (self.seccomp and self.cgroups)
-
-    def __str__(self) -> str:
-        if not self.runner:
-            return f"no container: {self.obstacle}"
-        have = {"seccomp": self.seccomp, "cgroup limits": self.cgroups, "gVisor": self.gvisor}
-        return ", ".join([self.runner, *(name if there else f"no {name}" for name, there in have.items())])
-
-
 def choose() -> Runner:
     """The runner that TWINPROOF_RUNNER names, or else the first that works."""
     names = ("TWINPROOF_RUNNER", "TWINPROOF_RUNNER_IMAGE", "TWINPROOF_RUNNER_RUNTIME", "TWINPROOF_CGROUP", "PATH")
@@ -51,19 +27,6 @@ def choose() -> Runner:
         if settings not in _chosen:
             _chosen[settings] = _first_working(settings[0].lower(), settings[1] or DEFAULT_IMAGE, settings[2] or None)
         return _chosen[settings]
-
-
-def describe() -> Machine:
-    """Starts a container to find out."""
-    from workers.runtime.probe import has_seccomp
-
-    try:
-        runner = choose()
-        seccomp = has_seccomp(runner)
-    except CannotRun as error:
-        return Machine(runner=None, obstacle=f"{error} {error.output}".strip())
-    programs = tuple(filter(runner.find, ("python3", "node", "npm", "postgres", "redis-server")))
-    return Machine(runner.description, None, seccomp, runner.limits_by_cgroup, "runsc" in runner.description, programs)
 
 
 def _first_working(wanted: str, image: str, runtime: str | None) -> Runner:
