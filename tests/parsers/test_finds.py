@@ -23,7 +23,7 @@ SPEC = '{"openapi": "3.0.0", "paths": %s}'
 
 REFUSED = [
     ("forms", "--b\r\nContent-Disposition: form-data;" + "(" * 5000 + "\r\n\r\n1\r\n--b--", "can't be read"),
-    ("archives", PAX % json.dumps({"mtime": "2" * LONG}), "not a complete"),
+    ("archives", PAX % json.dumps({"size": "2" * LONG}), "not a complete"),
     ("archives", PAX % json.dumps({"GNU.sparse.major": "1", "GNU.sparse.minor": "0"}), "not a regular file"),
     ("archives", json.dumps([["a", tarfile.GNUTYPE_SPARSE.decode(), "", {}]]), "not a regular file"),
     ("manifests", "!!int ", "line 1: this value can't be read"),

@@ -106,6 +106,17 @@ def test_receipts_render_and_verify(release):
     assert verified(forged)["verified"] is False
 
 
+def test_the_machines_own_proof_search_and_check_open_and_verify(release):
+    assert sorted(run["kind"] for run in release.own.values()) == ["check", "find", "proof"]
+    with release.server.client() as local_user:
+        for run_id, then in release.own.items():
+            today = json.loads(local_user.get(f"/api/runs/{run_id}").text.replace(release.server.url, release.url))
+            page = local_user.get(f"/runs/{run_id}")
+            assert kept(today, then) == then and page.is_success and "signature" in page.text.lower()
+            for receipt in (run_id, release.folder / f"home/runs/{run_id}.html"):
+                assert verified(receipt)["verdict"] == then["verdict"]
+
+
 def test_the_credentials_file_still_signs_in(release):
     stored = Remote(release.url, release.folder / "home").stored
     with release.server.client(stored["api_key"]) as client:
