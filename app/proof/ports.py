@@ -123,6 +123,8 @@ class Coverage:
     """Every file that the server has loaded so far, or that a bundler compiled into it."""
     measured: bool = False
     """False where the runtime gave nothing."""
+    countable: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    """In each watched file that has started to run, the lines that can be in `ran`: no comment, type or bracket."""
 
 
 @dataclass(frozen=True)

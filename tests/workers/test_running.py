@@ -61,7 +61,7 @@ def test_state_is_found_wherever_the_app_keeps_it(lab):
             "store.make_counter.count": 1,
         },
         {
-            "server.orders": {"#byId": {"o1": {"name": "Zoë"}}},
+            "lib/store.orders": {"#byId": {"o1": {"name": "Zoë"}}},
             "lib/store.hidden": ["o1"],
             "app.names": ["Zoë"],
             "lib/store.makeCounter.count": 1,

@@ -138,6 +138,8 @@ class Container:
             raise _no_container(f"The container sent nonsense: {error}") from error
         if not isinstance(reply, dict):
             raise _no_container("The container sent nonsense: a reply is not an object")
+        if isinstance(stop := reply.get("stopped"), list) and len(stop) == 3:
+            self.failure = self.failure or self.limits.passed(*map(str, stop))
         if "result" not in reply:
             cause = f"The container could not {op.replace('_', ' ')}: {reply.get('error')}."
             raise self.failure or CannotRun(cause=cause, next_step="Run it again.", app_at_fault=False)

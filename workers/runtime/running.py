@@ -6,6 +6,7 @@ import json
 import logging
 import re
 import ssl
+import stat
 import threading
 import time
 from collections import deque
@@ -17,12 +18,14 @@ from app.errors import TwinproofError
 from app.proof.ports import CannotRun, Coverage, Outside, Raised, Route, Snapshot, Stored, Table
 from app.twin.wire import Request, Response
 from workers.inside.supervisor import frames
+from workers.inside.supervisor.redis import DUMP as REDIS_DUMP
 from workers.runtime import environment, snapshots
 from workers.runtime.container import Container, Stream
 from workers.runtime.fileset import FileSet
 from workers.runtime.phases import Phases
 from workers.runtime.relay import smtp, web
 from workers.runtime.relay.tls import Authority, Connection
+from workers.runtime.reports import Reports
 from workers.runtime.runners.base import Mount
 from workers.runtime.runners.kit import AUTHORITY
 from workers.runtime.stacks.plan import BootPlan
@@ -34,6 +37,7 @@ NUDGE_AFTER = 0.015
 """Long enough for requests that were sent together to have arrived, so that a skipped wait hides no race."""
 NUDGE_EVERY = 0.002
 STACKS_VARIABLE = "TWINPROOF_STACKS"
+WATCHED = "/run/twinproof/watched"
 REDIS = "--port 6379 --save '' --appendonly no --protected-mode no --dir /run --hz 1 --loglevel warning"
 
 log = logging.getLogger(__name__)
@@ -55,7 +59,6 @@ class BootImage:
 
 class App:
     def __init__(self, blueprint: BootImage, outside: Outside, watch: Collection[str] = ()) -> None:
-        self._watch = sorted(watch)
         self._blueprint, self._outside = blueprint, outside
         self._plan, self._limits = blueprint.plan, blueprint.workshop.limits
         self._port = int(blueprint.env["PORT"])
@@ -64,6 +67,8 @@ class App:
         self._state = snapshots.Mirror()
         self._state_lock = threading.Lock()
         self._owed_a_tick = False
+        self._watched = sorted(watch)
+        self._reports = Reports()
         self._unreached: deque[str] = deque()
         self._postgres: Postgres | None = None
         mounts = [blueprint.dependencies]
@@ -78,7 +83,15 @@ class App:
         """Unpack the tree, start its services and run its migrations."""
         blueprint, plan, container = self._blueprint, self._plan, self._container
         container.unpack(FileSet({}).with_texts({AUTHORITY: blueprint.authority.certificate}))
+        container.unpack(FileSet({}).with_texts({WATCHED: json.dumps(self._watched)}))
         container.unpack(blueprint.source)
+        parts = stored.parts if stored else {}
+        if stored:
+            container.call("advance", seconds=stored.clock_offset)
+            entries, blob = frames.unpack(parts["files"])
+            container.call("unpack", blob, entries=entries, given=False)
+        if dump := parts.get("redis"):
+            container.call("unpack", dump, entries=[[REDIS_DUMP, stat.S_IFREG | 0o644, len(dump)]], given=False)
         if plan.redis:
             command = f"exec {blueprint.workshop.runner.require('redis-server')} {REDIS}"
             container.call("start_service", name="Redis", command=command, env=blueprint.workshop.base_env())
@@ -87,7 +100,7 @@ class App:
             from workers.runtime.postgres import server
 
             self._postgres = server.Postgres(container, plan.postgres, blueprint.workshop, plan.source)
-            self._postgres.start(blueprint.authority)
+            self._postgres.start(blueprint.authority, parts)
         for command in plan.setup:
             what = f"The set-up step `{command}`"
             container.must_run(what, command, plan.workdir, blueprint.env, self._limits.setup_seconds)
@@ -96,8 +109,11 @@ class App:
 
     def restart(self) -> None:
         plan, seconds = self._plan, self._limits.boot_seconds
+        with contextlib.suppress(CannotRun):
+            self._collect("raised", *(["coverage"] if self._watched else []))
         self._container.failure = None
-        env = environment.for_the_app(plan, self._blueprint.env)
+        # V8 counts no blocks in code that comes from a cache.
+        env = environment.for_the_app(plan, self._blueprint.env) | {"NODE_DISABLE_COMPILE_CACHE": "1"}
         commands = [plan.start, *plan.workers]
         port = self._container.call("start", commands=commands, directory=plan.workdir, env=env, seconds=seconds)
         if port is None:
@@ -164,21 +180,29 @@ class App:
         has_tables = bool(self.snapshot().tables)
         if not has_tables:
             return bool(self._container.call("fail_redis_writes", failing=failing))
-        with self._state_lock:
-            in_postgres = bool(self._postgres and self._postgres.fail_writes(failing))
-        return bool(self._container.call("fail_sqlite_writes", failing=failing)) or in_postgres
+        if self._postgres:
+            with self._state_lock:
+                self._postgres.fail_write(1 if failing else None, lasting=True)
+        return bool(self._container.call("fail_sqlite_writes", failing=failing) or self._postgres)
 
     def fail_write(self, nth: int | None, *, lasting: bool = False) -> int:
-        return 0
+        attempted = int(self._container.call("fail_sqlite_write", nth=nth, lasting=lasting))
+        with self._state_lock:
+            return attempted + (self._postgres.fail_write(nth, lasting) if self._postgres else 0)
 
     def coverage(self) -> Coverage:
-        return Coverage()
+        self._collect("coverage")
+        return self._reports.coverage()
 
     def raised(self) -> list[Raised]:
-        return []
+        self._collect("raised")
+        return self._reports.raised()
 
     def stored(self) -> Stored:
-        return Stored(self._container.clock_offset, {})
+        parts = {"files": frames.pack(*self._container.call_for_blob("written"))}
+        if self._plan.redis:
+            parts["redis"] = self._container.call_for_blob("save_redis")[1]
+        return Stored(self._container.clock_offset, parts | (self._postgres.stored() if self._postgres else {}))
 
     def now(self) -> float:
         return time.time() + self._container.clock_offset
@@ -209,6 +233,11 @@ class App:
         self._container.close()
         if self._postgres:
             self._postgres.close()
+
+    def _collect(self, *questions: str) -> None:
+        for question in questions:
+            for reply in self._container.call("ask_agents", question=question):
+                self._reports.add(reply)
 
     def _check(self) -> None:
         # Told from here, not from the thread that reads the container: that one must never wait for a lock.

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from app.proof.ports import Column, Route, Snapshot, Table
@@ -18,8 +19,10 @@ class Mirror:
             for key, text in changes[name].items():
                 if text is None:
                     part.pop(key, None)
+                elif name == "tables":
+                    part[key] = _table(part.get(key), text)
                 else:
-                    part[key] = _table(json.loads(text)) if name == "tables" else json.loads(text)
+                    part[key] = _sharing(part.get(key), json.loads(text))
         tables, files, memory, redis = (dict(sorted(part.items())) for part in self._parts.values())
         return Snapshot(list(tables.values()), files, memory, redis, tuple(changes["gaps"]))
 
@@ -35,8 +38,24 @@ def route(found: Mapping[str, Any]) -> Route:
     return Route(**{name: value for name, value in found.items() if name in Route.__dataclass_fields__})
 
 
-def _table(found: Mapping[str, Any]) -> Table:
-    columns = tuple(map(column, found["columns"]))
-    names = [each.name for each in columns]
-    rows = [dict(zip(names, row, strict=False)) for row in found["rows"]]
-    return Table(found["database"], found["name"], columns, tuple(found["key"]), rows)
+def _table(before: Table | None, difference: Mapping[str, Any]) -> Table:
+    if shape := difference["shape"]:
+        before = Table(shape["database"], shape["name"], tuple(map(column, shape["columns"])), tuple(shape["key"]), [])
+    assert before
+    names = [each.name for each in before.columns]
+    rows: list[Mapping[str, Any]] = []
+    for part in difference["rows"]:
+        is_run = isinstance(part, dict)
+        rows += before.rows[part["from"] : part["to"]] if is_run else [dict(zip(names, part, strict=False))]
+    return replace(before, rows=rows)
+
+
+def _sharing(before: Any, now: Any) -> Any:
+    """`now`, made of the parts of `before` that it still has."""
+    if type(before) is not type(now):
+        return now
+    if isinstance(now, dict):
+        return before if before == now else {key: _sharing(before.get(key), value) for key, value in now.items()}
+    if isinstance(now, list):
+        return before if before == now else [*map(_sharing, before, now), *now[len(before) :]]
+    return now

@@ -2,7 +2,9 @@
 import { createHmac } from "node:crypto";
 import { createRequire } from "node:module";
 
-createRequire(import.meta.url)("../node/agent.cjs");
+const require = createRequire(import.meta.url);
+require("../node/agent.cjs");
+await require("../node/coverage.cjs").started;
 
 const functions = JSON.parse(Deno.env.get("TWINPROOF_FUNCTIONS"));
 const listen = Deno.serve;

@@ -8,7 +8,11 @@ function start() {
   const clock = require("./clock.cjs");
   const frameworks = require("./frameworks.cjs");
   const databases = require("./databases.cjs");
+  const coverage = require("./coverage.cjs");
+  const raised = require("./raised.cjs");
   const answers = {
+    coverage: coverage.take,
+    raised: raised.take,
     timers: () => clock.report(),
     clock: ({ offset, fire }) => clock.move(offset, fire),
     sql: async ({ database, sql, values }) => ({ rows: await databases.execute(database, sql, values) }),
@@ -43,6 +47,9 @@ function start() {
   clock.install();
   frameworks.install();
   databases.install();
+  require("./writes.cjs").install();
+  raised.install();
+  coverage.install();
   if (process.env.TWINPROOF_STACKS) require("./stacks.cjs").install(tell);
 }
 

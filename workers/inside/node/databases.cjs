@@ -1,7 +1,8 @@
 // Keeps track of SQLite databases that live in memory, which the supervisor can't open.
 "use strict";
 
-const { afterLoad } = require("./hooks.cjs");
+const { afterLoad, builtInSqlite } = require("./hooks.cjs");
+const writes = require("./writes.cjs");
 
 const known = [];
 
@@ -42,13 +43,17 @@ exports.install = () => {
   afterLoad("sqlite3/lib/sqlite3.js", ({ Database }) => {
     watch(Database.prototype, ["exec", "run"], (database) => database.filename === ":memory:", runCallback);
   });
-  const { emitWarning } = process;
-  process.emitWarning = () => {};
-  const builtIn = process.getBuiltinModule?.("node:sqlite")?.DatabaseSync.prototype;
-  process.emitWarning = emitWarning;
+  const builtIn = builtInSqlite();
   if (builtIn?.location) watch(builtIn, ["exec", "prepare"], (database) => !database.location(), runBuiltIn);
 };
 
 exports.inMemory = () => known.flatMap(({ database }, number) => ((database.open ?? database.isOpen) ? [number] : []));
 
-exports.execute = (number, sql, values) => known[number].run(known[number].database, sql, values);
+exports.execute = async (number, sql, values) => {
+  writes.own = true;
+  try {
+    return await known[number].run(known[number].database, sql, values);
+  } finally {
+    writes.own = false;
+  }
+};

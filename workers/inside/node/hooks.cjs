@@ -14,3 +14,12 @@ Module.prototype.load = function (filename) {
 exports.afterLoad = (file, patch) => patches.push([`/node_modules/${file}`, patch]);
 
 exports.isAppFile = (path) => /^(file:\/\/)?\/app\//.test(path) && !path.includes("/node_modules/");
+
+// The prototype of node:sqlite's databases, where there is one. Loading it would print a warning.
+exports.builtInSqlite = () => {
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  const prototype = process.getBuiltinModule?.("node:sqlite")?.DatabaseSync.prototype;
+  process.emitWarning = emitWarning;
+  return prototype;
+};

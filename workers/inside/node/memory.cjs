@@ -4,7 +4,9 @@
 // handlers, timers and exports, and follows every function of the app's that it meets.
 "use strict";
 
+const { existsSync, readFileSync } = require("node:fs");
 const { builtinModules } = require("node:module");
+const { dirname, join } = require("node:path");
 const { types } = require("node:util");
 const clock = require("./clock.cjs");
 const { instances, builtInNames } = require("./frameworks.cjs");
@@ -130,16 +132,36 @@ function isSameScope(one, other) {
   return names.length === Object.keys(other).length && names.every((name) => Object.is(one[name], other[name]));
 }
 
+const homes = new Map();
+
+// The name of a module's variable, and how well it does for the object that it holds: 0 where that was made.
+function homeOf(file, name) {
+  const key = `${labelOf(file)}.${name}`;
+  if (!homes.has(key)) {
+    const text = existsSync(`/app/${file}`) ? readFileSync(`/app/${file}`, "utf8") : "";
+    const word = name.replaceAll("$", "\\$");
+    const named = `\\{[^}]*?(?:([\\w$]+)\\s+as\\s+)?(?<![\\w$])${word}\\s*(?:,[^}]*)?\\}`;
+    const imported = new RegExp(`import\\s*(?:[\\w$]+\\s*,\\s*)?${named}\\s*from\\s*["'](\\.[^"']+)`).exec(text);
+    const made = new RegExp(`(const|let|var)\\s+${word}\\s*(:[^=]+)?=\\s*([[{]|new\\s)`).test(text);
+    const source = imported && `${labelOf(join(dirname(file), imported[2]))}.${imported[1] ?? name}`;
+    homes.set(key, source ? [source, 1] : [key, made ? 0 : 2]);
+  }
+  return homes.get(key);
+}
+
 // Yields the variables of each scope that is new to this reading. `read` holds the scopes so far.
 function* variablesOf(fn, read) {
-  const label = labelOf(scopes.placeOf(fn).file);
+  const { file } = scopes.placeOf(fn);
+  const label = labelOf(file);
   const chain = scopes.scopesOf(fn);
   for (const [depth, { description, object }] of chain.entries()) {
     if (read.some((scope) => scope.label === label && isSameScope(scope.object, object))) continue;
     read.push({ label, object });
     const maker = depth < chain.length - 1 && /\((.+)\)/.exec(description)?.[1];
     for (const name of Object.keys(object)) {
-      if (!WRAPPER_NAMES.has(name)) yield [[label, maker, name].filter(Boolean).join("."), object[name]];
+      if (WRAPPER_NAMES.has(name)) continue;
+      const [fullName, rank] = maker ? [`${label}.${maker}.${name}`, 1] : homeOf(file, name);
+      yield [fullName, object[name], rank];
     }
   }
 }
@@ -224,19 +246,27 @@ exports.changes = async () => {
   const walk = new Walk();
   const served = inspecting ? await require("./routes.cjs").discover() : { apps: [] };
   const now = new Map();
-  const shown = new Set();
+  const shared = new Map();
+  const show = (name, text) => {
+    while (now.has(name)) name += "'";
+    now.set(name, text);
+  };
   for (const source of [registered(walk), attached(served), inspecting ? inspected(walk, served) : []]) {
-    for (let [name, thing] of source) {
-      const value = shown.has(thing) ? SKIP : walk.value(thing);
+    for (const [name, thing, rank = 1] of source) {
+      const known = shared.get(thing);
+      // An object that several modules see is one piece of state, named where it was made, in any order of imports.
+      if (known) {
+        if (rank < known.rank || (rank === known.rank && name < known.name)) Object.assign(known, { name, rank });
+        continue;
+      }
+      const value = walk.value(thing);
       if (!kept(value)) continue;
       const text = JSON.stringify(value);
-      // An object that several modules see is one piece of state, under the first name that it was met by.
-      if (typeof thing === "object" && thing !== null) shown.add(thing);
-      else if (now.get(name) === text) continue;
-      while (now.has(name)) name += "'";
-      now.set(name, text);
+      if (typeof thing === "object" && thing !== null) shared.set(thing, { name, rank, text });
+      else if (now.get(name) !== text) show(name, text);
     }
   }
+  for (const { name, text } of shared.values()) show(name, text);
   scopes?.release();
   const changed = Object.fromEntries([...now].filter(([name, text]) => sent.get(name) !== text));
   for (const name of sent.keys()) if (!now.has(name)) changed[name] = null;

@@ -3,7 +3,8 @@
 
 const { readFileSync } = require("node:fs");
 const { MOUNT, fastifyRoutes, instances, servers, stackOfApp } = require("./frameworks.cjs");
-const { instancesOf, placeOf, scopesOf, scripts, wrappedBy } = require("./scopes.cjs");
+const { scripts } = require("./inspector.cjs");
+const { instancesOf, placeOf, scopesOf, wrappedBy } = require("./scopes.cjs");
 
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const FASTIFY_HOOKS = ["onRequest", "preParsing", "preValidation", "preHandler"];
@@ -74,7 +75,8 @@ function* koa(everything) {
 
 // A Hono app hands its server a bare function, so it is found on the heap. Sub-apps are copied into the largest.
 async function hono(everything) {
-  const url = [...scripts.values()].find((name) => /\/node_modules\/hono\/dist\/(cjs\/)?hono-base\.js$/.test(name));
+  const urls = Array.from(scripts.values(), (script) => script.url);
+  const url = urls.find((name) => /\/node_modules\/hono\/dist\/(cjs\/)?hono-base\.js$/.test(name));
   if (!url) return [];
   const { HonoBase } = url.includes("/cjs/") ? require(url.replace("file://", "")) : await import(url);
   const tables = Array.from(instancesOf(HonoBase.prototype), (app) => app.routes ?? []);

@@ -1,29 +1,17 @@
 // Looks inside functions through an inspector session: where they were written, and what they close over.
 "use strict";
 
-const { Session } = require("node:inspector");
 const { isAppFile } = require("./hooks.cjs");
+const { post, listScripts, scripts } = require("./inspector.cjs");
 
 const HATCH = Symbol.for("twinproof.hatch");
 const hatch = {};
 Object.defineProperty(globalThis, HATCH, { value: hatch });
 
-const session = new Session();
-const scripts = new Map();
 const places = new WeakMap();
 const objectGroup = "twinproof";
 
-function post(method, parameters) {
-  let outcome;
-  session.post(method, parameters, (error, result) => (outcome = { error, result }));
-  if (outcome.error) throw outcome.error;
-  return outcome.result;
-}
-
-session.connect();
-session.on("Debugger.scriptParsed", ({ params }) => scripts.set(params.scriptId, params.url));
-post("Debugger.enable", { maxScriptsCacheSize: 0 });
-post("Debugger.setSkipAllPauses", { skip: true });
+listScripts();
 
 function remote(value) {
   hatch.value = value;
@@ -47,7 +35,7 @@ function internal(value, name) {
 function placeOf(fn) {
   if (!places.has(fn)) {
     const location = internal(fn, "[[FunctionLocation]]")?.value;
-    const url = scripts.get(location?.scriptId) ?? "";
+    const url = scripts.get(location?.scriptId)?.url ?? "";
     const file = isAppFile(url) && decodeURIComponent(url.replace(/^(file:\/\/)?\/app\/|\?.*/g, ""));
     places.set(fn, file ? { file, line: location.lineNumber + 1 } : null);
   }
@@ -83,4 +71,4 @@ function instancesOf(prototype) {
 
 const release = () => post("Runtime.releaseObjectGroup", { objectGroup });
 
-module.exports = { placeOf, scopesOf, wrappedBy, privateFields, instancesOf, release, scripts };
+module.exports = { placeOf, scopesOf, wrappedBy, privateFields, instancesOf, release };

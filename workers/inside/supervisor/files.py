@@ -6,6 +6,7 @@ import json
 import os
 import stat
 import time
+from collections.abc import Mapping
 from typing import Any
 
 from .listing import TOOL_SCRATCH as TOOL_SCRATCH
@@ -42,7 +43,8 @@ class Files:
         self._seen: dict[str, tuple[Signature | None, str, str]] = {}
         self._watcher: Watcher | None = None
 
-    def unpack(self, entries: list[list[Any]], blob: bytes) -> None:
+    def unpack(self, entries: list[list[Any]], blob: bytes, given: bool) -> None:
+        """What is not `given` counts as written by the app."""
         view, at = memoryview(blob), 0
         for name, mode, size in entries:
             path = os.path.join(TREE, name)
@@ -54,21 +56,19 @@ class Files:
             elif stat.S_ISREG(mode):
                 with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, stat.S_IMODE(mode)), "wb") as file:
                     file.write(content)
-                self._given[path] = content
+                if given:
+                    self._given[path] = content
 
     def built(self) -> tuple[list[list[Any]], bytes]:
         """What a build added to the tree or changed in it, in the form that `unpack` takes."""
-        entries, contents = [], []
-        for path, status in walk([TREE], functools.partial(listed, {"__pycache__", ".cache"})).items():
-            if stat.S_ISLNK(status.st_mode):
-                content = os.readlink(path.encode())
-            else:
-                with open(path, "rb") as file:
-                    content = file.read()
-            if self._given.get(path) != content:
-                entries.append([shown(path), status.st_mode, len(content)])
-                contents.append(content)
-        return entries, b"".join(contents)
+        return _packed(walk([TREE], functools.partial(listed, {"__pycache__", ".cache"})), self._given)
+
+    def written(self) -> tuple[list[list[Any]], bytes]:
+        """The files that the app made or changed, in the form that `unpack` takes."""
+        found = self._listing() | listed((), "/home/app/.config")[0]
+        regular = {path: status for path, status in found.items() if stat.S_ISREG(status.st_mode)}
+        # SQLite makes the index of its write-ahead log anew.
+        return _packed({path: s for path, s in regular.items() if not path.endswith("-shm")}, self._given)
 
     def scan(self, gaps: list[str]) -> tuple[dict[str, str], list[str]]:
         """The changed files as JSON text, and the paths of SQLite databases."""
@@ -114,6 +114,28 @@ class Files:
         if self._given.get(path) == content:
             return "same", ""
         return "changed", json.dumps(parse(path, content))
+
+
+def changed_from(folder: str, template: str) -> tuple[list[list[Any]], bytes]:
+    """The files of `folder` that were written since it was copied from `template`, by their paths within it."""
+    now, then = (walk([root], functools.partial(listed, ())) for root in (folder, template))
+    stamps = {folder + path.removeprefix(template): status.st_mtime_ns for path, status in then.items()}
+    entries, blob = _packed({path: s for path, s in now.items() if stamps.get(path) != s.st_mtime_ns}, {})
+    return [[os.path.relpath(path, folder), *rest] for path, *rest in entries], blob
+
+
+def _packed(found: Found, given: Mapping[str, memoryview]) -> tuple[list[list[Any]], bytes]:
+    entries, contents = [], []
+    for path, status in found.items():
+        if stat.S_ISLNK(status.st_mode):
+            content = os.readlink(path.encode())
+        else:
+            with open(path, "rb") as file:
+                content = file.read()
+        if given.get(path) != content:
+            entries.append([shown(path), status.st_mode, len(content)])
+            contents.append(content)
+    return entries, b"".join(contents)
 
 
 def parse(path: str, content: bytes) -> Any:

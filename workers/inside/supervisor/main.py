@@ -10,7 +10,7 @@ from typing import Any
 from . import frames
 from .agents import Agents
 from .confine import confine
-from .files import Files
+from .files import Files, changed_from
 from .loop import Loop, Stopped, send
 from .network import Network, connect, listening_ports
 from .pacing import Pacer
@@ -18,6 +18,7 @@ from .processes import Processes
 from .quiet import Quiet
 from .redis import Redis
 from .state import State
+from .writes import Writes
 
 SERVICE_PORTS = {5432, 6379, 9229}
 
@@ -45,6 +46,7 @@ class Supervisor:
         self.files = Files()
         self.pacer = Pacer(self.agents, self.network, self.quiet, self.redis)
         self.state = State(self.files, self.agents, self.redis)
+        self.writes = Writes()
         self._services: list[int] = []
         self._calls: deque[tuple[int, bytes]] = deque()
         self._nudged = False
@@ -81,8 +83,8 @@ class Supervisor:
             arguments["blob"] = blob
         try:
             result = getattr(self, f"do_{arguments.pop('op')}")(**arguments)
-        except Stopped:
-            return frames.pack({"stopped": True})
+        except Stopped as stop:
+            return frames.pack({"stopped": [*stop.args, self.processes.tail()]})
         except Exception as error:
             return frames.pack({"error": f"{type(error).__name__}: {error}"})
         result, blob = result if isinstance(result, tuple) else (result, b"")
@@ -91,11 +93,20 @@ class Supervisor:
     def do_hello(self) -> dict[str, Any]:
         return {"seccomp": self.seccomp}
 
-    def do_unpack(self, entries: list[list[Any]], blob: bytes = b"") -> None:
+    def do_unpack(self, entries: list[list[Any]], blob: bytes = b"", given: bool = True) -> None:
         try:
-            self.files.unpack(entries, blob)
+            self.files.unpack(entries, blob, given)
         finally:
             self.processes.check_limits()
+
+    def do_written(self) -> tuple[list[list[Any]], bytes]:
+        return self.files.written()
+
+    def do_changed_from(self, folder: str, template: str) -> tuple[list[list[Any]], bytes]:
+        return changed_from(folder, template)
+
+    def do_save_redis(self) -> tuple[None, bytes]:
+        return None, self.redis.saved()
 
     def do_built(self) -> tuple[list[list[Any]], bytes]:
         return self.files.built()
@@ -168,6 +179,9 @@ class Supervisor:
         stacks, self.agents.stacks = self.agents.stacks, []
         return stacks
 
+    def do_ask_agents(self, question: str) -> list[dict[str, Any]]:
+        return [reply for _, reply in self.agents.ask_all(question)]
+
     def do_snapshot(self) -> dict[str, Any]:
         self.processes.check_limits()
         self.loop.wait(0)
@@ -178,6 +192,9 @@ class Supervisor:
 
     def do_fail_sqlite_writes(self, failing: bool) -> bool:
         return self.state.fail_writes(failing)
+
+    def do_fail_sqlite_write(self, nth: int | None, lasting: bool) -> int:
+        return self.writes.fail(nth, lasting)
 
     def do_fail_redis_writes(self, failing: bool) -> bool:
         if self.redis.attached:

@@ -8,6 +8,7 @@ from typing import Any
 from .network import connect
 
 PORT = 6379
+DUMP = "/run/dump.rdb"
 MAX_KEYS = 20000
 AGE_KEYS = """
 for db = 0, 15 do
@@ -48,6 +49,11 @@ class Redis:
 
     def fail_writes(self, failing: bool) -> None:
         self._run([("CONFIG", "SET", "min-replicas-to-write", int(failing))])
+
+    def saved(self) -> bytes:
+        self._run([("SAVE",)])
+        with open(DUMP, "rb") as file:
+            return file.read()
 
     def read(self, gaps: list[str]) -> dict[str, Any]:
         values: dict[str, Any] = {}

@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .files import signature
 
@@ -28,8 +28,17 @@ def opened(path: str) -> Iterator[Execute]:
 
     try:
         with contextlib.closing(sqlite3.connect(path, timeout=1, isolation_level=None)) as connection:
-            connection.text_factory = lambda data: data.decode(errors="replace")
-            yield lambda sql, values: connection.execute(sql, values).fetchall()
+
+            def execute(sql: str, values: Sequence[Any]) -> list[Sequence[Any]]:
+                try:
+                    return connection.execute(sql, values).fetchall()
+                except sqlite3.OperationalError as error:
+                    if "Could not decode" not in str(error):
+                        raise
+                    connection.text_factory = lambda data: data.decode(errors="replace")
+                    return connection.execute(sql, values).fetchall()
+
+            yield execute
     except (sqlite3.Error, OverflowError) as error:
         raise Refused(str(error)) from error
 
@@ -43,23 +52,44 @@ def file_version(path: str) -> list[Any] | None:
     return None if None in stamps else stamps
 
 
+class Read(NamedTuple):
+    shape: dict[str, Any]
+    rows: list[Sequence[Any]]
+
+
 class Reader:
     def __init__(self) -> None:
-        self._shapes: dict[str, dict[str, Any]] = {}
+        self._shapes: dict[tuple[str, str], dict[str, Any]] = {}
 
-    def tables(self, execute: Execute, database: str, gaps: list[str]) -> dict[str, str]:
-        """Each table as JSON text, by a key that is unique among databases."""
+    def tables(self, execute: Execute, database: str, gaps: list[str]) -> dict[str, Read]:
+        """Each table, by a key that is unique among databases."""
         found = {}
         for name, definition in _definitions(execute):
-            if definition not in self._shapes:
-                self._shapes[definition] = _shape(execute, name, definition)
-            shape = self._shapes[definition]
+            if (database, definition) not in self._shapes:
+                self._shapes[database, definition] = {"database": database, "name": name}
+                self._shapes[database, definition] |= _shape(execute, name, definition)
             rows = execute(f"SELECT * FROM {quoted(name)} LIMIT {MAX_ROWS + 1}", ())
             if len(rows) > MAX_ROWS:
                 gaps.append(f"The table {name} has more than {MAX_ROWS} rows.")
-            table = {"database": database, "name": name, **shape, "rows": [list(map(_plain, row)) for row in rows]}
-            found[f"{database}/{name}"] = json.dumps(table)
+            found[f"{database}/{name}"] = Read(self._shapes[database, definition], rows)
         return found
+
+
+def difference(before: Read | None, now: Read) -> dict[str, Any]:
+    """The rows as new ones, each a list, and runs of earlier ones, each `{from, to}`. The shape only if it is new."""
+    earlier = before.rows if before and before.shape is now.shape else []
+    places = dict(zip(earlier, range(len(earlier)), strict=True))
+    parts: list[Any] = []
+    run: dict[str, int] = {"to": -1}
+    for row, place in zip(now.rows, map(places.get, now.rows), strict=True):
+        if place is None:
+            parts.append(list(map(_plain, row)))
+            run = {"to": -1}
+        elif place == run["to"]:
+            run["to"] += 1
+        else:
+            parts.append(run := {"from": place, "to": place + 1})
+    return {"rows": parts, "shape": None if earlier else now.shape}
 
 
 def insert(execute: Execute, table: str, row: dict[str, Any]) -> dict[str, Any]:

@@ -15,8 +15,8 @@ class State:
     def __init__(self, files: Files, agents: Agents, redis: Redis) -> None:
         self.files, self.agents, self.redis = files, agents, redis
         self._reader = sqlite.Reader()
-        self._sent: dict[str, dict[str, str]] = {}
-        self._read: dict[str, tuple[object, dict[str, str]]] = {}
+        self._sent: dict[str, dict[str, Any]] = {}
+        self._read: dict[str, tuple[object, dict[str, sqlite.Read]]] = {}
         self._databases: dict[str, str | tuple[Agent, int]] = {}
 
     def changes(self) -> dict[str, Any]:
@@ -25,11 +25,18 @@ class State:
         self._databases = {shown(path): path for path in paths}
         memory = self._memory(gaps)
         redis = {key: json.dumps(value) for key, value in self.redis.read(gaps).items()}
-        parts = {"files": files, "memory": memory, "tables": self._tables(gaps), "redis": redis}
+        parts: dict[str, dict[str, Any]] = {
+            "files": files,
+            "memory": memory,
+            "tables": self._tables(gaps),
+            "redis": redis,
+        }
         answer: dict[str, Any] = {"gaps": gaps}
         for name, now in parts.items():
             before = self._sent.get(name, {})
             answer[name] = {key: text for key, text in now.items() if before.get(key) != text}
+            if name == "tables":
+                answer[name] = {key: sqlite.difference(before.get(key), read) for key, read in answer[name].items()}
             answer[name].update(dict.fromkeys(before.keys() - now.keys()))
         self._sent = parts
         return answer
@@ -69,7 +76,7 @@ class State:
             gaps.append("The app's memory could not be read: no Python, Node or Deno process was found.")
         return merged
 
-    def _tables(self, gaps: list[str]) -> dict[str, str]:
+    def _tables(self, gaps: list[str]) -> dict[str, sqlite.Read]:
         tables = {}
         for database, place in self._databases.items():
             version = sqlite.file_version(place) if isinstance(place, str) else None
@@ -100,6 +107,6 @@ class State:
             reply = self.agents.ask(place[0], "sql", database=place[1], sql=sql, values=list(values))
             if "error" in reply:
                 raise sqlite.Refused(reply["error"])
-            return list(reply["rows"])
+            return [tuple(json.dumps(v) if isinstance(v, dict | list) else v for v in row) for row in reply["rows"]]
 
         yield through_agent

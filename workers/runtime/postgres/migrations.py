@@ -33,16 +33,19 @@ class Migrations:
     def __init__(self, container: Container, database: Database, workshop: Phases, source: FileSet) -> None:
         self._container, self._database, self._workshop, self._source = container, database, workshop, source
 
-    def apply(self) -> None:
-        scripts = {"supabase.sql": SUPABASE.read_text()} if self._database.supabase else {}
-        scripts.update({name: self._source.text(name) for name in self._database.scripts})
+    def apply(self, applied: list[str] | None) -> None:
+        """`applied` names the scripts that made the database, unless it is empty."""
+        scripts = {"supabase.sql": SUPABASE.read_text()} if self._database.supabase and applied is None else {}
+        scripts.update(
+            {name: self._source.text(name) for name in self._database.scripts if name not in (applied or ())}
+        )
         if errors := [line for line in self._errors(scripts) if not FOREIGN_TO_THIS_SERVER.search(line)]:
             raise CannotRun(
                 cause=f"A migration failed: {errors[0]}",
                 next_step="Correct it, or give the right steps as `setup` in twinproof.yaml.",
                 output="\n".join(errors),
             )
-        self.apply_leniently(self._database.loose_scripts)
+        self.apply_leniently([name for name in self._database.loose_scripts if name not in (applied or ())])
 
     def apply_leniently(self, names: list[str]) -> None:
         """For files that may not be meant to run: what the app misses of them, it will fail on."""

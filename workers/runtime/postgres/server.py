@@ -1,6 +1,7 @@
 """Starts the server from a cached cluster, and connects to it over the container's stdio."""
 
 import contextlib
+import json
 import shlex
 import socket
 import tempfile
@@ -13,6 +14,7 @@ import psycopg
 from psycopg import sql
 
 from app.proof.ports import CannotRun, Table
+from workers.inside.supervisor import frames
 from workers.runtime.cache import digest
 from workers.runtime.container import Container
 from workers.runtime.fileset import FileSet
@@ -27,6 +29,7 @@ from workers.runtime.stacks.plan import Database
 PORT = 5432
 TEMPLATE = "/postgres"
 DATA = "/run/postgres"
+STORED = "/run/postgres-stored"
 KEY = "/run/twinproof/postgres.pem"
 SETTINGS = f"""
 listen_addresses = '0.0.0.0'
@@ -91,11 +94,17 @@ class Postgres:
         self._connections: list[psycopg.Connection[Any]] = []
         self._tables: Tables | None = None
 
-    def start(self, authority: Authority) -> None:
+    def start(self, authority: Authority, stored: Mapping[str, bytes]) -> None:
         container, database = self._container, self._database
         container.unpack(FileSet({}).with_texts({KEY: authority.server_pem("localhost")}, mode=0o600))
         postgres = shlex.quote(self._workshop.runner.require("postgres"))
-        command = f"mkdir -p /run/postgresql && cp -Rp {TEMPLATE}/cluster {DATA} && exec {postgres} -D {DATA}"
+        if "postgres" in stored:
+            entries, blob = frames.unpack(stored["postgres"])
+            container.call(
+                "unpack", blob, entries=[[f"{STORED}/{name}", *rest] for name, *rest in entries], given=False
+            )
+        command = f"mkdir -p /run/postgresql {STORED} && cp -Rp {TEMPLATE}/cluster {DATA} && cp -R {STORED}/. {DATA}"
+        command += f" && rm -rf {STORED} {DATA}/postmaster.pid && exec {postgres} -D {DATA}"
         container.call("start_service", name="Postgres", command=command, env=self._workshop.base_env())
         container.call("await_service", port=PORT, seconds=container.limits.boot_seconds)
         connection = self._first_connection()
@@ -107,7 +116,9 @@ class Postgres:
                 connection.execute(sql.SQL("CREATE DATABASE {}").format(sql.Identifier(database.name)))
             connection.close()
             connection = self._connect(database.name, autocommit=True)
-        self._migrations.apply()
+        if "postgres" in stored:
+            connection.execute("DROP SCHEMA IF EXISTS twinproof CASCADE")
+        self._migrations.apply(json.loads(stored["postgres scripts"]) if "postgres" in stored else None)
         self._tables = Tables(connection, database.supabase)
 
     def connect(self) -> psycopg.Connection[Any]:
@@ -133,12 +144,21 @@ class Postgres:
         except psycopg.Error as error:
             return str(error)
 
-    def fail_writes(self, failing: bool) -> bool:
+    def fail_write(self, nth: int | None, lasting: bool) -> int:
         assert self._tables
         try:
-            return self._tables.fail_writes(failing)
-        except psycopg.Error:
-            return False
+            return self._tables.fail_write(nth, lasting)
+        except psycopg.Error as error:
+            cause = f"Postgres took no fault: {error}"
+            raise self._container.failure or CannotRun(cause=cause, next_step="Run it again.") from error
+
+    def stored(self) -> dict[str, bytes]:
+        """The cluster's files as a crash would leave them, and the names of the scripts that made it."""
+        with contextlib.closing(self._connect(self._database.name, autocommit=True)) as connection:
+            connection.execute("CHECKPOINT")
+        files = frames.pack(*self._container.call_for_blob("changed_from", folder=DATA, template=f"{TEMPLATE}/cluster"))
+        scripts = [*self._database.scripts, *self._database.loose_scripts]
+        return {"postgres": files, "postgres scripts": json.dumps(scripts).encode()}
 
     def close(self) -> None:
         for connection in self._connections:

@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import psycopg
@@ -12,13 +14,10 @@ from psycopg import sql
 from app.proof.ports import Column, Table
 
 MAX_ROWS = 20000
-VERSION = """
-SELECT pg_current_snapshot()::text,
-    (SELECT (count(*), sum(xmin::text::bigint))::text FROM pg_attribute WHERE attrelid > 16383 AND attnum > 0)
-    || (SELECT (count(*), max(oid))::text FROM pg_constraint WHERE oid > 16383)
-"""
+WATCH = Path(__file__).with_name("watch.sql")
+NEVER = 2**62
 COLUMNS = """
-SELECT n.nspname, c.relname, a.attname, format_type(a.atttypid, a.atttypmod),
+SELECT c.oid, n.nspname, c.relname, a.attname, format_type(a.atttypid, a.atttypmod),
     a.attnotnull AND NOT a.atthasdef AND a.attidentity = '',
     pg_get_expr(d.adbin, d.adrelid),
     (SELECT array_position(conkey, a.attnum) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p'),
@@ -36,12 +35,23 @@ JOIN pg_namespace n ON n.oid = c.relnamespace
 JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
 LEFT JOIN pg_attrdef d ON d.adrelid = c.oid AND d.adnum = a.attnum
 WHERE c.oid > 16383 AND c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence != 't'
+    AND n.nspname != 'twinproof'
 ORDER BY 1, 2, a.attnum
 """
-REFUSAL = """
-CREATE SCHEMA IF NOT EXISTS twinproof;
-CREATE OR REPLACE FUNCTION twinproof.refuse() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN RAISE EXCEPTION 'could not write to the database' USING ERRCODE = 'io_error'; END $$;
+JOURNAL = "DELETE FROM twinproof.journal RETURNING relation, old, new"
+NOTE_ROWS = """
+CREATE TRIGGER twinproof_rows AFTER INSERT OR UPDATE OR DELETE ON {0} FOR EACH ROW
+    EXECUTE FUNCTION twinproof.note_row({1});
+CREATE TRIGGER twinproof_emptied AFTER TRUNCATE ON {0} EXECUTE FUNCTION twinproof.note_row({1});
+ALTER TABLE {0} ENABLE ALWAYS TRIGGER twinproof_rows;
+"""
+COUNT_WRITES = """
+CREATE TRIGGER twinproof_writes BEFORE INSERT OR UPDATE OR DELETE ON {0} FOR EACH STATEMENT
+    WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION twinproof.count_write();
+"""
+ARM = """
+SELECT last_value, setval('twinproof.first_failing', last_value + %s), setval('twinproof.last_failing', last_value + %s)
+FROM twinproof.writes
 """
 SUPABASE_OWN = re.compile(r"(auth\.(?!users$)|storage\.|cron\.|vault\.|realtime\.)")
 
@@ -50,27 +60,71 @@ def _label(schema: str, name: str) -> str:
     return name if schema == "public" else f"{schema}.{name}"
 
 
+class Rows:
+    """One table's rows, in the order in which they came. Each is known by its JSON text."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self._rows: dict[object, Mapping[str, Any]] = {}
+        self._places: dict[str, list[object]] = {}
+
+    def become(self, texts: list[str]) -> None:
+        change = Counter(texts)
+        change.subtract({text: len(places) for text, places in self._places.items()})
+        self.change(change)
+
+    def change(self, change: Counter[str]) -> None:
+        """Add or remove so many of each row. A row that has the key of a removed one takes its place."""
+        vacant = {}
+        for text in (-change).elements():
+            if places := self._places.get(text):
+                place = places.pop()
+                vacant[self._key(self._rows[place]) or place] = place
+                if not places:
+                    del self._places[text]
+        for text in (+change).elements():
+            row = json.loads(text)
+            place = vacant.pop(self._key(row), None) or object()
+            self._rows[place] = row
+            self._places.setdefault(text, []).append(place)
+        for place in vacant.values():
+            del self._rows[place]
+        if any(change.values()):
+            self.table = replace(self.table, rows=list(self._rows.values()))
+
+    def _key(self, row: Mapping[str, Any]) -> str:
+        return "\0".join(repr(row.get(name)) for name in self.table.key)
+
+
 class Tables:
+    """Reads each table once, and from then on only the journal that triggers keep."""
+
     def __init__(self, connection: psycopg.Connection[Any], supabase: bool) -> None:
         self._connection, self._supabase = connection, supabase
-        self._version = self._schema_version = ""
         self._identifiers: dict[str, sql.Identifier] = {}
-        self._tables: dict[str, Table] = {}
-        self._texts: dict[str, str] = {}
-        self._query = b""
+        self._tables: dict[int, Rows] = {}
+        self._watching = self._current = False
+        self._counted = 0
 
     def read(self) -> tuple[list[Table], list[str]]:
-        version, schema_version = self._connection.execute(VERSION).fetchall()[0]
-        if schema_version != self._schema_version:
+        if not self._watching:
+            self._connection.execute("SET twinproof.own = on")
+            self._connection.execute(WATCH.read_bytes(), prepare=False)
+            self._watching = True
+        was_current, self._current = self._current, False
+        entries = self._connection.execute(JOURNAL).fetchall()
+        if was_current and all(relation for relation, _, _ in entries):
+            changes: dict[int, Counter[str]] = defaultdict(Counter)
+            for relation, old, new in entries:
+                changes[relation].subtract([old] if old else [])
+                changes[relation].update([new] if new else [])
+            for relation in changes.keys() & self._tables.keys():
+                self._tables[relation].change(changes[relation])
+        else:
             self._read_schema()
-            self._schema_version = schema_version
-        if version != self._version and self._tables:
-            for name, text in self._connection.execute(self._query):
-                if self._texts.get(name) != text:
-                    self._texts[name] = text
-                    self._tables[name] = replace(self._tables[name], rows=json.loads(text))
-        self._version = version
-        tables = list(self._tables.values())
+            self._read_rows()
+        self._current = True
+        tables = [rows.table for rows in self._tables.values()]
         return tables, [f"The table {t.name} has more than {MAX_ROWS} rows." for t in tables if len(t.rows) > MAX_ROWS]
 
     def insert(self, name: str, row: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -86,23 +140,18 @@ class Tables:
         ).fetchone()
         return dict(stored[0] if stored else row)
 
-    def fail_writes(self, failing: bool) -> bool:
+    def fail_write(self, nth: int | None, lasting: bool) -> int:
         self.read()
-        trigger = (
-            "CREATE TRIGGER twinproof BEFORE INSERT OR UPDATE OR DELETE ON {} EXECUTE FUNCTION twinproof.refuse();"
-        )
-        tables = [table for name, table in self._identifiers.items() if not name.startswith("auth.")]
-        statements: list[sql.Composable] = [sql.SQL("DROP SCHEMA IF EXISTS twinproof CASCADE;")]
-        if failing:
-            statements += [sql.SQL(REFUSAL), *(sql.SQL(trigger).format(table) for table in tables)]
-        self._connection.execute(sql.Composed(statements), prepare=False)
-        return bool(tables)
+        first = nth or NEVER
+        tally: int = self._connection.execute(ARM, (first, NEVER if lasting else first)).fetchall()[0][0]
+        before, self._counted = self._counted, tally
+        return tally - before
 
     def _read_schema(self) -> None:
-        columns: dict[str, list[Column]] = {}
-        keys: dict[str, list[tuple[int, str]]] = {}
-        self._identifiers, self._texts, self._version = {}, {}, ""
-        for schema, table, name, kind, required, default, in_key, link, labels, check in self._connection.execute(
+        columns: dict[tuple[int, str], list[Column]] = defaultdict(list)
+        keys: dict[int, list[tuple[int, str]]] = defaultdict(list)
+        self._identifiers = {}
+        for oid, schema, table, name, kind, required, default, in_key, link, labels, check in self._connection.execute(
             COLUMNS
         ):
             label = _label(schema, table)
@@ -111,17 +160,29 @@ class Tables:
             self._identifiers[label] = sql.Identifier(schema, table)
             choices = labels or (re.findall(r"'([^']*)'", check) if check and " = " in check else ())
             references = (_label(link[0], link[1]), link[2]) if link else None
-            columns.setdefault(label, []).append(Column(name, kind, required, references, tuple(choices), default))
-            keys.setdefault(label, []).extend([(in_key, name)] if in_key else [])
-        self._tables = {
-            label: Table("postgres", label, tuple(found), tuple(name for _, name in sorted(keys[label])), [])
-            for label, found in columns.items()
-        }
-        self._query = (
-            sql.SQL(" UNION ALL ").join(map(self._selection, self._tables.values())).as_bytes(self._connection)
-        )
+            columns[oid, label].append(Column(name, kind, required, references, tuple(choices), default))
+            keys[oid] += [(in_key, name)] if in_key else []
+        known, self._tables = self._tables, {}
+        for (oid, label), found in columns.items():
+            empty = Table("postgres", label, tuple(found), tuple(name for _, name in sorted(keys[oid])), [])
+            same = oid in known and replace(known[oid].table, rows=[]) == empty
+            self._tables[oid] = known[oid] if same else Rows(empty)
 
-    def _selection(self, table: Table) -> sql.Composed:
-        order = sql.SQL(", ").join(map(sql.Identifier, table.key or ("ctid",)))
-        text = "SELECT {}, coalesce(json_agg(_row), '[]')::text FROM (SELECT * FROM {} ORDER BY {} LIMIT {}) _row"
-        return sql.SQL(text).format(table.name, self._identifiers[table.name], order, MAX_ROWS + 1)
+    def _read_rows(self) -> None:
+        watched = self._connection.execute("SELECT tgrelid FROM pg_trigger WHERE tgname = 'twinproof_rows'").fetchall()
+        triggers, selections = [], [sql.SQL("SELECT 0::oid, ARRAY[]::text[]").format()]
+        for oid, rows in self._tables.items():
+            name = self._identifiers[rows.table.name]
+            if (oid,) not in watched:
+                counting = "" if rows.table.name.startswith("auth.") else COUNT_WRITES
+                triggers.append(sql.SQL(NOTE_ROWS + counting).format(name, str(oid)))
+            order = sql.SQL(", ").join(map(sql.Identifier, rows.table.key or ("ctid",)))
+            selection = "SELECT {}::oid, ARRAY(SELECT to_json(_row)::text FROM {} _row ORDER BY {} LIMIT {})"
+            selections.append(sql.SQL(selection).format(oid, name, order, MAX_ROWS + 1))
+        if triggers:
+            self._connection.execute(sql.Composed(triggers), prepare=False)
+        # One statement sees one moment, so the journal goes on from exactly these rows.
+        query = sql.SQL(f"WITH emptied AS ({JOURNAL}) ") + sql.SQL(" UNION ALL ").join(selections)
+        for oid, texts in self._connection.execute(query, prepare=False):
+            if oid:
+                self._tables[oid].become(texts)

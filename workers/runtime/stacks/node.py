@@ -106,9 +106,10 @@ class Project:
             build = [
                 step for step in self._expanded("npm run build") if not _is_front_end(step) and "prisma" not in step
             ]
+            build = [[*step, "--sourceMap"] if step[0] == "tsc" and "-b" not in step else step for step in build]
             self.plan.build += [self._direct(step) or commands.joined(step) for step in build]
         elif compiled and "tsconfig.json" in self.source:
-            self.plan.build.append("tsc")
+            self.plan.build.append("tsc --sourceMap")
         self._add_setup([step for step in before if step[0] != "tsc" and not _is_front_end(step)])
         return True
 

@@ -8,7 +8,7 @@ import json
 import os
 from typing import Any
 
-from . import clock, databases, hooks, servers
+from . import clock, coverage, databases, hooks, raised, servers
 
 SOCKET = "/run/twinproof/agents"
 
@@ -45,6 +45,10 @@ class Link:
             return {}
         if request["op"] == "sql":
             return {"rows": databases.execute(request["database"], request["sql"], request["values"])}
+        if request["op"] == "coverage":
+            return coverage.take()
+        if request["op"] == "raised":
+            return {"raised": raised.take()}
         from . import memory, routes
 
         if request["op"] == "routes":
@@ -54,6 +58,7 @@ class Link:
 
 
 def start() -> None:
+    coverage.install()
     links = [Link()]
 
     def after_fork() -> None:
@@ -73,6 +78,7 @@ def start() -> None:
     clock.install()
     databases.install()
     servers.install()
+    raised.install()
     if os.environ.get("TWINPROOF_STACKS"):
         from . import stacks
 

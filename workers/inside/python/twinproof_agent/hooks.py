@@ -15,7 +15,7 @@ def is_app_file(path: object) -> bool:
 
 class Finder:
     def __init__(self) -> None:
-        self.patches: dict[str, Callable[[Any], None]] = {}
+        self.patches: dict[str, list[Callable[[Any], None]]] = {}
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name not in self.patches:
@@ -28,8 +28,8 @@ class Finder:
 
         def load_and_patch(module: Any) -> None:
             load(module)
-            if module.__name__ == name:
-                self.patches[name](module)
+            for patch in self.patches[name] if module.__name__ == name else ():
+                patch(module)
 
         spec.loader.exec_module = load_and_patch  # type: ignore[method-assign]
         return spec
@@ -43,4 +43,4 @@ def after_import(name: str, patch: Callable[[Any], None]) -> None:
     if name in sys.modules:
         patch(sys.modules[name])
     else:
-        _finder.patches[name] = patch
+        _finder.patches.setdefault(name, []).append(patch)

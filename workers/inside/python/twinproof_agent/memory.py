@@ -8,6 +8,7 @@ import datetime
 import enum
 import itertools
 import json
+import marshal
 import math
 import sys
 import types
@@ -19,6 +20,8 @@ from .hooks import TREE, is_app_file
 
 MAX_VALUES = 300_000
 MAX_DEPTH = 24
+REMEMBERED_DEPTH = 3
+REMEMBERED_BYTES = 8 * 2**20
 SKIP = object()
 AS_TEXT = {"decimal", "uuid", "pathlib", "fractions", "ipaddress"}
 BOXES = {"Queue": "queue", "LifoQueue": "queue", "PriorityQueue": "queue", "SimpleCache": "_cache"}
@@ -33,8 +36,10 @@ def _is_app_class(cls: type) -> bool:
 class Walk:
     """One reading. It calls none of the app's code: no property, no `__repr__`, no lazy proxy."""
 
-    def __init__(self) -> None:
+    def __init__(self, plain: dict[bytes, tuple[Any, int]]) -> None:
         self.left = MAX_VALUES
+        self.plain = plain
+        """Containers of built-in values alone, by their bytes, each as it was read and with its count of values."""
         self.cut = False
         self.functions: list[Any] = []
         self._open: set[int] = set()
@@ -53,16 +58,30 @@ class Walk:
         if self.left < 0 or len(self._open) > MAX_DEPTH:
             self.cut = True
             return SKIP
+        key = _bytes_of(thing) if len(self._open) < REMEMBERED_DEPTH and cls in (dict, list, set) else None
+        if key and key in self.plain:
+            value, count = self.plain[key]
+            self.left -= count
+            return value
+        left = self.left
         self._open.add(id(thing))
         try:
-            return self._compound(thing, cls)
+            value = self._compound(thing, cls)
         finally:
             self._open.discard(id(thing))
+        if key and not self.cut:
+            self.plain[key] = value, left - self.left
+        return value
 
     def _compound(self, thing: Any, cls: type) -> Any:
-        package = str(cls.__module__).partition(".")[0]
         if issubclass(cls, dict):
             return self._mapping(dict.items(thing))
+        if cls is types.FunctionType:
+            self.functions.append(thing)
+            return SKIP
+        if cls is types.ModuleType or issubclass(cls, type):
+            return SKIP
+        package = str(cls.__module__).partition(".")[0]
         for sequence in (list, tuple, collections.deque):
             if issubclass(cls, sequence):
                 return self._list(sequence.__iter__(thing))
@@ -79,10 +98,7 @@ class Walk:
             return thing.decode(errors="backslashreplace")
         if package in AS_TEXT or cls is datetime.timedelta or cls is itertools.count:
             return str(thing)
-        if cls is types.FunctionType:
-            self.functions.append(thing)
-            return SKIP
-        return SKIP if issubclass(cls, type) else self._instance(thing, cls, package)
+        return self._instance(thing, cls, package)
 
     def _instance(self, thing: Any, cls: type, package: str) -> Any:
         fields = _fields(thing, cls)
@@ -112,6 +128,14 @@ class Walk:
         return found
 
 
+def _bytes_of(thing: Any) -> bytes | None:
+    """Far quicker than a walk, and it runs no code of the app's: it refuses any type that is not built in."""
+    try:
+        return marshal.dumps(thing)
+    except ValueError:
+        return None
+
+
 def _fields(thing: Any, cls: type) -> dict[str, Any]:
     fields = {}
     with contextlib.suppress(AttributeError, TypeError):
@@ -130,9 +154,10 @@ class Memory:
         self._sent: dict[str, str] = {}
         self._modules: dict[str, Any] = {}
         self._module_count = 0
+        self._plain: dict[bytes, tuple[Any, int]] = {}
 
     def changes(self) -> dict[str, Any]:
-        walk = Walk()
+        walk = Walk(self._plain)
         now: dict[str, str] = {}
         shown: dict[int, Any] = {}
         for name, thing in self._variables(walk):
@@ -147,6 +172,8 @@ class Memory:
         changed: dict[str, str | None] = {name: text for name, text in now.items() if self._sent.get(name) != text}
         changed.update(dict.fromkeys(self._sent.keys() - now.keys()))
         self._sent = now
+        if sum(map(len, self._plain)) > REMEMBERED_BYTES:
+            self._plain.clear()
         gaps = [f"The app's memory holds over {MAX_VALUES} values, or is nested over {MAX_DEPTH} deep."]
         return {"changed": changed, "gaps": gaps if walk.cut else []}
 

@@ -1,0 +1,51 @@
+// Notes the errors that get logged, or that reach a framework's error handling.
+"use strict";
+
+const channels = require("node:diagnostics_channel");
+const { afterLoad, isAppFile } = require("./hooks.cjs");
+const { originOf, pathOf } = require("./sourcemaps.cjs");
+
+const MOST = 100;
+const FRAME = /^\s+at (?:.*? \(|async )?((?:file:\/\/)?\/.+):(\d+):(\d+)\)?$/gm;
+
+const stacks = new Set();
+
+function note(thing) {
+  const stack = typeof thing === "string" ? thing : thing instanceof Error ? thing.stack : undefined;
+  if (stacks.size < MOST && typeof stack === "string" && stack.includes("\n    at ")) stacks.add(stack);
+}
+
+function before(holder, name, look) {
+  if (typeof holder[name] !== "function") return;
+  holder[name] = new Proxy(holder[name], {
+    apply(target, self, given) {
+      look(given);
+      return Reflect.apply(target, self, given);
+    },
+  });
+}
+
+exports.install = () => {
+  for (const level of ["error", "warn", "log"]) before(console, level, (given) => given.forEach(note));
+  const first = ([error]) => note(error);
+  afterLoad("router/lib/layer.js", ({ prototype }) => prototype && before(prototype, "handleError", first));
+  afterLoad("express/lib/router/layer.js", ({ prototype }) => before(prototype, "handle_error", first));
+  afterLoad("@nestjs/core/exceptions/exceptions-handler.js", ({ ExceptionsHandler: { prototype } }) => {
+    before(prototype, "next", ([error]) => error?.getStatus || note(error));
+  });
+  channels.subscribe("fastify.initialization", ({ fastify }) => {
+    fastify.addHook("onError", async (_request, _reply, error) => note(error));
+  });
+};
+
+exports.take = () => {
+  const raised = [...stacks].map((stack) => {
+    const [, kind = "Error", message] = /^(?:([\w$.]+)(?: \[\w+\])?: )?([^]*?)\n {4}at /.exec(stack);
+    const own = [...stack.matchAll(FRAME)].filter(([, url]) => isAppFile(url));
+    let origin;
+    own.some(([, url, line, column]) => (origin = originOf(pathOf(url), Number(line), Number(column))));
+    return [kind, message.slice(0, 500), origin?.file ?? "", origin?.line ?? 0];
+  });
+  stacks.clear();
+  return { raised };
+};
