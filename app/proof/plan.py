@@ -59,6 +59,8 @@ class Call:
     """It is sent with the app's own secret as the bearer token."""
     hidden_fields: bool = False
     """The form's page is fetched first, for its CSRF token."""
+    options: dict[tuple[str, str], list[Any]] = field(default_factory=dict)
+    """By `path`, `query`, `body` or `headers` and a name, the values worth trying there. Also for fields left out."""
 
     @property
     def name(self) -> str:

@@ -63,6 +63,8 @@ class Search:
         """`guards` gives the headers to try when the route answers 401 or 403."""
         self._guesser, self._performer, self._guards = guesser, performer, guards
         self._options: dict[Place, list[Any]] = {}
+        self._spare: dict[Place, list[Any]] = {}
+        """Optional fields that are not sent."""
         read = inputs(route.source, code)
         for name in re.findall(r"\{(.*?)\}", route.path):
             context = route.path.partition(f"{{{name}}}")[0].rstrip("/").rpartition("/")[2]
@@ -99,6 +101,9 @@ class Search:
     def _declare(self, where: str, schema: Mapping[str, Any] | None, read: Mapping[str, Any], path: str) -> None:
         if schema and schema.get("properties"):
             read = {name: member for name, member in schema["properties"].items() if wanted(name, schema)}
+            for name in sorted(schema["properties"].keys() - read.keys()):
+                options = self._guesser.options(name, schema["properties"][name], context=path, optional=False)
+                self._spare[where, name] = [OMIT, *options]
         for name, member in read.items():
             optional = name not in (schema or {}).get("required", ())
             options = self._guesser.options(name, member, context=path, optional=optional)
@@ -111,7 +116,7 @@ class Search:
         for (where, name), pick in picks.items():
             options = self._options[where, name]
             parts[where][name] = options[min(pick, len(options) - 1)]
-        call = replace(base, **parts)
+        call = replace(base, **parts, options=self._spare | {place: self._options[place] for place in picks})
         try:
             response = self._performer.call(call, rows=rows)
         except NotDriven as error:

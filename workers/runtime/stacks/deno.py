@@ -36,7 +36,8 @@ def plan(tree: FileSet, directory: str) -> BootPlan | None:
     if not entries:
         return None
     packages = NodePackages({"dependencies": {"deno": DENO}})
-    start = f"deno run --allow-all --quiet --no-check --no-code-cache --no-config --no-lock --node-modules-dir=manual {KIT}/deno/serve.js"
+    flags = "--allow-all --quiet --no-check --no-code-cache --no-config --no-lock --node-modules-dir=manual"
+    start = f"deno run {flags} {KIT}/deno/serve.js"
     found = BootPlan(
         "deno", "supabase-edge-functions", directory, "npm", packages, {"@supabase/supabase-js"}, tree, start
     )
