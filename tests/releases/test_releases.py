@@ -113,7 +113,7 @@ def test_the_machines_own_proof_search_and_check_open_and_verify(release):
             today = json.loads(local_user.get(f"/api/runs/{run_id}").text.replace(release.server.url, release.url))
             page = local_user.get(f"/runs/{run_id}")
             assert kept(today, then) == then and page.is_success and "signature" in page.text.lower()
-            for receipt in (run_id, release.folder / f"home/runs/{run_id}.html"):
+            for receipt in (run_id, *release.folder.glob(f"home/runs/{run_id}.html")):
                 assert verified(receipt)["verdict"] == then["verdict"]
 
 
