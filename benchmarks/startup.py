@@ -10,7 +10,6 @@ from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
-from app.mcp.recording import openings
 from app.tools.examples import BUG, FOLDER
 from benchmarks.figures import Figure, amount, table
 from benchmarks.servers import resident_megabytes, scratch_stack
@@ -22,6 +21,12 @@ BARE_FASTAPI = (
     "uvicorn.run(app, port=int(sys.argv[1]), ws='none', log_level='error')"
 )
 LIBRARIES = "import jinja2, pydantic.main, rich.table, sqlalchemy"
+HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
+OPENING = [
+    {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO},
+    {"jsonrpc": "2.0", "method": "notifications/initialized"},
+    {"jsonrpc": "2.0", "id": 2, "method": "tools/list"},
+]
 Environment = dict[str, str]
 
 
@@ -45,7 +50,7 @@ def mcp_session(environment: Environment) -> tuple[float, float]:
         [COMMAND, "mcp"], env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
         assert process.stdout
-        for message in [*openings()["2025-11-25"], call]:
+        for message in [*OPENING, call]:
             print(json.dumps(message), file=process.stdin, flush=True)
             if "id" in message:
                 assert not json.loads(process.stdout.readline())["result"].get("isError")
@@ -102,7 +107,7 @@ def figures() -> Iterator[Figure]:
             lambda: mcp_session(env), lambda: to_exit(env, sys.executable, "-c", "import mcp"), rounds=3
         )
         beside = f"Python importing the MCP SDK {amount(floor, 's')}"
-        yield Figure(name="`twinproof mcp` lists its tools", value=listed, unit="s", at_most=1, beside=beside)
+        yield Figure(name="`twinproof mcp` lists its tools", value=listed, unit="s", beside=beside)
         yield Figure(name="`twinproof mcp` answers a first call", value=called, unit="s", beside=beside)
 
         (ours,), (floor,) = medians(

@@ -19,6 +19,7 @@ from app.accounts import keys, tenants, tokens
 from app.accounts.tenants import Tenant, digest
 from app.settings import is_loopback
 
+RESOURCE_PATH = "/mcp/v1"
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
 CLIENT_SECONDS = 365 * 86_400
 UNUSED_CLIENT_SECONDS = 30 * 86_400

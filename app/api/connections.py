@@ -1,6 +1,7 @@
 """How uvicorn is set up to hold the server's connections."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any, cast
 
 import uvicorn
@@ -8,7 +9,7 @@ from starlette.types import ASGIApp, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 
-def config(app: ASGIApp, **options: Any) -> uvicorn.Config:
+def config(app: ASGIApp | Callable[[], ASGIApp], **options: Any) -> uvicorn.Config:
     usual: dict[str, Any] = {"log_config": None, "access_log": False, "server_header": False, "proxy_headers": False}
     return uvicorn.Config(app, http=_Protocol, ws="none", lifespan="on", **usual | options)
 

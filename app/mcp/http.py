@@ -14,11 +14,11 @@ from starlette.types import Message, Receive, Scope, Send
 
 from app.accounts import tokens
 from app.accounts.errors import SignInNeeded
+from app.accounts.oauth import RESOURCE_PATH
 from app.api import failures
 from app.api.callers import context_of
 from app.api.gateway import MAX_UPLOAD_BYTES
 from app.mcp import server
-from app.mcp.on_demand import PATH
 from app.mcp.venues import ThisServer
 from app.tools.context import Context
 
@@ -73,7 +73,7 @@ def _challenge(request: Request, refusal: SignInNeeded) -> Response:
     next_step = f"Make one at {origin}/keys and send it as `Authorization: Bearer fsk_...`, or sign in with OAuth."
     status, _, body = failures.describe(SignInNeeded(cause=refusal.cause, next_step=next_step))
     invalid = 'error="invalid_token", ' if "authorization" in request.headers else ""
-    challenge = f'Bearer {invalid}resource_metadata="{origin}/.well-known/oauth-protected-resource{PATH}"'
+    challenge = f'Bearer {invalid}resource_metadata="{origin}/.well-known/oauth-protected-resource{RESOURCE_PATH}"'
     return JSONResponse(body, status, {"www-authenticate": challenge})
 
 

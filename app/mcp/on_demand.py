@@ -7,10 +7,10 @@ from typing import Any
 
 import anyio
 from anyio.abc import TaskStatus
-from fastapi import FastAPI
+from fastapi import APIRouter, FastAPI
 from starlette.types import Receive, Scope, Send
 
-PATH = "/mcp/v1"
+from app.accounts.oauth import RESOURCE_PATH
 
 
 @asynccontextmanager
@@ -41,3 +41,7 @@ async def _keep_running(manager: Any, task_status: TaskStatus[None]) -> None:
     async with manager.run():
         task_status.started()
         await anyio.sleep_forever()
+
+
+router = APIRouter(tags=["tools"], lifespan=lifespan)
+router.add_route(RESOURCE_PATH, Endpoint(), ["GET", "POST", "DELETE"], "mcp")  # type: ignore[arg-type]

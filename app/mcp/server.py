@@ -10,7 +10,6 @@ import anyio
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
-from pydantic import BaseModel
 
 from app import __version__
 from app.errors import TwinproofError
@@ -25,6 +24,7 @@ INSTRUCTIONS = (
     " guide with the symptom, get a diff from fix_bug or write one, and call prove_fix before you apply it. Say that a"
     " bug is fixed only when an answer has green_allowed: true. To build an integration, call coach."
 )
+_UNLISTED = {"title", "pattern", "minLength", "maxLength", "maxItems", "maxProperties", "propertyNames"}
 _TICK_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 5
 
@@ -74,26 +74,29 @@ def describe(tool: AnyTool) -> types.Tool:
         name=tool.name,
         title=tool.title,
         description=tool.description,
-        input_schema=_schema(tool.arguments),
-        output_schema=_schema(tool.answer),
+        input_schema=_trimmed(tool.arguments.model_json_schema()),
+        output_schema={"type": "object", "required": list(tool.answer.model_fields)},
         annotations=types.ToolAnnotations(
-            title=tool.title,
             read_only_hint=tool.read_only,
-            destructive_hint=tool.destructive,
+            destructive_hint=None if tool.read_only else tool.destructive,
             open_world_hint=tool.open_world,
         ),
     )
 
 
-def _schema(model: type[BaseModel]) -> dict[str, Any]:
-    """Without the titles that pydantic makes of field names, which only use up an agent's context."""
-
-    def trimmed(node: Any) -> Any:
-        if isinstance(node, dict):
-            return {key: trimmed(value) for key, value in node.items() if key != "title" or isinstance(value, dict)}
-        return [trimmed(item) for item in node] if isinstance(node, list) else node
-
-    return trimmed(model.model_json_schema())
+def _trimmed(schema: Any) -> Any:
+    """Only what helps an agent to write a call, since the list is in its context all the time. `parse` checks all."""
+    if not isinstance(schema, dict):
+        return schema
+    if (forms := schema.get("anyOf")) and "default" in schema and forms[1:] == [{"type": "null"}]:
+        schema = forms[0] | {key: value for key, value in schema.items() if key != "anyOf"}
+    kept: dict[str, Any] = {}
+    for key, value in schema.items():
+        if key in ("properties", "$defs"):
+            kept[key] = {name: _trimmed(member) for name, member in value.items()}
+        elif key not in _UNLISTED and (key != "default" or value) and (key, value) != ("additionalProperties", True):
+            kept[key] = list(map(_trimmed, value)) if key == "anyOf" else _trimmed(value)
+    return kept
 
 
 def _carry_out(venue: Venue, params: types.CallToolRequestParams, progress: Progress) -> types.CallToolResult:

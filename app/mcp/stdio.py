@@ -1,18 +1,19 @@
 """`twinproof mcp`: the server on standard input and output."""
 
 import os
+import select
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TextIO, cast
 
 import anyio
 import uvicorn
 from mcp.server.stdio import stdio_server
+from starlette.types import ASGIApp
 
+from app.api import connections
 from app.mcp import server
-from app.mcp.opening import Wire
 from app.mcp.server import Venue
 from app.mcp.venues import AnotherServer, ThisMachine
 from app.settings import Settings
@@ -24,29 +25,29 @@ from workers.runtime import scratch
 
 USUAL_PORT = 8788
 _WIND_DOWN_SECONDS = 10
+_HEAD_START_SECONDS = 3
 
 
-def serve(wire: Wire | None = None) -> None:
-    wire = wire or Wire.take_standard_streams()
+def serve(make_app: Callable[[Backend], ASGIApp]) -> None:
+    """`make_app` makes the HTTP server that sandboxes need."""
     remote = Remote.configured()
     if remote:
-        return _speak(wire, AnotherServer(remote))
+        return _speak(AnotherServer(remote))
     with _listener() as listener:
         settings = Settings.from_env(host="127.0.0.1", port=listener.getsockname()[1], public_url="", workers=0)
         with (
             local_context(settings) as context,
             scratch.own_folder(),
-            _sandboxes_served(context.backend, listener),
+            _sandboxes_served(lambda: make_app(context.backend), listener),
             SHELF.open(),
         ):
-            return _speak(wire, ThisMachine(context))
+            return _speak(ThisMachine(context))
 
 
-def _speak(wire: Wire, venue: Venue) -> None:
+def _speak(venue: Venue) -> None:
     async def speak() -> None:
         mcp = server.build(lambda request: venue)
-        file = anyio.wrap_file(cast(TextIO, wire))
-        async with stdio_server(file, file) as (reading, writing):
+        async with stdio_server() as (reading, writing):
             await mcp.run(reading, writing, mcp.create_initialization_options())
 
     anyio.run(speak)
@@ -66,13 +67,20 @@ def _listener() -> socket.socket:
 
 
 @contextmanager
-def _sandboxes_served(backend: Backend, listener: socket.socket) -> Iterator[None]:
+def _sandboxes_served(make_app: Callable[[], ASGIApp], listener: socket.socket) -> Iterator[None]:
     """A local server, so that sandboxes' URLs answer and their webhooks leave."""
-    from app.api import connections
-    from app.api.server import create_app
+    web = uvicorn.Server(connections.config(make_app, factory=True, timeout_graceful_shutdown=1))
 
-    web = uvicorn.Server(connections.config(create_app(backend), timeout_graceful_shutdown=1))
-    thread = threading.Thread(target=web.run, args=[[listener]], daemon=True)
+    def run() -> None:
+        # Loading it would hold up the first answers, so it lets them go ahead unless somebody connects.
+        for _ in range(_HEAD_START_SECONDS * 20):
+            if web.should_exit:
+                return
+            if select.select([listener], [], [], 0.05)[0]:
+                break
+        web.run([listener])
+
+    thread = threading.Thread(target=run, daemon=True)
     thread.start()
     try:
         yield

@@ -1,6 +1,7 @@
 """Where a tool call is carried out: on this machine, by this server's workers, or by another server."""
 
 import base64
+import secrets
 import tempfile
 import threading
 import time
@@ -35,9 +36,19 @@ class ThisMachine:
         if isinstance(tool, QuickTool):
             return tool.run(self.context, arguments).model_dump(mode="json")
         progress.deadline = time.monotonic() + arguments.timeout_s
-        with _folder(arguments) as folder:
+        with self._folder(arguments) as (folder, kept):
             result = tool.run_here(self.context, arguments, folder, progress)
-        return tool.present(result.model_dump(mode="json")).model_dump(mode="json")
+        return tool.present(result.model_dump(mode="json")).model_dump(mode="json") | kept
+
+    @contextmanager
+    def _folder(self, arguments: ProjectArguments) -> Iterator[tuple[Path, dict[str, Any]]]:
+        if not _travels(arguments):
+            yield packing.project_folder(arguments.path), {}
+            return
+        archive = uploads.gathered(self.context, arguments)
+        with tempfile.TemporaryDirectory(prefix="twinproof-files-") as folder:
+            archives.unpack(archive, Path(folder))
+            yield Path(folder), uploads.keep(self.context, secrets.token_hex(16), archive)
 
 
 @dataclass(frozen=True)
@@ -48,14 +59,14 @@ class ThisServer:
     def call(self, tool: AnyTool, arguments: Any, progress: Progress) -> dict[str, Any]:
         if isinstance(tool, QuickTool):
             return tool.run(self.context, arguments).model_dump(mode="json")
-        job_id = uploads.start(self.context, tool, arguments).job_id
+        job_id, kept = uploads.start(self.context, tool, arguments)
 
         def look() -> dict[str, Any]:
             if self.is_cancelled():
                 progress.stop.set()
             return uploads.state_of(jobs.get_job(self.context, job_id))
 
-        return _await_job(look, lambda: jobs.cancel_job(self.context, job_id), arguments.timeout_s, progress)
+        return _await_job(look, lambda: jobs.cancel_job(self.context, job_id), arguments.timeout_s, progress) | kept
 
 
 @dataclass(frozen=True)
@@ -79,17 +90,22 @@ class AnotherServer:
 
     def _forward(self, tool: AnyTool, arguments: Any, progress: Progress) -> dict[str, Any]:
         route = f"/api/mcp/tools/{tool.name}"
-        body = arguments.model_dump(mode="json", exclude_defaults=True, exclude={"path", "files"})
+        body = arguments.model_dump(mode="json", exclude_defaults=True)
         if isinstance(tool, QuickTool):
             return self.remote.call("POST", route, body, timeout=300)
         progress.on_phase("upload", f"Uploading the project to {self.remote.url}")
-        if kind := live_credential(body.get("diff", "")):
-            raise BadInput(cause=f"The diff holds what looks like {kind}, so nothing was sent.", next_step="Remove it.")
-        with _folder(arguments) as folder:
-            body["workspace_tar_b64"] = base64.b64encode(packing.pack_folder(folder)).decode()
+        body |= {"files": packing.without_private(arguments.files)}
+        for name, text in {"The diff": body.get("diff"), **body["files"]}.items():
+            if kind := live_credential(text or ""):
+                cause = f"{name} holds what looks like {kind}, so nothing was sent."
+                raise BadInput(cause=cause, next_step="Remove it.")
+        if not _travels(arguments):
+            archive = packing.pack_folder(packing.project_folder(body.pop("path", "")))
+            body["workspace_tar_b64"] = base64.b64encode(archive).decode()
         progress.check()
-        job_id = self.remote.call("POST", route, body, timeout=300)["job_id"]
-        return _await_job(
+        started = self.remote.call("POST", route, body, timeout=300)
+        job_id, kept = started["job_id"], {name: value for name, value in started.items() if name.startswith("tree")}
+        return kept | _await_job(
             lambda: self.remote.call("GET", f"/api/mcp/tools/jobs/{job_id}"),
             lambda: self.remote.call("POST", f"/api/jobs/{job_id}/cancel"),
             arguments.timeout_s,
@@ -106,16 +122,10 @@ class AnotherServer:
             threading.Thread(target=send).start()
 
 
-@contextmanager
-def _folder(arguments: ProjectArguments) -> Iterator[Path]:
-    if not arguments.files:
-        yield packing.project_folder(arguments.path)
-        return
-    if arguments.path:
-        raise BadInput(cause="The project is given twice.", next_step="Give `path` or `files`, not both.")
-    with tempfile.TemporaryDirectory(prefix="twinproof-files-") as folder:
-        archives.unpack(archives.pack(arguments.files), Path(folder))
-        yield Path(folder)
+def _travels(arguments: ProjectArguments) -> bool:
+    if arguments.path and arguments.travels and not arguments.repo:
+        raise BadInput(cause="The project is given twice.", next_step="Give `path`, or `files` or `tree`, not both.")
+    return arguments.travels
 
 
 def _await_job(

@@ -48,10 +48,10 @@ class Backend:
             self._parts.setdefault(make, make(self))
         return self._parts[make]
 
-    def stage_blob(self, key: str, data: bytes) -> None:
-        """Write a blob that is deleted within the hour unless a transaction calls `keep_blob`."""
+    def stage_blob(self, key: str, data: bytes, seconds: float = _UNCLAIMED_SECONDS) -> None:
+        """Write a blob that is deleted after `seconds` unless a transaction calls `keep_blob`."""
         with self.db.write() as connection:
-            discard_blobs(connection, [key], after=_UNCLAIMED_SECONDS)
+            discard_blobs(connection, [key], after=seconds)
         self.blobs.put(key, data)
 
     def sweep_blobs(self) -> None:

@@ -12,7 +12,7 @@ from app.accounts import devices, keys, quotas, tenants, tokens
 from app.accounts.errors import Refused, SignInNeeded
 from app.accounts.keys import Key, NewKey
 from app.accounts.tenants import LOCAL, Tenant
-from app.runs import jobs, records, sandboxes, specs
+from app.runs import jobs, kept_trees, records, sandboxes, specs
 from app.storage import schema
 from app.storage.backend import Backend, discard_blobs
 from app.tools.context import Context
@@ -229,6 +229,7 @@ def delete_account(context: Context) -> None:
         run_ids = connection.scalars(select(schema.runs.c.id).where(schema.runs.c.tenant_id == tenant_id)).all()
         spec_ids = connection.scalars(select(schema.specs.c.id).where(schema.specs.c.tenant_id == tenant_id)).all()
         discard_blobs(connection, [*map(records.evidence_key, run_ids), *map(specs.blob_key, spec_ids)])
+        discard_blobs(connection, kept_trees.blobs_of(connection, tenant_id))
         connection.execute(delete(schema.tenants).where(schema.tenants.c.id == tenant_id))
     for run_id in run_ids:
         records.receipt_file(backend, run_id).unlink(missing_ok=True)

@@ -61,13 +61,17 @@ def _kept(root: Path) -> Iterator[Path]:
     left_out: set[Path] = set()
     for entry in trees.walk(root):
         path = Path(entry.path)
-        if path.parent in left_out or _is_private(path.name) or _is_build_output(path, root):
+        if path.parent in left_out or is_private(path.name) or _is_build_output(path, root):
             left_out.add(path)
         elif not entry.is_dir(follow_symlinks=False):
             yield path
 
 
-def _is_private(name: str) -> bool:
+def without_private(files: dict[str, str | None]) -> dict[str, str | None]:
+    return {name: text for name, text in files.items() if not any(map(is_private, re.split(r"[/\\]", name)))}
+
+
+def is_private(name: str) -> bool:
     return bool(_PRIVATE.fullmatch(name) and not _NEEDED.fullmatch(name))
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from app.api.server import create_app
+from app.server import create_app
 from app.settings import Settings
 from tests.mcp.clients import over_http, over_stdio, python_client, typescript_client
 from tests.mcp.support import PETS, PROBE, SEATS, SIXTEEN, files_of, together

@@ -1,6 +1,8 @@
 """The tools' own behaviour, with no transport."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import pytest
 from app.accounts import tenants
 from app.errors import BadInput, NotFound
 from app.guide.catalogue import class_text
-from app.mcp import manual
+from app.mcp import manual, server
 from app.mcp.venues import ThisMachine
 from app.progress import Progress
 from app.runs import records
@@ -134,3 +136,21 @@ def test_the_manual_has_the_current_tool_reference():
     page = (Path(__file__).parents[2] / "docs/mcp.md").read_text("utf-8")
 
     assert page.partition(manual.MARK)[2] == manual.reference_text(), "run: python -m app.mcp.manual"
+
+
+def test_the_list_of_tools_is_short_and_names_every_argument():
+    listed = [server.describe(tool).model_dump(by_alias=True, exclude_none=True) for tool in agent.TOOLS.values()]
+
+    # About 5,000 tokens.
+    assert len(json.dumps(listed, separators=(",", ":"))) < 19_400
+    for tool, described in zip(agent.TOOLS.values(), listed, strict=True):
+        arguments = described["inputSchema"]["properties"]
+        assert arguments.keys() == tool.arguments.model_fields.keys()
+        assert all(argument["description"] for argument in arguments.values())
+
+
+def test_the_first_answers_wait_for_neither_the_engine_nor_the_http_server():
+    script = "import sys; from app.mcp import server, stdio; server.build(None); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2], text=True).split()
+
+    assert not {"fastapi", "workers.runtime.project"} & set(loaded)

@@ -11,7 +11,7 @@ import httpx
 import uvicorn
 
 from app.api import connections
-from app.api.server import create_app
+from app.server import create_app
 from app.storage.backend import Backend
 from app.tools import account
 from app.tools.context import Context

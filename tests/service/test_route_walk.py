@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from app.api.server import routers
 from app.runs import records, specs
 from app.runs.specs import Library
+from app.server import routers
 from app.settings import Settings
 from app.source import archives
 from app.tools import account, jobs, sandboxes, workflows

@@ -137,9 +137,7 @@ class FileSet:
             if base.lower() in usual:
                 path = posixpath.join(folder, usual[base.lower()])
                 wide = not json.detect_encoding(file.content).startswith("utf-8")
-                if wide and (
-                    path == name or path not in self.files
-                ):
+                if wide and (path == name or path not in self.files):
                     changed[path] = File(file.mode, self.text(name).encode())
                 elif path not in self.files:
                     changed[path] = file

@@ -1,4 +1,4 @@
-"""/mcp/v1, and the routes through which `twinproof mcp` uses a server."""
+"""The routes through which `twinproof mcp` uses a server."""
 
 from typing import Annotated, Any
 
@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 from app.api.callers import Anyone, Caller
 from app.api.metrics import TOOL_CALLS
 from app.errors import BadInput
-from app.mcp import on_demand
 from app.tools import agent, jobs
 from app.tools.agent import uploads
 from app.tools.agent.tool import QuickTool
@@ -18,8 +17,7 @@ from app.tools.fields import Name
 Given = Annotated[dict[str, Any], Body()]
 
 
-router = APIRouter(tags=["tools"], lifespan=on_demand.lifespan)
-router.add_route(on_demand.PATH, on_demand.Endpoint(), ["GET", "POST", "DELETE"], "mcp")  # type: ignore[arg-type]
+router = APIRouter(tags=["tools"])
 
 
 class Telemetry(BaseModel):
@@ -35,12 +33,13 @@ def carry_out(context: Context, name: str, given: dict[str, Any]) -> dict[str, A
         return tool.run(context, tool.parse(given)).model_dump(mode="json")
     if not isinstance(archive, str | None):
         raise BadInput(cause="workspace_tar_b64 is not text.", next_step="Encode the gzipped tar file as base64.")
-    return {"job_id": uploads.start(context, tool, tool.parse(given), archive).job_id, "status": "running"}
+    job_id, kept = uploads.start(context, tool, tool.parse(given), archive)
+    return {"job_id": job_id, "status": "running"} | kept
 
 
 @router.post("/api/mcp/tools/{tool}")
 def call_tool(context: Caller, tool: Name, given: Given) -> dict[str, Any]:
-    """Call an MCP tool. One that runs a project takes `workspace_tar_b64` or `files`, and answers with a `job_id`."""
+    """Call an MCP tool. One that runs a project also takes `workspace_tar_b64`, and answers with a `job_id`."""
     return carry_out(context, tool, given)
 
 

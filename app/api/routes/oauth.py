@@ -8,16 +8,15 @@ from fastapi.responses import JSONResponse
 
 from app.accounts import oauth, quotas
 from app.api.callers import Anyone
-from app.mcp.on_demand import PATH
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/.well-known/oauth-protected-resource")
-@router.get(f"/.well-known/oauth-protected-resource{PATH}")
+@router.get(f"/.well-known/oauth-protected-resource{oauth.RESOURCE_PATH}")
 def protected_resource(context: Anyone) -> dict[str, Any]:
     return {
-        "resource": context.base_url + PATH,
+        "resource": context.base_url + oauth.RESOURCE_PATH,
         "resource_name": "Twinproof",
         "authorization_servers": [context.base_url],
         "bearer_methods_supported": ["header"],

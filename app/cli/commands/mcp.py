@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,18 +12,19 @@ def command(context: click.Context) -> None:
     Everything runs on this machine, unless TWINPROOF_BASE_URL names a server.
     """
     if context.invoked_subcommand is None:
-        from app.mcp.opening import Wire
-
-        wire = Wire.take_standard_streams()
-        wire.answer_opening()
-
         from app import logs
         from app.cli import memory
         from app.mcp import stdio
 
         logs.configure(verbose=False)
         memory.for_a_server()
-        stdio.serve(wire)
+        stdio.serve(_http_server)
+
+
+def _http_server(backend: Any) -> Any:
+    from app.server import create_app
+
+    return create_app(backend)
 
 
 @command.command("install")

@@ -16,9 +16,9 @@ def command(host: str | None, port: int | None) -> None:
 
     from app import logs
     from app.api import connections
-    from app.api.server import create_app
     from app.cli import memory
     from app.errors import BadInput
+    from app.server import create_app
     from app.settings import Settings
     from app.storage.backend import Backend
     from app.storage.errors import Unavailable

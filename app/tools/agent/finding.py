@@ -1,20 +1,21 @@
 """find_bugs and fix_bug."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from app.guide.catalogue import class_texts
 from app.progress import Progress
-from app.tools import findings
 from app.tools.agent import proving
 from app.tools.agent.proving import Judged, few
 from app.tools.agent.tool import Answer, ProjectArguments, ProjectTool, call, name_field, text_field
 from app.tools.context import Context
 from app.tools.jobs import JobInfo
-from workers.jobs.finding import FixSummary
-from workers.jobs.findings import Findings
+
+if TYPE_CHECKING:  # These import the engine, which listing the tools must not wait for.
+    from workers.jobs.finding import FixSummary
+    from workers.jobs.findings import Findings
 
 MOST_FINDINGS = 15
 _SPEC = "Accepted and not used: the providers are read from the source."
@@ -47,15 +48,21 @@ class Found(Answer):
     engine: str
 
 
-def _find_here(context: Context, given: Search, folder: Path, progress: Progress) -> Findings:
+def _find_here(context: Context, given: Search, folder: Path, progress: Progress) -> "Findings":
+    from app.tools import findings
+
     return findings.find_in_folder(context, folder, progress=progress)
 
 
 def _submit_find(context: Context, given: Search, archive: bytes) -> JobInfo:
+    from app.tools import findings
+
     return findings.submit_find_job(context, archive, timeout=given.timeout_s)
 
 
 def _present_findings(result: dict[str, Any]) -> Found:
+    from workers.jobs.findings import Findings
+
     found = Findings.model_validate(result)
     fixable = [one for one in found.findings if one.confirmed and one.fix_arguments]
     if fixable:
@@ -94,15 +101,21 @@ class Repaired(Judged):
     strategy: str
 
 
-def _fix_here(context: Context, given: Repair, folder: Path, progress: Progress) -> FixSummary:
+def _fix_here(context: Context, given: Repair, folder: Path, progress: Progress) -> "FixSummary":
+    from app.tools import findings
+
     return findings.fix_in_folder(context, folder, given.bug, fix_pattern=given.pattern, progress=progress)
 
 
 def _submit_fix(context: Context, given: Repair, archive: bytes) -> JobInfo:
+    from app.tools import findings
+
     return findings.submit_fix_job(context, archive, given.bug, fix_pattern=given.pattern, timeout=given.timeout_s)
 
 
 def _present_fix(result: dict[str, Any]) -> Repaired:
+    from workers.jobs.finding import FixSummary
+
     fix, judged = FixSummary.model_validate(result), proving.present(result)
     if not fix.green_allowed:
         judged.next_step = f"There is no proven fix. {fix.instructions or fix.next_step}"

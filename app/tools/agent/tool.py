@@ -29,15 +29,22 @@ def text_field(description: str, *, required: bool = False) -> Any:
 
 
 class ProjectArguments(Arguments):
-    path: str = Field(
-        "", max_length=4096, description="The app's folder, by default the current one. Only with `twinproof mcp`."
-    )
-    files: dict[str, str] = Field(
+    path: str = Field("", max_length=4096, description="The app's folder: on disk with `twinproof mcp`, or in `repo`.")
+    files: dict[str, str | None] = Field(
         {},
         max_length=5000,
-        description="Instead of `path`: the app's files, name to text. Include its dependency file and migrations.",
+        description="Or its files, name to text, with the dependency file and migrations."
+        " With `repo` or `tree`, only those that changed; null deletes.",
     )
+    repo: str = name_field("Or a public GitHub repository, as owner/name.")
+    ref: str = name_field("Its branch, tag or commit.")
+    tree: str = name_field("Or the `tree` of an answer of the last 15 minutes.")
     timeout_s: float = Field(300, gt=0, le=MAX_TIMEOUT_SECONDS, description="Seconds.")
+
+    @property
+    def travels(self) -> bool:
+        """The project is not a folder of the caller's."""
+        return bool(self.files or self.repo or self.ref or self.tree)
 
 
 class Call(BaseModel):

@@ -17,6 +17,7 @@ from app.api import failures, routes
 from app.api.gateway import Gateway
 from app.errors import BadInput, TwinproofError
 from app.logs import request_id
+from app.mcp import on_demand
 from app.runs.sender import Sender
 from app.storage.backend import Backend
 from app.web import pages, rendering
@@ -25,6 +26,7 @@ from workers.queue.embedded import EmbeddedWorkers
 
 def routers() -> Iterator[APIRouter]:
     """Every module in app/api/routes and app/web/pages has one, called `router`."""
+    yield on_demand.router
     for package in (routes, pages):
         for module in pkgutil.iter_modules(package.__path__):
             yield import_module(f"{package.__name__}.{module.name}").router
