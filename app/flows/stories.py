@@ -5,7 +5,7 @@ from dataclasses import asdict, is_dataclass
 from typing import Any
 
 from app.flows.values import StepFailed
-from app.twin.stories import Order, Payments, Person, StoryError
+from app.twin.stories import Order, Payments, Person, StoryError, Webhooks
 from app.twin.twin import Twin
 
 
@@ -13,7 +13,7 @@ def play(twin: Twin, name: str, given: dict[str, Any], someone: Person) -> Any:
     """A purchase is given by its id. A person or an order is given by the fields that differ from `someone`'s."""
     group, _, verb = name.partition(".")
     kind = next((kind for kind in twin.provider.stories if kind.__name__.lower() == group), None)
-    if kind is None or verb not in getattr(kind, "__abstractmethods__", ()):
+    if kind is None or verb not in getattr(kind, "__abstractmethods__", ()) or (kind is Webhooks and verb != "neutral"):
         raise StepFailed(f"{twin.provider.fingerprint.title} has no story {name!r}.")
     method = getattr(twin.story(kind), verb)
     arguments = dict(given)

@@ -12,9 +12,10 @@ from app.openapi.reading import mapping, sequence
 from app.openapi.resources import Catalogue, ResourceRoute
 from app.openapi.serving import Call
 from app.openapi.shaping import Shaper, Unshapeable
+from app.twin.fingerprint import Fingerprint
 from app.twin.objects import Json
 from app.twin.params import Params, flat_form
-from app.twin.provider import Fingerprint, Idempotency, Provider, basic_credentials
+from app.twin.provider import Idempotency, Provider, basic_credentials
 from app.twin.refusals import ApiError, Refusal
 from app.twin.routes import Api, Operation, OperationKind
 from app.twin.wire import Request, Response

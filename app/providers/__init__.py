@@ -6,7 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 from app.errors import NotFound
-from app.twin.provider import Fingerprint, Provider
+from app.twin.fingerprint import Fingerprint
+from app.twin.provider import Provider
 
 
 @cache

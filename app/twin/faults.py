@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
 
 from app.errors import BadInput
+from app.twin.objects import Json
 
-if TYPE_CHECKING:
-    from app.twin.world import World
-
-BEFORE_THE_WORK = ("server_error", "auth_failure", "rate_limited", "timeout")
+RATE_LIMITS = ("rate_limited", "rate_limited_quietly")
+OF_THE_CALLER = ("auth_failure", "forbidden", "rejected")
+"""They blame the call's key or input, so a call that has neither never meets them."""
+BEFORE_THE_WORK = ("server_error", "unavailable", *OF_THE_CALLER, *RATE_LIMITS, "refused", "timeout")
 AFTER_THE_WORK = ("delay", "lost_response", "commit_then_error")
 WEBHOOK_KINDS = (
     "webhook_repeated",
@@ -51,18 +51,25 @@ class Hit:
     """For a rate limit, what is left of it."""
 
 
-def arm(w: "World", fault: Fault) -> None:
-    w.state["faults"] = [*w.state.get("faults", ()), {"fault": asdict(fault), "seen": 0, "until": None}]
+def arm(state: Json, fault: Fault) -> None:
+    state["faults"] = [*state.get("faults", ()), {"fault": asdict(fault), "seen": 0, "until": None}]
 
 
-def armed(w: "World") -> list[Fault]:
-    return [Fault(**entry["fault"]) for entry in w.state.get("faults", ())]
+def listed(state: Json, clock: float, *, spent: bool) -> list[Fault]:
+    return [Fault(**entry["fault"]) for entry in state.get("faults", ()) if _is_spent(entry, clock) == spent]
 
 
-def hit(w: "World", kinds: Collection[str], names: Collection[str]) -> Hit | None:
+def _is_spent(entry: Json, clock: float) -> bool:
+    fault = entry["fault"]
+    if fault["kind"] in RATE_LIMITS and fault["seconds"]:
+        return entry["until"] is not None and entry["until"] <= clock
+    return fault["times"] is not None and entry["seen"] >= fault["occurrence"] + fault["times"] - 1
+
+
+def hit(state: Json, clock: float, kinds: Collection[str], names: Collection[str]) -> Hit | None:
     """Count one call against every matching fault, and return the first that hits it."""
     first = None
-    for entry in w.state.get("faults", ()):
+    for entry in state.get("faults", ()):
         fault = entry["fault"]
         if fault["kind"] not in kinds or not any(fnmatchcase(name, fault["operation"]) for name in names):
             continue
@@ -71,8 +78,7 @@ def hit(w: "World", kinds: Collection[str], names: Collection[str]) -> Hit | Non
         if number < 0:
             continue
         seconds = fault["seconds"]
-        if fault["kind"] == "rate_limited" and seconds:
-            clock = w.clock
+        if fault["kind"] in RATE_LIMITS and seconds:
             if entry["until"] is None:
                 entry["until"] = clock + seconds
             seconds = round(entry["until"] - clock, 6)

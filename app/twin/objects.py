@@ -163,6 +163,10 @@ class Objects:
     ) -> Iterator[Json]:
         """Matching objects, oldest first, beyond the rank `after`. A None in `where` is no condition."""
         tag, rest = self._plan(kind, where, label)
+        if tag is None and after is None and kind.key in rest:
+            value = self.get(kind, rest[kind.key])
+            yield from [value] if value is not None and _matches(value, rest) else []
+            return
         while True:
             self.flush()
             rows = self.store.page(kind.name, tag, after=after, descending=descending, limit=batch)

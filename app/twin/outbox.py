@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from app.errors import BadInput, NotFound
 from app.twin import faults
 from app.twin.objects import Json, Kind
+from app.twin.provider import Provider
 from app.twin.stories import Webhooks
 from app.twin.timing import due_rank
 from app.twin.wire import Request
-
-if TYPE_CHECKING:
-    from app.twin.world import World
+from app.twin.world import World
 
 ENDPOINTS = Kind("twin.endpoint", internal=True)
 DELIVERIES = Kind("twin.delivery", index=("event_id",), internal=True)
@@ -46,7 +45,7 @@ def is_http_url(url: str) -> bool:
         return False
 
 
-def set_endpoint(w: "World", endpoint_id: str, url: str, events: Sequence[str], secret: str, **more: Any) -> Json:
+def set_endpoint(w: World, endpoint_id: str, url: str, events: Sequence[str], secret: str, **more: Any) -> Json:
     """Add or replace an endpoint. `more` is `enabled`, `api_version`, or what the provider's `wants` reads."""
     fields = {"id": endpoint_id, "url": url, "events": list(events), "secret": secret, "enabled": True} | more
     if endpoint := w.get(ENDPOINTS, endpoint_id):
@@ -58,7 +57,7 @@ def set_endpoint(w: "World", endpoint_id: str, url: str, events: Sequence[str], 
     return w.add(ENDPOINTS, fields)
 
 
-def remove_endpoint(w: "World", endpoint_id: str) -> bool:
+def remove_endpoint(w: World, endpoint_id: str) -> bool:
     endpoint = w.get(ENDPOINTS, endpoint_id)
     if endpoint:
         w.remove(endpoint)
@@ -66,7 +65,7 @@ def remove_endpoint(w: "World", endpoint_id: str) -> bool:
     return endpoint is not None
 
 
-def enqueue(w: "World", event: Json, url: str | None) -> None:
+def enqueue(w: World, event: Json, url: str | None) -> None:
     targets: list[tuple[str | None, str]] = [(None, url)] if url else []
     for endpoint in w.select(ENDPOINTS) if w.state.get("endpoints") else ():
         wanted = any(fnmatchcase(event["type"], pattern) for pattern in endpoint["events"])
@@ -74,7 +73,7 @@ def enqueue(w: "World", event: Json, url: str | None) -> None:
             targets.append((endpoint["id"], endpoint["url"]))
     if not targets:
         return
-    hit = faults.hit(w, faults.WEBHOOK_KINDS, (event["type"],))
+    hit = faults.hit(w.state, w.clock, faults.WEBHOOK_KINDS, (event["type"],))
     fault = hit.kind if hit else None
     due = min(w.now, w.clock)
     held = w.state.pop("held_deliveries", [])
@@ -98,16 +97,14 @@ def enqueue(w: "World", event: Json, url: str | None) -> None:
         _release_first(w, event["id"], held, due)
 
 
-def _release_first(w: "World", event_id: str, held: list[str], due: float) -> None:
+def _release_first(w: World, event_id: str, held: list[str], due: float) -> None:
     """The second event of a swapped pair goes out at once, ahead of the first."""
     for delivery in [*w.select(DELIVERIES, {"event_id": event_id}), *(w.need(DELIVERIES, one) for one in held)]:
         if delivery["status"] == "pending" and not delivery["attempts"] and not delivery["leased"]:
             _queue(w, delivery, due)
 
 
-def _new_delivery(
-    w: "World", event_id: str, event_type: str, endpoint: str | None, url: str, fault: str | None
-) -> Json:
+def _new_delivery(w: World, event_id: str, event_type: str, endpoint: str | None, url: str, fault: str | None) -> Json:
     delivery: Json = {
         "id": f"dlv_{w.token(20)}",
         "event_id": event_id,
@@ -124,7 +121,7 @@ def _new_delivery(
     return w.add(DELIVERIES, delivery)
 
 
-def _queue(w: "World", delivery: Json, due: float) -> None:
+def _queue(w: World, delivery: Json, due: float) -> None:
     if delivery["next_attempt_at"] is not None:
         _unqueue(w, delivery)
     number = w.next_number()
@@ -133,14 +130,15 @@ def _queue(w: "World", delivery: Json, due: float) -> None:
     w.state["next_delivery"] = min(due, w.state.get("next_delivery") or due)
 
 
-def _unqueue(w: "World", delivery: Json) -> None:
+def _unqueue(w: World, delivery: Json) -> None:
     for entry in list(w.select(QUEUE, {"delivery": delivery["id"]})):
         w.remove(entry)
     w.save(delivery, next_attempt_at=None)
 
 
 class Outbox:
-    def __init__(self, w: "World") -> None:
+    def __init__(self, provider: Provider, w: World) -> None:
+        self._provider = provider
         self._world = w
 
     def add_endpoint(self, url: str, events: Sequence[str] = ("*",), *, secret: str | None = None) -> Json:
@@ -175,7 +173,15 @@ class Outbox:
                 self._note_next(w)
             return attempts
 
-    def record(self, delivery_id: str, status: int | None, *, answer: str = "", error: str | None = None) -> Json:
+    def record(
+        self,
+        delivery_id: str,
+        status: int | None,
+        *,
+        answer: str = "",
+        error: str | None = None,
+        timed_out: bool = False,
+    ) -> Json:
         """Note the receiver's HTTP status, or the `error` that kept it from answering, and plan the retry."""
         with self._world as w:
             delivery = self._delivery(w, delivery_id)
@@ -184,9 +190,11 @@ class Outbox:
             attempt = {"at": w.clock, "status": status, "answer": answer[:_KEPT_ANSWER], "error": error}
             _unqueue(w, delivery)
             w.save(delivery, leased=False, attempts=[*delivery["attempts"], attempt])
-            if status is not None and w.provider.acknowledged(status):
+            if status is not None and self._provider.acknowledged(status):
                 delivery["status"] = "delivered"
-            elif (gap := w.provider.retry_gap(delivery["url"], len(delivery["attempts"]), status)) is None:
+            elif (
+                gap := self._provider.retry_gap(delivery["url"], len(delivery["attempts"]), status, timed_out=timed_out)
+            ) is None:
                 delivery["status"] = "failed"
             else:
                 # Counted from when it was due, so that moving the clock on brings every retry that falls in between.
@@ -202,7 +210,7 @@ class Outbox:
             _queue(w, new, w.clock)
             return dict(new)
 
-    def _lease(self, w: "World", delivery: Json) -> list[Attempt]:
+    def _lease(self, w: World, delivery: Json) -> list[Attempt]:
         endpoint = w.get(ENDPOINTS, delivery["endpoint_id"])
         if delivery["endpoint_id"] and not (endpoint and endpoint["enabled"]):
             _unqueue(w, delivery)
@@ -211,18 +219,20 @@ class Outbox:
         w.save(delivery, leased=True, was_due_at=delivery["next_attempt_at"])
         _queue(w, delivery, w.clock + LEASE_SECONDS)
         event = w.provider.event(w, delivery["event_id"], endpoint)
-        webhooks = w.provider.stories[Webhooks](w)
+        webhooks = self._provider.stories[Webhooks](w)
         url = delivery["url"].partition("#")[0]
         request = webhooks.request(event, url, at=w.wall(), secrets=[endpoint["secret"]] if endpoint else ())
-        return [Attempt(delivery["id"], event.id, event.type, url, request, w.provider.webhook_timeout)]
+        for header in webhooks.signature_headers if endpoint and not endpoint["secret"] else ():
+            del request.headers[header]
+        return [Attempt(delivery["id"], event.id, event.type, url, request, self._provider.webhook_timeout)]
 
     @staticmethod
-    def _note_next(w: "World") -> None:
+    def _note_next(w: World) -> None:
         entry = w.first(QUEUE)
         w.state["next_delivery"] = entry and entry["due"]
 
     @staticmethod
-    def _delivery(w: "World", delivery_id: str) -> Json:
+    def _delivery(w: World, delivery_id: str) -> Json:
         delivery = w.get(DELIVERIES, delivery_id)
         if delivery is None:
             raise NotFound(cause=f"There is no delivery {delivery_id!r}.", next_step="List the deliveries.")

@@ -5,7 +5,7 @@ from html import escape
 from urllib.parse import quote, urlencode
 
 from app.twin.params import Params
-from app.twin.wire import Response
+from app.twin.wire import Request, Response
 
 _WHOLE_UNITS = frozenset(
     ("bif", "clp", "djf", "gnf", "jpy", "kmf", "krw", "mga", "pyg", "rwf", "ugx", "vnd", "vuv", "xaf", "xof", "xpf")
@@ -89,6 +89,16 @@ def notice(provider: str, title: str, text: str, url: str | None = None, *, stat
 
 def missing(provider: str, what: str) -> Response:
     return notice(provider, "Nothing here", f"This link leads to no {what}.", status=404)
+
+
+def failure(provider: str, text: str, request: Request, status: int) -> Response:
+    """A form that was refused leads back to its page."""
+    back = link(request.base_url + request.target, "Go back") if request.method == "POST" else Html("")
+    return page(provider, "That didn't work", alert(text), back, status=status)
+
+
+def alert(text: str | None) -> Html:
+    return Html(f'<p role="alert">{escape(text)}</p>' if text else "")
 
 
 def challenge(provider: str) -> Response:

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from app.twin.fingerprint import Fingerprint
 from app.twin.objects import Json
 from app.twin.params import Params, encode_form, flat_form, json_body
 from app.twin.refusals import ApiError, Reason, Refusal
@@ -20,34 +21,23 @@ from app.twin.world import EVENTS, World
 
 
 @dataclass(frozen=True, slots=True)
-class Fingerprint:
-    title: str
-    python_modules: tuple[str, ...] = ()
-    node_packages: tuple[str, ...] = ()
-    """Names, or scope prefixes that end in `/`."""
-    hosts: tuple[str, ...] = ()
-    """Exact names, or suffixes that start with `.`."""
-    env_words: tuple[str, ...] = ()
-    signature_headers: tuple[str, ...] = ()
-    event_types: tuple[str, ...] = ()
-
-    def serves(self, host: str) -> bool:
-        host = host.lower().rstrip(".")
-        return any(host.endswith(known) if known.startswith(".") else host == known for known in self.hosts)
-
-
-@dataclass(frozen=True, slots=True)
 class Idempotency:
     header: str = "idempotency-key"
     replay_header: str | None = None
     longest: int = 255
     lasts: float = 86400
+    operations: tuple[str, ...] = ("*",)
+    """Globs over the names of the operations that heed the key."""
+    keeps_server_errors: bool = False
 
 
 _DEFAULT_ERRORS: Mapping[Reason, tuple[int, str | int | None, str]] = {
     "no_key": (401, "unauthorized", "No API key was given."),
     "bad_key": (401, "unauthorized", "The API key is invalid."),
+    "forbidden": (403, "forbidden", "The API key lacks the permission for this call."),
+    "rejected": (400, "validation_error", "A value in the request was not accepted."),
     "rate_limited": (429, "rate_limited", "Too many requests."),
+    "unavailable": (503, "service_unavailable", "The service is temporarily unavailable."),
     "server_error": (500, "internal_server_error", "An unexpected error occurred."),
     "bad_gateway": (502, "bad_gateway", "Bad gateway."),
     "malformed": (400, "bad_request", ""),
@@ -68,6 +58,18 @@ class Provider(ABC):
     stories: Mapping[type, Callable[[World], Any]] = {}
     errors: Mapping[Reason, tuple[int, str | int | None, str]] = {}
     """Status, code and message. An empty message keeps the refusal's own."""
+    failures: tuple[str, ...] = (
+        "server_error",
+        "rate_limited",
+        "refused",
+        "auth_failure",
+        "rejected",
+        "lost_response",
+        "forbidden",
+        "timeout",
+        "commit_then_error",
+    )
+    """The kinds of `Fault` that a call to this provider can meet, the commonest first."""
     sends_retry_after = True
     idempotency: Idempotency | None = None
     api_version: str | None = None
@@ -76,6 +78,7 @@ class Provider(ABC):
     retry_schedule: Sequence[float] = ()
     """Seconds from each failed webhook attempt to the next."""
     webhook_timeout = 15.0
+    """An answer that takes more seconds than this is none."""
     differences: tuple[str, ...] = ()
     """Known differences from the real provider, for the manual."""
 
@@ -133,7 +136,7 @@ class Provider(ABC):
 
     def explain(self, w: World, refusal: Refusal) -> ApiError:
         status, code, message = self.errors.get(refusal.reason) or _DEFAULT_ERRORS[refusal.reason]
-        limited = refusal.reason == "rate_limited" and self.sends_retry_after
+        limited = refusal.reason == "rate_limited" and self.sends_retry_after and not refusal.quiet
         headers = {"retry-after": str(refusal.seconds)} if limited else {}
         return ApiError(status, code, message or refusal.message, headers=headers, param=refusal.param)
 
@@ -154,9 +157,14 @@ class Provider(ABC):
         return True
 
     def acknowledged(self, status: int) -> bool:
+        """Whether this answer to a webhook counts as success."""
         return 200 <= status < 300
 
-    def retry_gap(self, url: str, attempts: int, status: int | None) -> float | None:
+    def retry_gap(self, url: str, attempts: int, status: int | None, *, timed_out: bool = False) -> float | None:
+        """Seconds until a webhook is sent again after this many failed attempts, or None if it never is.
+
+        With no `status` the provider could not connect, or with `timed_out` did and got no answer in time.
+        """
         return self.retry_schedule[attempts - 1] if attempts <= len(self.retry_schedule) else None
 
 

@@ -3,10 +3,14 @@
 import base64
 import hmac
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Any
 from urllib.parse import urlsplit
 
 import orjson
 
+from app.twin.objects import clone
 from app.twin.provider import Story
 from app.twin.stories import Event, Webhooks
 from app.twin.timing import HOUR, MINUTE
@@ -14,6 +18,10 @@ from app.twin.wire import Request
 from app.twin.world import EVENTS, World
 
 SVIX_RETRIES = (5, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 5 * HOUR, 10 * HOUR, 10 * HOUR)
+
+NOT_ASCII = "Zoë’s café"
+ESCAPED = orjson.Fragment(rb'"R\u0026D \u003cteam\u003e"')
+"""As Go and Rails write `R&D <team>`."""
 
 
 def hex_hmac(secret: str, message: bytes) -> str:
@@ -45,6 +53,9 @@ class SignedWebhooks(Story, Webhooks):
     """A provider supplies `_delivery` and `_stir`."""
 
     signs_time = True
+    ordered = True
+    oddities: Sequence[tuple[str, Any]] = ()
+    """For `spellings`: a dotted path that the app is unlikely to read, and a value to put or merge there."""
 
     def request(self, event: Event, url: str, *, at: float, secrets: Sequence[str] = ()) -> Request:
         return post_to(url, *self._delivery(event, url, int(at), secrets or [self.w.settings["webhook_secret"]]))
@@ -57,6 +68,21 @@ class SignedWebhooks(Story, Webhooks):
         since = w.state.get("events", 0)
         self._stir()
         return [w.provider.event(w, record["id"]) for record in w.select(EVENTS, after=since)]
+
+    def same_second(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.ordered else self.w.holding_time()
+
+    def spellings(self, event: Event) -> list[Event]:
+        spelt = []
+        for path, odd in self.oddities:
+            *steps, name = path.split(".")
+            holder = payload = clone(event.payload)
+            for step in steps:
+                holder = holder[int(step)] if isinstance(holder, list) else holder.get(step) or {}
+            if name in holder:
+                holder[name] = (holder[name] or {}) | odd if isinstance(odd, dict) else odd
+                spelt.append(replace(event, payload=payload))
+        return spelt
 
     def _delivery(self, event: Event, url: str, at: int, secrets: Sequence[str]) -> tuple[dict[str, str], bytes]:
         """The headers and the body."""

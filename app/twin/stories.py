@@ -1,6 +1,6 @@
 """Stories: ways to make a provider's world produce an event honestly.
 
-Failure classes are written against these, so each works for every provider that has the story.
+Histories are made of these, so each law works for every provider that has the story.
 `Twin.story(Payments)` returns the provider's implementation, or None. A story changes the twin's
 state and emits events as the provider would, in its order; read them with `Twin.events(since)`.
 It writes nothing to the ledger, and raises `StoryError` when the world is in no state for it.
@@ -8,6 +8,7 @@ It writes nothing to the ledger, and raises `StoryError` when the world is in no
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -39,6 +40,8 @@ class Webhooks(ABC):
     signature_headers: tuple[str, ...]
     """The headers that hold the signature itself, in lower case."""
     signs_time: bool
+    ordered: bool
+    """Whether the times in an object's events put them in order."""
 
     @abstractmethod
     def request(self, event: Event, url: str, *, at: float, secrets: Sequence[str] = ()) -> Request:
@@ -55,6 +58,17 @@ class Webhooks(ABC):
     @abstractmethod
     def neutral(self) -> list[Event]:
         """Fresh events of a few types that concern no customer and that apps seldom handle."""
+
+    @abstractmethod
+    def same_second(self) -> AbstractContextManager[None]:
+        """All that happens inside gets one timestamp. It does nothing where events are `ordered`."""
+
+    @abstractmethod
+    def spellings(self, event: Event) -> list[Event]:
+        """The event again, each time with free text or a number that parsing and re-serialising would spell anew.
+
+        The id and the meaning stay. Their payloads are only for `request`.
+        """
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,14 +99,57 @@ class Order:
     amount: int = 2000
     announce: bool = False
     """A price that has to be made emits its events, for an app that mirrors the catalogue."""
+    trial_days: int = 0
+    extra_item: bool = False
+    """A second line, of one unit, on another price."""
 
 
-Card = Literal["good", "declined", "needs_action", "expired"]
+Card = Literal["good", "declined", "needs_action", "expired", "processing"]
+
+Status = Literal[
+    "open",
+    "processing",
+    "failed",
+    "abandoned",
+    "paid",
+    "trialing",
+    "active",
+    "past_due",
+    "paused",
+    "ending",
+    "ended",
+    "refunded",
+    "disputed",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """Where a purchase stands at the provider, whether a story or the app's own calls brought it there."""
+
+    status: Status
+    """`ending` is cancelled for the period's end. `refunded` is in whole. `ended` outranks it and `disputed`."""
+    charged: int
+    """Minor units collected so far, with renewals and prorations."""
+    due: int
+    """What the first payment asks for."""
+    refunded: int
+    currency: str
+    """In lower case."""
+    price: str | None
+    quantity: int
+    """Summed over the items: a subscription's recurring ones."""
+    payments: int
+    """Orders and periods that were settled, also by a coupon or a credit. Not trials or prorations."""
+    customer: str | None
+    subscription: str | None
 
 
 class Payments(ABC):
     can_delay: bool
     """Whether a checkout can complete before its money arrives, as with a bank debit."""
+    delayed_methods: int = 0
+    """The most delayed methods that one currency has."""
 
     @abstractmethod
     def purchase(self, object_id: str) -> Purchase | None:
@@ -102,8 +159,28 @@ class Payments(ABC):
     def start(self, order: Order) -> Purchase: ...
 
     @abstractmethod
-    def pay(self, purchase: Purchase, buyer: Person, card: Card | Literal["delayed"] = "good") -> None:
-        """The buyer tries to pay on the provider's page. A failed try raises nothing."""
+    def standing(self, purchase: Purchase) -> Standing: ...
+
+    @abstractmethod
+    def pay(
+        self,
+        purchase: Purchase,
+        buyer: Person,
+        card: Card | Literal["delayed"] = "good",
+        *,
+        method: int = 0,
+        bare: bool = False,
+        coupon: int = 0,
+    ) -> None:
+        """The buyer tries to pay on the provider's page, by a method that it offers. A failed try raises nothing.
+
+        `method` chooses among the delayed ones. A `bare` buyer gives the least that the page allows.
+        `coupon` is the percent that a promotion code takes off, where the page takes one.
+        """
+
+    @abstractmethod
+    def abandon(self, purchase: Purchase) -> None:
+        """The buyer never pays, and the provider closes the checkout."""
 
     @abstractmethod
     def settle(self, purchase: Purchase, *, paid: bool) -> None:
@@ -114,7 +191,8 @@ class Payments(ABC):
         """Where the browser goes after paying, with the provider's placeholders filled."""
 
     @abstractmethod
-    def refund(self, purchase: Purchase) -> None: ...
+    def refund(self, purchase: Purchase, *, part: bool = False) -> None:
+        """Of the latest payment, all that is left. With `part`, a quarter of that."""
 
     @abstractmethod
     def dispute(self, purchase: Purchase) -> None: ...
@@ -141,16 +219,41 @@ class Subscriptions(ABC):
     def renew(self, purchase: Purchase, *, paid: bool = True) -> None:
         """This subscription alone starts its next period. The twin's clock does not jump."""
 
+    @abstractmethod
     def recover(self, purchase: Purchase) -> None:
         """What a failed renewal left owing is paid."""
-        raise StoryError("Nothing is owed.")
 
     @abstractmethod
     def cancel(self, purchase: Purchase) -> None: ...
 
+    @abstractmethod
     def give_notice(self, purchase: Purchase) -> None:
-        """It is cancelled for the end of its period, so that `renew` ends it."""
-        raise StoryError("It can only be cancelled at once.")
+        """The customer cancels it in the provider's portal for the end of its period, so that `renew` ends it."""
+
+    @abstractmethod
+    def withdraw_notice(self, purchase: Purchase) -> None: ...
+
+    @abstractmethod
+    def start_with_trial(self, purchase: Purchase) -> None:
+        """Before it is paid, its price or its link gives it a trial, unless only the app could have asked for one."""
+
+    @abstractmethod
+    def end_trial(self, purchase: Purchase, *, paid: bool = True) -> None: ...
+
+    @abstractmethod
+    def pause(self, purchase: Purchase) -> None: ...
+
+    @abstractmethod
+    def resume(self, purchase: Purchase) -> None:
+        """A new period starts, and is paid."""
+
+    @abstractmethod
+    def add_item(self, purchase: Purchase) -> None:
+        """It gains one unit of another price."""
+
+    @abstractmethod
+    def touch(self, purchase: Purchase) -> None:
+        """It is reported as updated, and stands as it did."""
 
 
 class Catalogue(ABC):
@@ -162,7 +265,7 @@ class Catalogue(ABC):
     def add_product(self, product_id: str | None = None) -> str: ...
 
 
-Outcome = Literal["delivered", "bounced", "soft_bounced", "complained", "failed"]
+Outcome = Literal["delivered", "bounced", "soft_bounced", "complained", "failed", "delayed"]
 
 
 class Messages(ABC):
@@ -192,13 +295,24 @@ Forgery = Literal["alg_none", "wrong_key", "unknown_key", "edited_payload", "alg
 class Identity(ABC):
     cookie: str | None
     """The cookie in which browsers send the session token."""
+    shapes: tuple[str, ...] = ("plain",)
+    """What a user may look like: `plain`, `no_name`, `no_last_name`, `no_email` (a phone only), `several_emails`."""
+    optional_claims: tuple[str, ...] = ()
+    """Claims that a genuine token may lack."""
 
     def cookie_value(self, token: str) -> str:
         return token
 
     @abstractmethod
-    def sign_up(self, person: Person) -> str:
-        """Returns the user's id."""
+    def sign_up(self, person: Person, shape: str = "plain") -> str:
+        """Returns the user's id. Of several emails the person's is the primary one, and not the first."""
+
+    @abstractmethod
+    def rotate_key(self) -> None:
+        """Tokens are signed with a new key from now on. The JWKS lists it beside the last one.
+
+        An app that was configured with the key itself, as `jwt_key` or `jwt_secret`, is not expected to follow.
+        """
 
     @abstractmethod
     def update(self, user_id: str, person: Person) -> None: ...
@@ -235,5 +349,8 @@ class Listings(ABC):
     largest_page: int
 
     @abstractmethod
-    def fill(self, request: Request, count: int) -> list[str]:
-        """Add `count` alike objects that this list call, with its filters, returns. Returns their ids."""
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
+        """Add `count` alike objects that this list call, with its filters, returns. Returns their ids.
+
+        `varied` ones differ in amount and currency where the filters allow, and lie among others that they exclude.
+        """

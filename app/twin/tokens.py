@@ -5,6 +5,7 @@ import hashlib
 import hmac
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import count
 from typing import Any
@@ -60,12 +61,27 @@ def _process_key(purpose: str) -> rsa.RSAPrivateKey:
     return _PROCESS_KEYS.get(purpose) or _PROCESS_KEYS.setdefault(purpose, rsa.generate_private_key(_EXPONENT, 2048))
 
 
-def _key(w: World) -> rsa.RSAPrivateKey:
+def rotate(w: World) -> None:
+    w.next_number("rotations")
+
+
+def generations(w: World) -> list[int]:
+    """The key that signs, then the one before it, whose tokens are still good."""
+    current = w.state.get("rotations", 0)
+    return [current, current - 1] if current else [current]
+
+
+def _key_id(first_id: str, generation: int) -> str:
+    return first_id[:-8] + hashlib.sha256(b"%d" % generation).hexdigest()[:8] if generation else first_id
+
+
+def _key(w: World, generation: int | None = None) -> rsa.RSAPrivateKey:
+    suffix = str((generations(w)[0] if generation is None else generation) or "")
     if w.lenient:
         # A proof's twins live in one process, and the library makes a key several times faster than `_prime`.
-        return _process_key(w.provider.name)
-    stored = w.get(KEYS, "rsa") or w.add(
-        KEYS, {"id": "rsa", "primes": [hex(_prime(f"{w.state['seed']}:{n}")) for n in "pq"]}
+        return _process_key(w.provider.name + suffix)
+    stored = w.get(KEYS, f"rsa{suffix}") or w.add(
+        KEYS, {"id": f"rsa{suffix}", "primes": [hex(_prime(f"{w.state['seed']}:{n}{suffix}")) for n in "pq"]}
     )
     return _from_primes(*(int(prime, 16) for prime in stored["primes"]))
 
@@ -80,13 +96,15 @@ def public_pem(w: World) -> str:
 
 
 def jwks(w: World, key_id: str) -> Json:
-    modulus = _key(w).public_key().public_numbers().n.to_bytes(256)
-    return {"keys": [{"use": "sig", "kty": "RSA", "kid": key_id, "alg": "RS256", "n": _encode(modulus), "e": "AQAB"}]}
+    moduli = {_key_id(key_id, n): _key(w, n).public_key().public_numbers().n.to_bytes(256) for n in generations(w)}
+    usual = {"use": "sig", "kty": "RSA", "alg": "RS256", "e": "AQAB"}
+    return {"keys": [usual | {"kid": kid, "n": _encode(modulus)} for kid, modulus in moduli.items()]}
 
 
 def sign(w: World, key_id: str, claims: Mapping[str, Any], forgery: Forgery | None = None, **more: str) -> str:
     """A claim that is None is left out. `more` goes in the header."""
     claims = {name: value for name, value in claims.items() if value is not None}
+    key_id = _key_id(key_id, generations(w)[0])
     algorithm = {"alg_none": "none", "algorithm_confusion": "HS256"}.get(forgery or "", "RS256")
     header = {"alg": algorithm, "kid": key_id[:-8] + w.token(8) if forgery == "unknown_key" else key_id, "typ": "JWT"}
 
@@ -107,9 +125,10 @@ def sign(w: World, key_id: str, claims: Mapping[str, Any], forgery: Forgery | No
 def verified(w: World, token: str) -> Json | None:
     """The claims of a token that this twin signed and that has not expired."""
     signed, _, signature = token.rpartition(".")
-    try:
-        _key(w).public_key().verify(_decode(signature), signed.encode(), padding.PKCS1v15(), hashes.SHA256())
-    except (InvalidSignature, ValueError):
-        return None
-    claims = orjson.loads(_decode(signed.partition(".")[2]))
-    return claims if claims.get("exp", 0) > w.wall() else None
+    for generation in generations(w):
+        key = _key(w, generation).public_key()
+        with suppress(InvalidSignature, ValueError):
+            key.verify(_decode(signature), signed.encode(), padding.PKCS1v15(), hashes.SHA256())
+            claims = orjson.loads(_decode(signed.partition(".")[2]))
+            return claims if claims.get("exp", 0) > w.wall() else None
+    return None

@@ -12,7 +12,7 @@ from app.twin.dispatch import dispatch
 from app.twin.faults import Fault
 from app.twin.ledger import LEDGER, LedgerEntry
 from app.twin.objects import Json
-from app.twin.outbox import Outbox
+from app.twin.outbox import Outbox, enqueue
 from app.twin.provider import Provider
 from app.twin.store import MemoryStore, Store
 from app.twin.stories import Event
@@ -33,8 +33,8 @@ class Twin:
         """Open the twin that `create` put in this store."""
         self.provider = provider
         self.store = store
-        self.world = World(provider, store, now)
-        self.outbox = Outbox(self.world)
+        self.world = World(provider, store, now, enqueue)
+        self.outbox = Outbox(provider, self.world)
 
     @classmethod
     def create(
@@ -68,7 +68,7 @@ class Twin:
 
     def handle(self, request: Request) -> Response:
         with self.world as w:
-            return dispatch(w, request)
+            return dispatch(self.provider, w, request)
 
     def story(self, kind: Callable[..., S]) -> S | None:
         """The provider's implementation of one of the classes in `app.twin.stories`."""
@@ -140,15 +140,21 @@ class Twin:
 
     def arm(self, fault: Fault) -> None:
         with self.world as w:
-            faults.arm(w, fault)
+            faults.arm(w.state, fault)
 
     def disarm(self) -> None:
         with self.world as w:
             w.state["faults"] = []
 
     def armed(self) -> list[Fault]:
+        """The faults that can still hit."""
         with self.world as w:
-            return faults.armed(w)
+            return faults.listed(w.state, w.clock, spent=False)
+
+    def spent(self) -> list[Fault]:
+        """The faults that have hit as often or as long as they were armed to."""
+        with self.world as w:
+            return faults.listed(w.state, w.clock, spent=True)
 
     @property
     def clock(self) -> float:

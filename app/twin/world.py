@@ -6,18 +6,18 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import orjson
 
-from app.twin import faults, outbox
+from app.twin import faults
+from app.twin.fingerprint import Fingerprint
 from app.twin.objects import Json, Kind, Objects
+from app.twin.routes import Api
 from app.twin.store import Row, Store
+from app.twin.stories import Event
 from app.twin.timing import due_rank
 from app.twin.wire import Request
-
-if TYPE_CHECKING:
-    from app.twin.provider import Provider
 
 EVENTS = Kind("twin.event", index=("type",), internal=True)
 TIMERS = Kind("twin.timer", internal=True)
@@ -31,8 +31,31 @@ _ALPHANUMERIC = bytes.maketrans(b"+/", b"Qx")
 Savepoint = tuple[int, Json]
 
 
+class Owner(Protocol):
+    """What code that holds only a world may ask of its provider."""
+
+    name: str
+    fingerprint: Fingerprint
+    api: Api
+    time_step: float
+
+    def new_settings(self, w: "World") -> dict[str, str]: ...
+
+    def presented_key(self, request: Request) -> str | None: ...
+
+    def event(self, w: "World", event_id: str, endpoint: Json | None = None) -> Event: ...
+
+    def wants(self, endpoint: Json, event: Json) -> bool: ...
+
+
 class World(Objects):
-    def __init__(self, provider: "Provider", store: Store, wall: Callable[[], float]) -> None:
+    def __init__(
+        self,
+        provider: Owner,
+        store: Store,
+        wall: Callable[[], float],
+        enqueue: Callable[["World", Json, str | None], None],
+    ) -> None:
         super().__init__(store)
         self.provider = provider
         self.wall = wall
@@ -44,6 +67,7 @@ class World(Objects):
         self.fault: str | None = None
         self.scratch: Json = {}
         """The provider's notes on the current request."""
+        self._enqueue = enqueue
         self._lock = threading.RLock()
         self._depth = 0
         self._state_row: Row | None = None
@@ -169,7 +193,19 @@ class World(Objects):
 
     def move_on(self, step: float) -> None:
         """Make `now` later than the last event, by a difference that shows at this resolution."""
-        self.now = max(self.now, self.state.get("last_event_at", 0.0) + step)
+        self.now = self.state.get("held_at") or max(self.now, self.state.get("last_event_at", 0.0) + step)
+
+    @contextmanager
+    def holding_time(self) -> Iterator[None]:
+        """`now` stands still, across units of work. The lock is not held in between, so the app can call."""
+        with self:
+            self.move_on(self.provider.time_step)
+            before, self.state["held_at"] = self.state.get("held_at"), self.now
+        try:
+            yield
+        finally:
+            with self:
+                self.state["held_at"] = before
 
     def schedule(self, due: float, action: str, **arguments: Any) -> None:
         """Call the provider's timer `action` when the virtual clock reaches `due`."""
@@ -188,7 +224,7 @@ class World(Objects):
                 self.now = max(timer["due"], self.state.get("last_event_at", 0.0))
                 self.provider.api.timers[timer["action"]](self, **timer["arguments"])
                 self.take_changed()
-        self.now = max(clock, self.state.get("last_event_at", 0.0))
+        self.now = self.state.get("held_at") or max(clock, self.state.get("last_event_at", 0.0))
 
     def emit(self, event_id: str, event_type: str, object_id: Any, payload: Any, *, url: str | None = None) -> None:
         """Record an event, and queue it for `url` if given and for each endpoint that wants it."""
@@ -198,7 +234,7 @@ class World(Objects):
         self.append(EVENTS, record, self.next_number("events"))
         self.state["last_event_at"] = self.now
         if url or self.state.get("endpoints"):
-            outbox.enqueue(self, record, url)
+            self._enqueue(self, record, url)
 
     def post(self, message_id: str, channel: str, sender: str, to: list[str], **content: str | None) -> None:
         """Keep a mail or SMS as its recipient would see it. `content` is any of subject, text and html."""
@@ -207,7 +243,7 @@ class World(Objects):
 
     def declines(self) -> bool:
         """Whether an armed fault declines the charge that is being made."""
-        hit = faults.hit(self, ("declined",), (self.operation, "write"))
+        hit = faults.hit(self.state, self.clock, ("declined",), (self.operation, "write"))
         if hit:
             self.fault = hit.kind
         return hit is not None

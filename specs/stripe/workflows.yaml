@@ -16,7 +16,7 @@ workflows:
       - name: confirm
         description: Confirm the intent with a test card.
         call: POST /v1/payment_intents/${intent}/confirm
-        body: {payment_method: pm_card_visa}
+        body: {payment_method: pm_card_visa, return_url: "https://example.com/thanks"}
         expect: {body: {status: succeeded}}
         save: {charge: latest_charge}
       - name: retrieve_payment_intent
@@ -34,7 +34,7 @@ workflows:
     steps:
       - name: pay
         call: POST /v1/payment_intents
-        body: {amount: 5000, currency: usd, payment_method: pm_card_visa, confirm: true}
+        body: {amount: 5000, currency: usd, payment_method: pm_card_visa, confirm: true, allowed_payment_method_types: [card]}
         expect: {body: {status: succeeded}}
         save: {intent: id, charge: latest_charge}
       - name: refund_part
@@ -148,7 +148,7 @@ workflows:
       - *customer
       - name: set_up_card
         call: POST /v1/setup_intents
-        body: {customer: "${customer}", payment_method: pm_card_mastercard, confirm: true}
+        body: {customer: "${customer}", payment_method: pm_card_mastercard, confirm: true, allowed_payment_method_types: [card]}
         expect: {body: {status: succeeded}}
         save: {card: payment_method}
       - &charge

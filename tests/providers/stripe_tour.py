@@ -7,6 +7,8 @@ from tests.providers.harness import SAM
 CARD = {"number": "4242424242424242", "exp_month": 12, "exp_year": 2040}
 NOTE = {"metadata": {"note": "x"}}
 
+CARDS_ONLY = {"automatic_payment_methods": {"enabled": True, "allow_redirects": "never"}}
+
 
 def stripe(c):
     old = c.twin.api_version < "2025"
@@ -44,7 +46,7 @@ def stripe(c):
 
 def _payments(c, customer):
     def intent(**more):
-        return c("POST /v1/payment_intents", amount=2000, currency="usd", customer=customer, **more)
+        return c("POST /v1/payment_intents", amount=2000, currency="usd", customer=customer, **CARDS_ONLY | more)
 
     held = intent(capture_method="manual")["id"]
     c(f"POST /v1/payment_intents/{held}", amount=2500)
@@ -66,7 +68,7 @@ def _payments(c, customer):
     charge = c("POST /v1/charges", amount=700, currency="usd", source=token, capture=False)["id"]
     c(f"POST /v1/charges/{charge}", description="A mug")
     c(f"POST /v1/charges/{charge}/capture")
-    setup, spare = (c("POST /v1/setup_intents", customer=customer)["id"] for _ in range(2))
+    setup, spare = (c("POST /v1/setup_intents", customer=customer, **CARDS_ONLY)["id"] for _ in range(2))
     c(f"POST /v1/setup_intents/{setup}", **NOTE)
     c(f"POST /v1/setup_intents/{setup}/confirm", payment_method="pm_card_chargeDeclined", expect=402)
     c(f"POST /v1/setup_intents/{setup}/confirm", payment_method="pm_card_amex")
@@ -110,6 +112,8 @@ def _subscriptions(c, customer, price, other, coupon, old):
     c("GET /v1/invoices/upcoming" if old else "POST /v1/invoices/create_preview", subscription=subscription)
     if not old:
         c("GET /v1/invoice_payments", invoice=made["latest_invoice"])
+        c(f"POST /v1/subscriptions/{subscription}/pause")
+        c(f"POST /v1/subscriptions/{subscription}/resume", billing_cycle_anchor={"type": "now"})
     cardless = c("POST /v1/customers")["id"]
     pausing = {"trial_period_days": 1, "trial_settings": {"end_behavior": {"missing_payment_method": "pause"}}}
     trial = c("POST /v1/subscriptions", customer=cardless, items=[{"price": price}], **pausing)["id"]

@@ -57,7 +57,10 @@ class StripeMoney(Money):
 
     @rule(intent=intents, card=st.sampled_from(CARDS))
     def confirm(self, intent, card):
-        self.try_to(f"POST /v1/payment_intents/{intent}/confirm", {"payment_method": f"pm_card_{card}"})
+        self.try_to(
+            f"POST /v1/payment_intents/{intent}/confirm",
+            {"payment_method": f"pm_card_{card}", "return_url": "https://a.test"},
+        )
 
     @rule(intent=intents, amount=amounts)
     def capture(self, intent, amount):

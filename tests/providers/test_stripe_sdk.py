@@ -8,7 +8,7 @@ from app.twin.stories import Order, Payments, Webhooks
 from app.twin.timing import DAY
 from tests.providers.harness import SAM, delivery, types
 
-PAYMENT = {"amount": 2000, "currency": "usd"}
+PAYMENT = {"amount": 2000, "currency": "usd", "allowed_payment_method_types": ["card"]}
 
 
 @pytest.fixture

@@ -15,7 +15,13 @@ from app.twin.wire import Request
 from tests.providers.harness import SAM, START, Caller, twin_of
 from tests.providers.tours import take
 
-PAYMENT = {"amount": 2000, "currency": "usd", "payment_method": "pm_card_visa", "confirm": True}
+PAYMENT = {
+    "amount": 2000,
+    "currency": "usd",
+    "allowed_payment_method_types": ["card"],
+    "payment_method": "pm_card_visa",
+    "confirm": True,
+}
 
 
 @pytest.fixture

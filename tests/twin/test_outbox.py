@@ -90,6 +90,7 @@ def test_a_claim_that_is_never_recorded_comes_due_again():
 )
 def test_webhook_faults(kind, at_once, later):
     twin = listening("stripe")
+    twin.api_version = "2023-10-16"  # Five events: later versions add a charge.updated.
     twin.arm(Fault(kind, times=None, seconds=30))
     twin.story(Payments).pay(twin.story(Payments).start(Order(SAM)), SAM)
     emitted = types(twin)

@@ -10,7 +10,7 @@ from app.twin.params import Params, flat_form
 from app.twin.provider import Idempotency, Provider, Story
 from app.twin.refusals import ApiError
 from app.twin.routes import Operation
-from app.twin.signing import SVIX_RETRIES, SvixWebhooks, svix_secret
+from app.twin.signing import NOT_ASCII, SVIX_RETRIES, SvixWebhooks, svix_secret
 from app.twin.stories import Listings, Messages, Outcome, Person, StoryError, Webhooks
 from app.twin.wire import Request
 from app.twin.world import World
@@ -18,7 +18,7 @@ from app.twin.world import World
 _NAMES = {
     400: "ValidationError",
     401: "UnauthorizedError",
-    403: "AlreadyExistsError",
+    403: "ForbiddenError",
     404: "NotFoundError",
     409: "ConflictError",
     429: "RateLimitError",
@@ -33,6 +33,8 @@ def _write_to(w: World, inbox_id: str, sender: str, text: str) -> Json:
 
 
 class AgentMailWebhooks(SvixWebhooks):
+    oddities = (("message", {"headers": {"X-Mailer": NOT_ASCII}}),)
+
     def _stir(self) -> None:
         for name in (f"{self.w.hex(8)}.example.com" for _ in range(2)):
             flags = dict.fromkeys(("feedback_enabled", "subdomains_enabled", "tracking_enabled"), False)
@@ -56,6 +58,8 @@ class AgentMailMessages(Story, Messages):
         return messages.send_new(self.w, greeting, self.w.settings["inbox"])["message_id"]
 
     def report(self, message_id: str, outcome: Outcome) -> None:
+        if outcome not in self.outcomes:
+            raise StoryError(f"AgentMail has no event for {outcome}.")
         messages.report(self.w, inboxes.found(self.w.get(MESSAGES, message_id), "Message"), outcome)
 
     def receive(self, sender: Person, text: str) -> None:
@@ -65,7 +69,7 @@ class AgentMailMessages(Story, Messages):
 class AgentMailListings(Story, Listings):
     largest_page = inboxes.LARGEST_PAGE
 
-    def fill(self, request: Request, count: int) -> list[str]:
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
         w, found = self.w, inboxes.api.find(request.method, request.path)
         if not found or found[0].name not in ("inboxes.list", "messages.list", "threads.list"):
             raise StoryError(f"The twin can't fill {request.method} {request.path}.")
@@ -114,7 +118,9 @@ class AgentMail(Provider):
 
     def error_body(self, w: World, error: ApiError) -> Any:
         body: Json = {
-            "name": _NAMES.get(error.status, "InternalServerError"),
+            "name": "AlreadyExistsError"
+            if error.code == "already_exists"
+            else _NAMES.get(error.status, "InternalServerError"),
             "code": error.code,
             "message": error.message,
         }

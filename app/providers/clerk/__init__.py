@@ -1,6 +1,6 @@
 """Clerk."""
 
-from app.twin.provider import Fingerprint
+from app.twin.fingerprint import Fingerprint
 
 _EVENTS = {
     "user": "created updated deleted",

@@ -12,7 +12,7 @@ from app.twin.params import Params
 from app.twin.provider import Provider, Story
 from app.twin.refusals import ApiError
 from app.twin.routes import Operation
-from app.twin.signing import SVIX_RETRIES, SvixWebhooks, svix_secret
+from app.twin.signing import ESCAPED, NOT_ASCII, SVIX_RETRIES, SvixWebhooks, svix_secret
 from app.twin.stories import Forgery, Identity, Listings, Person, StoryError, Webhooks
 from app.twin.wire import Request
 from app.twin.world import World
@@ -20,7 +20,7 @@ from app.twin.world import World
 
 def _names(person: Person) -> Json:
     first, _, last = person.name.partition(" ")
-    return {"first_name": first, "last_name": last}
+    return {"first_name": first, "last_name": last or None}
 
 
 def _someone(w: World, user_id: str | None = None) -> Json:
@@ -28,6 +28,8 @@ def _someone(w: World, user_id: str | None = None) -> Json:
 
 
 class ClerkWebhooks(SvixWebhooks):
+    oddities = tuple(("event_attributes.http_request.user_agent", text) for text in (ESCAPED, NOT_ASCII))
+
     def _stir(self) -> None:
         fields = {"name": "Read reports", "key": f"org:reports_{self.w.hex(6)}:read", "description": "", "type": "user"}
         permission = base.resource(self.w, "permission", "perm", **fields)
@@ -37,9 +39,24 @@ class ClerkWebhooks(SvixWebhooks):
 
 class ClerkIdentity(Story, Identity):
     cookie = "__session"
+    shapes = ("plain", "no_name", "no_last_name", "no_email", "several_emails")
+    optional_claims = ("azp",)
 
-    def sign_up(self, person: Person) -> str:
-        return users.create(self.w, Params({"email_address": person.email} | _names(person)))["id"]
+    def sign_up(self, person: Person, shape: str = "plain") -> str:
+        departures: dict[str, Json] = {
+            "plain": {},
+            "no_name": {"first_name": None, "last_name": None},
+            "no_last_name": {"last_name": None},
+            "no_email": {"email_address": None, "phone_number": person.phone},
+            "several_emails": {"email_address": [f"former.{person.email}", person.email]},
+        }
+        if shape not in departures:
+            raise StoryError(f"A Clerk user can't be {shape}.")
+        given = Params({"email_address": person.email} | _names(person) | departures[shape])
+        return users.create(self.w, given, primary=person.email)["id"]
+
+    def rotate_key(self) -> None:
+        tokens.rotate(self.w)
 
     def update(self, user_id: str, person: Person) -> None:
         user = base.find(self.w, USERS, user_id)
@@ -68,7 +85,7 @@ class ClerkIdentity(Story, Identity):
 class ClerkListings(Story, Listings):
     largest_page = base.LARGEST_PAGE
 
-    def fill(self, request: Request, count: int) -> list[str]:
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
         found = base.api.find(request.method, request.path)
         with self.w.quietly():
             return [
@@ -113,6 +130,8 @@ class Clerk(Provider):
             "The provided Clerk Secret Key is invalid. Make sure that your Clerk Secret Key is correct.",
         ),
         "rate_limited": (429, "too_many_requests", "Too many requests, retry later"),
+        "forbidden": (403, "authorization_invalid", "You are not authorized to perform this request"),
+        "rejected": (422, "form_param_format_invalid", "A parameter is invalid."),
         "server_error": (500, "internal_clerk_error", "Oops, an unexpected error occurred"),
         "malformed": (400, "request_body_invalid", ""),
         "missing": (422, "form_param_missing", ""),

@@ -78,7 +78,7 @@ def _apply(w: World, user: Json, p: Params) -> None:
 
 
 @api("POST /v1/users", "users.create")
-def create(w: World, p: Params, user_id: str | None = None) -> Json:
+def create(w: World, p: Params, user_id: str | None = None, primary: str | None = None) -> Json:
     if not (p.texts("email_address") or p.texts("phone_number") or p.text("username")):
         raise ApiError(
             422,
@@ -93,7 +93,7 @@ def create(w: World, p: Params, user_id: str | None = None) -> Json:
     user |= {name: {} for name in base.METADATA} | {"delete_self_enabled": True, "create_organization_enabled": True}
     for kind in _IDENTIFIERS:
         for text in p.texts(kind):
-            add_identifier(w, user, kind, text)
+            add_identifier(w, user, kind, text, primary=text == primary)
     _apply(w, user, p)
     for invitation in [
         one

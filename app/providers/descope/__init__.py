@@ -1,6 +1,6 @@
 """Descope."""
 
-from app.twin.provider import Fingerprint
+from app.twin.fingerprint import Fingerprint
 
 FINGERPRINT = Fingerprint(
     title="Descope",

@@ -13,7 +13,7 @@ from app.twin.world import World
 
 api = Api()
 
-USERS = Kind("user", index=("_logins",), key="userId")
+USERS = Kind("user", index=("_logins", "email"), key="userId")
 TENANTS = Kind("tenant")
 
 LARGEST_PAGE = 100
@@ -219,7 +219,10 @@ def search(w: World, p: Params) -> Json:
 
     limit = p.integer("limit", 0, most=10**6) or LARGEST_PAGE
     start = p.integer("page", 0, most=10**6) * limit
-    found = list(filter(keep, w.select(USERS)))
+    only = {name: values[0] for name in ("emails", "loginIds", "userIds") if len(values := p.texts(name)) == 1}
+    where = {"_logins": only.get("loginIds", "").lower() or None, "userId": only.get("userIds")}
+    # A sandbox may hold users that were stored before their emails were indexed.
+    found = list(filter(keep, w.select(USERS, where | {"email": only.get("emails") if w.lenient else None})))
     return {"users": [public(user) for user in islice(found, start, start + limit)], "total": len(found)}
 
 

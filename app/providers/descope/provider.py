@@ -14,7 +14,7 @@ from app.twin.params import Params, json_body
 from app.twin.provider import Provider, Story
 from app.twin.refusals import ApiError, Refusal
 from app.twin.routes import Operation
-from app.twin.signing import SignedWebhooks
+from app.twin.signing import ESCAPED, NOT_ASCII, SignedWebhooks
 from app.twin.stories import Event, Forgery, Identity, Listings, Person, StoryError, Webhooks
 from app.twin.wire import Request
 from app.twin.world import World
@@ -27,6 +27,7 @@ def _profile(person: Person) -> Json:
 class DescopeWebhooks(SignedWebhooks):
     signature_headers = ("x-descope-webhook-s256",)
     signs_time = False
+    oddities = tuple(("0.data", {"browser": text}) for text in (ESCAPED, NOT_ASCII))
 
     def _delivery(self, event: Event, url: str, at: int, secrets: Sequence[str]) -> tuple[dict[str, str], bytes]:
         body = orjson.dumps(event.payload)
@@ -40,9 +41,17 @@ class DescopeWebhooks(SignedWebhooks):
 
 class DescopeIdentity(Story, Identity):
     cookie = "DS"
+    shapes = ("plain", "no_name", "no_email")
 
-    def sign_up(self, person: Person) -> str:
-        return management.new_user(self.w, person.email, Params(_profile(person)))["userId"]
+    def sign_up(self, person: Person, shape: str = "plain") -> str:
+        if shape not in self.shapes:
+            raise StoryError(f"A Descope user can't be {shape}.")
+        lacking: Json = {"no_name": {"name": None}, "no_email": {"email": None, "verifiedEmail": None}}
+        login = person.phone if shape == "no_email" else person.email
+        return management.new_user(self.w, login, Params(_profile(person) | lacking.get(shape, {})))["userId"]
+
+    def rotate_key(self) -> None:
+        tokens.rotate(self.w)
 
     def update(self, user_id: str, person: Person) -> None:
         management.patch(self.w, Params({"userId": user_id} | _profile(person)))
@@ -64,7 +73,7 @@ class DescopeIdentity(Story, Identity):
 class DescopeListings(Story, Listings):
     largest_page = management.LARGEST_PAGE
 
-    def fill(self, request: Request, count: int) -> list[str]:
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
         w, found = self.w, management.api.find(request.method, request.path)
         if not found or found[0].name != "users.search":
             raise StoryError(f"The twin can't fill {request.method} {request.path}.")
@@ -89,6 +98,9 @@ class Descope(Provider):
         "no_key": (401, "E011007", "Missing or invalid authorization header"),
         "bad_key": (401, "E011008", "Invalid project id or management key"),
         "rate_limited": (429, "E130429", "Exceeded the allowed number of requests. Please wait a while and try again."),
+        "forbidden": (403, "E011008", "The management key lacks the permission for this call"),
+        "rejected": (400, "E011003", "Request is invalid"),
+        "unavailable": (503, "E010009", "Service unavailable"),
         "server_error": (500, "E010009", "Internal server error"),
         "bad_gateway": (502, "E010009", "Bad gateway"),
         "malformed": (400, "E011001", ""),

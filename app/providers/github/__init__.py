@@ -1,6 +1,6 @@
 """GitHub. An event's type is the `X-GitHub-Event` header, then a dot and the body's `action` if it has one."""
 
-from app.twin.provider import Fingerprint
+from app.twin.fingerprint import Fingerprint
 
 _EVENTS = {
     "issues": "opened edited closed reopened labeled unlabeled assigned unassigned",

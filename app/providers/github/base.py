@@ -17,7 +17,7 @@ from app.twin.world import World
 api = Api()
 
 REPOS = Kind("repository", index=("_name", "_owner"))
-ISSUES = Kind("issue", index=("_key", "_repo"))
+ISSUES = Kind("issue", index=("_key", "_route", "_repo"))
 COMMENTS = Kind("comment", index=("_issue",))
 REVIEWS = Kind("review", index=("_issue",))
 LABELS = Kind("label", index=("_key", "_repo"))

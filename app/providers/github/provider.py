@@ -1,6 +1,7 @@
 """GitHub's manners on the wire, and its stories."""
 
 import hmac
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -9,11 +10,12 @@ import orjson
 
 from app.providers.github import FINGERPRINT, base, issues, pulls, repos
 from app.providers.github.base import ISSUES
+from app.twin import filling
 from app.twin.objects import Json
 from app.twin.params import Params, flat_form
 from app.twin.provider import Provider, Story
 from app.twin.refusals import ApiError, Refusal
-from app.twin.signing import SignedWebhooks, hex_hmac
+from app.twin.signing import NOT_ASCII, SignedWebhooks, hex_hmac
 from app.twin.stories import Activity, Event, Listings, Person, StoryError, Webhooks
 from app.twin.wire import Request, Response
 from app.twin.world import World
@@ -26,6 +28,8 @@ def _home(w: World) -> Json:
 class GitHubWebhooks(SignedWebhooks):
     signature_headers = FINGERPRINT.signature_headers
     signs_time = False
+    ordered = False
+    oddities = tuple(("repository.description", text) for text in (orjson.Fragment(rb'"\u001B[1mDemo"'), NOT_ASCII))
 
     def _delivery(self, event: Event, url: str, at: int, secrets: Sequence[str]) -> tuple[dict[str, str], bytes]:
         body, repo_id = orjson.dumps(event.payload), str(event.payload["repository"]["id"])
@@ -39,9 +43,8 @@ class GitHubWebhooks(SignedWebhooks):
             "x-github-hook-installation-target-id": repo_id,
             "x-github-hook-installation-target-type": "repository",
         }
-        if secret := secrets[-1]:
-            headers["x-hub-signature"] = "sha1=" + hmac.digest(secret.encode(), body, "sha1").hex()
-            headers["x-hub-signature-256"] = "sha256=" + hex_hmac(secret, body)
+        headers["x-hub-signature"] = "sha1=" + hmac.digest(secrets[-1].encode(), body, "sha1").hex()
+        headers["x-hub-signature-256"] = "sha256=" + hex_hmac(secrets[-1], body)
         return headers, body
 
     def _stir(self) -> None:
@@ -56,7 +59,9 @@ class GitHubActivity(Story, Activity):
     def begin(self, person: Person, kind: str | None = None) -> str:
         login, repo = re.sub("[^a-z0-9]+", "-", person.email.partition("@")[0].lower()), _home(self.w)
         if kind == "pull request":
-            self.w.save(repo, _branches=repo["_branches"] | {(branch := f"fix-{self.w.hex(8)}"): self.w.hex(40)})
+            branch = f"fix-{self.w.hex(8)}"
+            if not self.w.lenient:
+                self.w.save(repo, _branches=repo["_branches"] | {branch: self.w.hex(40)})
             change = Params({"title": f"Fix the export for {person.name}", "head": branch, "base": "main"})
             return str(pulls.open_pull(self.w, repo, change, login)["id"])
         report = Params({"title": f"The export fails for {person.name}", "body": "It stops at the second page."})
@@ -80,11 +85,16 @@ class GitHubActivity(Story, Activity):
 class GitHubListings(Story, Listings):
     largest_page = base.LARGEST_PAGE
 
-    def fill(self, request: Request, count: int) -> list[str]:
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
         found, query = base.api.find(request.method, request.path), Params(flat_form(request.query))
         operation, path = (found[0].name, found[1]) if found else (request.path, ())
+        other = {"open": "closed", "closed": "open"}.get(query.text("state", "open"))
+        stateful = varied and other and operation in ("issues.list", "pulls.list")
+        excluded = [Params(query.values | {"state": other})] if stateful else []
         with self.w.quietly():
-            return [str(self._make(operation, path, query)["id"]) for _ in range(count)]
+            return filling.interleaved(
+                count, lambda one, _: str(self._make(operation, path, one)["id"]), query, excluded
+            )
 
     def _make(self, operation: str, path: tuple[str, ...], query: Params) -> Json:
         w, name = self.w, f"item-{self.w.hex(8)}"
@@ -113,11 +123,24 @@ class GitHub(Provider):
     api = base.api
     time_step = 1.0
     webhook_timeout = 10.0
+    failures = (
+        "rate_limited_quietly",
+        "rate_limited",
+        "server_error",
+        "auth_failure",
+        "forbidden",
+        "rejected",
+        "refused",
+        "lost_response",
+        "timeout",
+        "commit_then_error",
+    )
     stories = {Webhooks: GitHubWebhooks, Activity: GitHubActivity, Listings: GitHubListings}
     errors = {
         "no_key": (401, None, "Requires authentication"),
         "bad_key": (401, None, "Bad credentials"),
-        "rate_limited": (429, None, "API rate limit exceeded for this user."),
+        "rate_limited": (429, None, "You have exceeded a secondary rate limit. Please wait before you try again."),
+        "forbidden": (403, None, "Resource not accessible by personal access token"),
         "server_error": (500, None, "Server Error"),
         "bad_gateway": (502, None, "Server Error"),
         "malformed": (400, None, "Problems parsing JSON"),
@@ -154,15 +177,16 @@ class GitHub(Provider):
         return Response(status, headers, orjson.dumps(page.items if page else body))
 
     def explain(self, w: World, refusal: Refusal) -> ApiError:
-        if refusal.reason in ("missing", "invalid"):
+        if refusal.reason in ("missing", "invalid", "rejected"):
             code = "missing_field" if refusal.reason == "missing" else "invalid"
             return base.invalid(
                 w.operation.partition(".")[0].removesuffix("s").title(), code, refusal.param, refusal.message
             )
-        error = super().explain(w, refusal)
-        if refusal.reason == "rate_limited":
-            error.headers |= {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(w.wall()) + refusal.seconds)}
-        return error
+        if refusal.quiet:
+            # The primary limit. Only a secondary one sends Retry-After.
+            spent = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(math.ceil(w.wall()) + refusal.seconds)}
+            return ApiError(403, None, "API rate limit exceeded for this user.", headers=spent)
+        return super().explain(w, refusal)
 
     def error_body(self, w: World, error: ApiError) -> Any:
         body = {

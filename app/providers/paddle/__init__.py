@@ -1,6 +1,6 @@
 """Paddle Billing."""
 
-from app.twin.provider import Fingerprint
+from app.twin.fingerprint import Fingerprint
 
 _EVENTS = {
     "address": "created updated",

@@ -13,13 +13,22 @@ RETRY_GAPS = tuple(days * DAY for days in (1, 2, 3, 4, 5, 7, 8))
 UPDATED = "subscription.updated"
 
 
-def pay(w: World, transaction: Json, buyer: Person, card: str, *, last4: str = "4242", later: str = "good") -> bool:
+def pay(
+    w: World,
+    transaction: Json,
+    buyer: Person,
+    card: str,
+    *,
+    last4: str = "4242",
+    later: str = "good",
+    bare: bool = False,
+) -> bool:
     """One try in the checkout. `later` is how the same card does at renewals."""
     if transaction["status"] not in PAYABLE:
         raise base.refuse("transaction_immutable", f"Transaction {transaction['id']} is {transaction['status']}.")
     if transaction["status"] == "draft":
         customer = w.get(CUSTOMERS, transaction["customer_id"]) or w.first(CUSTOMERS, email=buyer.email)
-        customer = customer or customers.new_customer(w, buyer.email, name=buyer.name)
+        customer = customer or customers.new_customer(w, buyer.email, name=None if bare else buyer.name)
         owner = {"customer_id": customer["id"], "address_id": customers.some_address(w, customer["id"])["id"]}
         announce(w, transaction, "transaction.updated", "transaction.ready", status="ready", **owner)
     if not money.attempt(w, transaction, money.outcome(w, card), last4):
@@ -173,11 +182,11 @@ def renew(
     w: World, subscription: Json, start: float | None = None, card: str | None = None, event: str | None = None
 ) -> None:
     """Start and bill a period: the next one, or one from `start` for a subscription that was not running."""
-    was_trialing = subscription["status"] == "trialing"
+    activated = subscription["status"] in ("trialing", "paused")
     if subscription["status"] != "past_due":
         subscription.update(status="active", paused_at=None)
     start_period(w, subscription, start or from_iso(subscription["current_billing_period"]["ends_at"]))
-    announce(w, subscription, UPDATED, *filter(None, [event, was_trialing and "subscription.activated"]))
+    announce(w, subscription, UPDATED, *filter(None, [event, "subscription.activated" if activated else None]))
     lines = [*money.whole(held(subscription)), *subscription["_pending"]]
     w.save(subscription, _pending=[])
     collect(w, bill(w, subscription, lines, "subscription_recurring"), card)
@@ -200,17 +209,27 @@ def cancel(w: World, subscription: Json) -> None:
 
 
 def pause(w: World, subscription: Json, resume_at: str | None) -> None:
-    _stop(
-        w,
-        subscription,
-        "paused",
-        {"action": "resume", "effective_at": resume_at, "resume_at": None} if resume_at else None,
-    )
+    subscription["_paused_period"] = subscription["current_billing_period"]
+    then = {"action": "resume", "effective_at": resume_at, "resume_at": None} if resume_at else None
+    _stop(w, subscription, "paused", then)
 
 
-def resume(w: World, subscription: Json) -> None:
+def can_continue(subscription: Json, at: float) -> bool:
+    """Whether the period that the pause broke into is still running then."""
+    period = subscription["current_billing_period"] or subscription.get("_paused_period")
+    return period is not None and from_iso(period["ends_at"]) > at
+
+
+def resume(w: World, subscription: Json, card: str | None = None) -> None:
     subscription["scheduled_change"] = None
-    renew(w, subscription, w.now, event="subscription.resumed")
+    if not (subscription.pop("_continues", False) and can_continue(subscription, w.now)):
+        renew(w, subscription, w.now, card, event="subscription.resumed")
+        return
+    subscription.update(status="active", paused_at=None, current_billing_period=subscription["_paused_period"])
+    for item in subscription["items"]:
+        item["status"] = "active"
+    plan(w, subscription)
+    announce(w, subscription, UPDATED, "subscription.resumed", "subscription.activated")
 
 
 def schedule(

@@ -10,7 +10,7 @@ from app.twin import outbox
 from app.twin.objects import Json
 from app.twin.params import Params
 from app.twin.refusals import not_modelled
-from app.twin.signing import SignedWebhooks, hex_hmac
+from app.twin.signing import ESCAPED, NOT_ASCII, SignedWebhooks, hex_hmac
 from app.twin.stories import Event
 from app.twin.wire import Response
 from app.twin.world import EVENTS, World
@@ -22,6 +22,11 @@ def new_secret(w: World, destination_id: str) -> str:
 
 class PaddleWebhooks(SignedWebhooks):
     signature_headers = ("paddle-signature",)
+    oddities = (
+        ("data.custom_data", {"campaign": ESCAPED}),
+        ("data.custom_data", {"campaign": NOT_ASCII}),
+        ("data.custom_data", {"campaign": "spring", "2026": 20.0}),
+    )
 
     def _delivery(self, event: Event, url: str, at: int, secrets: Sequence[str]) -> tuple[dict[str, str], bytes]:
         body = orjson.dumps(event.payload)

@@ -37,6 +37,8 @@ class Paddle(Provider):
             "too_many_requests",
             "IP address exceeded the allowed rate limit. Retry after the number of seconds in the Retry-After header.",
         ),
+        "forbidden": (403, "forbidden", "You aren't permitted to perform this request."),
+        "rejected": (400, "invalid_field", "Request does not pass validation."),
         "server_error": (500, "internal_error", "An internal error has occurred."),
         "bad_gateway": (502, "bad_gateway", "Bad gateway."),
         "malformed": (400, "invalid_json", ""),
@@ -52,7 +54,7 @@ class Paddle(Provider):
         " own, the page is still at `/checkout?_ptxn=<id>`.",
         "A failed renewal is retried seven times in 30 days, and then the subscription is canceled. The gaps are the"
         " twin's own. A refund is approved after ten minutes.",
-        "Credit from a downgrade stays with its subscription, not its customer. Resuming always starts a new period.",
+        "Credit from a downgrade stays with its subscription, not its customer.",
         "Notifications follow the live schedule: 60 retries in three days. Lists order by id only.",
     )
 

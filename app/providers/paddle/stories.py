@@ -2,14 +2,36 @@
 
 from typing import Literal
 
-from app.providers.paddle import base, billing, catalogue, customers, money, subscriptions, transactions
+from app.providers.paddle import base, billing, catalogue, customers, money, standing, subscriptions, transactions
 from app.providers.paddle.base import CUSTOMERS, PRICES, PRODUCTS, SUBSCRIPTIONS, TRANSACTIONS
+from app.twin import filling
 from app.twin.objects import Json, public
 from app.twin.params import Params, flat_form
 from app.twin.provider import Story
-from app.twin.stories import Card, Catalogue, Listings, Order, Payments, Person, Purchase, StoryError, Subscriptions
+from app.twin.stories import (
+    Card,
+    Catalogue,
+    Listings,
+    Order,
+    Payments,
+    Person,
+    Purchase,
+    Standing,
+    StoryError,
+    Subscriptions,
+)
 from app.twin.wire import Request
 from app.twin.world import World
+
+_TRIAL_DAYS = 14
+_EXTRA_AMOUNT = 700
+_OTHER_STATUSES = {
+    "customers.list": ("archived", "active"),
+    "prices.list": ("archived", "active"),
+    "products.list": ("archived", "active"),
+    "subscriptions.list": ("canceled", "paused", "active"),
+    "transactions.list": ("ready", "canceled", "completed"),
+}
 
 
 def _transaction(w: World, purchase: Purchase) -> Json:
@@ -20,6 +42,32 @@ def _transaction(w: World, purchase: Purchase) -> Json:
     return transaction
 
 
+def _first_transaction(w: World, purchase: Purchase) -> Json:
+    return w.first(TRANSACTIONS, subscription_id=purchase.id) or _transaction(w, purchase)
+
+
+def _latest_payment(w: World, purchase: Purchase) -> Json:
+    paid = [one for one in standing.collected(w, _first_transaction(w, purchase)) if standing.total(one)]
+    if not paid:
+        raise StoryError(f"Nothing was paid for {purchase.id}.")
+    return paid[-1]
+
+
+def _with_trial(price: Json, days: int) -> Json:
+    """For this purchase alone: the price itself stays as other customers know it."""
+    return price | {"trial_period": {"interval": "day", "frequency": days}} if price["billing_cycle"] else price
+
+
+def _extra_price(w: World, beside: Json) -> Json:
+    with w.quietly():
+        return catalogue.new_price(
+            w,
+            product_id=catalogue.new_product(w, name="Add-on")["id"],
+            unit_price=beside["unit_price"] | {"amount": str(_EXTRA_AMOUNT)},
+            **{name: beside[name] for name in ("billing_cycle", "trial_period")},
+        )
+
+
 def _describe(transaction: Json) -> Purchase:
     recurring = [item for item in transaction["items"] if item["price"]["billing_cycle"]]
     paid = transaction["status"] in ("paid", "completed")
@@ -27,10 +75,10 @@ def _describe(transaction: Json) -> Purchase:
     return Purchase(transaction["id"], "transaction", bool(recurring), paid, item["quantity"], item["price"]["id"])
 
 
-def _open_checkout(w: World, price: Json, quantity: int, customer: Json, custom_data: Json | None = None) -> Json:
+def _open_checkout(w: World, items: list[tuple[Json, int]], customer: Json, custom_data: Json | None = None) -> Json:
     owner = {"customer_id": customer["id"], "address_id": customers.some_address(w, customer["id"])["id"]}
     transaction = money.blank_transaction(w, status="ready", origin="web", custom_data=custom_data, **owner)
-    money.set_lines(w, transaction, money.whole([(public(price), quantity)], trial=True))
+    money.set_lines(w, transaction, money.whole([(public(price), quantity) for price, quantity in items], trial=True))
     return money.store(w, transaction)
 
 
@@ -59,12 +107,33 @@ class PaddlePayments(Story, Payments):
             price = price | {"billing_cycle": cycle}
         if cycle and not price["billing_cycle"]:
             raise StoryError(f"The price {price['id']} doesn't recur.")
-        return _describe(_open_checkout(w, price, order.quantity, customer, custom_data))
+        if order.trial_days and not cycle:
+            raise StoryError("Only a subscription has a trial.")
+        price = _with_trial(price, order.trial_days) if order.trial_days else price
+        extra = [(_extra_price(w, price), 1)] if order.extra_item else []
+        return _describe(_open_checkout(w, [(price, order.quantity), *extra], customer, custom_data))
 
-    def pay(self, purchase: Purchase, buyer: Person, card: Card | Literal["delayed"] = "good") -> None:
-        if card == "delayed":
+    def standing(self, purchase: Purchase) -> Standing:
+        return standing.of(self.w, _first_transaction(self.w, purchase))
+
+    def pay(
+        self,
+        purchase: Purchase,
+        buyer: Person,
+        card: Card | Literal["delayed"] = "good",
+        *,
+        method: int = 0,
+        bare: bool = False,
+        coupon: int = 0,
+    ) -> None:
+        if card in ("delayed", "processing"):
             raise StoryError("A Paddle checkout never completes before its money arrives.")
-        billing.pay(self.w, _transaction(self.w, purchase), buyer, card)
+        if coupon:
+            raise StoryError("Paddle's discounts are not modelled.")
+        billing.pay(self.w, _transaction(self.w, purchase), buyer, card, bare=bare)
+
+    def abandon(self, purchase: Purchase) -> None:
+        raise StoryError("A Paddle checkout that is left stays open, and no event tells of it.")
 
     def settle(self, purchase: Purchase, *, paid: bool) -> None:
         raise StoryError("Paddle has no delayed payments to settle.")
@@ -73,20 +142,24 @@ class PaddlePayments(Story, Payments):
         """Paddle.js knows the success URL; the API never sees it."""
         return None
 
-    def refund(self, purchase: Purchase) -> None:
-        transactions.approve(
-            self.w,
-            transactions.adjust(self.w, _transaction(self.w, purchase), "refund", "Requested by the customer")["id"],
-        )
+    def refund(self, purchase: Purchase, *, part: bool = False) -> None:
+        transaction, parts = _latest_payment(self.w, purchase), None
+        if part:
+            item_id, left = max(transactions.unadjusted(self.w, transaction).items(), key=lambda item: item[1])
+            parts = [Params({"item_id": item_id, "type": "partial", "amount": max(1, left // 4)})]
+        adjustment = transactions.adjust(self.w, transaction, "refund", "Requested by the customer", parts)
+        transactions.approve(self.w, adjustment["id"])
 
     def dispute(self, purchase: Purchase) -> None:
-        transactions.adjust(self.w, _transaction(self.w, purchase), "chargeback", "fraud")
+        transactions.adjust(self.w, _latest_payment(self.w, purchase), "chargeback", "fraud")
 
     def payment_method(self, *, token: bool = False) -> str:
         """Only an id: Paddle's API takes no cards."""
         return base.new_id(self.w, "paymtd")
 
     def treat_cards_as(self, card: Card) -> None:
+        if card == "processing":
+            raise StoryError("Paddle reports no payment as still processing.")
         self.w.state["cards"] = None if card == "good" else card
 
 
@@ -120,20 +193,61 @@ class PaddleSubscriptions(Story, Subscriptions):
         billing.cancel(self.w, self._subscription(purchase))
 
     def give_notice(self, purchase: Purchase) -> None:
-        billing.schedule(self.w, self._subscription(purchase), "cancel")
+        subscription = self._subscription(purchase, "active", "trialing")
+        if subscription["scheduled_change"]:
+            raise StoryError("A change is already scheduled.")
+        billing.schedule(self.w, subscription, "cancel")
 
-    def _change(self, purchase: Purchase, **edit: str | int) -> None:
+    def withdraw_notice(self, purchase: Purchase) -> None:
+        subscription = self._subscription(purchase)
+        if (subscription["scheduled_change"] or {}).get("action") != "cancel":
+            raise StoryError("It is not set to end.")
+        billing.schedule(self.w, subscription, None)
+
+    def start_with_trial(self, purchase: Purchase) -> None:
+        w, transaction = self.w, _transaction(self.w, purchase)
+        recurring = [item["price"] for item in transaction["items"] if item["price"]["billing_cycle"]]
+        if not recurring or transaction["status"] not in ("draft", "ready") or transaction["subscription_id"]:
+            raise StoryError(f"{purchase.id} is no open checkout for a subscription.")
+        if recurring[0]["trial_period"]:
+            return
+        if recurring[0]["type"] == "custom":
+            raise StoryError("A price that the app spelt out has a trial only if the app asked for one.")
+        items = [(_with_trial(item["price"], _TRIAL_DAYS), item["quantity"]) for item in transaction["items"]]
+        money.set_lines(w, w.save(transaction), money.whole(items, trial=True))
+
+    def end_trial(self, purchase: Purchase, *, paid: bool = True) -> None:
+        billing.end_period(self.w, self._subscription(purchase, "trialing"), "good" if paid else "declined")
+
+    def pause(self, purchase: Purchase) -> None:
+        billing.pause(self.w, self._subscription(purchase, "active"), None)
+
+    def resume(self, purchase: Purchase) -> None:
+        billing.resume(self.w, self._subscription(purchase, "paused"), "good")
+
+    def add_item(self, purchase: Purchase) -> None:
+        price = _extra_price(self.w, self._subscription(purchase)["items"][0]["price"])
+        self._change(purchase, {"price_id": price["id"], "quantity": 1})
+
+    def touch(self, purchase: Purchase) -> None:
+        base.announce(self.w, self._subscription(purchase), billing.UPDATED)
+
+    def _change(self, purchase: Purchase, *added: Json, **edit: str | int) -> None:
         subscription = self._subscription(purchase)
         items = [{"price_id": price["id"], "quantity": quantity} for price, quantity in billing.held(subscription)]
         mode = "prorated_next_billing_period" if subscription["status"] == "active" else "do_not_bill"
         subscriptions.change(
-            self.w, subscription, Params({"items": [items[0] | edit, *items[1:]], "proration_billing_mode": mode})
+            self.w,
+            subscription,
+            Params({"items": [items[0] | edit, *items[1:], *added], "proration_billing_mode": mode}),
         )
 
-    def _subscription(self, purchase: Purchase) -> Json:
+    def _subscription(self, purchase: Purchase, *statuses: str) -> Json:
         subscription = self.w.get(SUBSCRIPTIONS, _transaction(self.w, purchase)["subscription_id"])
         if subscription is None or subscription["status"] == "canceled":
             raise StoryError(f"{purchase.id} has no running subscription.")
+        if statuses and subscription["status"] not in statuses:
+            raise StoryError(f"{subscription['id']} is {subscription['status']}.")
         return subscription
 
 
@@ -153,21 +267,34 @@ class PaddleCatalogue(Story, Catalogue):
 class PaddleListings(Story, Listings):
     largest_page = base.LARGEST_PAGE
 
-    def fill(self, request: Request, count: int) -> list[str]:
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
         found = base.api.find(request.method, request.path)
-        query = Params(flat_form(request.query))
+        operation, query = found[0].name if found else request.path, Params(flat_form(request.query))
         filters = {name: values[0] for name in query.values if (values := base.choices(query, name))}
-        with self.w.quietly():
-            return [self._make(found[0].name if found else request.path, filters)["id"] for _ in range(count)]
+        others = _OTHER_STATUSES.get(operation, ())
+        shown = base.choices(query, "status") or (("active",) if "archived" in others else others)
+        excluded = [filters | {"status": other} for other in others if other not in shown]
+        if "customer_id" in filters and "subscription_id" not in filters:
+            excluded.append(filters | {"customer_id": base.new_id(self.w, "ctm")})
 
-    def _make(self, operation: str, filters: dict[str, str]) -> Json:
+        def make(chosen: dict[str, str], position: int) -> str:
+            amount, currency = filling.varied_amount(position), filling.varied_currency(position)
+            unit_price = {"amount": str(amount), "currency_code": currency.upper()} if varied else None
+            return self._make(operation, chosen, unit_price)["id"]
+
+        with self.w.quietly():
+            return filling.interleaved(count, make, filters, excluded if varied else ())
+
+    def _make(self, operation: str, filters: dict[str, str], unit_price: Json | None) -> Json:
         w = self.w
         if operation == "products.list":
             return catalogue.new_product(w, status=filters.get("status", "active"))
         if operation == "prices.list":
             product_id = filters.get("product_id") and catalogue.named_product(w, filters["product_id"])["id"]
             cycle = None if filters.get("recurring") == "false" else catalogue.MONTHLY
-            return catalogue.new_price(w, product_id=product_id, billing_cycle=cycle, status=filters.get("status"))
+            return catalogue.new_price(
+                w, product_id=product_id, billing_cycle=cycle, unit_price=unit_price, status=filters.get("status")
+            )
         if operation not in ("customers.list", "transactions.list", "subscriptions.list", "adjustments.list"):
             raise StoryError(f"The twin can't fill {operation}.")
         subscription = w.get(SUBSCRIPTIONS, filters.get("subscription_id")) or {}
@@ -178,10 +305,11 @@ class PaddleListings(Story, Listings):
             return w.save(customer, status=filters.get("status", "active"))
         cycle = catalogue.MONTHLY if operation == "subscriptions.list" else None
         price = w.get(PRICES, filters.get("price_id")) or catalogue.new_price(
-            w, id=filters.get("price_id"), billing_cycle=cycle
+            w, id=filters.get("price_id"), billing_cycle=cycle, unit_price=unit_price
         )
-        made = _open_checkout(w, price, 1, customer)
-        billing.pay(w, made, Person("", email, ""), "good")
+        made = _open_checkout(w, [(price, 1)], customer)
+        if operation != "transactions.list" or filters.get("status", "completed") in ("paid", "completed"):
+            billing.pay(w, made, Person("", email, ""), "good")
         if operation == "subscriptions.list":
             made = w.need(SUBSCRIPTIONS, made["subscription_id"])
         elif operation == "adjustments.list":

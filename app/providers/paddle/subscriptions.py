@@ -209,6 +209,7 @@ def pause(w: World, p: Params, subscription_id: str) -> Json:
         raise refuse("subscription_not_active", f"cannot pause a subscription that is {subscription['status']}")
     _refuse_if_scheduled(subscription)
     resume_at = stamp(until) if until else None
+    _note_on_resume(subscription, p, until or w.now)
     if p.text("effective_from", among=_WHEN) == "immediately":
         billing.pause(w, subscription, resume_at)
     else:
@@ -216,15 +217,33 @@ def pause(w: World, p: Params, subscription_id: str) -> Json:
     return subscription
 
 
+def _note_on_resume(subscription: Json, p: Params, at: float) -> None:
+    how = p.text("on_resume", among=("continue_existing_billing_period", "start_new_billing_period"))
+    if how:
+        subscription["_continues"] = how == "continue_existing_billing_period"
+    if how and subscription["_continues"] and not billing.can_continue(subscription, at):
+        raise refuse(
+            "subscription_continuing_existing_billing_period_not_allowed",
+            "The existing billing period ends before the subscription resumes.",
+        )
+
+
 @api("POST /subscriptions/{id}/resume", "subscriptions.resume")
 def resume(w: World, p: Params, subscription_id: str) -> Json:
     subscription = _changeable(w, subscription_id)
-    if subscription["status"] != "paused":
+    waiting = subscription["scheduled_change"] or {}
+    at = None if p.text("effective_from", "immediately") == "immediately" else base.moment(p, "effective_from")
+    if subscription["status"] != "paused" and not (at and waiting.get("action") == "pause"):
         raise refuse("subscription_must_be_paused", "Only a paused subscription can be resumed.")
-    if p.text("effective_from", "immediately") == "immediately":
+    _note_on_resume(w.save(subscription), p, at or w.now)
+    if at is None:
         billing.resume(w, subscription)
+    elif subscription["status"] == "paused":
+        billing.schedule(w, subscription, "resume", stamp(at))
+    elif at <= from_iso(waiting["effective_at"]):
+        raise p.invalid("effective_from", "must be later than the scheduled pause")
     else:
-        billing.schedule(w, subscription, "resume", stamp(base.moment(p, "effective_from") or w.now))
+        billing.schedule(w, subscription, "pause", waiting["effective_at"], stamp(at))
     return subscription
 
 

@@ -108,6 +108,15 @@ def get_invoice(w: World, p: Params, transaction_id: str) -> Json:
     return {"url": w.page_url("buy.paddle.com", f"/checkout?_ptxn={transaction_id}")}
 
 
+def unadjusted(w: World, transaction: Json) -> dict[str, int]:
+    """What is left of each line, by its id."""
+    left = {line["id"]: int(line["totals"]["total"]) for line in transaction["details"]["line_items"]}
+    for adjustment in w.select(ADJUSTMENTS, {"transaction_id": transaction["id"]}):
+        for item in adjustment["items"]:
+            left[item["item_id"]] -= int(item["amount"])
+    return left
+
+
 def adjust(w: World, transaction: Json, action: str, reason: str, parts: list[Params] | None = None) -> Json:
     """Without `parts`, all that is left of the transaction."""
     if transaction["status"] not in (("billed", "past_due") if action == "credit" else ("completed",)):
@@ -117,9 +126,7 @@ def adjust(w: World, transaction: Json, action: str, reason: str, parts: list[Pa
     earlier = list(w.select(ADJUSTMENTS, {"transaction_id": transaction["id"]}))
     if any(one["status"] == "pending_approval" for one in earlier):
         raise refuse("adjustment_pending_refund_request", "The transaction already has a refund that awaits approval.")
-    left = {line["id"]: int(line["totals"]["total"]) for line in transaction["details"]["line_items"]}
-    for item in (item for one in earlier for item in one["items"]):
-        left[item["item_id"]] -= int(item["amount"])
+    left = unadjusted(w, transaction)
     everything = [Params({"item_id": item_id, "type": "full"}) for item_id, amount in left.items() if amount > 0]
     items = [_adjusted_item(w, part, left) for part in parts or everything]
     total = sum(int(item["amount"]) for item in items)

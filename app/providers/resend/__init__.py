@@ -1,6 +1,6 @@
 """Resend."""
 
-from app.twin.provider import Fingerprint
+from app.twin.fingerprint import Fingerprint
 
 FINGERPRINT = Fingerprint(
     title="Resend",
@@ -13,6 +13,7 @@ FINGERPRINT = Fingerprint(
         "email.sent",
         "email.scheduled",
         "email.delivered",
+        "email.delivery_delayed",
         "email.bounced",
         "email.complained",
         "email.failed",

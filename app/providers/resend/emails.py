@@ -29,6 +29,7 @@ def _addresses(p: Params, name: str) -> list[str]:
             "validation_error",
             f"Invalid `{name}` field. The email address needs to follow the `email@example.com` or "
             "`Name <email@example.com>` format.",
+            malformed=True,
         )
     return given
 
@@ -55,7 +56,7 @@ def send(w: World, p: Params) -> Json:
         raise not_modelled("Resend templates")
     p.require("to", *(() if template else ("from", "subject")))
     if not (template or p.text("html") or p.text("text")):
-        raise ApiError(422, "validation_error", "Missing `html` or `text` field.")
+        raise ApiError(422, "validation_error", "Missing `html` or `text` field.", malformed=True)
     if len(p.texts("to")) > _MAX_RECIPIENTS:
         raise p.invalid("to", f"takes at most {_MAX_RECIPIENTS} addresses")
     p.text("from")
@@ -87,7 +88,10 @@ def _tag(p: Params) -> Json:
     tag = {"name": p.needed("name", longest=256), "value": p.needed("value", longest=256)}
     if not re.fullmatch(r"[A-Za-z0-9_-]+", tag["name"] + tag["value"]):
         raise ApiError(
-            422, "validation_error", "Tags should only contain ASCII letters, numbers, underscores, or dashes."
+            422,
+            "validation_error",
+            "Tags should only contain ASCII letters, numbers, underscores, or dashes.",
+            malformed=True,
         )
     return tag
 
@@ -126,10 +130,12 @@ def report(w: World, email: Json, outcome: Outcome) -> None:
         _tell(
             w, email, "bounced", bounce={"diagnosticCode": [code], "message": message, "subType": subtype, "type": kind}
         )
+    elif outcome == "delayed":
+        _tell(w, email, "delivery_delayed")
     elif outcome == "failed":
         _tell(w, email, "failed", failed={"reason": "reached_daily_quota"})
     else:
-        if outcome == "complained" and email["last_event"] == "sent":
+        if outcome == "complained" and email["last_event"] in ("sent", "delivery_delayed"):
             _tell(w, email, "delivered")
         _tell(w, email, outcome)
 
@@ -176,7 +182,9 @@ def send_one(w: World, p: Params) -> Json:
 @api("POST /emails/batch", "emails.send_batch", noun="email batches sent")
 def send_batch(w: World, p: Params) -> Json:
     if not isinstance(p.raw, list) or not 0 < len(p.raw) <= _MAX_BATCH:
-        raise ApiError(422, "validation_error", f"The body must be an array of 1 to {_MAX_BATCH} emails.")
+        raise ApiError(
+            422, "validation_error", f"The body must be an array of 1 to {_MAX_BATCH} emails.", malformed=True
+        )
     if w.request.headers.get("x-batch-validation") == "permissive":
         raise not_modelled("Resend's permissive batch validation")
     return {"data": [{"id": send(w, Params(one))["id"]} for one in p.raw]}

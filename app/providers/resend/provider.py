@@ -9,7 +9,7 @@ from app.twin.params import Params, flat_form
 from app.twin.provider import Idempotency, Provider, Story
 from app.twin.refusals import ApiError, Refusal
 from app.twin.routes import Operation
-from app.twin.signing import SVIX_RETRIES, SvixWebhooks, svix_secret
+from app.twin.signing import NOT_ASCII, SVIX_RETRIES, SvixWebhooks, svix_secret
 from app.twin.stories import Listings, Messages, Outcome, Person, StoryError, Webhooks
 from app.twin.wire import Request
 from app.twin.world import World
@@ -22,6 +22,8 @@ def _greet(w: World, address: str) -> str:
 
 
 class ResendWebhooks(SvixWebhooks):
+    oddities = (("data", {"headers": [{"name": "X-Campaign", "value": NOT_ASCII}]}),)
+
     def _stir(self) -> None:
         domain = account.create_domain(self.w, Params({"name": f"{self.w.hex(8)}.example.com"}))
         account.delete_domain(self.w, Params({}), domain["id"])
@@ -29,7 +31,7 @@ class ResendWebhooks(SvixWebhooks):
 
 class ResendMessages(Story, Messages):
     channel = "email"
-    outcomes = ("delivered", "bounced", "soft_bounced", "complained", "failed")
+    outcomes = ("delivered", "bounced", "soft_bounced", "complained", "failed", "delayed")
     receives = True
 
     def recipient(self, object_id: str) -> str | None:
@@ -49,7 +51,7 @@ class ResendMessages(Story, Messages):
 class ResendListings(Story, Listings):
     largest_page = base.LARGEST_PAGE
 
-    def fill(self, request: Request, count: int) -> list[str]:
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
         w, found = self.w, base.api.find(request.method, request.path)
         addresses = [f"reader-{w.hex(8)}@example.com" for _ in range(count)]
         with w.quietly():
@@ -71,7 +73,18 @@ class Resend(Provider):
     fingerprint = FINGERPRINT
     api = base.api
     time_step = 0.002
-    idempotency = Idempotency(longest=256)
+    idempotency = Idempotency(longest=256, operations=("emails.send", "emails.send_batch"))
+    failures = (
+        "rate_limited",
+        "forbidden",
+        "rejected",
+        "server_error",
+        "auth_failure",
+        "refused",
+        "lost_response",
+        "timeout",
+        "commit_then_error",
+    )
     retry_schedule = SVIX_RETRIES
     stories = {Webhooks: ResendWebhooks, Messages: ResendMessages, Listings: ResendListings}
     errors = {
@@ -82,6 +95,9 @@ class Resend(Provider):
             "rate_limit_exceeded",
             "Too many requests. Please limit the number of requests per second.",
         ),
+        "forbidden": (403, "validation_error", "The domain is not verified. Please, add and verify your domain."),
+        "rejected": (422, "validation_error", "Invalid `to` field. The address was not accepted."),
+        "unavailable": (503, "application_error", "The service is temporarily unavailable."),
         "server_error": (500, "application_error", "An unexpected error occurred."),
         "bad_gateway": (502, "application_error", "Bad gateway."),
         "malformed": (400, "validation_error", ""),

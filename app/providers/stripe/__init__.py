@@ -1,6 +1,6 @@
 """Stripe."""
 
-from app.twin.provider import Fingerprint
+from app.twin.fingerprint import Fingerprint
 
 _EVENTS = {
     "charge": "captured failed pending refunded succeeded updated",

@@ -16,12 +16,20 @@ from app.twin.world import World
 
 api = Api()
 
-CUSTOMERS = Kind("customer", index=("email",))
+
+def _folded(value: Json) -> list[tuple[str, str]]:
+    """What apps search by. A search matches in any case."""
+    email = value.get("email") or (value.get("customer_details") or {}).get("email")
+    found = [(f"metadata.{key}", text) for key, text in value["metadata"].items()]
+    return [(name, text.lower()) for name, text in (*found, ("folded_email", email)) if text]
+
+
+CUSTOMERS = Kind("customer", index=("email",), labels=_folded)
 METHODS = Kind("payment_method", index=("customer",))
 TOKENS = Kind("token")
-INTENTS = Kind("payment_intent", index=("customer",))
+INTENTS = Kind("payment_intent", index=("customer",), labels=_folded)
 SETUPS = Kind("setup_intent", index=("customer",))
-CHARGES = Kind("charge", index=("payment_intent", "customer"))
+CHARGES = Kind("charge", index=("payment_intent", "customer"), labels=_folded)
 REFUNDS = Kind("refund", index=("charge", "payment_intent"))
 DISPUTES = Kind("dispute", index=("charge", "payment_intent"))
 MOVEMENTS = Kind("balance_transaction", index=("source", "type"))
@@ -30,12 +38,15 @@ PRICES = Kind("price", index=("lookup_key", "product"))
 COUPONS = Kind("coupon")
 PROMOTIONS = Kind("promotion_code", index=("_code",))
 DISCOUNTS = Kind("discount")
-SUBSCRIPTIONS = Kind("subscription", index=("_item_ids", "customer", "status"))
-INVOICES = Kind("invoice", index=("subscription", "customer", "status"))
+SUBSCRIPTIONS = Kind("subscription", index=("_item_ids", "customer", "status"), labels=_folded)
+INVOICES = Kind("invoice", index=("subscription", "customer", "status"), labels=_folded)
 INVOICE_ITEMS = Kind("invoiceitem", index=("invoice", "_pending_for", "customer"))
-SESSIONS = Kind("checkout.session", index=("payment_intent", "subscription", "customer", "status"))
+SESSIONS = Kind("checkout.session", index=("payment_intent", "subscription", "customer", "status"), labels=_folded)
 PORTALS = Kind("billing_portal.session")
 ENDPOINTS = Kind("webhook_endpoint")
+
+LEADS = Kind("event_lead", internal=True)
+"""By customer, the seconds that stories have let pass for them alone. Their events are dated that much later."""
 
 MAX_AMOUNT = 99_999_999
 LARGEST_PAGE = 100
@@ -73,6 +84,11 @@ def refuse(message: str, *, code: str | None = None, param: str | None = None, *
     return ApiError(400, code, message, param=param, **details)
 
 
+def misuse(message: str, *, code: str | None = None, param: str | None = None) -> ApiError:
+    """A refusal that the parameters earn by themselves."""
+    return ApiError(400, code, message, param=param, malformed=True)
+
+
 def no_such(name: str, object_id: str, param: str | None = None) -> ApiError:
     """404 for an id in the path, 400 for one in a parameter."""
     message = f"No such {_NAMES_IN_ERRORS.get(name, name)}: '{object_id}'"
@@ -100,7 +116,7 @@ def unsupported(p: Params, *names: str) -> None:
 def currency(p: Params, default: str | None = None) -> str:
     code = (p.text("currency", default) or p.needed("currency")).lower()
     if code not in _CURRENCIES:
-        raise refuse(f"Invalid currency: {code}.", param=p.path("currency"))
+        raise misuse(f"Invalid currency: {code}.", param=p.path("currency"))
     return code
 
 
@@ -113,11 +129,11 @@ def metadata(p: Params, current: Json | None = None) -> Json:
     for key, value in merged.items():
         name = f"{p.path('metadata')}[{key}]"
         if not isinstance(value, str):
-            raise refuse(f"Invalid value for {name}: metadata values must be strings.", param=name)
+            raise misuse(f"Invalid value for {name}: metadata values must be strings.", param=name)
         if len(key) > 40 or len(value) > 500:
-            raise refuse("Metadata keys can have up to 40 characters, and values up to 500.", param=name)
+            raise misuse("Metadata keys can have up to 40 characters, and values up to 500.", param=name)
     if len(merged) > 50:
-        raise refuse("Metadata can have up to 50 keys.", param=p.path("metadata"))
+        raise misuse("Metadata can have up to 50 keys.", param=p.path("metadata"))
     return merged
 
 
@@ -161,7 +177,15 @@ def emit(w: World, event_type: str, value: Json, before: Json | None = None) -> 
     if w.request.path.startswith("/v1/"):
         request = {"id": request_id(w), "idempotency_key": w.request.headers.get("idempotency-key")}  # type: ignore[dict-item]
     payload = {"object": value, "before": before, "request": request, "api_version": w.state["api_version"]}
+    customer_id = value["id"] if value["object"] == "customer" else value.get("customer") or value.get("_customer")
+    if lead := w.get(LEADS, customer_id):
+        payload["lead"] = lead["seconds"]
     w.emit(f"evt_{w.token(24)}", event_type, value["id"], payload)
+
+
+def let_pass(w: World, customer_id: str, seconds: int) -> None:
+    lead = w.get(LEADS, customer_id) or w.add(LEADS, {"id": customer_id, "seconds": 0})
+    w.save(lead, seconds=lead["seconds"] + seconds)
 
 
 def refunds_of(w: World, charge: Json) -> list[Json]:
@@ -201,15 +225,25 @@ def as_list(url: str, data: list[Json], has_more: bool = False) -> Json:
     return {"object": "list", "data": data, "has_more": has_more, "url": url}
 
 
+def folded(w: World, name: str, text: str | None) -> tuple[str, str] | None:
+    """The label that finds this text. An account that was stored without such labels is scanned."""
+    return (name, text.lower()) if text and w.state.get("folded_labels") else None
+
+
 def listing(
-    w: World, p: Params, kind: Kind, where: Json | None = None, keep: Callable[[Json], bool] | None = None
+    w: World,
+    p: Params,
+    kind: Kind,
+    where: Json | None = None,
+    keep: Callable[[Json], bool] | None = None,
+    label: tuple[str, str] | None = None,
 ) -> Json:
     """One page, newest first."""
     limit, cursor, backwards = _paging(p)
     after = w.rank(kind, cursor) if cursor else None
     if cursor and after is None:
         raise no_such(kind.name, cursor, "ending_before" if backwards else "starting_after")
-    found: Iterable[Json] = w.select(kind, where, after=after, descending=not backwards, batch=limit + 1)
+    found: Iterable[Json] = w.select(kind, where, label=label, after=after, descending=not backwards, batch=limit + 1)
     if "created" in p:
         in_range = _created_filter(p)
         found = (value for value in found if in_range(value.get("created") or value.get("date") or int(value["at"])))
@@ -229,7 +263,7 @@ def listing_of(w: World, p: Params, items: list[Json]) -> Json:
 
 def _paging(p: Params) -> tuple[int, str | None, bool]:
     if p.text("starting_after") and p.text("ending_before"):
-        raise refuse("You may only specify one of these parameters: ending_before, starting_after.")
+        raise misuse("You may only specify one of these parameters: ending_before, starting_after.")
     limit = min(p.integer("limit", 10, least=1), LARGEST_PAGE)
     return limit, p.text("starting_after") or p.text("ending_before"), bool(p.text("ending_before"))
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.providers.stripe import base, catalogue, customers, discounts, invoicing, lines, setups
+from app.providers.stripe import base, catalogue, customers, discounts, invoicing, lines, setups, shapes
 from app.providers.stripe.base import CUSTOMERS, INTENTS, INVOICES, SUBSCRIPTIONS, Template, api, emit, refuse, updating
 from app.twin.objects import Json, clone
 from app.twin.timing import DAY, HOUR, add_interval
@@ -48,6 +48,18 @@ UPDATED = "customer.subscription.updated"
 ENDED = ("canceled", "incomplete_expired")
 INCOMPLETE_LASTS = 23 * HOUR
 TRIAL_WARNING = 3 * DAY
+
+
+def new_subscription(w: World, version: str, **fields: Any) -> Json:
+    """Not stored yet. `version` is that of the call that asked for it."""
+    subscription = SUBSCRIPTION.new(w, **fields)
+    if version >= shapes.CLOVER:
+        subscription["billing_mode"] = {"flexible": None, "type": "flexible", "updated_at": w.seconds}
+    return subscription
+
+
+def is_flexible(subscription: Json) -> bool:
+    return subscription["billing_mode"]["type"] == "flexible"
 
 
 def new_item(w: World, price: Json, quantity: int, **fields: Any) -> Json:
@@ -130,17 +142,25 @@ def set_discount(w: World, subscription: Json, offer: Json | None) -> None:
 
 
 def start(
-    w: World, subscription: Json, *, charge: bool = True, intent: Json | None = None, items: list[Json] | None = None
+    w: World,
+    subscription: Json,
+    *,
+    charge: bool = True,
+    intent: Json | None = None,
+    items: list[Json] | None = None,
+    incomplete_first: bool = False,
 ) -> Json:
     """Store an anchored subscription and bill its first period.
 
     Checkout gives the `intent` that it has confirmed, and the only one-time `items` that it charged for.
+    With `incomplete_first` it is announced before that payment, and then as updated.
     """
     subscription["start_date"] = w.seconds
     w.add(SUBSCRIPTIONS, subscription)
     with base.invoice_events_last(w):
         w.scratch["starting"] = subscription["id"]
         invoice = bill(w, subscription, "subscription_create", items=items, id=intent and intent["invoice"])
+        unpaid = clone(subscription) | {"default_payment_method": None}
         invoicing.finalize(w, invoice, intent)
         if intent:
             invoicing.follow_payment(w, intent)
@@ -153,7 +173,11 @@ def start(
         if not charge and invoice["status"] == "paid" and not invoicing.method_for(w, invoice):
             setup = setups.new_setup(w, customer=subscription["customer"], _subscription=subscription["id"])
             w.save(subscription, pending_setup_intent=setup["id"])
-        emit(w, "customer.subscription.created", subscription)
+        if incomplete_first and unpaid["status"] == "incomplete":
+            emit(w, "customer.subscription.created", unpaid)
+            emit(w, UPDATED, subscription, unpaid)
+        else:
+            emit(w, "customer.subscription.created", subscription)
     if subscription["status"] == "incomplete":
         w.schedule(w.now + INCOMPLETE_LASTS, "expire_incomplete", subscription_id=subscription["id"])
     watch(w, subscription)
@@ -200,8 +224,8 @@ def prorations(
     unchanged = {item_id for item_id, *_ in terms(old_items) & terms(new_items)}
     made = []
     for sign, words, items in ((-1, "Unused", old_items), (1, "Remaining", new_items)):
-        for item in items:
-            amount = round(item["price"]["unit_amount"] * item["quantity"] * (end - at) / max(1, end - begin))
+        for item, whole in zip(items, _discounted(subscription, items), strict=True):
+            amount = round(whole * (end - at) / max(1, end - begin))
             if amount and item["id"] not in unchanged:
                 fields = {
                     "amount": sign * amount,
@@ -214,6 +238,13 @@ def prorations(
                 }
                 made.append(lines.draft_item(w, subscription["customer"], item["price"], item["quantity"], **fields))
     return made
+
+
+def _discounted(subscription: Json, items: list[Json]) -> list[int]:
+    """A proration is of the discounted price, and so takes no discount itself."""
+    amounts, discount = [item["price"]["unit_amount"] * item["quantity"] for item in items], subscription["discount"]
+    off = discounts.reduction(discount["coupon"], sum(amounts)) if discount else 0
+    return [amount - share for amount, share in zip(amounts, discounts.spread(off, amounts), strict=True)]
 
 
 def change_items(
@@ -241,6 +272,46 @@ def schedule_end(w: World, subscription: Json, at: int | None, *, period_end: bo
         subscription["cancellation_details"]["reason"] = at and "cancellation_requested"
 
 
+def give_notice(w: World, subscription: Json, *, given: bool = True) -> None:
+    """As the portal does. In flexible billing mode it sets only `cancel_at`."""
+    with updating(w, subscription, UPDATED):
+        at = subscription["current_period_end"] if given else None
+        schedule_end(w, subscription, at, period_end=given and not is_flexible(subscription))
+    watch(w, subscription)
+
+
+def pause(w: World, subscription: Json) -> None:
+    with updating(w, subscription, UPDATED):
+        subscription["status"] = "paused"
+    emit(w, "customer.subscription.paused", subscription)
+
+
+def resume(w: World, subscription: Json, method: Json | None = None, *, only_if_paid: bool = False) -> None:
+    """Bill a new period. The subscription stays paused until that invoice has an outcome."""
+    if subscription["status"] != "paused":
+        raise refuse("You can only resume a subscription if it is `paused`.")
+    earlier = w.need(INVOICES, subscription["latest_invoice"])
+    if earlier.get("_resumes") and earlier["status"] == "open":
+        invoicing.void(w, earlier)
+    with updating(w, subscription, UPDATED):
+        anchor(subscription, w.seconds)
+        invoice = bill(w, subscription, "subscription_update", _resumes="if_paid" if only_if_paid else "if_tried")
+    invoicing.finalize(w, invoice)
+    if method := method or invoicing.method_for(w, invoice):
+        invoicing.collect(w, invoice, method)
+    if subscription["status"] == "paused":
+        w.save(invoice, auto_advance=False, next_payment_attempt=None)
+        w.schedule(w.now + INCOMPLETE_LASTS, "void_resumption", invoice_id=invoice["id"])
+
+
+@api.timer("void_resumption")
+def _void_resumption(w: World, invoice_id: str) -> None:
+    invoice = w.need(INVOICES, invoice_id)
+    waiting = invoice["status"] == "open" and w.need(SUBSCRIPTIONS, invoice["subscription"])["status"] == "paused"
+    if waiting and w.need(INTENTS, invoice["payment_intent"])["status"] != "processing":
+        invoicing.void(w, invoice)
+
+
 def end(w: World, subscription: Json, reason: str = "cancellation_requested") -> None:
     subscription["cancellation_details"]["reason"] = reason
     w.save(subscription, status="canceled", ended_at=w.seconds, canceled_at=subscription["canceled_at"] or w.seconds)
@@ -263,11 +334,11 @@ def renew(w: World, subscription: Json) -> Json | None:
         next_period(subscription, subscription["current_period_end"])
         invoice = bill(w, subscription, "subscription_cycle", **ended)
     watch(w, subscription)
-    pause = (subscription["pause_collection"] or {}).get("behavior")
-    if pause in ("void", "mark_uncollectible"):
+    uncollected = (subscription["pause_collection"] or {}).get("behavior")
+    if uncollected in ("void", "mark_uncollectible"):
         invoicing.finalize(w, invoice)
         if invoice["status"] == "open":
-            (invoicing.void if pause == "void" else invoicing.write_off)(w, invoice)
+            (invoicing.void if uncollected == "void" else invoicing.write_off)(w, invoice)
     return invoice
 
 
@@ -279,9 +350,7 @@ def _stops_without_card(w: World, subscription: Json) -> bool:
     if behaviour == "cancel":
         end(w, subscription)
     else:
-        with updating(w, subscription, UPDATED):
-            subscription["status"] = "paused"
-        emit(w, "customer.subscription.paused", subscription)
+        pause(w, subscription)
     return True
 
 
@@ -302,7 +371,7 @@ def _warn_of_trial_end(w: World, subscription_id: str, trial_end: int) -> None:
 
 
 @api.timer("expire_incomplete")
-def _expire_incomplete(w: World, subscription_id: str) -> None:
+def expire_incomplete(w: World, subscription_id: str) -> None:
     subscription = w.need(SUBSCRIPTIONS, subscription_id)
     invoice = w.need(INVOICES, subscription["latest_invoice"])
     if subscription["status"] == "incomplete" and w.need(INTENTS, invoice["payment_intent"])["status"] != "processing":
@@ -326,6 +395,9 @@ def _follow_invoice(w: World, invoice: Json, outcome: str) -> None:
         ("past_due", "paid"): "active",
         ("past_due", "voided"): "active",
     }.get((subscription["status"], outcome), subscription["status"])
+    resuming = status == "paused" and invoice.get("_resumes")
+    if resuming and outcome != "voided" and (outcome, resuming) != ("failed", "if_paid"):
+        status = "past_due" if outcome == "failed" else "active"
     if w.scratch.get("starting") == subscription["id"]:
         w.save(subscription, status=status)
         return
@@ -335,6 +407,9 @@ def _follow_invoice(w: World, invoice: Json, outcome: str) -> None:
         saves = subscription["payment_settings"]["save_default_payment_method"] == "on_subscription"
         if saves and outcome == "paid" and intent and intent["status"] == "succeeded":
             subscription["default_payment_method"] = intent["payment_method"]
+    if resuming and status != "paused":
+        emit(w, "customer.subscription.resumed", subscription)
+        watch(w, subscription)
 
 
 def _follow_setup(w: World, setup: Json) -> None:

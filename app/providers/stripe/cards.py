@@ -69,7 +69,25 @@ _DECLINES = {
         "Your card was declined. This transaction requires authentication.",
     ),
 }
-_STORY_CARDS = {"declined": "generic_decline", "needs_action": AUTHENTICATE, "expired": "expired_card"}
+_STORY_CARDS = {
+    "declined": "generic_decline",
+    "needs_action": AUTHENTICATE,
+    "expired": "expired_card",
+    "processing": DELAY,
+}
+
+DEBITS = {
+    "usd": ("us_bank_account", "acss_debit"),
+    "eur": ("sepa_debit",),
+    "gbp": ("bacs_debit",),
+    "cad": ("acss_debit",),
+    "aud": ("au_becs_debit",),
+    "nzd": ("nz_bank_account",),
+}
+"""By currency, the bank debits that a dashboard can turn on."""
+_ALL_DEBITS = frozenset(kind for kinds in DEBITS.values() for kind in kinds)
+DELAYED = _ALL_DEBITS | {"boleto", "customer_balance", "konbini", "multibanco", "oxxo", "sofort"}
+WITHOUT_REDIRECT = _ALL_DEBITS | {"card", "link"}
 
 METHOD = Template(
     "payment_method",
@@ -90,7 +108,7 @@ def decline(decline_code: str) -> Json:
 
 def card_error(error: Json, *, commits: bool = True, **objects: Json) -> ApiError:
     details = {name: value for name, value in error.items() if name not in ("code", "message")}
-    return ApiError(402, error["code"], error["message"], commits=commits, **details | objects)
+    return ApiError(402, error["code"], error["message"], commits=commits, malformed=False, **details | objects)
 
 
 def behaviour(w: World, method: Json) -> str | None:
@@ -104,7 +122,7 @@ def behaviour(w: World, method: Json) -> str | None:
 
 def setup_behaviour(method: Json) -> str | None:
     """How saving it ends, with no charge."""
-    if method["_behaviour"] in (DISPUTE, DELAY) or method["card"]["last4"] == _ATTACHES_THEN_FAILS:
+    if method["_behaviour"] in (DISPUTE, DELAY) or method.get("card", {}).get("last4") == _ATTACHES_THEN_FAILS:
         return None
     return None if method.get("_authenticated") else method["_behaviour"]
 
@@ -151,6 +169,31 @@ def bank_account(w: World, billing: Json | None = None, method_id: str | None = 
     }
     fields = {"billing_details": billing_details(billing), "type": "us_bank_account", "us_bank_account": account}
     return w.add(METHODS, METHOD.new(w, id=method_id, _behaviour=DELAY, **fields))
+
+
+def of_type(w: World, kind: str, billing: Json | None = None) -> Json:
+    """A method other than a card. Only a US bank account has its details."""
+    if kind == "us_bank_account":
+        return bank_account(w, billing)
+    fields = {"billing_details": billing_details(billing), "type": kind, kind: {}}
+    return w.add(METHODS, METHOD.new(w, _behaviour=DELAY if kind in DELAYED else None, **fields))
+
+
+def listed_types(p: Params) -> list[str]:
+    """Empty where the call leaves the choice to the dashboard."""
+    return p.texts("payment_method_types") or p.texts("allowed_payment_method_types")
+
+
+def require_listed(holder: Json, method: Json) -> None:
+    """Of a session or an intent. One that lists no types takes what the dashboard has turned on."""
+    if holder.get("_listed") and method["type"] not in holder["payment_method_types"]:
+        raise refuse(
+            f"The PaymentMethod provided ({method['type']}) is not allowed here. "
+            f"Use one of these types: {', '.join(holder['payment_method_types'])}.",
+            param="payment_method",
+        )
+    if method["type"] not in holder["payment_method_types"]:
+        holder["payment_method_types"] = [*holder["payment_method_types"], method["type"]]
 
 
 def billing_details(given: Json | None) -> Json:

@@ -81,9 +81,9 @@ def minimum(currency: str) -> int:
 def check_amount(amount: int, currency: str) -> int:
     if amount < minimum(currency):
         message = f"Amount must be at least {minimum(currency)} in the smallest unit of {currency}."
-        raise refuse(message, code="amount_too_small", param="amount")
+        raise base.misuse(message, code="amount_too_small", param="amount")
     if amount > base.MAX_AMOUNT:
-        raise refuse("Amount must be no more than 999,999.99.", code="amount_too_large", param="amount")
+        raise base.misuse("Amount must be no more than 999,999.99.", code="amount_too_large", param="amount")
     return amount
 
 
@@ -133,13 +133,24 @@ def fail(w: World, charge: Json, error: Json) -> None:
     emit(w, "charge.failed", charge)
 
 
-def succeed(w: World, charge: Json, *, capture: bool) -> None:
+def succeed(w: World, charge: Json, *, capture: bool, later: bool = False) -> None:
+    """With `later`, the charge lacks its balance transaction until the caller has it `book`ed."""
     outcome = _outcome("approved_by_network", "authorized", "Payment complete.")
     receipt = w.page_url("pay.stripe.com", f"/receipts/{charge['id']}")
     w.save(charge, status="succeeded", paid=True, outcome=outcome, receipt_url=receipt)
-    if capture:
+    if later:
+        w.save(charge, captured=True, amount_captured=charge["amount"])
+    elif capture:
         _take(w, charge, charge["amount"])
     emit(w, "charge.succeeded", charge)
+
+
+def book(w: World, charge: Json) -> None:
+    """The answer to the request that is being served still shows the charge without it."""
+    with base.updating(w, charge, "charge.updated"):
+        _take(w, charge, charge["amount"])
+    if w.request.method:
+        w.scratch["capturing"] = [*w.scratch.get("capturing", ()), charge["id"]]
 
 
 def capture(w: World, charge: Json, amount: int) -> None:
@@ -171,6 +182,7 @@ def open_dispute(w: World, charge: Json) -> Json:
         evidence=dict.fromkeys(_EVIDENCE.split()) | {"enhanced_evidence": {}},
         evidence_details=details | {"enhanced_eligibility": {}},
         payment_intent=charge["payment_intent"],
+        _customer=charge["customer"],
     )
     if card := charge["payment_method_details"].get("card"):
         case = {"brand": card["brand"], "case_type": "chargeback", "network_reason_code": "10.4"}
@@ -199,7 +211,7 @@ def create(w: World, p: Params) -> Json:
                 },
                 commits=False,
             )
-        raise refuse("Must provide source or customer.", code="parameter_missing")
+        raise base.misuse("Must provide source or customer.", code="parameter_missing")
     method = cards.resolve(w, source, "source")
     fields = p.given("description", "receipt_email", "statement_descriptor", "transfer_group")
     amount = check_amount(p.integer("amount"), currency)

@@ -5,6 +5,7 @@ from typing import Any
 from app.providers.stripe import (
     base,
     billing,
+    cards,
     catalogue,
     charges,
     customers,
@@ -76,6 +77,7 @@ def line_item(w: World, price: Json, quantity: int) -> Json:
 
 def new_session(w: World, mode: str, items: list[Json], **fields: Any) -> Json:
     session = SESSION.new(w, **{"id": f"cs_test_a1{w.token(56)}", "expires_at": w.seconds + DAY, "mode": mode} | fields)
+    session["_version"] = shapes.caller_version(w)
     session["ui_mode"] = session["ui_mode"] or (
         "hosted_page" if shapes.caller_version(w) >= shapes.DAHLIA else "hosted"
     )
@@ -88,16 +90,19 @@ def new_session(w: World, mode: str, items: list[Json], **fields: Any) -> Json:
     if mode == "setup":
         session["payment_status"] = "no_payment_required"
     else:
-        _add_up(w, session, items)
+        add_up(w, session, items)
     w.schedule(session["expires_at"], "expire_session", session_id=session["id"])
     return w.add(SESSIONS, session)
 
 
-def _add_up(w: World, session: Json, items: list[Json]) -> None:
+def add_up(w: World, session: Json, items: list[Json]) -> None:
     if len({item["currency"] for item in items}) > 1:
         raise refuse("All line items must be in the same currency.", param="line_items")
     on_trial = session["mode"] == "subscription" and subscriptions.trial_end(w, Params(session["_data"]))
-    amounts = [0 if on_trial and item["price"]["recurring"] else item["amount_subtotal"] for item in items]
+    amounts = [
+        0 if on_trial and item["price"]["recurring"] else item["price"]["unit_amount"] * item["quantity"]
+        for item in items
+    ]
     off = sum(discounts.reduction(w.need(COUPONS, offer["coupon"]), sum(amounts)) for offer in session["discounts"])
     for item, amount, share in zip(items, amounts, discounts.spread(off, amounts), strict=True):
         item.update(amount_subtotal=amount, amount_discount=share, amount_total=amount - share)
@@ -118,13 +123,15 @@ def _line_items(w: World, p: Params, mode: str) -> list[Json]:
         quantity = given.require("quantity").integer("quantity", least=1, most=999_999)
         items.append(line_item(w, catalogue.for_item(w, given, recurring=mode == "subscription"), quantity))
     recurring = [item for item in items if item["price"]["recurring"]]
+    # Whether a named price recurs may be the twin's guess. Only `price_data` is the caller's own word.
+    wrong_mode = refuse if any(item["price"]["active"] for item in items) else base.misuse
     if mode == "payment" and recurring:
-        raise refuse(
+        raise wrong_mode(
             "You specified `payment` mode but passed a recurring price. "
             "Either switch to `subscription` mode or use only one-time prices."
         )
     if mode == "subscription" and not recurring:
-        raise refuse("You must provide at least one recurring price in `subscription` mode when using prices.")
+        raise wrong_mode("You must provide at least one recurring price in `subscription` mode when using prices.")
     if recurring:
         billing.set_items(billing.SUBSCRIPTION.new(w), [billing.new_item(w, item["price"], 1) for item in recurring])
     return items
@@ -134,7 +141,7 @@ def _mode_data(w: World, p: Params, mode: str) -> Json:
     """Checked now, used when the buyer pays."""
     for other, name in _DATA.items():
         if other != mode and name in p:
-            raise refuse(f"You can not pass `{name}` in `{mode}` mode.", param=name)
+            raise base.misuse(f"You can not pass `{name}` in `{mode}` mode.", param=name)
     data = p.child(_DATA[mode])
     if mode == "subscription":
         subscriptions.apply_settings(w, billing.SUBSCRIPTION.new(w), data)
@@ -147,7 +154,7 @@ def url_parameter(p: Params, name: str) -> str | None:
     url = p.text(name, longest=5000)
     scheme, separator, rest = (url or "").partition("://")
     if url and not (separator and rest and scheme[:1].isalpha() and url.isprintable()):
-        raise refuse("Not a valid URL", code="url_invalid", param=name)
+        raise base.misuse("Not a valid URL", code="url_invalid", param=name)
     return url
 
 
@@ -156,14 +163,14 @@ def create(w: World, p: Params) -> Json:
     base.unsupported(p, "shipping_options")
     mode, email, ui_mode = p.needed("mode", among=_DATA), p.text("customer_email"), p.text("ui_mode")
     if email and p.text("customer"):
-        raise refuse("You may only specify one of these parameters: customer, customer_email.", param="customer")
+        raise base.misuse("You may only specify one of these parameters: customer, customer_email.", param="customer")
     if email and not is_email(email):
-        raise refuse(f"Invalid email address: {email}", code="email_invalid", param="customer_email")
+        raise base.misuse(f"Invalid email address: {email}", code="email_invalid", param="customer_email")
     if (ui_mode or "hosted").startswith("hosted") and not p.text("success_url"):
         raise p.missing("success_url")
     offer = discounts.offered(w, p)
     if offer and p.flag("allow_promotion_codes"):
-        raise refuse("You may only specify one of these parameters: allow_promotion_codes, discounts.")
+        raise base.misuse("You may only specify one of these parameters: allow_promotion_codes, discounts.")
     session = new_session(
         w,
         mode,
@@ -179,7 +186,9 @@ def create(w: World, p: Params) -> Json:
             "expires_at", w.seconds + DAY, least=int(w.clock) + 29 * MINUTE, most=w.seconds + DAY + MINUTE
         ),
         metadata=base.metadata(p),
-        payment_method_types=p.texts("payment_method_types") or p.texts("allowed_payment_method_types") or ["card"],
+        payment_method_types=cards.listed_types(p) or ["card"],
+        _listed=bool(cards.listed_types(p)),
+        _excluded=p.texts("excluded_payment_method_types"),
         ui_mode=ui_mode,
         **{name: url_parameter(p, name) for name in ("success_url", "cancel_url", "return_url") if name in p},
     )
@@ -215,12 +224,12 @@ def expire(w: World, p: Params, session_id: str) -> Json:
         raise refuse(
             f'Only Checkout Sessions with a status in ["open"] can be expired. This one is {session["status"]}.'
         )
-    _expire(w, session_id)
+    close(w, session_id)
     return session
 
 
 @api.timer("expire_session")
-def _expire(w: World, session_id: str) -> None:
+def close(w: World, session_id: str) -> None:
     session = w.need(SESSIONS, session_id)
     if session["status"] == "open":
         if (intent := w.get(INTENTS, session.get("_intent"))) and intent["status"] in intents.OPEN:
@@ -233,7 +242,12 @@ def list_sessions(w: World, p: Params) -> Json:
     email = p.child("customer_details").text("email")
     where = p.given("payment_intent", "subscription", "status", "payment_link") | {"customer": customers.given(w, p)}
     return base.listing(
-        w, p, SESSIONS, where, lambda one: email in (None, (one["customer_details"] or {}).get("email"))
+        w,
+        p,
+        SESSIONS,
+        where,
+        lambda one: email in (None, (one["customer_details"] or {}).get("email")),
+        base.folded(w, "folded_email", email),
     )
 
 

@@ -74,7 +74,7 @@ def _apply(w: World, customer: Json, p: Params) -> None:
     base.unsupported(p, "test_clock", "coupon", "promotion_code")
     customer.update(p.given("description", "email", "name", "phone", "business_name", "individual_name"))
     if p.text("email") and not is_email(customer["email"]):
-        raise refuse(f"Invalid email address: {customer['email']}", code="email_invalid", param="email")
+        raise base.misuse(f"Invalid email address: {customer['email']}", code="email_invalid", param="email")
     customer["metadata"] = base.metadata(p, customer["metadata"])
     customer["balance"] = p.integer("balance", customer["balance"], least=-base.MAX_AMOUNT, most=base.MAX_AMOUNT)
     customer["invoice_prefix"] = p.text("invoice_prefix", customer["invoice_prefix"])

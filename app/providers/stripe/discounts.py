@@ -44,6 +44,13 @@ def new_coupon(w: World, **fields: Any) -> Json:
     return coupon
 
 
+def new_promotion(w: World, coupon: Json, code: str, **fields: Any) -> Json:
+    source = {"coupon": coupon["id"], "type": "coupon"}
+    promotion = PROMOTION.new(w, _code=code.lower(), code=code, coupon=clone(coupon), promotion=source, **fields)
+    emit(w, "promotion_code.created", w.add(PROMOTIONS, promotion))
+    return promotion
+
+
 def named_coupon(w: World, coupon_id: str, param: str | None = "coupon") -> Json:
     if w.lenient and not w.get(COUPONS, coupon_id) and not w.removed(COUPONS, coupon_id):
         with w.quietly():
@@ -55,7 +62,7 @@ def offered(w: World, p: Params) -> Json | None:
     """The `{coupon, promotion_code}` ids that the parameters ask for, if they can be redeemed now."""
     if ("coupon" in p or "promotion_code" in p) and shapes.caller_version(w) >= shapes.BASIL:
         name = "coupon" if "coupon" in p else "promotion_code"
-        raise refuse(f"Received unknown parameter: {name}", code="parameter_unknown", param=name)
+        raise base.misuse(f"Received unknown parameter: {name}", code="parameter_unknown", param=name)
     asked = p.children("discounts") or ([p] if p.text("coupon") or p.text("promotion_code") else [])
     if len(asked) > 1:
         raise not_modelled("more than one Stripe discount at a time")
@@ -116,7 +123,7 @@ def create_coupon(w: World, p: Params) -> Json:
     if w.get(COUPONS, p.text("id")):
         raise refuse("Coupon already exists.", code="resource_already_exists", param="id")
     if bool(p.text("amount_off")) == bool(p.text("percent_off")):
-        raise refuse("You must pass exactly one of `amount_off` and `percent_off`.")
+        raise base.misuse("You must pass exactly one of `amount_off` and `percent_off`.")
     duration = p.text("duration", "once", among=("forever", "once", "repeating"))
     if duration == "repeating":
         p.require("duration_in_months")
@@ -178,20 +185,16 @@ def create_promotion(w: World, p: Params) -> Json:
     code = p.text("code") or w.token(8).upper()
     if w.first(PROMOTIONS, _code=code.lower(), active=True):
         raise refuse(f"An active promotion code with `code: {code}` already exists.", param="code")
-    promotion = PROMOTION.new(
+    return new_promotion(
         w,
-        _code=code.lower(),
+        coupon,
+        code,
         active=p.flag("active", True),
-        code=code,
-        coupon=clone(coupon),
         customer=p.text("customer"),
         expires_at=p.integer("expires_at"),
         max_redemptions=p.integer("max_redemptions", least=1),
         metadata=base.metadata(p),
-        promotion={"coupon": coupon["id"], "type": "coupon"},
     )
-    emit(w, "promotion_code.created", w.add(PROMOTIONS, promotion))
-    return promotion
 
 
 @api("POST /v1/promotion_codes/{id}", "promotion_codes.update")

@@ -10,7 +10,7 @@ from app.providers.stripe.base import ENDPOINTS, Template, api, find, refuse
 from app.twin import outbox
 from app.twin.objects import Json
 from app.twin.params import Params
-from app.twin.signing import SignedWebhooks, hex_hmac
+from app.twin.signing import ESCAPED, NOT_ASCII, SignedWebhooks, hex_hmac
 from app.twin.stories import Event
 from app.twin.world import EVENTS, World
 
@@ -26,6 +26,13 @@ ENDPOINT = Template(
 
 class StripeWebhooks(SignedWebhooks):
     signature_headers = ("stripe-signature",)
+    ordered = False
+    oddities = (
+        ("data.object.metadata", {"campaign": "spring", "2026": "yes"}),
+        ("data.object.metadata", {"campaign": NOT_ASCII}),
+        ("data.object.metadata", {"campaign": ESCAPED}),
+        ("data.object.application_fee_percent", 20.0),
+    )
 
     def _delivery(self, event: Event, url: str, at: int, secrets: Sequence[str]) -> tuple[dict[str, str], bytes]:
         body = orjson.dumps(event.payload, option=orjson.OPT_INDENT_2)

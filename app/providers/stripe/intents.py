@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from app.providers.stripe import base, cards, charges, customers
+from app.providers.stripe import base, cards, charges, customers, shapes
 from app.providers.stripe.base import CHARGES, INTENTS, METHODS, Template, api, emit, find, refuse
 from app.twin.objects import Json, public
 from app.twin.pages import with_query
@@ -49,6 +49,44 @@ def new_intent(w: World, **fields: Any) -> Json:
     return _announce(w, INTENT.new(w, **fields))
 
 
+def usual_capture(version: str) -> str:
+    return "automatic_async" if version >= shapes.ASYNC_CAPTURE else "automatic"
+
+
+def usual_methods(w: World, p: Params) -> Json | None:
+    """The `automatic_payment_methods` of a new payment or setup intent."""
+    if "payment_method_types" in p or "confirmation_method" in p:
+        return None
+    automatic = shapes.caller_version(w) >= shapes.AUTOMATIC_METHODS
+    return {"allow_redirects": "always", "enabled": True} if automatic else None
+
+
+def take_types(intent: Json, p: Params) -> None:
+    base.echo(intent, p, "automatic_payment_methods", "allowed_payment_method_types")
+    if listed := cards.listed_types(p):
+        intent.update(payment_method_types=listed, _listed=True)
+
+
+def require_way_back(intent: Json, p: Params) -> None:
+    """A server that confirms while the buyer is there must say where a redirect returns to."""
+    automatic = intent["automatic_payment_methods"] or {}
+    redirects = automatic.get("enabled") and automatic.get("allow_redirects") != "never"
+    if intent.get("_listed") and cards.WITHOUT_REDIRECT.issuperset(intent["payment_method_types"]):
+        return
+    if redirects and _can_authenticate(p) and not p.text("return_url") and "client_secret" not in p:
+        name = "PaymentIntent" if intent["object"] == "payment_intent" else "SetupIntent"
+        raise base.misuse(
+            f"This {name} is configured to accept payment methods enabled in your Dashboard. Because some of these"
+            " payment methods might redirect your customer off of your page, you must provide a `return_url`. If you"
+            " don't want to accept redirect-based payment methods, set `automatic_payment_methods[enabled]` to `true`"
+            " and `automatic_payment_methods[allow_redirects]` to `never`."
+        )
+
+
+def _can_authenticate(p: Params) -> bool:
+    return p.text("off_session", "false").lower() == "false" and not p.flag("error_on_requires_action")
+
+
 def _announce(w: World, intent: Json) -> Json:
     intent["client_secret"] = f"{intent['id']}_secret_{w.token(25)}"
     emit(w, "payment_intent.created", w.add(INTENTS, intent))
@@ -88,13 +126,12 @@ def return_url(intent: Json) -> str | None:
 
 def attempt(w: World, intent: Json, method: Json, *, can_authenticate: bool = True) -> None:
     """Try to pay. The intent's status tells how it went."""
+    cards.require_listed(intent, method)
     w.save(intent, payment_method=method["id"], last_payment_error=None, next_action=None)
     outcome = cards.behaviour(w, method)
     if outcome == cards.AUTHENTICATE and can_authenticate:
         _become(w, intent, "requires_action", "requires_action", next_action=challenge(w, intent))
     elif outcome == cards.DELAY:
-        if method["type"] not in intent["payment_method_types"]:
-            intent["payment_method_types"].append(method["type"])
         emit(w, "charge.pending", _charge(w, intent, method, going_through=True))
         _become(w, intent, "processing", "processing")
         if not w.lenient:
@@ -160,12 +197,15 @@ def _charge(w: World, intent: Json, method: Json, *, going_through: bool) -> Jso
 
 def _succeed(w: World, intent: Json, charge: Json) -> None:
     manual = intent["capture_method"] == "manual"
-    charges.succeed(w, charge, capture=not manual)
+    later = intent["capture_method"] == "automatic_async"
+    charges.succeed(w, charge, capture=not manual, later=later)
     if manual:
         w.schedule(w.now + AUTHORISATION_LASTS, "expire_authorisation", intent_id=intent["id"])
         _become(w, intent, "requires_capture", "amount_capturable_updated", amount_capturable=intent["amount"])
     else:
         _become(w, intent, "succeeded", "succeeded", amount_received=intent["amount"])
+    if later:
+        charges.book(w, charge)
 
 
 def _fail(w: World, intent: Json, error: Json, charge: Json | None) -> None:
@@ -242,9 +282,8 @@ def _apply(w: World, intent: Json, p: Params) -> None:
         intent["currency"] = base.currency(p, intent["currency"])
         intent["amount"] = charges.check_amount(p.integer("amount", intent["amount"]), intent["currency"])
     intent["customer"] = customers.given(w, p) or intent["customer"]
-    intent["payment_method_types"] = p.texts("payment_method_types") or intent["payment_method_types"]
     apply_settings(intent, p)
-    base.echo(intent, p, "automatic_payment_methods", "allowed_payment_method_types")
+    take_types(intent, p)
     take_method(w, intent, p)
 
 
@@ -254,9 +293,9 @@ def _confirm(w: World, intent: Json, p: Params) -> Json:
             "You cannot confirm this PaymentIntent because it's missing a payment method.",
             code="payment_intent_unexpected_state",
         )
+    require_way_back(intent, p)
     intent["_return_url"] = p.text("return_url")
-    present = p.text("off_session", "false").lower() == "false" and not p.flag("error_on_requires_action")
-    attempt(w, intent, w.need(METHODS, intent["payment_method"]), can_authenticate=present)
+    attempt(w, intent, w.need(METHODS, intent["payment_method"]), can_authenticate=_can_authenticate(p))
     return raise_if_declined(intent)
 
 
@@ -265,12 +304,13 @@ def create(w: World, p: Params) -> Json:
     p.require("amount", "currency")
     for name in ("off_session", "return_url", "error_on_requires_action"):
         if p.get(name) not in (None, "", "false") and not p.flag("confirm"):
-            raise refuse(f"The parameter `{name}` cannot be passed unless `confirm` is set to true.", param=name)
+            raise base.misuse(f"The parameter `{name}` cannot be passed unless `confirm` is set to true.", param=name)
     intent = INTENT.new(
         w, confirmation_method=p.text("confirmation_method", "automatic", among=("automatic", "manual"))
     )
-    if "payment_method_types" not in p and "confirmation_method" not in p:
-        intent["automatic_payment_methods"] = {"allow_redirects": "always", "enabled": True}
+    intent["automatic_payment_methods"] = usual_methods(w, p)
+    if intent["confirmation_method"] == "automatic":
+        intent["capture_method"] = usual_capture(shapes.caller_version(w))
     _apply(w, intent, p)
     _announce(w, intent)
     return _confirm(w, intent, p) if p.flag("confirm") else intent

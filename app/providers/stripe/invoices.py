@@ -43,7 +43,9 @@ def create(w: World, p: Params) -> Json:
     customer = customers.named(w, subscription["customer"] if subscription else p.needed("customer"))
     fields = _settings(w, p, customer["id"])
     if (fields.get("collection_method") == "send_invoice") != ("due_date" in fields):
-        raise refuse("`due_date` or `days_until_due` goes with `collection_method=send_invoice`, and only with it.")
+        raise base.misuse(
+            "`due_date` or `days_until_due` goes with `collection_method=send_invoice`, and only with it."
+        )
     pending = w.first(INVOICE_ITEMS, _pending_for=customer["id"]) or {}
     currency = base.currency(p, customer["currency"] or pending.get("currency", "usd"))
     usual = "include" if subscription or shapes.caller_version(w) < "2022-08-01" else "exclude"

@@ -64,7 +64,7 @@ RETRY_GAPS = (3 * DAY, 5 * DAY, 7 * DAY)
 PAYABLE = ("open", "uncollectible")
 
 after_outcome: list[Callable[[World, Json, str], None]] = []
-"""Told `paid`, `failed`, `voided` or `exhausted`, so that the invoice's subscription can follow."""
+"""Told `paid`, `failed`, `voided`, `written_off` or `exhausted`, so that the invoice's subscription can follow."""
 
 
 def compose(
@@ -176,6 +176,7 @@ def _expect_payment(w: World, invoice: Json, intent: Json) -> None:
         "livemode": False,
         "payment": {"payment_intent": intent["id"], "type": "payment_intent"},
         "status": "open",
+        "_customer": invoice["customer"],
         "status_transitions": {"canceled_at": None, "paid_at": None},
     }
     w.save(invoice, payment_intent=intent["id"], _payments=[payment])
@@ -268,6 +269,7 @@ def write_off(w: World, invoice: Json) -> Json:
     invoice["status_transitions"]["marked_uncollectible_at"] = w.seconds
     w.save(invoice, status="uncollectible", auto_advance=False, next_payment_attempt=None)
     emit(w, "invoice.marked_uncollectible", invoice)
+    _tell(w, invoice, "written_off")
     return invoice
 
 

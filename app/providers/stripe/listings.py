@@ -18,8 +18,10 @@ from app.providers.stripe import (
     paying,
     refunds,
     search,
+    shapes,
 )
 from app.providers.stripe.base import CHARGES, INTENTS, SUBSCRIPTIONS
+from app.twin import filling
 from app.twin.objects import Json
 from app.twin.params import Params
 from app.twin.provider import Story
@@ -29,11 +31,18 @@ from app.twin.world import World
 
 _BUYER = Person("Sam Rivera", "sam@example.com", "+14155550100")
 
+_OTHER_STATUSES = {
+    "invoices": ("open", "void", "draft", "paid"),
+    "subscriptions": ("canceled", "past_due", "active"),
+    "checkout.sessions": ("expired", "complete"),
+    "payment_intents": ("requires_payment_method", "succeeded"),
+}
+
 
 class StripeListings(Story, Listings):
     largest_page = base.LARGEST_PAGE
 
-    def fill(self, request: Request, count: int) -> list[str]:
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
         w = self.w
         found = base.api.find(request.method, request.path)
         resource, _, verb = found[0].name.rpartition(".") if found else ("", "", "")
@@ -43,12 +52,33 @@ class StripeListings(Story, Listings):
         if resource not in _MAKERS or verb not in ("list", "search"):
             raise StoryError(f"The twin can't fill {request.method} {request.path}.")
         p = Params(_from_search(query["query"]) if verb == "search" else query, brackets=True)
+
+        def make(filler: _Filler, position: int) -> str:
+            if varied:
+                filler.vary(position)
+            value = _MAKERS[resource](filler)
+            return w.save(value, **_stamps(value, filler.p))["id"]
+
+        excluded = [_Filler(w, Params(one, brackets=True)) for one in _excluded(w, resource, verb, p) if varied]
         with w.quietly():
-            filler = _Filler(w, p)
-            made = [_MAKERS[resource](filler) for _ in range(count)]
-            for value in made:
-                w.save(value, **_stamps(value, p))
-            return [value["id"] for value in made]
+            return filling.interleaved(count, make, _Filler(w, p), excluded)
+
+
+def _excluded(w: World, resource: str, verb: str, p: Params) -> list[Json]:
+    """Filters that differ from the request's in one way, so that what they match, it doesn't."""
+    changes: list[Json] = []
+    if (status := p.text("status")) and status not in ("all", "ended"):
+        changes += [{"status": other} for other in _OTHER_STATUSES.get(resource, ()) if other != status]
+    elif (resource, verb, status) == ("subscriptions", "list", None):
+        changes.append({"status": "canceled"})
+    if p.text("customer") or p.text("subscription"):
+        changes.append({"customer": f"cus_{w.token(14)}", "subscription": None})
+    if "active" in p:
+        changes.append({"active": not p.flag("active")})
+    bounds = p.child("created") if isinstance(p.get("created"), dict) else Params({})
+    if since := bounds.integer("gte") or bounds.integer("gt"):
+        changes.append({"created": {"lt": since}})
+    return [p.values | change for change in changes]
 
 
 def _from_search(query: str) -> Json:
@@ -77,7 +107,13 @@ class _Filler:
         self.currency = p.text("currency", "usd")
         self.subscription = w.get(SUBSCRIPTIONS, p.text("subscription"))
         self._owner: Json | None = None
-        self._prices: dict[bool, Json] = {}
+        self.amount = catalogue.DEFAULT_AMOUNT
+        self._prices: dict[tuple[bool, int, str], Json] = {}
+
+    def vary(self, position: int) -> None:
+        self.amount = filling.varied_amount(position)
+        if not (self.p.text("currency") or self.subscription):
+            self.currency = filling.varied_currency(position)
 
     @property
     def owner(self) -> Json:
@@ -89,12 +125,13 @@ class _Filler:
         return self._owner
 
     def _price(self, recurring: bool) -> Json:
-        if recurring not in self._prices:
+        terms = (recurring, self.amount, self.currency)
+        if terms not in self._prices:
             every, price_id = catalogue.recurrence() if recurring else None, self.p.text("price")
-            self._prices[recurring] = self.w.get(base.PRICES, price_id) or catalogue.new_price(
-                self.w, every=every, id=price_id, currency=self.currency
+            self._prices[terms] = self.w.get(base.PRICES, price_id) or catalogue.new_price(
+                self.w, self.amount, every, id=price_id, currency=self.currency
             )
-        return self._prices[recurring]
+        return self._prices[terms]
 
     def customer(self) -> Json:
         email = self.p.text("email") or f"customer-{self.w.hex(8)}@example.com"
@@ -103,8 +140,8 @@ class _Filler:
     def method(self) -> Json:
         return cards.attach(self.w, cards.named(self.w, "visa"), self.owner["id"])
 
-    def intent(self, amount: int = catalogue.DEFAULT_AMOUNT) -> Json:
-        intent = intents.new_intent(self.w, amount=amount, currency=self.currency, customer=self.owner["id"])
+    def intent(self) -> Json:
+        intent = intents.new_intent(self.w, amount=self.amount, currency=self.currency, customer=self.owner["id"])
         if self.p.text("status", "succeeded") == "succeeded":
             intents.attempt(self.w, intent, cards.named(self.w, "visa"))
         return intent
@@ -136,7 +173,7 @@ class _Filler:
         )
         product = self.p.text("product") and catalogue.named_product(self.w, self.p.text("product"))["id"]
         return catalogue.new_price(
-            self.w, every=every, product=product, currency=self.currency, active=self.p.flag("active", True)
+            self.w, self.amount, every, product=product, currency=self.currency, active=self.p.flag("active", True)
         )
 
     def coupon(self) -> Json:
@@ -160,7 +197,9 @@ class _Filler:
         w, status = self.w, self.p.text("status", "active")
         owner = self.owner if self.p.text("customer") else self.customer()
         method = cards.attach(w, cards.named(w, "visa"), owner["id"])
-        subscription = billing.SUBSCRIPTION.new(w, customer=owner["id"], default_payment_method=method["id"])
+        subscription = billing.new_subscription(
+            w, shapes.caller_version(w), customer=owner["id"], default_payment_method=method["id"]
+        )
         billing.set_items(subscription, [billing.new_item(w, self._price(True), 1)])
         billing.anchor(subscription, w.seconds)
         billing.start(w, subscription)

@@ -1,6 +1,18 @@
 """What happens when a buyer pays a checkout session."""
 
-from app.providers.stripe import base, billing, customers, discounts, intents, invoicing, lines, setups, subscriptions
+from app.providers.stripe import (
+    base,
+    billing,
+    cards,
+    customers,
+    discounts,
+    intents,
+    invoicing,
+    lines,
+    setups,
+    shapes,
+    subscriptions,
+)
 from app.providers.stripe.base import CUSTOMERS, INTENTS, SESSIONS, SETUPS, emit, refuse
 from app.twin.objects import Json
 from app.twin.params import Params
@@ -10,16 +22,32 @@ from app.twin.world import World
 _ADDRESS = {"city": "San Francisco", "country": "US", "line1": "1 Test Street", "postal_code": "94103", "state": "CA"}
 
 
-def pay(w: World, session: Json, buyer: Person, method: Json) -> Json | None:
+def billing_details(buyer: Person, *, whole: bool = True) -> Json:
+    """Unless it is `whole`, the address is what a card form asks for."""
+    address = base.address(_ADDRESS if whole else {"country": "US", "postal_code": "94103"})
+    return {"address": address, "email": buyer.email, "name": buyer.name, "phone": buyer.phone}
+
+
+def shipping(buyer: Person, countries: list[str] | None = None) -> Json:
+    place = _ADDRESS if not countries or "US" in countries else _ADDRESS | {"country": countries[0], "state": ""}
+    return {"address": base.address(place), "carrier": None, "name": buyer.name, "phone": None, "tracking_number": None}
+
+
+def pay(w: World, session: Json, buyer: Person, method: Json, *, bare: bool = False) -> Json | None:
     """One try. Returns the intent that tells how it went; None when there was nothing to pay or save."""
     if session["status"] != "open":
         raise refuse(f"This Checkout Session is {session['status']}.")
-    customer_id = _identify(w, session, buyer)
+    cards.require_listed(session, method)
+    customer_id = _identify(w, session, buyer, bare=bare)
+    w.save(method, billing_details=cards.billing_details(session["_details"]))
+    if asked := session["shipping_address_collection"]:
+        session["_shipping"] = shipping(buyer, asked.get("allowed_countries"))
     data = Params(session["_data"], brackets=True)
     if session["amount_total"]:
         intent = w.get(INTENTS, session.get("_intent")) or _new_intent(w, session, data, customer_id)
         intents.require_status(intent, "confirm", *intents.OPEN)
-        intent["_return_url"] = return_url(session)
+        intent.update(_return_url=return_url(session), amount=session["amount_total"])
+        intent["shipping"] = session.get("_shipping") or intent["shipping"]
         intents.attempt(w, intent, method)
         return intent
     if session["mode"] == "payment" or session["payment_method_collection"] == "if_required":
@@ -37,38 +65,37 @@ def pay(w: World, session: Json, buyer: Person, method: Json) -> Json | None:
     return setup
 
 
+def _version(w: World, session: Json) -> str:
+    return session.get("_version") or w.state["api_version"]
+
+
 def return_url(session: Json) -> str | None:
     url = session["success_url"] or session.get("return_url")
     return url and url.replace("{CHECKOUT_SESSION_ID}", session["id"])
 
 
-def _identify(w: World, session: Json, buyer: Person) -> str | None:
+def _identify(w: World, session: Json, buyer: Person, *, bare: bool) -> str | None:
     customer = w.get(CUSTOMERS, session["customer"] or session.get("_customer"))
-    email = (customer or {}).get("email") or session["customer_email"] or buyer.email
-    phone = buyer.phone if session["phone_number_collection"]["enabled"] else None
-    invoiced = (session["invoice_creation"] or {}).get("enabled")
     if session["customer"] and customer is None:
         raise base.no_such("customer", session["customer"], "customer")
-    if customer is None and (session["customer_creation"] == "always" or invoiced):
-        customer = customers.new_customer(w, email=email, name=buyer.name, phone=phone)
+    whole = session["billing_address_collection"] == "required"
+    given = whole or not bare or session["shipping_address_collection"]
+    contact = {
+        "address": billing_details(buyer, whole=whole)["address"] if given else None,
+        "email": (customer or {}).get("email") or session["customer_email"] or buyer.email,
+        "name": buyer.name if given else None,
+        "phone": buyer.phone if session["phone_number_collection"]["enabled"] else None,
+    }
+    free = session["mode"] == "payment" and not session["amount_total"]
+    invoiced = (session["invoice_creation"] or {}).get("enabled")
+
+    if customer is None and (session["customer_creation"] == "always" or invoiced or free):
+        customer = customers.new_customer(w, **contact)
     elif customer and not customer["email"]:
         with base.updating(w, customer, "customer.updated"):
-            customer["email"] = email
-    address = base.address({"country": "US", "postal_code": "94103"})
-    details: Json = {
-        "address": address,
-        "email": email,
-        "name": buyer.name,
-        "phone": phone,
-        "tax_exempt": "none",
-        "tax_ids": [],
-    }
-    w.save(
-        session,
-        _customer=customer and customer["id"],
-        _details=details | {"business_name": None, "individual_name": None},
-    )
-    return session["_customer"]
+            customer["email"] = contact["email"]
+    unasked: Json = {"tax_exempt": "none", "tax_ids": [], "business_name": None, "individual_name": None}
+    return w.save(session, _customer=customer and customer["id"], _details=contact | unasked)["_customer"]
 
 
 def _new_intent(w: World, session: Json, data: Params, customer_id: str | None) -> Json:
@@ -76,6 +103,7 @@ def _new_intent(w: World, session: Json, data: Params, customer_id: str | None) 
     if session["mode"] == "subscription":
         fields.update(description="Subscription creation", setup_future_usage="off_session")
     else:
+        fields["capture_method"] = intents.usual_capture(_version(w, session))
         intents.apply_settings(fields, data)
     if session["mode"] == "subscription" or (session["invoice_creation"] or {}).get("enabled"):
         fields["_invoice"] = f"in_{w.token(24)}"
@@ -86,17 +114,17 @@ def _new_intent(w: World, session: Json, data: Params, customer_id: str | None) 
 
 def _complete(w: World, session: Json, intent: Json | None, method_id: str | None) -> None:
     w.save(session, status="complete", url=None, customer=session["_customer"], customer_details=session["_details"])
-    if session["shipping_address_collection"]:
-        shipping = {"address": base.address(_ADDRESS), "name": session["_details"]["name"]}
-        collected = {"business_name": None, "individual_name": None, "shipping_details": shipping}
-        session.update(shipping_details=shipping, collected_information=collected)
+    if session.get("_shipping"):
+        place = {name: session["_shipping"][name] for name in ("address", "name")}
+        collected = {"business_name": None, "individual_name": None, "shipping_details": place}
+        session.update(shipping_details=place, collected_information=collected)
     if session["mode"] == "subscription":
         _subscribe(w, session, intent, method_id)
     elif intent and intent["invoice"]:
         _invoice(w, session, intent)
     elif session["discounts"]:
         discounts.redeem(w, session["discounts"][0], customer=session["customer"], checkout_session=session["id"])
-    status = "no_payment_required"
+    status = "paid" if session["mode"] == "subscription" else "no_payment_required"
     if intent:
         status = "paid" if intent["status"] == "succeeded" else "unpaid"
     emit(w, "checkout.session.completed", w.save(session, payment_status=status))
@@ -114,14 +142,18 @@ def _one_time_items(w: World, session: Json, subscription_id: str | None = None)
 
 def _subscribe(w: World, session: Json, intent: Json | None, method_id: str | None) -> None:
     data = Params(session["_data"], brackets=True)
-    subscription = billing.SUBSCRIPTION.new(w, customer=session["customer"], default_payment_method=method_id)
+    subscription = billing.new_subscription(
+        w, _version(w, session), customer=session["customer"], default_payment_method=method_id
+    )
     recurring = [item for item in session["_items"] if item["price"]["recurring"]]
     billing.set_items(subscription, [billing.new_item(w, item["price"], item["quantity"]) for item in recurring])
     subscriptions.apply_settings(w, subscription, data)
     billing.anchor(subscription, w.seconds, subscriptions.trial_end(w, data))
     billing.set_discount(w, subscription, session["discounts"][0] if session["discounts"] else None)
     items = _one_time_items(w, session, subscription["id"])
-    invoice = billing.start(w, subscription, intent=intent, items=items)
+    invoice = billing.start(
+        w, subscription, intent=intent, items=items, incomplete_first=_version(w, session) < shapes.BASIL
+    )
     w.save(session, subscription=subscription["id"], invoice=invoice["id"])
 
 

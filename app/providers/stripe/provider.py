@@ -43,7 +43,19 @@ class Stripe(Provider):
     api = base.api
     api_version = shapes.NEWEST
     time_step = 1.0
-    idempotency = Idempotency(replay_header="idempotent-replayed")
+    idempotency = Idempotency(replay_header="idempotent-replayed", keeps_server_errors=True)
+    failures = (
+        "rate_limited",
+        "refused",
+        "server_error",
+        "lost_response",
+        "auth_failure",
+        "unavailable",
+        "rejected",
+        "forbidden",
+        "timeout",
+        "commit_then_error",
+    )
     sends_retry_after = False
     retry_schedule = tuple(hours * HOUR for hours in (1, 1, 2, 4, 8, 16, 16, 24))
     stories = {
@@ -65,7 +77,10 @@ class Stripe(Provider):
             "rate_limit",
             "Request rate limit exceeded. Learn more at https://stripe.com/docs/rate-limits.",
         ),
+        "forbidden": (403, None, "The provided key does not have the required permissions for this endpoint."),
+        "rejected": (400, None, "Invalid request: a value was not accepted."),
         "server_error": (500, None, "An unknown error occurred"),
+        "unavailable": (503, None, "Stripe is temporarily unavailable."),
         "bad_gateway": (502, None, "An error occurred with our connection to Stripe."),
         "malformed": (400, None, ""),
         "missing": (400, "parameter_missing", ""),
@@ -100,6 +115,9 @@ class Stripe(Provider):
             "base_url": "https://api.stripe.com",
         }
 
+    def set_up(self, w: World) -> None:
+        w.state["folded_labels"] = True
+
     def authenticate(self, w: World, operation: Operation | None) -> None:
         key, settings = self.presented_key(w.request), w.settings
         if key and key == settings["api_key"] != settings["publishable_key"]:
@@ -117,9 +135,9 @@ class Stripe(Provider):
     def decode(self, w: World, operation: Operation) -> Params:
         request = w.request
         if (version := request.headers.get("stripe-version")) and not _VERSION.fullmatch(version):
-            raise base.refuse(f"Invalid Stripe API version: {version}")
+            raise base.misuse(f"Invalid Stripe API version: {version}")
         if request.body and "json" in request.headers.get("content-type", ""):
-            raise base.refuse(
+            raise base.misuse(
                 "Invalid request (check that your POST content type is application/x-www-form-urlencoded)."
             )
         if not (request.query or request.body):
@@ -127,7 +145,7 @@ class Stripe(Provider):
         values = forms.decode(f"{request.query}&{request.body.decode(errors='replace')}")
         if values and (unknown := values.keys() - _parameters()[operation.name]):
             name = min(unknown)
-            raise base.refuse(f"Received unknown parameter: {name}", code="parameter_unknown", param=name)
+            raise base.misuse(f"Received unknown parameter: {name}", code="parameter_unknown", param=name)
         return Params(values, brackets=True)
 
     def client_request(self, settings: dict[str, str], method: str, path: str, query: Json, body: Any) -> Request:

@@ -53,7 +53,7 @@ def create(w: World, p: Params) -> Json:
     elif p.text("charge"):
         charge = find(w, CHARGES, p.text("charge"), "charge")
     else:
-        raise refuse("One of the following params should be provided for this request: payment_intent or charge.")
+        raise base.misuse("One of the following params should be provided for this request: payment_intent or charge.")
     if charge["payment_intent"] and charge["paid"] and not charge["captured"]:
         raise refuse("This uncaptured Charge was created by a PaymentIntent. Cancel the PaymentIntent instead.")
     reason = p.text("reason", among=("duplicate", "fraudulent", "requested_by_customer"))

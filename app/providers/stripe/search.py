@@ -69,9 +69,9 @@ def parse(query: str) -> tuple[list[Clause], bool]:
         clauses.append(_clause(match))
         position = match.end()
     if len(joiners) > 1:
-        raise refuse("A search query can't mix AND and OR.", param="query")
+        raise base.misuse("A search query can't mix AND and OR.", param="query")
     if len(clauses) > _MAX_CLAUSES:
-        raise refuse(f"A search query can have up to {_MAX_CLAUSES} clauses.", param="query")
+        raise base.misuse(f"A search query can have up to {_MAX_CLAUSES} clauses.", param="query")
     return clauses, joiners == {"OR"}
 
 
@@ -79,9 +79,9 @@ def _clause(match: re.Match[str]) -> Clause:
     path = (*match["field"].split("."), *([_unquote(match["key"])] if match["key"] else []))
     value = None if match["value"].lower() == "null" else _unquote(match["value"])
     if match["operator"] in _ORDERINGS and not re.fullmatch(r"-?[0-9]{1,18}", value or ""):
-        raise refuse(f"The operator {match['operator']} needs a number.", param="query")
+        raise base.misuse(f"The operator {match['operator']} needs a number.", param="query")
     if match["operator"] == "~" and len(value or "") < 3:
-        raise refuse("A substring to match must have at least 3 characters.", param="query")
+        raise base.misuse("A substring to match must have at least 3 characters.", param="query")
     return Clause(path, match["operator"], value, bool(match["negated"]))
 
 
@@ -95,13 +95,14 @@ def _declare(resource: str, kind: Kind, fields: str) -> None:
         clauses, either = parse(p.needed("query", longest=5000))
         for clause in clauses:
             if clause.path[0] != "metadata" and ".".join(clause.path) not in fields.split():
-                raise refuse(f"Field `{'.'.join(clause.path)}` is an unsupported search field.", param="query")
+                raise base.misuse(f"Field `{'.'.join(clause.path)}` is an unsupported search field.", param="query")
         limit = p.integer("limit", 10, least=1, most=base.LARGEST_PAGE)
         after = w.rank(kind, p.text("page")) if p.text("page") else None
         if p.text("page") and after is None:
             raise refuse("The page token is invalid.", param="page")
         passes = any if either else all
-        found = w.select(kind, None if either else _by_index(kind, clauses), after=after, descending=True)
+        where, label = (None, None) if either else (_by_index(kind, clauses), _by_label(w, kind, clauses))
+        found = w.select(kind, where, label=label, after=after, descending=True)
         page = list(islice((one for one in found if passes(clause.holds(one) for clause in clauses)), limit + 1))
         next_page = page[limit - 1]["id"] if len(page) > limit else None
         result = base.as_list(w.request.path, page[:limit], next_page is not None)
@@ -113,6 +114,13 @@ def _by_index(kind: Kind, clauses: list[Clause]) -> Json:
     exact = (clause for clause in clauses if clause.operator == ":" and not clause.negated)
     ids = {"customer", "subscription", "product"} & set(kind.index)
     return {clause.path[0]: clause.value for clause in exact if clause.path[0] in ids}
+
+
+def _by_label(w: World, kind: Kind, clauses: list[Clause]) -> tuple[str, str] | None:
+    for clause in clauses if kind.labels else ():
+        if clause.operator == ":" and not clause.negated and clause.path[0] in ("email", "metadata"):
+            return base.folded(w, "folded_email" if clause.path[0] == "email" else ".".join(clause.path), clause.value)
+    return None
 
 
 for _resource, (_kind, _fields) in _SEARCHABLE.items():

@@ -37,6 +37,7 @@ def new_setup(w: World, p: Params | None = None, **fields: Any) -> Json:
 
 
 def attempt(w: World, setup: Json, method: Json) -> None:
+    cards.require_listed(setup, method)
     w.save(setup, payment_method=method["id"], last_setup_error=None, next_action=None)
     outcome = cards.setup_behaviour(method)
     if outcome == cards.AUTHENTICATE:
@@ -78,8 +79,7 @@ def _apply(w: World, setup: Json, p: Params) -> None:
     setup.update(p.given("description"), metadata=base.metadata(p, setup["metadata"]))
     setup["customer"] = customers.given(w, p) or setup["customer"]
     setup["usage"] = p.text("usage", setup["usage"], among=("on_session", "off_session"))
-    setup["payment_method_types"] = p.texts("payment_method_types") or setup["payment_method_types"]
-    base.echo(setup, p, "automatic_payment_methods", "allowed_payment_method_types")
+    intents.take_types(setup, p)
     intents.take_method(w, setup, p)
 
 
@@ -87,6 +87,7 @@ def _confirm(w: World, setup: Json, p: Params) -> Json:
     if not setup["payment_method"]:
         message = "You cannot confirm this SetupIntent because it's missing a payment method."
         raise refuse(message, code="setup_intent_unexpected_state")
+    intents.require_way_back(setup, p)
     setup["_return_url"] = p.text("return_url")
     attempt(w, setup, w.need(METHODS, setup["payment_method"]))
     if setup["last_setup_error"]:
@@ -96,7 +97,7 @@ def _confirm(w: World, setup: Json, p: Params) -> Json:
 
 @api("POST /v1/setup_intents", "setup_intents.create")
 def create(w: World, p: Params) -> Json:
-    setup = new_setup(w, p)
+    setup = new_setup(w, p, automatic_payment_methods=intents.usual_methods(w, p))
     return _confirm(w, setup, p) if p.flag("confirm") else setup
 
 

@@ -11,6 +11,8 @@ from app.twin.world import World
 
 NEWEST = "2026-12-16.endive"
 LATEST_CHARGE = "2022-11-15"
+AUTOMATIC_METHODS = "2023-08-16"
+ASYNC_CAPTURE = "2024-04-10"
 BASIL = "2025-03-31"
 CLOVER = "2025-09-30"
 DAHLIA = "2026-03-25"
@@ -96,6 +98,8 @@ def render(w: World, value: Json, version: str) -> Json:
     for name in _EMBEDDED.get(kind, ()):
         if isinstance(shown.get(name), dict):
             shown[name] = render(w, shown[name], version)
+    if kind == "charge" and value["id"] in w.scratch.get("capturing", ()):
+        shown["balance_transaction"] = None
     if version < LATEST_CHARGE and kind in ("payment_intent", "charge"):
         name = "charges" if kind == "payment_intent" else "refunds"
         shown[name] = render(w, _INCLUDABLE[kind, name](w, value), version)
@@ -177,7 +181,7 @@ class Expander:
         if not steps or shown is None or (isinstance(shown, dict) and shown.get("deleted")):
             return shown
         if not isinstance(shown, dict):
-            raise refuse(f"This property cannot be expanded ({steps[0]}).")
+            raise base.misuse(f"This property cannot be expanded ({steps[0]}).")
         return shown | {steps[0]: self._follow(self._field(shown, steps[0], stored), steps[1:])}
 
     def _field(self, shown: Json, name: str, stored: Json | None) -> Any:
@@ -187,7 +191,7 @@ class Expander:
             value = _INCLUDABLE[key](self.w, stored or self.w.need(_OWNERS[key[0]], shown["id"]))
             return render(self.w, value, self.version) if isinstance(value, dict) else value
         if name not in shown:
-            raise refuse(f"This property cannot be expanded ({name}).")
+            raise base.misuse(f"This property cannot be expanded ({name}).")
         value = shown[name]
         if isinstance(value, list):
             return [self._resolve(name, item) for item in value]
@@ -198,7 +202,7 @@ class Expander:
             return value
         kind = _SOURCES.get(str(value)[:2]) if name == "source" else _REFERENCES.get(name)
         if kind is None:
-            raise refuse(f"This property cannot be expanded ({name}).")
+            raise base.misuse(f"This property cannot be expanded ({name}).")
         target = self.w.get(kind, value)
         return render(self.w, target, self.version) if target else {"id": value, "object": kind.name, "deleted": True}
 
@@ -213,7 +217,7 @@ def event(w: World, record: Json, version: str | None = None) -> Json:
         "id": record["id"],
         "object": "event",
         "api_version": version,
-        "created": int(record["at"]),
+        "created": int(record["at"]) + stored.get("lead", 0),
         "data": data,
         "livemode": False,
         "pending_webhooks": 1,

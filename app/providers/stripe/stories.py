@@ -4,17 +4,20 @@ from contextlib import nullcontext
 from typing import Literal
 
 from app.providers.stripe import (
+    base,
     billing,
     cards,
     catalogue,
     charges,
     checkout,
     customers,
+    discounts,
     intents,
     invoicing,
     paying,
     refunds,
     setups,
+    standing,
     subscriptions,
 )
 from app.providers.stripe.base import (
@@ -31,7 +34,7 @@ from app.providers.stripe.base import (
 from app.twin.objects import Json
 from app.twin.params import Params
 from app.twin.provider import Story
-from app.twin.stories import Card, Catalogue, Order, Payments, Person, Purchase, StoryError, Subscriptions
+from app.twin.stories import Card, Catalogue, Order, Payments, Person, Purchase, Standing, StoryError, Subscriptions
 from app.twin.world import World
 
 _KINDS = {kind.name: kind for kind in (SESSIONS, INTENTS, SUBSCRIPTIONS, INVOICES, CHARGES)}
@@ -42,6 +45,9 @@ _CARDS = {
     "expired": "chargeDeclinedExpiredCard",
 }
 
+_TRIAL_DAYS = 14
+_EXTRA_AMOUNT = 700
+
 
 def _object(w: World, purchase: Purchase) -> Json:
     value = w.get(_KINDS[purchase.kind], purchase.id)
@@ -50,21 +56,48 @@ def _object(w: World, purchase: Purchase) -> Json:
     return value
 
 
-def _intent(w: World, value: Json) -> Json | None:
-    """The payment intent behind a purchase's latest payment."""
-    if value["object"] == "payment_intent":
-        return value
-    if value["object"] == "subscription":
-        value = w.need(INVOICES, value["latest_invoice"])
-    return w.get(INTENTS, value.get("_intent") or value["payment_intent"])
-
-
 def _charge(w: World, purchase: Purchase) -> Json:
-    value = _object(w, purchase)
-    charge = value if purchase.kind == "charge" else w.get(CHARGES, (_intent(w, value) or {}).get("latest_charge"))
-    if charge is None:
+    if not (collected := standing.charges_of(w, _object(w, purchase))):
         raise StoryError(f"{purchase.id} has no charge.")
-    return charge
+    return collected[-1]
+
+
+def _extra_price(w: World, beside: Json) -> Json:
+    with w.quietly():
+        product = catalogue.new_product(w, name="Add-on")["id"]
+        return catalogue.new_price(w, _EXTRA_AMOUNT, beside["recurring"], currency=beside["currency"], product=product)
+
+
+def _saved_card(w: World, customer_id: str, *, good: bool = True) -> Json:
+    with w.quietly():
+        return cards.attach(w, cards.named(w, "visa" if good else "chargeCustomerFail"), customer_id)
+
+
+def _method_type(offer: Json, card: str, choice: int) -> str:
+    """What the buyer picks on the page of a session or an intent."""
+    listed = offer["payment_method_types"] if offer.get("_listed") else None
+    if card in ("delayed", "processing"):
+        offered = listed or cards.DEBITS.get(offer["currency"] or "usd", ())
+        delayed = [kind for kind in offered if kind in cards.DELAYED and kind not in offer.get("_excluded", ())]
+        held = "manual" in (offer.get("capture_method"), offer.get("_data", {}).get("capture_method"))
+        if held or choice >= len(delayed) or not (offer.get("amount_total") or offer.get("amount")):
+            raise StoryError(f"{offer['id']} offers no such delayed method.")
+        return delayed[choice]
+    if not listed or "card" in listed:
+        return "card"
+    if card != "good":
+        raise StoryError(f"{offer['id']} takes no cards.")
+    return min(listed, key=lambda kind: kind in cards.DELAYED)
+
+
+def _enter_code(w: World, session: Json, percent: int) -> None:
+    if not session.get("allow_promotion_codes") or session["status"] != "open":
+        raise StoryError(f"{session['id']} takes no promotion code.")
+    with w.quietly():
+        coupon = discounts.new_coupon(w, percent_off=float(percent))
+        promotion = discounts.new_promotion(w, coupon, f"SAVE{percent}{w.hex(6).upper()}")
+    w.save(session, discounts=[{"coupon": coupon["id"], "promotion_code": promotion["id"]}])
+    checkout.add_up(w, session, session["_items"])
 
 
 def _describe(value: Json) -> Purchase:
@@ -83,6 +116,10 @@ def _describe(value: Json) -> Purchase:
 
 class StripePayments(Story, Payments):
     can_delay = True
+    delayed_methods = max(map(len, cards.DEBITS.values()))
+
+    def standing(self, purchase: Purchase) -> Standing:
+        return standing.of(self.w, _object(self.w, purchase))
 
     def purchase(self, object_id: str) -> Purchase | None:
         value = next(filter(None, (self.w.get(kind, object_id) for kind in _KINDS.values())), None)
@@ -93,9 +130,12 @@ class StripePayments(Story, Payments):
 
     def start(self, order: Order) -> Purchase:
         w, metadata = self.w, dict(order.metadata)
+        if (order.trial_days and order.kind != "subscription") or (order.extra_item and order.kind == "payment"):
+            raise StoryError("Only a subscription has a trial, and a bare payment has no items.")
         customer = self._customer(order)
         if order.kind == "payment":
             fields = {
+                "capture_method": intents.usual_capture(w.state["api_version"]),
                 "currency": "usd",
                 "customer": customer["id"],
                 "metadata": metadata,
@@ -109,11 +149,13 @@ class StripePayments(Story, Payments):
             catalogue.set_recurring(w.save(price), catalogue.recurrence() if recurring else None)
         if recurring and not price["recurring"]:
             raise StoryError(f"The price {price['id']} doesn't recur.")
+        extra = [checkout.line_item(w, _extra_price(w, price), 1)] if order.extra_item else []
         session = checkout.new_session(
             w,
             "subscription" if price["recurring"] else "payment",
-            [checkout.line_item(w, price, order.quantity)],
-            _data={"metadata": metadata},
+            [checkout.line_item(w, price, order.quantity), *extra],
+            _data={"metadata": metadata, "trial_period_days": order.trial_days},
+            _from_link=True,
             client_reference_id=order.reference,
             customer=customer["id"],
             customer_email=order.buyer.email,
@@ -127,25 +169,48 @@ class StripePayments(Story, Payments):
         contact = {"email": buyer.email, "name": buyer.name, "phone": buyer.phone}
         return known or customers.new_customer(w, id=order.customer, metadata=dict(order.metadata), **contact)
 
-    def pay(self, purchase: Purchase, buyer: Person, card: Card | Literal["delayed"] = "good") -> None:
+    def pay(
+        self,
+        purchase: Purchase,
+        buyer: Person,
+        card: Card | Literal["delayed"] = "good",
+        *,
+        method: int = 0,
+        bare: bool = False,
+        coupon: int = 0,
+    ) -> None:
         w, value = self.w, _object(self.w, purchase)
-        contact = {"name": buyer.name, "email": buyer.email}
-        method = cards.bank_account(w, contact) if card == "delayed" else cards.named(w, _CARDS[card], contact)
-        if purchase.kind == "checkout.session":
-            paying.pay(w, value, buyer, method)
-            return
+        if coupon:
+            _enter_code(w, value, coupon)
         if value["status"] == "draft":
             invoicing.finalize(w, value)
-        intent = _intent(w, value)
-        if setup := w.get(SETUPS, value.get("pending_setup_intent")):
-            setups.attempt(w, setup, method)
-        elif intent is None or intent["status"] not in intents.OPEN:
+        setup, intent = w.get(SETUPS, value.get("pending_setup_intent")), standing.intent_of(w, value)
+        offer = value if purchase.kind == "checkout.session" else setup or intent
+        if offer is None or offer["status"] not in ("open", *intents.OPEN):
             raise StoryError(f"{purchase.id} awaits no payment.")
+        contact = {} if bare else paying.billing_details(buyer)
+        kind = _method_type({"currency": None} | offer, card, method)
+        chosen = cards.named(w, _CARDS[card], contact) if kind == "card" else cards.of_type(w, kind, contact)
+        if purchase.kind == "checkout.session":
+            intent = paying.pay(w, value, buyer, chosen, bare=bare)
         else:
-            intents.attempt(w, intent, method)
+            if purchase.kind == "payment_intent" and not (bare or offer["shipping"]):
+                offer["shipping"] = paying.shipping(buyer)
+            (setups if setup else intents).attempt(w, offer, chosen)
+        if card == "good" and kind != "card" and intent and intent["status"] == "processing":
+            intents.settle(w, intent, paid=True)
+
+    def abandon(self, purchase: Purchase) -> None:
+        status = _object(self.w, purchase)["status"]
+        if (purchase.kind, status) == ("checkout.session", "open"):
+            checkout.close(self.w, purchase.id)
+        elif (purchase.kind, status) == ("subscription", "incomplete"):
+            billing.expire_incomplete(self.w, purchase.id)
+        else:
+            raise StoryError(f"A {purchase.kind} that is {status} doesn't expire.")
 
     def settle(self, purchase: Purchase, *, paid: bool) -> None:
-        intent = _intent(self.w, _object(self.w, purchase))
+        intent = standing.intent_of(self.w, _object(self.w, purchase))
         if intent is None:
             raise StoryError(f"{purchase.id} has no payment under way.")
         intents.settle(self.w, intent, paid=paid)
@@ -154,11 +219,13 @@ class StripePayments(Story, Payments):
         value = _object(self.w, purchase)
         if purchase.kind == "checkout.session":
             return paying.return_url(value)
-        intent = _intent(self.w, value)
+        intent = standing.intent_of(self.w, value)
         return intents.return_url(intent) if intent else None
 
-    def refund(self, purchase: Purchase) -> None:
-        refunds.refund(self.w, _charge(self.w, purchase), reason="requested_by_customer")
+    def refund(self, purchase: Purchase, *, part: bool = False) -> None:
+        charge = _charge(self.w, purchase)
+        amount = max(1, (charge["amount_captured"] - charge["amount_refunded"]) // 4) if part else None
+        refunds.refund(self.w, charge, amount, reason="requested_by_customer")
 
     def dispute(self, purchase: Purchase) -> None:
         charges.open_dispute(self.w, _charge(self.w, purchase))
@@ -182,11 +249,10 @@ class StripeSubscriptions(Story, Subscriptions):
         self._change(purchase, price=price)
 
     def renew(self, purchase: Purchase, *, paid: bool = True) -> None:
-        w, subscription = self.w, self._subscription(purchase)
+        w, subscription = self.w, self._subscription(purchase, "active", "trialing", "past_due")
         if invoice := billing.renew(w, subscription):
-            with w.quietly():
-                method = cards.attach(w, cards.named(w, "visa" if paid else "chargeCustomerFail"), invoice["customer"])
-            billing.collect_now(w, invoice, method)
+            base.let_pass(w, invoice["customer"], invoicing.DRAFT_LASTS)
+            billing.collect_now(w, invoice, _saved_card(w, invoice["customer"], good=paid))
 
     def recover(self, purchase: Purchase) -> None:
         w = self.w
@@ -194,15 +260,59 @@ class StripeSubscriptions(Story, Subscriptions):
         if not owed:
             raise StoryError("Nothing is owed.")
         for invoice in owed:
-            with w.quietly():
-                method = cards.attach(w, cards.named(w, "visa"), invoice["customer"])
-            invoicing.collect(w, invoice, method)
+            invoicing.collect(w, invoice, _saved_card(w, invoice["customer"]))
 
     def cancel(self, purchase: Purchase) -> None:
         billing.end(self.w, self._subscription(purchase))
 
     def give_notice(self, purchase: Purchase) -> None:
-        subscriptions.change(self.w, self._subscription(purchase), Params({"cancel_at_period_end": True}), [])
+        subscription = self._subscription(purchase, "active", "trialing", "past_due")
+        if subscription["cancel_at"]:
+            raise StoryError("It is already set to end.")
+        billing.give_notice(self.w, subscription)
+
+    def withdraw_notice(self, purchase: Purchase) -> None:
+        subscription = self._subscription(purchase)
+        if not subscription["cancel_at"]:
+            raise StoryError("It is not set to end.")
+        billing.give_notice(self.w, subscription, given=False)
+
+    def start_with_trial(self, purchase: Purchase) -> None:
+        w, session = self.w, _object(self.w, purchase)
+        if session.get("mode") != "subscription" or session["status"] != "open":
+            raise StoryError(f"{purchase.id} is no open checkout for a subscription.")
+        if subscriptions.trial_end(w, Params(session["_data"])):
+            return
+        if not session.get("_from_link"):
+            raise StoryError("A session that the app made has a trial only if the app asked for one.")
+        w.save(session, _data=session["_data"] | {"trial_period_days": _TRIAL_DAYS})
+        checkout.add_up(w, session, session["_items"])
+
+    def end_trial(self, purchase: Purchase, *, paid: bool = True) -> None:
+        subscription = self._subscription(purchase, "trialing")
+        if subscription["trial_end"] - billing.TRIAL_WARNING > self.w.now:
+            base.emit(self.w, "customer.subscription.trial_will_end", subscription)
+        self.renew(purchase, paid=paid)
+
+    def pause(self, purchase: Purchase) -> None:
+        subscription = self._subscription(purchase, "active")
+        if not billing.is_flexible(subscription):
+            raise StoryError("In the classic billing mode only a trial that ends with no card pauses a subscription.")
+        billing.pause(self.w, subscription)
+
+    def resume(self, purchase: Purchase) -> None:
+        subscription = self._subscription(purchase, "paused")
+        billing.resume(self.w, subscription, _saved_card(self.w, subscription["customer"]))
+
+    def add_item(self, purchase: Purchase) -> None:
+        subscription = self._subscription(purchase)
+        price = _extra_price(self.w, subscription["items"]["data"][0]["price"])
+        subscriptions.change(self.w, subscription, Params({}), [Params({"price": price["id"]})])
+
+    def touch(self, purchase: Purchase) -> None:
+        subscription = self._subscription(purchase)
+        with base.updating(self.w, subscription, billing.UPDATED):
+            subscription["default_payment_method"] = _saved_card(self.w, subscription["customer"])["id"]
 
     def _change(self, purchase: Purchase, **edit: str | int) -> None:
         subscription = self._subscription(purchase)
@@ -211,13 +321,13 @@ class StripeSubscriptions(Story, Subscriptions):
             self.w, subscription, Params({}), [Params({"id": item["id"], "quantity": item["quantity"]} | edit)]
         )
 
-    def _subscription(self, purchase: Purchase) -> Json:
+    def _subscription(self, purchase: Purchase, *statuses: str) -> Json:
         value = _object(self.w, purchase)
-        subscription = (
-            value if purchase.kind == "subscription" else self.w.get(SUBSCRIPTIONS, value.get("subscription"))
-        )
+        subscription = standing.subscription_of(self.w, value) or self.w.get(SUBSCRIPTIONS, value.get("subscription"))
         if subscription is None or subscription["status"] in ("incomplete", *billing.ENDED):
             raise StoryError(f"{purchase.id} has no running subscription.")
+        if statuses and subscription["status"] not in statuses:
+            raise StoryError(f"{subscription['id']} is {subscription['status']}.")
         return subscription
 
 

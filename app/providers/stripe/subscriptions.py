@@ -1,7 +1,7 @@
 """The operations on subscriptions and their items, and previews of the next invoice."""
 
 from app.providers.stripe import base, billing, catalogue, customers, discounts, invoices, invoicing, lines, shapes
-from app.providers.stripe.base import INTENTS, SUBSCRIPTIONS, api, emit, find, refuse
+from app.providers.stripe.base import INTENTS, SUBSCRIPTIONS, api, find, refuse
 from app.twin.objects import Json, clone
 from app.twin.params import Params
 from app.twin.refusals import ApiError, not_modelled
@@ -16,15 +16,21 @@ _LONGEST_TRIAL_DAYS = 730
 
 def trial_end(w: World, p: Params) -> int | None:
     if p.text("trial_end") not in (None, "now"):
-        return p.integer("trial_end", least=w.seconds + 1, most=w.seconds + _LONGEST_TRIAL_DAYS * DAY)
+        return p.integer("trial_end", least=int(w.clock) + 1, most=w.seconds + _LONGEST_TRIAL_DAYS * DAY)
     days = p.integer("trial_period_days", most=_LONGEST_TRIAL_DAYS)
     return w.seconds + days * DAY if days else None
+
+
+def _anchor_asked(p: Params) -> str | None:
+    """Text until the endive versions made it a hash."""
+    name = "billing_cycle_anchor"
+    return p.child(name).text("type") if isinstance(p.get(name), dict) else p.text(name)
 
 
 def apply_settings(w: World, subscription: Json, p: Params) -> None:
     """What Checkout's `subscription_data` can set too."""
     base.unsupported(p, "default_tax_rates", "billing_thresholds", "backdate_start_date", "billing_cycle_anchor_config")
-    if p.text("billing_cycle_anchor") not in (None, "now", "unchanged"):
+    if _anchor_asked(p) not in (None, "now", "unchanged"):
         raise not_modelled("a Stripe billing_cycle_anchor other than now")
     subscription.update(p.given("description"), metadata=base.metadata(p, subscription["metadata"]))
     base.echo(
@@ -49,7 +55,7 @@ def _apply_ending(w: World, subscription: Json, p: Params) -> None:
     if p.flag("cancel_at_period_end") or p.text("cancel_at") in ("min_period_end", "max_period_end"):
         billing.schedule_end(w, subscription, subscription["current_period_end"], period_end="cancel_at" not in p)
     elif "cancel_at" in p:
-        billing.schedule_end(w, subscription, p.integer("cancel_at", least=w.seconds))
+        billing.schedule_end(w, subscription, p.integer("cancel_at", least=int(w.clock)))
     elif "cancel_at_period_end" in p and subscription["cancel_at_period_end"]:
         billing.schedule_end(w, subscription, None)
 
@@ -103,7 +109,7 @@ def _insist_on_payment(w: World, p: Params, invoice: Json) -> None:
 @api("POST /v1/subscriptions", "subscriptions.create")
 def create(w: World, p: Params) -> Json:
     customer = customers.named(w, p.needed("customer"))
-    subscription = billing.SUBSCRIPTION.new(w, customer=customer["id"])
+    subscription = billing.new_subscription(w, shapes.caller_version(w), customer=customer["id"])
     billing.set_items(subscription, _edited_items(w, [], p.require("items").children("items")))
     apply_settings(w, subscription, p)
     plan_days = p.flag("trial_from_plan") and subscription["items"]["data"][0]["plan"]["trial_period_days"]
@@ -160,7 +166,7 @@ def _change_terms(w: World, subscription: Json, p: Params, items: list[Json]) ->
         p.text("proration_behavior", "create_prorations", among=PRORATIONS),
         p.integer("proration_date", w.seconds),
     )
-    restart = p.text("billing_cycle_anchor") == "now"
+    restart = _anchor_asked(p) == "now"
     if until := trial_end(w, p):
         billing.set_items(subscription, items)
         billing.anchor(subscription, w.seconds, until)
@@ -189,18 +195,30 @@ def cancel(w: World, p: Params, subscription_id: str) -> Json:
     return subscription
 
 
+@api("POST /v1/subscriptions/{id}/pause", "subscriptions.pause")
+def pause(w: World, p: Params, subscription_id: str) -> Json:
+    subscription = find(w, SUBSCRIPTIONS, subscription_id)
+    if subscription["status"] != "active":
+        raise refuse("You can only pause a subscription if it is `active`.")
+    if not billing.is_flexible(subscription):
+        raise not_modelled("pausing a Stripe subscription in the classic billing mode")
+    since = p.child("bill_for").child("unused_time_from").text("type", "now")
+    at = w.seconds if since == "now" else subscription["current_period_start"]
+    unused = billing.prorations(w, subscription, subscription["items"]["data"], at, credit_only=True)
+    for item in () if since == "none" else unused:
+        lines.keep_item(w, item)
+    if since != "none" and p.text("invoicing_behavior") == "invoice":
+        billing.collect_now(w, billing.bill(w, subscription, "subscription_update", period=False))
+    billing.pause(w, subscription)
+    return subscription
+
+
 @api("POST /v1/subscriptions/{id}/resume", "subscriptions.resume")
 def resume(w: World, p: Params, subscription_id: str) -> Json:
     subscription = find(w, SUBSCRIPTIONS, subscription_id)
-    if subscription["status"] != "paused":
-        raise refuse("You can only resume a subscription if it is `paused`.")
-    with base.updating(w, subscription, billing.UPDATED):
-        subscription["status"] = "active"
-        billing.anchor(subscription, w.seconds)
-        invoice = billing.bill(w, subscription, "subscription_update")
-    emit(w, "customer.subscription.resumed", subscription)
-    billing.collect_now(w, invoice)
-    billing.watch(w, subscription)
+    if _anchor_asked(p) == "unchanged":
+        raise not_modelled("resuming a Stripe subscription within its old billing cycle")
+    billing.resume(w, subscription, only_if_paid=p.text("payment_behavior") == "resume_on_payment_success")
     return subscription
 
 

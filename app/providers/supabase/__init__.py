@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from app.twin.provider import Fingerprint
+from app.twin.fingerprint import Fingerprint
 
 if TYPE_CHECKING:
     from app.twin.twin import Twin

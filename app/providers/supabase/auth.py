@@ -1,9 +1,10 @@
 """The auth service under /auth/v1: sign-up, sessions, the signed-in user and the admin's view."""
 
 import orjson
+from jwt.algorithms import ECAlgorithm
 
 from app.providers.supabase import users
-from app.providers.supabase.base import api, signed
+from app.providers.supabase.base import api, session_token, signing_keys
 from app.twin import passwords
 from app.twin.objects import Json, Kind
 from app.twin.params import Params, is_email
@@ -12,16 +13,23 @@ from app.twin.wire import Response
 from app.twin.world import World
 
 REFRESH_TOKENS = Kind("refresh_token")
+SESSIONS = Kind("session", index=("user",))
 
 
-def _session(w: World, user: Json) -> Json:
-    claims = users.claims(w, user, w.wall())
+def open_session(w: World, user: Json) -> str:
+    return w.add(SESSIONS, {"id": w.uuid(), "user": user["id"]})["id"]
+
+
+def _session(w: World, user: Json, session_id: str | None = None) -> Json:
+    claims = users.claims(w, user, w.wall(), session_id or open_session(w, user))
     return {
-        "access_token": signed(claims, w.settings["jwt_secret"]),
+        "access_token": session_token(w, claims),
         "token_type": "bearer",
         "expires_in": users.SESSION_SECONDS,
         "expires_at": claims["exp"],
-        "refresh_token": w.add(REFRESH_TOKENS, {"id": w.token(12), "user": user["id"]})["id"],
+        "refresh_token": w.add(
+            REFRESH_TOKENS, {"id": w.token(12), "user": user["id"], "session": claims["session_id"]}
+        )["id"],
         "user": users.shown(user),
     }
 
@@ -59,6 +67,8 @@ def _signed_in(w: World) -> Json:
         raise ApiError(403, "bad_jwt", "invalid claim: missing sub claim")
     if not (found := users.find(w, id=w.scratch["claims"]["sub"])):
         raise ApiError(403, "user_not_found", "User from sub claim in JWT does not exist")
+    if w.removed(SESSIONS, w.scratch["claims"].get("session_id")):
+        raise ApiError(403, "session_not_found", "Session from session_id claim in JWT does not exist")
     return found[0]
 
 
@@ -74,9 +84,10 @@ def sign_up(w: World, p: Params) -> Json:
 def sign_in(w: World, p: Params) -> Json:
     grant = p.needed("grant_type")
     if grant == "refresh_token":
-        if not (refresh := w.get(REFRESH_TOKENS, p.needed("refresh_token"))):
+        refresh = w.get(REFRESH_TOKENS, p.needed("refresh_token"))
+        if not refresh or w.removed(SESSIONS, refresh.get("session")):
             raise ApiError(400, "refresh_token_not_found", "Invalid Refresh Token: Refresh Token Not Found")
-        return _session(w, users.need(w, refresh["user"]))
+        return _session(w, users.need(w, refresh["user"]), refresh.get("session"))
     if grant != "password":
         raise not_modelled(f"signing in by {grant}")
     for user in users.find(w, email=p.needed("email").lower()):
@@ -86,9 +97,11 @@ def sign_in(w: World, p: Params) -> Json:
 
 
 @api("POST /auth/v1/logout", "sessions.delete", status=204)
-def sign_out(w: World, _: Params) -> None:
-    for refresh in list(w.select(REFRESH_TOKENS, {"user": _signed_in(w)["id"]})):
-        w.remove(refresh)
+def sign_out(w: World, p: Params) -> None:
+    scope, own = p.text("scope", "global", among=("global", "local", "others")), w.scratch["claims"].get("session_id")
+    for session in list(w.select(SESSIONS, {"user": _signed_in(w)["id"]})):
+        if scope == "global" or (session["id"] == own) == (scope == "local"):
+            w.remove(session)
 
 
 @api("GET /auth/v1/user", "users.me")
@@ -104,8 +117,9 @@ def update_me(w: World, p: Params) -> Json:
 
 @api("GET /auth/v1/.well-known/jwks.json", "keys.get", keyless=True)
 def keys(w: World, _: Params) -> Json:
-    """Empty, as for any project that signs with its shared secret."""
-    return {"keys": []}
+    usual = {"alg": "ES256", "use": "sig", "key_ops": ["verify"], "ext": True}
+    public = {key_id: key.public_key() for key_id, key in signing_keys(w).items()}
+    return {"keys": [usual | {"kid": kid, **ECAlgorithm.to_jwk(key, as_dict=True)} for kid, key in public.items()]}
 
 
 @api("POST /auth/v1/admin/users", "users.create")

@@ -53,7 +53,7 @@ class Selected:
 
 
 def unparsable(what: str, text: str) -> ApiError:
-    return ApiError(400, "PGRST100", f'"failed to parse {what} ({text[:200]})"')
+    return ApiError(400, "PGRST100", f'"failed to parse {what} ({text[:200]})"', malformed=True)
 
 
 def split(text: str) -> list[str]:

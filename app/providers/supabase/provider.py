@@ -23,10 +23,22 @@ class Supabase(Provider):
     fingerprint = FINGERPRINT
     api = api
     stories = {Identity: Users}
+    failures = (
+        "server_error",
+        "refused",
+        "unavailable",
+        "auth_failure",
+        "forbidden",
+        "lost_response",
+        "timeout",
+        "rate_limited",
+    )
     errors = {
         "no_key": (401, None, "No API key found in request"),
         "bad_key": (401, None, "Invalid API key"),
         "rate_limited": (429, "over_request_rate_limit", "Request rate limit reached"),
+        "forbidden": (403, "42501", "permission denied"),
+        "unavailable": (503, "PGRST002", "Could not query the database for the schema cache. Retrying."),
         "malformed": (400, "PGRST102", "Empty or invalid json"),
     }
     differences = (

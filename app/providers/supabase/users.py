@@ -1,5 +1,6 @@
 """Auth users: rows of auth.users when a database is attached, so that its triggers and keys apply."""
 
+import re
 from typing import Any
 
 import orjson
@@ -15,11 +16,15 @@ from app.twin.world import World
 USERS = Kind("user", index=("email",))
 SESSION_SECONDS = 3600
 
+_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
 
 def find(w: World, **where: str) -> list[Json]:
     if w not in ATTACHED:
         return list(filter(None, [w.get(USERS, where["id"])])) if "id" in where else list(w.select(USERS, where))
-    tests = [SQL("{}::text = {}").format(Identifier(name), Literal(value)) for name, value in where.items()]
+    if "id" in where and not _UUID.fullmatch(where["id"]):
+        return []
+    tests = [SQL("{} = {}").format(Identifier(name), Literal(value)) for name, value in where.items()]
     query = SQL("SELECT to_json(u) FROM auth.users u WHERE {} ORDER BY created_at DESC, id")
     return _run(w, query.format(SQL(" AND ").join([SQL("true"), *tests])), "finding users")
 
@@ -68,7 +73,7 @@ def shown(user: Json) -> Json:
     }
 
 
-def claims(w: World, user: Json, at: float) -> Json:
+def claims(w: World, user: Json, at: float, session_id: str) -> Json:
     return {
         "iss": f"{w.settings['base_url']}/auth/v1",
         "sub": user["id"],
@@ -77,7 +82,7 @@ def claims(w: World, user: Json, at: float) -> Json:
         **_identity(user),
         "aal": "aal1",
         "amr": [{"method": "password", "timestamp": int(at)}],
-        "session_id": w.uuid(),
+        "session_id": session_id,
     }
 
 

@@ -1,6 +1,6 @@
 """Surge, for SMS."""
 
-from app.twin.provider import Fingerprint
+from app.twin.fingerprint import Fingerprint
 
 FINGERPRINT = Fingerprint(
     title="Surge",

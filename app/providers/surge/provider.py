@@ -12,7 +12,7 @@ from app.twin.params import Params
 from app.twin.provider import Provider, Story
 from app.twin.refusals import ApiError
 from app.twin.routes import Operation
-from app.twin.signing import SignedWebhooks, hex_hmac, svix_secret, svix_signature
+from app.twin.signing import NOT_ASCII, SignedWebhooks, hex_hmac, svix_secret, svix_signature
 from app.twin.stories import Event, Listings, Messages, Outcome, Person, StoryError, Webhooks
 from app.twin.wire import Request
 from app.twin.world import World
@@ -24,6 +24,7 @@ def _text(w: World, to: str) -> str:
 
 class SurgeWebhooks(SignedWebhooks):
     signature_headers = FINGERPRINT.signature_headers
+    oddities = (("data.metadata", {"campaign": NOT_ASCII}),)
 
     def _delivery(self, event: Event, url: str, at: int, secrets: Sequence[str]) -> tuple[dict[str, str], bytes]:
         body = orjson.dumps(event.payload)
@@ -66,7 +67,7 @@ class SurgeMessages(Story, Messages):
 class SurgeListings(Story, Listings):
     largest_page = resources.PAGE
 
-    def fill(self, request: Request, count: int) -> list[str]:
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
         w, found = self.w, resources.api.find(request.method, request.path)
         numbers = [f"+1202{2_000_000 + w.next_number()}" for _ in range(count)]
         with w.quietly():
@@ -84,7 +85,11 @@ class Surge(Provider):
     time_step = 0.002
     retry_schedule = tuple(min(15 * 2**attempt, 21600) for attempt in range(19))
     stories = {Webhooks: SurgeWebhooks, Messages: SurgeMessages, Listings: SurgeListings}
-    errors = {"missing": (422, "validation_error", ""), "invalid": (422, "validation_error", "")}
+    errors = {
+        "rejected": (422, "validation_error", "The phone number is not valid."),
+        "missing": (422, "validation_error", ""),
+        "invalid": (422, "validation_error", ""),
+    }
     differences = (
         "Checked against the SDKs only. Error types, the page size of 25 and the gaps between the 20 webhook attempts"
         " are the twin's own.",

@@ -1,6 +1,6 @@
 """Twilio. Its webhooks name no event type, so the twin's are `message.` and the status that they report."""
 
-from app.twin.provider import Fingerprint
+from app.twin.fingerprint import Fingerprint
 
 FINGERPRINT = Fingerprint(
     title="Twilio",

@@ -73,15 +73,19 @@ def _store(w: World, account_sid: str, sender: str, to: str, body: str, **fields
 
 def _check(p: Params) -> None:
     if not p.text("To"):
-        raise ApiError(400, 21604, "A 'To' phone number is required.")
+        raise ApiError(400, 21604, "A 'To' phone number is required.", malformed=True)
     if not (p.text("From") or p.text("MessagingServiceSid")):
-        raise ApiError(400, 21603, "A 'From' or 'MessagingServiceSid' parameter is required to send a message.")
+        raise ApiError(
+            400, 21603, "A 'From' or 'MessagingServiceSid' parameter is required to send a message.", malformed=True
+        )
     if not (p.text("Body") or p.texts("MediaUrl") or p.text("ContentSid")):
-        raise ApiError(400, 21602, "Message body is required.")
+        raise ApiError(400, 21602, "Message body is required.", malformed=True)
     if len(p.text("Body", "")) > 1600:
-        raise ApiError(400, 21617, "The concatenated message body exceeds the 1600 character limit.")
+        raise ApiError(400, 21617, "The concatenated message body exceeds the 1600 character limit.", malformed=True)
     if p.text("StatusCallback") and not is_http_url(p.text("StatusCallback")):
-        raise ApiError(400, 21609, f"The StatusCallback URL {p.text('StatusCallback')} is not a valid URL.")
+        raise ApiError(
+            400, 21609, f"The StatusCallback URL {p.text('StatusCallback')} is not a valid URL.", malformed=True
+        )
     to = _address(p.text("To"))
     refusal = _MAGIC_TO.get(to or "+15005550001") or _MAGIC_FROM.get(p.text("From"))
     if refusal:
@@ -118,13 +122,13 @@ def create(w: World, p: Params, account_sid: str) -> Json:
 
 def _send_at(w: World, p: Params) -> float:
     if p.text("ScheduleType") != "fixed" or not p.text("MessagingServiceSid"):
-        raise ApiError(400, 35118, "Scheduling needs ScheduleType 'fixed' and a MessagingServiceSid.")
+        raise ApiError(400, 35118, "Scheduling needs ScheduleType 'fixed' and a MessagingServiceSid.", malformed=True)
     try:
         at = from_iso(p.text("SendAt"))
     except ValueError:
-        raise ApiError(400, 35111, "SendAt must be an ISO 8601 time.") from None
+        raise ApiError(400, 35111, "SendAt must be an ISO 8601 time.", malformed=True) from None
     if not w.now + 5 * MINUTE <= at <= w.now + 35 * DAY:
-        raise ApiError(400, 35114, "SendAt time must be between 300 seconds and 35 days in the future.")
+        raise ApiError(400, 35114, "SendAt time must be between 300 seconds and 35 days in the future.", malformed=True)
     return at
 
 

@@ -7,12 +7,13 @@ from typing import Any
 
 from app.providers.twilio import FINGERPRINT, base, messages, verify
 from app.providers.twilio.messages import MESSAGES
+from app.twin import filling
 from app.twin.objects import Json, public
 from app.twin.params import Params, encode_form, flat_form
 from app.twin.provider import Provider, Story
-from app.twin.refusals import ApiError
+from app.twin.refusals import ApiError, Refusal
 from app.twin.routes import Operation
-from app.twin.signing import SignedWebhooks
+from app.twin.signing import NOT_ASCII, SignedWebhooks
 from app.twin.stories import Event, Listings, Messages, Outcome, Person, StoryError, Webhooks
 from app.twin.wire import Request
 from app.twin.world import World
@@ -31,6 +32,8 @@ def _text(w: World, to: str, sender: str | None = None) -> Json:
 class TwilioWebhooks(SignedWebhooks):
     signature_headers = ("x-twilio-signature",)
     signs_time = False
+    ordered = False
+    oddities = (("FromCity", NOT_ASCII), ("FromCountry", ""))
 
     def _delivery(self, event: Event, url: str, at: int, secrets: Sequence[str]) -> tuple[dict[str, str], bytes]:
         signed = url + "".join(name + value for name, value in sorted(event.payload.items()))
@@ -71,15 +74,20 @@ class TwilioMessages(Story, Messages):
 class TwilioListings(Story, Listings):
     largest_page = base.LARGEST_PAGE
 
-    def fill(self, request: Request, count: int) -> list[str]:
+    def fill(self, request: Request, count: int, *, varied: bool = False) -> list[str]:
         found, p = base.api.find(request.method, request.path), Params(flat_form(request.query))
         if not found or found[0].name != "messages.list":
             raise StoryError(f"The twin can't fill {request.method} {request.path}.")
+
+        def make(ends: Json, _: int) -> str:
+            message = _text(self.w, ends.get("To") or "+14155550100", ends.get("From"))
+            messages.report(self.w, message, "delivered")
+            return message["sid"]
+
+        ends = p.given("To", "From")
+        excluded = [ends | {end: "+12025550199"} for end in ends if varied and ends[end]]
         with self.w.quietly():
-            made = [_text(self.w, p.text("To", "+14155550100"), p.text("From")) for _ in range(count)]
-            for message in made:
-                messages.report(self.w, message, "delivered")
-        return [message["sid"] for message in made]
+            return filling.interleaved(count, make, ends, excluded)
 
 
 class Twilio(Provider):
@@ -87,11 +95,25 @@ class Twilio(Provider):
     fingerprint = FINGERPRINT
     api = base.api
     sends_retry_after = False
+    failures = (
+        "rejected",
+        "auth_failure",
+        "rate_limited",
+        "server_error",
+        "forbidden",
+        "refused",
+        "lost_response",
+        "timeout",
+        "commit_then_error",
+    )
     stories = {Webhooks: TwilioWebhooks, Messages: TwilioMessages, Listings: TwilioListings}
     errors = {
         "no_key": (401, 20003, "Authentication Error - No credentials provided"),
         "bad_key": (401, 20003, "Authenticate"),
         "rate_limited": (429, 20429, "Too Many Requests"),
+        "forbidden": (403, 20403, "Forbidden"),
+        "rejected": (400, 20001, "A parameter is not valid"),
+        "unavailable": (503, 20503, "Service is unavailable. Please try again"),
         "server_error": (500, 20500, "An internal server error has occurred"),
         "bad_gateway": (503, 20503, "Service is unavailable. Please try again"),
         "malformed": (400, 20001, ""),
@@ -136,15 +158,22 @@ class Twilio(Provider):
     def present(self, w: World, operation: Operation, params: Params, result: Any) -> Any:
         return public(result)
 
+    def explain(self, w: World, refusal: Refusal) -> ApiError:
+        if refusal.reason == "rejected" and w.operation == "messages.create":
+            return ApiError(400, 21211, "Invalid 'To' Phone Number")
+        if refusal.reason == "rejected" and w.operation.startswith("verifications."):
+            return ApiError(400, 60200, "Invalid parameter `To`")
+        return super().explain(w, refusal)
+
     def error_body(self, w: World, error: ApiError) -> Any:
         more_info = f"https://www.twilio.com/docs/errors/{error.code}"
         return {"code": error.code, "message": error.message, "more_info": more_info, "status": error.status}
 
-    def retry_gap(self, url: str, attempts: int, status: int | None) -> float | None:
+    def retry_gap(self, url: str, attempts: int, status: int | None, *, timed_out: bool = False) -> float | None:
         """One retry if the connection failed, unless the URL's fragment says otherwise, as in `#rc=3&rp=5xx`."""
         overrides = Params(flat_form(url.partition("#")[2]))
         count, policies = str(overrides.get("rc", "1")), set(str(overrides.get("rp", "ct")).split(","))
-        failure = {"ct", "rt"} if status is None else {f"{status // 100}xx"}
+        failure = {"rt" if timed_out else "ct"} if status is None else {f"{status // 100}xx"}
         allowed = min(int(count), 5) if count in tuple("0123456789") else 1
         return 1.0 if attempts <= allowed and policies & (failure | {"all"}) else None
 

@@ -18,7 +18,7 @@ const checks = {
   async stripe() {
     const { default: Stripe } = await import("stripe");
     const stripe = new Stripe(key, { host: "127.0.0.1", port: new URL(url).port, protocol: "http", telemetry: false });
-    const payment = { amount: 2000, currency: "usd", confirm: true, metadata: { order: "7" } };
+    const payment = { amount: 2000, currency: "usd", confirm: true, return_url: "https://a.test", metadata: { order: "7" } };
     const paid = await stripe.paymentIntents.create({ ...payment, payment_method: "pm_card_visa", expand: ["latest_charge"] });
     assert.equal(paid.latest_charge.metadata.order, "7");
     await assert.rejects(stripe.paymentIntents.create({ ...payment, payment_method: "pm_card_chargeDeclined" }), {
