@@ -11,6 +11,7 @@ from app.proof.twins import DATABASE_PROVIDER, Twins
 from app.source import integration
 from app.source.environment import Variable
 from app.source.files import words
+from app.source.stripe_version import stripe_version
 from app.source.survey import Survey
 from app.twin.stories import Catalogue, Payments, Webhooks
 
@@ -113,7 +114,7 @@ class AppVariables:
             issuer := re.search(r"https://[\w.-]+\.clerk\.accounts\.dev", survey.source.code)
         ):
             world.twin("clerk").configure(issuer=issuer[0])
-        if "stripe" in self._used and (version := integration.stripe_version(survey.source)):
+        if "stripe" in self._used and (version := stripe_version(survey.source)):
             world.twin("stripe").api_version = version
         self.env = {name: value for name, v in variables.items() if (value := self._value(v)) is not None}
         catalogue = world.twin("paddle").story(Catalogue) if "paddle" in self._used else None
@@ -122,12 +123,16 @@ class AppVariables:
             for price in self.prices:
                 catalogue.add_price(recurring=False, price_id=price)
         if DATABASE_PROVIDER in self._used:
+            # A new project signs with a key pair. An app that holds the shared secret belongs to an older one.
+            shared = re.search(r"(?i)HS256|jwt_?secret", survey.source.code)
+            world.twin(DATABASE_PROVIDER).configure(jwt_algorithm="HS256" if shared else "ES256")
             own = world.twin(DATABASE_PROVIDER).settings()
             roles = {
                 "URL": "base_url",
                 "ANON_KEY": "publishable_key",
                 "SERVICE_ROLE_KEY": "api_key",
                 "JWT_SECRET": "jwt_secret",
+                "JWKS": "jwks",
             }
             self.env |= {f"SUPABASE_{name}": own[role] for name, role in roles.items()}
         self.env |= {name: self.expand(value) for name, value in given.items()}

@@ -69,19 +69,6 @@ def events_named(code: str, provider: str) -> frozenset[str]:
     return frozenset(named)
 
 
-def stripe_version(source: Source) -> str | None:
-    """The API version that the app's webhook endpoint has: the one it names, or one whose shapes its code reads."""
-    if named := re.search(
-        r"""(?i)(?:api_?version|stripe.version)["']?\s*[:=]\s*["'](20\d\d-\d\d-\d\d[.\w]*)""", source.code
-    ):
-        return named[1]
-    older = re.search(
-        r"""(?i)\b(inv\w*\W{1,8}(get\W+)?(subscription|payment_intent)|sub\w*\W{1,8}(get\W+)?current_period_(end|start))\b""",
-        source.code,
-    )
-    return "2024-06-20" if older and "subscription_details" not in source.code else None
-
-
 def prices_named(source: Source) -> list[str]:
     return [text for text in source.literals if _PRICE.fullmatch(text)]
 

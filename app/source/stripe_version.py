@@ -106,7 +106,7 @@ def _sent_by(sdk: int, wanted: str) -> str | None:
     admits, named = _admits(wanted), re.findall(r"\d+(?:\.\d+){0,2}", wanted)
     candidates = [Version(text) for text in (*named, *(release[sdk] for release in _RELEASES))]
     newest = max(filter(admits, candidates), default=None)
-    return newest and [release[0] for release in _RELEASES if Version(release[sdk]) <= newest][-1]
+    return [release[0] for release in _RELEASES if Version(release[sdk]) <= newest][-1] if newest else None
 
 
 def _admits(wanted: str) -> Callable[[Version], bool]:

@@ -117,7 +117,7 @@ def test_an_idempotency_key_replays_and_refuses_other_parameters(v1):
         v1.customers.create({"name": "B"}, {"idempotency_key": "k"})
 
 
-@pytest.mark.parametrize("kind", ["lost_response", "commit_then_error", "server_error"])
+@pytest.mark.parametrize("kind", ["lost_response", "commit_then_error", "refused", "unavailable"])
 def test_the_sdks_own_retry_makes_one_object(sandbox, twin, kind):
     twin.arm(Fault(kind))
     retrying = client(sandbox, max_network_retries=1)
@@ -230,6 +230,7 @@ def test_checkout_metadata_goes_only_where_it_was_put(v1, twin):
         "charge.succeeded": "intent",
         "payment_intent.succeeded": "intent",
         "checkout.session.completed": "session",
+        "charge.updated": "intent",
     }
     assert payments.return_url(payments.purchase(session.id)) == f"https://shop.test/{session.id}"
 

@@ -117,6 +117,7 @@ def update_me(w: World, p: Params) -> Json:
 
 @api("GET /auth/v1/.well-known/jwks.json", "keys.get", keyless=True)
 def keys(w: World, _: Params) -> Json:
+
     usual = {"alg": "ES256", "use": "sig", "key_ops": ["verify"], "ext": True}
     public = {key_id: key.public_key() for key_id, key in signing_keys(w).items()}
     return {"keys": [usual | {"kid": kid, **ECAlgorithm.to_jwk(key, as_dict=True)} for kid, key in public.items()]}

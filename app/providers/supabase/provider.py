@@ -3,11 +3,13 @@
 from typing import Any
 
 import jwt
+import orjson
 
 from app.providers.supabase import FINGERPRINT, auth, rest  # noqa: F401  (they register their operations)
 from app.providers.supabase.base import api, key_role, signed, verified
 from app.providers.supabase.stories import Users
 from app.twin.objects import Json
+from app.twin.params import Params
 from app.twin.provider import Provider
 from app.twin.refusals import ApiError, Refusal
 from app.twin.routes import Operation
@@ -57,6 +59,11 @@ class Supabase(Provider):
             "jwt_secret": secret,
             "webhook_secret": f"whsec_{w.token(32)}",
         }
+
+    def settings(self, w: World) -> dict[str, str]:
+        issuer = f"{w.settings['base_url']}/auth/v1"
+        keys = orjson.dumps(auth.keys(w, Params({}))).decode()
+        return {"issuer": issuer, "jwks_url": f"{issuer}/.well-known/jwks.json", "jwks": keys} | w.settings
 
     def presented_key(self, request: Request) -> str | None:
         return request.headers.get("apikey") or super().presented_key(request)

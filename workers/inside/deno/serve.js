@@ -33,24 +33,39 @@ for (const [name, entry] of Object.entries(functions)) {
 }
 if (!Object.values(functions).some((entry) => entry.handler)) Deno.exit(1);
 
-function isSignedIn(request) {
+const decoded = (part) => Uint8Array.from(atob(part.replace(/-/g, "+").replace(/_/g, "/")), (char) => char.charCodeAt(0));
+const parsed = (part) => JSON.parse(new TextDecoder().decode(decoded(part)));
+
+async function isGenuine(header, claims, signature) {
+  const { alg, kid } = parsed(header);
+  if (alg !== "ES256") {
+    const secret = Deno.env.get("SUPABASE_JWT_SECRET") ?? "";
+    return createHmac("sha256", secret).update(`${header}.${claims}`).digest("base64url") === signature;
+  }
+  const curve = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+  const jwk = JSON.parse(Deno.env.get("SUPABASE_JWKS")).keys.find((each) => each.kid === kid);
+  const key = await crypto.subtle.importKey("jwk", jwk, curve, false, ["verify"]);
+  return crypto.subtle.verify(curve, key, decoded(signature), new TextEncoder().encode(`${header}.${claims}`));
+}
+
+async function isSignedIn(request) {
   const token = request.headers.get("authorization")?.replace(/^Bearer /i, "") ?? "";
   if (token && ["ANON", "SERVICE_ROLE"].some((role) => token === Deno.env.get(`SUPABASE_${role}_KEY`))) return true;
   const [header, claims, signature] = token.split(".");
-  const secret = Deno.env.get("SUPABASE_JWT_SECRET") ?? "";
-  if (createHmac("sha256", secret).update(`${header}.${claims}`).digest("base64url") !== signature) return false;
-  return !(JSON.parse(atob(claims.replace(/-/g, "+").replace(/_/g, "/"))).exp < Date.now() / 1000);
+  if (!(await isGenuine(header, claims, signature).catch(() => false))) return false;
+  return !(parsed(claims).exp < Date.now() / 1000);
 }
 
-const refusal = (status, code, message) => Response.json({ code, message }, { status });
+const refusal = (status, code, message, headers) => Response.json({ code, message }, { status, headers });
 
-listen({ hostname: "127.0.0.1", port: Number(Deno.env.get("PORT")), onListen() {} }, (request, connection) => {
+listen({ hostname: "127.0.0.1", port: Number(Deno.env.get("PORT")), onListen() {} }, async (request, connection) => {
   const url = new URL(request.url);
   const name = /^\/functions\/v1\/([^/]+)/.exec(url.pathname)?.[1];
   if (!Object.hasOwn(functions, name)) return refusal(404, "NOT_FOUND", "Requested function was not found");
   const { handler, verifyJwt } = functions[name];
-  if (verifyJwt && request.method !== "OPTIONS" && !isSignedIn(request)) {
-    return refusal(401, 401, request.headers.has("authorization") ? "Invalid JWT" : "Missing authorization header");
+  if (verifyJwt && request.method !== "OPTIONS" && !(await isSignedIn(request))) {
+    const message = request.headers.has("authorization") ? "Invalid JWT" : "Missing authorization header";
+    return refusal(401, 401, message, { "twinproof-refused-by": "verify_jwt" });
   }
   if (!handler) return refusal(503, "BOOT_ERROR", "Function failed to start (please check logs)");
   url.pathname = url.pathname.replace("/functions/v1", "");
