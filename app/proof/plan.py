@@ -44,6 +44,10 @@ class Text:
 
 
 OMIT = Own("omit")
+NO_BODY = Own("no body")
+"""As the value of the body's field with no name: the request has no body at all."""
+
+Encoding = Literal["json", "form", "multipart", "action", "trpc", "superjson"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,13 @@ class Call:
     query: dict[str, Any] = field(default_factory=dict)
     body: dict[str, Any] | None = None
     headers: dict[str, Any] = field(default_factory=dict)
-    encoding: Literal["json", "form", "multipart"] = "json"
+    encoding: Encoding = "json"
+    parameters: tuple[str, ...] = ()
+    """A Server Action's, in order. The one with no name is an object of the body's other fields."""
+    session: str = ""
+    """It signs in through a library. This is the page that then shows the user."""
+    after: frozenset[int] = frozenset()
+    """Actions that must come first although it takes no value from them."""
     operator: bool = False
     """It is sent with the app's own secret as the bearer token."""
     hidden_fields: bool = False
@@ -181,6 +191,8 @@ class Plan:
     """Every action that worked, in an order that works."""
     identity: str | None = None
     """The provider whose session tokens the app takes."""
+    scheme: str = "Bearer"
+    """What comes before a token in the Authorization header."""
     claims: dict[str, Any] = field(default_factory=dict)
     guarded: list[Call] = field(default_factory=list)
     """Calls that work with a session token and are refused without one."""
@@ -206,4 +218,5 @@ def leaves(template: Any) -> Iterator[Any]:
 
 
 def needs(action: Action) -> set[int]:
-    return {leaf.action for leaf in leaves(action.templates) if isinstance(leaf, Ref)}
+    referred_to = {leaf.action for leaf in leaves(action.templates) if isinstance(leaf, Ref)}
+    return referred_to | action.after if isinstance(action, Call) else referred_to

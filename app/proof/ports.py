@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 from app.errors import TwinproofError
 from app.twin.wire import Request, Response
 
+WATCHED_JSON = b"{ \t "
+
 
 class CannotRun(TwinproofError):
     """The app can't be installed, built or booted, or it died or passed a limit while running."""
@@ -183,6 +185,7 @@ class RunningApp(Protocol):
     def send(self, request: Request, timeout: float = 15.0) -> Response:
         """Safe from several threads. Follows no redirect. Status 0 means that no answer came.
 
+        Each `x-forwarded-for` has a loopback address of its own to come from, for apps that limit by address.
         Raises CannotRun once the app has died or passed a limit.
         """
 
@@ -198,6 +201,9 @@ class RunningApp(Protocol):
 
     def raised(self) -> list[Raised]:
         """Since the previous call, as far as can be told."""
+
+    def missed_fields(self) -> list[str]:
+        """What the app has looked for in vain, since the previous call, in JSON bodies that begin with WATCHED_JSON."""
 
     def stored(self) -> Stored:
         """What a deploy would find: databases, the files that the app wrote, and the time."""

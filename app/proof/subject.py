@@ -3,6 +3,7 @@
 import random
 import re
 import string
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +30,7 @@ class Subject:
     ids: set[str] = field(default_factory=set)
     cookies: dict[str, str] = field(default_factory=dict)
     bearer: str | None = None
+    nonces: int = 0
     user_id: str | None = None
     purchase: Purchase | None = None
     message_id: str | None = None
@@ -50,3 +52,15 @@ class Subject:
         if self.tag in map(str.lower, tags) or any(phone[-10:] == self.person.phone[-10:] for phone in phones):
             return "mine"
         return "other" if tags or phones else ""
+
+    @property
+    def address(self) -> str:
+        """Where their browser is."""
+        number = int(self.tag, 36)
+        return f"23.{2 + number % 250}.{number // 250 % 250}.{1 + number // 62500 % 250}"
+
+    def is_named_in(self, row: Mapping[str, Any]) -> bool:
+        return any(value in (self.user_id, self.person.email) for value in row.values() if value)
+
+    def is_anothers(self, row: Mapping[str, Any]) -> bool:
+        return self.whose(str(row)) == "other"

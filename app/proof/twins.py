@@ -13,6 +13,7 @@ import orjson
 
 from app import providers
 from app.proof.ports import Mail, Sql
+from app.proof.standins import StandIns, oauth
 from app.twin.faults import Fault
 from app.twin.store import MemoryStore, Row
 from app.twin.twin import Twin
@@ -63,6 +64,7 @@ class Twins:
         self._lock = threading.RLock()
         self._down: set[str] = set()
         self._slow = False
+        self._stand_ins = StandIns()
 
     def twin(self, name: str) -> Twin:
         with self._lock:
@@ -89,8 +91,13 @@ class Twins:
 
     def http(self, request: Request) -> Response:
         name = next((name for name in providers.names() if providers.fingerprint(name).serves(request.host)), None)
+        if not name and oauth.is_discovery(request):
+            return oauth.discovery(request)
+        if signing_in := oauth.answer(request, self.clock()):
+            return signing_in
         with self._lock:
-            call = self._to_twin(name, request) if name else self._to_sink(request)
+            is_a_twins = name and not request.path.startswith("/storage/v1/object/")
+            call = self._to_twin(name, request) if name and is_a_twins else self._to_sink(request)
             self.calls.append(call)
         if self._slow:
             call.response.delay = max(call.response.delay, _OVERLAP_SECONDS)
@@ -171,6 +178,7 @@ class Twins:
         down = request.host in self._down
         writes = request.method not in ("GET", "HEAD", "OPTIONS")
         body = b'{"error": "unavailable"}' if down else _SINK_ANSWER
+        answer = None if down else self._stand_ins.answer(request)
         return Outcall(
             "outbound",
             request.host,
@@ -180,7 +188,7 @@ class Twins:
             decoded(request.body, request.headers.get("content-type", "")),
             writes and not down,
             request,
-            Response(503 if down else 200, {"content-type": "application/json"}, body),
+            answer or Response(503 if down else 200, {"content-type": "application/json"}, body),
             fault="server_error" if down else None,
         )
 

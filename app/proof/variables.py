@@ -75,6 +75,7 @@ _OWN_URL = {
     "external",
     "auth",
     "nextauth",
+    "better",
 }
 _OWN_URL |= {"success", "cancel", "return", "redirect", "callback", "party", "parties", "your", "cors"}
 _ROLES: tuple[tuple[str, set[str]], ...] = (
@@ -167,7 +168,7 @@ class AppVariables:
             return None
         name = set(words(variable.name))
         suggested = variable.configured or variable.example
-        for rule in (self._service, self._price, self._credential, self._url):
+        for rule in (_of_a_stand_in, self._service, self._price, self._credential, self._url):
             if (value := rule(variable, name)) is not None:
                 return value
         if name & _SECRETS and not name & (_NUMBERS | {"path", "file", "expires", "header", "prefix"}):
@@ -291,6 +292,14 @@ class AppVariables:
             return name not in served, reads_header, len(self._survey.events(name))
 
         return max(senders, key=evidence, default=None)
+
+
+def _of_a_stand_in(variable: Variable, name: set[str]) -> str | None:
+    if {"rest", "url"} <= name and name & {"upstash", "kv", "redis"}:
+        return "https://redis.upstash.io"
+    if "region" in name and name & {"aws", "s3"}:
+        return "us-east-1"
+    return "true" if variable.name == "AUTH_TRUST_HOST" else None
 
 
 def _is_signing(name: set[str]) -> bool:

@@ -51,25 +51,36 @@ class Definitions:
 
     def reach(self, code: str, file: str = "", apart_from: Collection[str] = ()) -> str:
         """`code`, then the definitions that it leads to, nearest first. `apart_from` are other routes' handlers."""
-        parts, seen, frontier = [code], set(), code
-        for _ in range(_DEPTH):
+        return "\n".join([code, *(text for _, text in self._reached(code, file, apart_from, _DEPTH))])
+
+    def files_reached(self, code: str, file: str) -> set[str]:
+        return {file, *(path for path, _ in self._reached(code, file, (), _DEPTH + 1))}
+
+    def named(self, name: str, file: str) -> list[str]:
+        return [text for _, text in self._meant(name, file)]
+
+    def _reached(self, code: str, file: str, apart_from: Collection[str], depth: int) -> Iterator[tuple[str, str]]:
+        seen: set[str] = set()
+        frontier = code
+        endings = ["".join(handler.split()).rstrip(";") for handler in apart_from]
+        for _ in range(depth):
             names = [name for name in dict.fromkeys(re.findall(r"[A-Za-z_$][\w$]*", frontier)) if name not in seen]
             seen.update(names)
-            texts = [text for name in names for text in self._meant(name, file) if text not in code]
-            texts = [text for text in texts if not any(_is_handler(text, handler) for handler in apart_from)]
-            frontier = "\n".join(texts)
-            parts.extend(texts)
-        return "\n".join(parts)
+            found = [each for name in names for each in self._meant(name, file) if each[1] not in code]
+            found = [(path, text) for path, text in found if not _is_a_handler(text, endings)]
+            frontier = "\n".join(text for _, text in found)
+            yield from found
 
-    def _meant(self, name: str, file: str) -> list[str]:
+    def _meant(self, name: str, file: str) -> list[tuple[str, str]]:
         everywhere = self._texts.get(name, [])
-        texts = [text for path, text in everywhere if path == file] or [text for _, text in everywhere]
-        return texts if len(texts) <= _MAX_NAMESAKES else []
+        found = [each for each in everywhere if each[0] == file] or everywhere
+        return found if len(found) <= _MAX_NAMESAKES else []
 
 
-def _is_handler(definition: str, handler: str) -> bool:
-    """Whether this is the function that a route's source ends with, after any middleware."""
-    return len(definition) > 40 and "".join(handler.split()).rstrip(";").endswith("".join(definition.split())[-200:])
+def _is_a_handler(definition: str, handlers: list[str]) -> bool:
+    """Whether this is the function that a route's source, without its white space, ends with."""
+    ending = "".join(definition.split())[-200:]
+    return len(definition) > 40 and any(handler.endswith(ending) for handler in handlers)
 
 
 def _defined(file: SourceFile) -> Iterator[tuple[str, str]]:

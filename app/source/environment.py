@@ -28,6 +28,30 @@ _READS = [
 ]
 _FALLBACK = re.compile(r"""\)?!?\s*(?:,|\|\||\?\?|or\b)\s*(?:default\s*=\s*)?(?:["'`]([^"'`\n]*)["'`]|([\w.]+))""")
 _DESTRUCTURED = re.compile(r"\{([^{}]*)\}\s*=\s*(?:process\.env|Deno\.env\.toObject\(\))")
+_AWS = "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_REGION"
+_READ_BY_PACKAGE = {
+    "next-auth": "AUTH_SECRET NEXTAUTH_SECRET NEXTAUTH_URL AUTH_TRUST_HOST",
+    "@auth/sveltekit": "AUTH_SECRET AUTH_TRUST_HOST",
+    "@auth/express": "AUTH_SECRET AUTH_TRUST_HOST",
+    "better-auth": "BETTER_AUTH_SECRET BETTER_AUTH_URL",
+    "@clerk/nextjs": "NEXT_PUBLIC_CLERK_PUBLISHABLE_KEY CLERK_SECRET_KEY",
+    "@clerk/express": "CLERK_PUBLISHABLE_KEY CLERK_SECRET_KEY",
+    "@clerk/fastify": "CLERK_PUBLISHABLE_KEY CLERK_SECRET_KEY",
+    "@clerk/nextjs/webhooks": "CLERK_WEBHOOK_SIGNING_SECRET",
+    "@clerk/express/webhooks": "CLERK_WEBHOOK_SIGNING_SECRET",
+    "openai": "OPENAI_API_KEY",
+    "@ai-sdk/openai": "OPENAI_API_KEY",
+    "anthropic": "ANTHROPIC_API_KEY",
+    "@anthropic-ai/sdk": "ANTHROPIC_API_KEY",
+    "@ai-sdk/anthropic": "ANTHROPIC_API_KEY",
+    "@aws-sdk/client-s3": _AWS,
+    "boto3": _AWS,
+    "@upstash/redis": "UPSTASH_REDIS_REST_URL UPSTASH_REDIS_REST_TOKEN",
+    "upstash_redis": "UPSTASH_REDIS_REST_URL UPSTASH_REDIS_REST_TOKEN",
+    "@vercel/kv": "KV_REST_API_URL KV_REST_API_TOKEN",
+}
+"""What libraries read by themselves, so that an app's source need not name it."""
+_IMPORTED = re.compile(r"""(?:from|require\()\s*["']([^"']+)["']|^\s*(?:from|import)\s+(\w+)(?![^\n]*["'])""", re.M)
 _EXAMPLE = re.compile(r"example|sample|template|dist|defaults", re.I)
 
 
@@ -49,6 +73,8 @@ def variables(source: Source) -> dict[str, Variable]:
             known = found.setdefault(variable.name, variable)
             known.has_default = known.has_default and variable.has_default
             known.default = known.default or variable.default
+    for name in _read_by_libraries(source.code):
+        found.setdefault(name, Variable(name))
     for path in source.env_files:
         values = dotenv_values(stream=io.StringIO(decode(path.read_bytes())), interpolate=False)
         for name, value in values.items():
@@ -58,6 +84,14 @@ def variables(source: Source) -> dict[str, Variable]:
             else:
                 variable.configured = value or variable.configured
     return found
+
+
+def _read_by_libraries(code: str) -> Iterator[str]:
+    for imported in dict.fromkeys(a or b for a, b in _IMPORTED.findall(code)):
+        for package, names in _READ_BY_PACKAGE.items():
+            yield from names.split() if f"{imported}/".startswith(f"{package}/") else ()
+        if provider := re.fullmatch(r"(?:next-auth|@auth/\w+)/providers/(google|discord|facebook|gitlab)", imported):
+            yield from (f"AUTH_{provider[1].upper()}_{part}" for part in ("ID", "SECRET"))
 
 
 def _read_by(file: SourceFile) -> Iterator[Variable]:

@@ -33,6 +33,7 @@ TESTED_ELSEWHERE = {
     "app.settings.Settings.requests_at_once": "service/test_admission.py::test_api_requests_past_the_limit",
     "app.settings.Settings.twin_calls_at_once": "service/test_admission.py::test_a_tenant_gets_half_of_the_places",
     "app.runs.sandboxes.ANONYMOUS_SECONDS": "service/test_accounts.py::test_an_anonymous_sandbox_takes_no_calls",
+    "app.proof.standins.buckets.MAX_HELD_BYTES": "drive/test_stand_ins.py::test_s3_holds_what_it_is_given",
     "app.runs.jobs.MAX_WAIT_SECONDS": "service/test_jobs.py::test_a_job_that_no_worker_takes_ends",
     "app.runs.jobs.MAX_ATTEMPTS": "service/test_jobs.py::test_a_job_that_keeps_killing_workers_ends",
     "app.runs.retention.JOB_DAYS": "releases/test_releases.py::test_ten_years_on_only_the_job_is_gone",

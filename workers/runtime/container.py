@@ -162,10 +162,10 @@ class Container:
             raise CannotRun(cause=f"{what} {outcome}.", next_step="Read its output, and fix the cause.", output=output)
         return output
 
-    def connect(self, port: int) -> Stream:
+    def connect(self, port: int, source: str = "") -> Stream:
         number = next(self._numbers)
         stream = self.streams[number] = Stream(self, number)
-        self.send(frames.OPEN, number, b"%d" % port)
+        self.send(frames.OPEN, number, f"{port} {source}".encode())
         if self._gone.is_set():
             stream.deliver(b"")
         return stream

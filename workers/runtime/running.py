@@ -23,7 +23,7 @@ from workers.runtime import environment, snapshots
 from workers.runtime.container import Container, Stream
 from workers.runtime.fileset import FileSet
 from workers.runtime.phases import Phases
-from workers.runtime.relay import smtp, web
+from workers.runtime.relay import smtp, upstash, web
 from workers.runtime.relay.tls import Authority, Connection
 from workers.runtime.reports import Reports
 from workers.runtime.runners.base import Mount
@@ -142,7 +142,8 @@ class App:
         self._check()
         self._owed_a_tick = True
         deadline = time.monotonic() + timeout
-        with contextlib.closing(self._container.connect(self._port)) as stream:
+        client = re.fullmatch(r"\d+((?:\.\d{1,3}){3})", request.headers.get("x-forwarded-for", ""))
+        with contextlib.closing(self._container.connect(self._port, f"127{client[1]}" if client else "")) as stream:
             host = f"localhost:{self._port}"
             response = web.exchange(request, host, stream.write, lambda: self._await(stream, deadline))
         if response.status == 0:
@@ -197,6 +198,10 @@ class App:
     def raised(self) -> list[Raised]:
         self._collect("raised")
         return self._reports.raised()
+
+    def missed_fields(self) -> list[str]:
+        replies = self._container.call("ask_agents", question="fields")
+        return [str(name) for reply in replies for name in reply.get("fields", ())]
 
     def stored(self) -> Stored:
         parts = {"files": frames.pack(*self._container.call_for_blob("written"))}
@@ -282,6 +287,9 @@ class App:
                 response = self.send(request)
                 return response if response.status else Response(504)
             return Response(502)
+        if self._plan.redis and upstash.is_for_upstash(request):
+            with contextlib.closing(self._container.connect(6379)) as redis:
+                return upstash.answer(request, redis)
         try:
             response = self._outside.http(request)
         except Exception:

@@ -1,32 +1,39 @@
 """Walks an app's routes with one subject, to learn which requests work and which reach a provider."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import count
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count, islice
 
-from app.proof.explore import facts, vocabulary
-from app.proof.explore.credentials import guards
+from app.proof.explore import facts, sign_in, vocabulary
 from app.proof.explore.facts import Fact
 from app.proof.explore.guess import Guesser
-from app.proof.explore.perform import NotDriven, refusal, worked
+from app.proof.explore.perform import NotDriven, destination, worked
+from app.proof.explore.routes import Focus, every_route, takes
 from app.proof.explore.search import Attempt, Search
-from app.proof.explore.seeding import seeds_for
+from app.proof.explore.seeding import Seeder
+from app.proof.explore.tables import TableUses
 from app.proof.explore.walk import Walk
 from app.proof.observe.observe import content
 from app.proof.plan import Action, Call, Journey, Ref, Seed, leaves
 from app.proof.ports import Route
+from app.proof.standins import oauth
 from app.proof.subject import Subject
 from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
 from app.source.files import nouns
 from app.twin.stories import Identity, Payments
+from app.twin.wire import Response
 
 MOST_ROUTES = 60
+_LARGE_APP = 16
+"""With more routes than this, only those that bear on a diff are tried."""
+_MOST_RELATED = 8
 _ATTEMPTS = 40
 _FEW_ATTEMPTS = 12
 _CALLS_OUT = re.compile(r"\.(create|send|confirm|capture|list|retrieve)\w*\(|fetch\(|requests\.|httpx|axios|smtp", re.I)
+_SELLS = re.compile(r"(?i)(session|payment_?intent|subscription|transaction|charge)s?\s*\.\s*create|buy\.stripe\.com")
+_SUPABASE_AUTH = re.compile(r"\.auth\s*\.(getUser|getSession|getClaims|signIn)")
 
 
 @dataclass(frozen=True)
@@ -43,34 +50,70 @@ class Found:
     @property
     def reaches_provider(self) -> bool:
         """Fetching signing keys, or reading its own database, doesn't count."""
-        return any(call.source != "database" and call.kind != "read" for call in self.calls)
+        return self.purchase or any(call.source != "database" and call.kind != "read" for call in self.calls)
 
 
 class Explorer:
-    def __init__(self, tree: RunningTree) -> None:
+    def __init__(self, tree: RunningTree, focus: Collection[str] = ()) -> None:
+        """`focus` names the files that a diff changes."""
         self.tree = tree
         self.actions: dict[int, Action] = {}
         self.ids = count(1)
         self._sells = tree.provider_with(Payments) is not None
-        self.given: list[Fact] = facts.given(tree.app.snapshot())
+        self._session: frozenset[int] = frozenset()
+        """The actions that signed the subject in, where their names don't say so."""
+        self._furnishings: dict[str, frozenset[int]] = {}
+        """By route, the rows that were seeded for it."""
+        snapshot = tree.app.snapshot()
+        self.given: list[Fact] = facts.given(snapshot)
+        self._uses = TableUses(snapshot.tables)
+        code = tree.survey.source.code
+        if tree.plan.identity == "supabase" and sign_in.uses_a_library(code) and not _SUPABASE_AUTH.search(code):
+            tree.plan.identity = None
+        if re.search(r"\bTokenAuthentication\b", code) and "JWTAuthentication" not in code and not tree.plan.identity:
+            tree.plan.scheme = "Token"
         hooks = {part for hook in tree.plan.hooks for part in (hook.source, hook.path)}
-        usable = [r for r in tree.routes if not hooks & {tree.code_of(r), r.path} or r.method != "POST"]
+        every = every_route(tree)
+        self.focus = Focus(tree, every, focus, self._uses)
+        usable = [r for r in every if not hooks & {tree.code_of(r), r.path} or r.method != "POST"]
         self.routes = sorted((r for r in usable if not vocabulary.is_never(r.purpose)), key=self._priority)
-        if len(self.routes) > MOST_ROUTES:
-            tree.plan.notes.append(f"Only {MOST_ROUTES} of the app's {len(self.routes)} routes were tried.")
-            del self.routes[MOST_ROUTES:]
+        self._narrow()
+
+    def _narrow(self) -> None:
+        every, near = self.routes, self.focus.near
+        chosen = [route for route in every if route in near]
+        if near and len(every) > _LARGE_APP:
+            chosen += [r for r in every if self._priority(r)[0] < 3 and (r.method == "POST" or _verifies(r))]
+            chosen += [
+                r for r in every if self._sells and self.focus.has_a_webhook and _SELLS.search(self.tree.code_of(r))
+            ]
+            for methods in (("POST",), ("GET",)):
+                others = [route for route in every if route.method in methods and route not in chosen]
+                chosen += islice(self.focus.related(others), _MOST_RELATED)
+        else:
+            chosen += [route for route in every if route not in chosen]
+        self.routes = [route for route in every if route in chosen[:MOST_ROUTES]]
+        if len(self.routes) < len(every):
+            why = ": those that bear on the changed files" if near else ""
+            self.tree.plan.notes.append(f"Only {len(self.routes)} of the app's {len(every)} routes were tried{why}.")
 
     def explore(self) -> list[Found]:
         walk = Walk(self.tree, Journey("exploration", ()))
         walk.sign_up()
         self._choose_claims(walk)
+        waiting = [
+            r for r in self.routes if (r.method not in ("GET", "DELETE") and not self.is_late(r)) or _verifies(r)
+        ]
+        found = list(self._sign_in(walk, waiting))
         self._read_catalogue(walk)
-        waiting = [route for route in self.routes if route.method not in ("GET", "DELETE") and not self.is_late(route)]
-        found = list(self._drive(walk, waiting))
-        if any(self._calls_out(route) for route in waiting) or not found:
+        found += self._drive(walk, waiting)
+        if any(self._matters(route) for route in waiting) or not found:
             found += self.seed(walk, found)
             found += self._drive(walk, waiting)
-        pages = [route for route in self.routes if route.method == "GET" and not self.is_late(route)]
+        for route in [route for route in waiting if self._matters(route)]:
+            if route in waiting and (seeds := self._furnish(walk, route, found)):
+                found += [*seeds, *self._drive(walk, [route], rounds=1)]
+        pages = [r for r in self.routes if r.method == "GET" and not self.is_late(r) and not _verifies(r)]
         read = list(self._drive(walk, pages, rounds=1))
         if self.tree.plan.identity:
             calls = [each.action for each in (*read, *found) if isinstance(each.action, Call)]
@@ -79,6 +122,40 @@ class Explorer:
             # With no payment to wait for, a cancellation only has to come last.
             read += self._drive(walk, [r for r in self.routes if r.method != "GET" and self.is_late(r)], rounds=1)
         return found + [page for page in read if page.reaches_provider]
+
+    def _sign_in(self, walk: Walk, waiting: list[Route]) -> Iterator[Found]:
+        """Through a library, after any sign-up of the app's own, or else through a link that leads to Google."""
+        tree, registered = self.tree, []
+        if sign_in.uses_a_library(tree.survey.source.code):
+            signing_up = [route for route in waiting if self._priority(route)[0] < 2 and not _makes_account(route)]
+            registered = list(self._drive(walk, signing_up, rounds=1))
+            waiting[:] = [route for route in waiting if all(route.name != each.action.name for each in registered)]
+            yield from registered
+            self._session |= {each.action.id for each in registered}
+            ways: Iterable[Call] = sign_in.ways_in(tree, self.ids, registered=bool(registered))
+        elif tree.plan.identity or any(vocabulary.is_sign_up(route.purpose) for route in waiting):
+            return
+        else:
+            ways = (Call(next(self.ids), route) for route in self.routes if self._leads_to_consent(walk, route))
+        refused = {}
+        for way in ways:
+            call = replace(way, after=self._session)
+            try:
+                response = walk.performer.call(call, rows=True)
+            except NotDriven as error:
+                response = Response(404, body=str(error).encode())
+            if worked(response, call):
+                self.actions[call.id] = call
+                self._session |= {call.id}
+                yield Found(call, [], content(response))
+                return
+            refused[call.name] = Attempt(call, response, raised=next(iter(tree.app.raised()), None)).obstacle
+        tree.plan.obstacles |= dict(islice(refused.items(), 1))
+
+    def _leads_to_consent(self, walk: Walk, route: Route) -> bool:
+        if route.method != "GET" or "{" in route.path or not nouns(route.path) & {"auth", "oauth", "login", "signin"}:
+            return False
+        return bool(oauth.consent(destination(self.tree.send(walk.performer.visit(route.path))), walk.subject.person))
 
     def is_late(self, route: Route) -> bool:
         """Whether a route makes sense only after a payment, or undoes what others do."""
@@ -93,18 +170,46 @@ class Explorer:
 
     def seed(self, walk: Walk, found: list[Found]) -> list[Found]:
         """Put a row of the subject's in each table of customers or orders that no route has filled."""
+        routes = self.focus.near + self.routes if self.focus.near else every_route(self.tree)
+        return self._sown(walk, self._seeder(walk, found, routes).customers(self._code_of(routes)))
+
+    def _furnish(self, walk: Walk, route: Route, found: list[Found]) -> list[Found]:
+        """Rows for a refusing route to find. If it sells, also for the webhook that follows: who gets the money."""
+        code, filled = self.tree.code_of(route), self._uses.filled(self.tree.code_of(route))
+        hooks = "\n".join(hook.source for hook in self.tree.plan.hooks)
+        paid_for = {name for name in self._uses.filled(hooks) if not nouns(name) & vocabulary.ACCOUNTS}
+        seeds = self._sown(walk, self._seeder(walk, found, [route]).looked_up(code, self._uses, before=paid_for))
+        if _SELLS.search(code):
+            seeds += self._sown(
+                walk, self._seeder(walk, found + seeds, [route]).looked_up(hooks, self._uses, before=filled)
+            )
+        named = self._uses.named(code + hooks)
+        rows = (each.action for each in (*found, *seeds) if isinstance(each.action, Seed))
+        self._furnishings[route.name] = frozenset(seed.id for seed in rows if seed.table in named)
+        if seeds:
+            self.tree.plan.obstacles.pop(route.name, None)
+        return seeds
+
+    def _seeder(self, walk: Walk, found: list[Found], routes: list[Route]) -> Seeder:
         filled = {ref.path[1] for ref in walk.subject.known if ref.path[0] == "row"}
         filled |= {earlier.action.table for earlier in found if isinstance(earlier.action, Seed)}
-        seeded = []
-        for seed in seeds_for(self, walk, skip=filled):
+        code, tables = self._code_of(routes), self.tree.app.snapshot().tables
+        return Seeder(tables, walk.subject, filled, lambda: self.guesser(walk, code), self.ids)
+
+    def _sown(self, walk: Walk, seeds: Iterator[Seed]) -> list[Found]:
+        sown = []
+        for seed in seeds:
             try:
                 walk.performer.seed(seed)
             except NotDriven as error:
                 self.tree.plan.obstacles[seed.name] = str(error)
             else:
                 self.actions[seed.id] = seed
-                seeded.append(Found(seed, [], None))
-        return seeded
+                sown.append(Found(seed, [], None))
+        return sown
+
+    def _code_of(self, routes: list[Route]) -> str:
+        return "\n".join(dict.fromkeys(map(self.tree.code_of, routes)))
 
     def guesser(self, walk: Walk, code: str) -> Guesser:
         def is_replayed(fact: Fact) -> bool:
@@ -117,9 +222,9 @@ class Explorer:
 
     def attempt(self, walk: Walk, route: Route) -> tuple[Attempt, Found]:
         tree, code = self.tree, self.tree.code_of(route)
-        guesser = self.guesser(walk, code)
-        guarded_by = partial(guards, tree.survey.source.code, tree.variables.env, guesser)
-        search = Search(next(self.ids), route, code, guesser, walk.performer, guarded_by)
+        base = Call(next(self.ids), route, after=self._session | self._furnishings.get(route.name, frozenset()))
+        taken = tree.once(("takes", route.name), lambda: takes(tree, route))
+        search = Search(base, taken, self.guesser(walk, code), tree, walk.performer)
         mark, purchase = len(tree.twins.calls), walk.subject.purchase
         reading = route.method == "GET"
         patient = not reading and route.name not in tree.plan.obstacles
@@ -147,8 +252,8 @@ class Explorer:
                     waiting.remove(route)
                     continue
                 if not attempt.worked:
-                    if route.method != "GET" or self._calls_out(route):
-                        plan.obstacles[name], plan.attempts[name] = refusal(attempt.response), attempt.call
+                    if route.method != "GET" or self._matters(route):
+                        plan.obstacles[name], plan.attempts[name] = attempt.obstacle, attempt.call
                     continue
                 plan.obstacles.pop(name, None)
                 too_early = self._calls_out(route) and not found.calls and round_number == 0 and route.method != "GET"
@@ -156,6 +261,8 @@ class Explorer:
                     tried_with[id(route)] = -1
                     continue
                 waiting.remove(route)
+                if _verifies(route) or _takes_a_password(route):
+                    self._session |= {attempt.call.id}
                 successes += 1
                 yield found
 
@@ -195,14 +302,19 @@ class Explorer:
             name in code.lower() for name in (*self.tree.survey.providers, "smtp")
         )
 
+    def _matters(self, route: Route) -> bool:
+        return route in self.focus.near or self._calls_out(route)
+
     def _sends(self, route: Route) -> bool:
         """Whether it may work through a list that another route has yet to fill."""
         return bool(re.search(r"\bfor\b|\.(map|forEach)\(", self.tree.code_of(route))) and "{" not in route.path
 
     def _priority(self, route: Route) -> tuple[int, int, int]:
         rank = 0 if vocabulary.is_sign_up(route.purpose) else 2 if vocabulary.is_sign_in(route.purpose) else 3
-        if rank == 3 and _makes_account(route) and "{" not in route.path:
+        if rank == 3 and (_makes_account(route) or _takes_a_password(route)) and "{" not in route.path:
             rank = 1
+        elif _verifies(route):
+            return 1, 9, False
         return rank, route.path.count("{"), not self._calls_out(route)
 
 
@@ -214,6 +326,16 @@ def are_about(subject: Subject, calls: list[Outcall]) -> bool:
     made = {made for call in calls if call.changed for made in call.object_ids[:1]}
     named = {str(leaf) for call in calls for leaf in (*leaves(call.params), *call.request.path.split("/"))}
     return bool(named & subject.ids - made)
+
+
+def _verifies(route: Route) -> bool:
+    return vocabulary.is_verification(route.purpose) and route.method in ("GET", "POST")
+
+
+def _takes_a_password(route: Route) -> bool:
+    """Whether it signs up, under a name that doesn't say so."""
+    named = vocabulary.is_sign_up(route.purpose) or vocabulary.is_sign_in(route.purpose)
+    return route.method == "POST" and not named and {"email", "password", "hash"} <= nouns(route.source)
 
 
 def _makes_account(route: Route) -> bool:

@@ -24,6 +24,13 @@ class Fact:
     """The words of its own name."""
     context: frozenset[str]
     """The words of what holds it."""
+    table: str = ""
+    """The table, if it is a value of a seeded row."""
+
+    @property
+    def was_sent(self) -> bool:
+        """Whether it came in a message to the subject."""
+        return isinstance(self.template, Ref) and self.template.path[0] == "message"
 
 
 def learned(subject: Subject, actions: dict[int, Action]) -> list[Fact]:
@@ -36,7 +43,8 @@ def learned(subject: Subject, actions: dict[int, Action]) -> list[Fact]:
         context = nouns(" ".join(holders)) - _FILLER
         if not context or holders[0] == "location":
             context |= _subject_of(actions[ref.action])
-        found.append(Fact(ref, value, frozenset(nouns(leaf)), frozenset(context)))
+        table = action.table if isinstance(action := actions[ref.action], Seed) else ""
+        found.append(Fact(ref, value, frozenset(nouns(leaf)), frozenset(context), table))
     return found
 
 

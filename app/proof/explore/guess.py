@@ -84,6 +84,15 @@ class Guesser:
                 ranked.append(((isinstance(fact.template, Given), -fit, _is_unseen(fact), order), fact.template))
         return [template for _, template in sorted(ranked, key=lambda entry: entry[0])]
 
+    def key_of(self, table: str, key: str) -> Ref | None:
+        """Of the subject's latest row there."""
+        for fact in self._facts:
+            if isinstance(ref := fact.template, Ref):
+                seeded = ref.path == ("body", key) and fact.table == table
+                if seeded or ref.path == ("row", table, key):
+                    return ref
+        return None
+
     def _structured(self, name: str, schema: Mapping[str, Any]) -> Iterator[Any]:
         kind = schema.get("type")
         if schema.get("properties"):
@@ -133,8 +142,11 @@ class Guesser:
         if kind == "boolean":
             yield from (schema.get("default", True), False, True)
             return
+        if schema.get("format") == "binary" or "contentMediaType" in schema:
+            yield Own("file")
         if (format_name := _BY_FORMAT.get(schema.get("format", ""))) is not None:
             yield Own(format_name)
+        yield from self._told(spelled)
         yield from () if kind in ("integer", "number") else self._provider_values(spelled)
         identifies = bool(spelled & IDENTIFIERS)
         by_word = next((options for marks, options in _BY_WORD if spelled & marks and not identifies), ())
@@ -165,6 +177,12 @@ class Guesser:
         yield from (Own("quantity"), 1, 10) if not kind else ()
         yield from (f.template for f in self._facts if isinstance(f.template, Given) and f.leaf <= IDENTIFIERS)
         yield from (text for text in literals(self._code) if _SLUG.fullmatch(text))
+
+    def _told(self, spelled: set[str]) -> list[Ref | Given]:
+        """A token or code from a message to the subject."""
+        return [f.template for f in self._facts if f.was_sent and f.leaf <= spelled <= f.leaf | vocabulary.VERIFYING][
+            :1
+        ]
 
     def _checked_type(self, name: str) -> str | None:
         """`integer` if the code converts or checks an untyped field as a number."""

@@ -4,15 +4,14 @@ import re
 import uuid
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from http.cookies import CookieError, SimpleCookie
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote, urlsplit
 
-import orjson
-
-from app.proof.explore import vocabulary
+from app.proof.explore import links, vocabulary
+from app.proof.explore.encoding import FILE, as_read, encode_body, encode_query
 from app.proof.explore.forms import Form
-from app.proof.plan import OMIT, Buy, Call, Given, Own, Ref, Seed, Text
+from app.proof.plan import NO_BODY, OMIT, Buy, Call, Given, Own, Ref, Seed, Text
+from app.proof.standins import oauth
 from app.proof.subject import Subject
 from app.proof.twins import Outcall, decoded
 from app.proof.variables import OPERATOR_SECRET
@@ -24,7 +23,8 @@ if TYPE_CHECKING:
     from app.proof.tree import RunningTree
 
 _CSRF = "0123456789abcdefghijklmnopqrstuv"
-_BOUNDARY = "twinproof-boundary"
+_PAYMENT_LINK = "buy.stripe.com"
+_REFUSALS = ("error", "serverError", "validationErrors")
 
 
 class NotDriven(Exception):
@@ -38,8 +38,17 @@ def worked(response: Response, call: Call | None = None) -> bool:
         signed_up = call is not None and vocabulary.is_sign_up(call.route.purpose) and call.route.path not in location
         return "error" not in location and (signed_up or not re.search(r"log-?in|sign-?(in|up)", location))
     body = decoded(response.body, "")
-    refused = isinstance(body, dict) and (body.get("error") or False in (body.get("ok"), body.get("success")))
-    return response.ok and not refused
+    if not isinstance(body, dict):
+        return response.ok
+    refused = any(map(body.get, _REFUSALS)) or False in (body.get("ok"), body.get("success"))
+    return response.ok and not refused and body.get("status") != "error"
+
+
+def destination(response: Response) -> str:
+    """Where an answer sends the browser, by a redirect or by a URL for a script to open."""
+    body = decoded(response.body, "") if b"url" in response.body[:4000].lower() else None
+    urls = [str(value) for name, value in body.items() if "url" in name.lower()] if isinstance(body, dict) else []
+    return response.headers.get("location") or next(iter(urls), "")
 
 
 def refusal(response: Response) -> str:
@@ -61,16 +70,19 @@ class Performer:
     def request(self, call: Call, token: str | None = None) -> Request:
         values = self.fill(call.path)
         path = re.sub(r"\{(.*?)\}", lambda found: quote(str(values.get(found[1], "")), safe="@+"), call.route.path)
-        headers = self.session(token) | {name: str(value) for name, value in self.fill(call.headers).items()}
+        described: dict[str, str] = {}
+        body = b""
+        if call.body is not None and NO_BODY not in call.body.values():
+            fields = self._hidden_fields(path) if call.hidden_fields else {}
+            described, body = encode_body(fields | self.fill(call.body), call)
+        # Only now, since fetching a form's page or a CSRF token sets cookies.
+        headers = (
+            self.session(token) | described | {name: str(value) for name, value in self.fill(call.headers).items()}
+        )
         if call.operator:
             headers["authorization"] = f"Bearer {OPERATOR_SECRET}"
-        body = b""
-        if call.body is not None:
-            fields = self._hidden_fields(path) if call.hidden_fields else {}
-            if call.hidden_fields:
-                headers |= {name: value for name, value in self.session(token).items() if name != "authorization"}
-            headers["content-type"], body = _encode(fields | {**call.route.fixed_fields} | self.fill(call.body), call)
-        return Request(call.route.method, path, urlencode(self.fill(call.query)), headers, body, self._tree.app.origin)
+        query = encode_query(self.fill(call.query), call)
+        return Request(call.route.method, path, query, headers, body, self._tree.app.origin)
 
     def session(self, token: str | None = None) -> dict[str, str]:
         """The headers of the subject's browser. `token` stands in for their session token; empty is none."""
@@ -85,7 +97,8 @@ class Performer:
             cookies |= {identity.cookie: identity.cookie_value(token)} if identity.cookie and token else {}
         headers = {"accept": "application/json, */*", "origin": tree.app.origin, "x-csrftoken": cookies["csrftoken"]}
         headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
-        return headers | ({"authorization": f"Bearer {bearer}"} if bearer else {})
+        headers["x-forwarded-for"] = subject.address
+        return headers | ({"authorization": f"{tree.plan.scheme} {bearer}"} if bearer else {})
 
     def call(self, call: Call, request: Request | None = None, *, rows: bool = False) -> Response:
         """Send a call, and remember what came of it."""
@@ -93,13 +106,16 @@ class Performer:
         rows = rows or call.id in tree.plan.row_readers
         before = tree.app.snapshot() if rows else None
         mark = len(tree.twins.calls)
-        response = tree.send(request or self.request(call))
+        response = as_read(tree.send(request or self.request(call)))
         self.keep_cookies(response)
         if call.route.method != "GET" or len(tree.twins.calls) > mark:
             tree.settle()
+        response = self._go_on(call, response, mark)
         if worked(response, call):
+            self._remember(call.id, links.told(self.subject, tree.twins.calls[mark:]))
             self._remember(call.id, _answered(response))
-            self._keep_token(call, response)
+            if not call.session:
+                self._keep_token(call, response)
         self._note_objects(call.id, tree.twins.calls[mark:])
         self.left_a_mark = len(tree.twins.calls) > mark
         self.met_a_gap |= any(not sent.modelled for sent in tree.twins.calls[mark:])
@@ -112,6 +128,34 @@ class Performer:
                     self._remember(call.id, ((("row", table.name, name), row[name]) for name in table.key))
         return response
 
+    def _go_on(self, call: Call, response: Response, mark: int) -> Response:
+        """The browser's part after an answer: agreeing at Google, opening an emailed link or a Payment Link."""
+        tree, subject, target = self._tree, self.subject, destination(response)
+        if urlsplit(target).hostname == _PAYMENT_LINK and "stripe" in tree.survey.providers:
+            asked = dict(parse_qsl(urlsplit(target).query))
+            kind: Any = "subscription" if "subscription" in " ".join(tree.survey.events("stripe")) else "checkout"
+            reference = {"reference": asked["client_reference_id"]} if "client_reference_id" in asked else {}
+            self.buy(Buy(call.id, "stripe", kind, reference))
+        elif back := oauth.consent(target, subject.person):
+            response = self._open(back)
+        if not call.session:
+            return response
+        if link := links.emailed_link(subject, tree.twins.calls[mark:]):
+            response = self._open(link)
+        session = self._open(call.session)
+        user = body.get("user") if isinstance(body := decoded(session.body, ""), dict) else None
+        if not isinstance(user, dict):
+            return Response(401, body=f"No session came of {refusal(response)} {destination(response)}".encode())
+        if user.get("id"):
+            subject.user_id = str(user["id"])
+        return session
+
+    def _open(self, url: str) -> Response:
+        response = self._tree.send(self.visit(url))
+        self.keep_cookies(response)
+        self._tree.settle()
+        return response
+
     def visit(self, url: str) -> Request:
         parts = urlsplit(url)
         return Request("GET", parts.path or "/", parts.query, self.session(), base_url=self._tree.app.origin)
@@ -119,6 +163,10 @@ class Performer:
     def seed(self, seed: Seed) -> None:
         table = next((table for table in self._tree.app.snapshot().tables if table.name == seed.table), None)
         stored = self._tree.app.insert(table, self.fill(seed.templates)) if table else "the table is gone"
+        common = {name: self.fill(value) for name, value in seed.templates.items() if isinstance(value, Given)}
+        if table and common and isinstance(stored, str) and re.search(r"(?i)unique|duplicate", stored):
+            # A plan or a price is one row for all customers.
+            stored = next((row for row in table.rows if common.items() <= row.items()), stored)
         if isinstance(stored, str):
             raise NotDriven(f"a row could not be put in {seed.table}: {stored}")
         self._remember(seed.id, ((("body", name), value) for name, value in stored.items()))
@@ -159,11 +207,10 @@ class Performer:
 
     def keep_cookies(self, response: Response) -> None:
         for line in response.headers.get("set-cookie", "").splitlines():
-            try:
-                jar = SimpleCookie(line.partition(";")[0])
-            except CookieError:
-                continue
-            self.subject.cookies.update((name, morsel.coded_value) for name, morsel in jar.items())
+            name, _, value = line.partition(";")[0].strip().partition("=")
+            self.subject.cookies.pop(name, None)
+            if value.strip('"'):
+                self.subject.cookies[name] = value
 
     def _genuine_token(self, identity: Identity, user_id: str) -> str:
         try:
@@ -198,7 +245,14 @@ class Performer:
         if what.removeprefix("later ") in plain:
             return plain[what.removeprefix("later ")]
         if what == "nonce":
-            return str(uuid.UUID(int=tree.rng.getrandbits(128), version=4))
+            subject.nonces += 1
+            return str(
+                uuid.UUID(bytes=uuid.uuid5(uuid.NAMESPACE_URL, f"{subject.tag}{subject.nonces}").bytes, version=4)
+            )
+        if what == "file":
+            return FILE
+        if looked_up := re.fullmatch(r"(field|column) (\S+) of (.+)", what):
+            return self._look_up(*looked_up.groups())
         seller = tree.provider_with(Payments)
         if seller is None or (what == "purchase" and subject.purchase is None):
             raise NotDriven(f"there is no {what} to send")
@@ -209,6 +263,17 @@ class Performer:
         if subject.purchase and what == "purchase":
             return subject.purchase.id
         return tree.story(seller, Payments).payment_method(token=what == "card token")
+
+    def _look_up(self, kind: str, name: str, place: str) -> Any:
+        """A field of a page, or a column of the subject's own row in a table."""
+        if kind == "field":
+            found = decoded(self._open(place).body, "")
+        else:
+            rows = (row for table in self._tree.app.snapshot().tables if table.name == place for row in table.rows)
+            found = next(filter(self.subject.is_named_in, rows), None)
+        if not isinstance(found, dict) or name not in found:
+            raise NotDriven(f"{place} has no {name} for this customer")
+        return found[name]
 
     def _hidden_fields(self, path: str) -> dict[str, str]:
         page = self._tree.send(self.visit(path))
@@ -228,7 +293,11 @@ class Performer:
             is_token = name & vocabulary.TOKENS and not name & {"refresh", "type", "csrf", "client", "verification"}
             if isinstance(value, str) and (is_token or name == {"api", "key"} or name == {"access"}):
                 path_name = call.route.purpose
-                if vocabulary.is_sign_in(path_name) or not (self.subject.bearer or self.subject.user_id):
+                if (
+                    vocabulary.is_sign_in(path_name)
+                    or vocabulary.is_verification(path_name)
+                    or not (self.subject.bearer or self.subject.user_id)
+                ):
                     self.subject.bearer = value
                 return
 
@@ -261,15 +330,3 @@ def _answered(response: Response) -> Iterator[tuple[tuple[str | int, ...], Any]]
             if re.search(r"\d", segment):
                 yield ("location", segments[number - 1], "id"), segment
         yield from ((("location", name), value) for name, value in parse_qsl(location.query))
-
-
-def _encode(fields: dict[str, Any], call: Call) -> tuple[str, bytes]:
-    if call.encoding == "json":
-        return "application/json", orjson.dumps(fields)
-    if call.encoding == "form":
-        return "application/x-www-form-urlencoded", urlencode(fields, doseq=True).encode()
-    parts = [
-        f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n{value}\r\n'
-        for name, value in fields.items()
-    ]
-    return f"multipart/form-data; boundary={_BOUNDARY}", f"{''.join(parts)}--{_BOUNDARY}--\r\n".encode()

@@ -1,19 +1,20 @@
 """Finds a request that a route accepts, by reading its refusals."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from app.proof.explore.credentials import is_the_apps_own
+from app.proof.explore.credentials import guards, is_the_apps_own
 from app.proof.explore.forms import Form
 from app.proof.explore.guess import Guesser, wanted
-from app.proof.explore.perform import NotDriven, Performer, worked
-from app.proof.plan import OMIT, Call, Given, Own
-from app.proof.ports import Route
+from app.proof.explore.perform import NotDriven, Performer, refusal, worked
+from app.proof.explore.routes import Takes
+from app.proof.plan import NO_BODY, OMIT, Call, Given, Own
+from app.proof.ports import WATCHED_JSON, Raised
+from app.proof.tree import RunningTree
 from app.proof.twins import decoded
 from app.source.files import nouns, words
-from app.source.inputs import inputs
 from app.twin.wire import Response
 
 _NAMED_IN_ERROR = (
@@ -35,6 +36,8 @@ _ASKED_FOR = {
 }
 _NOT_FIELDS = {"field", "fields", "body", "required", "parameter", "parameters", "header", "authentication", "value"}
 
+MOST_FIELDS = 30
+
 Place = tuple[str, str]
 
 
@@ -44,6 +47,20 @@ class Attempt:
     response: Response
     redisplayed: bool = False
     """The answer is the form again, which is how a server-rendered app refuses."""
+    raised: Raised | None = None
+
+    @property
+    def said(self) -> str:
+        """The refusal, with what the app kept to its log."""
+        return self.response.body[:4000].decode(errors="replace") + (f"\n{self.raised.message}" if self.raised else "")
+
+    @property
+    def obstacle(self) -> str:
+        error = self.raised
+        place = f" at {error.file}:{error.line}" if error and error.file else ""
+        return refusal(self.response) + (
+            f" ({error.kind}: {' '.join(error.message.split())[:200]}{place})" if error else ""
+        )
 
     @property
     def worked(self) -> bool:
@@ -53,49 +70,54 @@ class Attempt:
 class Search:
     def __init__(
         self,
-        call_id: int,
-        route: Route,
-        code: str,
+        base: Call,
+        takes: Takes,
         guesser: Guesser,
+        tree: RunningTree,
         performer: Performer,
-        guards: Callable[[], Iterable[dict[str, list[Any]]]],
     ) -> None:
-        """`guards` gives the headers to try when the route answers 401 or 403."""
-        self._guesser, self._performer, self._guards = guesser, performer, guards
+        """`base` has the route, and no values yet."""
+        self._guesser, self._tree, self._performer = guesser, tree, performer
         self._options: dict[Place, list[Any]] = {}
         self._spare: dict[Place, list[Any]] = {}
         """Optional fields that are not sent."""
-        read = inputs(route.source, code)
+        route, read = base.route, takes.read
         for name in re.findall(r"\{(.*?)\}", route.path):
             context = route.path.partition(f"{{{name}}}")[0].rstrip("/").rpartition("/")[2]
             self._options["path", name] = guesser.options(name, {}, context=context, optional=False)
-        self._declare("query", route.query_schema, read.query, route.path)
+        self._declare("query", takes.query, read.query, route.purpose)
         has_body = route.method != "GET"
         if has_body:
-            self._declare("body", route.body_schema, read.body, route.path)
+            self._declare("body", takes.body, read.body, route.purpose)
+        if takes.called_bare:
+            self._spare["body", ""] = [OMIT, NO_BODY]
         for name in read.headers:
             if is_the_apps_own(name):
                 self._options["headers", name] = guesser.header_options(name)
-        encoding = route.body_type or ("form" if read.form else "json")
-        self._base = Call(call_id, route, body={} if has_body else None, encoding=encoding)
+        self._base = replace(base, body={} if has_body else None, encoding=takes.encoding, parameters=takes.parameters)
 
     def run(self, budget: int, *, rows: bool = False) -> Attempt:
         """The first attempt that works, or else the one that got furthest."""
         base, picks = self._base, dict.fromkeys(self._options, 0)
         self._performer.met_a_gap = False
+        self._tree.app.raised()
         best = self._try(base, picks, rows)
-        seen = {_gist(best.response)}
-        changes = self._changes(base, picks, best.response)
+        seen = {_gist(best)}
+        changes = self._changes(base, picks, best)
         for _ in range(budget):
             if best.worked or self._performer.met_a_gap or (change := next(changes, None)) is None:
                 break
             attempt = self._try(*change, rows)
             varied = {place for place, pick in change[1].items() if picks.get(place, pick) != pick}
-            caused = varied & self._blamed(attempt.response) - self._blamed(best.response)
-            if attempt.worked or (_gist(attempt.response) not in seen and not caused and _nearer(attempt, best)):
+            caused = varied & self._blamed(attempt) - self._blamed(best)
+            # One refusal may stand for several missing fields, which come to light one after another.
+            grew = _gist(attempt) == _gist(best) and any(
+                where == "body" for where, _ in change[1].keys() - picks.keys()
+            )
+            if attempt.worked or grew or (_gist(attempt) not in seen and not caused and _nearer(attempt, best)):
                 best, (base, picks) = attempt, change
-                changes = self._changes(base, picks, best.response)
-            seen.add(_gist(attempt.response))
+                changes = self._changes(base, picks, best)
+            seen.add(_gist(attempt))
         return best
 
     def _declare(self, where: str, schema: Mapping[str, Any] | None, read: Mapping[str, Any], path: str) -> None:
@@ -122,12 +144,13 @@ class Search:
         except NotDriven as error:
             return Attempt(call, Response(0, body=str(error).encode()))
         posted = call.body is not None and response.status == 200 and not self._performer.left_a_mark
-        return Attempt(call, response, posted and bool(Form(response).fields))
+        raised = None if worked(response, call) else next(iter(self._tree.app.raised()), None)
+        return Attempt(call, response, posted and bool(Form(response).fields), raised)
 
     def _changes(
-        self, base: Call, picks: dict[Place, int], answer: Response
+        self, base: Call, picks: dict[Place, int], attempt: Attempt
     ) -> Iterator[tuple[Call, dict[Place, int]]]:
-        text = answer.body[:4000].decode(errors="replace")
+        answer, text = attempt.response, attempt.said
         if shown := {
             ("body", name): s
             for name, s in Form(answer).fields.items()
@@ -142,7 +165,7 @@ class Search:
             yield replace(base, hidden_fields=True, encoding="form"), picks | dict.fromkeys(fresh, 0)
         if answer.status in (401, 403) and not base.operator:
             yield replace(base, operator=True), picks
-            for headers in self._guards():
+            for headers in guards(self._tree.survey.source.code, self._tree.variables.env, self._guesser):
                 if new := {("headers", name): v for name, v in headers.items() if ("headers", name) not in picks}:
                     self._options |= new
                     yield base, picks | dict.fromkeys(new, 0)
@@ -150,7 +173,12 @@ class Search:
             yield replace(base, hidden_fields=True, encoding="form"), picks
         if added := self._learn(text, "query" if base.body is None else "body"):
             yield base, picks | dict.fromkeys(added, 0)
-        blamed = self._blamed(answer) & set(picks)
+        if added := self._missed(attempt):
+            yield base, picks | dict.fromkeys(added, 0)
+        if added := [place for place in self._spare if place[1] and re.search(rf"\b{re.escape(place[1])}\b", text)]:
+            self._options |= {place: [*self._spare.pop(place)[1:], OMIT] for place in added}
+            yield base, picks | dict.fromkeys(added, 0)
+        blamed = self._blamed(attempt) & set(picks)
         for place in sorted(blamed):
             self._offer(place, text)
             self._take_hint(place, picks[place], text)
@@ -160,17 +188,47 @@ class Search:
                 for place in (place for place in picks if place in group):
                     if pick != picks[place] and pick < len(self._options[place]):
                         yield base, picks | {place: pick}
-            if group is blamed and base.body is not None and not base.route.body_type:
+            if (
+                group is blamed
+                and base.body is not None
+                and not base.route.body_type
+                and base.encoding in ("json", "form")
+            ):
                 yield other_encoding, picks
 
     def _learn(self, text: str, where: str) -> list[Place]:
         groups = (group for pattern in _NAMED_IN_ERROR for group in re.findall(pattern, text))
         names = [name for group in groups for name in group.split(", ") if name.lower() not in _NOT_FIELDS]
         known = {name.lower() for _, name in self._options}
-        added = [(where, name) for name in dict.fromkeys(names) if name.lower() not in known]
+        added = [
+            (where, name)
+            for name in dict.fromkeys(names)
+            if name.lower() not in known and (where, name) not in self._spare
+        ]
         self._options |= {place: self._guesser.options(place[1], {}) for place in added}
         for place in added:
             self._take_hint(place, -1, text)
+        return added
+
+    def _missed(self, attempt: Attempt) -> list[Place]:
+        """Send it again, and learn what the running handler looks for in its body."""
+        call = attempt.call
+        if (
+            call.body is None
+            or call.encoding != "json"
+            or call.route.body_schema
+            or attempt.response.status in (0, 401)
+        ):
+            return []
+        if self._performer.left_a_mark and attempt.response.status < 400:
+            return []
+        request = self._performer.request(call)
+        self._tree.send(replace(request, body=WATCHED_JSON + request.body[1:]))
+        self._tree.settle()
+        self._tree.app.raised()
+        places = [("body", name) for name in self._tree.app.missed_fields()[:MOST_FIELDS]]
+        added = [place for place in places if place not in self._options and place not in self._spare]
+        self._options |= {place: self._guesser.options(place[1], {}, context=call.route.purpose) for place in added}
         return added
 
     def _offer(self, place: Place, text: str) -> None:
@@ -191,22 +249,29 @@ class Search:
             if said and re.search(words_for_it, said[1], re.I) and option not in options[: pick + 2]:
                 options.insert(pick + 1, option)
 
-    def _blamed(self, answer: Response) -> set[Place]:
+    def _blamed(self, attempt: Attempt) -> set[Place]:
+        answer = attempt.response
         body = decoded(answer.body, "")
         if isinstance(body, dict) and isinstance(body.get("detail"), list):
             # A validator that echoes the input names every field.
             body = [(entry.get("loc"), entry.get("msg")) for entry in body["detail"] if isinstance(entry, dict)]
-        said = nouns(str(body)[:1000])
+        said = nouns(str(body)[:1000] + (attempt.raised.message if attempt.raised else ""))
         named = {place for place in self._options if (nouns(place[1]) - {"id"} or {"id"}) <= said}
         return named | {place for place in self._options if place[0] == "path" and answer.status == 404}
 
 
-def _gist(response: Response) -> tuple[int, str]:
-    return response.status, " ".join(word for word in words(response.body[:300].decode(errors="replace")))
+def _gist(attempt: Attempt) -> tuple[object, ...]:
+    """Where the app raised says more than words that may echo the request."""
+    response, raised = attempt.response, attempt.raised
+    if raised and raised.file and response.status >= 500:
+        return response.status, raised.file, raised.line, re.sub(r"""(["'`]).*\1""", "", raised.message)
+    return response.status, *words(response.body[:300].decode(errors="replace"))
 
 
 def _nearer(attempt: Attempt, best: Attempt) -> bool:
     status, before = attempt.response.status, best.response.status
     if status in (0, 401, 415) or (status >= 500 and 0 < before < 500):
         return False
-    return not (attempt.call.encoding != best.call.encoding and before not in (415, 500))
+    if attempt.call.encoding == best.call.encoding:
+        return True
+    return before in (415, 500) and "JSON" not in attempt.said

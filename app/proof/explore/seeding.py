@@ -1,50 +1,142 @@
-"""Rows made from a table's schema, for apps whose customers come from somewhere else."""
+"""Rows made from a table's schema, for apps whose customers and goods come from somewhere else."""
 
 import re
-from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
 
 from app.proof.explore import vocabulary
 from app.proof.explore.guess import Guesser
-from app.proof.explore.walk import Walk
-from app.proof.plan import Own, Seed
+from app.proof.explore.tables import TableUses
+from app.proof.plan import Given, Own, Ref, Seed, Text
 from app.proof.ports import Column, Table
-from app.source.files import nouns, singular, words
+from app.proof.subject import Subject
+from app.source.files import literals, nouns, singular, words
 
-if TYPE_CHECKING:
-    from app.proof.explore.explore import Explorer
-
-MOST_SEEDS = 8
+MOST_SEEDS = 12
 _CATALOGUE = {"product", "plan", "course", "event", "item", "class", "room", "listing", "service"}
+_NO_ONES = {"django", "migration", "webhook", "processed", "log", "audit", "session", "verification"}
+_USABLE = {"active", "enabled", "verified", "published", "available", "approved"}
 
 
-def seeds_for(explorer: "Explorer", walk: Walk, skip: Collection[object]) -> Iterator[Seed]:
-    """Parents first. Each seed is to be performed before the next is asked for."""
-    tree = explorer.tree
-    every = {table.name: table for table in tree.app.snapshot().tables}
-    # A trigger may have made the signed-in user's profile already.
-    own = {
-        name
-        for name, table in every.items()
-        if any(walk.subject.user_id in row.values() for row in table.rows if walk.subject.user_id)
-    }
-    tables = {name: table for name, table in every.items() if name not in skip and name not in own}
-    code = "\n".join(tree.code_of(route) for route in tree.routes)
-    wanted = [name for name, table in tables.items() if _is_wanted(table, code)]
-    for name in _parents_first(wanted, tables)[:MOST_SEEDS]:
-        guesser = explorer.guesser(walk, code)
-        columns = [column for column in tables[name].columns if _needs_value(column, tables[name], walk)]
-        values = {
-            column.name: Own("user")
-            if column.references and column.references[0] in own
-            else _value(column, guesser, walk)
-            for column in columns
-        }
-        yield Seed(next(explorer.ids), name, values)
+class Seeder:
+    """Each seed is to be performed before the next is asked for, since it may be that one's parent."""
+
+    def __init__(
+        self,
+        tables: Collection[Table],
+        subject: Subject,
+        filled: Collection[object],
+        guesser: Callable[[], Guesser],
+        ids: Iterator[int],
+    ) -> None:
+        """`filled` names the tables in which an action has made a row of the subject's."""
+        self._every = {table.name: table for table in tables}
+        self._subject, self._guesser, self._ids = subject, guesser, ids
+        # A trigger or a webhook may have made the signed-in user's profile already.
+        self._own = {table.name for table in tables if any(map(subject.is_named_in, table.rows))}
+        self._tables = {table.name: table for table in tables if table.name not in {*filled, *self._own}}
+
+    def customers(self, code: str) -> Iterator[Seed]:
+        """In the tables of customers, and those of orders or goods that the routes read and never fill."""
+        return self._seeds([name for name, table in self._tables.items() if _is_wanted(table, code)], code)
+
+    def looked_up(self, code: str, uses: TableUses, *, before: Collection[str] = ()) -> Iterator[Seed]:
+        """In the tables that `code` reads, where it would find nothing. None needs a row of the tables `before`."""
+
+        def is_lacking(table: Table) -> bool:
+            parents = {column.references[0] for column in table.columns if column.references and column.required}
+            is_a_list = bool(table.rows) and not any(map(self._subject.is_anothers, table.rows))
+            return not (nouns(table.name) & _NO_ONES or parents & set(before) or is_a_list)
+
+        read = uses.named(code) - uses.filled(code) - set(before)
+        return self._seeds([name for name, table in self._tables.items() if name in read and is_lacking(table)], code)
+
+    def _seeds(self, wanted: list[str], code: str) -> Iterator[Seed]:
+        for name in _parents_first(wanted, self._tables)[:MOST_SEEDS]:
+            guesser, table = self._guesser(), self._tables[name]
+            columns = [column for column in table.columns if self._needs_value(column, table)]
+            yield Seed(next(self._ids), name, {c.name: self._value(c, table, guesser, code) for c in columns})
+
+    def _needs_value(self, column: Column, table: Table) -> bool:
+        if table.key == (column.name,) and "int" in column.type.lower() and not column.references:
+            return False
+        name = nouns(column.name)
+        links = name & {"stripe", "paddle"} and ("price" in name or ("customer" in name and not self._subject.purchase))
+        unset_key = column.name in table.key and column.default is None
+        belongs = column.references is not None and not nouns(column.references[0]) & {"category", "tag"}
+        names_them = name in ({"email"}, {"phone"}, {"user", "id"}) or self._is_their_id(name)
+        return bool(
+            column.required
+            or unset_key
+            or links
+            or belongs
+            or names_them
+            or (name == {"role"} and column.choices and "role" in nouns(table.name))
+        )
+
+    def _is_their_id(self, name: set[str]) -> bool:
+        return bool(self._subject.user_id and name & {"id", "uid"} and name & {"auth", "clerk", "supabase"})
+
+    def _value(self, column: Column, table: Table, guesser: Guesser, code: str) -> Any:
+        kind, name, signed_in = column.type.lower(), nouns(column.name), self._subject.user_id
+        if column.references:
+            parent, key = column.references
+            made = (ref for ref in guesser.matches(key, parent) if isinstance(ref, Ref))
+            if parent == "auth.users":
+                return Own("user")
+            if ref := guesser.key_of(parent, key):
+                return ref
+            if parent in self._own:
+                return Own(f"column {key} of {parent}")
+            if not column.required:
+                return None
+            if matches := [*made, *guesser.matches(key, parent)]:
+                return matches[0]
+        if column.choices:
+            return _choice(column, code)
+        if self._is_their_id(name):
+            return Own("user")
+        if kind.endswith("[]") or "json" in kind:
+            return [] if kind.endswith("[]") else {}
+        if "bool" in kind:
+            return bool(name & _USABLE)
+        if "time" in kind or "date" in kind:
+            later = "later " if name & {"end", "until", "out", "expire", "expiry"} else ""
+            return Own(later + ("time" if "time" in kind else "date"))
+        if any(word in kind for word in ("int", "numeric", "real", "double", "decimal", "float")):
+            return _number(column, guesser)
+        if name == {"id"}:
+            is_them = signed_in and nouns(table.name) & {"user", "profile", "customer", "account", "member"}
+            return Own("user") if is_them else Own("uuid")
+        if "uuid" in kind:
+            return next(iter(guesser.matches(column.name)), Own("user") if signed_in else Own("uuid"))
+        if name & {"status", "state"}:
+            return "pending" if nouns(table.name) & vocabulary.ORDERS or "active" not in literals(code) else "active"
+        if name & {"plan", "tier"}:
+            return "free"
+        first = guesser.options(column.name, {"type": "string"}, context=table.name, optional=False)[0]
+        if first == Own("price"):
+            return Text(("price_", Own("slug"))) if "stripe" in name else first
+        # Another row's code or name may be one that no second row can have.
+        return Own("slug") if isinstance(first, Ref | Given) and name <= {"code", "slug", "sku", "key"} else first
+
+
+def _choice(column: Column, code: str) -> str:
+    """For a role, one that the code asks for. For anything else, the state in which a thing begins."""
+    asked = [choice for choice in column.choices if choice in literals(code)] if "role" in nouns(column.name) else []
+    first = vocabulary.UNPAID | {"free", "inactive"}
+    return asked[0] if asked else min(column.choices, key=lambda choice: choice.lower() not in first)
+
+
+def _number(column: Column, guesser: Guesser) -> Any:
+    name = nouns(column.name)
+    for marks, value in (({"credit", "balance", "point", "paid", "is"}, 0), ({"stock", "capacity"}, 1000)):
+        if name & marks:
+            return value
+    return 30000 if "max" in name else guesser.options(column.name, {"type": "integer"}, optional=False)[0]
 
 
 def _is_wanted(table: Table, code: str) -> bool:
-    """A table of customers, or of orders or goods that the routes read and never fill."""
     name = nouns(table.name.rpartition(".")[2])
     if name & {"auth", "django", "migration", "role", "webhook", "processed"} or table.name.startswith("auth."):
         return table.name == "auth_user"
@@ -73,49 +165,3 @@ def _parents_first(wanted: list[str], tables: dict[str, Table]) -> list[str]:
     for name in sorted(wanted, key=lambda name: not nouns(name) & vocabulary.ACCOUNTS):
         visit(name, ())
     return ordered
-
-
-def _needs_value(column: Column, table: Table, walk: Walk) -> bool:
-    if table.key == (column.name,) and "int" in column.type.lower():
-        return False
-    name = nouns(column.name)
-    links = bool(name & {"stripe", "paddle"} and "customer" in name) and not walk.subject.purchase
-    unset_key = column.name in table.key and column.default is None
-    belongs = column.references is not None and not nouns(column.references[0]) & {"category", "tag"}
-    return column.required or unset_key or links or belongs or name in ({"email"}, {"phone"}, {"user", "id"})
-
-
-def _value(column: Column, guesser: Guesser, walk: Walk) -> Any:
-    kind, name = column.type.lower(), nouns(column.name)
-    if column.references:
-        table, key = column.references
-        if table == "auth.users":
-            return Own("user")
-        if matches := guesser.matches(key, table):
-            return matches[0]
-        if not column.required:
-            return None
-    if column.choices:
-        return min(column.choices, key=lambda choice: choice.lower() not in vocabulary.UNPAID | {"free", "inactive"})
-    if "bool" in kind:
-        return "active" in name
-    if "json" in kind:
-        return "{}"
-    if "time" in kind or "date" in kind:
-        return Own("time") if "time" in kind else Own("date")
-    if any(word in kind for word in ("int", "numeric", "real", "double", "decimal", "float")):
-        first = guesser.options(column.name, {"type": "integer"}, optional=False)[0]
-        return (
-            0
-            if name & {"credit", "balance", "point", "paid", "is"}
-            else 1000
-            if name & {"stock", "capacity"}
-            else first
-        )
-    if name == {"id"}:
-        return Own("user") if walk.subject.user_id else Own("uuid")
-    if "uuid" in kind:
-        return next(iter(guesser.matches(column.name)), Own("user") if walk.subject.user_id else Own("uuid"))
-    if name & {"status", "state"}:
-        return "pending"
-    return "free" if name & {"plan", "tier"} else guesser.options(column.name, {"type": "string"}, optional=False)[0]

@@ -25,6 +25,7 @@ RETURNING = _set("confirm verify success complete finalize finalise return thank
 WEBHOOKS = _set("webhook hook event notification callback ipn inbound incoming")
 QUANTITIES = _set("quantity qty seat count guest license licence ticket unit night hour people copy slot size")
 UNPAID = _set("pending unpaid created draft open new awaiting reserved due held")
+VERIFYING = _set("verify verification confirm confirmation activate activation magic")
 TOKENS = _set("token jwt")
 
 
@@ -33,6 +34,14 @@ def is_never(path: str) -> bool:
     found = nouns(path)
     leaves = ("out" in found and found & {"sign", "log"}) or (found & {"delete", "remove"} and found & ACCOUNTS)
     return bool(found & NEVER or leaves or "password" in found)
+
+
+def is_verification(path: str) -> bool:
+    """Whether it takes the link or code that proves an address."""
+    found = nouns(path)
+    return bool(found & VERIFYING and found & {"email", "auth", "account", "user", "link", "otp", "login"}) and not (
+        found & {"send", "resend", "request"}
+    )
 
 
 def is_sign_up(path: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import jwt
 import orjson
@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from app.providers.supabase import auth, users
-from app.providers.supabase.base import encoded, is_asymmetric, session_token, signed, signing_keys
+from app.providers.supabase.base import is_asymmetric, session_token, signed, signing_keys
 from app.twin import tokens
 from app.twin.provider import Story
 from app.twin.stories import Forgery, Identity, Person, StoryError
@@ -26,11 +26,11 @@ class Users(Story, Identity):
             return f"sb-{(urlsplit(w.settings['base_url']).hostname or '').partition('.')[0]}-auth-token"
 
     def cookie_value(self, token: str) -> str:
-        """@supabase/ssr keeps a whole session in its cookie, not the bare token."""
+        """@supabase/ssr keeps a whole session in its cookie, not the bare token. Every version reads plain JSON."""
         session = {"access_token": token, "token_type": "bearer", "refresh_token": "none", "expires_at": 2**32}
         claims = jwt.decode(token, options={"verify_signature": False})
         user = {"id": claims.get("sub"), "email": claims.get("email")}
-        return "base64-" + encoded(orjson.dumps({**session, "user": user}))
+        return quote(orjson.dumps({**session, "user": user}))
 
     def sign_up(self, person: Person, shape: str = "plain") -> str:
         if shape not in self.shapes:

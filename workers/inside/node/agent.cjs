@@ -10,7 +10,9 @@ function start() {
   const databases = require("./databases.cjs");
   const coverage = require("./coverage.cjs");
   const raised = require("./raised.cjs");
+  const fields = require("./fields.cjs");
   const answers = {
+    fields: fields.take,
     coverage: coverage.take,
     raised: raised.take,
     timers: () => clock.report(),
@@ -49,6 +51,8 @@ function start() {
   databases.install();
   require("./writes.cjs").install();
   raised.install();
+  fields.install();
+  require("./passwords.cjs").install();
   coverage.install();
   if (process.env.TWINPROOF_STACKS) require("./stacks.cjs").install(tell);
 }

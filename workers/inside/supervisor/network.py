@@ -30,11 +30,13 @@ def listening_ports() -> set[int]:
     return ports
 
 
-def connect(port: int) -> socket.socket | None:
+def connect(port: int, source: str = "") -> socket.socket | None:
     for family, address in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
         with contextlib.suppress(OSError):
             peer = socket.socket(family)
             peer.settimeout(2)
+            if source and family == socket.AF_INET:
+                peer.bind((source, 0))
             if peer.connect_ex((address, port)) == 0:
                 return peer
             peer.close()
@@ -127,7 +129,8 @@ class Network:
 
     def receive(self, kind: int, number: int, payload: bytes) -> None:
         if kind == frames.OPEN:
-            if peer := connect(int(payload)):
+            port, _, source = payload.decode().partition(" ")
+            if peer := connect(int(port), source):
                 Stream(self, number, peer)
             else:
                 send(frames.CLOSE, number)

@@ -14,6 +14,7 @@ SUPABASE_CLIENTS = {"@supabase/supabase-js", "@supabase/ssr", "supabase"}
 USES_SUPABASE = re.compile(r"(?i)supabase")
 """An app may take its users from Supabase with no client of Supabase's, and they need their `auth` schema."""
 REDIS_DRIVERS = {"redis", "ioredis", "bullmq", "bull", "@redis/client", "django-redis", "rq", "arq", "aioredis"}
+REDIS_DRIVERS |= {"@upstash/redis", "@vercel/kv", "upstash-redis"}
 SETTINGS = (".env", ".env.example", ".env.sample", ".env.local", ".env.template", ".ini", ".prisma", "config.json")
 POSTGRES_URL = re.compile(r"postgres(?:ql)?(?:\+(\w+))?://(?:([\w.%-]+)(?::[^@\s\"']*)?@)?[\w.-]*(?::\d+)?/([\w-]+)")
 SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///[^\s\"'{}]*|\bfile:\.?/?[\w./-]+\.(?:db|sqlite3?)")

@@ -8,7 +8,7 @@ import json
 import os
 from typing import Any
 
-from . import clock, coverage, databases, hooks, raised, servers
+from . import clock, coverage, databases, fields, hooks, passwords, raised, servers
 
 SOCKET = "/run/twinproof/agents"
 
@@ -47,6 +47,8 @@ class Link:
             return {"rows": databases.execute(request["database"], request["sql"], request["values"])}
         if request["op"] == "coverage":
             return coverage.take()
+        if request["op"] == "fields":
+            return {"fields": fields.take()}
         if request["op"] == "raised":
             return {"raised": raised.take()}
         from . import memory, routes
@@ -79,6 +81,8 @@ def start() -> None:
     databases.install()
     servers.install()
     raised.install()
+    fields.install()
+    passwords.install()
     if os.environ.get("TWINPROOF_STACKS"):
         from . import stacks
 

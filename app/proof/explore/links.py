@@ -1,0 +1,36 @@
+"""What a person takes from a message that was sent to them: its links, and a code to type."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import parse_qsl, urlsplit
+
+from app.proof.plan import leaves
+from app.proof.subject import Subject
+from app.proof.twins import Outcall
+
+_LINK = re.compile(r"""https?://[^\s"'<>)\]]+""")
+_CODE = re.compile(r"(?<![\w#+/=.:-])\d{4,8}(?![\w/-])")
+_TOKEN = re.compile(r"(?=.*\d)[\w.~:-]{16,}")
+
+
+def _texts(subject: Subject, calls: Iterable[Outcall]) -> Iterator[str]:
+    for call in calls:
+        if subject.whose(call.recipients) == "mine":
+            yield from (html.unescape(leaf) for leaf in leaves(call.params) if isinstance(leaf, str))
+
+
+def emailed_link(subject: Subject, calls: Iterable[Outcall]) -> str | None:
+    """The first that carries a token."""
+    links = (link for text in _texts(subject, calls) for link in _LINK.findall(text))
+    return next((link for link in links if "token" in urlsplit(link).query), None)
+
+
+def told(subject: Subject, calls: Iterable[Outcall]) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    """Each value by its name."""
+    for text in _texts(subject, calls):
+        for link in map(urlsplit, _LINK.findall(text)):
+            values = [*parse_qsl(link.query), *(("token", part) for part in link.path.split("/"))]
+            yield from ((("message", name), value) for name, value in values if _TOKEN.fullmatch(value))
+        if code := max(_CODE.findall(re.sub(r"<[^>]*>", " ", text)), key=lambda code: len(code) == 6, default=None):
+            yield from ((("message", name), code) for name in ("code", "otp"))

@@ -1,0 +1,101 @@
+"""The routes to try, what each one takes, and which of them matter to a diff."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from app.proof.explore import sign_in
+from app.proof.explore.tables import TableUses
+from app.proof.plan import Encoding
+from app.proof.ports import Route
+from app.proof.tree import RunningTree
+from app.source import wiring
+from app.source.inputs import Inputs, inputs
+from app.source.schemas import Schemas
+
+_TAKES_A_FORM = re.compile(r"\bFormData\b|\bformData\b|\b(form|data)\.get\(")
+_TRPC_MOUNT = re.compile(r"""["'`](/[\w/-]*trpc)\b""")
+
+
+@dataclass(frozen=True)
+class Takes:
+    """What a route takes, by its framework's word or else by its source."""
+
+    read: Inputs
+    body: Mapping[str, Any] | None
+    query: Mapping[str, Any] | None
+    encoding: Encoding
+    parameters: tuple[str, ...] = ()
+    called_bare: bool = False
+
+
+def every_route(tree: RunningTree) -> list[Route]:
+    """A catch-all route gives way to the procedures behind it, or to the ways in of its library."""
+    code = tree.survey.source.code
+    routes = [route for route in tree.routes if not sign_in.is_the_librarys(route, code)]
+    mounts = [route.path.rpartition("/{")[0] for route in routes if "trpc/{" in route.path] or _TRPC_MOUNT.findall(code)
+    if not (mounts and (procedures := wiring.procedures(tree.survey.source))):
+        return routes
+    behind = (
+        Route("POST" if p.mutates else "GET", f"{mounts[0]}/{p.name}", p.code, p.file, p.line) for p in procedures
+    )
+    return [*(route for route in routes if "trpc/{" not in route.path), *behind]
+
+
+def takes(tree: RunningTree, route: Route) -> Takes:
+    source, code = tree.survey.source, tree.code_of(route)
+    read = inputs(route.source, code)
+    encoding: Encoding = route.body_type or ("form" if read.form else "json")
+    if read.form and not route.body_type and re.search(r"\bFile\b|\.files\b", route.source):
+        encoding = "multipart"
+    called_bare = route.method != "GET" and wiring.is_called_without_a_body(source, route.path)
+    found = Takes(read, route.body_schema, route.query_schema, encoding, called_bare=called_bare)
+    if tree.project.stack.runtime == "python" or route.body_schema:
+        return found
+    schemas = Schemas(tree.survey.definitions, route.file)
+    declared = schemas.of_body(f"{wiring.middleware(source, route.method, route.path, route.file)}\n{route.source}")
+    if re.search(r"trpc/[\w.]+$", route.path) and route not in tree.routes:
+        found = replace(found, read=Inputs(), encoding="superjson" if "superjson" in source.code else "trpc")
+        return replace(found, query=declared) if route.method == "GET" else replace(found, body=declared)
+    if route.fixed_fields and route.action and not _TAKES_A_FORM.search(route.source):
+        parameters = schemas.of_parameters(route.source)
+        if parameters is not None or not read.form:
+            return _of_an_action(
+                {"input": declared or {"properties": {}}} if parameters is None else parameters, declared
+            )
+    return replace(found, body=declared)
+
+
+def _of_an_action(parameters: Mapping[str, Mapping[str, Any]], declared: Mapping[str, Any] | None) -> Takes:
+    """The members of its first object are fields like its other parameters, and that object's name is empty."""
+    whole = next((name for name, schema in parameters.items() if "properties" in schema), None)
+    members = parameters[whole] if whole else {}
+    if declared and parameters and (not whole or members.get("properties", {}).keys() <= declared["properties"].keys()):
+        whole = whole or next((name for name, schema in parameters.items() if not schema), None)
+        members = declared if whole else members
+    named = {name: schema for name, schema in parameters.items() if name != whole}
+    required = [*(name for name, schema in named.items() if not schema.get("optional")), *members.get("required", ())]
+    body = {"properties": {**named, **members.get("properties", {})}, "required": required}
+    return Takes(Inputs(), body, None, "action", tuple("" if name == whole else name for name in parameters))
+
+
+class Focus:
+    """Which routes run the changed files, and which prepare or show what those work on."""
+
+    def __init__(self, tree: RunningTree, routes: list[Route], files: Collection[str], uses: TableUses) -> None:
+        self._tree, self._uses = tree, uses
+        reach = tree.survey.definitions.files_reached
+        self.near = [route for route in routes if files and not reach(route.source, route.file).isdisjoint(files)]
+        self._tables = {name for route in self.near for name in uses.named(tree.code_of(route))}
+        hooks = {hook.path for hook in tree.plan.hooks}
+        self.has_a_webhook = any(route.path in hooks for route in self.near)
+
+    def related(self, routes: list[Route]) -> Iterator[Route]:
+        """Those that fill or show its tables, the ones with most of them first."""
+
+        def shared(route: Route) -> int:
+            code = self._tree.code_of(route)
+            return len(self._tables & (self._uses.named(code) if route.method == "GET" else self._uses.filled(code)))
+
+        return (route for route in sorted(routes, key=shared, reverse=True) if shared(route))

@@ -1,0 +1,42 @@
+import contextlib
+
+from app.progress import Progress
+from app.proof.explore.explore import Explorer
+from app.proof.explore.hooks import find_hooks
+from app.proof.explore.walk import Walk
+from app.proof.plan import Journey, Plan, needs
+from app.twin.stories import Identity
+from tests.workers.support import write_tree
+from workers.jobs.bench import Bench
+
+
+class Explored:
+    def __init__(self, tree, focus):
+        self.tree = tree
+        tree.plan = Plan(hooks=find_hooks(tree), identity=tree.provider_with(Identity))
+        self.explorer = Explorer(tree, focus)
+        self.found = {found.action.name: found for found in self.explorer.explore()}
+
+    def replay(self, ending):
+        """A new customer takes the action whose name ends so, after only what it needs."""
+        actions = [found.action for found in self.found.values()]
+        target = next((action for action in actions if action.name.endswith(ending)), None)
+        assert target, (self.tree.plan.obstacles, list(self.found), self.tree.app.output())
+        wanted = {target.id}
+        for action in reversed(actions):
+            wanted |= needs(action) if action.id in wanted else set()
+            self.tree.plan.row_readers.add(action.id)
+        return Walk(self.tree, Journey(ending, tuple(action for action in actions if action.id in wanted))).set_up()
+
+    def rows(self, name):
+        return next(table.rows for table in self.tree.app.snapshot().tables if table.name == name)
+
+    def sent(self, operation):
+        return [call.params for call in self.tree.twins.calls if call.operation == operation][-1]
+
+
+@contextlib.contextmanager
+def explored(folder, cache, files, focus=()):
+    with Bench(cache=cache, progress=Progress(), seed=1) as bench:
+        (tree,) = bench.boot([bench.read(write_tree(folder, files))])
+        yield Explored(tree, focus)

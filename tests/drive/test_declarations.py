@@ -1,0 +1,82 @@
+"""What the driver reads from schemas, types and table names."""
+
+import pytest
+
+from app.proof.explore.tables import TableUses
+from app.proof.ports import Table
+from app.source.definitions import Definitions
+from app.source.files import Source
+from app.source.schemas import Schemas
+
+DECLARED = """
+export const base = z.object({ email: z.string().email(), secret: z.string() });
+export const order = base.omit({ secret: true }).extend({
+  // How many.
+  seats: z.coerce.number().int().min(3).max(9).default(3),
+  tier: z.nativeEnum(Tier),
+  lines: z.array(z.object({ sku: z.string() })).optional(),
+}).refine((value) => value.seats);
+export enum Tier { Solo = "solo", Crew = "crew" }
+interface Named { name: string }
+interface Payload extends Named { tier: "a" | "b" | null; tags?: string[]; parent?: Payload }
+type Order = z.infer<typeof order>;
+"""
+ORDER = {"email": "email", "seats": "integer", "tier": ["solo", "crew"], "lines": "array"}
+PAYLOAD = {"name": "string", "tier": ["a", "b"], "tags": "array", "parent": "object"}
+
+
+@pytest.fixture
+def schemas(tmp_path):
+    (tmp_path / "a.ts").write_text(DECLARED)
+    return Schemas(Definitions(Source(tmp_path)), "a.ts")
+
+
+def kinds(schema):
+    return {name: s.get("enum") or s.get("format") or s["type"] for name, s in schema["properties"].items()}
+
+
+@pytest.mark.parametrize(
+    ("handler", "fields", "required"),
+    [
+        ("const data = order.parse(await req.json())", ORDER, ["email", "tier"]),
+        ("const body = (await request.json()) as Order", ORDER, ["email", "tier"]),
+        ("const { tier, name }: Payload = await req.json()", PAYLOAD, ["name", "tier"]),
+        ("const { n }: { n: number } = req.body", {"n": "integer"}, ["n"]),
+        ("z.object({ body: z.object({ id: z.uuid() }) }).parse(req)", {"id": "uuid"}, ["id"]),
+    ],
+)
+def test_a_body_has_the_shape_that_is_declared_for_it(schemas, handler, fields, required):
+    schema = schemas.of_body(handler)
+
+    assert (kinds(schema), schema["required"]) == (fields, required)
+
+
+@pytest.mark.parametrize("code", ["", "z.object(", "const a: = req.body as", "export const f = ({", "z.array().of()"])
+def test_broken_code_declares_nothing(schemas, code):
+    assert not schemas.of_body(code) and not schemas.of_parameters(code)
+
+
+def test_parameters_keep_their_order(schemas):
+    found = schemas.of_parameters("export const buy = async (id: string, order: Order, note?: string) => {}")
+
+    assert list(found) == ["id", "order", "note"] and kinds(found["order"]) == ORDER and found["note"]["optional"]
+    assert schemas.of_parameters("export const buy = client.schema(order).action(async () => {})") is None
+
+
+@pytest.mark.parametrize(
+    ("code", "fills"),
+    [
+        ("prisma.planPrice.findUnique({})", False),
+        ("PlanPrice.objects.filter(id=1)", False),
+        ("db.select().from(planPriceTable)", False),
+        ("supabase.from('shop_plan_prices').select()", False),
+        ("supabase.from('shop_plan_prices')\n  .insert({})", True),
+        ('db.execute("INSERT INTO shop_plan_prices VALUES (1)")', True),
+        ("db.insert(planPrices).values({})", True),
+        ("row = PlanPrice(amount=1)", True),
+    ],
+)
+def test_a_table_is_known_under_each_orms_name_for_it(code, fills):
+    uses = TableUses(Table("db", name, (), (), []) for name in ("shop_plan_prices", "shop_plans"))
+
+    assert uses.named(code) == {"shop_plan_prices"} and bool(uses.filled(code)) == fills
