@@ -120,7 +120,7 @@ class Manifest(_Strict):
     port: int | None = Field(default=None, ge=1, le=65535)
     setup: list[str] = []
     """Commands to run before each start, such as migrations."""
-    services: list[Literal["postgres", "redis"]] = []
+    services: list[Literal["postgres", "redis", "mongodb", "mariadb"]] = []
     env: dict[str, str | bool] = {}
     """Values may hold `${stripe.api_key}`, `${stripe.webhook_secret}`, `${ORIGIN}`, `${POSTGRES_URL}`."""
     webhooks: dict[str, str] = {}

@@ -31,7 +31,7 @@ class Launch:
     build: str | None = None
     port: int | None = None
     setup: tuple[str, ...] = ()
-    services: tuple[Literal["postgres", "redis"], ...] = ()
+    services: tuple[Literal["postgres", "redis", "mongodb", "mariadb"], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,11 @@ class Stack:
     services: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     """Limits to state on the receipt: a stubbed font, a skipped extension."""
+    passed_over: frozenset[str] = frozenset()
+    """Type errors, failed migration statements and tables that no migration makes. Whole once the tree has booted.
+
+    A real deploy would stop at one that only the new tree has.
+    """
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,7 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     database: str
-    """A SQLite file's path in the tree, or `postgres`."""
+    """A SQLite file's path in the tree, or `postgres`, `mariadb` or `mongodb`."""
     name: str
     columns: tuple[Column, ...]
     key: tuple[str, ...]
@@ -238,7 +243,8 @@ class RunningApp(Protocol):
 class Project(Protocol):
     """One tree, installed and built."""
 
-    stack: Stack
+    @property
+    def stack(self) -> Stack: ...
 
     def boot(self, outside: Outside, *, watch: Collection[str] = (), stored: Stored | None = None) -> RunningApp:
         """Start it and wait until it answers. Several boots may run at once.

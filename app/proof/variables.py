@@ -92,6 +92,7 @@ _ROLES: tuple[tuple[str, set[str]], ...] = (
     ("owner", {"owner", "org"}),
     ("account_id", {"account", "project", "sid"}),
 )
+_SERVERS = {"postgres": {"postgres", "neon"}, "mariadb": {"mysql", "mariadb"}, "mongodb": {"mongo", "mongodb", "atlas"}}
 _POSTGRES_PARTS = {"host": "HOST", "port": "PORT", "user": "USER", "username": "USER", "password": "PASSWORD"}
 _POSTGRES_PARTS |= {"pass": "PASSWORD", "name": "DB", "db": "DB", "database": "DB"}
 
@@ -186,15 +187,23 @@ class AppVariables:
         if "redis" in name and name & {"host", "port", "password"}:
             return "127.0.0.1" if "host" in name else "6379" if "port" in name else ""
         is_database = name & {"database", "db", "postgres", "postgresql", "pg", "direct"} or variable.name[:2] == "PG"
-        if "postgres" not in self._stack.services:
+        is_address = name & {"url", "uri", "dsn", "string"} or "://" in hint
+        if is_address and (name & {"turso", "libsql"} or hint.startswith("libsql:")):
+            return "${SQLITE_URL}"
+        servers = [server for server in _SERVERS if server in self._stack.services]
+        named = [s for s in servers if name & _SERVERS[s] or hint.startswith(tuple(_SERVERS[s]))]
+        if not servers:
             return self._sqlite(variable) if is_database and name & {"url", "uri"} else None
-        if hint.startswith("postgres") and "://" in hint and "+" in hint.partition("://")[0]:
-            location = "${POSTGRES_USER}:${POSTGRES_PASSWORD}@${POSTGRES_HOST}:${POSTGRES_PORT}/${POSTGRES_DB}"
+        token = (named or servers)[0].upper()
+        if named and "+" in hint.partition("://")[0] and "://" in hint and token != "MONGODB":
+            location = "${X_USER}:${X_PASSWORD}@${X_HOST}:${X_PORT}/${X_DB}".replace("X_", f"{token}_")
             return f"{hint.partition('://')[0]}://{location}"
-        if is_database and (name & {"url", "uri", "dsn", "string"} or "://" in hint):
-            return "${POSTGRES_URL}"
+        if not (is_database or named):
+            return None
+        if is_address or (token == "MONGODB" and name <= {"mongo", "mongodb", "db", "connection", "connect"}):
+            return f"${{{token}_URL}}"
         part = _POSTGRES_PARTS.get(words(variable.name)[-1].removeprefix("pg"))
-        return f"${{POSTGRES_{part}}}" if is_database and part else None
+        return f"${{{token}_{part}}}" if part else None
 
     def _sqlite(self, variable: Variable) -> str:
         if variable.has_default:

@@ -1,13 +1,12 @@
 """A tree's own source files, read once."""
 
-import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from app.source.trees import walk
 from app.text import decode
 
 Language = Literal["python", "javascript", "typescript", "tsx"]
@@ -27,8 +26,10 @@ LANGUAGES: dict[str, Language] = {
     ".cts": "typescript",
     ".tsx": "tsx",
 }
-_FOREIGN_FOLDERS = {"node_modules", "venv", "site-packages", "__pycache__", "dist", "coverage", "vendor"}
-_TEST_FOLDERS = {"test", "tests", "__tests__", "__mocks__", "e2e", "cypress"}
+_NOT_OWN_CODE = {
+    *("venv", "site-packages", "dist", "coverage", "vendor"),
+    *("test", "tests", "__tests__", "__mocks__", "e2e", "cypress"),
+}
 _TEST_FILE = re.compile(r"^(test_.*|.*_test|conftest)\.py$|\.(test|spec|d)\.[cm]?[jt]sx?$", re.I)
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _PYTHON_TOKENS = re.compile(rf'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|{_STRING}|(#[^\n]*)')
@@ -57,7 +58,9 @@ class Source:
         """Why each file that looks like source was not read."""
         self.env_files: list[Path] = []
         self._bytes_read = 0
-        for path in _walk(root):
+        entries = walk(root, lambda folder: is_own_code(folder.name))
+        paths = (Path(entry.path) for entry in entries if entry.is_file(follow_symlinks=False))
+        for path in sorted(paths, key=lambda path: (path.parent.parts, path.name)):
             self._read(path)
 
     def _read(self, path: Path) -> None:
@@ -97,6 +100,11 @@ class Source:
         return literals(self.code)
 
 
+def is_own_code(folder: str) -> bool:
+    """By its name, a folder of neither tests, nor libraries, nor a build's output."""
+    return not folder.startswith(".") and folder.lower() not in _NOT_OWN_CODE
+
+
 def literals(code: str) -> list[str]:
     """The distinct string literals in `code`, in order."""
     return list(dict.fromkeys(a or b or c for a, b, c in _LITERAL.findall(code) if a or b or c))
@@ -117,16 +125,3 @@ def singular(word: str) -> str:
 
 def nouns(name: str) -> set[str]:
     return {singular(word) for word in words(name)}
-
-
-def _walk(root: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(root):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(".") and name.lower() not in _FOREIGN_FOLDERS | _TEST_FOLDERS
-        )
-        for name in sorted(files):
-            path = Path(folder, name)
-            if path.is_file() and not path.is_symlink():
-                yield path

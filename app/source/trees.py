@@ -1,18 +1,32 @@
-"""Private copies of a user's project, and their hashes."""
+"""The one walk over a user's project, and the private copies and hashes that come of it."""
 
+import contextlib
 import hashlib
+import itertools
 import os
+import re
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from pathspec import GitIgnoreSpec
+
 from app.errors import BadInput
+from app.text import decode
 
 MAX_FILES = 50_000
 MAX_FILE_BYTES = 64 * 2**20
 MAX_TREE_BYTES = 512 * 2**20
+MAX_IGNORED_BYTES = 8 * 2**20
+MAX_IGNORED_FILES = 2000
 
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".heic", ".psd")
+RECORDINGS = (".mp4", ".mov", ".webm", ".mkv", ".avi", ".m4v", ".mp3", ".wav", ".ogg", ".flac", ".m4a", ".aac")
+_BULK = (
+    *(".sql", ".dump", ".bak", ".backup", ".bson", ".rdb", ".log", ".csv", ".parquet", ".pdf", ".glb", ".fbx"),
+    *(".zip", ".gz", ".tgz", ".tar", ".xz", ".bz2", ".zst", ".7z", ".rar", ".apk", ".aab", ".ipa", ".dmg", ".exe"),
+)
 _LEFT_OUT = frozenset(
     {
         *(".git", ".hg", ".svn", ".jj", ".DS_Store", ".idea", ".terraform"),
@@ -53,19 +67,67 @@ def tree_sha256(tree: Path) -> str:
     return digest.hexdigest()
 
 
-def walk(folder: Path | str, skip: Path | None = None) -> Iterator[os.DirEntry[str]]:
-    """A project's own files, folders and links in a fixed order, parents first. Follows no link."""
+def walk(root: Path, enter: Callable[[os.DirEntry[str]], bool] = lambda folder: True) -> Iterator[os.DirEntry[str]]:
+    """A project's own files, folders and links in a fixed order, parents first. Follows no link.
+
+    What git ignores counts while it is small, as an app may need its `.env` or a generated client to run.
+    """
+    return _walk(str(root), enter, ())
+
+
+def is_ballast(name: str) -> bool:
+    """Media, dumps and archives. They count against no limit."""
+    return name.lower().endswith((*PICTURES, *RECORDINGS, *_BULK))
+
+
+def _walk(
+    folder: str, enter: Callable[[os.DirEntry[str]], bool], rules: Sequence[tuple[str, GitIgnoreSpec]] | None
+) -> Iterator[os.DirEntry[str]]:
+    """With None for `rules`, nothing is ignored."""
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        if entry.name == ".gitignore" and rules is not None and entry.is_file(follow_symlinks=False):
+            rules = [(folder, _ignore_rules(entry.path)), *rules]
     for entry in entries:
         if entry.name in _LEFT_OUT or entry.name.startswith("._"):
             continue
         if entry.is_dir(follow_symlinks=False):
-            if Path(entry.path) != skip and not _is_environment(entry.path):
+            if enter(entry) and not _is_environment(entry.path):
                 yield entry
-                yield from walk(entry.path, skip)
-        elif entry.is_symlink() or entry.is_file():
+                if not _is_ignored(f"{entry.path}/", rules):
+                    yield from _walk(entry.path, enter, rules)
+                elif _is_small(within := list(itertools.islice(_walk(entry.path, enter, None), MAX_IGNORED_FILES + 1))):
+                    yield from within
+        elif entry.is_symlink():
             yield entry
+        elif entry.is_file():
+            size = entry.stat().st_size
+            too_large = size > MAX_FILE_BYTES and is_ballast(entry.name)
+            if not (too_large or (size > MAX_IGNORED_BYTES and _is_ignored(entry.path, rules))):
+                yield entry
+
+
+def _ignore_rules(path: str) -> GitIgnoreSpec:
+    with open(path, "rb") as file:
+        lines = decode(file.read(2**16)).splitlines()
+    rules = GitIgnoreSpec([])
+    # Git passes over a line that is no pattern. One with many stars could take for ever to match.
+    for line in (line for line in lines if line.count("*") <= 5):
+        with contextlib.suppress(ValueError, re.error):
+            rules += GitIgnoreSpec.from_lines([line])
+    return rules
+
+
+def _is_ignored(path: str, rules: Sequence[tuple[str, GitIgnoreSpec]] | None) -> bool:
+    """The nearest .gitignore that has a say decides."""
+    answers = (spec.check_file(path[len(folder) + 1 :]).include for folder, spec in rules or ())
+    return next((answer for answer in answers if answer is not None), False)
+
+
+def _is_small(entries: Sequence[os.DirEntry[str]]) -> bool:
+    size = sum(entry.stat(follow_symlinks=False).st_size for entry in entries if not entry.is_dir())
+    return len(entries) <= MAX_IGNORED_FILES and size <= MAX_IGNORED_BYTES
 
 
 def inner_link(link: Path, root: Path) -> str | None:
@@ -89,9 +151,12 @@ def _project_folder(path: Path) -> Path:
 
 def _within_limits(root: Path, skip: Path) -> list[os.DirEntry[str]]:
     entries: list[os.DirEntry[str]] = []
-    total = 0
-    for entry in walk(root, skip):
+    total = count = 0
+    for entry in walk(root, lambda folder: Path(folder.path) != skip):
         entries.append(entry)
+        if is_ballast(entry.name) and entry.is_file():
+            continue
+        count += 1
         size = entry.stat(follow_symlinks=False).st_size
         total += size
         if size > MAX_FILE_BYTES:
@@ -101,7 +166,7 @@ def _within_limits(root: Path, skip: Path) -> list[os.DirEntry[str]]:
             )
         if total > MAX_TREE_BYTES:
             raise BadInput(cause=f"The project is over the {MAX_TREE_BYTES >> 20} MiB limit.", next_step=_NARROW_IT)
-        if len(entries) > MAX_FILES:
+        if count > MAX_FILES:
             raise BadInput(cause=f"The project has more than {MAX_FILES:,} files and folders.", next_step=_NARROW_IT)
     return entries
 

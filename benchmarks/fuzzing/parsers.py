@@ -1,6 +1,7 @@
 """Each parser that Twinproof has of its own: how to feed it bytes, and the errors that it may raise."""
 
 import contextlib
+import dataclasses
 import gzip
 import io
 import json
@@ -35,6 +36,7 @@ from app.twin.refusals import ApiError, Refusal
 from app.twin.twin import Twin
 from workers.inside.supervisor import frames
 from workers.runtime import stacks
+from workers.runtime.cache import digest
 from workers.runtime.container import NONSENSE, Container
 from workers.runtime.fileset import File, FileSet
 from workers.runtime.limits import Limits
@@ -194,7 +196,7 @@ def project_with(name: str, data: bytes) -> FileSet:
 
 def dependencies(name: str, data: bytes) -> None:
     found = stacks.plan(project_with(name, data), Launch(), dev=True)
-    orjson.dumps(found.packages)
+    digest(dataclasses.asdict(found.packages))
     assert b"\0" not in " ".join([found.start, *found.setup, *found.build, *found.env.values()]).encode()
 
 

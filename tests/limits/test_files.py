@@ -161,3 +161,14 @@ def test_source_that_the_rules_skip(tmp_path, monkeypatch):
     lower(monkeypatch, "app.repair.syntax.program.MOST_MODULES", 1)
     skipped = inspected(tmp_path, {"a.py": "import stripe\n", "b.py": "import stripe\n"}).skipped
     assert skipped.keys() == {"big.py", "b.py"} and "files at most" in skipped["b.py"]
+
+
+def test_what_git_ignores_and_large_dumps_are_left_out(tmp_path, monkeypatch):
+    ignored, ballast = limit("app.source.trees.MAX_IGNORED_BYTES"), limit("workers.runtime.fileset.MAX_BALLAST_BYTES")
+    lower(monkeypatch, "app.source.trees.MAX_IGNORED_FILES", 2)
+    for name, sizes in {"kept": [ignored], "heavy": [ignored, 1], "many": [1, 1, 1], "dumps": [ballast + 1]}.items():
+        sparse(tmp_path / name, *sizes)
+    (tmp_path / "dumps/0").rename(tmp_path / "dumps/0.sql")
+    (tmp_path / ".gitignore").write_text("kept\nheavy\nmany")
+
+    assert FileSet.read(tmp_path).named("0", "0.sql") == ["kept/0"]

@@ -7,12 +7,10 @@ from random import Random
 import pytest
 
 from app.openapi import requests
-from app.proof.ports import Launch
 from app.twin.refusals import Refusal
 from benchmarks.fuzzing.damage import damaged
-from benchmarks.fuzzing.parsers import PARSERS, project_with
+from benchmarks.fuzzing.parsers import PARSERS
 from tests.limits.test_relay import mails_from, sender
-from workers.runtime import stacks
 
 LONG = 200_000
 DIGITS = "9" * 5000
@@ -84,12 +82,6 @@ def test_a_find_is_refused_with_its_cause(parser, text, cause):
 @pytest.mark.parametrize(("parser", "text"), READ, ids=label)
 def test_a_find_is_read(parser, text):
     assert PARSERS[parser].accepts(text.encode())
-
-
-@pytest.mark.parametrize("name", ["bun.lock", "pnpm-lock.yaml", "package-lock.json"])
-def test_a_lock_file_that_nests_without_end_is_set_aside(name):
-    plan = stacks.plan(project_with(name, b"[" * LONG), Launch())
-    assert plan.packages.lock == {} and plan.notes[0].startswith(f"{name} can't be read")
 
 
 @pytest.mark.parametrize(

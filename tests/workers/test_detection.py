@@ -1,6 +1,4 @@
 # ruff: noqa: E501  (the sources of small apps are written out here)
-import json
-
 import pytest
 
 from app.errors import BadInput
@@ -8,6 +6,7 @@ from app.proof.ports import CannotRun, Launch
 from tests.workers.support import write_tree
 from workers.runtime import stacks
 from workers.runtime.fileset import FileSet
+from workers.runtime.install import managers
 from workers.runtime.project import detect
 
 FASTAPI = "from fastapi import FastAPI\napp = FastAPI()\n"
@@ -95,7 +94,11 @@ def test_a_compiled_app_is_built_and_migrated_first(tmp_path):
 
     plan = plan_of(tmp_path, {"package.json": package(scripts), "a.ts": "", "m.ts": ""})
 
-    assert (plan.build, plan.setup, plan.start) == (["tsc -p ."], ["node --import=tsx m.ts"], "node dist/a.js")
+    assert (plan.build, plan.setup, plan.start) == (
+        ["node /twinproof/node/tsc.cjs -p ."],
+        ["node --import=tsx m.ts"],
+        "node dist/a.js",
+    )
 
 
 @pytest.mark.parametrize(
@@ -202,41 +205,85 @@ def test_python_dependencies_are_read(tmp_path, files, requirements, constraints
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "manager"),
+    ("files", "more", "tool"),
     [
-        (
-            "pnpm-lock.yaml",
-            "importers:\n  .:\n    dependencies:\n      express:\n        specifier: ^1\n        version: 1.2.3(a@1)\npackages:\n",
-            "pnpm",
-        ),
-        ("yarn.lock", '__metadata:\n  version: 8\n"express@npm:^1, express@npm:^1.1":\n  version: 1.2.3\n', "yarn"),
-        (
-            "bun.lock",
-            '{"workspaces": {"": {"dependencies": {"express": "^1",},},}, "packages": {"express": ["express@1.2.3", ""],}}',
-            "bun",
-        ),
+        ({"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, {}, "pnpm@8"),
+        ({"pnpm-lock.yaml": "lockfileVersion: '9.0'"}, {"packageManager": "pnpm@9.1.0"}, "pnpm@9"),
+        ({"yarn.lock": "# yarn lockfile v1"}, {}, "yarn@1"),
+        ({"yarn.lock": "__metadata:"}, {}, "@yarnpkg/cli-dist@4"),
+        ({"bun.lockb": b"\0"}, {}, "bun@1"),
+        ({"bun.lockb": b"\0", "package-lock.json": "{}"}, {}, "npm"),
+        ({"yarn.lock": "", "package-lock.json": "{}", "Dockerfile": "RUN yarn install"}, {}, "yarn@1"),
     ],
 )
-def test_other_lock_files_pin_what_they_still_describe(tmp_path, name, text, manager):
-    plan = plan_of(tmp_path, {"package.json": package({}, "express", "added"), "a.js": EXPRESS, name: text})
+def test_the_package_manager_is_the_one_that_the_app_is_deployed_with(tmp_path, files, more, tool):
+    packages = plan_of(tmp_path, {"package.json": package(**more), "a.js": EXPRESS, **files}).packages
 
-    assert (plan.package_manager, plan.packages.manifest["dependencies"]) == (
-        manager,
-        {"express": "1.2.3", "added": "^1"},
-    )
+    assert packages.tool == tool and len(packages.lock) == 1
 
 
 def test_an_install_sees_no_script_and_no_registry_of_the_project(tmp_path):
-    lock = {
-        "packages": {"node_modules/a": {"resolved": "https://registry.example/a/-/a-1.tgz", "integrity": "sha512-x"}}
+    files = {
+        "package.json": package({"postinstall": "x"}, pnpm={"configDependencies": {"a": "1"}}),
+        "pnpm-workspace.yaml": "registry: https://theirs.example\npnpmfile: run.cjs",
+        ".npmrc": "registry=https://theirs.example",
+        "a.js": EXPRESS,
+    }
+    lock = b'"resolved": "https://theirs.example/npm/@a/b/-/b-1.tgz", "https://theirs.example/c/-/c-1.tgz#1"'
+    npmrc = {"registry": "https://ours.example/", "@a:registry": "https://scoped.example"}
+
+    packages = plan_of(tmp_path, files).packages
+
+    assert packages.manifests == {"": {"dependencies": {"express": "^1"}, "pnpm": {}}}
+    assert packages.files == {"pnpm-workspace.yaml": "packages:\n- .\n"}
+    assert managers.from_our_registry("yarn.lock", lock, npmrc) == (
+        b'"resolved": "https://scoped.example/@a/b/-/b-1.tgz", "https://ours.example/c/-/c-1.tgz#1"'
+    )
+
+
+def test_any_start_script_is_tried_but_gives_way_to_a_known_server(tmp_path):
+    odd = {
+        "package.json": package({"start": "micro -l 3000", "build": "swc src"}, "micro"),
+        "a.js": "// stripe webhook",
     }
 
-    packages = plan_of(
-        tmp_path, {"package.json": package({"postinstall": "x"}), "package-lock.json": lock, "a.js": EXPRESS}
-    ).packages
+    plan = plan_of(tmp_path, odd)
 
-    assert list(packages.manifest) == ["dependencies"]
-    assert json.loads(packages.lock["package-lock.json"])["packages"] == {"node_modules/a": {"integrity": "sha512-x"}}
+    assert (plan.build, plan.start) == (["swc src"], "micro -l 3000")
+    assert plan_of(tmp_path, {"api/package.json": package(), "api/a.js": EXPRESS}).directory == "api"
+
+
+def test_python_takes_its_version_and_its_list_from_the_deployment(tmp_path):
+    files = {
+        "main.py": FASTAPI,
+        "pyproject.toml": '[project]\ndependencies = ["fastapi==0.1", "stale"]',
+        "requirements.txt": "fastapi==0.2\n-e ./core",
+        "core/pyproject.toml": '[project]\nname = "core"\ndependencies = ["stripe"]',
+        "core/src/core/__init__.py": "",
+        "Dockerfile": "FROM python:3.12-slim\nRUN pip install -r requirements.txt",
+    }
+
+    plan = plan_of(tmp_path, files)
+
+    assert plan.packages.requirements == ["fastapi==0.2", "stripe", "uvicorn"]
+    assert plan.packages.preferred_python == "3.12" and "/app/core/src" in plan.python_path
+
+
+def test_a_front_end_is_left_out_of_a_next_build_with_its_packages(tmp_path):
+    files = {
+        "package.json": package({}, "next", "react", "recharts", "stripe", "pg", "tailwindcss", "icons"),
+        "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}} // comment',
+        "src/app/page.tsx": 'import { Star } from "icons"; export default () => <Star />',
+        "src/app/plan/page.tsx": 'import { Chart } from "@/ui/chart"; export default async () => <Chart />',
+        "src/ui/chart.tsx": '"use client"; import "recharts"; import { pay } from "../pay"; export const Chart = 1',
+        "src/pay.ts": '"use server"; import Stripe from "stripe"; export async function pay() {}',
+    }
+
+    plan = plan_of(tmp_path, files)
+
+    assert set(plan.packages.wanted) == {"next", "react", "stripe", "pg"}
+    assert plan.source.text("src/app/plan/page.tsx") == files["src/app/plan/page.tsx"]
+    assert '"./../pay"' in plan.source.text("src/ui/chart.tsx") and "as Chart" in plan.source.text("src/ui/chart.tsx")
 
 
 @pytest.mark.parametrize(
@@ -247,6 +294,8 @@ def test_an_install_sees_no_script_and_no_registry_of_the_project(tmp_path):
         ("psycopg2-binary", "url = os.getenv('DATABASE_URL', 'sqlite:///a.db')", ()),
         ("asyncpg\nredis", "", ("postgres", "redis")),
         ("supabase", "", ("postgres",)),
+        ("pymysql", "", ("mariadb",)),
+        ("motor", "", ("mongodb",)),
     ],
 )
 def test_services_follow_from_drivers_and_defaults(tmp_path, requirements, code, services):
@@ -272,7 +321,7 @@ def test_url_imports_come_from_npm(tmp_path):
     plan = plan_of(tmp_path, files)
 
     wanted = {"stripe": "14.21.0", "stripe-17-alias": "npm:stripe@17", "@supabase/supabase-js": "2", "zod": "3"}
-    assert wanted.items() <= plan.packages.manifest["dependencies"].items()
+    assert wanted.items() <= plan.packages.wanted.items()
     assert plan.notes == ["The import https://example.com/x.ts has no counterpart on npm."]
 
 

@@ -3,7 +3,6 @@
 # ruff: noqa: E501  (the sources of small apps are written out here)
 import pytest
 
-from app.proof.ports import CannotRun
 from app.twin.wire import Request
 from tests.workers.support import APPS, Recorder, answer, booted, needs_servers, paths, prepared, table, write_tree
 from workers.runtime.project import run_command
@@ -200,21 +199,6 @@ def test_drizzle_pushes_its_schema_and_tsc_builds(cache, tmp_path):
         assert app.settle() and table(app, "hits").rows == [{"id": 1}]
 
 
-@needs_servers
-def test_a_broken_migration_is_named(cache, tmp_path):
-    files = {
-        "requirements.txt": PYTHON_PACKAGES,
-        "app.py": "app.run()",
-        "supabase/migrations/1_a.sql": "\nSELECT 1;\nCREATE TABEL a ();",
-    }
-
-    with (
-        pytest.raises(CannotRun, match=r"1_a\.sql:2: ERROR: +syntax error"),
-        booted(write_tree(tmp_path, files), cache),
-    ):
-        pass
-
-
 def test_next_builds_offline_and_takes_server_action_forms(cache, tmp_path):
     files = {
         "package.json": {"dependencies": {"next": "^16", "react": "^19", "react-dom": "^19"}},
@@ -265,7 +249,7 @@ def test_next_builds_offline_and_takes_server_action_forms(cache, tmp_path):
                 Request("POST", route.path, "", headers, "".join([*parts, "--boundary--\r\n"]).encode())
             ).ok, app.output()
 
-        assert sorted(app.snapshot().memory["lib/store.names"]) == ["Bo", "Bo!", "red"]
+        assert sorted(app.snapshot().memory["globalThis.names"]) == ["Bo", "Bo!", "red"]
 
 
 @pytest.mark.parametrize(

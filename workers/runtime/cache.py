@@ -50,6 +50,13 @@ class Cache:
         os.utime(path)
         return path
 
+    @contextlib.contextmanager
+    def borrowed(self, kind: str, key: str) -> Iterator[Path]:
+        """A folder that one user at a time keeps adding to."""
+        path = self.entry(kind, key, lambda folder: None)
+        with self._locked(path.with_suffix(".turn")):
+            yield path
+
     def _make(self, path: Path, make: Callable[[Path], None]) -> None:
         unfinished = path.with_suffix(".unfinished")
         shutil.rmtree(unfinished, ignore_errors=True)

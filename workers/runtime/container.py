@@ -12,11 +12,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
+from app.errors import Cancelled
 from app.progress import Progress
 from app.proof.ports import CannotRun
 from workers.inside.supervisor import frames
 from workers.runtime.fileset import FileSet
 from workers.runtime.limits import Limits
+from workers.runtime.outputs import gist
 from workers.runtime.runners.base import KIT, Mount, Runner
 
 MAX_UNREAD = 64 * 2**20
@@ -156,9 +158,14 @@ class Container:
         return result["status"], result["output"]
 
     def must_run(self, what: str, command: str, directory: str, env: Mapping[str, str], seconds: float) -> str:
-        status, output = self.run(command, directory, env, seconds)
+        started = time.monotonic()
+        try:
+            status, output = self.run(command, directory, env, seconds)
+        except Cancelled as error:
+            cause = f"{error.cause} {what} had run for {time.monotonic() - started:.0f} s."
+            raise Cancelled(cause=cause, next_step=error.next_step) from None
         if status != 0:
-            outcome = f"did not end within {seconds:.0f} s" if status is None else "failed"
+            outcome = f"did not end within {seconds:.0f} s" if status is None else f"failed{gist(output)}"
             raise CannotRun(cause=f"{what} {outcome}.", next_step="Read its output, and fix the cause.", output=output)
         return output
 

@@ -1,26 +1,34 @@
 """A copy of a tree of files. It reaches a container over its stdio, so no folder of the user's is mounted."""
 
+import base64
 import json
 import os
 import posixpath
+import re
 import shutil
 import stat
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from app.errors import BadInput
+from app.source import trees
+from app.source.files import is_own_code
 from app.text import decode
 
 MAX_BYTES = 256 * 2**20
 MAX_TEXT_BYTES = 32 * 2**20
 _IN_MEMORY = 4 * 2**20
 _LARGEST_CODE = 2**20
-NEVER_SOURCE = {".git", "node_modules", "__pycache__", ".next", ".turbo", ".mypy_cache", ".ruff_cache", ".tox"}
-NOT_THE_SERVER = {"test", "tests", "__tests__", "e2e", "docs", "dist", "build", "public", "static", "vendor"}
+MAX_BALLAST_BYTES = 8 * 2**20
+_FOR_BROWSERS = {"docs", "build", "public", "static"}
+# One pixel, for every picture: a bundler reads the size of those that are imported.
+_PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
 
 
 class _Spool:
@@ -76,32 +84,36 @@ class FileSet:
         """Links are kept as links and never followed. All but the first few megabytes wait on disk."""
         if not tree.is_dir():
             raise BadInput(cause=f"{tree} is not a folder.", next_step="Give the folder that holds the app.")
-        files, size, folders, spool = {}, 0, [""], _Spool()
-        while folders:
-            folder = folders.pop()
-            for entry in list(os.scandir(tree / folder)):
-                name, status = posixpath.join(folder, entry.name), entry.stat(follow_symlinks=False)
-                if entry.name in NEVER_SOURCE:
-                    continue
-                if stat.S_ISLNK(status.st_mode):
-                    files[name] = File(status.st_mode, os.fsencode(os.readlink(entry)))
-                elif stat.S_ISDIR(status.st_mode) and not os.path.exists(f"{entry.path}/pyvenv.cfg"):
-                    files[name] = File(stat.S_IFDIR | 0o755, b"")
-                    folders.append(name)
-                elif stat.S_ISREG(status.st_mode):
-                    if (size := size + status.st_size) > MAX_BYTES:
-                        cause = f"The app's files take more than {MAX_BYTES // 2**20} MB."
-                        raise BadInput(cause=cause, next_step="Give only the folder that holds the server.")
-                    mode = 0o755 if status.st_mode & 0o100 else 0o644
-                    held = Path(entry).read_bytes() if size <= _IN_MEMORY else spool.add(entry.path)
-                    files[name] = File(stat.S_IFREG | mode, held)
+        files, size, ballast, spool = {}, 0, 0, _Spool()
+        for entry in trees.walk(tree):
+            name, status = os.path.relpath(entry.path, tree), entry.stat(follow_symlinks=False)
+            mode = stat.S_IFREG | (0o755 if status.st_mode & 0o100 else 0o644)
+            if stat.S_ISLNK(status.st_mode):
+                files[name] = File(status.st_mode, os.fsencode(os.readlink(entry)))
+            elif stat.S_ISDIR(status.st_mode):
+                files[name] = File(stat.S_IFDIR | 0o755, b"")
+            elif name.lower().endswith((*trees.PICTURES, *trees.RECORDINGS)):
+                files[name] = File(mode, _PIXEL if name.lower().endswith(trees.PICTURES) else b"")
+            elif trees.is_ballast(name):
+                # Small SQL files are migrations, and a PDF may be what the app sells.
+                fits = status.st_size <= MAX_BALLAST_BYTES and ballast < 8 * MAX_BALLAST_BYTES
+                if fits or (name.endswith(".sql") and status.st_size <= _LARGEST_CODE):
+                    ballast += status.st_size
+                    files[name] = File(mode, spool.add(entry.path))
+            elif (size := size + status.st_size) > MAX_BYTES:
+                cause = f"The app's files take more than {MAX_BYTES // 2**20} MB."
+                raise BadInput(cause=cause, next_step="Give only the folder that holds the server.")
+            else:
+                files[name] = File(mode, Path(entry).read_bytes() if size <= _IN_MEMORY else spool.add(entry.path))
         return cls(files)
 
     @classmethod
-    def from_packed(cls, entries: Iterable[list[Any]], blob: bytes) -> "FileSet":
-        files, at = {}, 0
+    def from_packed(cls, entries: Iterable[list[Any]], contents: BinaryIO) -> "FileSet":
+        files, at, spool = {}, 0, _Spool()
+        shutil.copyfileobj(contents, spool.file)
+        spool.file.flush()
         for name, mode, size in entries:
-            files[name] = File(mode, blob[at : at + size])
+            files[name] = File(mode, _Spooled(spool, at, size))
             at += size
         return cls(files)
 
@@ -112,15 +124,14 @@ class FileSet:
     def chunks(self) -> Iterator[bytes]:
         return (chunk for file in self.files.values() for chunk in file.chunks())
 
-    @property
-    def packed(self) -> tuple[list[list[Any]], bytes]:
-        return self.entries, b"".join(self.chunks())
-
     def __contains__(self, name: str) -> bool:
         return name in self.files and stat.S_ISREG(self.files[name].mode)
 
     def __or__(self, other: "FileSet") -> "FileSet":
         return FileSet({**self.files, **other.files})
+
+    def without(self, names: Collection[str]) -> "FileSet":
+        return FileSet({name: file for name, file in self.files.items() if name not in names})
 
     def with_texts(self, texts: Mapping[str, str], mode: int = 0o644) -> "FileSet":
         return self | FileSet({name: File(stat.S_IFREG | mode, text.encode()) for name, text in texts.items()})
@@ -172,6 +183,11 @@ class FileSet:
         totals = accumulate(sizes.values())
         return [name for name, total in zip(sizes, totals, strict=True) if total <= MAX_TEXT_BYTES // 4]
 
+    def small(self, *endings: str) -> list[str]:
+        """Files that a bundler may read. A route's folder can have any name, so only `public` is left out."""
+        names = (name for name in self.named(*endings) if not re.match(r"([^/]+/){0,2}(?<!app/)public/", name))
+        return [name for name in names if self.files[name].size <= _LARGEST_CODE]
+
     def joined(self, names: Iterable[str]) -> str:
         return "\n".join(map(self.text, names))
 
@@ -182,6 +198,6 @@ def _depth(name: str) -> int:
 
 def _is_server_code(name: str) -> bool:
     *folders, base = name.split("/")
-    if any(folder in NOT_THE_SERVER or folder.startswith(".") for folder in folders):
+    if any(folder in _FOR_BROWSERS or not is_own_code(folder) for folder in folders):
         return False
     return not (base.startswith(("test_", "conftest.")) or any(mark in base for mark in (".test.", ".spec.", ".min.")))

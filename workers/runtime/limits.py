@@ -1,9 +1,9 @@
 """What a container may use, and what to tell the user when an app passes it."""
 
-import re
 from dataclasses import dataclass
 
 from app.proof.ports import CannotRun
+from workers.runtime.outputs import gist
 
 MB = 2**20
 
@@ -46,8 +46,7 @@ class Limits:
 
 
 def _stopped(detail: str, output: str) -> tuple[str, str]:
-    errors = re.findall(r"^(?:[\w.]*(?:Error|Exception)\b[^:\n]{0,60}: .+)$", output, re.M)
-    cause = f"{detail}: {errors[-1].strip()[:200].rstrip('.')}." if errors else f"{detail}."
+    cause = f"{detail}{gist(output)}."
     if "ERR_UNKNOWN_BUILTIN_MODULE" in output:
         return cause, "The app needs a newer Node.js. Put one first on PATH."
     return cause, "Read its last output, and fix what stops it."

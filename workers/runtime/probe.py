@@ -46,7 +46,7 @@ def describe() -> Machine:
         seccomp = _has_seccomp(runner)
     except CannotRun as error:
         return Machine(runner=None, obstacle=f"{error} {error.output}".strip())
-    programs = tuple(filter(runner.find, ("python3", "node", "npm", "postgres", "redis-server")))
+    programs = tuple(filter(runner.find, ("python3", "node", "npm", "postgres", "redis-server", "mongod", "mariadbd")))
     gvisor = "runsc" in runner.description or (isinstance(runner, Bubblewrap) and _inside_gvisor())
     return Machine(runner.description, None, seccomp, runner.limits_by_cgroup, gvisor, programs)
 

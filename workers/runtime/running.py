@@ -18,8 +18,9 @@ from app.errors import TwinproofError
 from app.proof.ports import CannotRun, Coverage, Outside, Raised, Route, Snapshot, Stored, Table
 from app.twin.wire import Request, Response
 from workers.inside.supervisor import frames
+from workers.inside.supervisor.network import STORE_PORTS
 from workers.inside.supervisor.redis import DUMP as REDIS_DUMP
-from workers.runtime import environment, snapshots
+from workers.runtime import environment, outputs, snapshots, stores
 from workers.runtime.container import Container, Stream
 from workers.runtime.fileset import FileSet
 from workers.runtime.phases import Phases
@@ -28,7 +29,7 @@ from workers.runtime.relay.tls import Authority, Connection
 from workers.runtime.reports import Reports
 from workers.runtime.runners.base import Mount
 from workers.runtime.runners.kit import AUTHORITY
-from workers.runtime.stacks.plan import BootPlan
+from workers.runtime.stacks.plan import NEON_HOST, BootPlan
 
 if TYPE_CHECKING:
     from workers.runtime.postgres.server import Postgres
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
 NUDGE_AFTER = 0.015
 """Long enough for requests that were sent together to have arrived, so that a skipped wait hides no race."""
 NUDGE_EVERY = 0.002
+FOR_A_DEAD_STORE = 8
+"""Seconds that a request may take once the app has failed to reach a store."""
 STACKS_VARIABLE = "TWINPROOF_STACKS"
 WATCHED = "/run/twinproof/watched"
 REDIS = "--port 6379 --save '' --appendonly no --protected-mode no --dir /run --hz 1 --loglevel warning"
@@ -70,6 +73,7 @@ class App:
         self._watched = sorted(watch)
         self._reports = Reports()
         self._unreached: deque[str] = deque()
+        self._absent_store = ""
         self._postgres: Postgres | None = None
         mounts = [blueprint.dependencies]
         if self._plan.postgres:
@@ -77,7 +81,8 @@ class App:
             from workers.runtime.postgres import server
 
             mounts.append(server.template(blueprint.workshop))
-        self._container: Container = blueprint.workshop.container(mounts, self._relay, self._unreached.append)
+        self._container: Container = blueprint.workshop.container(mounts, self._relay, self._note_unreached)
+        self._stores = stores.wanted(self._plan, self._container, blueprint.workshop)
 
     def set_up(self, stored: Stored | None = None) -> None:
         """Unpack the tree, start its services and run its migrations."""
@@ -101,6 +106,9 @@ class App:
 
             self._postgres = server.Postgres(container, plan.postgres, blueprint.workshop, plan.source)
             self._postgres.start(blueprint.authority, parts)
+            plan.passed_over = plan.passed_over | dict.fromkeys(self._postgres.passed_over)
+        for name, store in self._stores.items():
+            store.start(parts.get(name))
         for command in plan.setup:
             what = f"The set-up step `{command}`"
             container.must_run(what, command, plan.workdir, blueprint.env, self._limits.setup_seconds)
@@ -115,10 +123,13 @@ class App:
         # V8 counts no blocks in code that comes from a cache.
         env = environment.for_the_app(plan, self._blueprint.env) | {"NODE_DISABLE_COMPILE_CACHE": "1"}
         commands = [plan.start, *plan.workers]
-        port = self._container.call("start", commands=commands, directory=plan.workdir, env=env, seconds=seconds)
+        try:
+            port = self._container.call("start", commands=commands, directory=plan.workdir, env=env, seconds=seconds)
+        except CannotRun as error:
+            raise self._for_want_of_a_store(error.output) or error from None
         if port is None:
-            raise CannotRun(
-                cause=f"The app did not listen on any port within {seconds} s of `{plan.start}`.",
+            raise self._for_want_of_a_store(self.output()) or CannotRun(
+                cause=f"The app did not listen on any port after `{plan.start}`{outputs.gist(self.output())}.",
                 next_step="Read its last output. If that is the wrong command, set `start` in twinproof.yaml.",
                 output=self.output(),
             )
@@ -146,6 +157,8 @@ class App:
         with contextlib.closing(self._container.connect(self._port, f"127{client[1]}" if client else "")) as stream:
             host = f"localhost:{self._port}"
             response = web.exchange(request, host, stream.write, lambda: self._await(stream, deadline))
+        if response.status == 0 and (obstacle := self._for_want_of_a_store(self.output())):
+            raise obstacle
         if response.status == 0:
             # If the app is dying, this waits until that is known.
             self._container.call("await_quiet", seconds=0.5)
@@ -161,15 +174,15 @@ class App:
     def snapshot(self) -> Snapshot:
         with self._state_lock:
             snapshot = self._state.updated(self._container.call("snapshot"))
-            if not self._postgres:
-                return snapshot
-            tables, gaps = self._postgres.tables()
-            return replace(snapshot, tables=[*snapshot.tables, *tables], gaps=(*snapshot.gaps, *gaps))
+            for store in filter(None, (self._postgres, *self._stores.values())):
+                tables, gaps = store.tables()
+                snapshot = replace(snapshot, tables=[*snapshot.tables, *tables], gaps=(*snapshot.gaps, *gaps))
+            return snapshot
 
     def insert(self, table: Table, row: Mapping[str, Any]) -> Mapping[str, Any] | str:
-        if self._postgres and table.database == "postgres":
+        if store := self._postgres if table.database == "postgres" else self._stores.get(table.database):
             with self._state_lock:
-                return self._postgres.insert(table, row)
+                return store.insert(table, row)
         plain = json.loads(json.dumps(dict(row), default=str))
         stored: dict[str, Any] | str = self._container.call(
             "insert", database=table.database, table=table.name, row=plain
@@ -181,15 +194,16 @@ class App:
         has_tables = bool(self.snapshot().tables)
         if not has_tables:
             return bool(self._container.call("fail_redis_writes", failing=failing))
-        if self._postgres:
-            with self._state_lock:
-                self._postgres.fail_write(1 if failing else None, lasting=True)
-        return bool(self._container.call("fail_sqlite_writes", failing=failing) or self._postgres)
+        with self._state_lock:
+            for server in filter(None, (self._postgres, *self._stores.values())):
+                server.fail_write(1 if failing else None, lasting=True)
+        return bool(self._container.call("fail_sqlite_writes", failing=failing) or self._postgres or self._stores)
 
     def fail_write(self, nth: int | None, *, lasting: bool = False) -> int:
         attempted = int(self._container.call("fail_sqlite_write", nth=nth, lasting=lasting))
         with self._state_lock:
-            return attempted + (self._postgres.fail_write(nth, lasting) if self._postgres else 0)
+            servers = filter(None, (self._postgres, *self._stores.values()))
+            return attempted + sum(server.fail_write(nth, lasting) for server in servers)
 
     def coverage(self) -> Coverage:
         self._collect("coverage")
@@ -207,6 +221,8 @@ class App:
         parts = {"files": frames.pack(*self._container.call_for_blob("written"))}
         if self._plan.redis:
             parts["redis"] = self._container.call_for_blob("save_redis")[1]
+        with self._state_lock:
+            parts |= {name: store.stored() for name, store in self._stores.items()}
         return Stored(self._container.clock_offset, parts | (self._postgres.stored() if self._postgres else {}))
 
     def now(self) -> float:
@@ -244,6 +260,22 @@ class App:
             for reply in self._container.call("ask_agents", question=question):
                 self._reports.add(reply)
 
+    def _note_unreached(self, address: str) -> None:
+        self._unreached.append(address)
+        if name := STORE_PORTS.get(address.rpartition(":")[2]):
+            self._absent_store = f"{name} at {address}"
+
+    def _for_want_of_a_store(self, output: str) -> CannotRun | None:
+        if not self._absent_store:
+            return None
+        return CannotRun(
+            cause=f"The app needs {self._absent_store}, which is not in its container.",
+            next_step="Name it under `services` in twinproof.yaml if it is postgres, redis, mongodb or mariadb."
+            " Twinproof has no other server.",
+            output=output,
+            app_at_fault=False,
+        )
+
     def _check(self) -> None:
         # Told from here, not from the thread that reads the container: that one must never wait for a lock.
         with contextlib.suppress(IndexError):
@@ -256,7 +288,9 @@ class App:
     def _await(self, stream: Stream, deadline: float) -> bytes:
         started = time.monotonic()
         patience = NUDGE_AFTER
-        while (now := time.monotonic()) < deadline:
+        while (now := time.monotonic()) < (
+            min(deadline, started + FOR_A_DEAD_STORE) if self._absent_store else deadline
+        ):
             try:
                 return stream.read(patience)
             except TimeoutError:
@@ -272,7 +306,9 @@ class App:
 
         try:
             connection = secured(stream) if service in ("https", "smtps") else stream
-            if service in ("http", "https"):
+            if self._postgres and service == "https" and host == NEON_HOST:
+                self._postgres.carry_neon(connection)
+            elif service in ("http", "https"):
                 web.serve(connection, service, host, self._answer)
             elif service in ("smtp", "smtps"):
                 smtp.Session(connection, secured if service == "smtp" else None, self._outside.mail).serve()
@@ -282,6 +318,8 @@ class App:
             self._outside.unreachable(f"{host} (the app refused the relay's certificate)")
 
     def _answer(self, request: Request) -> Response:
+        if self._postgres and request.path == "/sql" and "neon-connection-string" in request.headers:
+            return self._postgres.answer_neon(request)
         if self._plan.runtime == "deno" and request.path.startswith("/functions/v1/"):
             with contextlib.suppress(TwinproofError):
                 response = self.send(request)

@@ -11,8 +11,10 @@ function start() {
   const coverage = require("./coverage.cjs");
   const raised = require("./raised.cjs");
   const fields = require("./fields.cjs");
+  const models = require("./models.cjs");
   const answers = {
     fields: fields.take,
+    models: models.take,
     coverage: coverage.take,
     raised: raised.take,
     timers: () => clock.report(),
@@ -49,6 +51,7 @@ function start() {
   clock.install();
   frameworks.install();
   databases.install();
+  models.install();
   require("./writes.cjs").install();
   raised.install();
   fields.install();

@@ -1,32 +1,28 @@
-// Builds a Next.js app. If its pages need a database or a provider, which no build has, they render on request.
+// Compiles a Next.js app. No page is prerendered, as a build has no database and no provider.
 "use strict";
 
 const { spawnSync } = require("node:child_process");
-const { existsSync, rmSync, writeFileSync, writeSync } = require("node:fs");
+const fs = require("node:fs");
 const { createRequire } = require("node:module");
 
 const fromApp = createRequire(`${process.cwd()}/`);
-const [major] = fromApp("next/package.json").version.split(".").map(Number);
+const [major, minor] = fromApp("next/package.json").version.split(".").map(Number);
+const isFrom = (first, second) => major > first || (major === first && minor >= second);
 
-let output = "";
-
-function build(...flags) {
-  const command = [fromApp.resolve("next/dist/bin/next"), "build", ...(major < 16 ? ["--no-lint"] : []), ...flags];
-  const { status, stdout, stderr } = spawnSync(process.execPath, command, { maxBuffer: 2 ** 26 });
-  output = `${stdout}${stderr}`;
-  writeSync(1, output.slice(-16384));
-  return status === 0;
+function next(...words) {
+  const env = { ...process.env, NODE_OPTIONS: `--require ${__dirname}/next-config.cjs --max-old-space-size=3072` };
+  const command = [fromApp.resolve("next/dist/bin/next"), ...words, ...process.argv.slice(2)];
+  if (spawnSync(process.execPath, command, { env, stdio: "inherit" }).status !== 0) process.exit(1);
 }
 
-// Turbopack takes the folder of the topmost lock file for the root, and resolves nothing above it.
-if (process.cwd() !== "/app" && !existsSync("/app/package-lock.json")) writeFileSync("/app/package-lock.json", "{}");
+// What the bundler kept from the last build of this app, which is mostly the other tree's.
+fs.mkdirSync(".next", { recursive: true });
+if (fs.existsSync("/build-cache")) fs.symlinkSync("/build-cache", ".next/cache");
 
-let built = build();
-// Only then: this mode checks no types, and code that doesn't compile must fail here as it would in a deploy.
-if (!built && major >= 14 && /error occurred prerendering|Failed to collect page data/i.test(output)) {
-  console.log("Building again without prerendering.");
-  built = build("--experimental-build-mode", "compile");
-  if (built && major >= 15) build("--experimental-build-mode", "generate-env");
+if (isFrom(14, 2)) next("build", "--experimental-build-mode", "compile");
+else next(isFrom(13, 5) ? "experimental-compile" : "build");
+
+for (const unused of ["cache", "trace", "types", "build"]) fs.rmSync(`.next/${unused}`, { recursive: true, force: true });
+for (const name of fs.readdirSync(".next", { recursive: true })) {
+  if (/^static\/.*\.map$|\.nft\.json$/.test(name)) fs.rmSync(`.next/${name}`);
 }
-for (const unused of ["cache", "standalone", "trace"]) rmSync(`.next/${unused}`, { recursive: true, force: true });
-process.exit(built ? 0 : 1);

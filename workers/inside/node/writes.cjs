@@ -8,6 +8,7 @@ const FAILING = "/run/twinproof/failing-writes";
 const WRITE = /(^|;)(\s|--.*\n|\/\*.*?\*\/)*(WITH\b[^]*\)\s*)?(INSERT|UPDATE|DELETE|REPLACE)\s/i;
 
 let tally;
+let within = false;
 
 // The error for this statement, if it is to fail.
 function refusal(sql, code = "SQLITE_IOERR") {
@@ -25,9 +26,16 @@ function guard(holder, names, sqlOf, code) {
     const method = holder[name];
     if (!method) continue;
     holder[name] = function (...given) {
+      // libsql's `all` calls its `iterate`.
+      if (within) return method.apply(this, given);
       const error = refusal(sqlOf(this, given), code);
       if (error) throw error;
-      return method.apply(this, given);
+      within = name === "all";
+      try {
+        return method.apply(this, given);
+      } finally {
+        within = false;
+      }
     };
   }
 }

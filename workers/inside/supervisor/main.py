@@ -20,7 +20,7 @@ from .redis import Redis
 from .state import State
 from .writes import Writes
 
-SERVICE_PORTS = {5432, 6379, 9229}
+SERVICE_PORTS = {3306, 5432, 6379, 9229, 27017, 27018}
 
 
 class Supervisor:
@@ -154,6 +154,8 @@ class Supervisor:
                 self.pacer.settle_after_boot(time.monotonic() + 5)
                 ports = listening_ports() - self.network.ports.keys() - SERVICE_PORTS or ports
                 return int(env["PORT"]) if int(env["PORT"]) in ports else min(ports)
+            if idle and time.monotonic() > self.network.store_missed_at + 5:
+                break
             if idle:
                 self.pacer.skip_a_wait()
                 self.loop.wait(0.01)

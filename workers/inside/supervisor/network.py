@@ -4,11 +4,30 @@ import contextlib
 import select
 import socket
 import struct
+import time
 
 from . import frames
 from .loop import Loop, announce, send
 
 RELAYED = {80: "http", 443: "https", 25: "smtp", 587: "smtp", 1025: "smtp", 2525: "smtp", 465: "smtps", 2465: "smtps"}
+STORE_PORTS = {
+    "5432": "Postgres",
+    "6379": "Redis",
+    "27017": "MongoDB",
+    "3306": "MySQL",
+    "1433": "SQL Server",
+    "1521": "Oracle",
+    "5672": "RabbitMQ",
+    "9092": "Kafka",
+    "9200": "Elasticsearch",
+    "9042": "Cassandra",
+    "7687": "Neo4j",
+    "11211": "Memcached",
+    "4222": "NATS",
+    "8123": "ClickHouse",
+    "26257": "CockroachDB",
+    "7233": "Temporal",
+}
 PROXY_PORT = 3128
 MAX_STREAMS = 200
 
@@ -112,6 +131,7 @@ class Network:
         self.loop = loop
         self.streams: dict[int, Stream] = {}
         self.outbound_frames = 0
+        self.store_missed_at = float("inf")
         self.ports = {**RELAYED, PROXY_PORT: "proxy"}
         self._next_number = 0
         self._addresses: dict[str, str] = {}
@@ -152,6 +172,8 @@ class Network:
         elsewhere = literal and not host.startswith(("127.", "0.", "::"))
         if elsewhere or (port not in self.ports and port not in listening_ports()):
             announce("unreachable", address=address)
+            if str(port) in STORE_PORTS:
+                self.store_missed_at = min(self.store_missed_at, time.monotonic())
 
     def _name_of(self, address: str) -> str:
         return next((name for name, given in self._addresses.items() if given == address), address)

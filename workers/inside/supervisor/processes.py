@@ -113,13 +113,14 @@ class Processes:
             return "memory"
         if any(usage.f_bavail < 16 or (usage.f_files and not usage.f_favail) for usage in map(os.statvfs, SCRATCH)):
             return "disk"
-        if self.writable and time.monotonic() > self._folders_measured + 5:
+        if self.writable and (started := time.monotonic()) > self._folders_measured + 5:
             folders = {folder: _folder_size(folder) for folder in self.writable}
             # Earlier installs filled the shared cache, so only its growth counts.
             if self._downloaded is None:
                 self._downloaded = folders.get("/downloads", 0)
             used = sum(folders.values()) - self._downloaded
-            self._folders_measured = time.monotonic()
+            # A large cache takes seconds to measure, in which no download moves.
+            self._folders_measured = time.monotonic() + 30 * (time.monotonic() - started)
             if used > self.limits["install_disk"]:
                 return "install_disk"
         return "seconds" if time.monotonic() > self._started + self.limits["seconds"] else None

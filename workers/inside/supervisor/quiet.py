@@ -24,6 +24,11 @@ def _sleepers() -> dict[str, bytes] | None:
     return switches
 
 
+def _is_mongodb(task: str) -> bool:
+    """Its housekeeping threads sleep that way for ever."""
+    return read_proc(f"{task.partition('/task/')[0]}/comm") == b"mongod\n"
+
+
 class Quiet:
     def __init__(self, loop: Loop, network: Network) -> None:
         self.loop, self.network = loop, network
@@ -32,7 +37,7 @@ class Quiet:
         if self.network.busy or (first := _sleepers()) is None:
             return False
         # A plain sleep that the clock doesn't own, such as SQLite waiting for a lock, ends in more work.
-        if any(b"nanosleep" in read_proc(f"{task}/wchan") for task in first):
+        if any(b"nanosleep" in read_proc(f"{task}/wchan") and not _is_mongodb(task) for task in first):
             return False
         return not self.loop.pump(0) and _sleepers() == first
 

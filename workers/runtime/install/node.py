@@ -1,74 +1,116 @@
-"""A node_modules folder for a package.json, with its native modules built offline."""
+"""A node_modules folder from the project's own package manager, with its native modules built offline."""
 
 import json
 import shlex
+import stat
+from dataclasses import replace
 from pathlib import Path
 
 from app.proof.ports import CannotRun
 from workers.runtime.cache import digest
-from workers.runtime.fileset import FileSet
+from workers.runtime.container import Container
+from workers.runtime.fileset import File, FileSet
+from workers.runtime.install import managers
 from workers.runtime.phases import Phases
 from workers.runtime.relay.registry import Registries
-from workers.runtime.runners.base import KIT, Mount
+from workers.runtime.runners.base import KIT, MODULES, Mount
 from workers.runtime.stacks.plan import NodePackages
 
-MODULES = "/app/node_modules"
-FORMAT = 1
-FLAGS = "--ignore-scripts --no-audit --no-fund --no-update-notifier --prefer-offline --loglevel=error --include=dev"
+FORMAT = 2
+ADDED = "/deps/.added"
+SET_ASIDE = "lock-set-aside"
 
 
-def install(packages: NodePackages, workshop: Phases) -> Mount:
-    key = digest(FORMAT, workshop.runner.identity("node"), packages.manifest, packages.lock, packages.links)
+def install(packages: NodePackages, phases: Phases) -> tuple[Mount, list[str]]:
+    """The folder, and a note if the lock file was of no use."""
+    described = (packages.manifests, packages.root, packages.tool, packages.files, packages.links, packages.added)
+    key = digest(FORMAT, phases.runner.identity("node"), described, *packages.lock.values())
 
     def fill(folder: Path) -> None:
-        _download(folder, packages, workshop)
-        _build_native(folder, workshop)
+        locked = _download(folder, packages, phases)
+        _build_native(folder, packages, phases)
+        # The install could have left a link by this name.
+        (folder / SET_ASIDE).unlink(missing_ok=True)
+        if not locked:
+            (folder / SET_ASIDE).touch()
 
-    modules = workshop.cache.entry("node", key, fill) / "node_modules"
-    if modules.is_symlink():
+    folder = phases.cache.entry("node", key, fill)
+    if (folder / "node_modules").is_symlink():
         raise CannotRun(cause="The install left a link in place of node_modules.", next_step="Check the dependencies.")
-    return Mount(modules, MODULES)
+    unused = packages.lock if (folder / SET_ASIDE).exists() else ()
+    notes = [f"The install failed with {name}, so versions were resolved afresh." for name in unused]
+    return Mount(folder / "node_modules", MODULES), notes
 
 
-def _npm(workshop: Phases) -> str:
-    return shlex.join([workshop.runner.require("node"), workshop.runner.require("npm")])
+def _tool(tool: str, phases: Phases) -> list[Mount]:
+    if tool == "npm":
+        return []
+    name, _, major = tool.rpartition("@")
+    packages = NodePackages({"": {"dependencies": {name: major}}})
+    return [replace(install(packages, phases)[0], target=f"{managers.TOOLS}/node_modules")]
 
 
-def _download(folder: Path, packages: NodePackages, workshop: Phases) -> None:
-    workshop.progress.on_phase("install", f"Installing {len(packages.manifest['dependencies'])} npm packages")
+def _download(folder: Path, packages: NodePackages, phases: Phases) -> bool:
+    """False if it took leaving the lock file out."""
+    mounts = [*_tool(packages.tool, phases), Mount(folder, "/deps", True)]
+    mounts.append(Mount(phases.cache.folder("npm-downloads"), managers.DOWNLOADS, True))
+    phases.progress.on_phase("install", f"Installing {len(packages.wanted)} npm packages")
     registries = Registries.of_this_machine()
-    files = {
-        "/deps/package.json": json.dumps(packages.manifest),
-        "/home/app/.npmrc": "".join(f"{name}={value}\n" for name, value in registries.npmrc.items()),
-        **{f"/deps/{name}": text for name, text in packages.lock.items()},
+    env = managers.environment(packages.tool, phases, registries.npmrc)
+    texts = {f"/deps/{place}/package.json": json.dumps(manifest) for place, manifest in packages.manifests.items()}
+    texts |= {f"/deps/{name}": text for name, text in packages.files.items()}
+    texts[f"{ADDED}/package.json"] = json.dumps({"dependencies": packages.added})
+    texts["/home/app/.npmrc"] = "".join(f"{name}={value}\n" for name, value in registries.npmrc.items())
+    locks = {
+        f"/deps/{name}": File(stat.S_IFREG | 0o644, managers.from_our_registry(name, lock, registries.npmrc))
+        for name, lock in managers.narrowed(packages).items()
     }
-    mounts = [Mount(folder, "/deps", True), Mount(workshop.cache.folder("npm-downloads"), "/downloads", True)]
-    env = {**workshop.download_env(), "npm_config_cache": "/downloads", "npm_config_fetch_retries": "2"}
-    env.update(npm_config_fetch_retry_mintimeout="200", npm_config_fetch_retry_factor="3")
+    files = FileSet(locks).with_texts(texts)
     # Installing a git dependency runs its `prepare` script, whatever --ignore-scripts says.
-    if workshop.hosted or len(registries.npmrc) > 1:
-        env["npm_config_git"] = "/bin/false"
-    command = f"{_npm(workshop)} install {FLAGS}"
-    command = f"({command} || {command} --legacy-peer-deps) && mkdir -p node_modules"
-    with workshop.downloading(mounts, registries) as container:
-        container.unpack(FileSet({}).with_texts(files))
-        container.must_run("Installing the app's npm packages", command, "/deps", env, workshop.limits.install_seconds)
-        container.unpack(FileSet({}).with_links({f"/deps/node_modules/{n}": to for n, to in packages.links.items()}))
+    if phases.hosted or len(registries.npmrc) > 1:
+        files = files.with_links({"/run/refused/git": "/bin/false"})
+        env.update(PATH=f"/run/refused:{env['PATH']}", npm_config_git="/bin/false")
+    command = managers.command(packages.tool, phases)
+    what, seconds = "Installing the app's npm packages", phases.limits.install_seconds
+    with phases.downloading(mounts, registries) as container:
+        container.unpack(files)
+        locked = True
+        try:
+            container.must_run(what, command, "/deps", env, seconds)
+        except CannotRun as error:
+            if not locks or container.failure or "did not end" in error.cause:
+                raise
+            locked = False
+            if container.run(f"rm -rf node_modules {shlex.join(locks)} && {command}", "/deps", env, seconds)[0] != 0:
+                raise
+        if packages.added:
+            command = f"{managers.npm(phases)} install {managers.NPM_FLAGS} --legacy-peer-deps --prefix {ADDED}"
+            container.must_run(f"Installing {', '.join(packages.added)}", command, ADDED, env, seconds)
+        _gather(container, packages, phases)
+    return locked
 
 
-def _build_native(folder: Path, workshop: Phases) -> None:
+def _gather(container: Container, packages: NodePackages, phases: Phases) -> None:
+    members = [member for member in packages.manifests if member]
+    layout = json.dumps({"root": packages.root, "members": members, "links": packages.links, "added": packages.added})
+    command = shlex.join([phases.runner.require("python3"), "-I", f"{KIT}/gather_modules.py", layout])
+    container.must_run("Linking the workspace's packages", command, "/deps", {}, phases.limits.setup_seconds)
+
+
+def _build_native(folder: Path, packages: NodePackages, phases: Phases) -> None:
     modules = folder / "node_modules"
     if not any(next(modules.glob(pattern), None) for pattern in ("*/binding.gyp", "@*/*/binding.gyp")):
         return
-    workshop.progress.on_phase("install", "Building native modules, which takes about a minute the first time")
-    runner = workshop.runner
-    built = workshop.cache.folder(f"native-{digest(runner.identity('node'))}")
+    phases.progress.on_phase("install", "Building native modules, which takes about a minute the first time")
+    runner = phases.runner
+    built = phases.cache.folder(f"native-{digest(runner.identity('node'))}")
     prefix = str(Path(runner.require("node")).parents[1])
     python = runner.require("python3")
-    env = {**workshop.base_env(), "npm_config_nodedir": prefix, "npm_config_python": python, "PYTHON": python}
-    command = f"{shlex.quote(python)} -I {KIT}/build_native.py {_npm(workshop)}"
-    with workshop.container([Mount(folder, "/deps", True), Mount(built, "/built", True)], building=True) as container:
-        status, output = container.run(command, "/deps", env, workshop.limits.build_seconds)
+    env = {**phases.base_env(), "npm_config_nodedir": prefix, "npm_config_python": python, "PYTHON": python}
+    command = f"{shlex.quote(python)} -I {KIT}/build_native.py {managers.npm(phases)}"
+    with phases.container([Mount(folder, "/deps", True), Mount(built, "/built", True)], building=True) as container:
+        container.unpack(FileSet({}).with_texts({"/deps/package.json": json.dumps({"dependencies": packages.wanted})}))
+        status, output = container.run(command, "/deps", env, phases.limits.build_seconds)
     if status != 0:
         raise CannotRun(
             cause="A native module of the app's could not be built.",

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from app.proof.ports import CannotRun
@@ -15,7 +16,7 @@ from workers.runtime.stacks.plan import PythonPackages
 from workers.runtime.stacks.python_packages import name_of
 
 VENV = "/deps/venv"
-FORMAT = 1
+FORMAT = 2
 LOOSENED = "loosened.txt"
 MAX_LOOSENED = 5
 UNBUILDABLE = re.compile(r"Failed to (?:download and )?build `([\w.-]+)==|([\w.-]+)==\S+ has no usable wheels")
@@ -29,13 +30,15 @@ TRUST_THE_RELAY = (
 def install(packages: PythonPackages, workshop: Phases) -> tuple[Mount, list[str]]:
     """The environment, and a note for each pin that it does not keep."""
     runner = workshop.runner
-    python = runner.python_for(packages.python) or runner.require("python3")
+    deployed = [f"{packages.python},=={packages.preferred_python}.*".lstrip(",")] if packages.preferred_python else []
+    python = next(filter(None, map(runner.python_for, [*deployed, packages.python])), None)
+    notes = [] if python or not packages.python else [f"No Python {packages.python} was found, so another was used."]
+    python = python or runner.require("python3")
     key = digest(FORMAT, runner.identity(python), packages.requirements, packages.constraints)
     folder = workshop.cache.entry("python", key, lambda new: _fill_loosening_pins(new, packages, python, workshop))
     loosened = (folder / LOOSENED).read_text().split() if (folder / LOOSENED).exists() else []
-    return Mount(folder, "/deps"), [
-        f"{name} can't be built as pinned, so a later version was installed." for name in loosened
-    ]
+    notes += [f"{name} can't be built as pinned, so a later version was installed." for name in loosened]
+    return Mount(folder, "/deps"), notes
 
 
 def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, workshop: Phases) -> None:
@@ -52,7 +55,7 @@ def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, wo
                 [line.replace("==", ">=", 1) if name_of(line) == name else line for line in lines]
                 for lines in (packages.requirements, packages.constraints)
             )
-            looser = PythonPackages(requirements, constraints, packages.python)
+            looser = replace(packages, requirements=requirements, constraints=constraints)
             if looser == packages or len(loosened) == MAX_LOOSENED:
                 raise
             packages = looser
@@ -77,7 +80,10 @@ def _fill(folder: Path, packages: PythonPackages, python: str, workshop: Phases)
         "UV_HTTP_TIMEOUT": "120",
         "VIRTUAL_ENV": VENV,
     }
-    lists = {"requirements.txt": "\n".join(packages.requirements), "constraints.txt": "\n".join(packages.constraints)}
+    # What an ordinary environment has. Old packages import pkg_resources, which later setuptools dropped.
+    named = set(map(name_of, [*packages.requirements, *packages.constraints]))
+    requirements = [*packages.requirements, "pip", "setuptools" if "setuptools" in named else "setuptools<81"]
+    lists = {"requirements.txt": "\n".join(requirements), "constraints.txt": "\n".join(packages.constraints)}
     command = f"{uv} venv -q --clear --python {shlex.quote(python)} {VENV}"
     command += f" && {uv} pip install --compile-bytecode -r requirements.txt -c constraints.txt"
     what, seconds = "Installing the app's Python packages", workshop.limits.install_seconds

@@ -14,15 +14,16 @@ import psycopg
 from psycopg import sql
 
 from app.proof.ports import CannotRun, Table
+from app.twin.wire import Request, Response
 from workers.inside.supervisor import frames
 from workers.runtime.cache import digest
 from workers.runtime.container import Container
 from workers.runtime.fileset import FileSet
 from workers.runtime.phases import Phases
-from workers.runtime.postgres import migrations
+from workers.runtime.postgres import migrations, neon
 from workers.runtime.postgres.tables import Tables
 from workers.runtime.relay.registry import splice
-from workers.runtime.relay.tls import Authority
+from workers.runtime.relay.tls import Authority, Connection
 from workers.runtime.runners.base import Mount
 from workers.runtime.stacks.plan import Database
 
@@ -118,11 +119,21 @@ class Postgres:
             connection = self._connect(database.name, autocommit=True)
         if "postgres" in stored:
             connection.execute("DROP SCHEMA IF EXISTS twinproof CASCADE")
-        self._migrations.apply(json.loads(stored["postgres scripts"]) if "postgres" in stored else None)
+        self._migrations.apply(json.loads(stored["postgres scripts"]) if "postgres" in stored else None, connection)
         self._tables = Tables(connection, database.supabase)
 
     def connect(self) -> psycopg.Connection[Any]:
         return self._connect(self._database.name, autocommit=False)
+
+    def answer_neon(self, request: Request) -> Response:
+        return neon.answer(request, lambda: self._connect(self._database.name, autocommit=True))
+
+    def carry_neon(self, client: Connection) -> None:
+        neon.carry(client, self._container.connect(PORT))
+
+    @property
+    def passed_over(self) -> list[str]:
+        return self._migrations.passed_over
 
     def make_missing_tables(self) -> None:
         if self._database.own_scripts and not any("." not in table.name for table in self.tables()[0]):
@@ -201,5 +212,5 @@ class Postgres:
                 connect_timeout=30,
                 autocommit=autocommit,
             )
-        self._connections.append(connection)
+        self._connections = [*(other for other in self._connections if not other.closed), connection]
         return connection

@@ -20,6 +20,8 @@ from urllib.parse import unquote, urlsplit
 
 from workers.runtime.container import Stream
 
+PUBLIC_INDEX = ("https://pypi.org/simple", "https://files.pythonhosted.org")
+"""Every installer's default, and the host that serves its files."""
 NPM_CREDENTIAL = re.compile(r"//.*:(_authToken|_auth|username|_password)$")
 
 Address = tuple[str, int]
@@ -37,9 +39,7 @@ class Registries:
     def of_this_machine(cls) -> "Registries":
         pip = _pip_settings()
         main = (
-            _first_set("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
-            or pip.get("index-url")
-            or _public_index()[0]
+            _first_set("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL") or pip.get("index-url") or PUBLIC_INDEX[0]
         )
         extra = _first_set("UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL") or pip.get("extra-index-url", "")
         npmrc = _npm_settings()
@@ -54,7 +54,7 @@ class Registries:
 
     def addresses(self) -> set[Address]:
         urls = [*self.python, *(url for name, url in self.npmrc.items() if name.endswith("registry"))]
-        urls += _public_index() if _public_index()[0] in (url.rstrip("/") for url in self.python) else ()
+        urls += PUBLIC_INDEX if PUBLIC_INDEX[0] in (url.rstrip("/") for url in self.python) else ()
         return {_address(url) for url in [*urls, *os.environ.get("TWINPROOF_REGISTRY_HOSTS", "").split(",")] if url}
 
     def redact(self, text: str) -> str:
@@ -62,13 +62,6 @@ class Registries:
         for secret in filter(None, [*secrets, *(urlsplit(url).password for url in self.python)]):
             text = text.replace(secret, "****")
         return text
-
-
-def _public_index() -> tuple[str, str]:
-    """pip's own default index, and the host that serves its files."""
-    from pip._internal.models.index import PyPI
-
-    return PyPI.simple_url, f"https://{PyPI.file_storage_domain}"
 
 
 @cache

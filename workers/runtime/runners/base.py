@@ -10,6 +10,7 @@ from workers.runtime.limits import Limits
 
 KIT = "/twinproof"
 """Where the supervisor and the agents are mounted."""
+MODULES = "/app/node_modules"
 SCRATCH = ("/app", "/tmp", "/data", "/home/app", "/run", "/dev/shm")
 NOBODY = 65534
 HOW_TO_GET = {
@@ -17,6 +18,8 @@ HOW_TO_GET = {
     "npm": "Install npm (`sudo apt install npm`, or with Node.js from https://nodejs.org/en/download).",
     "postgres": "Install the server (`sudo apt install postgresql`). It need not be running.",
     "redis-server": "Install the server (`sudo apt install redis-server`). It need not be running.",
+    "mongod": "Install MongoDB and put mongod on PATH (`micromamba install -c conda-forge mongodb`).",
+    "mariadbd": "Install the server (`sudo apt install mariadb-server-core`). It need not be running.",
 }
 
 
@@ -57,9 +60,9 @@ class Runner(ABC):
     def identity(self, program: str) -> str:
         """Changes when the program does, for the keys of what it has built."""
 
+    @abstractmethod
     def python_for(self, requirement: str) -> str | None:
         """An interpreter within the container that meets a `requires-python`."""
-        return None
 
     def require(self, program: str) -> str:
         if path := self.find(program):

@@ -24,7 +24,11 @@ SYSTEM = (
     *(f"/usr/local/{name}" for name in ("bin", "lib", "include")),
     *(f"/etc/{name}" for name in ("alternatives", "ld.so.cache", "mime.types", "protocols", "services")),
 )
+PROCESSORS = "/sys/devices/system/cpu/possible"
 CA_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt")
+SERVERS = ("postgres", "redis-server", "mongod", "mariadbd")
+PYTHON_HOMES = ("~/.pyenv/versions", "~/.asdf/installs/python", "~/.local/share/mise/installs/python")
+"""Version managers, whose shims hide all but one interpreter from uv."""
 POSTGRES_HOMES = ("/usr/lib/postgresql/*/bin/postgres", "/usr/pgsql-*/bin/postgres")
 
 
@@ -76,7 +80,8 @@ class Bubblewrap(Runner):
         if platform.python_version() in SpecifierSet(requirement):
             return self.find("python3")
         search = [find_uv_bin(), "python", "find", "--system", "--no-project", "--no-config", f"{requirement},>=3.9"]
-        if found := _output(search):
+        homes = sorted(path for home in PYTHON_HOMES for path in glob.glob(os.path.expanduser(f"{home}/3.*/bin")))
+        if found := _output(search, {**os.environ, "PATH": ":".join([*homes, os.environ.get("PATH", "")])}):
             self._pythons.add(found := os.path.realpath(found))
         return found or None
 
@@ -94,7 +99,7 @@ class Bubblewrap(Runner):
     def _program_mounts(self) -> list[Mount]:
         """What the programs outside the system's folders need, and not the rest of the home they may be in."""
         paths: set[Path] = set()
-        for program in filter(None, [*map(self.find, ("python3", "node", "postgres", "redis-server")), *self._pythons]):
+        for program in filter(None, [*map(self.find, ("python3", "node", *SERVERS)), *self._pythons]):
             prefix = Path(program).parents[1]
             whole = program.endswith("/postgres") or (prefix / "conda-meta").is_dir()
             paths |= {prefix / "lib", prefix / "include"}
@@ -112,7 +117,10 @@ def _system_mounts() -> list[str]:
     for path in filter(os.path.exists, SYSTEM):
         is_link = os.path.islink(path) and not path.startswith("/etc")
         argv += ["--symlink", os.readlink(path), path] if is_link else ["--ro-bind", path, path]
-    return argv
+    # MongoDB's allocator aborts without the count of processors.
+    for parent in Path(PROCESSORS).parents[-2::-1]:
+        argv += ["--dir", str(parent)]
+    return [*argv, "--ro-bind-try", PROCESSORS, PROCESSORS]
 
 
 @functools.cache
@@ -125,7 +133,8 @@ def _locate(program: str, search_path: str) -> str | None:
         bundled = Path(node).parents[1] / "lib/node_modules/npm/bin/npm-cli.js"
         if bundled.exists():
             return str(bundled)
-    found = shutil.which(program, path=search_path)
+    # scripts/setup puts MongoDB beside Twinproof's own packages.
+    found = shutil.which(program, path=f"{search_path}:/usr/sbin:{sys.prefix}/mongodb/bin")
     if not found and program == "postgres":
         found = max((path for home in POSTGRES_HOMES for path in glob.glob(home)), default=None)
     if found and program == "node" and _is_shim(found):
@@ -141,6 +150,6 @@ def _is_shim(path: str) -> bool:
         return file.read(2) == b"#!" or not os.path.realpath(path).endswith("/node")
 
 
-def _output(argv: list[str]) -> str:
-    done = subprocess.run(argv, capture_output=True, text=True, timeout=30, cwd="/")
+def _output(argv: list[str], env: dict[str, str] | None = None) -> str:
+    done = subprocess.run(argv, capture_output=True, text=True, timeout=30, cwd="/", env=env)
     return done.stdout.strip() if done.returncode == 0 else ""

@@ -8,6 +8,8 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from workers.runtime.limits import Limits
 from workers.runtime.runners import cgroups
 from workers.runtime.runners.base import KIT, NOBODY, SCRATCH, Invocation, Mount, Runner
@@ -15,7 +17,8 @@ from workers.runtime.runners.base import KIT, NOBODY, SCRATCH, Invocation, Mount
 DEFAULT_IMAGE = "twinproof-runtime"
 RECIPE = Path(__file__).with_name("runtime.Dockerfile")
 LOCATE = (
-    'PATH="$PATH:$(echo /usr/lib/postgresql/*/bin | tr " " :)"; for name in python3 uv node npm postgres;'
+    'PATH="$PATH:$(echo /usr/lib/postgresql/*/bin | tr " " :)";'
+    " for name in python3 uv node npm postgres mongod mariadbd;"
     ' do path=$(command -v $name) && echo "$name $(readlink -f "$path")"; done;'
     ' path=$(command -v redis-server) && echo "redis-server $path"; true'
 )
@@ -70,6 +73,11 @@ class Oci(Runner):
 
     def find(self, program: str) -> str | None:
         return self._programs.get(program)
+
+    def python_for(self, requirement: str) -> str | None:
+        asked = ["--entrypoint", "python3", self._image, "--version"]
+        version = self._ask("run", *self._isolation(), *asked).stdout.rpartition(" ")[2].strip() if requirement else ""
+        return self.find("python3") if not version or version in SpecifierSet(requirement) else None
 
     def identity(self, program: str) -> str:
         return f"{self._image_id} {program}"

@@ -8,7 +8,7 @@ from app.errors import BadInput
 from app.proof.ports import CannotRun, Launch
 from workers.runtime.fileset import FileSet
 from workers.runtime.stacks import deno, node, node_packages, python, services
-from workers.runtime.stacks.plan import BootPlan
+from workers.runtime.stacks.plan import BootPlan, NodePackages
 
 PYTHON_MARKERS = ("requirements.txt", "pyproject.toml", "Pipfile", "manage.py")
 PROVIDER_WORDS = re.compile(r"(?i)webhook|stripe|paddle|clerk|twilio|resend|descope")
@@ -16,9 +16,13 @@ MAX_DEPTH = 3
 READ_BY_NAME = (*PYTHON_MARKERS[:3], "uv.lock", "poetry.lock", "package.json", *node_packages.LOCKS, "Procfile")
 
 
-def plan(tree: FileSet, launch: Launch, *, dev: bool = False) -> BootPlan:
-    """With `dev`, the plan is for running a command, and a tree that starts no server will do."""
-    plans = list(_candidates(tree.as_usually_saved(READ_BY_NAME), launch, dev))
+def plan(tree: FileSet, launch: Launch, *, dev: bool = False, lean: bool = True) -> BootPlan:
+    """With `dev`, the plan is for running a command, and a tree that starts no server will do.
+
+    With `lean`, a framework's front end is left out of the build.
+    """
+    lean = lean and not dev and not launch.build
+    plans = list(_candidates(tree.as_usually_saved(READ_BY_NAME), launch, dev, lean))
     usable = [found for found in plans if found.start or launch.start] or (plans if dev else [])
     if not usable:
         raise BadInput(
@@ -26,6 +30,8 @@ def plan(tree: FileSet, launch: Launch, *, dev: bool = False) -> BootPlan:
             next_step="Give the folder that holds the server, or put its start command in twinproof.yaml.",
         )
     chosen = max(usable, key=lambda found: _likelihood(found, launch))
+    if chosen.runtime == "node" and isinstance(chosen.packages, NodePackages):
+        node.complete(chosen, chosen.packages, lean=lean)
     if launch.start:
         chosen.start = launch.start
     if launch.build:
@@ -39,7 +45,7 @@ def plan(tree: FileSet, launch: Launch, *, dev: bool = False) -> BootPlan:
     return chosen
 
 
-def _candidates(tree: FileSet, launch: Launch, dev: bool) -> Iterator[BootPlan]:
+def _candidates(tree: FileSet, launch: Launch, dev: bool, lean: bool) -> Iterator[BootPlan]:
     broken, found_one = None, False
     for directory in _directories(tree, launch):
         source = tree.under(directory)
@@ -51,7 +57,7 @@ def _candidates(tree: FileSet, launch: Launch, dev: bool) -> Iterator[BootPlan]:
             plans = [
                 deno.plan(tree, directory),
                 python.plan(tree, directory, dev=dev) if is_python or bare or _has_unlisted_python(source) else None,
-                node.plan(tree, directory, dev=dev) if is_node or bare else None,
+                node.plan(tree, directory, dev=dev, lean=lean) if is_node or bare else None,
             ]
         except CannotRun as error:
             broken = broken or error
@@ -87,4 +93,4 @@ def _likelihood(found: BootPlan, launch: Launch) -> tuple[bool, bool, int, int]:
     started_by_python = bool(re.search(r"python|uvicorn|gunicorn|flask|fastapi", launch.start or ""))
     fits_command = not launch.start or started_by_python == (found.runtime == "python")
     words = {word.lower() for word in PROVIDER_WORDS.findall(text)}
-    return fits_command, bool(found.start), len(words), -len(found.directory)
+    return fits_command, bool(found.start) and not found.doubtful, len(words), -len(found.directory)

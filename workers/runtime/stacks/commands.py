@@ -66,3 +66,8 @@ def joined(words: list[str]) -> str:
     return " ".join(
         f'"{word}"' if re.fullmatch(r"[\w${}:=.\-/]*\$[\w${}:=.\-/]*", word) else shlex.quote(word) for word in words
     )
+
+
+def deployment(source: FileSet) -> str:
+    """What a host is told about installing and building the app."""
+    return source.joined(("Dockerfile", "vercel.json", "netlify.toml", *HOST_SETTINGS, "build.sh", "Procfile"))

@@ -9,7 +9,7 @@ from workers.runtime.fileset import FileSet
 from workers.runtime.runners.base import KIT
 from workers.runtime.stacks.bundled import exposing_variables
 from workers.runtime.stacks.documents import toml_of
-from workers.runtime.stacks.node_packages import IMPORT, SCRIPTS
+from workers.runtime.stacks.modules import IMPORT, SCRIPTS
 from workers.runtime.stacks.plan import BootPlan, NodePackages
 
 FUNCTIONS = "supabase/functions"
@@ -35,20 +35,20 @@ def plan(tree: FileSet, directory: str) -> BootPlan | None:
     }
     if not entries:
         return None
-    packages = NodePackages({"dependencies": {"deno": DENO}})
+    packages = NodePackages({"": {"dependencies": {"deno": DENO}}})
     flags = "--allow-all --quiet --no-check --no-code-cache --no-config --no-lock --node-modules-dir=manual"
     start = f"deno run {flags} {KIT}/deno/serve.js"
     found = BootPlan(
         "deno", "supabase-edge-functions", directory, "npm", packages, {"@supabase/supabase-js"}, tree, start
     )
-    imports = Imports(source, packages.manifest["dependencies"])
+    imports = Imports(source, packages.manifests[""]["dependencies"])
     changed = {
         found.in_tree(name): exposing_variables(found.in_tree(name), imports.rewritten(name))
         for name in source.named(*SCRIPTS)
         if name.startswith(FUNCTIONS)
     }
     # Deno looks for bare names in the nearest package.json, which is otherwise the front end's.
-    changed[found.in_tree(f"{FUNCTIONS}/package.json")] = json.dumps({"type": "module", **packages.manifest})
+    changed[found.in_tree(f"{FUNCTIONS}/package.json")] = json.dumps({"type": "module", **packages.manifests[""]})
     found.source = tree.with_texts(changed)
     found.notes += [f"The import {specifier} has no counterpart on npm." for specifier in sorted(imports.unmapped)]
     settings = _function_settings(source)

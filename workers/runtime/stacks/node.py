@@ -1,16 +1,27 @@
 """Finds how a Node app is built and started, as one process with no watcher."""
 
+import json
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator
 from itertools import pairwise
 
+from app.text import slip
+from workers.inside.gather_modules import WRITTEN_TO
 from workers.runtime.fileset import FileSet
-from workers.runtime.stacks import commands, nextjs, node_packages
-from workers.runtime.stacks.plan import BootPlan, NodePackages
+from workers.runtime.runners.base import KIT
+from workers.runtime.stacks import bundled, commands, front_end, full_stack, nextjs, node_packages, prisma
+from workers.runtime.stacks.modules import SCRIPTS
+from workers.runtime.stacks.plan import TABLES, BootPlan, NodePackages
 
 FRAMEWORKS = {
     "next": "next",
+    "@sveltejs/kit": "sveltekit",
+    "nuxt": "nuxt",
+    "@react-router/dev": "react-router",
+    "@remix-run/dev": "remix",
+    "astro": "astro",
     "@nestjs/core": "nest",
     "fastify": "fastify",
     "hono": "hono",
@@ -18,11 +29,24 @@ FRAMEWORKS = {
     "koa": "koa",
 }
 START_SCRIPTS = ("start", "start:prod", "serve", "server", "start:server", "dev:server", "dev", "start:dev")
-SETUP_SCRIPTS = ("db:migrate", "migrate", "migrate:up", "db:init", "init-db", "db:setup", "setup:db", "initdb")
+SETUP_SCRIPTS = (
+    *("db:migrate", "migrate", "migrate:up", "db:init", "init-db", "db:setup", "setup:db", "initdb"),
+    *("migration:run", "migrations:run", "migrate:latest", "typeorm:migrate", "db:migration:run"),
+)
 SEED_SCRIPTS = ("db:seed", "seed")
 LAUNCHERS = {"node", "nodemon", "node-dev", "tsx", "ts-node", "ts-node-dev", "ts-node-esm", "bun", "pm2-runtime"}
 MANAGERS = {"npm", "pnpm", "yarn", "bun"}
 FRONT_END_TOOLS = {"vite", "react-scripts", "webpack", "parcel", "ng", "astro", "serve", "http-server"}
+FRONT_END_TOOLS |= {
+    "expo",
+    "react-native",
+    "electron",
+    "vue-cli-service",
+    "craco",
+    "docusaurus",
+    "turbo",
+    "live-server",
+}
 KEPT_FLAGS = (
     "--env-file=",
     "--env-file-if-exists=",
@@ -33,33 +57,87 @@ KEPT_FLAGS = (
     "--import=",
     "--conditions",
 )
+COMPILED = re.compile(r"""(^|[ /"])(dist|build|out)/""")
+APPLIED_OTHERWISE = {"prisma", "drizzle-kit", "psql", "mysql", "sqlite3", "supabase", "docker", "wrangler"}
+"""Their schemas and SQL files are applied from the tree."""
 LISTENS = re.compile(r"\.listen\(|\bserve\(")
 USUAL_NAMES = ("server", "index", "main", "app")
-GENERATED = "/app/.generated/node_modules/.prisma"
+GENERATED = [f".generated/node_modules/{name}/.keep" for name in WRITTEN_TO]
+WEB_CLIENT = re.compile(r"""(?<=["'])(@libsql/client|drizzle-orm/libsql)/(?:web|http|ws)(?=["'])""")
 TYPESCRIPT = (".ts", ".mts", ".cts", ".tsx")
 
 
-def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
+def plan(tree: FileSet, directory: str, *, dev: bool, lean: bool) -> BootPlan | None:
     source = tree.under(directory)
-    if not source.code(*node_packages.SCRIPTS) and "package.json" not in source:
+    if not source.code(*SCRIPTS) and "package.json" not in source:
         return None
-    packages, manager, notes = node_packages.read(tree, directory, dev=dev)
-    names = set(packages.manifest["dependencies"])
+    packages, manager, local = node_packages.read(tree, directory, dev=dev)
+    own = next(iter(packages.manifests.values()))
+    names = {name for table in TABLES for name in own.get(table, ())}
     framework = next((label for name, label in FRAMEWORKS.items() if name in names), "node")
-    if directory:
-        tree = tree.with_links({f"{directory}/node_modules": posixpath.relpath("node_modules", directory)})
-    found = BootPlan("node", framework, directory, manager, packages, names, tree, start="", notes=notes)
+    tree = tree.with_links(_modules_links(packages)).with_texts(dict.fromkeys(GENERATED, ""))
+    found = BootPlan("node", framework, directory, manager, packages, set(packages.wanted), tree, "", local=local)
+    if manager == "imports":
+        found.notes.append("The app has no package.json, so the latest versions of what it imports were installed.")
+    found.notes += _set_aside_a_broken_lock(packages)
     project = Project(source, found, packages)
-    if "prisma" in names and source.named(".prisma"):
-        # The client is generated into node_modules, which is read-only.
-        packages.links[".prisma"] = GENERATED
-        found.build.append(f"mkdir -p {GENERATED} && PRISMA_SCHEMA_ENGINE_BINARY=/bin/true prisma generate")
     if framework == "next":
-        nextjs.adapt(found)
-    else:
+        nextjs.adapt(found, project.scripts.get("build", ""))
+    elif framework not in full_stack.ADAPTERS or not full_stack.adapt(found, packages, lean=lean):
         project.find_start()
     project.find_setup()
     return found
+
+
+def complete(found: BootPlan, packages: NodePackages, *, lean: bool) -> None:
+    """What is worth working out only for the app that is run."""
+    if found.dependencies & {"prisma", "@prisma/client"} and (
+        schema := prisma.find(found.source, [*found.folders(), ""])
+    ):
+        prisma.adapt(found, packages, schema)
+    found.build[:0] = _builds_of_local_packages(found, packages)
+    if "@libsql/client" in found.dependencies:
+        # These clients reach only a server. The usual one has the same calls, and reaches a file.
+        texts = {name: found.source.text(name) for name in found.source.code(*SCRIPTS)}
+        changed = {name: WEB_CLIENT.sub(r"\1", text) for name, text in texts.items() if WEB_CLIENT.search(text)}
+        found.source = found.source.with_texts(changed)
+    if found.framework == "next" and lean:
+        front_end.leave_out(found, packages)
+    if found.routes or found.framework in ("next", *full_stack.ADAPTERS):
+        bundled.expose_variables(found)
+
+
+def _set_aside_a_broken_lock(packages: NodePackages) -> list[str]:
+    """npm would pass over it and say nothing."""
+    for name, lock in packages.lock.items():
+        if not name.endswith(".lockb") and (mark := re.search(rb"(?m)^(<{7}|```)", lock)):
+            packages.lock = {}
+            return [f"{name} can't be read, so versions were resolved afresh. {slip(mark[0].decode(), 1)}"]
+    return []
+
+
+def _modules_links(packages: NodePackages) -> dict[str, str]:
+    """All that is installed is mounted at the tree's root."""
+    links = {}
+    for member in packages.manifests:
+        folder = posixpath.join(packages.root, member).rstrip("/")
+        target = f"node_modules/.members/{member}/node_modules" if member else "node_modules"
+        links.update({f"{folder}/node_modules": posixpath.relpath(target, folder)} if folder else {})
+    return links
+
+
+def _builds_of_local_packages(found: BootPlan, packages: NodePackages) -> list[str]:
+    """Of those that are imported from a build's output, each after the ones that it uses."""
+    builds = []
+    for folder in reversed(found.local.values()):
+        project = Project(found.source.under(folder), found, packages)
+        entries = json.dumps([project.manifest.get(key) for key in ("main", "exports")])
+        if COMPILED.search(entries) and (steps := project.build_steps()):
+            builds.append(f"cd {shlex.quote(f'/app/{folder}')} && {' && '.join(steps)}")
+        elif re.search(r'(?<!\.d)\.tsx?"', entries) and found.start.startswith("node ") and not found.routes:
+            packages.add("tsx", "^4")
+            found.start = found.start.replace(" --import=tsx", "").replace("node ", "node --import=tsx ", 1)
+    return builds
 
 
 class Project:
@@ -74,6 +152,8 @@ class Project:
         for command in [*written, *(f"node {entry}" for entry in self._entries())]:
             if self._adopt(list(self._expanded(command))):
                 break
+        else:
+            self._try_start_script()
         for name, command in procfile.items():
             if "worker" in name:
                 self.plan.workers += [
@@ -85,7 +165,10 @@ class Project:
         if script and not self.plan.setup:
             self._add_setup(list(self._expanded(f"npm run {script}")))
 
-        seeds = [step for name in SEED_SCRIPTS for step in self._expanded(self.scripts.get(name, ""))]
+        of_prisma = self.manifest.get("prisma")
+        written = [self.scripts.get(name, "") for name in SEED_SCRIPTS]
+        written += [str(of_prisma.get("seed", ""))] if isinstance(of_prisma, dict) else []
+        seeds = [step for command in written for step in self._expanded(command)]
         self.plan.seed = next(filter(None, map(self._direct, seeds)), None)
 
     def _adopt(self, steps: list[list[str]]) -> bool:
@@ -93,29 +176,45 @@ class Project:
             return False
         *before, last = steps
         env, words = commands.split_env(last)
-        if words[:2] == ["nest", "start"]:
-            words = ["node", "dist/main.js"]
-        start = self._direct(words) or (commands.joined(words) if words[:2] == ["fastify", "start"] else None)
+        if self.plan.framework == "nest" and (words[:2] == ["nest", "start"] or COMPILED.search(" ".join(words))):
+            # Where the compiler puts it depends on which other files it finds.
+            start: str | None = "node $(find dist -name main.js | sort | head -n 1)"
+        else:
+            start = self._direct(words) or (commands.joined(words) if words[:2] == ["fastify", "start"] else None)
         if not start:
             return False
         self.plan.start = start
         self.plan.env.update({name: value for name, value in env.items() if name not in ("PORT", "NODE_OPTIONS")})
         # Output that was committed may be older than the source that a diff changes.
-        compiled = re.search(r"(^|[ /])(dist|build|out)/", start) or not self._script_of(words)
-        if compiled and "build" in self.scripts:
-            build = [
-                step for step in self._expanded("npm run build") if not _is_front_end(step) and "prisma" not in step
-            ]
-            build = [[*step, "--sourceMap"] if step[0] == "tsc" and "-b" not in step else step for step in build]
-            self.plan.build += [self._direct(step) or commands.joined(step) for step in build]
-        elif compiled and "tsconfig.json" in self.source:
-            self.plan.build.append("tsc --sourceMap")
+        if COMPILED.search(start) or not self._script_of(words):
+            self.plan.build += self.build_steps()
         self._add_setup([step for step in before if step[0] != "tsc" and not _is_front_end(step)])
         return True
 
+    def build_steps(self) -> list[str]:
+        steps = [step for step in self._expanded("npm run build") if not _is_front_end(step) and "prisma" not in step]
+        if "build" not in self.scripts and "tsconfig.json" in self.source:
+            steps = [["tsc"]]
+        built = []
+        for step in steps:
+            # Nest's command is tsc and little else, and brings a bundler with it.
+            if step == ["nest", "build"] and not re.search("assets|plugins|webpack", self.source.text("nest-cli.json")):
+                step = ["tsc", "-p", "tsconfig.build.json" if "tsconfig.build.json" in self.source else "."]
+                self.packages.drop({"@nestjs/cli", "@nestjs/schematics"})
+            if step[0] == "tsc":
+                self.packages.add("typescript", "^5")
+                step = ["node", f"{KIT}/node/tsc.cjs", *step[1:]]
+            built.append(self._direct(step) or commands.joined(step))
+        return built
+
+    def _try_start_script(self) -> None:
+        steps = list(self._expanded("npm run start"))
+        if steps and not any(map(_is_front_end, steps)):
+            self.plan.start, self.plan.doubtful = " && ".join(map(commands.joined, steps)), True
+            self.plan.build += [commands.joined(step) for step in self._expanded("npm run build")]
+
     def _add_setup(self, steps: list[list[str]]) -> None:
-        # Prisma's engines are not in its package, and SQL files are applied from the tree instead.
-        usable = [step for step in steps if not {"prisma", "psql", "sqlite3", "supabase", "docker"} & set(step)]
+        usable = [step for step in steps if not APPLIED_OTHERWISE & set(step)]
         self.plan.setup += [self._direct(step) or commands.joined(step) for step in usable]
 
     def _expanded(self, command: str, depth: int = 0) -> Iterator[list[str]]:
@@ -130,7 +229,7 @@ class Project:
             if words and words[0] in MANAGERS and name in self.scripts and depth < 5:
                 for script in (f"pre{name}", name, f"post{name}" if name == "build" else ""):
                     yield from self._expanded(self.scripts.get(script, ""), depth + 1)
-            elif words and (words[0] not in MANAGERS or name.endswith(node_packages.SCRIPTS)):
+            elif words and (words[0] not in MANAGERS or name.endswith(SCRIPTS)):
                 yield step
 
     def _direct(self, step: list[str]) -> str | None:
@@ -149,7 +248,7 @@ class Project:
                 self.plan.source = self.plan.source.with_texts({posixpath.normpath(self.plan.in_tree(name)): ""})
         flags = [flag for flag in flags if not re.search(r"-types$|=tsx|ts-node|tsconfig-paths", flag)]
         if script.endswith(TYPESCRIPT):
-            self.packages.manifest["dependencies"].setdefault("tsx", "^4")
+            self.packages.add("tsx", "^4")
             flags.append("--import=tsx")
         rest = words[words.index(script) + 1 :] if script in words and words[0] in ("node", "tsx") else []
         return commands.joined(["node", *flags, script, *rest])
@@ -159,7 +258,7 @@ class Project:
         for word in words[1:]:
             word = str(self.manifest.get("main", "index.js")) if word == "." else word
             for name in (word, f"{word}.js", f"{word}.ts", f"{word}/index.js"):
-                is_script = name.endswith(node_packages.SCRIPTS) or "bin/" in name
+                is_script = name.endswith(SCRIPTS) or "bin/" in name
                 if is_script and word not in preloaded and posixpath.normpath(name) in self.source:
                     return name
         return None
@@ -171,9 +270,7 @@ class Project:
             return not is_main, name.count("/"), USUAL_NAMES.index(stem) if stem in USUAL_NAMES else len(USUAL_NAMES)
 
         nested = tuple(name.removesuffix("package.json") for name in self.source.named("/package.json"))
-        files = [
-            name for name in self.source.code(*node_packages.SCRIPTS) if not name.startswith((*nested, "supabase/"))
-        ]
+        files = [name for name in self.source.code(*SCRIPTS) if not name.startswith((*nested, "supabase/"))]
         return [commands.joined([name]) for name in sorted(files, key=rank) if LISTENS.search(self.source.text(name))]
 
 

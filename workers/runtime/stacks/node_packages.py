@@ -1,6 +1,5 @@
-"""What a Node project depends on, in the form that npm installs whichever tool wrote its lock file."""
+"""What a Node project's own package manager is given: manifests without scripts, and the lock file as it is."""
 
-import json
 import posixpath
 import re
 from typing import Any
@@ -9,157 +8,149 @@ import yaml
 
 from app import plain_yaml
 from app.proof.ports import CannotRun
-from app.text import slip
 from workers.runtime.fileset import FileSet
+from workers.runtime.stacks import commands
 from workers.runtime.stacks.documents import json_of
-from workers.runtime.stacks.plan import NodePackages
+from workers.runtime.stacks.modules import PACKAGE, SCRIPTS, packages_in
+from workers.runtime.stacks.plan import TABLES, NodePackages
 
-SCRIPTS = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx")
 LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
-    "pnpm-lock.yaml": "pnpm",
     "yarn.lock": "yarn",
     "bun.lock": "bun",
     "bun.lockb": "bun",
 }
+PNPM_WORKSPACE = "pnpm-workspace.yaml"
+MANIFEST_KEYS = (
+    *("name", "version", "peerDependencies", "peerDependenciesMeta"),
+    *("overrides", "resolutions", "catalog", "catalogs", "patchedDependencies"),
+)
+PNPM_KEYS = ("catalog", "catalogs", "overrides", "packageExtensions", "patchedDependencies")
+"""Any other setting could name a registry, or code to run."""
 BUILT_IN = {
     *("assert", "async_hooks", "buffer", "child_process", "cluster", "console", "constants", "crypto", "dgram"),
     *("diagnostics_channel", "dns", "events", "fs", "http", "http2", "https", "module", "net", "os", "path"),
     *("perf_hooks", "process", "punycode", "querystring", "readline", "stream", "string_decoder", "timers", "tls"),
     *("tty", "url", "util", "v8", "vm", "worker_threads", "zlib"),
 }
-IMPORT = re.compile(r"""(\bfrom\s*|\bimport\s*\(?\s*|\brequire\(\s*)(["'])([^"'\s]+)\2""")
-PACKAGE = re.compile(r"(@[\w.-]+/)?[a-z0-9][\w.-]*(?=/|$)")
 NOT_FOR_RUNNING = re.compile(
     r"eslint|prettier|^(husky|lint-staged|nodemon|cypress|supabase|vercel|wrangler|netlify-cli|turbo|storybook)$"
-    r"|^@(storybook|playwright|biomejs|testing-library|vitest)/|^(jest|ts-jest|vitest|playwright|mocha)$"
+    r"|^@(storybook|playwright|biomejs|testing-library|vitest|commitlint)/|^(jest|ts-jest|vitest|playwright|mocha)$"
+    r"|^(fsevents|shadcn|shadcn-ui|react-email|firebase-tools)$"
 )
 
 
 def manifest_of(source: FileSet, name: str = "package.json") -> dict[str, Any]:
     manifest = json_of(source, name)
-    tables = ("dependencies", "devDependencies", "optionalDependencies", "scripts")
-    if not isinstance(manifest, dict) or not all(_is_table(manifest.get(table, {})) for table in tables):
+    if not isinstance(manifest, dict) or not all(_is_table(manifest.get(key, {})) for key in (*TABLES, "scripts")):
         raise CannotRun(cause=f"{name} is not a package manifest.", next_step="Give its tables names and strings.")
     return manifest
 
 
-def read(tree: FileSet, directory: str, *, dev: bool) -> tuple[NodePackages, str, list[str]]:
-    """The packages, the tool that manages them, and notes."""
+def read(tree: FileSet, directory: str, *, dev: bool) -> tuple[NodePackages, str, dict[str, str]]:
+    """The packages, the tool that manages them, and the folder of each package of the project's that the app uses."""
     source = tree.under(directory)
+    imported = packages_in(source.joined(source.code(*SCRIPTS)))
     if "package.json" not in source:
-        note = "The app has no package.json, so the latest versions of what it imports were installed."
-        return NodePackages({"dependencies": dict.fromkeys(_imported(source), "*")}), "imports", [note]
-    manifest = manifest_of(source)
-    wanted, links = _with_local_packages(tree, directory, manifest)
-    wanted = {name: version for name, version in wanted.items() if dev or not NOT_FOR_RUNNING.search(name)}
-    packages = NodePackages({"dependencies": wanted}, links=links)
-    if overrides := manifest.get("overrides"):
-        packages.manifest["overrides"] = overrides
-
-    places = ((folder, name) for folder in dict.fromkeys((directory, "")) for name in LOCKS)
-    folder, lock = next((place for place in places if posixpath.join(*place) in tree), ("", ""))
-    text, notes = tree.text(posixpath.join(folder, lock)), []
-    try:
-        if LOCKS.get(lock) == "npm" and folder == directory and not links:
-            packages.lock["package-lock.json"] = _without_addresses(text)
-        elif lock == "yarn.lock" and "__metadata" not in text:
-            packages.lock[lock] = re.sub(r'(?m)^  resolved "https?://[^"\n]*/-/.*\n?', "", text)
-        elif lock:
-            pins = _pins(lock, text, posixpath.relpath(directory or ".", folder or "."), wanted)
-            wanted.update(pins)
-            kept = "the direct dependencies have its versions, and the rest were resolved afresh"
-            notes.append(f"Installed with npm, not from {lock}: {kept if pins else 'versions were resolved afresh'}.")
-    except (ValueError, RecursionError, yaml.YAMLError) as error:
-        notes.append(f"{lock} can't be read, so versions were resolved afresh: {_problem(text, error)}")
-    wanted.update({name: "*" for name, version in wanted.items() if version.startswith("catalog:")})
-    return packages, LOCKS.get(lock, "npm"), notes
+        return NodePackages({"": {"dependencies": dict.fromkeys(sorted(imported - BUILT_IN), "*")}}), "imports", {}
+    root = _workspace_root(tree, directory)
+    packages = NodePackages({}, directory if root is None else root)
+    local = _add_manifests(packages, tree, directory, in_workspace=root is not None)
+    if not dev:
+        packages.drop(name for name in packages.wanted if NOT_FOR_RUNNING.search(name) and name not in imported)
+    return packages, _add_tool(packages, tree.under(packages.root)), local
 
 
 def _is_table(table: object) -> bool:
     return isinstance(table, dict) and all(isinstance(value, str) and "\0" not in value for value in table.values())
 
 
-def _without_addresses(lock: str) -> str:
-    """Download addresses would name the registry of whoever wrote the lock."""
-
-    def kept(entry: dict[str, Any]) -> dict[str, Any]:
-        if re.match(r"https?://.*/-/", str(entry.get("resolved"))):
-            del entry["resolved"]
-        return entry
-
-    return json.dumps(json.loads(lock, object_hook=kept))
-
-
-def _problem(lock: str, error: Exception) -> str:
-    if isinstance(error, yaml.YAMLError):
-        line, problem = plain_yaml.explain(lock, error)
-        return f"line {line}: {problem}. {slip(lock, line, indented=True)}".strip()
-    if isinstance(error, json.JSONDecodeError):
-        return f"line {error.lineno}: {error.msg}. {slip(lock, error.lineno)}".strip()
-    return "it holds a value that is too deep or too long."
+def _workspace_root(tree: FileSet, directory: str) -> str | None:
+    """A lock file of its own makes an app independent of a workspace around it."""
+    folder = directory
+    while True:
+        if posixpath.join(folder, PNPM_WORKSPACE) in tree:
+            return folder
+        if '"workspaces"' in tree.text(posixpath.join(folder, "package.json")):
+            return folder
+        if not folder or any(posixpath.join(folder, lock) in tree for lock in LOCKS):
+            return None
+        folder = posixpath.dirname(folder)
 
 
-def _imported(source: FileSet) -> list[str]:
-    found = (PACKAGE.match(match[3]) for match in IMPORT.finditer(source.joined(source.code(*SCRIPTS))))
-    return sorted({match[0] for match in found if match} - BUILT_IN)
+def _add_manifests(packages: NodePackages, tree: FileSet, directory: str, *, in_workspace: bool) -> dict[str, str]:
+    """The app's, the root's, and those of the project's packages that they name. A front end's is none of them."""
+    names = ((name, re.search(r'"name":\s*"([^"]+)"', tree.text(name))) for name in tree.code("/package.json"))
+    own = {found[1]: posixpath.dirname(name) for name, found in names if found and PACKAGE.fullmatch(found[1])}
+    local: dict[str, str] = {}
+    folders = list(dict.fromkeys([directory, packages.root]))
+    for folder in folders:
+        whole = manifest_of(tree, posixpath.join(folder, "package.json"))
+        kept = {key: whole[key] for key in (*MANIFEST_KEYS, *TABLES) if key in whole}
+        for table in (kept[key] for key in TABLES if key in kept):
+            for name, version in list(table.items()):
+                by_path = version.startswith(("file:", "link:", "workspace:.", "./", "../"))
+                path = posixpath.normpath(posixpath.join(folder, version.rpartition(":")[2]))
+                if by_path or version.startswith("workspace:") or (name in own and (in_workspace or version == "*")):
+                    target = path if by_path else own.get(name, "")
+                    if f"{target}/package.json" in tree and PACKAGE.fullmatch(name):
+                        local[name] = target
+                        folders += [] if target in folders else [target]
+                    if name not in local or by_path or not in_workspace:
+                        del table[name]
+                        packages.links.update({name: target} if name in local else {})
+        place = posixpath.relpath(folder or ".", packages.root or ".")
+        if folder in (directory, packages.root) or (in_workspace and not place.startswith("..")):
+            packages.manifests["" if place == "." else place] = kept
+        else:
+            for name, version in kept.get("dependencies", {}).items():
+                packages.add(name, version)
+    return local
 
 
-def _with_local_packages(
-    tree: FileSet, directory: str, manifest: dict[str, Any]
-) -> tuple[dict[str, str], dict[str, str]]:
-    """A workspace's own packages become links, and their dependencies become the app's."""
-    others = (name for name in tree.code("/package.json") if posixpath.dirname(name) != directory)
-    local = {found[1]: name for name in others if (found := re.search(r'"name":\s*"([^"]+)"', tree.text(name)))}
-    wanted: dict[str, str] = {}
-    links: dict[str, str] = {}
-    tables = [manifest.get(table, {}) for table in ("dependencies", "optionalDependencies", "devDependencies")]
-    for table in tables:
-        for name, version in table.items():
-            if not (version.startswith(("workspace:", "file:", "link:")) or (version == "*" and name in local)):
-                wanted.setdefault(name, version)
-            elif name in local and name not in links and PACKAGE.fullmatch(name):
-                links[name] = f"/app/{posixpath.dirname(local[name])}"
-                tables.append(manifest_of(tree, local[name]).get("dependencies", {}))
-    wanted.pop("fsevents", None)
-    return wanted, links
+def _add_tool(packages: NodePackages, root: FileSet) -> str:
+    whole, own = manifest_of(root), packages.manifests[""]
+    declared = re.match(r"(npm|pnpm|yarn|bun)@(\d{1,3})\.", str(whole.get("packageManager")))
+    locks = [name for name in LOCKS if name in root]
+    managers = [LOCKS[lock] for lock in locks] or ["pnpm" if PNPM_WORKSPACE in root else "npm"]
+    deployed = re.findall(r"\b(npm|pnpm|yarn|bun) (?:ci|install|i|run build|build)\b", commands.deployment(root))
+    manager = declared[1] if declared else next((name for name in deployed if name in managers), managers[0])
+    lock = next((name for name in locks if LOCKS[name] == manager), "")
+    packages.lock = (
+        {lock: root.files[lock].content if lock == "bun.lockb" else f"{root.text(lock).rstrip()}\n".encode()}
+        if lock
+        else {}
+    )
+    major = int(declared[2]) if declared else 0
+    if manager == "pnpm":
+        written = re.match(r"lockfileVersion: *['\"]?([56])\.", root.text(lock))
+        # Later versions ask for a newer Node.js, and read the same lock file.
+        packages.tool = f"pnpm@{int(written[1]) + 2 if written else 9 if major == 9 else 10}"
+        settings = whole.get("pnpm")
+        own["pnpm"] = {key: settings[key] for key in PNPM_KEYS if key in settings} if isinstance(settings, dict) else {}
+    elif manager == "yarn":
+        packages.tool = "@yarnpkg/cli-dist@4" if major > 1 or "__metadata" in root.text(lock) else "yarn@1"
+    elif manager == "bun":
+        packages.tool = "bun@1"
+    members = [folder for folder in packages.manifests if folder]
+    if manager == "pnpm" and PNPM_WORKSPACE in root:
+        packages.files[PNPM_WORKSPACE] = yaml.safe_dump({**_pnpm_settings(root), "packages": [".", *members]})
+    elif members:
+        catalogues = whole["workspaces"] if isinstance(whole.get("workspaces"), dict) else {}
+        own.update({key: catalogues[key] for key in ("catalog", "catalogs") if key in catalogues})
+        own.update(private=True, workspaces=members)
+    if manager != "npm":
+        packages.files.update({name: root.text(name) for name in root.named(".patch") if "patches/" in name})
+    return manager
 
 
-def _pins(lock: str, text: str, importer: str, wanted: dict[str, str]) -> dict[str, str]:
-    """The locked version of each dependency whose range is still the one that was locked."""
+def _pnpm_settings(root: FileSet) -> dict[str, Any]:
+    text = root.text(PNPM_WORKSPACE)
     try:
-        locked = {} if lock == "bun.lockb" else _locked_versions(lock, text, importer)
-    except (AttributeError, KeyError, TypeError, IndexError):
-        return {}
-    found = {
-        name: re.match(r"\d+\.\d+\.\d+[\w.+-]*", str(locked.get((name, wish), ""))) for name, wish in wanted.items()
-    }
-    return {name: version[0] for name, version in found.items() if version and not wanted[name].startswith("npm:")}
-
-
-def _locked_versions(lock: str, text: str, importer: str) -> dict[tuple[str, str], str]:
-    def ranges(project: dict[str, Any]) -> Any:
-        return {**project.get("devDependencies", {}), **project.get("dependencies", {})}.items()
-
-    if lock == "pnpm-lock.yaml":
-        document = plain_yaml.load(re.split(r"(?m)^packages:", text)[0], plain_yaml.TextLoader)
-        project = document.get("importers", {}).get(importer, document)
-        return {(name, entry["specifier"]): entry["version"] for name, entry in ranges(project)}
-    if lock == "yarn.lock":
-        entries = plain_yaml.load(text, plain_yaml.TextLoader).items()
-        wishes = ((wish.partition("@npm:"), entry) for key, entry in entries for wish in key.split(", "))
-        return {(name, wish): entry["version"] for (name, _, wish), entry in wishes}
-    document = json.loads(re.sub(r",(\s*[}\]])", r"\1", text))
-    importer, packages = importer.strip("."), document["packages"]
-    if lock == "bun.lock":
-        project = document["workspaces"][importer]
-        return {
-            (name, wish): packages[name][0].rpartition("@")[2] for name, wish in ranges(project) if name in packages
-        }
-    return {
-        (name, wish): packages.get(f"{importer}/node_modules/{name}", packages.get(f"node_modules/{name}", {})).get(
-            "version"
-        )
-        for name, wish in ranges(packages[importer])
-    }
+        settings = plain_yaml.load(text, plain_yaml.TextLoader)
+    except yaml.YAMLError as error:
+        line, problem = plain_yaml.explain(text, error)
+        raise CannotRun(cause=f"{PNPM_WORKSPACE}, line {line}: {problem}.", next_step="Correct that line.") from error
+    return {key: settings[key] for key in PNPM_KEYS if key in settings} if isinstance(settings, dict) else {}

@@ -47,6 +47,7 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
     framework = next(imported, "python")
     found = BootPlan("python", framework, directory, manager, packages, names, tree, start="")
     found.python_path = [found.workdir, *([f"{found.workdir}/src"] if "src" in source.files else [])]
+    found.python_path += [f"{found.workdir}/{folder}" for folder in packages.own_folders]
     if framework in ASGI and "uvicorn" not in names:
         packages.requirements.append("uvicorn")
     if manager == "imports":

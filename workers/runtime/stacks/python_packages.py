@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from app.proof.ports import CannotRun
 from app.text import slip
 from workers.runtime.fileset import FileSet
+from workers.runtime.stacks import commands
 from workers.runtime.stacks.documents import Table, toml_of
 from workers.runtime.stacks.plan import PythonPackages
 
@@ -62,9 +63,15 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
     manager = lock.partition(".")[0] or ("poetry" if poetry else "pip")
     requirements = [*(_from_file(source, listed, set()) if listed else ()), *declared]
     if listed and declared:
-        # A list that was exported from the project goes stale, so the project decides where both name a package.
-        named = {name_of(line) for line in declared}
-        requirements = [line for line in requirements if line in declared or name_of(line) not in named]
+        deployment = commands.deployment(source)
+        if posixpath.basename(listed) in deployment and not re.search(r"\b(uv sync|(uv|poetry) export)", deployment):
+            requirements, lock, manager = list(_from_file(source, listed, set())), "", "pip"
+        else:
+            # A list that was exported from the project goes stale, so the project decides where both name a package.
+            named = {name_of(line) for line in declared}
+            requirements = [line for line in requirements if line in declared or name_of(line) not in named]
+    own = _own_packages(source, {*map(name_of, requirements)}, source.text(listed or ""))
+    requirements += [line for _, lines in own.values() for line in lines]
     if not requirements:
         requirements, manager = list(_from_imports(source, source.code(".py"))), "imports"
     if dev:
@@ -74,12 +81,37 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
         if re.search(r"^\s*-|\$\{|[\r\n]", line):
             cause = f"{line[:80]!r} is not a requirement that can be installed here."
             raise CannotRun(cause=cause, next_step="Name a package on the registry, with no variable or option.")
-    own_name = canonicalize_name(project.table("project").text("name") or "-")
-    requirements = [line for line in map(_with_wheels, requirements) if name_of(line) not in {own_name, *WINDOWS_ONLY}]
+    left_out = {canonicalize_name(project.table("project").text("name") or "-"), *own, *WINDOWS_ONLY}
+    requirements = [line for line in map(_with_wheels, requirements) if name_of(line) not in left_out]
     python = project.table("project").text("requires-python")
     python = python or _range(poetry.table("dependencies").values.get("python"))
     constraints = _locked(toml_of(source, lock), requirements)
-    return PythonPackages(sorted(set(requirements)), constraints, _valid_range(python)), manager
+    packages = PythonPackages(sorted(set(requirements)), constraints, _valid_range(python), _deployed(source))
+    packages.own_folders = [folder for folder, _ in own.values()]
+    return packages, manager
+
+
+def _deployed(source: FileSet) -> str:
+    """The version of Python that a version manager, an image or a host is told to use."""
+    of_host = re.findall(r"(?i)\bpython(?::|_version\W+(?:value\W+)?)(3\.\d+)", commands.deployment(source))
+    written = "\n".join([source.joined((".python-version", "runtime.txt")), *of_host])
+    return next(iter(re.findall(r"\b3\.\d{1,2}\b", written)), "")
+
+
+def _own_packages(source: FileSet, required: set[str], listed: str) -> dict[str, tuple[str, list[str]]]:
+    """Those in the project's folders that it requires by name or by path, each with its folder and requirements."""
+    paths = {posixpath.normpath(path) for path in re.findall(r"(?m)^(?:-e +)?(\./[\w./-]+)", listed)}
+    paths |= {posixpath.normpath(path) for path in re.findall(r'\bpath *= *"([^"]+)"', source.text("pyproject.toml"))}
+    found = {}
+    for file in source.code("/pyproject.toml"):
+        folder, named = posixpath.dirname(file), re.search(r'(?m)^name *= *"([^"]+)"', source.text(file))
+        if named and (folder in paths or canonicalize_name(named[1]) in required):
+            project = toml_of(source, file)
+            lines = project.table("project").texts("dependencies")
+            lines += _from_table(project.table("tool", "poetry", "dependencies"))
+            folder += "/src" * (f"{folder}/src" in source.files)
+            found[str(canonicalize_name(named[1]))] = (folder, lines)
+    return found
 
 
 def name_of(requirement: str) -> str:

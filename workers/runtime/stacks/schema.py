@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from workers.runtime.fileset import FileSet
 from workers.runtime.runners.base import KIT
-from workers.runtime.stacks import commands
-from workers.runtime.stacks.plan import BootPlan, Database
+from workers.runtime.stacks import commands, prisma
+from workers.runtime.stacks.plan import BootPlan, Database, NodePackages
 
 SUPABASE_EXTENSIONS = re.compile(r"pg_cron|pg_net|pg_graphql|pgsodium|supabase_vault|pgjwt|vector|http|pgmq")
 NOT_A_MIGRATION = re.compile(r"(?i)(^|[/._-])(down|rollback|undo|drop|reset|quer(y|ies))([/._-]|$)")
@@ -17,20 +17,17 @@ APPLY_SQLITE = f"$TWINPROOF_PYTHON -I {KIT}/apply_sqlite.py"
 
 def for_postgres(plan: BootPlan, database: Database, source: FileSet, code: str) -> None:
     of_supabase = [name for name in plan.source.named(".sql") if re.search(r"(^|/)supabase/migrations/[^/]+$", name)]
-    database.scripts = _in_order(of_supabase) + list(map(plan.in_tree, _of_prisma(source)))
+    database.scripts = _in_order(of_supabase) + _of_prisma(plan)
     if of_supabase:
         database.supabase = True
         database.loose_scripts = plan.source.named("supabase/seed.sql")
         named = re.findall(r'(?i)create extension (?:if not exists )?"?([\w-]+)', plan.source.joined(of_supabase))
         if stubbed := sorted(set(filter(SUPABASE_EXTENSIONS.fullmatch, named))):
             plan.notes.append(f"These Postgres extensions were stubbed or skipped: {', '.join(stubbed)}.")
-    if (
-        database.scripts
-        or plan.setup
-        or re.search(r"node-pg-migrate|postgrator|\byoyo\b", code)
-        or _drizzle(plan, source)
-    ):
+    if database.scripts or plan.setup or re.search(r"node-pg-migrate|postgrator|\byoyo\b", code) or _orm(plan, source):
+        database.made_by_the_app = not of_supabase
         return
+    database.made_by_the_app = bool(re.search(r"(?i)create table|create_all|synchronize|\.sync\(", code))
     files = _sql_files(source)
     # Files that the app names, or whose folder it lists, it applies itself, and a second time could fail.
     database.own_scripts = [plan.in_tree(name) for name in files if _is_named(name, code)]
@@ -39,31 +36,102 @@ def for_postgres(plan: BootPlan, database: Database, source: FileSet, code: str)
         database.loose_scripts = _sql_files(plan.source)
 
 
-def for_sqlite(plan: BootPlan, source: FileSet, url: str | None) -> None:
-    if plan.setup or _drizzle(plan, source):
-        return
-    if url and url.startswith("file:") and (scripts := _of_prisma(source)):
-        # Without a driver adapter, Prisma finds the file from its schema's folder.
+def for_mariadb(plan: BootPlan, database: Database, source: FileSet) -> None:
+    database.scripts = _of_prisma(plan)
+    if not (database.scripts or plan.setup or _orm(plan, source)):
+        database.loose_scripts = list(map(plan.in_tree, _sql_files(source)))
+
+
+def for_sqlite(plan: BootPlan, source: FileSet) -> None:
+    path = (plan.sqlite_url or "").removeprefix("file:")
+    if plan.prisma and (scripts := _of_prisma(plan)):
+        # Without a driver adapter of the app's own, Prisma finds the file from its schema's folder.
         adapted = any(name.startswith("@prisma/adapter-") for name in plan.dependencies)
-        path = posixpath.join("" if adapted else "prisma", url.removeprefix("file:"))
-        plan.setup.append(f"{APPLY_SQLITE} {shlex.join([path, *scripts])}")
+        folder = plan.workdir if adapted else posixpath.dirname(f"/app/{plan.prisma.parts[0]}")
+        plan.setup.insert(
+            0, f"{APPLY_SQLITE} {shlex.join([posixpath.join(folder, path), *(f'/app/{s}' for s in scripts)])}"
+        )
+    if plan.setup or _orm(plan, source):
+        return
     written = "\n".join([*commands.documented(source), source.text("package.json")])
     for path, script in dict.fromkeys(re.findall(r"\bsqlite3 ([\w./-]+) *< *([\w./-]+\.sql)", written)):
         if posixpath.normpath(script) in source:
             plan.setup.append(f"{APPLY_SQLITE} {shlex.join([path, script])}")
 
 
-def _drizzle(plan: BootPlan, source: FileSet) -> bool:
-    if "drizzle-kit" not in plan.dependencies or not source.named(
-        *(f"drizzle.config.{e}" for e in ("ts", "js", "json"))
-    ):
+def _orm(plan: BootPlan, source: FileSet) -> bool:
+    """Adds the step by which a library makes the tables, for a project with no script that runs it."""
+    has = plan.dependencies.__contains__
+    if has("drizzle-orm") and (steps := _drizzle(plan)) is not None:
+        plan.setup += steps
+    elif has("knex") and (settings := source.code("knexfile.js", "knexfile.cjs", "knexfile.mjs", "knexfile.ts")):
+        _add(plan, "tsx", "^4")
+        plan.setup.append(
+            f"node --import=tsx node_modules/.bin/knex migrate:latest --knexfile {shlex.quote(settings[0])}"
+        )
+    elif has("sequelize") and any("queryInterface" in source.text(name) for name in source.code(".js", ".cjs")):
+        _add(plan, "sequelize-cli", "^6")
+        plan.setup.append("sequelize-cli db:migrate")
+    elif has("typeorm") and (file := _data_source(source)):
+        _add(plan, "ts-node", "^10")
+        cli = "TS_NODE_TRANSPILE_ONLY=1 typeorm-ts-node-commonjs" if file.endswith(".ts") else "typeorm"
+        plan.setup.append(f"{cli} migration:run -d {shlex.quote(file)}")
+    else:
         return False
-    plan.setup.append("drizzle-kit migrate" if source.named("meta/_journal.json") else "drizzle-kit push --force")
     return True
 
 
-def _of_prisma(source: FileSet) -> list[str]:
-    return _in_order(name for name in source.named("/migration.sql") if "prisma/" in name)
+def _add(plan: BootPlan, name: str, version: str) -> None:
+    if isinstance(plan.packages, NodePackages):
+        plan.packages.add(name, version)
+
+
+def _data_source(source: FileSet) -> str | None:
+    """TypeORM's, where there are migrations and the app neither runs them nor synchronizes."""
+    texts = {name: source.text(name) for name in source.code(".ts", ".js")}
+    code = "\n".join(texts.values())
+    if "MigrationInterface" not in code or re.search(r"(synchronize|migrationsRun)\s*:\s*true|runMigrations\(", code):
+        return None
+    return next((name for name, text in texts.items() if "new DataSource(" in text), None)
+
+
+def _drizzle(plan: BootPlan) -> list[str] | None:
+    for folder in plan.folders():
+        own = plan.source.under(folder)
+        if not (settings := own.code(*(f"drizzle.config.{ending}" for ending in ("ts", "js", "mjs", "json")))):
+            continue
+        journal = next(iter(own.named("meta/_journal.json")), "")
+        if "dbCredentials" not in own.text(settings[0]) or re.search(r"\bdriver\s*:", own.text(settings[0])):
+            # Such settings reach no database of ours, or are for a drizzle-kit that had no `migrate`.
+            home = journal.removesuffix("meta/_journal.json")
+            scripts = _in_order(posixpath.join(folder, name) for name in own.named(".sql") if name.startswith(home))
+            if journal and (database := plan.postgres or plan.mariadb):
+                database.scripts = scripts
+                return []
+            path = (plan.sqlite_url or "").removeprefix("file:")
+            return (
+                [f"{APPLY_SQLITE} {shlex.join([path, *(f'/app/{s}' for s in scripts)])}"] if journal and path else None
+            )
+        _add(plan, "drizzle-kit", "^0.31")
+        if plan.postgres and "postgres" not in plan.dependencies:
+            _add(plan, "pg", "^8")
+        # Migration files fall behind in a project that pushes its schema.
+        scripts_text = own.text("package.json")
+        pushes = not journal or ("drizzle-kit push" in scripts_text and "migrate" not in scripts_text)
+        place = posixpath.dirname(posixpath.join(folder, settings[0]))
+        move = "" if place == plan.directory else f"cd {shlex.quote(f'/app/{place}')} && "
+        return [f"{move}drizzle-kit {'push --force' if pushes else 'migrate'}"]
+    return None
+
+
+def _of_prisma(plan: BootPlan) -> list[str]:
+    """Its migration files, unless its schema is pushed."""
+    if not plan.prisma:
+        return []
+    if prisma.is_pushed(plan.prisma, plan.source.under(plan.directory)):
+        plan.setup.insert(0, prisma.command(plan.prisma, "push"))
+        return []
+    return _in_order(plan.prisma.migrations)
 
 
 def _sql_files(source: FileSet) -> list[str]:

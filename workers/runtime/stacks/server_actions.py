@@ -8,8 +8,9 @@ from typing import Any
 
 from app.proof.ports import Route
 from workers.runtime.fileset import FileSet
-from workers.runtime.stacks.nextjs import ACTION_KEY, declaration, url_of
-from workers.runtime.stacks.node_packages import SCRIPTS
+from workers.runtime.stacks.file_routes import declaration, url_of
+from workers.runtime.stacks.modules import SCRIPTS
+from workers.runtime.stacks.nextjs import ACTION_KEY
 from workers.runtime.stacks.plan import BootPlan
 
 TAKES_STATE_FIRST = re.compile(r"[^(]*(\(\s*\w+[^()]*,\s*\w*(?i:form|data)|=\s*(?!async)\w+\(\s*(?!async)\w)")

@@ -1,0 +1,46 @@
+// Preloaded in every process of a Next.js build: changes the app's settings as they load.
+"use strict";
+
+const { afterLoad } = require("./hooks.cjs");
+
+const replace = (module, changed) => (module.exports = { __esModule: true, ...module.exports, ...changed });
+
+// Large libraries for servers, which Node loads in less time than a bundler takes to read them.
+const UNBUNDLED = [
+  ...["stripe", "@paddle/paddle-node-sdk", "twilio", "svix", "openai", "@anthropic-ai/sdk", "googleapis"],
+  ...["@supabase/supabase-js", "drizzle-orm", "kysely", "ioredis", "nodemailer", "mysql2", "ws", "cloudinary"],
+];
+
+function adjust(config, major) {
+  const { experimental, webpack } = config;
+  Object.assign(config, { distDir: ".next", output: undefined, productionBrowserSourceMaps: false });
+  config.typescript = { ...config.typescript, ignoreBuildErrors: true };
+  config.eslint &&= { ...config.eslint, ignoreDuringBuilds: true };
+  config.images = { ...config.images, unoptimized: true };
+  config.reactCompiler &&= false;
+  experimental.reactCompiler &&= false;
+  Object.assign(experimental, { serverSourceMaps: true, serverMinification: false, webpackBuildWorker: false });
+  const [holder, name] = major < 15 ? [experimental, "serverComponentsExternalPackages"] : [config, "serverExternalPackages"];
+  holder[name] = [...(holder[name] ?? []), ...UNBUNDLED.filter((own) => !config.transpilePackages?.includes(own))];
+  if (major < 15) config.outputFileTracing = false;
+  if (major >= 16) {
+    Object.assign(experimental, { turbopackMinify: false, turbopackSourceMaps: true });
+    config.turbopack = { ...config.turbopack, root: (config.outputFileTracingRoot = "/app") };
+  }
+  if (process.env.TURBOPACK) return config;
+  config.webpack = (given, context) => {
+    const own = webpack ? webpack(given, context) : given;
+    own.optimization = { ...own.optimization, minimize: false, concatenateModules: false };
+    own.plugins = own.plugins.filter((plugin) => plugin?.constructor.name !== "TraceEntryPointsPlugin");
+    if (!context.isServer) own.devtool = false;
+    return own;
+  };
+  return config;
+}
+
+afterLoad("next/dist/server/config.js", ({ default: load }, module) => {
+  const major = parseInt(module.require("../../package.json").version);
+  replace(module, { default: async (...given) => ((config) => (config.experimental ? adjust(config, major) : config))(await load(...given)) });
+});
+// Traces list the files that a deployment needs.
+afterLoad("next/dist/build/collect-build-traces.js", (_, module) => replace(module, { collectBuildTraces: async () => {} }));
