@@ -234,6 +234,15 @@ class RunningApp(Protocol):
     def restart(self) -> None:
         """Start the app's process again. Files, databases and its clock stay."""
 
+    def checkpoint(self) -> None:
+        """Keep the state as it is now, for `rewind`."""
+
+    def rewind(self) -> bool:
+        """Put the state back to the checkpoint, far sooner than a boot would. Counters and the clock go on.
+
+        False unless a snapshot then shows the same as it did. The app is then of no further use.
+        """
+
     def output(self) -> str:
         """The end of what the app has printed."""
 

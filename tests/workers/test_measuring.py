@@ -293,3 +293,69 @@ def test_tables_follow_any_run_of_changes(versions, keyed):
 
         assert [(row["a"], row["b"]) for row in mirror.updated(changes).tables[0].rows] == rows
         assert Counter((row["a"], row["b"]) for row in postgres.table.rows) == Counter(rows)
+
+
+HARD_CODED = {
+    "python": {"server.py": PYTHON_SERVER, "db.json": "[]", "rules.py": """
+        import dataclasses, itertools, pathlib, sqlite3, threading
+        @dataclasses.dataclass
+        class User:
+            credits: int
+        users, seen, ids = {"u1": User(5)}, [], itertools.count()
+        scratch = sqlite3.connect(":memory:", isolation_level=None)
+        scratch.execute("CREATE TABLE t (a)")
+        def decide(how):
+            global seen
+            users["u1"].credits += 1
+            users[f"x{next(ids)}"], seen = User(0), [*seen, how]
+            scratch.execute("INSERT INTO t VALUES (1)")
+            for name in ("db.json", "new.json"):
+                pathlib.Path(name).write_text("[1]")
+            if how == "timer":
+                threading.Timer(9999, print).start()
+            return [users["u1"].credits, len(users), len(seen)]
+    """},
+    "node": {"package.json": {"type": "module"}, "server.js": NODE_SERVER, "rules.js": """
+        const users = new Map([["u1", { credits: 5 }]]);
+        const seen = [];
+        let next = 0, latest = [];
+        export async function decide(how) {
+          users.get("u1").credits += 1;
+          users.set(`x${next++}`, {});
+          if (how === "timer") setTimeout(console.log, 9999000);
+          if (how === "assigned") latest = [how];
+          return [users.get("u1").credits, users.size, seen.push(how)];
+        }
+    """},
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("runtime", "beyond_it"), [("python", "timer"), ("node", "timer"), ("node", "assigned")])
+def test_a_rewind_gives_hard_coded_customers_back_or_says_that_it_did_not(cache, tmp_path, runtime, beyond_it):
+    with prepared(write_tree(tmp_path, HARD_CODED[runtime]), cache) as project:
+        app = project.boot(Recorder())
+        assert not app.rewind()
+        app.checkpoint()
+
+        for _ in range(2):
+            assert answer(app, "/", "a") == [6, 2, 1]
+            assert app.rewind() and app.snapshot().files == {}
+            assert answer(app, "/", "a") == [6, 2, 1]
+            app.restart()
+            assert app.rewind()
+
+        answer(app, "/", beyond_it)
+        assert not app.rewind()
+
+
+@pytest.mark.parametrize("database", ["sqlite3", pytest.param("postgres", marks=needs_servers)])
+def test_a_rewind_gives_rows_back(cache, tmp_path, database):
+    with prepared(write_tree(tmp_path, DATABASES[database]), cache) as project:
+        app = project.boot(Recorder())
+        answer(app, "/", add(1, 2))
+        app.checkpoint()
+
+        answer(app, "/", [*add(2, 3), "DELETE FROM notes WHERE id = 1"])
+
+        assert app.rewind()
+        assert sorted(table(app, "notes").rows, key=str) == [{"id": 1, "text": "a"}, {"id": 2, "text": "a"}]

@@ -72,6 +72,7 @@ class App:
         self._owed_a_tick = False
         self._watched = sorted(watch)
         self._reports = Reports()
+        self._checkpoint: Snapshot | None = None
         self._unreached: deque[str] = deque()
         self._absent_store = ""
         self._postgres: Postgres | None = None
@@ -135,6 +136,8 @@ class App:
             )
         self._port = int(port)
         self.origin = f"http://localhost:{self._port}"
+        if self._checkpoint:
+            self._container.call("ask_agents", question="checkpoint")
         if self._postgres:
             self._postgres.make_missing_tables()
 
@@ -231,6 +234,22 @@ class App:
     def advance_clock(self, seconds: float) -> None:
         self._container.call("advance", seconds=seconds)
         self.settle()
+
+    def checkpoint(self) -> None:
+        with contextlib.suppress(CannotRun):
+            self._container.call("checkpoint")
+            self._container.call("ask_agents", question="checkpoint")
+            self._checkpoint = self.snapshot()
+
+    def rewind(self) -> bool:
+        with contextlib.suppress(CannotRun):
+            self.fail_write(None)
+            if self._checkpoint and self._container.call("rewind"):
+                if self._postgres:
+                    self._postgres.put_back(self._checkpoint.tables)
+                    self._outside.postgres_ready(self._postgres)
+                return snapshots.are_alike(self._checkpoint, self.snapshot())
+        return False
 
     def output(self) -> str:
         try:

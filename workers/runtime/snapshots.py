@@ -27,6 +27,21 @@ class Mirror:
         return Snapshot(list(tables.values()), files, memory, redis, tuple(changes["gaps"]))
 
 
+def are_alike(one: Snapshot, other: Snapshot) -> bool:
+    """Apart from the order of rows, and variables that only count, as the next id does."""
+
+    def uncounted(snapshot: Snapshot) -> Snapshot:
+        memory = {name: value for name, value in snapshot.memory.items() if not _is_a_counter(value)}
+        tables = [replace(table, rows=sorted(table.rows, key=str)) for table in snapshot.tables]
+        return replace(snapshot, memory=memory, tables=tables)
+
+    return uncounted(one) == uncounted(other) and not other.gaps
+
+
+def _is_a_counter(value: Any) -> bool:
+    return type(value) is int or (isinstance(value, str) and value.startswith("count("))
+
+
 def column(found: Mapping[str, Any]) -> Column:
     references = (found["references"][0], found["references"][1]) if found["references"] else None
     return Column(

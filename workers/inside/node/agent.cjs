@@ -15,6 +15,8 @@ function start() {
   const answers = {
     fields: fields.take,
     models: models.take,
+    checkpoint: () => require("./checkpoint.cjs").take(),
+    rewind: () => require("./checkpoint.cjs").rewind(),
     coverage: coverage.take,
     raised: raised.take,
     timers: () => clock.report(),

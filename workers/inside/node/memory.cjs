@@ -52,6 +52,8 @@ class Walk {
   cut = false;
   functions = [];
   classes = new Set();
+  // If it is set, it gains each object that is read.
+  met;
   #open = new Set();
 
   value(thing) {
@@ -66,6 +68,7 @@ class Walk {
     this.#open.add(thing);
     const value = libraryExports.has(thing) || types.isProxy(thing) ? SKIP : this.#compound(thing);
     this.#open.delete(thing);
+    if (kept(value)) this.met?.add(thing);
     return value;
   }
 
@@ -242,8 +245,8 @@ function* attached(served) {
   }
 }
 
-exports.changes = async () => {
-  const walk = new Walk();
+// Each variable's value as JSON, by name.
+async function readAll(walk) {
   const served = inspecting ? await require("./routes.cjs").discover() : { apps: [] };
   const now = new Map();
   const shared = new Map();
@@ -268,6 +271,20 @@ exports.changes = async () => {
   }
   for (const { name, text } of shared.values()) show(name, text);
   scopes?.release();
+  return now;
+}
+
+exports.isBox = (thing) => /^_?(LRU|TTL|Node)Cache$/.test(Object.getPrototypeOf(thing)?.constructor?.name);
+
+exports.objects = async () => {
+  const walk = Object.assign(new Walk(), { met: new Set() });
+  await readAll(walk);
+  return walk.met;
+};
+
+exports.changes = async () => {
+  const walk = new Walk();
+  const now = await readAll(walk);
   const changed = Object.fromEntries([...now].filter(([name, text]) => sent.get(name) !== text));
   for (const name of sent.keys()) if (!now.has(name)) changed[name] = null;
   sent = now;

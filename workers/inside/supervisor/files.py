@@ -39,7 +39,7 @@ def shown(path: str) -> str:
 
 class Files:
     def __init__(self) -> None:
-        self._given: dict[str, memoryview] = {}
+        self.given: dict[str, memoryview] = {}
         self._seen: dict[str, tuple[Signature | None, str, str]] = {}
         self._watcher: Watcher | None = None
 
@@ -57,18 +57,18 @@ class Files:
                 with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, stat.S_IMODE(mode)), "wb") as file:
                     file.write(content)
                 if given:
-                    self._given[path] = content
+                    self.given[path] = content
 
     def built(self) -> tuple[list[list[Any]], bytes]:
         """What a build added to the tree or changed in it, in the form that `unpack` takes."""
-        return _packed(walk([TREE], functools.partial(listed, {"__pycache__", ".cache"})), self._given)
+        return _packed(walk([TREE], functools.partial(listed, {"__pycache__", ".cache"})), self.given)
 
     def written(self) -> tuple[list[list[Any]], bytes]:
         """The files that the app made or changed, in the form that `unpack` takes."""
         found = self._listing() | listed((), "/home/app/.config")[0]
         regular = {path: status for path, status in found.items() if stat.S_ISREG(status.st_mode)}
         # SQLite makes the index of its write-ahead log anew.
-        return _packed({path: s for path, s in regular.items() if not path.endswith("-shm")}, self._given)
+        return _packed({path: s for path, s in regular.items() if not path.endswith("-shm")}, self.given)
 
     def scan(self, gaps: list[str]) -> tuple[dict[str, str], list[str]]:
         """The changed files as JSON text, and the paths of SQLite databases."""
@@ -77,7 +77,7 @@ class Files:
             for path, status in self._listing().items()
             if stat.S_ISREG(status.st_mode) and not path.endswith(SQLITE_SIDE_FILES)
         }
-        changed = {shown(path): "null" for path in self._seen.keys() - found.keys() if path in self._given}
+        changed = {shown(path): "null" for path in self._seen.keys() - found.keys() if path in self.given}
         databases = []
         for path, status in found.items():
             known = self._seen.get(path)
@@ -100,9 +100,9 @@ class Files:
         return changed, sorted(databases)
 
     def _listing(self) -> Found:
-        if len(self._given) < WORTH_WATCHING:
+        if len(self.given) < WORTH_WATCHING:
             return walk(WATCHED, functools.partial(listed, NOT_STATE))
-        self._watcher = self._watcher or Watcher(NOT_STATE, self._given)
+        self._watcher = self._watcher or Watcher(NOT_STATE, self.given)
         return self._watcher.walk(WATCHED)
 
     def _classify(self, path: str) -> tuple[str, str]:
@@ -111,7 +111,7 @@ class Files:
             if content == SQLITE_HEADER:
                 return "database", ""
             content += file.read()
-        if self._given.get(path) == content:
+        if self.given.get(path) == content:
             return "same", ""
         return "changed", json.dumps(parse(path, content))
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import frames
 from .agents import Agents
+from .checkpoint import Checkpoint
 from .confine import confine
 from .files import Files, changed_from
 from .loop import Loop, Stopped, send
@@ -47,6 +48,7 @@ class Supervisor:
         self.pacer = Pacer(self.agents, self.network, self.quiet, self.redis)
         self.state = State(self.files, self.agents, self.redis)
         self.writes = Writes()
+        self._checkpoint: tuple[Checkpoint, int] | None = None
         self._services: list[int] = []
         self._calls: deque[tuple[int, bytes]] = deque()
         self._nudged = False
@@ -183,6 +185,18 @@ class Supervisor:
 
     def do_ask_agents(self, question: str) -> list[dict[str, Any]]:
         return [reply for _, reply in self.agents.ask_all(question)]
+
+    def do_checkpoint(self) -> None:
+        self._checkpoint = Checkpoint(self.files), self.pacer.count_timers()
+
+    def do_rewind(self) -> bool:
+        """False if a timer has been set since, which would act on what is no longer there."""
+        assert self._checkpoint
+        if self.pacer.count_timers() > self._checkpoint[1]:
+            return False
+        self._checkpoint[0].rewind()
+        self.agents.ask_all("rewind")
+        return True
 
     def do_snapshot(self) -> dict[str, Any]:
         self.processes.check_limits()

@@ -81,6 +81,9 @@ class Pacer:
                 break
         return timers is not None
 
+    def count_timers(self) -> int:
+        return len(self._look()[0])
+
     def _finish_work(self, deadline: float, ticked: Iterable[Timer]) -> list[Timer] | None:
         """The timers that remain when no work does, or None if it doesn't end."""
         rounds: Counter[tuple[str, float]] = Counter()

@@ -6,7 +6,7 @@ import shlex
 import socket
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -162,6 +162,12 @@ class Postgres:
         except psycopg.Error as error:
             cause = f"Postgres took no fault: {error}"
             raise self._container.failure or CannotRun(cause=cause, next_step="Run it again.") from error
+
+    def put_back(self, tables: Sequence[Table]) -> None:
+        """Not Supabase's users, on whom rows depend that are not read."""
+        assert self._tables
+        with contextlib.suppress(psycopg.Error):
+            self._tables.put_back([table for table in tables if not table.name.startswith("auth.")])
 
     def stored(self) -> dict[str, bytes]:
         """The cluster's files as a crash would leave them, and the names of the scripts that made it."""

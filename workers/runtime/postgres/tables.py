@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -139,6 +139,17 @@ class Tables:
             statement.format(table, values if row else sql.SQL("DEFAULT VALUES"))
         ).fetchone()
         return dict(stored[0] if stored else row)
+
+    def put_back(self, tables: Sequence[Table]) -> None:
+        now = self.read()[0]
+        with self._connection.transaction():
+            # No trigger or foreign key of the app's acts on this.
+            self._connection.execute("SET LOCAL session_replication_role = replica")
+            for table in (table for table in tables if table.database == "postgres" and table not in now):
+                refill = "DELETE FROM {0}; INSERT INTO {0} OVERRIDING SYSTEM VALUE"
+                refill += " SELECT * FROM json_populate_recordset(NULL::{0}, {1})"
+                name = self._identifiers.get(table.name, sql.Identifier(table.name))
+                self._connection.execute(sql.SQL(refill).format(name, json.dumps(table.rows)), prepare=False)
 
     def fail_write(self, nth: int | None, lasting: bool) -> int:
         self.read()

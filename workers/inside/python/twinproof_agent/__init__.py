@@ -51,11 +51,17 @@ class Link:
             return {"fields": fields.take()}
         if request["op"] == "raised":
             return {"raised": raised.take()}
-        from . import memory, routes
+        from . import checkpoint, memory, routes
 
         if request["op"] == "routes":
             return {"routes": routes.describe()}
         self._memory = self._memory or memory.Memory()
+        if request["op"] == "checkpoint":
+            checkpoint.take(self._memory)
+        elif request["op"] == "rewind":
+            checkpoint.rewind()
+        if request["op"] != "memory":
+            return {}
         return {**self._memory.changes(), "databases": databases.in_memory()}
 
 

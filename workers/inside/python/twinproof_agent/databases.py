@@ -18,7 +18,7 @@ FAILING = "/run/twinproof/failing-writes"
 WRITE = r"(?is)(^|;)(\s|--[^\n]*\n|/\*.*?\*/)*(WITH\b.*\)\s*)?(INSERT|UPDATE|DELETE|REPLACE)\s"
 RUNNERS = ("execute", "executemany", "executescript")
 
-_connections: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+connections: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 _numbers = itertools.count()
 
 
@@ -76,7 +76,7 @@ def _track(dbapi: Any) -> None:
         if ":memory:" not in str(database) and "mode=memory" not in str(database):
             return original(database, *arguments, **options)
         connection = original(database, *arguments, **{**options, "check_same_thread": False})
-        _connections[next(_numbers)] = connection
+        connections[next(_numbers)] = connection
         return connection
 
     dbapi.connect = connect
@@ -84,7 +84,7 @@ def _track(dbapi: Any) -> None:
 
 def in_memory() -> list[int]:
     usable = []
-    for number, connection in list(_connections.items()):
+    for number, connection in list(connections.items()):
         with contextlib.suppress(connection.ProgrammingError):
             connection.cursor().close()
             usable.append(number)
@@ -94,7 +94,7 @@ def in_memory() -> list[int]:
 def execute(number: int, sql: str, values: list[Any]) -> list[Any]:
     import sqlite3
 
-    connection = _connections[number]
+    connection = connections[number]
     was_open = connection.in_transaction
     cursor = sqlite3.Cursor(connection)
     try:

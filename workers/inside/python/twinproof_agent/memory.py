@@ -6,6 +6,7 @@ import collections
 import contextlib
 import datetime
 import enum
+import functools
 import itertools
 import json
 import marshal
@@ -29,20 +30,22 @@ BOXES = {"Queue": "queue", "LifoQueue": "queue", "PriorityQueue": "queue", "Simp
 FRAMEWORK_OWNED = {"_state", "_sa_instance_state", "_abc_impl", "_meta", "model_config", "_is_protocol"}
 
 
-def _is_app_class(cls: type) -> bool:
+def is_app_class(cls: type) -> bool:
     return is_app_file(getattr(sys.modules.get(cls.__module__), "__file__", None))
 
 
 class Walk:
     """One reading. It calls none of the app's code: no property, no `__repr__`, no lazy proxy."""
 
-    def __init__(self, plain: dict[bytes, tuple[Any, int]]) -> None:
+    def __init__(self, plain: dict[bytes, tuple[Any, int]] | None) -> None:
         self.left = MAX_VALUES
-        self.plain = plain
+        self.plain = plain if plain is not None else {}
         """Containers of built-in values alone, by their bytes, each as it was read and with its count of values."""
+        self._remembered_depth = 0 if plain is None else REMEMBERED_DEPTH
         self.cut = False
         self.functions: list[Any] = []
         self._open: set[int] = set()
+        self._of_instances: set[type] = set()
 
     def value(self, thing: Any) -> Any:
         cls = type(thing)
@@ -58,7 +61,7 @@ class Walk:
         if self.left < 0 or len(self._open) > MAX_DEPTH:
             self.cut = True
             return SKIP
-        key = _bytes_of(thing) if len(self._open) < REMEMBERED_DEPTH and cls in (dict, list, set) else None
+        key = _bytes_of(thing) if len(self._open) < self._remembered_depth and cls in (dict, list, set) else None
         if key and key in self.plain:
             value, count = self.plain[key]
             self.left -= count
@@ -66,14 +69,14 @@ class Walk:
         left = self.left
         self._open.add(id(thing))
         try:
-            value = self._compound(thing, cls)
+            value = self.compound(thing, cls)
         finally:
             self._open.discard(id(thing))
         if key and not self.cut:
             self.plain[key] = value, left - self.left
         return value
 
-    def _compound(self, thing: Any, cls: type) -> Any:
+    def compound(self, thing: Any, cls: type) -> Any:
         if issubclass(cls, dict):
             return self._mapping(dict.items(thing))
         if cls is types.FunctionType:
@@ -82,6 +85,8 @@ class Walk:
         if cls is types.ModuleType or issubclass(cls, type):
             return SKIP
         package = str(cls.__module__).partition(".")[0]
+        if cls in self._of_instances:
+            return self.instance(thing, cls, package)
         for sequence in (list, tuple, collections.deque):
             if issubclass(cls, sequence):
                 return self._list(sequence.__iter__(thing))
@@ -98,11 +103,12 @@ class Walk:
             return thing.decode(errors="backslashreplace")
         if package in AS_TEXT or cls is datetime.timedelta or cls is itertools.count:
             return str(thing)
-        return self._instance(thing, cls, package)
+        self._of_instances.add(cls)
+        return self.instance(thing, cls, package)
 
-    def _instance(self, thing: Any, cls: type, package: str) -> Any:
+    def instance(self, thing: Any, cls: type, package: str) -> Any:
         fields = _fields(thing, cls)
-        if _is_app_class(cls) or cls is types.SimpleNamespace:
+        if is_app_class(cls) or cls is types.SimpleNamespace:
             return self._mapping(item for item in fields.items() if item[0] not in FRAMEWORK_OWNED)
         if package == "cachetools":
             return self.value(fields.get("_Cache__data", SKIP))
@@ -122,8 +128,11 @@ class Walk:
     def _mapping(self, items: Any) -> dict[str, Any]:
         found = {}
         for key, item in list(items):
-            if (value := self.value(item)) is not SKIP:
-                name = self.value(key)
+            if type(key) is str and type(item) is str:
+                found[key] = item
+                self.left -= 1
+            elif (value := self.value(item)) is not SKIP:
+                name = key if type(key) is str else self.value(key)
                 found[name if isinstance(name, str) else json.dumps(name, default=lambda _: "<object>")] = value
         return found
 
@@ -140,13 +149,16 @@ def _fields(thing: Any, cls: type) -> dict[str, Any]:
     fields = {}
     with contextlib.suppress(AttributeError, TypeError):
         fields.update(object.__getattribute__(thing, "__dict__"))
-    for base in cls.__mro__:
-        if "__slots__" in vars(base):
-            for name, slot in vars(base).items():
-                if type(slot) is types.MemberDescriptorType and not name.startswith("__"):
-                    with contextlib.suppress(AttributeError):
-                        fields[name] = slot.__get__(thing)
+    for name, slot in _slots(cls):
+        with contextlib.suppress(AttributeError):
+            fields[name] = slot.__get__(thing)
     return fields
+
+
+@functools.lru_cache(maxsize=1024)
+def _slots(cls: type) -> list[tuple[str, Any]]:
+    members = (member for base in cls.__mro__ if "__slots__" in vars(base) for member in vars(base).items())
+    return [(name, slot) for name, slot in members if type(slot) is types.MemberDescriptorType and name[:2] != "__"]
 
 
 class Memory:
@@ -160,7 +172,7 @@ class Memory:
         walk = Walk(self._plain)
         now: dict[str, str] = {}
         shown: dict[int, Any] = {}
-        for name, thing in self._variables(walk):
+        for name, thing in self.variables(walk):
             if id(thing) in shown or (value := walk.value(thing)) is SKIP:
                 continue
             # A container that another module imported is the same state, under the name where it was made.
@@ -177,9 +189,9 @@ class Memory:
         gaps = [f"The app's memory holds over {MAX_VALUES} values, or is nested over {MAX_DEPTH} deep."]
         return {"changed": changed, "gaps": gaps if walk.cut else []}
 
-    def _variables(self, walk: Walk) -> Iterator[tuple[str, Any]]:
-        for label, module in self._app_modules().items():
-            for name, thing in _public(vars(module)):
+    def variables(self, walk: Walk) -> Iterator[tuple[str, Any]]:
+        for label, module in self.app_modules().items():
+            for name, thing in public(vars(module)):
                 if issubclass(type(thing), type) and thing.__module__ == module.__name__:
                     yield from _class_attributes(f"{label}.{name}", thing, walk)
                 else:
@@ -188,7 +200,7 @@ class Memory:
         walk.functions += routes.handlers()
         yield from _closures(walk)
 
-    def _app_modules(self) -> dict[str, Any]:
+    def app_modules(self) -> dict[str, Any]:
         if self._module_count != len(sys.modules):
             self._module_count = len(sys.modules)
             for name, module in sorted(sys.modules.copy().items(), key=lambda item: item[0] == "__main__"):
@@ -199,14 +211,14 @@ class Memory:
         return self._modules
 
 
-def _public(namespace: Any) -> list[tuple[str, Any]]:
+def public(namespace: Any) -> list[tuple[str, Any]]:
     return [item for item in list(namespace.items()) if not item[0].startswith("__") and item[0] not in FRAMEWORK_OWNED]
 
 
 def _class_attributes(label: str, cls: type, walk: Walk) -> Iterator[tuple[str, Any]]:
     if issubclass(cls, enum.Enum):
         return
-    for name, thing in _public(vars(cls)):
+    for name, thing in public(vars(cls)):
         if type(thing) in (classmethod, staticmethod):
             walk.functions.append(thing.__func__)
         elif not name.startswith(("_sa_", "_field")):
@@ -233,6 +245,6 @@ def _closures(walk: Walk) -> Iterator[tuple[str, Any]]:
                 seen.add(id(cell))
                 yield f"{label.rpartition('.<locals>')[0] or label}.{name}", content
         if own:
-            yield from ((f"{label}.{name}", thing) for name, thing in _public(vars(function)))
+            yield from ((f"{label}.{name}", thing) for name, thing in public(vars(function)))
             defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
             yield from ((f"{label}.default", thing) for thing in defaults if isinstance(thing, (dict, list, set)))
