@@ -1,6 +1,7 @@
 """The plain pages that twins show to a browser. They carry no script, and every value is escaped."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from html import escape
 from urllib.parse import quote, urlencode
 
@@ -10,6 +11,7 @@ from app.twin.wire import Request, Response
 _WHOLE_UNITS = frozenset(
     ("bif", "clp", "djf", "gnf", "jpy", "kmf", "krw", "mga", "pyg", "rwf", "ugx", "vnd", "vuv", "xaf", "xof", "xpf")
 )
+_THOUSANDTHS = frozenset(("bhd", "jod", "kwd", "omr", "tnd"))
 _SYMBOLS = {"usd": "$", "eur": "€", "gbp": "£", "jpy": "¥"}
 _SCRIPT_SCHEMES = ("javascript", "data", "vbscript")
 _STYLE = """
@@ -27,7 +29,7 @@ flex:none;padding:2px 10px;border-radius:99px;background:var(--badge);color:var(
 h1{margin:12px 0 16px;font-size:24px;line-height:1.25}
 table{width:100%;margin:0 0 16px;border-collapse:collapse}
 td{padding:8px 0;border-top:1px solid var(--line)}
-td+td{padding-left:16px;text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}
+td+td{padding-left:16px;text-align:right;overflow-wrap:normal;font-variant-numeric:tabular-nums}
 tfoot{font-weight:600}
 label{display:block;margin:0 0 14px;color:var(--soft);font-size:14px}
 input{width:100%;margin-top:4px;padding:10px 12px;border:1px solid var(--line);border-radius:8px;background:none;
@@ -58,8 +60,16 @@ def join(*parts: Html) -> Html:
 
 def money(amount: int, currency: str) -> str:
     code = currency.lower()
-    number = f"{abs(amount):,}" if code in _WHOLE_UNITS else f"{abs(amount) // 100:,}.{abs(amount) % 100:02d}"
+    number = f"{Decimal(abs(amount)).scaleb(0 if code in _WHOLE_UNITS else -3 if code in _THOUSANDTHS else -2):,}"
     return ("−" if amount < 0 else "") + (_SYMBOLS[code] + number if code in _SYMBOLS else f"{number} {code.upper()}")
+
+
+def span(count: int, unit: str) -> str:
+    return f"{count} {unit}{'s' * (count != 1)}"
+
+
+def every(count: int, unit: str) -> str:
+    return f"per {unit}" if count == 1 else f"every {span(count, unit)}"
 
 
 def with_query(url: str, values: dict[str, str]) -> str:
@@ -126,9 +136,9 @@ def link(url: str | None, text: str) -> Html:
     return Html(f'<p><a href="{escape(url)}">{escape(text)}</a></p>')
 
 
-def summary(rows: Sequence[tuple[str, str]], total: str | None = None) -> Html:
+def summary(rows: Sequence[tuple[str, str]], total: str | None = None, label: str = "Total due") -> Html:
     body = "".join(f"<tr><td>{escape(name)}<td>{escape(value)}" for name, value in rows)
-    foot = f"<tfoot><tr><td>Total due<td>{escape(total)}" if total else ""
+    foot = f"<tfoot><tr><td>{escape(label)}<td>{escape(total)}" if total else ""
     return Html(f"<table><tbody>{body}{foot}</table>")
 
 
@@ -136,10 +146,9 @@ def form(*parts: Html) -> Html:
     return Html(f'<form method="post">{join(*parts)}</form>')
 
 
-def field(label: str, name: str, value: str, *, kind: str = "text", fixed: bool = False) -> Html:
-    attributes = (
-        f'type="{kind}" name="{name}" value="{escape(value)}" autocomplete="off" {"readonly" if fixed else "required"}'
-    )
+def field(label: str, name: str, value: str, *, kind: str = "text", fixed: bool = False, needed: bool = True) -> Html:
+    rule = "readonly" if fixed else "required" if needed else ""
+    attributes = f'type="{kind}" name="{name}" value="{escape(value)}" autocomplete="off" {rule}'
     return Html(f"<label>{escape(label)}<input {attributes}></label>")
 
 
@@ -154,17 +163,25 @@ def buttons(name: str, *choices: tuple[str, str]) -> Html:
 
 
 def card_form(
-    p: Params, action: str, cards: Sequence[tuple[str, str]], *, email: str | None, error: str | None
+    p: Params,
+    action: str,
+    cards: Sequence[tuple[str, str]],
+    *,
+    email: str | None,
+    error: str | None,
+    more: Sequence[Html] = (),
 ) -> Html:
-    """Never shows a typed number again: someone may have entered a real one."""
+    """After a failure the number is blank: a good one would hide the failure, and a typed one may be real."""
     shortcuts = "".join(
-        f'<button name="test_card" value="{number}">{number}<span>{what}</span></button>' for number, what in cards
+        f'<button name="test_card" value="{number}" formnovalidate>{number}<span>{what}</span></button>'
+        for number, what in cards
     )
     return form(
-        Html(f'<p role="alert">{escape(error)}</p>' if error else ""),
+        alert(error),
         field("Email", "email", email or p.text("email", "buyer@example.com"), kind="email", fixed=bool(email)),
         field("Name on card", "name", p.text("name", "Test Buyer")),
-        field("Test card number", "number", cards[0][0]),
+        field("Test card number", "number", "" if error else cards[0][0]),
+        *more,
         Html(f"<button>{escape(action)}</button><fieldset><legend>Or try a card that…</legend>{shortcuts}</fieldset>"),
     )
 

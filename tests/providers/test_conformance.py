@@ -29,10 +29,12 @@ NOT_IN_SPEC = {
 # The samples show every optional field. The SDK doesn't type `invoice.subscription`, which basil removed.
 SHOWN_ONLY_SOMETIMES = [
     "charge.refunds",
+    "credit_note_line_item.invoice_line_item",
     "invoice.subscription",
     "invoiceitem.net_amount",
     "payment_method.card",
     "refund.destination_details",
+    "subscription_item.quantity",
 ]
 
 toured = cache(take)

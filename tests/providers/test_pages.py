@@ -50,6 +50,7 @@ def test_a_stripe_checkout_survives_a_decline_and_a_failed_challenge(page, serve
     expect(page.get_by_role("alert")).to_have_text("Your card number is incorrect.")
     press(page, "insufficient funds")
     expect(page.get_by_role("alert")).to_have_text("Your card has insufficient funds.")
+    expect(page.get_by_label("Test card number")).to_have_value("")
     press(page, "3-D Secure")
     press(page, "Fail authentication")
     expect(page.get_by_role("alert")).to_contain_text("failed authentication")
@@ -59,6 +60,48 @@ def test_a_stripe_checkout_survives_a_decline_and_a_failed_challenge(page, serve
 
     expect(page).to_have_url(f"{url}/c/pay/{session['id']}?done")
     assert call(f"GET /v1/checkout/sessions/{session['id']}")["payment_status"] == "paid"
+    page.goto(call("GET /v1/charges")["data"][0]["receipt_url"])
+    expect(page.locator("tfoot")).to_have_text("Amount paid€25.00")
+    typed = next(entry for entry in twin.ledger() if entry.operation == "pages.checkout.pay")
+    assert typed.params["number"] == "************4241" and b"4242" not in typed.request.body
+
+
+def test_a_link_shows_its_interval_and_trial_and_takes_a_promotion_code(page, serve):
+    twin, url = serve("stripe")
+    call = caller(twin, url)
+    every = {"interval": "month", "interval_count": 3}
+    price = call("POST /v1/prices", currency="kwd", unit_amount=12500, recurring=every, product_data={"name": "Pro"})
+    coupon = {"type": "coupon", "coupon": call("POST /v1/coupons", percent_off=10)["id"]}
+    call("POST /v1/promotion_codes", promotion=coupon, code="TEN")
+    terms = {"subscription_data": {"trial_period_days": 14}, "allow_promotion_codes": True}
+    link = call("POST /v1/payment_links", line_items=[{"price": price["id"], "quantity": 1}], **terms)
+
+    page.goto(link["url"] + "?client_reference_id=u1")
+    expect(page.locator("tr")).to_have_text(
+        ["1 × Pro12.500 KWD every 3 months", "Free trial14 days", "Total due today0.000 KWD"]
+    )
+    page.get_by_label("Promotion code").fill("nine")
+    press(page, "Subscribe")
+    expect(page.get_by_role("alert")).to_have_text("This promotion code is invalid.")
+    page.get_by_label("Promotion code").fill("ten")
+    press(page, "Succeeds")
+    expect(page.get_by_text("This checkout is complete.")).to_be_visible()
+    [session] = call("GET /v1/checkout/sessions", payment_link=link["id"])["data"]
+    assert session["client_reference_id"] == "u1" and session["discounts"][0]["coupon"] == coupon["coupon"]
+
+
+def test_a_seller_is_onboarded_once_by_a_link(page, serve):
+    twin, url = serve("stripe")
+    call = caller(twin, url)
+    seller = call("POST /v1/accounts", type="express")["id"]
+    urls = {"refresh_url": f"{url}/b/again", "return_url": f"{url}/express/{seller}"}
+    link = call("POST /v1/account_links", account=seller, type="account_onboarding", **urls)["url"]
+    page.goto(link)
+    press(page, "Submit details")
+    expect(page).to_have_url(urls["return_url"])
+    assert call(f"GET /v1/accounts/{seller}")["payouts_enabled"] and types(twin) == ["account.updated"]
+    page.goto(link)
+    expect(page).to_have_url(urls["refresh_url"])
 
 
 def test_the_billing_portal_changes_a_subscription_and_the_invoice_page_takes_payment(page, serve):
@@ -82,6 +125,10 @@ def test_the_billing_portal_changes_a_subscription_and_the_invoice_page_takes_pa
     press(page, "Pay $9.00")
     expect(page.get_by_text("This invoice is paid.")).to_be_visible()
     page.goto(call("POST /v1/billing_portal/sessions", customer=customer, return_url="javascript://%0aalert(1)")["url"])
+    page.get_by_label("Quantity").fill("0")
+    press(page, "Update quantity")
+    expect(page.get_by_role("alert")).to_contain_text("greater than or equal to 1")
+    page.get_by_role("link", name="Go back").click()
     page.get_by_label("Quantity").fill("4")
     press(page, "Update quantity")
     expect(page.get_by_text("$36.00")).to_be_visible()
@@ -90,11 +137,7 @@ def test_the_billing_portal_changes_a_subscription_and_the_invoice_page_takes_pa
     expect(page.get_by_text("Ends on")).to_be_visible()
     assert page.locator("a").count() == 0
     subscription = call(f"GET /v1/subscriptions/{made['id']}")
-    assert (subscription["status"], subscription["quantity"], subscription["cancel_at_period_end"]) == (
-        "active",
-        4,
-        True,
-    )
+    assert (subscription["status"], subscription["quantity"]) == ("active", 4) and subscription["cancel_at"]
 
 
 def test_a_paddle_checkout_and_portal(page, serve):

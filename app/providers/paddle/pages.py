@@ -18,21 +18,33 @@ _CARDS = {
 }
 
 
+def _rows(item: Json, line: Json, code: str) -> list[tuple[str, str]]:
+    price, name = item["price"], f"{line['quantity']} × {line['product']['name']}"
+    cycle, trial, charged = price["billing_cycle"], price["trial_period"], int(line["totals"]["total"])
+    if not cycle or line["proration"]:
+        return [(name, pages.money(charged, code))]
+    usual = pages.money(int(price["unit_price"]["amount"]) * line["quantity"], code)
+    free = [("Free trial", pages.span(trial["frequency"], trial["interval"]))] if trial and not charged else []
+    return [(name, f"{usual} {pages.every(cycle['frequency'], cycle['interval'])}"), *free]
+
+
 def _checkout(w: World, transaction: Json, p: Params, error: str | None = None) -> Response:
     code, details = transaction["currency_code"], transaction["details"]
-    rows = [
-        (f"{line['quantity']} × {line['product']['name']}", pages.money(int(line["totals"]["total"]), code))
-        for line in details["line_items"]
-    ]
+    rows = [row for pair in zip(transaction["items"], details["line_items"], strict=True) for row in _rows(*pair, code)]
     due = pages.money(int(details["totals"]["balance"]), code)
     if transaction["status"] not in billing.PAYABLE:
         title = "This checkout was canceled" if transaction["status"] == "canceled" else "Payment complete"
-        return pages.page("Paddle", title, pages.summary(rows), pages.paragraph("You can close this page."))
+        paid = None if transaction["status"] == "canceled" else pages.money(int(details["totals"]["grand_total"]), code)
+        return pages.page(
+            "Paddle", title, pages.summary(rows, paid, "Amount paid"), pages.paragraph("You can close this page.")
+        )
     email = (w.get(CUSTOMERS, transaction["customer_id"]) or {}).get("email")
     form = pages.card_form(
         p, f"Pay {due}", [(number, card[0]) for number, card in _CARDS.items()], email=email, error=error
     )
-    return pages.page("Paddle", "Checkout", pages.summary(rows, due), form, status=402 if error else 200)
+    return pages.page(
+        "Paddle", "Checkout", pages.summary(rows, due, "Total due today"), form, status=402 if error else 200
+    )
 
 
 @api("GET /checkout", "pages.checkout", page=True)

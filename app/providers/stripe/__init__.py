@@ -3,6 +3,16 @@
 from app.twin.fingerprint import Fingerprint
 
 _EVENTS = {
+    "account": "updated",
+    "application_fee": "created refunded",
+    "billing.meter": "created",
+    "billing_portal.configuration": "created updated",
+    "credit_note": "created updated voided",
+    "entitlements.active_entitlement_summary": "updated",
+    "payment_link": "created updated",
+    "subscription_schedule": "canceled completed created released updated",
+    "tax_rate": "created updated",
+    "transfer": "created reversed",
     "charge": "captured failed pending refunded succeeded updated",
     "charge.dispute": "closed created funds_reinstated funds_withdrawn updated",
     "charge.refund": "updated",

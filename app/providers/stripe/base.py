@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import islice
 from typing import Any
 
@@ -45,6 +45,20 @@ SESSIONS = Kind("checkout.session", index=("payment_intent", "subscription", "cu
 PORTALS = Kind("billing_portal.session")
 ENDPOINTS = Kind("webhook_endpoint")
 
+PORTAL_SETTINGS = Kind("billing_portal.configuration", stamps=("updated",))
+LINKS = Kind("payment_link")
+TAX_RATES = Kind("tax_rate")
+SHIPPING_RATES = Kind("shipping_rate")
+ACCOUNTS = Kind("account")
+TRANSFERS = Kind("transfer", index=("transfer_group", "destination"))
+REVERSALS = Kind("transfer_reversal", index=("transfer",))
+FEES = Kind("application_fee", index=("charge",))
+METERS = Kind("billing.meter", index=("event_name",), stamps=("updated",))
+FEATURES = Kind("entitlements.feature", index=("lookup_key",))
+SCHEDULES = Kind("subscription_schedule", index=("customer",))
+CREDIT_NOTES = Kind("credit_note", index=("invoice", "customer"))
+BALANCE_ENTRIES = Kind("customer_balance_transaction", index=("customer",))
+
 LEADS = Kind("event_lead", internal=True)
 """By customer, the seconds that stories have let pass for them alone. Their events are dated that much later."""
 
@@ -52,7 +66,10 @@ MAX_AMOUNT = 99_999_999
 LARGEST_PAGE = 100
 _COMPARISONS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _NAMES_IN_ERRORS = {"payment_method": "PaymentMethod", "setup_intent": "setupintent"}
-_NUMBERS = frozenset(("amount", "resumes_at", "interval_count", "maximum_length", "minimum_length"))
+_NUMBERS = frozenset(("amount", "resumes_at", "interval_count", "maximum_length", "minimum_length", "value", "limit"))
+
+after_subscription_event: list[Callable[[World, Json], None]] = []
+"""Told of a subscription after each of its events, so that its schedule and its entitlements can follow."""
 _CURRENCIES = frozenset(
     "usd aed afn all amd ang aoa ars aud awg azn bam bbd bdt bgn bhd bif bmd bnd bob brl bsd bwp byn bzd cad cdf chf"
     " clp cny cop crc cve czk djf dkk dop dzd egp etb eur fjd fkp gbp gel gip gmd gnf gtq gyd hkd hnl htg huf idr ils"
@@ -120,6 +137,16 @@ def currency(p: Params, default: str | None = None) -> str:
     return code
 
 
+def percent(p: Params, name: str) -> float | None:
+    try:
+        number = float(p.text(name)) if p.text(name) else None
+    except ValueError:
+        number = -1
+    if number is not None and not 0 <= number <= 100:
+        raise p.invalid(name, "must be a number from 0 to 100")
+    return number
+
+
 def metadata(p: Params, current: Json | None = None) -> Json:
     """An empty value removes its key, and an empty `metadata` removes all."""
     if "metadata" not in p:
@@ -147,8 +174,13 @@ def echo(value: Json, p: Params, *names: str) -> None:
     """Keep settings that only have to read back, over their defaults."""
     for name in names:
         if name in p:
-            given = _typed(name, p.get(name))
-            value[name] = value[name] | given if isinstance(given, dict) and isinstance(value[name], dict) else given
+            value[name] = _laid_over(value[name], _typed(name, p.get(name)))
+
+
+def _laid_over(usual: Any, given: Any) -> Any:
+    if not (isinstance(usual, dict) and isinstance(given, dict)):
+        return given
+    return usual | {key: _laid_over(usual.get(key), item) for key, item in given.items()}
 
 
 def _typed(name: str, value: Any) -> Any:
@@ -180,7 +212,9 @@ def emit(w: World, event_type: str, value: Json, before: Json | None = None) -> 
     customer_id = value["id"] if value["object"] == "customer" else value.get("customer") or value.get("_customer")
     if lead := w.get(LEADS, customer_id):
         payload["lead"] = lead["seconds"]
-    w.emit(f"evt_{w.token(24)}", event_type, value["id"], payload)
+    w.emit(f"evt_{w.token(24)}", event_type, value.get("id") or customer_id, payload)
+    for listener in after_subscription_event if value["object"] == "subscription" else ():
+        listener(w, value)
 
 
 def let_pass(w: World, customer_id: str, seconds: int) -> None:
@@ -285,3 +319,32 @@ def _created_filter(p: Params) -> Callable[[int], bool]:
 def readable(kind: Kind, path: str, name: str) -> None:
     """Declare the plain retrieve operation."""
     api(f"GET /v1/{path}/{{id}}", f"{name}.retrieve")(lambda w, _, object_id: find(w, kind, object_id))
+
+
+def listable(kind: Kind, path: str, name: str, *texts: str, flags: tuple[str, ...] = ()) -> None:
+    """Declare the plain list operation, with these fields as its filters."""
+    api(f"GET /v1/{path}", f"{name}.list")(
+        lambda w, p: listing(w, p, kind, p.given(*texts) | {flag: p.flag(flag) for flag in flags})
+    )
+
+
+def updatable(
+    kind: Kind, path: str, name: str, event: str | None, apply: Callable[[Json, Params], None] | None = None
+) -> None:
+    """Declare the update of an object's metadata, its `active` flag, and whatever `apply` sets."""
+
+    @api(f"POST /v1/{path}/{{id}}", f"{name}.update")
+    def update(w: World, p: Params, object_id: str) -> Json:
+        value = find(w, kind, object_id)
+        with updating(w, value, event) if event else nullcontext():
+            value["metadata"] = metadata(p, value["metadata"])
+            if "active" in value:
+                value["active"] = p.flag("active", value["active"])
+            if apply:
+                apply(value, p)
+        return w.save(value)
+
+
+def assumed(w: World, kind: Kind, object_id: str) -> bool:
+    """Whether this is an id from the app's own data, for which a lenient twin is to make an object."""
+    return w.lenient and not w.get(kind, object_id) and not w.removed(kind, object_id)

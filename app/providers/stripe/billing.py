@@ -1,8 +1,9 @@
 """A subscription's life: its start, its periods, prorations, dunning and its end."""
 
+from collections.abc import Callable
 from typing import Any
 
-from app.providers.stripe import base, catalogue, customers, discounts, invoicing, lines, setups, shapes
+from app.providers.stripe import base, catalogue, customers, discounts, invoicing, lines, meters, setups, shapes
 from app.providers.stripe.base import CUSTOMERS, INTENTS, INVOICES, SUBSCRIPTIONS, Template, api, emit, refuse, updating
 from app.twin.objects import Json, clone
 from app.twin.timing import DAY, HOUR, add_interval
@@ -49,6 +50,9 @@ ENDED = ("canceled", "incomplete_expired")
 INCOMPLETE_LASTS = 23 * HOUR
 TRIAL_WARNING = 3 * DAY
 
+before_renewal: list[Callable[[World, Json], None]] = []
+"""May change the items of a subscription whose period is ending, as its schedule does."""
+
 
 def new_subscription(w: World, version: str, **fields: Any) -> Json:
     """Not stored yet. `version` is that of the call that asked for it."""
@@ -63,7 +67,7 @@ def is_flexible(subscription: Json) -> bool:
 
 
 def new_item(w: World, price: Json, quantity: int, **fields: Any) -> Json:
-    return ITEM.new(w, price=clone(price), quantity=quantity, **fields)
+    return ITEM.new(w, price=clone(price), quantity=0 if catalogue.is_metered(price) else quantity, **fields)
 
 
 def set_items(subscription: Json, items: list[Json]) -> None:
@@ -235,6 +239,7 @@ def prorations(
                     "proration": True,
                     "subscription": subscription["id"],
                     "subscription_item": item["id"],
+                    "tax_rates": item["tax_rates"],
                 }
                 made.append(lines.draft_item(w, subscription["customer"], item["price"], item["quantity"], **fields))
     return made
@@ -331,8 +336,15 @@ def renew(w: World, subscription: Json) -> Json | None:
     with updating(w, subscription, UPDATED):
         if subscription["status"] == "trialing":
             subscription["status"] = "active"
+        for item in subscription["items"]["data"]:
+            if catalogue.is_metered(item["price"]):
+                item["_usage"] = meters.take_usage(w, subscription, item)
+        for listener in before_renewal:
+            listener(w, subscription)
         next_period(subscription, subscription["current_period_end"])
         invoice = bill(w, subscription, "subscription_cycle", **ended)
+        for item in subscription["items"]["data"]:
+            item.pop("_usage", None)
     watch(w, subscription)
     uncollected = (subscription["pause_collection"] or {}).get("behavior")
     if uncollected in ("void", "mark_uncollectible"):

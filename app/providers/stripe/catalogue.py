@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.providers.stripe import base
+from app.providers.stripe import base, meters
 from app.providers.stripe.base import PRICES, PRODUCTS, Template, api, emit, refuse
 from app.twin.objects import Json
 from app.twin.params import Params
@@ -84,7 +84,7 @@ def as_plan(price: Json) -> Json | None:
 
 
 def named_product(w: World, product_id: str, param: str | None = "product") -> Json:
-    if w.lenient and not w.get(PRODUCTS, product_id) and not w.removed(PRODUCTS, product_id):
+    if base.assumed(w, PRODUCTS, product_id):
         with w.quietly():
             product = new_product(w, id=product_id)
             w.save(product, default_price=new_price(w, every=recurrence(), product=product_id, _assumed=True)["id"])
@@ -116,6 +116,18 @@ def for_item(w: World, item: Params, *, recurring: bool | None) -> Json:
     return price
 
 
+def whole_cents(p: Params, name: str, least: int = 0) -> int:
+    whole, _, fraction = p.needed(name).partition(".")
+    if name.endswith("_decimal") and fraction.strip("0"):
+        raise not_modelled("Stripe prices in fractions of a cent")
+    given = Params({name: whole}, prefix=p.prefix, brackets=True) if name.endswith("_decimal") else p
+    return given.require(name).integer(name, least=least, most=base.MAX_AMOUNT)
+
+
+def is_metered(price: Json) -> bool:
+    return (price["recurring"] or {}).get("usage_type") == "metered"
+
+
 def _price_from(w: World, p: Params, **fields: Any) -> Json:
     base.unsupported(p, "tiers", "tiers_mode", "transform_quantity", "custom_unit_amount")
     if not fields.get("product"):
@@ -124,21 +136,23 @@ def _price_from(w: World, p: Params, **fields: Any) -> Json:
         else:
             fields["product"] = named_product(w, p.needed("product"), p.path("product"))["id"]
     amount_name = "unit_amount_decimal" if "unit_amount_decimal" in p else "unit_amount"
-    if "." in str(p.get("unit_amount_decimal", "")):
-        raise not_modelled("Stripe prices in fractions of a cent")
-    amount = p.require(amount_name).integer(amount_name, most=base.MAX_AMOUNT)
+    amount = whole_cents(p, amount_name)
     fields |= p.given("nickname", "tax_behavior") | {"currency": base.currency(p), "metadata": base.metadata(p)}
-    return new_price(w, amount, _recurrence_from(p.child("recurring")), **fields)
+    return new_price(w, amount, _recurrence_from(w, p.child("recurring")), **fields)
 
 
-def _recurrence_from(p: Params) -> Json | None:
+def _recurrence_from(w: World, p: Params) -> Json | None:
     if not p:
         return None
-    if p.text("usage_type") == "metered":
-        raise not_modelled("metered Stripe prices")
+    metered = p.text("usage_type") == "metered"
+    if metered and not p.text("meter"):
+        raise not_modelled("metered Stripe prices without a meter")
     interval = p.needed("interval", among=_LONGEST_INTERVAL)
     count = p.integer("interval_count", 1, least=1, most=_LONGEST_INTERVAL[interval])
-    return recurrence(interval, count, p.integer("trial_period_days", most=730))
+    every = recurrence(interval, count, p.integer("trial_period_days", most=730))
+    if metered:
+        every.update(usage_type="metered", meter=meters.named(w, p.text("meter"), p.path("meter"))["id"])
+    return every
 
 
 def _apply_product(product: Json, p: Params) -> None:
@@ -246,3 +260,41 @@ def list_prices(w: World, p: Params) -> Json:
         )
 
     return base.listing(w, p, PRICES, where, keep)
+
+
+def _plan(w: World, plan_id: str) -> Json:
+    plan = as_plan(named_price(w, plan_id, None, recurring=True))
+    if plan is None:
+        raise base.no_such("plan", plan_id)
+    return plan
+
+
+@api("POST /v1/plans", "plans.create")
+def create_plan(w: World, p: Params) -> Json:
+    """A plan is a recurring price under its older name."""
+    base.unsupported(p, "transform_usage", "amount_decimal")
+    if w.get(PRICES, p.text("id")):
+        raise refuse("Plan already exists.", code="resource_already_exists", param="id")
+    product = "product_data" if isinstance(p.require("interval", "product").get("product"), dict) else "product"
+    terms = {name: value for name, value in p.values.items() if name != "product"}
+    given = Params(
+        terms | {product: p.get("product"), "recurring": terms, "unit_amount": p.get("amount")}, brackets=True
+    )
+    return _plan(w, _price_from(w, given, id=p.text("id"), active=p.flag("active", True))["id"])
+
+
+@api("GET /v1/plans/{id}", "plans.retrieve")
+def retrieve_plan(w: World, p: Params, plan_id: str) -> Json:
+    return _plan(w, plan_id)
+
+
+@api("POST /v1/plans/{id}", "plans.update")
+def update_plan(w: World, p: Params, plan_id: str) -> Json:
+    base.unsupported(p, "product", "trial_period_days")
+    return _plan(w, update_price(w, p, _plan(w, plan_id)["id"])["id"])
+
+
+@api("GET /v1/plans", "plans.list")
+def list_plans(w: World, p: Params) -> Json:
+    page = base.listing(w, p, PRICES, {"type": "recurring", "active": p.flag("active")} | p.given("product"))
+    return page | {"data": [as_plan(price) for price in page["data"]]}

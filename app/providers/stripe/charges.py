@@ -1,5 +1,6 @@
 """Charges, and the balance that every movement of money goes through."""
 
+from collections.abc import Callable
 from typing import Any
 
 from app.providers.stripe import base, cards, customers
@@ -72,6 +73,8 @@ INHERITED = [
     "on_behalf_of",
     "transfer_data",
 ]
+
+after_capture: list[Callable[[World, Json], None]] = []
 
 
 def minimum(currency: str) -> int:
@@ -162,6 +165,8 @@ def capture(w: World, charge: Json, amount: int) -> None:
 def _take(w: World, charge: Json, amount: int) -> None:
     movement = move_money(w, charge, amount, "charge", "charge", fee=(amount * 29 + 500) // 1000 + 30)
     w.save(charge, captured=True, amount_captured=amount, balance_transaction=movement["id"])
+    for listener in after_capture:
+        listener(w, charge)
 
 
 def _outcome(network_status: str, kind: str, message: str) -> Json:
@@ -197,6 +202,7 @@ def open_dispute(w: World, charge: Json) -> Json:
 
 @api("POST /v1/charges", "charges.create")
 def create(w: World, p: Params) -> Json:
+    base.unsupported(p, "transfer_data", "destination", "application_fee_amount")
     currency = base.currency(p.require("amount"))
     customer_id = customers.given(w, p)
     source = p.text("source") or (customer_id and customers.default_method(w.need(base.CUSTOMERS, customer_id)))

@@ -1,4 +1,4 @@
-"""Checkout sessions and billing portal sessions, as the API sees them."""
+"""Checkout sessions, as the API sees them."""
 
 from typing import Any
 
@@ -12,12 +12,14 @@ from app.providers.stripe import (
     discounts,
     intents,
     lines,
+    rates,
     shapes,
     subscriptions,
 )
-from app.providers.stripe.base import COUPONS, INTENTS, PORTALS, SESSIONS, Template, api, emit, find, refuse
+from app.providers.stripe.base import COUPONS, INTENTS, SESSIONS, Template, api, emit, find, refuse
 from app.twin.objects import Json, clone
 from app.twin.params import Params, is_email
+from app.twin.refusals import not_modelled
 from app.twin.timing import DAY, MINUTE
 from app.twin.world import World
 
@@ -47,17 +49,11 @@ SESSION = Template(
     shipping_options=[],
     status="open",
 )
-PORTAL = Template(
-    "billing_portal.session",
-    "bps",
-    "configuration created customer customer_account flow locale on_behalf_of return_url url",
-    livemode=False,
-)
 _DATA = {"payment": "payment_intent_data", "subscription": "subscription_data", "setup": "setup_intent_data"}
 _INVOICE_DATA = ("account_tax_ids", "custom_fields", "description", "footer", "issuer", "rendering_options")
 
 
-def line_item(w: World, price: Json, quantity: int) -> Json:
+def line_item(w: World, price: Json, quantity: int, tax_rates: list[Json] | None = None) -> Json:
     amount = price["unit_amount"] * quantity
     return {
         "id": f"li_{w.token(24)}",
@@ -72,6 +68,7 @@ def line_item(w: World, price: Json, quantity: int) -> Json:
         "metadata": {},
         "price": clone(price),
         "quantity": quantity,
+        "_tax_rates": tax_rates or [],
     }
 
 
@@ -104,14 +101,35 @@ def add_up(w: World, session: Json, items: list[Json]) -> None:
         for item in items
     ]
     off = sum(discounts.reduction(w.need(COUPONS, offer["coupon"]), sum(amounts)) for offer in session["discounts"])
+    offered = [discounts.new_discount(w, offer, checkout_session=session["id"]) for offer in session["discounts"]]
+    usual_rates = rates.named_tax_rates(w, Params(session["_data"]), "default_tax_rates")
+    exempt = (w.get(base.CUSTOMERS, session["customer"]) or {}).get("tax_exempt", "none") != "none"
+    taxes = []
     for item, amount, share in zip(items, amounts, discounts.spread(off, amounts), strict=True):
-        item.update(amount_subtotal=amount, amount_discount=share, amount_total=amount - share)
-    session.update(
-        _items=items, currency=items[0]["currency"], amount_subtotal=sum(amounts), amount_total=sum(amounts) - off
-    )
-    session["total_details"] = {"amount_discount": off, "amount_shipping": 0, "amount_tax": 0}
+        own = [] if exempt else rates.taxes_on(amount - share, item.get("_tax_rates") or usual_rates)
+        item.update(amount_subtotal=amount, amount_discount=share, amount_tax=rates.total(own))
+        item.update(amount_total=amount - share + rates.total(own, inclusive=False), _parts=_parts(share, offered, own))
+        taxes += own
+    shipping = sum(option["shipping_amount"] for option in session["shipping_options"][:1])
+    for option in session["shipping_options"][:1]:
+        cost = {"amount_subtotal": shipping, "amount_tax": 0, "amount_total": shipping}
+        session["shipping_cost"] = cost | {"shipping_rate": option["shipping_rate"]}
+    session.update(_items=items, _parts=_parts(off, offered, rates.by_rate(taxes)), currency=items[0]["currency"])
+    session.update(amount_subtotal=sum(amounts), amount_total=sum(item["amount_total"] for item in items) + shipping)
+    session["total_details"] = {"amount_discount": off, "amount_shipping": shipping, "amount_tax": rates.total(taxes)}
     if session["amount_total"]:
         charges.check_amount(session["amount_total"], session["currency"])
+
+
+def _parts(off: int, offered: list[Json], taxes: list[rates.Tax]) -> Json:
+    """The discounts and taxes in an amount, which show only when they are expanded."""
+    return {
+        "discounts": [{"amount": off, "discount": discount} for discount in offered],
+        "taxes": [
+            {"amount": amount, "rate": rate, "taxability_reason": "standard_rated", "taxable_amount": taxable}
+            for rate, amount, taxable in taxes
+        ],
+    }
 
 
 def _line_items(w: World, p: Params, mode: str) -> list[Json]:
@@ -119,9 +137,13 @@ def _line_items(w: World, p: Params, mode: str) -> list[Json]:
         return []
     items = []
     for given in p.require("line_items").children("line_items"):
-        base.unsupported(given, "tax_rates", "dynamic_tax_rates")
-        quantity = given.require("quantity").integer("quantity", least=1, most=999_999)
-        items.append(line_item(w, catalogue.for_item(w, given, recurring=mode == "subscription"), quantity))
+        base.unsupported(given, "dynamic_tax_rates", "amount")
+        price = catalogue.for_item(w, given, recurring=mode == "subscription")
+        if "quantity" not in given and "_assumed" in price and price["recurring"]:
+            raise not_modelled(f"the price {price['id']} without a quantity, which only a metered price may lack")
+        metered = catalogue.is_metered(price)
+        quantity = 0 if metered else given.require("quantity").integer("quantity", least=1, most=999_999)
+        items.append(line_item(w, price, quantity, rates.named_tax_rates(w, given, "tax_rates")))
     recurring = [item for item in items if item["price"]["recurring"]]
     # Whether a named price recurs may be the twin's guess. Only `price_data` is the caller's own word.
     wrong_mode = refuse if any(item["price"]["active"] for item in items) else base.misuse
@@ -146,7 +168,7 @@ def _mode_data(w: World, p: Params, mode: str) -> Json:
     if mode == "subscription":
         subscriptions.apply_settings(w, billing.SUBSCRIPTION.new(w), data)
     else:
-        intents.apply_settings(intents.INTENT.new(w), data)
+        intents.apply_settings(w, intents.INTENT.new(w), data)
     return data.values
 
 
@@ -160,21 +182,29 @@ def url_parameter(p: Params, name: str) -> str | None:
 
 @api("POST /v1/checkout/sessions", "checkout.sessions.create")
 def create(w: World, p: Params) -> Json:
-    base.unsupported(p, "shipping_options")
+    if p.text("ui_mode", "hosted").startswith("hosted") and p.text("mode") and not p.text("success_url"):
+        raise p.missing("success_url")
+    return from_parameters(w, p)
+
+
+def from_parameters(w: World, p: Params, **fields: Any) -> Json:
     mode, email, ui_mode = p.needed("mode", among=_DATA), p.text("customer_email"), p.text("ui_mode")
     if email and p.text("customer"):
         raise base.misuse("You may only specify one of these parameters: customer, customer_email.", param="customer")
     if email and not is_email(email):
         raise base.misuse(f"Invalid email address: {email}", code="email_invalid", param="customer_email")
-    if (ui_mode or "hosted").startswith("hosted") and not p.text("success_url"):
-        raise p.missing("success_url")
+    if mode != "payment" and p.get("shipping_options"):
+        raise base.misuse(f"You can not pass `shipping_options` in `{mode}` mode.", param="shipping_options")
     offer = discounts.offered(w, p)
     if offer and p.flag("allow_promotion_codes"):
         raise base.misuse("You may only specify one of these parameters: allow_promotion_codes, discounts.")
+    items = _line_items(w, p, mode)
     session = new_session(
         w,
         mode,
-        _line_items(w, p, mode),
+        items,
+        **fields,
+        shipping_options=rates.shipping_options(w, p, items[0]["currency"]) if items else [],
         _data=_mode_data(w, p, mode),
         client_reference_id=p.text("client_reference_id", longest=200),
         currency=p.text("currency"),
@@ -230,8 +260,8 @@ def expire(w: World, p: Params, session_id: str) -> Json:
 
 @api.timer("expire_session")
 def close(w: World, session_id: str) -> None:
-    session = w.need(SESSIONS, session_id)
-    if session["status"] == "open":
+    session = w.get(SESSIONS, session_id)
+    if session and session["status"] == "open":
         if (intent := w.get(INTENTS, session.get("_intent"))) and intent["status"] in intents.OPEN:
             intents.cancel(w, intent, "automatic")
         emit(w, "checkout.session.expired", w.save(session, status="expired", url=None))
@@ -254,20 +284,6 @@ def list_sessions(w: World, p: Params) -> Json:
 @api("GET /v1/checkout/sessions/{id}/line_items", "checkout.sessions.list_line_items")
 def list_line_items(w: World, p: Params, session_id: str) -> Json:
     return base.listing_of(w, p, find(w, SESSIONS, session_id)["_items"])
-
-
-@api("POST /v1/billing_portal/sessions", "billing_portal.sessions.create")
-def create_portal(w: World, p: Params) -> Json:
-    portal = PORTAL.new(
-        w,
-        configuration=p.text("configuration", "bpc_default"),
-        customer=customers.named(w, p.needed("customer"))["id"],
-        locale=p.text("locale"),
-        return_url=url_parameter(p, "return_url"),
-    )
-    portal["url"] = w.page_url("billing.stripe.com", f"/p/session/{portal['id']}")
-    emit(w, "billing_portal.session.created", w.add(PORTALS, portal))
-    return portal
 
 
 base.readable(SESSIONS, "checkout/sessions", "checkout.sessions")

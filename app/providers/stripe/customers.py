@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from app.providers.stripe import base, cards
-from app.providers.stripe.base import CUSTOMERS, METHODS, Template, api, emit, find, refuse
+from app.providers.stripe.base import BALANCE_ENTRIES, CUSTOMERS, METHODS, Template, api, emit, find, refuse
 from app.twin.objects import Json, clone
 from app.twin.params import Params, is_email
+from app.twin.refusals import not_modelled
+from app.twin.timing import HOUR, MINUTE
 from app.twin.world import World
 
 CUSTOMER = Template(
@@ -24,6 +26,15 @@ CUSTOMER = Template(
     tax_exempt="none",
 )
 
+BALANCE_ENTRY = Template(
+    "customer_balance_transaction",
+    "cbtxn",
+    "amount checkout_session created credit_note currency customer customer_account description ending_balance invoice"
+    " type",
+    livemode=False,
+    metadata={},
+)
+
 before_deletion: list[Callable[[World, Json], None]] = []
 
 
@@ -36,7 +47,7 @@ def new_customer(w: World, **fields: Any) -> Json:
 def named(w: World, customer_id: str, param: str | None = "customer") -> Json:
     """A lenient twin takes an id from the app's own data for a customer with a good card on file."""
     customer = w.get(CUSTOMERS, customer_id)
-    if customer is None and w.lenient and customer_id.startswith("cus_") and not w.removed(CUSTOMERS, customer_id):
+    if customer_id.startswith("cus_") and base.assumed(w, CUSTOMERS, customer_id):
         with w.quietly():
             customer = new_customer(w, id=customer_id, email=f"{customer_id.lower()}@example.com")
             method = cards.attach(w, cards.named(w, "visa"), customer_id)
@@ -54,6 +65,15 @@ def given(w: World, p: Params) -> str | None:
 
 def default_method(customer: Json) -> str | None:
     return customer["invoice_settings"]["default_payment_method"] or customer["default_source"]
+
+
+def move_balance(w: World, customer: Json, amount: int, kind: str, **fields: Any) -> Json:
+    """A negative amount is a credit."""
+    customer["balance"] += amount
+    usual = {"currency": customer["currency"] or "usd", "customer": customer["id"], "type": kind}
+    return w.add(
+        BALANCE_ENTRIES, BALANCE_ENTRY.new(w, amount=amount, ending_balance=customer["balance"], **usual | fields)
+    )
 
 
 def own_method(w: World, customer_id: str, reference: str, param: str) -> str:
@@ -76,7 +96,9 @@ def _apply(w: World, customer: Json, p: Params) -> None:
     if p.text("email") and not is_email(customer["email"]):
         raise base.misuse(f"Invalid email address: {customer['email']}", code="email_invalid", param="email")
     customer["metadata"] = base.metadata(p, customer["metadata"])
-    customer["balance"] = p.integer("balance", customer["balance"], least=-base.MAX_AMOUNT, most=base.MAX_AMOUNT)
+    balance = p.integer("balance", customer["balance"], least=-base.MAX_AMOUNT, most=base.MAX_AMOUNT)
+    if balance != customer["balance"]:
+        move_balance(w, customer, balance - customer["balance"], "adjustment")
     customer["invoice_prefix"] = p.text("invoice_prefix", customer["invoice_prefix"])
     customer["tax_exempt"] = p.text("tax_exempt", customer["tax_exempt"], among=("none", "exempt", "reverse"))
     if "address" in p:
@@ -174,3 +196,53 @@ def detach(w: World, p: Params, method_id: str) -> Json:
                 if holder[name] == method_id:
                     holder[name] = None
     return method
+
+
+@api("POST /v1/customers/{id}/balance_transactions", "customers.balance_transactions.create")
+def create_balance_entry(w: World, p: Params, customer_id: str) -> Json:
+    customer, currency = named(w, customer_id, None), base.currency(p.require("amount"))
+    if customer["currency"] not in (None, currency):
+        raise not_modelled("a Stripe customer's balance in a second currency")
+    with base.updating(w, customer, "customer.updated"):
+        customer["currency"] = currency
+        amount = p.integer("amount", least=-base.MAX_AMOUNT, most=base.MAX_AMOUNT)
+        return move_balance(w, customer, amount, "adjustment", metadata=base.metadata(p), **p.given("description"))
+
+
+@api("GET /v1/customers/{id}/balance_transactions", "customers.balance_transactions.list")
+def list_balance_entries(w: World, p: Params, customer_id: str) -> Json:
+    return base.listing(w, p, BALANCE_ENTRIES, {"customer": named(w, customer_id, None)["id"]} | p.given("invoice"))
+
+
+@api("GET /v1/customers/{id}/balance_transactions/{transaction}", "customers.balance_transactions.retrieve")
+def retrieve_balance_entry(w: World, p: Params, customer_id: str, entry_id: str) -> Json:
+    entry = find(w, BALANCE_ENTRIES, entry_id)
+    if entry["customer"] != customer_id:
+        raise base.no_such(BALANCE_ENTRIES.name, entry_id)
+    return entry
+
+
+@api("POST /v1/customer_sessions", "customer_sessions.create")
+def create_session(w: World, p: Params) -> Json:
+    session: Json = {
+        "object": "customer_session",
+        "client_secret": f"cuss_secret_{w.token(47)}",
+        "components": {name: {"enabled": False} for name in ("buy_button", "payment_element", "pricing_table")},
+        "created": w.seconds,
+        "customer": named(w, p.require("components").needed("customer"))["id"],
+        "customer_account": None,
+        "expires_at": w.seconds + 30 * MINUTE,
+        "livemode": False,
+    }
+    base.echo(session, p, "components")
+    return session
+
+
+@api("POST /v1/ephemeral_keys", "ephemeral_keys.create")
+def create_ephemeral_key(w: World, p: Params) -> Json:
+    base.unsupported(p, "issuing_card", "verification_session")
+    if "stripe-version" not in w.request.headers:
+        raise base.misuse("You must provide a Stripe-Version header to create an ephemeral key.")
+    named(w, p.needed("customer"))
+    key = {"id": f"ephkey_{w.token(24)}", "object": "ephemeral_key", "secret": f"ek_test_{w.token(64)}"}
+    return key | {"created": w.seconds, "expires": w.seconds + HOUR, "livemode": False}

@@ -52,7 +52,7 @@ def new_promotion(w: World, coupon: Json, code: str, **fields: Any) -> Json:
 
 
 def named_coupon(w: World, coupon_id: str, param: str | None = "coupon") -> Json:
-    if w.lenient and not w.get(COUPONS, coupon_id) and not w.removed(COUPONS, coupon_id):
+    if base.assumed(w, COUPONS, coupon_id):
         with w.quietly():
             new_coupon(w, id=coupon_id, percent_off=10.0)
     return find(w, COUPONS, coupon_id, param)
@@ -69,6 +69,9 @@ def offered(w: World, p: Params) -> Json | None:
     if not asked:
         return None
     promotion_id = asked[0].text("promotion_code")
+    if promotion_id and promotion_id.startswith("promo_") and base.assumed(w, PROMOTIONS, promotion_id):
+        with w.quietly():
+            new_promotion(w, new_coupon(w, percent_off=10.0), w.token(8).upper(), id=promotion_id)
     promotion = promotion_id and find(w, PROMOTIONS, promotion_id, asked[0].path("promotion_code"))
     coupon = named_coupon(w, promotion["coupon"]["id"] if promotion else asked[0].needed("coupon"))
     if not coupon["valid"] or (coupon["redeem_by"] or w.now) < w.now:
@@ -78,17 +81,11 @@ def offered(w: World, p: Params) -> Json | None:
     return {"coupon": coupon["id"], "promotion_code": promotion_id}
 
 
-def redeem(w: World, offer: Json, **owner: str | None) -> Json:
+def new_discount(w: World, offer: Json, **owner: str | None) -> Json:
+    """Not redeemed or stored yet."""
     coupon = w.need(COUPONS, offer["coupon"])
-    for redeemed, flag in (
-        (w.get(COUPONS, offer["coupon"]), "valid"),
-        (w.get(PROMOTIONS, offer["promotion_code"]), "active"),
-    ):
-        if redeemed:
-            w.save(redeemed, times_redeemed=redeemed["times_redeemed"] + 1)
-            redeemed[flag] = redeemed[flag] and redeemed["times_redeemed"] != redeemed["max_redemptions"]
     months = coupon["duration_in_months"]
-    discount = DISCOUNT.new(
+    return DISCOUNT.new(
         w,
         coupon=clone(coupon),
         end=months and int(add_interval(w.now, "month", months)),
@@ -97,7 +94,18 @@ def redeem(w: World, offer: Json, **owner: str | None) -> Json:
         start=w.seconds,
         **owner,
     )
-    emit(w, "customer.discount.created", w.add(DISCOUNTS, discount))
+
+
+def redeem(w: World, offer: Json, **owner: str | None) -> Json:
+    for redeemed, flag in (
+        (w.get(COUPONS, offer["coupon"]), "valid"),
+        (w.get(PROMOTIONS, offer["promotion_code"]), "active"),
+    ):
+        if redeemed:
+            w.save(redeemed, times_redeemed=redeemed["times_redeemed"] + 1)
+            redeemed[flag] = redeemed[flag] and redeemed["times_redeemed"] != redeemed["max_redemptions"]
+    discount = w.add(DISCOUNTS, new_discount(w, offer, **owner))
+    emit(w, "customer.discount.created", discount)
     return discount
 
 
@@ -124,6 +132,8 @@ def create_coupon(w: World, p: Params) -> Json:
         raise refuse("Coupon already exists.", code="resource_already_exists", param="id")
     if bool(p.text("amount_off")) == bool(p.text("percent_off")):
         raise base.misuse("You must pass exactly one of `amount_off` and `percent_off`.")
+    if base.percent(p, "percent_off") == 0:
+        raise p.invalid("percent_off", "must be above 0")
     duration = p.text("duration", "once", among=("forever", "once", "repeating"))
     if duration == "repeating":
         p.require("duration_in_months")
@@ -135,33 +145,15 @@ def create_coupon(w: World, p: Params) -> Json:
         duration_in_months=p.integer("duration_in_months", least=1, most=1200),
         max_redemptions=p.integer("max_redemptions", least=1),
         metadata=base.metadata(p),
-        percent_off=_percent(p) if p.text("percent_off") else None,
+        percent_off=base.percent(p, "percent_off"),
         redeem_by=p.integer("redeem_by"),
         **p.given("id", "name"),
     )
 
 
-def _percent(p: Params) -> float:
-    try:
-        percent = float(p.text("percent_off"))
-    except ValueError:
-        percent = 0
-    if not 0 < percent <= 100:
-        raise p.invalid("percent_off", "must be a number above 0 and at most 100")
-    return percent
-
-
 @api("GET /v1/coupons/{id}", "coupons.retrieve")
 def retrieve_coupon(w: World, p: Params, coupon_id: str) -> Json:
     return named_coupon(w, coupon_id, None)
-
-
-@api("POST /v1/coupons/{id}", "coupons.update")
-def update_coupon(w: World, p: Params, coupon_id: str) -> Json:
-    coupon = find(w, COUPONS, coupon_id)
-    with base.updating(w, coupon, "coupon.updated"):
-        coupon.update(p.given("name"), metadata=base.metadata(p, coupon["metadata"]))
-    return coupon
 
 
 @api("DELETE /v1/coupons/{id}", "coupons.delete")
@@ -170,11 +162,6 @@ def delete_coupon(w: World, p: Params, coupon_id: str) -> Json:
     w.remove(coupon)
     emit(w, "coupon.deleted", coupon)
     return base.deleted(coupon)
-
-
-@api("GET /v1/coupons", "coupons.list")
-def list_coupons(w: World, p: Params) -> Json:
-    return base.listing(w, p, COUPONS)
 
 
 @api("POST /v1/promotion_codes", "promotion_codes.create")
@@ -197,14 +184,6 @@ def create_promotion(w: World, p: Params) -> Json:
     )
 
 
-@api("POST /v1/promotion_codes/{id}", "promotion_codes.update")
-def update_promotion(w: World, p: Params, promotion_id: str) -> Json:
-    promotion = find(w, PROMOTIONS, promotion_id)
-    with base.updating(w, promotion, "promotion_code.updated"):
-        promotion.update(active=p.flag("active", promotion["active"]), metadata=base.metadata(p, promotion["metadata"]))
-    return promotion
-
-
 @api("GET /v1/promotion_codes", "promotion_codes.list")
 def list_promotions(w: World, p: Params) -> Json:
     where = {"_code": p.text("code", "").lower() or None, "active": p.flag("active"), "customer": p.text("customer")}
@@ -212,3 +191,7 @@ def list_promotions(w: World, p: Params) -> Json:
 
 
 base.readable(PROMOTIONS, "promotion_codes", "promotion_codes")
+
+base.updatable(PROMOTIONS, "promotion_codes", "promotion_codes", "promotion_code.updated")
+base.updatable(COUPONS, "coupons", "coupons", "coupon.updated", lambda coupon, p: coupon.update(p.given("name")))
+base.listable(COUPONS, "coupons", "coupons")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from app.providers.stripe import base, cards, charges, customers, shapes
+from app.providers.stripe import base, cards, charges, connect, customers, shapes
 from app.providers.stripe.base import CHARGES, INTENTS, METHODS, Template, api, emit, find, refuse
 from app.twin.objects import Json, public
 from app.twin.pages import with_query
@@ -259,7 +259,7 @@ def take_method(w: World, intent: Json, p: Params) -> None:
     intent.update(payment_method=method["id"], status="requires_confirmation", next_action=None)
 
 
-def apply_settings(intent: Json, p: Params) -> None:
+def apply_settings(w: World, intent: Json, p: Params) -> None:
     """What Checkout's `payment_intent_data` can set too."""
     intent.update(p.given("description", "receipt_email", "statement_descriptor", "statement_descriptor_suffix"))
     intent.update(p.given("transfer_group", "on_behalf_of"))
@@ -269,7 +269,8 @@ def apply_settings(intent: Json, p: Params) -> None:
     intent["application_fee_amount"] = p.integer("application_fee_amount", intent["application_fee_amount"])
     if "setup_future_usage" in p:
         intent["setup_future_usage"] = p.text("setup_future_usage", among=("on_session", "off_session"))
-    base.echo(intent, p, "shipping", "transfer_data")
+    base.echo(intent, p, "shipping")
+    connect.take_destination(w, intent, p)
 
 
 def _apply(w: World, intent: Json, p: Params) -> None:
@@ -282,7 +283,7 @@ def _apply(w: World, intent: Json, p: Params) -> None:
         intent["currency"] = base.currency(p, intent["currency"])
         intent["amount"] = charges.check_amount(p.integer("amount", intent["amount"]), intent["currency"])
     intent["customer"] = customers.given(w, p) or intent["customer"]
-    apply_settings(intent, p)
+    apply_settings(w, intent, p)
     take_types(intent, p)
     take_method(w, intent, p)
 

@@ -1,6 +1,6 @@
 """The operations on invoices and invoice items."""
 
-from app.providers.stripe import base, cards, catalogue, customers, discounts, intents, invoicing, lines, shapes
+from app.providers.stripe import base, cards, catalogue, customers, discounts, intents, invoicing, lines, rates, shapes
 from app.providers.stripe.base import INTENTS, INVOICE_ITEMS, INVOICES, SUBSCRIPTIONS, api, emit, find, refuse
 from app.twin.objects import Json
 from app.twin.params import Params
@@ -25,8 +25,10 @@ def _in_status(w: World, invoice_id: str, action: str, *allowed: str) -> Json:
 
 
 def _settings(w: World, p: Params, customer_id: str) -> Json:
-    base.unsupported(p, "default_tax_rates", "from_invoice", "shipping_cost")
+    base.unsupported(p, "from_invoice", "shipping_cost", "transfer_data", "application_fee_amount")
     fields = p.given("description", "footer", "statement_descriptor")
+    if "default_tax_rates" in p:
+        fields["default_tax_rates"] = rates.named_tax_rates(w, p, "default_tax_rates")
     if p.text("collection_method"):
         fields["collection_method"] = p.text("collection_method", among=COLLECTION_METHODS)
     if p.text("due_date") or p.text("days_until_due"):
@@ -62,10 +64,12 @@ def create(w: World, p: Params) -> Json:
 def update(w: World, p: Params, invoice_id: str) -> Json:
     invoice = find(w, INVOICES, invoice_id)
     base.unsupported(p, "discounts")
-    if any(name in p for name in ("collection_method", "due_date", "days_until_due")):
+    if any(name in p for name in ("collection_method", "due_date", "days_until_due", "default_tax_rates")):
         _in_status(w, invoice_id, "edit", "draft")
     with base.updating(w, invoice, "invoice.updated"):
         invoice.update(_settings(w, p, invoice["customer"]), metadata=base.metadata(p, invoice["metadata"]))
+        if "default_tax_rates" in p:
+            lines.add_up(invoice, invoice["_lines"])
         _set_auto_advance(w, invoice, p)
     return invoice
 
@@ -180,7 +184,7 @@ def list_payments(w: World, p: Params) -> Json:
 
 @api("POST /v1/invoiceitems", "invoice_items.create")
 def create_item(w: World, p: Params) -> Json:
-    base.unsupported(p, "tax_rates", "discounts")
+    base.unsupported(p, "discounts")
     customer = customers.named(w, p.needed("customer"))
     invoice = _in_status(w, p.text("invoice"), "add to", "draft") if p.text("invoice") else None
     if invoice and invoice["customer"] != customer["id"]:
@@ -190,6 +194,7 @@ def create_item(w: World, p: Params) -> Json:
         raise refuse("You cannot combine currencies on a single invoice.", param="currency")
     subscription_id = p.text("subscription") and find(w, SUBSCRIPTIONS, p.text("subscription"), "subscription")["id"]
     fields = p.given("description") | {"metadata": base.metadata(p), "subscription": subscription_id}
+    fields["tax_rates"] = rates.named_tax_rates(w, p, "tax_rates")
     item = lines.draft_item(w, customer["id"], price, p.integer("quantity", 1, most=999_999), **fields)
     if invoice:
         item.update(invoice=invoice["id"], _pending_for=None)
@@ -209,7 +214,7 @@ def _item_price(w: World, p: Params, usual_currency: str | None) -> Json:
             raise refuse("The price specified is set to `type=recurring` but this field only accepts one-time prices.")
         return price
     name = next((name for name in ("unit_amount", "unit_amount_decimal") if name in p), "amount")
-    amount = p.require(name).integer(name, least=-base.MAX_AMOUNT, most=base.MAX_AMOUNT)
+    amount = catalogue.whole_cents(p, name, least=-base.MAX_AMOUNT)
     with w.quietly():
         product = catalogue.new_product(w, name=p.text("description", "One-time item"), active=False)
         currency = base.currency(p, usual_currency or "usd")

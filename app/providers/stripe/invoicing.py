@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from app.providers.stripe import charges, customers, intents, lines, shapes
+from app.providers.stripe import charges, connect, customers, intents, lines, shapes
 from app.providers.stripe.base import (
     CUSTOMERS,
     INTENTS,
@@ -82,6 +82,7 @@ def compose(
         details = {"metadata": dict(subscription["metadata"])}
         invoice.update(subscription=subscription["id"], subscription_details=details, discount=subscription["discount"])
         invoice["collection_method"] = subscription["collection_method"]
+        invoice["default_tax_rates"] = invoice["default_tax_rates"] or subscription["default_tax_rates"]
         invoice["parent"] = {
             "quote_details": None,
             "subscription_details": details | {"subscription": subscription["id"]},
@@ -139,9 +140,10 @@ def finalize(w: World, invoice: Json, intent: Json | None = None) -> None:
     invoice["number"] = f"{customer['invoice_prefix']}-{customer['next_invoice_sequence']:04d}"
     invoice["status_transitions"]["finalized_at"] = w.seconds
     if w.get(CUSTOMERS, customer["id"]):
-        balance = customer["balance"] - invoice["starting_balance"] + carried
-        w.save(customer, balance=balance, next_invoice_sequence=customer["next_invoice_sequence"] + 1)
-        customer["currency"] = invoice["currency"]
+        w.save(customer, currency=invoice["currency"], next_invoice_sequence=customer["next_invoice_sequence"] + 1)
+        if change := carried - invoice["starting_balance"]:
+            kind = "invoice_too_small" if carried > 0 else "applied_to_invoice"
+            customers.move_balance(w, customer, change, kind, invoice=invoice["id"])
     if invoice["amount_due"]:
         _expect_payment(w, invoice, intent or _new_intent(w, invoice))
     emit(w, "invoice.finalized", invoice)
@@ -160,6 +162,7 @@ def _new_intent(w: World, invoice: Json) -> Json:
         description=description if invoice["subscription"] else "Payment for Invoice",
         invoice=invoice["id"],
         setup_future_usage="off_session" if first else None,
+        **connect.terms(w.get(SUBSCRIPTIONS, invoice["subscription"]), invoice["amount_due"]),
     )
 
 
@@ -243,12 +246,12 @@ def mark_paid(w: World, invoice: Json, *, out_of_band: bool = False) -> None:
     invoice.update(amount_paid=invoice["amount_due"], amount_remaining=0, paid_out_of_band=out_of_band)
     invoice["status_transitions"]["paid_at"] = w.seconds
     if out_of_band:
-        _cancel_payment(w, invoice, "duplicate")
+        cancel_payment(w, invoice, "duplicate")
     emit(w, "invoice.updated", invoice, before)
     emit(w, "invoice.paid", invoice)
     if not out_of_band:
         emit(w, "invoice.payment_succeeded", invoice)
-        for payment in invoice["_payments"]:
+        for payment in invoice["_payments"] if invoice["amount_paid"] else ():
             payment.update(status="paid", amount_paid=invoice["amount_paid"])
             payment["status_transitions"]["paid_at"] = w.seconds
             if w.state["api_version"] >= shapes.BASIL:
@@ -258,9 +261,10 @@ def mark_paid(w: World, invoice: Json, *, out_of_band: bool = False) -> None:
 
 
 def void(w: World, invoice: Json) -> None:
-    _cancel_payment(w, invoice, "void_invoice")
-    if customer := w.get(CUSTOMERS, invoice["customer"]):
-        w.save(customer, balance=customer["balance"] + invoice["starting_balance"] - invoice["ending_balance"])
+    cancel_payment(w, invoice, "void_invoice")
+    customer, change = w.get(CUSTOMERS, invoice["customer"]), invoice["starting_balance"] - invoice["ending_balance"]
+    if customer and change:
+        customers.move_balance(w, customer, change, "unapplied_from_invoice", invoice=invoice["id"])
     invoice["status_transitions"]["voided_at"] = w.seconds
     emit(w, "invoice.voided", w.save(invoice, status="void", auto_advance=False, next_payment_attempt=None))
 
@@ -273,7 +277,7 @@ def write_off(w: World, invoice: Json) -> Json:
     return invoice
 
 
-def _cancel_payment(w: World, invoice: Json, reason: str) -> None:
+def cancel_payment(w: World, invoice: Json, reason: str) -> None:
     for payment in invoice["_payments"]:
         payment["status"], payment["status_transitions"]["canceled_at"] = "canceled", w.seconds
         intents.cancel(w, w.need(INTENTS, invoice["payment_intent"]), reason)

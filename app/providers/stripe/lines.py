@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.providers.stripe import base, catalogue, discounts
+from app.providers.stripe import base, catalogue, discounts, rates
 from app.providers.stripe.base import INVOICE_ITEMS, PRODUCTS, Template, emit
 from app.twin.objects import Json, clone
 from app.twin.world import World
@@ -89,7 +89,7 @@ def pending_items(w: World, customer_id: str, currency: str, subscription_id: st
 
 def item_line(w: World, item: Json) -> Json:
     copied = "amount currency description discountable metadata period plan price pricing proration quantity"
-    copied += " quantity_decimal"
+    copied += " quantity_decimal tax_rates"
     line = LINE.new(
         w, type="invoiceitem", invoice_item=item["id"], **clone({name: item[name] for name in copied.split()})
     )
@@ -99,14 +99,15 @@ def item_line(w: World, item: Json) -> Json:
 def subscription_lines(w: World, subscription: Json) -> list[Json]:
     lines = []
     for item in subscription["items"]["data"]:
-        name = product_name(w, item["price"])
+        name, quantity = product_name(w, item["price"]), item.get("_usage", item["quantity"])
         line = LINE.new(
             w,
-            description=f"{item['quantity']} × {name}",
+            description=f"{quantity} × {name}",
+            tax_rates=item["tax_rates"],
             metadata=dict(subscription["metadata"]),
             period={"start": item["current_period_start"], "end": item["current_period_end"]},
             type="subscription",
-            **_priced(item["price"], item["quantity"]),
+            **_priced(item["price"], quantity),
         )
         if subscription["status"] == "trialing":
             line.update(amount=0, description=f"Trial period for {name}")
@@ -132,13 +133,43 @@ def add_up(invoice: Json, lines: list[Json]) -> None:
     discountable = [line["amount"] if line["discountable"] else 0 for line in lines]
     discount = invoice["discount"]
     off = discounts.reduction(discount["coupon"], sum(discountable)) if discount else 0
+    taxes = []
     for line, share in zip(lines, discounts.spread(off, discountable), strict=True):
-        line.update(invoice=invoice["id"], subtotal=line["amount"], amount_excluding_tax=line["amount"])
+        taxed = invoice["customer_tax_exempt"] == "none"
+        own = rates.taxes_on(line["amount"] - share, line["tax_rates"] or invoice["default_tax_rates"]) if taxed else []
+        line["tax_amounts"], line["taxes"] = _tax_amounts(own), _taxes(own)
+        taxes += own
+        line.update(
+            invoice=invoice["id"],
+            subtotal=line["amount"],
+            amount_excluding_tax=line["amount"] - rates.total(own, inclusive=True),
+        )
         line["discount_amounts"] = [{"amount": share, "discount": discount["id"]}] if discount else []
     subtotal = sum(line["amount"] for line in lines)
-    due = max(0, subtotal - off + invoice["starting_balance"])
-    invoice.update(subtotal=subtotal, subtotal_excluding_tax=subtotal, amount_due=due, amount_remaining=due)
-    invoice.update(total=subtotal - off, total_excluding_tax=subtotal - off, _lines=lines)
+    total = subtotal - off + rates.total(taxes, inclusive=False) + invoice["amount_shipping"]
+    due, taxes = max(0, total + invoice["starting_balance"]), rates.by_rate(taxes)
+    invoice.update(subtotal=subtotal, subtotal_excluding_tax=subtotal - rates.total(taxes, inclusive=True))
+    invoice.update(total=total, total_excluding_tax=total - rates.total(taxes), amount_due=due, amount_remaining=due)
+    invoice.update(tax=rates.total(taxes) if taxes else None, total_tax_amounts=_tax_amounts(taxes))
+    invoice.update(total_taxes=_taxes(taxes), _lines=lines)
     invoice["total_discount_amounts"] = [{"amount": off, "discount": discount["id"]}] if discount else []
     shown = base.as_list(f"/v1/invoices/{invoice['id']}/lines", lines[:10], len(lines) > 10)
     invoice["lines"] = shown | {"total_count": len(lines)}
+
+
+def _tax_amounts(taxes: list[rates.Tax]) -> list[Json]:
+    """As versions before basil show them."""
+    return [_tax(tax) | {"inclusive": tax.rate["inclusive"], "tax_rate": tax.rate["id"]} for tax in taxes]
+
+
+def _taxes(taxes: list[rates.Tax]) -> list[Json]:
+    return [
+        _tax(tax)
+        | {"tax_behavior": "inclusive" if tax.rate["inclusive"] else "exclusive", "type": "tax_rate_details"}
+        | {"tax_rate_details": {"tax_rate": tax.rate["id"]}}
+        for tax in taxes
+    ]
+
+
+def _tax(tax: rates.Tax) -> Json:
+    return {"amount": tax.amount, "taxability_reason": "standard_rated", "taxable_amount": tax.taxable}

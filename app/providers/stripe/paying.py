@@ -4,6 +4,7 @@ from app.providers.stripe import (
     base,
     billing,
     cards,
+    connect,
     customers,
     discounts,
     intents,
@@ -102,9 +103,12 @@ def _new_intent(w: World, session: Json, data: Params, customer_id: str | None) 
     fields = intents.INTENT.new(w, amount=session["amount_total"], currency=session["currency"], customer=customer_id)
     if session["mode"] == "subscription":
         fields.update(description="Subscription creation", setup_future_usage="off_session")
+        planned = billing.SUBSCRIPTION.new(w)
+        subscriptions.apply_settings(w, planned, data)
+        fields.update(connect.terms(planned, session["amount_total"]))
     else:
         fields["capture_method"] = intents.usual_capture(_version(w, session))
-        intents.apply_settings(fields, data)
+        intents.apply_settings(w, fields, data)
     if session["mode"] == "subscription" or (session["invoice_creation"] or {}).get("enabled"):
         fields["_invoice"] = f"in_{w.token(24)}"
     intent = intents.new_intent(w, _session=session["id"], **fields)
@@ -133,7 +137,15 @@ def _complete(w: World, session: Json, intent: Json | None, method_id: str | Non
 def _one_time_items(w: World, session: Json, subscription_id: str | None = None) -> list[Json]:
     return [
         lines.keep_item(
-            w, lines.draft_item(w, session["customer"], item["price"], item["quantity"], subscription=subscription_id)
+            w,
+            lines.draft_item(
+                w,
+                session["customer"],
+                item["price"],
+                item["quantity"],
+                subscription=subscription_id,
+                tax_rates=item.get("_tax_rates", []),
+            ),
         )
         for item in session["_items"]
         if not item["price"]["recurring"]
@@ -146,7 +158,13 @@ def _subscribe(w: World, session: Json, intent: Json | None, method_id: str | No
         w, _version(w, session), customer=session["customer"], default_payment_method=method_id
     )
     recurring = [item for item in session["_items"] if item["price"]["recurring"]]
-    billing.set_items(subscription, [billing.new_item(w, item["price"], item["quantity"]) for item in recurring])
+    billing.set_items(
+        subscription,
+        [
+            billing.new_item(w, item["price"], item["quantity"], tax_rates=item.get("_tax_rates", []))
+            for item in recurring
+        ],
+    )
     subscriptions.apply_settings(w, subscription, data)
     billing.anchor(subscription, w.seconds, subscriptions.trial_end(w, data))
     billing.set_discount(w, subscription, session["discounts"][0] if session["discounts"] else None)
@@ -160,6 +178,10 @@ def _subscribe(w: World, session: Json, intent: Json | None, method_id: str | No
 def _invoice(w: World, session: Json, intent: Json) -> None:
     data = session["invoice_creation"]["invoice_data"]
     fields = {name: data[name] for name in ("description", "footer", "metadata")} | {"id": intent["invoice"]}
+    fields |= {
+        "amount_shipping": session["total_details"]["amount_shipping"],
+        "shipping_cost": session["shipping_cost"],
+    }
     if session["discounts"]:
         fields["discount"] = discounts.redeem(w, session["discounts"][0], checkout_session=session["id"])
     customer = w.need(CUSTOMERS, session["customer"])

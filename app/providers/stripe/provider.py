@@ -1,14 +1,27 @@
 """Stripe's manners on the wire: keys, forms, versions and errors."""
 
 import re
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import orjson
 
 from app.data import data_dir
-from app.providers.stripe import FINGERPRINT, base, forms, invoices, pages, refunds, search, shapes
+from app.providers.stripe import (
+    FINGERPRINT,
+    base,
+    credit_notes,
+    entitlements,
+    forms,
+    invoices,
+    pages,
+    refunds,
+    schedules,
+    search,
+    shapes,
+)
 from app.providers.stripe.events import StripeWebhooks
+from app.providers.stripe.expansion import Expander
 from app.providers.stripe.listings import StripeListings
 from app.providers.stripe.stories import StripeCatalogue, StripePayments, StripeSubscriptions
 from app.twin.objects import Json
@@ -21,7 +34,7 @@ from app.twin.timing import HOUR
 from app.twin.wire import Request, Response
 from app.twin.world import World
 
-__all__ = ["PROVIDER", "invoices", "pages", "refunds", "search"]
+__all__ = ["PROVIDER", "credit_notes", "entitlements", "invoices", "pages", "refunds", "schedules", "search"]
 
 _VERSION = re.compile(r"20\d\d-\d\d-\d\d(\.[a-z]+)?(;.*)?")
 _FOR_BROWSERS = ("payment_methods.create", "tokens.create")
@@ -87,22 +100,23 @@ class Stripe(Provider):
         "invalid": (400, None, ""),
     }
     differences = (
-        "Only cards and US bank debits are modelled. A debit settles after four days on the virtual clock.",
-        "No tax is calculated. Connect, Tax, Terminal, Issuing, test clocks, subscription schedules, pending updates,"
-        " shipping rates, tiered and metered prices, and `/v2` are not modelled. `Stripe-Account` is ignored.",
+        "Tax is calculated only from tax rates. Stripe Tax, Terminal, Issuing, payouts, quotes, test clocks, pending"
+        " updates, tiered prices, fractions of a cent and `/v2` are not modelled.",
+        "Connect has accounts, onboarding, destination charges and transfers. `Stripe-Account` is ignored, so a direct"
+        " charge lands on the platform, and an account's events lack `account`. Customer sessions and ephemeral keys"
+        " open nothing.",
+        "Only cards and US bank accounts have their details. Other methods succeed at once, or after four days if they"
+        " are delayed ones. The dashboard is taken to offer each currency's bank debits, and a method that redirects.",
         "Unknown parameters are refused at the top level only, and one that any API version takes is accepted in"
-        " all, except `coupon` and `promotion_code` from 2025-03-31.",
-        "Shapes follow the version across 2022-11-15, 2025-03-31.basil and 2025-09-30.clover. An old version may"
-        " also show fields that were added after it.",
-        "Search is consistent at once, where Stripe's lags by up to a minute.",
+        " all, except `coupon` and `promotion_code` from 2025-03-31. An old version may show fields added after it.",
+        "An asynchronous capture ends, and search catches up, as soon as the call is answered. Funds are available at"
+        " once, less 2.9% + 30, in their own currency.",
         "A renewal is charged an hour after its draft. A failed one is retried after 3, 5 and 7 days, and then the"
-        " subscription is canceled: one of the schedules that an account can choose.",
-        "Prorations follow the classic billing mode. A subscription or checkout takes one discount.",
-        "Funds are available at once, less a fee of 2.9% + 30, and are never converted between currencies.",
-        "Webhooks are retried eight times in three days; Stripe doesn't publish its gaps. They leave in order unless"
-        " a scenario reorders them.",
-        "An injected 500 is not stored under its idempotency key. Requests run one at a time, so a key in use never"
-        " gives 409.",
+        " subscription is canceled: one of the schedules that an account can choose. A resumption is charged at once.",
+        "Flexible billing mode prorates as the classic one does. A subscription or checkout takes one discount, and"
+        " the buyer takes the first shipping option. Usage is billed only at a renewal.",
+        "The gaps between webhook retries and the deadline are the twin's own. Requests run one at a time, so an"
+        " idempotency key in use never gives 409.",
         "`invoice_pdf` opens the invoice's page. Stripe.js can't be pointed at a twin.",
     )
 
@@ -160,9 +174,9 @@ class Stripe(Provider):
     def present(self, w: World, operation: Operation, params: Params, result: Any) -> Any:
         version = shapes.caller_version(w)
         shown = shapes.render(w, result, version)
-        for path in params.texts("expand") if "expand" in params.values else ():
-            shown = shapes.Expander(w, version).expand(shown, result, path)
-        return shown
+        if "expand" not in params:
+            return shown
+        return reduce(Expander(w, version, result).expand, params.texts("expand"), shown)
 
     def respond(self, w: World, status: int, body: Any) -> Response:
         version = shapes.caller_version(w)

@@ -1,6 +1,6 @@
 """Money that goes back: refunds and disputes."""
 
-from app.providers.stripe import base, charges
+from app.providers.stripe import base, charges, connect
 from app.providers.stripe.base import CHARGES, DISPUTES, INTENTS, REFUNDS, Template, api, emit, find, refuse
 from app.twin.objects import Json, clone
 from app.twin.params import Params
@@ -57,7 +57,9 @@ def create(w: World, p: Params) -> Json:
     if charge["payment_intent"] and charge["paid"] and not charge["captured"]:
         raise refuse("This uncaptured Charge was created by a PaymentIntent. Cancel the PaymentIntent instead.")
     reason = p.text("reason", among=("duplicate", "fraudulent", "requested_by_customer"))
-    return refund(w, charge, p.integer("amount", least=1), reason=reason, metadata=base.metadata(p))
+    made = refund(w, charge, p.integer("amount", least=1), reason=reason, metadata=base.metadata(p))
+    connect.claw_back(w, charge, w.save(made), p)
+    return made
 
 
 @api("POST /v1/refunds/{id}", "refunds.update")
@@ -66,16 +68,6 @@ def update(w: World, p: Params, refund_id: str) -> Json:
     with base.updating(w, made, "refund.updated"), base.updating(w, made, "charge.refund.updated"):
         made["metadata"] = base.metadata(p, made["metadata"])
     return made
-
-
-@api("GET /v1/refunds", "refunds.list")
-def list_refunds(w: World, p: Params) -> Json:
-    return base.listing(w, p, REFUNDS, p.given("charge", "payment_intent"))
-
-
-@api("GET /v1/disputes", "disputes.list")
-def list_disputes(w: World, p: Params) -> Json:
-    return base.listing(w, p, DISPUTES, p.given("charge", "payment_intent"))
 
 
 @api("POST /v1/disputes/{id}", "disputes.update")
@@ -117,3 +109,6 @@ def _close(w: World, dispute: Json, verdict: str) -> Json:
 
 base.readable(REFUNDS, "refunds", "refunds")
 base.readable(DISPUTES, "disputes", "disputes")
+
+base.listable(REFUNDS, "refunds", "refunds", "charge", "payment_intent")
+base.listable(DISPUTES, "disputes", "disputes", "charge", "payment_intent")

@@ -14,6 +14,7 @@ from app.providers.stripe import (
     discounts,
     intents,
     invoicing,
+    links,
     paying,
     refunds,
     setups,
@@ -122,6 +123,8 @@ class StripePayments(Story, Payments):
         return standing.of(self.w, _object(self.w, purchase))
 
     def purchase(self, object_id: str) -> Purchase | None:
+        if link := self.w.get(base.LINKS, object_id):
+            return _describe(links.latest_session(self.w, link)) if link["active"] or "_session" in link else None
         value = next(filter(None, (self.w.get(kind, object_id) for kind in _KINDS.values())), None)
         # A charge that belongs to an intent is part of that purchase, not another one.
         if value is None or (value["object"] == "charge" and value["payment_intent"]):

@@ -1,6 +1,18 @@
 """The operations on subscriptions and their items, and previews of the next invoice."""
 
-from app.providers.stripe import base, billing, catalogue, customers, discounts, invoices, invoicing, lines, shapes
+from app.providers.stripe import (
+    base,
+    billing,
+    catalogue,
+    connect,
+    customers,
+    discounts,
+    invoices,
+    invoicing,
+    lines,
+    rates,
+    shapes,
+)
 from app.providers.stripe.base import INTENTS, SUBSCRIPTIONS, api, find, refuse
 from app.twin.objects import Json, clone
 from app.twin.params import Params
@@ -29,13 +41,19 @@ def _anchor_asked(p: Params) -> str | None:
 
 def apply_settings(w: World, subscription: Json, p: Params) -> None:
     """What Checkout's `subscription_data` can set too."""
-    base.unsupported(p, "default_tax_rates", "billing_thresholds", "backdate_start_date", "billing_cycle_anchor_config")
+    base.unsupported(p, "billing_thresholds", "backdate_start_date", "billing_cycle_anchor_config")
     if _anchor_asked(p) not in (None, "now", "unchanged"):
         raise not_modelled("a Stripe billing_cycle_anchor other than now")
     subscription.update(p.given("description"), metadata=base.metadata(p, subscription["metadata"]))
     base.echo(
         subscription, p, "automatic_tax", "payment_settings", "pause_collection", "cancellation_details", "billing_mode"
     )
+    subscription["default_tax_rates"] = rates.named_tax_rates(
+        w, p, "default_tax_rates", subscription["default_tax_rates"]
+    )
+    if "application_fee_percent" in p:
+        subscription["application_fee_percent"] = base.percent(p, "application_fee_percent")
+    connect.take_destination(w, subscription, p)
     if ending := p.child("trial_settings").child("end_behavior"):
         behaviour = ending.needed("missing_payment_method", among=("cancel", "create_invoice", "pause"))
         subscription["trial_settings"] = {"end_behavior": {"missing_payment_method": behaviour}}
@@ -60,10 +78,10 @@ def _apply_ending(w: World, subscription: Json, p: Params) -> None:
         billing.schedule_end(w, subscription, None)
 
 
-def _edited_items(w: World, current: list[Json], edits: list[Params]) -> list[Json]:
+def edited_items(w: World, current: list[Json], edits: list[Params]) -> list[Json]:
     items = {item["id"]: item for item in clone(current)}
     for edit in edits:
-        base.unsupported(edit, "tax_rates", "discounts")
+        base.unsupported(edit, "discounts")
         item_id = edit.text("id")
         if item_id and item_id not in items:
             raise base.no_such("subscription item", item_id, edit.path("id"))
@@ -78,7 +96,9 @@ def _edited_items(w: World, current: list[Json], edits: list[Params]) -> list[Js
             if edit.mapping("price_data") or edit.text("price", edit.text("plan")) not in (None, item["price"]["id"]):
                 # A new price resets the quantity, as it does at Stripe.
                 item.update(price=clone(catalogue.for_item(w, edit, recurring=True)), quantity=1)
-        item["quantity"] = edit.integer("quantity", item["quantity"], most=_MAX_QUANTITY)
+        metered = catalogue.is_metered(item["price"])
+        item["quantity"] = 0 if metered else edit.integer("quantity", item["quantity"], most=_MAX_QUANTITY)
+        item["tax_rates"] = rates.named_tax_rates(w, edit, "tax_rates", item["tax_rates"])
         item["metadata"] = base.metadata(edit, item["metadata"])
     return list(items.values())
 
@@ -110,7 +130,7 @@ def _insist_on_payment(w: World, p: Params, invoice: Json) -> None:
 def create(w: World, p: Params) -> Json:
     customer = customers.named(w, p.needed("customer"))
     subscription = billing.new_subscription(w, shapes.caller_version(w), customer=customer["id"])
-    billing.set_items(subscription, _edited_items(w, [], p.require("items").children("items")))
+    billing.set_items(subscription, edited_items(w, [], p.require("items").children("items")))
     apply_settings(w, subscription, p)
     plan_days = p.flag("trial_from_plan") and subscription["items"]["data"][0]["plan"]["trial_period_days"]
     billing.anchor(subscription, w.seconds, trial_end(w, p) or (w.seconds + plan_days * DAY if plan_days else None))
@@ -150,7 +170,7 @@ def change(w: World, subscription: Json, p: Params, edits: list[Params]) -> Json
         if any(name in p for name in ("discounts", "coupon", "promotion_code")):
             billing.set_discount(w, subscription, discounts.offered(w, p))
         _add_invoice_items(w, subscription, p)
-        invoice = _change_terms(w, subscription, p, _edited_items(w, subscription["items"]["data"], edits))
+        invoice = _change_terms(w, subscription, p, edited_items(w, subscription["items"]["data"], edits))
         _apply_ending(w, subscription, p)
     if invoice and _payment_behaviour(p) == "default_incomplete":
         invoicing.finalize(w, invoice)
@@ -303,11 +323,11 @@ def _preview(w: World, p: Params, details: Params) -> Json:
         subscription = next((one for one in found if one["status"] not in billing.ENDED), {})
     if "items" in details and not p.text("subscription"):
         subscription = billing.SUBSCRIPTION.new(w, customer=p.text("customer"))
-        billing.set_items(subscription, _edited_items(w, [], details.children("items")))
+        billing.set_items(subscription, edited_items(w, [], details.children("items")))
         billing.anchor(w.add(SUBSCRIPTIONS, subscription), w.seconds, trial_end(w, details))
         invoice: Json | None = billing.bill(w, subscription, "upcoming")
     elif subscription and subscription["status"] not in billing.ENDED:
-        items = _edited_items(w, subscription["items"]["data"], details.children("items"))
+        items = edited_items(w, subscription["items"]["data"], details.children("items"))
         invoice = _change_terms(w, subscription, details, items) or billing.renew(w, subscription)
     else:
         invoice = None
