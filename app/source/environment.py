@@ -23,11 +23,14 @@ _READS = [
         rf"(?:\benv|environ)\[\s*{_QUOTE}{_NAME}{_QUOTE}\s*\]",
         rf"(?:environ\.(?:get|setdefault)|getenv|\benv\.get)\(\s*{_QUOTE}{_NAME}{_QUOTE}",
         rf"\b(?:\w*[eE]nv\w*(?:\.\w+)?|config(?:\.get\w*)?|required?\w*|need|must\w*|setting)\(\s*{_QUOTE}{_UPPER}{_QUOTE}",
+        rf"[cC]onfig\w*\.get\w*(?:<[^<>]*>)?\(\s*{_QUOTE}{_UPPER}{_QUOTE}",
         rf"\b{_UPPER}\s*:\s*(?:z\.|str\(|Joi\.)",
     )
 ]
 _FALLBACK = re.compile(r"""\)?!?\s*(?:,|\|\||\?\?|or\b)\s*(?:default\s*=\s*)?(?:["'`]([^"'`\n]*)["'`]|([\w.]+))""")
-_DESTRUCTURED = re.compile(r"\{([^{}]*)\}\s*=\s*(?:process\.env|Deno\.env\.toObject\(\))")
+_DESTRUCTURED = re.compile(
+    r"""\{([^{}]*)\}\s*(?:=\s*(?:process\.env|Deno\.env\.toObject\(\))|from\s*["'](?:\$env/static|astro:env)/)"""
+)
 _AWS = "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_REGION"
 _READ_BY_PACKAGE = {
     "next-auth": "AUTH_SECRET NEXTAUTH_SECRET NEXTAUTH_URL AUTH_TRUST_HOST",

@@ -17,7 +17,7 @@ from workers.runtime.running import BootImage
 from workers.runtime.stacks.plan import Generation
 
 BUILDERS = [INSIDE / f"node/{name}.cjs" for name in ("next-build", "next-config", "prisma", "tsc")]
-TYPE_ERRORS = ".generated/node_modules/.cache/type-errors"
+TYPE_ERRORS = ".generated/type-errors"
 SYNTAX_ERROR = re.compile(r"Syntax ?Error|Parsing ecmascript source code failed|Transform failed|did not end within")
 
 

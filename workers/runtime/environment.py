@@ -32,6 +32,8 @@ def for_commands(plan: BootPlan, given: Mapping[str, str], base: Mapping[str, st
             env[name] = TOKEN.sub(lambda found: tokens[found[1]], value)
     if plan.sqlite_url and (plan.prisma or (plan.runtime == "python" and "DATABASE_URL" in given)):
         env.setdefault("DATABASE_URL", plan.sqlite_url)
+    for name in plan.prisma.variables if plan.prisma else ():
+        env.setdefault(name, env.get("DATABASE_URL", ""))
     env.update({**base, **plan.env, "PORT": str(port)})
     env.pop("NODE_OPTIONS", None)
     if plan.runtime == "python":

@@ -12,4 +12,4 @@ const errors = output.match(/^.*\berror TS\d+:.*/gm) ?? [];
 writeSync(1, output.slice(0, 16384));
 // Numbers from 1000 to 1199 are the parser's, and those from 5000 to 5999 are about the project's settings.
 if (status !== 0 && (!errors.length || errors.some((line) => /TS(1[01]\d\d|5\d{3}):/.test(line)))) process.exit(1);
-appendFileSync("/app/.generated/node_modules/.cache/type-errors", errors.map((line) => `${line}\n`).join(""));
+appendFileSync("/app/.generated/type-errors", errors.map((line) => `${line}\n`).join(""));

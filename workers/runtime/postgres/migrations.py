@@ -38,7 +38,8 @@ FOREIGN_TO_THIS_SERVER = re.compile(
     r'|(schema|role|database|publication) "[^"]*" already exists|is already member of publication'
     r'|type "(\w+\.)?(vector|halfvec)" does not exist|(schema|type) "(pgsodium|graphql|pgmq)\w*" does not exist'
     # Projects that were built by prompting repeat a policy, or insert rows for users of their live database.
-    r'|(policy|trigger|constraint) ".*" for (table|relation) "[^"]*" already exists|insert or update on table .* violates foreign'
+    r'|(policy|trigger|constraint) ".*" for (table|relation) "[^"]*" already exists'
+    r"|insert or update on table .* violates foreign"
 )
 
 

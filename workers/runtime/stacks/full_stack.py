@@ -15,7 +15,7 @@ from workers.runtime.stacks.plan import BootPlan, NodePackages
 
 NOTE = "Only the server's code was built: pages were left blank, and no type was checked."
 SERVE = f"node {KIT}/node/serve-build.mjs"
-LISTED_ROUTES = ".generated/node_modules/.cache/routes.json"
+LISTED_ROUTES = ".generated/routes.json"
 PRERENDER = re.compile(r"""(export\s+const\s+prerender\b[^=\n]*=\s*)(true|["']auto["'])""")
 STATIC_VARIABLES = re.compile(r"""import\s*\{([^}]*)\}\s*from\s*["']\$env/static/private["']""")
 BUILD_VARIABLE = re.compile(r"import\.meta\.env\.(?!PUBLIC_|MODE\b|PROD\b|DEV\b|SSR\b|SITE\b|BASE_URL\b)(?=[A-Z])")

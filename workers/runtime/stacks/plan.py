@@ -93,6 +93,8 @@ class PrismaSchema:
     parts: list[str]
     """Its files in the tree, first the one with the datasource."""
     migrations: list[str]
+    variables: list[str]
+    """Those that it takes the database's address from."""
 
 
 @dataclass

@@ -39,7 +39,8 @@ def find(tree: FileSet, folders: Iterable[str]) -> PrismaSchema | None:
                 # A project that has moved from MySQL may still hold the migrations that it had there.
                 if found[1] != "mysql" and "CREATE TABLE `" in tree.joined(migrations):
                     migrations = []
-                return PrismaSchema(found[1], [name, *parts], sorted(migrations))
+                variables = re.findall(r'(?i)url\s*=\s*env\("(\w+)"', tree.text(name))
+                return PrismaSchema(found[1], [name, *parts], sorted(migrations), variables)
     return None
 
 

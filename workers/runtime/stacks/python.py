@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from app.source.python_syntax import parse_python
 from workers.runtime.fileset import FileSet
+from workers.runtime.runners.base import KIT
 from workers.runtime.stacks import commands, python_packages
 from workers.runtime.stacks.plan import BootPlan
 
@@ -193,11 +194,15 @@ def _setup(source: FileSet, entry: Entry, code: str, names: set[str]) -> list[st
     flask = f"python -m flask --app {shlex.quote(':'.join(filter(None, (entry.module, entry.expression))))}"
     if "flask-migrate" in names and "migrations/env.py" in source:
         return [f"{flask} db upgrade"]
-    if (settings := source.named("alembic.ini")) and "alembic" in names:
+    if (settings := source.named("alembic.ini")) and "alembic" in names and "down_revision" in code:
         return [f"cd {shlex.quote(posixpath.dirname(settings[0]) or '.')} && python -m alembic upgrade heads"]
     if command := re.search(r"\.command\(\s*[\"']((?:init|create)[-_]?(?:db|tables))[\"']", code):
         return [f"{flask} {command[1]}"]
     scripts = [
         name for name in source.code(".py") if re.search(r"(^|/)(init_?db|create_(db|tables)|migrate)\.py$", name)
     ]
+    has_models = re.search(r"__tablename__|table=True|\bdb\.Model\b", code)
+    if has_models and not (scripts or "create_all" in code or source.code(".sql")):
+        target = ":".join(filter(None, (entry.module, entry.expression)))
+        return [f"python {KIT}/create_tables.py {shlex.quote(target)}"]
     return [f"python {shlex.quote(name)}" for name in scripts[:1]]

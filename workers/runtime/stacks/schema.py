@@ -96,32 +96,35 @@ def _data_source(source: FileSet) -> str | None:
 
 
 def _drizzle(plan: BootPlan) -> list[str] | None:
-    for folder in plan.folders():
-        own = plan.source.under(folder)
-        if not (settings := own.code(*(f"drizzle.config.{ending}" for ending in ("ts", "js", "mjs", "json")))):
-            continue
-        journal = next(iter(own.named("meta/_journal.json")), "")
-        if "dbCredentials" not in own.text(settings[0]) or re.search(r"\bdriver\s*:", own.text(settings[0])):
-            # Such settings reach no database of ours, or are for a drizzle-kit that had no `migrate`.
-            home = journal.removesuffix("meta/_journal.json")
-            scripts = _in_order(posixpath.join(folder, name) for name in own.named(".sql") if name.startswith(home))
-            if journal and (database := plan.postgres or plan.mariadb):
-                database.scripts = scripts
-                return []
-            path = (plan.sqlite_url or "").removeprefix("file:")
-            return (
-                [f"{APPLY_SQLITE} {shlex.join([path, *(f'/app/{s}' for s in scripts)])}"] if journal and path else None
-            )
+    """Its steps, or None if the project has no settings for drizzle-kit."""
+    names = [f"drizzle.config.{ending}" for ending in ("ts", "js", "mjs", "json")]
+    files = (
+        posixpath.join(folder, name) for folder in plan.folders() for name in plan.source.under(folder).code(*names)
+    )
+    if not (file := next(files, None)):
+        return None
+    folder, settings = posixpath.dirname(file), plan.source.text(file)
+    own = plan.source.under(folder)
+    journal = next(iter(own.named("meta/_journal.json")), "")
+    move = "" if folder == plan.directory else f"cd {shlex.quote(f'/app/{folder}')} && "
+    if "dbCredentials" in settings and not re.search(r"\bdriver\s*:", settings):
         _add(plan, "drizzle-kit", "^0.31")
         if plan.postgres and "postgres" not in plan.dependencies:
             _add(plan, "pg", "^8")
         # Migration files fall behind in a project that pushes its schema.
-        scripts_text = own.text("package.json")
-        pushes = not journal or ("drizzle-kit push" in scripts_text and "migrate" not in scripts_text)
-        place = posixpath.dirname(posixpath.join(folder, settings[0]))
-        move = "" if place == plan.directory else f"cd {shlex.quote(f'/app/{place}')} && "
+        written = own.text("package.json")
+        pushes = not journal or ("drizzle-kit push" in written and "migrate" not in written)
         return [f"{move}drizzle-kit {'push --force' if pushes else 'migrate'}"]
-    return None
+    # These settings reach no database of ours, or are for a drizzle-kit that had no `migrate`.
+    if not journal:
+        return [f"{move}drizzle-kit push:{'pg' if plan.postgres else 'mysql' if plan.mariadb else 'sqlite'}"]
+    home = journal.removesuffix("meta/_journal.json")
+    scripts = _in_order(posixpath.join(folder, name) for name in own.named(".sql") if name.startswith(home))
+    if database := plan.postgres or plan.mariadb:
+        database.scripts = scripts
+        return []
+    path = (plan.sqlite_url or "").removeprefix("file:")
+    return [f"{APPLY_SQLITE} {shlex.join([path, *(f'/app/{name}' for name in scripts)])}"] if path else []
 
 
 def _of_prisma(plan: BootPlan) -> list[str]:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import datetime
+import hashlib
 import json
 import math
 import shlex
@@ -25,7 +26,7 @@ DATA = "/run/mongodb"
 FLAGS = (
     f"--port {SERVER_PORT} --dbpath {DATA} --nounixsocket --quiet --logpath /dev/null --logappend"
     " --wiredTigerCacheSizeGB 0.25 --wiredTigerEngineConfigString 'log=(file_max=2MB,prealloc=false)'"
-    " --setParameter diagnosticDataCollectionEnabled=false --setParameter ttlMonitorEnabled=false"
+    " --setParameter diagnosticDataCollectionEnabled=false --setParameter ttlMonitorEnabled=false > /dev/null"
 )
 ITS_OWN = ("admin", "config", "local")
 TYPES: dict[type, str] = {
@@ -185,7 +186,7 @@ def _typed(value: Any, kind: str) -> Any:
     if not isinstance(value, str):
         return value
     if kind == "objectid":
-        return bson.ObjectId(value)
+        return bson.ObjectId(value if bson.ObjectId.is_valid(value) else hashlib.sha256(value.encode()).digest()[:12])
     if kind == "timestamp":
         return datetime.datetime.fromisoformat(value)
     if kind in ("boolean", "numeric", "integer", "json"):
