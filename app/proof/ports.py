@@ -32,6 +32,8 @@ class Launch:
     port: int | None = None
     setup: tuple[str, ...] = ()
     services: tuple[Literal["postgres", "redis", "mongodb", "mariadb"], ...] = ()
+    changed: tuple[str, ...] = ()
+    """The files that a diff touches. Of several apps in a tree, the one that they belong to is run."""
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,10 @@ def names(app, name):
 
 def check_faults_and_deploy(project, app, name):
     """For an app that stores each request's path in the table, which must be empty of all but `a`."""
+    app.checkpoint()
+    answer(app, "/undone")
+    assert app.rewind() and names(app, name) == ["a"]
+
     app.fail_write(2)
     assert ["failed" in str(answer(app, f"/{path}")) for path in "bcd"] == [False, True, False]
     assert app.fail_write(None) == 3 and names(app, name) == ["a", "b", "d"]

@@ -241,6 +241,31 @@ def test_an_install_sees_no_script_and_no_registry_of_the_project(tmp_path):
     )
 
 
+def test_of_two_servers_the_one_that_a_diff_touches_is_run(tmp_path):
+    files = {"package.json": package(), "a.js": f"{EXPRESS} // stripe", "supabase/functions/b/index.ts": "// webhook"}
+    tree = write_tree(tmp_path, files)
+
+    chosen = [detect(tree, Launch(changed=(name,))).runtime for name in ("README.md", *list(files)[1:])]
+
+    assert chosen == ["node", "node", "deno"]
+
+
+@pytest.mark.parametrize(
+    ("files", "worker"),
+    [
+        (
+            {"docker-compose.yml": "command: uv run celery -A shop worker -l info -Q mail,pay"},
+            "shop worker -Q mail,pay",
+        ),
+        ({"shop/__init__.py": "", "shop/jobs.py": "app = Celery()"}, "shop.jobs worker"),
+    ],
+)
+def test_a_celery_worker_starts_beside_the_app(tmp_path, files, worker):
+    plan = plan_of(tmp_path, {"main.py": FASTAPI + "mail.delay()", "requirements.txt": "celery", **files})
+
+    assert plan.workers[0].startswith(f"python -m celery -A {worker} --pool solo")
+
+
 def test_any_start_script_is_tried_but_gives_way_to_a_known_server(tmp_path):
     odd = {
         "package.json": package({"start": "micro -l 3000", "build": "swc src"}, "micro"),

@@ -156,6 +156,22 @@ def test_a_framework_is_built_and_shows_its_routes_and_memory(cache, tmp_path, f
         assert any(isinstance(value, list) and "red" in value for value in app.snapshot().memory.values())
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"api/teams/[id].ts": "export default (request: any, response: any) => response.status(201).json([request.query.id, request.body.a]);"},
+        {"api/teams/[id].mjs": "export const POST = async (request) => Response.json([new URL(request.url).searchParams.get('id'), (await request.json()).a]);"},
+        {"index.js": "const app = require('express')(); app.post('/api/teams/:id', require('express').json(), (q, r) => r.json([q.params.id, q.body.a]));\nmodule.exports = app;"},
+    ],
+    ids=["Vercel's request and response", "the web's", "an exported app"],
+)  # fmt: skip
+def test_functions_that_a_host_serves_get_a_server(cache, tmp_path, files):
+    tree = write_tree(tmp_path, {"package.json": {"dependencies": {"express": "^4", "tsx": "^4"}}, **files})
+
+    with booted(tree, cache) as app:
+        assert paths(app) == {"POST /api/teams/{id}"} and answer(app, "/api/teams/red", {"a": 1}) == ["red", 1]
+
+
 def test_a_type_error_is_passed_over_and_a_syntax_error_is_named(cache, tmp_path):
     files = {
         "package.json": {"scripts": {"start": "node dist/a.js"}},

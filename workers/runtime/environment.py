@@ -49,7 +49,9 @@ def for_the_app(plan: BootPlan, env: Mapping[str, str]) -> dict[str, str]:
     """The same with the agent, which brings the virtual clock."""
     if plan.runtime == "python":
         return {**env, "PYTHONPATH": f"{KIT}/python:{env['PYTHONPATH']}"}
-    return {**env, "NODE_OPTIONS": f"--require {KIT}/node/agent.cjs"} if plan.runtime == "node" else dict(env)
+    # These clients expect the WebSocket that Node.js has from version 22 on.
+    flags = " --experimental-websocket" * any(name.startswith(("@supabase/", "@neon")) for name in plan.dependencies)
+    return {**env, "NODE_OPTIONS": f"--require {KIT}/node/agent.cjs{flags}"} if plan.runtime == "node" else dict(env)
 
 
 def _tokens(plan: BootPlan, port: int) -> dict[str, str]:

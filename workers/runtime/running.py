@@ -75,6 +75,7 @@ class App:
         self._checkpoint: Snapshot | None = None
         self._unreached: deque[str] = deque()
         self._absent_store = ""
+        self._kept: dict[stores.Store, bytes] = {}
         self._postgres: Postgres | None = None
         mounts = [blueprint.dependencies]
         if self._plan.postgres:
@@ -240,6 +241,7 @@ class App:
             self._container.call("checkpoint")
             self._container.call("ask_agents", question="checkpoint")
             self._checkpoint = self.snapshot()
+            self._kept = {store: store.stored() for store in self._stores.values()}
 
     def rewind(self) -> bool:
         with contextlib.suppress(CannotRun):
@@ -248,6 +250,8 @@ class App:
                 if self._postgres:
                     self._postgres.put_back(self._checkpoint.tables)
                     self._outside.postgres_ready(self._postgres)
+                for store, stored in self._kept.items():
+                    store.put_back(stored)
                 return snapshots.are_alike(self._checkpoint, self.snapshot())
         return False
 

@@ -66,7 +66,15 @@ def from_our_registry(name: str, lock: bytes, npmrc: Mapping[str, str]) -> bytes
         registry = npmrc.get(f"{(found[2] or b'').decode()}:registry") or npmrc.get("registry")
         return registry.rstrip("/").encode() + b"/" + found[1] if registry else found[0]
 
-    return lock if name.endswith(".lockb") else TARBALL.sub(moved, lock)
+    return lock if name.endswith(".lockb") else TARBALL.sub(moved, _with_libc(lock))
+
+
+def _with_libc(lock: bytes) -> bytes:
+    """Older locks don't say which binaries are for musl, so both of each pair would be installed."""
+    if b"libc" in re.sub(rb"[\w-]libc", b"", lock):
+        return lock
+    lock = re.sub(rb'("node_modules/[^"\n]*musl[^"\n/]*": \{)(?!\})', rb'\1"libc": ["musl"],', lock)
+    return re.sub(rb"(?m)^(  \S*musl\S*:\n)(?=    resolution:)", rb"\1    libc: [musl]\n", lock)
 
 
 def narrowed(packages: NodePackages) -> dict[str, bytes]:

@@ -8,6 +8,7 @@ from app.errors import BadInput
 from app.proof.ports import CannotRun, Launch
 from workers.runtime.fileset import FileSet
 from workers.runtime.stacks import deno, node, node_packages, python, services
+from workers.runtime.stacks.modules import SCRIPTS
 from workers.runtime.stacks.plan import BootPlan, NodePackages
 
 PYTHON_MARKERS = ("requirements.txt", "pyproject.toml", "Pipfile", "manage.py")
@@ -83,7 +84,7 @@ def _directories(tree: FileSet, launch: Launch) -> list[str]:
     return list(dict.fromkeys(["", *(f for f in folders if f.count("/") < MAX_DEPTH and deno.FUNCTIONS not in f)]))
 
 
-def _likelihood(found: BootPlan, launch: Launch) -> tuple[bool, bool, int, int]:
+def _likelihood(found: BootPlan, launch: Launch) -> tuple[bool, bool, int, int, int]:
     """Of a server and its front end, the one that deals with providers is the app."""
     source = found.source.under(found.directory)
     if found.routes:
@@ -93,4 +94,18 @@ def _likelihood(found: BootPlan, launch: Launch) -> tuple[bool, bool, int, int]:
     started_by_python = bool(re.search(r"python|uvicorn|gunicorn|flask|fastapi", launch.start or ""))
     fits_command = not launch.start or started_by_python == (found.runtime == "python")
     words = {word.lower() for word in PROVIDER_WORDS.findall(text)}
-    return fits_command, bool(found.start) and not found.doubtful, len(words), -len(found.directory)
+    return (
+        fits_command,
+        bool(found.start) and not found.doubtful,
+        _nearness(found, launch) if words else -1,
+        len(words),
+        -len(found.directory),
+    )
+
+
+def _nearness(found: BootPlan, launch: Launch) -> int:
+    """The length of the innermost of the app's folders that holds changed code of its language, or -1."""
+    folders = [found.in_tree(deno.FUNCTIONS)] if found.runtime == "deno" else found.folders()
+    code = [name for name in launch.changed if name.endswith((".py",) if found.runtime == "python" else SCRIPTS)]
+    holding = (folder for folder in folders if any(name.startswith(f"{folder}/".lstrip("/")) for name in code))
+    return max(map(len, holding), default=-1)

@@ -71,3 +71,8 @@ def joined(words: list[str]) -> str:
 def deployment(source: FileSet) -> str:
     """What a host is told about installing and building the app."""
     return source.joined(("Dockerfile", "vercel.json", "netlify.toml", *HOST_SETTINGS, "build.sh", "Procfile"))
+
+
+def optional(worker: str) -> str:
+    """A process that was only guessed at. If it ends, its shell stays, and the app goes on."""
+    return f"{worker}; kill -STOP $$"

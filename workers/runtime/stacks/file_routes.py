@@ -15,6 +15,12 @@ def exported_methods(text: str) -> list[str]:
     ]
 
 
+def methods_tested(text: str) -> list[str]:
+    """Those of one handler for every method."""
+    named = [method for method in METHODS if re.search(rf"(?:==?|case)\s*[\"']{method}[\"']", text)]
+    return named or ["POST" if re.search(r"\.body\b|bodyParser|req\w*\.(json|text)\(", text) else "GET"]
+
+
 def declaration(text: str, name: str) -> tuple[str, int]:
     """A top-level declaration's text, up to the next export, and its line."""
     start = re.search(rf"(?m)^(export\s+)?((async\s+)?function\s+|const\s+){re.escape(name)}\b", text) if name else None

@@ -10,14 +10,18 @@ from workers.runtime.stacks.plan import BootPlan, NodePackages
 NOTE = "Only the server's code was built: client components, static pages and styles were not, and no type was checked."
 STYLES = (".css", ".scss", ".sass")
 STYLING = re.compile(r"(^|/)((postcss|tailwind)\.config\.\w+|\.postcssrc[.\w]*)$")
-FOR_BROWSERS = re.compile(r"tailwind|postcss|autoprefixer|radix-ui|^@types/(?!node$|react$|react-dom$)|^tw-|^daisyui$")
+FOR_BROWSERS = re.compile(
+    r"tailwind|postcss|autoprefixer|radix-ui|^@types/(?!node$|react$|react-dom$)|^tw-|^(daisyui|sharp)$"
+)
 """Left out where the server imports them nowhere, even if nothing else does."""
+ALWAYS = {"next", "react", "react-dom", "@prisma/client"}
 ENTRY = re.compile(
     r"(src/)?(app/(.*/)?(?P<kind>route|page|layout|template|loading|error|global-error|not-found|default)"
     r"|pages/.*|middleware|proxy|instrumentation)\.\w+"
 )
 DECORATION = re.compile(r"(src/)?app/(.*/)?((opengraph|twitter)-image|(apple-)?icon|favicon|sitemap|robots)\d?\.\w+")
 ACTS = re.compile(r"\b(await|async|process\.env|redirect\(|notFound\(|use\()")
+FRONT_MATTER = re.compile(r"(?s)---\n.*?\n---\n")
 BLANK = "function Blank({ children }) { return children ?? null; }"
 
 
@@ -45,11 +49,13 @@ def leave_out(plan: BootPlan, packages: NodePackages) -> None:
     served = modules.reached([*entries, *actions], blanked) - blanked
     left_out = (modules.reached([*blanked, *unwanted]) | blanked) - served
     texts = dict.fromkeys(tree.named(*STYLES), "")
+    articles = ((name, FRONT_MATTER.match(tree.text(name))) for name in tree.small(".mdx"))
+    texts |= {name: found[0] for name, found in articles if found and "\nexport " not in tree.text(name)}
     for name in blanked:
         used = sorted(modules.reached([name], actions) & actions)
         texts[name] = _blank(name, tree.text(name), used, client=name in clients)
     plan.source = tree.without(unwanted - served).with_texts(texts)
-    packages.drop(_unused(tree, scripts, left_out, packages) - local.keys())
+    packages.drop(_unused(tree, scripts, left_out, packages) - local.keys() - packages.added.keys())
     plan.lean = True
     plan.notes.append(NOTE)
 
@@ -60,7 +66,7 @@ def _unused(tree: FileSet, scripts: list[str], left_out: set[str], packages: Nod
     kept = packages_in(tree.joined([*others, *tree.named(".mdx")]))
     settings = tree.joined(name for name in others if ".config." in name)
     theirs = packages_in(tree.joined(set(scripts) - set(others))) | set(filter(FOR_BROWSERS.search, packages.wanted))
-    return {name for name in theirs - kept - {"next", "react", "react-dom"} if not re.search(_quoted(name), settings)}
+    return {name for name in theirs - kept - ALWAYS if not re.search(_quoted(name), settings)}
 
 
 def _quoted(name: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from app.proof.ports import Route
 from workers.runtime.fileset import FileSet
 from workers.runtime.runners.base import KIT
-from workers.runtime.stacks.file_routes import METHODS, declaration, exported_methods, url_of
+from workers.runtime.stacks.file_routes import declaration, exported_methods, methods_tested, url_of
 from workers.runtime.stacks.modules import SCRIPTS
 from workers.runtime.stacks.plan import BootPlan
 
@@ -61,8 +61,5 @@ def _pages_router(source: FileSet, plan: BootPlan) -> Iterator[Route]:
         if not found:
             continue
         text, path = source.text(name), url_of(found[1].removesuffix("/index"))
-        named = [method for method in METHODS if re.search(rf"(?:==?|case)\s*[\"']{method}[\"']", text)]
-        methods = (
-            (named or ["POST" if re.search(r"\.body\b|bodyParser", text) else "GET"]) if "/api/" in name else ["GET"]
-        )
+        methods = methods_tested(text) if "/api/" in name else ["GET"]
         yield from (Route(method, path, text, plan.in_tree(name), 1) for method in methods)

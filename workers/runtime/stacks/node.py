@@ -1,17 +1,17 @@
 """Finds how a Node app is built and started, as one process with no watcher."""
 
+import itertools
 import json
 import posixpath
 import re
 import shlex
 from collections.abc import Iterator
-from itertools import pairwise
 
 from app.text import slip
 from workers.inside.gather_modules import WRITTEN_TO
 from workers.runtime.fileset import FileSet
 from workers.runtime.runners.base import KIT
-from workers.runtime.stacks import bundled, commands, front_end, full_stack, nextjs, node_packages, prisma
+from workers.runtime.stacks import bundled, commands, front_end, full_stack, nextjs, node_packages, prisma, serverless
 from workers.runtime.stacks.modules import SCRIPTS
 from workers.runtime.stacks.plan import TABLES, BootPlan, NodePackages
 
@@ -33,6 +33,7 @@ SETUP_SCRIPTS = (
     *("db:migrate", "migrate", "migrate:up", "db:init", "init-db", "db:setup", "setup:db", "initdb"),
     *("migration:run", "migrations:run", "migrate:latest", "typeorm:migrate", "db:migration:run"),
 )
+WORKER_SCRIPTS = ("worker", "start:worker", "worker:start", "dev:worker", "worker:dev")
 SEED_SCRIPTS = ("db:seed", "seed")
 LAUNCHERS = {"node", "nodemon", "node-dev", "tsx", "ts-node", "ts-node-dev", "ts-node-esm", "bun", "pm2-runtime"}
 MANAGERS = {"npm", "pnpm", "yarn", "bun"}
@@ -96,6 +97,9 @@ def complete(found: BootPlan, packages: NodePackages, *, lean: bool) -> None:
     ):
         prisma.adapt(found, packages, schema)
     found.build[:0] = _builds_of_local_packages(found, packages)
+    if re.match(r"\D*0\.([12]\d|3[012])\.", packages.wanted.get("sharp", "")):
+        packages.replace("sharp", "^0.33")
+        found.notes.append("sharp ran as 0.33, the first version whose binaries are on the registry.")
     if "@libsql/client" in found.dependencies:
         # These clients reach only a server. The usual one has the same calls, and reaches a file.
         texts = {name: found.source.text(name) for name in found.source.code(*SCRIPTS)}
@@ -103,7 +107,7 @@ def complete(found: BootPlan, packages: NodePackages, *, lean: bool) -> None:
         found.source = found.source.with_texts(changed)
     if found.framework == "next" and lean:
         front_end.leave_out(found, packages)
-    if found.routes or found.framework in ("next", *full_stack.ADAPTERS):
+    if found.routes or found.framework == "next" or found.framework in full_stack.ADAPTERS:
         bundled.expose_variables(found)
 
 
@@ -153,12 +157,16 @@ class Project:
             if self._adopt(list(self._expanded(command))):
                 break
         else:
-            self._try_start_script()
+            if not serverless.adapt(self.plan, self.packages):
+                self._try_start_script()
         for name, command in procfile.items():
             if "worker" in name:
                 self.plan.workers += [
                     self._direct(words) or commands.joined(words) for words in self._expanded(command)
                 ]
+        if not self.plan.workers and self.plan.dependencies & {"bull", "bullmq", "pg-boss", "agenda"}:
+            steps = (step for name in WORKER_SCRIPTS for step in self._expanded(self.scripts.get(name, "")))
+            self.plan.workers += map(commands.optional, itertools.islice(filter(None, map(self._direct, steps)), 1))
 
     def find_setup(self) -> None:
         script = next((name for name in SETUP_SCRIPTS if name in self.scripts), None)
@@ -275,7 +283,7 @@ class Project:
 
 
 def _preloads(words: list[str]) -> list[tuple[str, str]]:
-    pairs = pairwise(words)
+    pairs = itertools.pairwise(words)
     return [(flag, value) for flag, value in pairs if flag in ("-r", "--require", "--import", "--env-file")]
 
 

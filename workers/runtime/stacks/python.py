@@ -20,6 +20,7 @@ SERVES = re.compile(
     r"uvicorn\.run\(|\b(app|application|socketio|create_app\(\))\.run\(|serve_forever\(|\b(serve|run_app)\("
 )
 USUAL_NAMES = ("wsgi", "asgi", "main", "app", "server", "run", "api", "application", "index", "__init__")
+AS_MYSQLCLIENT = "import pymysql\npymysql.version_info = (2, 2, 7, 'final', 0)\npymysql.install_as_MySQLdb()\n"
 RUNNERS = {"uv", "poetry", "pipenv", "pdm", "run", "-m"}
 
 
@@ -67,6 +68,14 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
         seeds = (name for name in source.code(".py") if re.search(r"(^|/)seed(_db|_data)?\.py$", name))
         found.seed = next((f"python {shlex.quote(name)}" for name in seeds), None)
     found.workers = [_single(command) for name, command in commands.procfile(source).items() if "worker" in name]
+    if "celery" in names and not found.workers and re.search(r"\.(delay|apply_async|send_task)\(", code):
+        found.workers = [commands.optional(_single(worker)) for worker in _celery_workers(source, code)][:1]
+    if "mysqlclient" in names:
+        # It has no wheel, and building it takes MySQL's headers.
+        kept = (line for line in packages.requirements if python_packages.name_of(line) != "mysqlclient")
+        packages.requirements = [*kept, "pymysql"]
+        found.source = found.source.with_texts({found.in_tree("MySQLdb.py"): AS_MYSQLCLIENT})
+        found.notes.append("PyMySQL stood in for mysqlclient.")
     return found
 
 
@@ -84,7 +93,18 @@ def _command(entry: Entry, *, asgi: bool) -> str:
 
 
 def _single(worker: str) -> str:
-    return f"{worker} --pool solo" if re.search(r"\bcelery\b.*\bworker\b", worker) else worker
+    alone = "--pool solo --without-gossip --without-mingle --without-heartbeat"
+    return f"{worker} {alone}" if re.search(r"\bcelery\b.*\bworker\b", worker) else worker
+
+
+def _celery_workers(source: FileSet, code: str) -> Iterator[str]:
+    written = "\n".join([source.joined(source.code(".yml", ".yaml", ".toml")), *commands.documented(source)])
+    for app, rest in re.findall(r"""\bcelery[\s",]+(?:-A|--app)[\s",=]+([\w.:]+)[\s",]+worker\b(.*)""", written):
+        queues = re.search(r"(?:-Q|--queues)[ =]([\w,-]+)", rest)
+        yield f"python -m celery -A {app} worker" + (f" -Q {queues[1]}" if queues else "")
+    for file in source.code(".py") if "Celery(" in code else ():
+        if re.search(r"(?m)^\w+ = Celery\(", source.text(file)):
+            yield f"python -m celery -A {shlex.quote(Entry(file, '', _root(source, file)).module)} worker"
 
 
 def _program(words: list[str]) -> list[str]:

@@ -22,6 +22,9 @@ class Store(Protocol):
 
     def stored(self) -> bytes: ...
 
+    def put_back(self, stored: bytes) -> None:
+        """Restore the rows that it had then. A caller reads the tables to see whether that worked."""
+
 
 def wanted(plan: BootPlan, container: Container, phases: Phases) -> dict[str, Store]:
     """By the name that their tables give as their database. A driver is imported only when it is needed."""

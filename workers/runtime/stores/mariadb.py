@@ -77,12 +77,13 @@ class MariaDB:
         container.call("await_service", port=PORT, seconds=container.limits.boot_seconds)
         ours, theirs = socket.socketpair()
         threading.Thread(target=self._carry, args=(theirs,), name="mariadb", daemon=True).start()
-        applied, dump = json.loads(stored) if stored else ([], "")
+        applied, dump = json.loads(stored) if stored else ([], {})
         step = "Starting MariaDB"
         try:
             self._connection.connect(ours)
             self._run(f"CREATE DATABASE {_quoted(database.name)}; USE {_quoted(database.name)}; {FAULTS}")
-            self._run(f"SET @twinproof = 1, foreign_key_checks = 0; {dump} SET foreign_key_checks = 1")
+            self._run("SET @twinproof = 1")
+            self._unchecked("".join(f"{creation}; {insertions}" for creation, insertions in dump.values()))
             for script in (name for name in database.scripts if name not in applied):
                 step = f"The migration {script}"
                 self._run(self._source.text(script).replace("--> statement-breakpoint", ""))
@@ -135,13 +136,20 @@ class MariaDB:
     def stored(self) -> bytes:
         """The names of the scripts that made it, and a dump."""
         self._read_schema()
-        statements = []
+        dump = {}
         for table in map(_quoted, self._tables):
-            statements.append(self._run(f"SHOW CREATE TABLE {table}")[0][1])
             rows = map(self._connection.escape, self._run(f"SELECT * FROM {table}"))
-            statements += (f"INSERT IGNORE INTO {table} VALUES {row}" for row in rows)
-        scripts = [*self._database.scripts, *self._database.loose_scripts]
-        return json.dumps([scripts, "".join(f"{statement};\n" for statement in statements)]).encode()
+            insertions = "".join(f"INSERT IGNORE INTO {table} VALUES {row};" for row in rows)
+            dump[table] = (self._run(f"SHOW CREATE TABLE {table}")[0][1], insertions)
+        return json.dumps([[*self._database.scripts, *self._database.loose_scripts], dump]).encode()
+
+    def put_back(self, stored: bytes) -> None:
+        dump = json.loads(stored)[1].items()
+        with contextlib.suppress(pymysql.Error):
+            self._unchecked("".join(f"DELETE FROM {table}; {insertions}" for table, (_, insertions) in dump))
+
+    def _unchecked(self, statements: str) -> None:
+        self._run(f"SET foreign_key_checks = 0; {statements} SET foreign_key_checks = 1")
 
     def _carry(self, peer: socket.socket) -> None:
         with peer:

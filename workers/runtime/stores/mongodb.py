@@ -120,6 +120,17 @@ class MongoDB:
             )
         return b"".join(map(bson.encode, commands))
 
+    def put_back(self, stored: bytes) -> None:
+        commands = bson.decode_all(stored)
+        kept = {(command["$db"], command["createIndexes"]) for command in commands if "createIndexes" in command}
+        self._read = (-1, [])
+        with contextlib.suppress(Refused):
+            for database, name in list(self._collections()):
+                emptied = {"delete": name, "deletes": [{"q": {}, "limit": 0}]}
+                self._command(database, **(emptied if (database, name) in kept else {"drop": name}))
+            for command in (command for command in commands if "insert" in command):
+                self._command(command.pop("$db"), **command)
+
     def _tables(self) -> Iterator[Table]:
         """Mongoose's schemas give the columns of a collection that is still empty."""
         answers = self._container.call("ask_agents", question="models")
