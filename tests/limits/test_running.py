@@ -61,10 +61,10 @@ def overfull_install(tree, cache, tmp_path_factory):
     """It starts before the other tests, because a container measures its folders only every five seconds."""
     folder = write_tree(tmp_path_factory.mktemp("deps"), {"package": bytes(2 * MB)})
     with prepared(tree, cache) as project:
-        workshop = replace(
-            project.blueprint.workshop, limits=with_limits({"workers.runtime.limits.Limits.install_disk": MB})
+        phases = replace(
+            project.image.phases, limits=with_limits({"workers.runtime.limits.Limits.install_disk": MB})
         )
-        with workshop.container([Mount(folder, "/deps", writable=True)], building=True) as container:
+        with phases.container([Mount(folder, "/deps", writable=True)], building=True) as container:
             yield container
 
 

@@ -241,6 +241,21 @@ def test_an_install_sees_no_script_and_no_registry_of_the_project(tmp_path):
     )
 
 
+def test_a_server_that_serves_its_front_end_gets_an_empty_one(tmp_path):
+    scripts = {"build": "vite build && esbuild server.ts --outdir=dist", "start": "node dist/server.js"}
+    files = {
+        "package.json": package(scripts, "express", "vite", "recharts"),
+        "vite.config.ts": 'export default { build: { outDir: path.resolve(here, "dist/public") } }',
+        "server.ts": EXPRESS,
+        "client/Chart.tsx": 'import "recharts"',
+    }
+
+    plan = plan_of(tmp_path, files)
+
+    assert plan.build[0].endswith("--sourcemap") and plan.build[1].endswith("touch dist/public/index.html")
+    assert set(plan.packages.wanted) == {"express", "vite"}
+
+
 def test_of_two_servers_the_one_that_a_diff_touches_is_run(tmp_path):
     files = {"package.json": package(), "a.js": f"{EXPRESS} // stripe", "supabase/functions/b/index.ts": "// webhook"}
     tree = write_tree(tmp_path, files)

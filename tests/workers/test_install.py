@@ -66,7 +66,7 @@ def test_an_install_is_made_once_for_each_tenant_and_runs_no_script(registry, tm
         with prepared(
             tree, tmp_path / "cache", tenant=tenant, progress=Progress(lambda *phase: phases.append(phase))
         ) as made:
-            return made.blueprint.dependencies.source
+            return made.image.dependencies.source
 
     with ThreadPoolExecutor(3) as pool:
         first, second, other = pool.map(install, ["one", "one", "../other"])

@@ -33,7 +33,7 @@ def generated(image: BootImage, generation: Generation) -> FileSet:
 
 
 def built(image: BootImage) -> FileSet:
-    plan, phases = image.plan, image.workshop
+    plan, phases = image.plan, image.phases
 
     def build() -> FileSet:
         with contextlib.ExitStack() as stack:
@@ -52,7 +52,7 @@ def built(image: BootImage) -> FileSet:
 
 def _kept(image: BootImage, source: FileSet, recipe: object, build: Callable[[], FileSet]) -> FileSet:
     """A hosted worker keeps nothing, as it is made of the tenant's source."""
-    phases = image.workshop
+    phases = image.phases
     if phases.hosted:
         return build()
 
@@ -75,7 +75,7 @@ def _tools(image: BootImage) -> tuple[Path, str]:
 
 
 def _run(image: BootImage, source: FileSet, what: str, commands: Sequence[str], mounts: Sequence[Mount]) -> FileSet:
-    phases = image.workshop
+    phases = image.phases
     phases.progress.on_phase("install", "Building the app")
     with phases.container([image.dependencies, *mounts], building=True) as container:
         container.unpack(source.with_texts({AUTHORITY: image.authority.certificate}))

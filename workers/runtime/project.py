@@ -31,15 +31,15 @@ def detect(tree: Path, launch: Launch = AS_DETECTED) -> Stack:
 
 
 class PreparedProject:
-    def __init__(self, blueprint: BootImage) -> None:
-        self.blueprint = blueprint
-        self.runner = blueprint.workshop.runner.description
+    def __init__(self, image: BootImage) -> None:
+        self.image = image
+        self.runner = image.phases.runner.description
         self._apps: list[App] = []
         self._lock = threading.Lock()
 
     @property
     def stack(self) -> Stack:
-        return self.blueprint.plan.stack
+        return self.image.plan.stack
 
     def boot(self, outside: Outside, *, watch: Collection[str] = (), stored: Stored | None = None) -> App:
         app = self.open(outside, watch)
@@ -53,7 +53,7 @@ class PreparedProject:
 
     def open(self, outside: Outside, watch: Collection[str] = ()) -> App:
         """A container that holds nothing yet, and that ends with the project at the latest."""
-        app = App(self.blueprint, outside, watch)
+        app = App(self.image, outside, watch)
         with self._lock:
             self._apps = [*(other for other in self._apps if not other.closed), app]
         return app

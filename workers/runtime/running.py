@@ -51,7 +51,7 @@ class BootImage:
     """What every boot of one project starts from."""
 
     plan: BootPlan
-    workshop: Phases
+    phases: Phases
     dependencies: Mount
     env: Mapping[str, str]
     authority: Authority
@@ -61,10 +61,10 @@ class BootImage:
 
 
 class App:
-    def __init__(self, blueprint: BootImage, outside: Outside, watch: Collection[str] = ()) -> None:
-        self._blueprint, self._outside = blueprint, outside
-        self._plan, self._limits = blueprint.plan, blueprint.workshop.limits
-        self._port = int(blueprint.env["PORT"])
+    def __init__(self, image: BootImage, outside: Outside, watch: Collection[str] = ()) -> None:
+        self._image, self._outside = image, outside
+        self._plan, self._limits = image.plan, image.phases.limits
+        self._port = int(image.env["PORT"])
         self.origin = f"http://localhost:{self._port}"
         self.closed = False
         self._state = snapshots.Mirror()
@@ -77,21 +77,21 @@ class App:
         self._absent_store = ""
         self._kept: dict[stores.Store, bytes] = {}
         self._postgres: Postgres | None = None
-        mounts = [blueprint.dependencies]
+        mounts = [image.dependencies]
         if self._plan.postgres:
             # Imported here because psycopg takes longer to load than a small app takes to boot.
             from workers.runtime.postgres import server
 
-            mounts.append(server.template(blueprint.workshop))
-        self._container: Container = blueprint.workshop.container(mounts, self._relay, self._note_unreached)
-        self._stores = stores.wanted(self._plan, self._container, blueprint.workshop)
+            mounts.append(server.template(image.phases))
+        self._container: Container = image.phases.container(mounts, self._relay, self._note_unreached)
+        self._stores = stores.wanted(self._plan, self._container, image.phases)
 
     def set_up(self, stored: Stored | None = None) -> None:
         """Unpack the tree, start its services and run its migrations."""
-        blueprint, plan, container = self._blueprint, self._plan, self._container
-        container.unpack(FileSet({}).with_texts({AUTHORITY: blueprint.authority.certificate}))
+        image, plan, container = self._image, self._plan, self._container
+        container.unpack(FileSet({}).with_texts({AUTHORITY: image.authority.certificate}))
         container.unpack(FileSet({}).with_texts({WATCHED: json.dumps(self._watched)}))
-        container.unpack(blueprint.source)
+        container.unpack(image.source)
         parts = stored.parts if stored else {}
         if stored:
             container.call("advance", seconds=stored.clock_offset)
@@ -100,20 +100,20 @@ class App:
         if dump := parts.get("redis"):
             container.call("unpack", dump, entries=[[REDIS_DUMP, stat.S_IFREG | 0o644, len(dump)]], given=False)
         if plan.redis:
-            command = f"exec {blueprint.workshop.runner.require('redis-server')} {REDIS}"
-            container.call("start_service", name="Redis", command=command, env=blueprint.workshop.base_env())
+            command = f"exec {image.phases.runner.require('redis-server')} {REDIS}"
+            container.call("start_service", name="Redis", command=command, env=image.phases.base_env())
             container.call("await_service", port=6379, seconds=self._limits.boot_seconds)
         if plan.postgres:
             from workers.runtime.postgres import server
 
-            self._postgres = server.Postgres(container, plan.postgres, blueprint.workshop, plan.source)
-            self._postgres.start(blueprint.authority, parts)
+            self._postgres = server.Postgres(container, plan.postgres, image.phases, plan.source)
+            self._postgres.start(image.authority, parts)
             plan.passed_over = plan.passed_over | dict.fromkeys(self._postgres.passed_over)
         for name, store in self._stores.items():
             store.start(parts.get(name))
         for command in plan.setup:
             what = f"The set-up step `{command}`"
-            container.must_run(what, command, plan.workdir, blueprint.env, self._limits.setup_seconds)
+            container.must_run(what, command, plan.workdir, image.env, self._limits.setup_seconds)
         if self._postgres:
             self._outside.postgres_ready(self._postgres)
 
@@ -123,7 +123,7 @@ class App:
             self._collect("raised", *(["coverage"] if self._watched else []))
         self._container.failure = None
         # V8 counts no blocks in code that comes from a cache.
-        env = environment.for_the_app(plan, self._blueprint.env) | {"NODE_DISABLE_COMPILE_CACHE": "1"}
+        env = environment.for_the_app(plan, self._image.env) | {"NODE_DISABLE_COMPILE_CACHE": "1"}
         commands = [plan.start, *plan.workers]
         try:
             port = self._container.call("start", commands=commands, directory=plan.workdir, env=env, seconds=seconds)
@@ -145,7 +145,7 @@ class App:
     def run(self, command: str, on_output: Callable[[str], None]) -> int:
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._container.on_output = lambda data: on_output(decoder.decode(data))
-        status, output = self._container.run(command, self._plan.workdir, self._blueprint.env, self._limits.seconds)
+        status, output = self._container.run(command, self._plan.workdir, self._image.env, self._limits.seconds)
         if status is None:
             raise self._limits.passed("seconds", "", output)
         return status if status >= 0 else 128 - status
@@ -264,12 +264,12 @@ class App:
 
     def stacks(self) -> list[tuple[str, list[str]]]:
         """The app could forge these, so they only ever say where to look."""
-        if STACKS_VARIABLE in self._blueprint.env and not self.closed and not self._container.failure:
+        if STACKS_VARIABLE in self._image.env and not self.closed and not self._container.failure:
             with contextlib.suppress(TwinproofError, TypeError, ValueError):
                 for effect, frames_told in self._container.call("stacks"):
                     stack = [frame for frame in frames_told if re.fullmatch(r".+:\d{1,7}", frame)]
-                    self._blueprint.stacks.append((str(effect), stack))
-        return self._blueprint.stacks
+                    self._image.stacks.append((str(effect), stack))
+        return self._image.stacks
 
     def close(self) -> None:
         self.stacks()
@@ -325,7 +325,7 @@ class App:
 
     def _relay(self, service: str, host: str, stream: Stream) -> None:
         def secured(connection: Connection) -> Connection:
-            return self._blueprint.authority.accept(connection, "localhost" if host == "127.0.0.1" else host)
+            return self._image.authority.accept(connection, "localhost" if host == "127.0.0.1" else host)
 
         try:
             connection = secured(stream) if service in ("https", "smtps") else stream

@@ -27,26 +27,26 @@ TRUST_THE_RELAY = (
 )
 
 
-def install(packages: PythonPackages, workshop: Phases) -> tuple[Mount, list[str]]:
+def install(packages: PythonPackages, phases: Phases) -> tuple[Mount, list[str]]:
     """The environment, and a note for each pin that it does not keep."""
-    runner = workshop.runner
+    runner = phases.runner
     deployed = [f"{packages.python},=={packages.preferred_python}.*".lstrip(",")] if packages.preferred_python else []
     python = next(filter(None, map(runner.python_for, [*deployed, packages.python])), None)
     notes = [] if python or not packages.python else [f"No Python {packages.python} was found, so another was used."]
     python = python or runner.require("python3")
     key = digest(FORMAT, runner.identity(python), packages.requirements, packages.constraints)
-    folder = workshop.cache.entry("python", key, lambda new: _fill_loosening_pins(new, packages, python, workshop))
+    folder = phases.cache.entry("python", key, lambda new: _fill_loosening_pins(new, packages, python, phases))
     loosened = (folder / LOOSENED).read_text().split() if (folder / LOOSENED).exists() else []
     notes += [f"{name} can't be built as pinned, so a later version was installed." for name in loosened]
     return Mount(folder, "/deps"), notes
 
 
-def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, workshop: Phases) -> None:
+def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, phases: Phases) -> None:
     """An old pin often has no wheel for this Python, and no longer builds."""
     loosened: list[str] = []
     while True:
         try:
-            _fill(folder, packages, python, workshop)
+            _fill(folder, packages, python, phases)
             break
         except CannotRun as error:
             found = UNBUILDABLE.search(" ".join(error.output.split()))
@@ -65,12 +65,12 @@ def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, wo
     (folder / LOOSENED).write_text("\n".join(loosened))
 
 
-def _fill(folder: Path, packages: PythonPackages, python: str, workshop: Phases) -> None:
-    workshop.progress.on_phase("install", f"Installing {len(packages.requirements)} Python packages")
+def _fill(folder: Path, packages: PythonPackages, python: str, phases: Phases) -> None:
+    phases.progress.on_phase("install", f"Installing {len(packages.requirements)} Python packages")
     registries = Registries.of_this_machine()
-    uv = shlex.quote(workshop.runner.require("uv"))
+    uv = shlex.quote(phases.runner.require("uv"))
     env = {
-        **workshop.download_env(),
+        **phases.download_env(),
         "UV_CACHE_DIR": "/downloads",
         "UV_DEFAULT_INDEX": registries.python[0],
         "UV_INDEX": " ".join(registries.python[1:]),
@@ -86,19 +86,19 @@ def _fill(folder: Path, packages: PythonPackages, python: str, workshop: Phases)
     lists = {"requirements.txt": "\n".join(requirements), "constraints.txt": "\n".join(packages.constraints)}
     command = f"{uv} venv -q --clear --python {shlex.quote(python)} {VENV}"
     command += f" && {uv} pip install --compile-bytecode -r requirements.txt -c constraints.txt"
-    what, seconds = "Installing the app's Python packages", workshop.limits.install_seconds
+    what, seconds = "Installing the app's Python packages", phases.limits.install_seconds
     target = Mount(folder, "/deps", writable=True)
-    downloads = Mount(workshop.cache.folder("uv-downloads"), "/downloads", writable=True)
+    downloads = Mount(phases.cache.folder("uv-downloads"), "/downloads", writable=True)
 
-    with workshop.downloading([target, downloads], registries) as container:
+    with phases.downloading([target, downloads], registries) as container:
         container.unpack(FileSet({}).with_texts(lists))
-        if registries.python_has_credentials or workshop.hosted:
+        if registries.python_has_credentials or phases.hosted:
             container.must_run(what, f"{command} --no-build && {TRUST_THE_RELAY}", "/app", env, seconds)
             return
         if container.run(f"{command} --no-build && {TRUST_THE_RELAY}", "/app", env, seconds)[0] == 0:
             return
     # A package with no wheel runs its own build script, so it gets no cache that other installs read.
-    with workshop.downloading([target], registries) as container:
+    with phases.downloading([target], registries) as container:
         container.unpack(FileSet({}).with_texts(lists))
         command += f" && rm -rf /deps/downloads && {TRUST_THE_RELAY}"
         container.must_run(what, command, "/app", {**env, "UV_CACHE_DIR": "/deps/downloads"}, seconds)

@@ -50,8 +50,8 @@ class Failure(NamedTuple):
 
 
 class Migrations:
-    def __init__(self, container: Container, database: Database, workshop: Phases, source: FileSet) -> None:
-        self._container, self._database, self._workshop, self._source = container, database, workshop, source
+    def __init__(self, container: Container, database: Database, phases: Phases, source: FileSet) -> None:
+        self._container, self._database, self._phases, self._source = container, database, phases, source
         self.passed_over: list[str] = []
         """Each statement that failed, and each table that no migration made."""
 
@@ -119,15 +119,15 @@ class Migrations:
             return []
         files = {f"{FOLDER}/{number}": _portable(text) + "\n;" for number, text in enumerate(scripts.values())}
         self._container.unpack(FileSet({}).with_texts(files))
-        psql = [str(Path(self._workshop.runner.require("postgres")).with_name("psql")), "-Xqb", "-o", "/dev/null"]
+        psql = [str(Path(self._phases.runner.require("postgres")).with_name("psql")), "-Xqb", "-o", "/dev/null"]
         psql += ["-h", "/run/postgresql", "-U", "postgres", "-d", self._database.name, "-v", "ON_ERROR_ROLLBACK=on"]
         # Each file starts as in a session of its own: a dump, for one, empties the search path.
         for number in range(len(scripts)):
             psql += ["-f", str(number), "-c", "RESET ALL"]
         options = "-c check_function_bodies=off -c client_min_messages=error -c search_path=public,extensions"
-        env = {**self._workshop.base_env(), "PGOPTIONS": options}
+        env = {**self._phases.base_env(), "PGOPTIONS": options}
         command = f"mkdir -p said && {shlex.join(psql)} 2> said/log || test $? != 2 || ! cat said/log"
-        self._container.must_run("Applying the migrations", command, FOLDER, env, self._workshop.limits.setup_seconds)
+        self._container.must_run("Applying the migrations", command, FOLDER, env, self._phases.limits.setup_seconds)
         log = self._container.call_for_blob("changed_from", folder=f"{FOLDER}/said", template="/nowhere")[1]
         names = list(scripts)
         return [

@@ -62,9 +62,9 @@ FOLLOW_THE_CLOCK = (
 )
 
 
-def template(workshop: Phases) -> Mount:
+def template(phases: Phases) -> Mount:
     """An empty cluster. Copying one takes a small part of the time that initdb does."""
-    postgres = workshop.runner.require("postgres")
+    postgres = phases.runner.require("postgres")
     programs = shlex.quote(str(Path(postgres).parent))
     cluster = f"{TEMPLATE}/cluster"
     steps = [
@@ -75,30 +75,30 @@ def template(workshop: Phases) -> Mount:
     ]
 
     def make(folder: Path) -> None:
-        with workshop.container([Mount(folder, TEMPLATE, writable=True)]) as container:
+        with phases.container([Mount(folder, TEMPLATE, writable=True)]) as container:
             container.unpack(FileSet({}).with_texts({"clock.sql": FOLLOW_THE_CLOCK, "settings": SETTINGS}))
-            status, output = container.run(" && ".join(steps), "/app", workshop.base_env(), 120)
+            status, output = container.run(" && ".join(steps), "/app", phases.base_env(), 120)
         if status != 0:
             next_step = "Check this machine's Postgres installation."
             raise CannotRun(
                 cause="No Postgres cluster can be made.", next_step=next_step, output=output, app_at_fault=False
             )
 
-    key = digest(workshop.runner.identity("postgres"), steps, SETTINGS, FOLLOW_THE_CLOCK)
-    return Mount(workshop.shared_cache.entry("postgres", key, make), TEMPLATE)
+    key = digest(phases.runner.identity("postgres"), steps, SETTINGS, FOLLOW_THE_CLOCK)
+    return Mount(phases.shared_cache.entry("postgres", key, make), TEMPLATE)
 
 
 class Postgres:
-    def __init__(self, container: Container, database: Database, workshop: Phases, source: FileSet) -> None:
-        self._container, self._database, self._workshop = container, database, workshop
-        self._migrations = migrations.Migrations(container, database, workshop, source)
+    def __init__(self, container: Container, database: Database, phases: Phases, source: FileSet) -> None:
+        self._container, self._database, self._phases = container, database, phases
+        self._migrations = migrations.Migrations(container, database, phases, source)
         self._connections: list[psycopg.Connection[Any]] = []
         self._tables: Tables | None = None
 
     def start(self, authority: Authority, stored: Mapping[str, bytes]) -> None:
         container, database = self._container, self._database
         container.unpack(FileSet({}).with_texts({KEY: authority.server_pem("localhost")}, mode=0o600))
-        postgres = shlex.quote(self._workshop.runner.require("postgres"))
+        postgres = shlex.quote(self._phases.runner.require("postgres"))
         if "postgres" in stored:
             entries, blob = frames.unpack(stored["postgres"])
             container.call(
@@ -106,7 +106,7 @@ class Postgres:
             )
         command = f"mkdir -p /run/postgresql {STORED} && cp -Rp {TEMPLATE}/cluster {DATA} && cp -R {STORED}/. {DATA}"
         command += f" && rm -rf {STORED} {DATA}/postmaster.pid && exec {postgres} -D {DATA}"
-        container.call("start_service", name="Postgres", command=command, env=self._workshop.base_env())
+        container.call("start_service", name="Postgres", command=command, env=self._phases.base_env())
         container.call("await_service", port=PORT, seconds=container.limits.boot_seconds)
         connection = self._first_connection()
         for role in database.roles:

@@ -1,4 +1,4 @@
-"""Leaves a Next.js app's front end out of its build: client components, static pages, styles and their packages."""
+"""Leaves an app's front end out of its build: client components, static pages, styles and their packages."""
 
 import posixpath
 import re
@@ -58,6 +58,17 @@ def leave_out(plan: BootPlan, packages: NodePackages) -> None:
     packages.drop(_unused(tree, scripts, left_out, packages) - local.keys() - packages.added.keys())
     plan.lean = True
     plan.notes.append(NOTE)
+
+
+def leave_out_packages(plan: BootPlan, packages: NodePackages) -> None:
+    """For a server that shares its package.json with a front end: those that only components import."""
+    tree = plan.source
+    scripts = tree.small(*SCRIPTS)
+    plain = [name for name in scripts if not name.endswith("x") and "tailwind.config" not in name]
+    served = Modules(tree, plan.directory, plan.local).reached(plain)
+    unused = _unused(tree, scripts, set(scripts) - served, packages) - plan.local.keys() - packages.added.keys()
+    plan.lean = bool(unused & packages.wanted.keys())
+    packages.drop(unused)
 
 
 def _unused(tree: FileSet, scripts: list[str], left_out: set[str], packages: NodePackages) -> set[str]:

@@ -1,18 +1,16 @@
-"""Finds how a Node app is built and started, as one process with no watcher."""
+"""Plans a Node app: its framework, its packages, and what is changed so that it runs here."""
 
-import itertools
 import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
 
 from app.text import slip
 from workers.inside.gather_modules import WRITTEN_TO
 from workers.runtime.fileset import FileSet
-from workers.runtime.runners.base import KIT
-from workers.runtime.stacks import bundled, commands, front_end, full_stack, nextjs, node_packages, prisma, serverless
+from workers.runtime.stacks import bundled, front_end, full_stack, nextjs, node_packages, prisma
 from workers.runtime.stacks.modules import SCRIPTS
+from workers.runtime.stacks.node_scripts import COMPILED, Scripts
 from workers.runtime.stacks.plan import TABLES, BootPlan, NodePackages
 
 FRAMEWORKS = {
@@ -28,44 +26,8 @@ FRAMEWORKS = {
     "express": "express",
     "koa": "koa",
 }
-START_SCRIPTS = ("start", "start:prod", "serve", "server", "start:server", "dev:server", "dev", "start:dev")
-SETUP_SCRIPTS = (
-    *("db:migrate", "migrate", "migrate:up", "db:init", "init-db", "db:setup", "setup:db", "initdb"),
-    *("migration:run", "migrations:run", "migrate:latest", "typeorm:migrate", "db:migration:run"),
-)
-WORKER_SCRIPTS = ("worker", "start:worker", "worker:start", "dev:worker", "worker:dev")
-SEED_SCRIPTS = ("db:seed", "seed")
-LAUNCHERS = {"node", "nodemon", "node-dev", "tsx", "ts-node", "ts-node-dev", "ts-node-esm", "bun", "pm2-runtime"}
-MANAGERS = {"npm", "pnpm", "yarn", "bun"}
-FRONT_END_TOOLS = {"vite", "react-scripts", "webpack", "parcel", "ng", "astro", "serve", "http-server"}
-FRONT_END_TOOLS |= {
-    "expo",
-    "react-native",
-    "electron",
-    "vue-cli-service",
-    "craco",
-    "docusaurus",
-    "turbo",
-    "live-server",
-}
-KEPT_FLAGS = (
-    "--env-file=",
-    "--env-file-if-exists=",
-    "--experimental-",
-    "--no-",
-    "--enable-",
-    "--require=",
-    "--import=",
-    "--conditions",
-)
-COMPILED = re.compile(r"""(^|[ /"])(dist|build|out)/""")
-APPLIED_OTHERWISE = {"prisma", "drizzle-kit", "psql", "mysql", "sqlite3", "supabase", "docker", "wrangler"}
-"""Their schemas and SQL files are applied from the tree."""
-LISTENS = re.compile(r"\.listen\(|\bserve\(")
-USUAL_NAMES = ("server", "index", "main", "app")
 GENERATED = [f".generated/node_modules/{name}/.keep" for name in WRITTEN_TO]
 WEB_CLIENT = re.compile(r"""(?<=["'])(@libsql/client|drizzle-orm/libsql)/(?:web|http|ws)(?=["'])""")
-TYPESCRIPT = (".ts", ".mts", ".cts", ".tsx")
 
 
 def plan(tree: FileSet, directory: str, *, dev: bool, lean: bool) -> BootPlan | None:
@@ -81,7 +43,7 @@ def plan(tree: FileSet, directory: str, *, dev: bool, lean: bool) -> BootPlan | 
     if manager == "imports":
         found.notes.append("The app has no package.json, so the latest versions of what it imports were installed.")
     found.notes += _set_aside_a_broken_lock(packages)
-    project = Project(source, found, packages)
+    project = Scripts(source, found, packages)
     if framework == "next":
         nextjs.adapt(found, project.scripts.get("build", ""))
     elif framework not in full_stack.ADAPTERS or not full_stack.adapt(found, packages, lean=lean):
@@ -107,6 +69,8 @@ def complete(found: BootPlan, packages: NodePackages, *, lean: bool) -> None:
         found.source = found.source.with_texts(changed)
     if found.framework == "next" and lean:
         front_end.leave_out(found, packages)
+    elif lean and "vite" in found.dependencies and found.framework not in full_stack.ADAPTERS:
+        front_end.leave_out_packages(found, packages)
     if found.routes or found.framework == "next" or found.framework in full_stack.ADAPTERS:
         bundled.expose_variables(found)
 
@@ -134,7 +98,7 @@ def _builds_of_local_packages(found: BootPlan, packages: NodePackages) -> list[s
     """Of those that are imported from a build's output, each after the ones that it uses."""
     builds = []
     for folder in reversed(found.local.values()):
-        project = Project(found.source.under(folder), found, packages)
+        project = Scripts(found.source.under(folder), found, packages)
         entries = json.dumps([project.manifest.get(key) for key in ("main", "exports")])
         if COMPILED.search(entries) and (steps := project.build_steps()):
             builds.append(f"cd {shlex.quote(f'/app/{folder}')} && {' && '.join(steps)}")
@@ -142,150 +106,3 @@ def _builds_of_local_packages(found: BootPlan, packages: NodePackages) -> list[s
             packages.add("tsx", "^4")
             found.start = found.start.replace(" --import=tsx", "").replace("node ", "node --import=tsx ", 1)
     return builds
-
-
-class Project:
-    def __init__(self, source: FileSet, found: BootPlan, packages: NodePackages) -> None:
-        self.source, self.plan, self.packages = source, found, packages
-        self.manifest = node_packages.manifest_of(source)
-        self.scripts: dict[str, str] = self.manifest.get("scripts", {})
-
-    def find_start(self) -> None:
-        procfile = commands.procfile(self.source)
-        written = [procfile.get("web", ""), *(f"npm run {name}" for name in START_SCRIPTS)]
-        for command in [*written, *(f"node {entry}" for entry in self._entries())]:
-            if self._adopt(list(self._expanded(command))):
-                break
-        else:
-            if not serverless.adapt(self.plan, self.packages):
-                self._try_start_script()
-        for name, command in procfile.items():
-            if "worker" in name:
-                self.plan.workers += [
-                    self._direct(words) or commands.joined(words) for words in self._expanded(command)
-                ]
-        if not self.plan.workers and self.plan.dependencies & {"bull", "bullmq", "pg-boss", "agenda"}:
-            steps = (step for name in WORKER_SCRIPTS for step in self._expanded(self.scripts.get(name, "")))
-            self.plan.workers += map(commands.optional, itertools.islice(filter(None, map(self._direct, steps)), 1))
-
-    def find_setup(self) -> None:
-        script = next((name for name in SETUP_SCRIPTS if name in self.scripts), None)
-        if script and not self.plan.setup:
-            self._add_setup(list(self._expanded(f"npm run {script}")))
-
-        of_prisma = self.manifest.get("prisma")
-        written = [self.scripts.get(name, "") for name in SEED_SCRIPTS]
-        written += [str(of_prisma.get("seed", ""))] if isinstance(of_prisma, dict) else []
-        seeds = [step for command in written for step in self._expanded(command)]
-        self.plan.seed = next(filter(None, map(self._direct, seeds)), None)
-
-    def _adopt(self, steps: list[list[str]]) -> bool:
-        if not steps:
-            return False
-        *before, last = steps
-        env, words = commands.split_env(last)
-        if self.plan.framework == "nest" and (words[:2] == ["nest", "start"] or COMPILED.search(" ".join(words))):
-            # Where the compiler puts it depends on which other files it finds.
-            start: str | None = "node $(find dist -name main.js | sort | head -n 1)"
-        else:
-            start = self._direct(words) or (commands.joined(words) if words[:2] == ["fastify", "start"] else None)
-        if not start:
-            return False
-        self.plan.start = start
-        self.plan.env.update({name: value for name, value in env.items() if name not in ("PORT", "NODE_OPTIONS")})
-        # Output that was committed may be older than the source that a diff changes.
-        if COMPILED.search(start) or not self._script_of(words):
-            self.plan.build += self.build_steps()
-        self._add_setup([step for step in before if step[0] != "tsc" and not _is_front_end(step)])
-        return True
-
-    def build_steps(self) -> list[str]:
-        steps = [step for step in self._expanded("npm run build") if not _is_front_end(step) and "prisma" not in step]
-        if "build" not in self.scripts and "tsconfig.json" in self.source:
-            steps = [["tsc"]]
-        built = []
-        for step in steps:
-            # Nest's command is tsc and little else, and brings a bundler with it.
-            if step == ["nest", "build"] and not re.search("assets|plugins|webpack", self.source.text("nest-cli.json")):
-                step = ["tsc", "-p", "tsconfig.build.json" if "tsconfig.build.json" in self.source else "."]
-                self.packages.drop({"@nestjs/cli", "@nestjs/schematics"})
-            if step[0] == "tsc":
-                self.packages.add("typescript", "^5")
-                step = ["node", f"{KIT}/node/tsc.cjs", *step[1:]]
-            built.append(self._direct(step) or commands.joined(step))
-        return built
-
-    def _try_start_script(self) -> None:
-        steps = list(self._expanded("npm run start"))
-        if steps and not any(map(_is_front_end, steps)):
-            self.plan.start, self.plan.doubtful = " && ".join(map(commands.joined, steps)), True
-            self.plan.build += [commands.joined(step) for step in self._expanded("npm run build")]
-
-    def _add_setup(self, steps: list[list[str]]) -> None:
-        usable = [step for step in steps if not APPLIED_OTHERWISE & set(step)]
-        self.plan.setup += [self._direct(step) or commands.joined(step) for step in usable]
-
-    def _expanded(self, command: str, depth: int = 0) -> Iterator[list[str]]:
-        """The commands that a package manager would run."""
-        for step in commands.steps(command):
-            words = commands.split_env(step)[1]
-            if words[:1] in (["dotenv"], ["dotenvx"]) and "--" in words:
-                step = words = words[words.index("--") + 1 :]
-            if words[:1] in (["npx"], ["bunx"]) or words[:2] == ["pnpm", "exec"]:
-                step = words = words[1 + (words[0] == "pnpm") :]
-            name = next((word for word in words[1:] if word != "run" and not word.startswith("-")), "")
-            if words and words[0] in MANAGERS and name in self.scripts and depth < 5:
-                for script in (f"pre{name}", name, f"post{name}" if name == "build" else ""):
-                    yield from self._expanded(self.scripts.get(script, ""), depth + 1)
-            elif words and (words[0] not in MANAGERS or name.endswith(SCRIPTS)):
-                yield step
-
-    def _direct(self, step: list[str]) -> str | None:
-        """`node FILE` in place of whatever watches, compiles or supervises it."""
-        words = commands.split_env(step)[1]
-        if not words or words[0] not in LAUNCHERS:
-            return None
-        built = next((word for word in words[1:] if re.match(r"(\./)?(dist|build|out|lib)/", word)), None)
-        script = self._script_of(words) or built
-        if not script:
-            return None
-        flags = [word for word in words if word.startswith(KEPT_FLAGS) and words[0] in ("node", "tsx")]
-        flags += [f"{'--require' if flag == '-r' else flag}={value}" for flag, value in _preloads(words)]
-        for name in (flag.partition("=")[2] for flag in flags if flag.startswith("--env-file=")):
-            if name not in self.source:
-                self.plan.source = self.plan.source.with_texts({posixpath.normpath(self.plan.in_tree(name)): ""})
-        flags = [flag for flag in flags if not re.search(r"-types$|=tsx|ts-node|tsconfig-paths", flag)]
-        if script.endswith(TYPESCRIPT):
-            self.packages.add("tsx", "^4")
-            flags.append("--import=tsx")
-        rest = words[words.index(script) + 1 :] if script in words and words[0] in ("node", "tsx") else []
-        return commands.joined(["node", *flags, script, *rest])
-
-    def _script_of(self, words: list[str]) -> str | None:
-        preloaded = {value for _, value in _preloads(words)}
-        for word in words[1:]:
-            word = str(self.manifest.get("main", "index.js")) if word == "." else word
-            for name in (word, f"{word}.js", f"{word}.ts", f"{word}/index.js"):
-                is_script = name.endswith(SCRIPTS) or "bin/" in name
-                if is_script and word not in preloaded and posixpath.normpath(name) in self.source:
-                    return name
-        return None
-
-    def _entries(self) -> list[str]:
-        def rank(name: str) -> tuple[bool, int, int]:
-            stem = posixpath.basename(name).partition(".")[0]
-            is_main = posixpath.normpath(str(self.manifest.get("main", ""))) == name
-            return not is_main, name.count("/"), USUAL_NAMES.index(stem) if stem in USUAL_NAMES else len(USUAL_NAMES)
-
-        nested = tuple(name.removesuffix("package.json") for name in self.source.named("/package.json"))
-        files = [name for name in self.source.code(*SCRIPTS) if not name.startswith((*nested, "supabase/"))]
-        return [commands.joined([name]) for name in sorted(files, key=rank) if LISTENS.search(self.source.text(name))]
-
-
-def _preloads(words: list[str]) -> list[tuple[str, str]]:
-    pairs = itertools.pairwise(words)
-    return [(flag, value) for flag, value in pairs if flag in ("-r", "--require", "--import", "--env-file")]
-
-
-def _is_front_end(step: list[str]) -> bool:
-    return bool(FRONT_END_TOOLS & set(commands.split_env(step)[1][:1]))
