@@ -38,8 +38,9 @@ BUILT_IN = {
 NOT_FOR_RUNNING = re.compile(
     r"eslint|prettier|^(husky|lint-staged|nodemon|cypress|supabase|vercel|wrangler|netlify-cli|turbo|storybook)$"
     r"|^@(storybook|playwright|biomejs|testing-library|vitest|commitlint)/|^(jest|ts-jest|vitest|playwright|mocha)$"
-    r"|^(fsevents|shadcn|shadcn-ui|react-email|firebase-tools)$"
+    r"|^(fsevents|shadcn|shadcn-ui|react-email|firebase-tools|supertest|@nestjs/testing)$"
 )
+TOOL_SETTINGS = re.compile(r"(eslint|prettier|jest|vitest|playwright|cypress|commitlint)\.(config|setup)\.")
 
 
 def manifest_of(source: FileSet, name: str = "package.json") -> dict[str, Any]:
@@ -52,7 +53,7 @@ def manifest_of(source: FileSet, name: str = "package.json") -> dict[str, Any]:
 def read(tree: FileSet, directory: str, *, dev: bool) -> tuple[NodePackages, str, dict[str, str]]:
     """The packages, the tool that manages them, and the folder of each package of the project's that the app uses."""
     source = tree.under(directory)
-    imported = packages_in(source.joined(source.code(*SCRIPTS)))
+    imported = packages_in(source.joined(name for name in source.code(*SCRIPTS) if not TOOL_SETTINGS.search(name)))
     if "package.json" not in source:
         return NodePackages({"": {"dependencies": dict.fromkeys(sorted(imported - BUILT_IN), "*")}}), "imports", {}
     root = _workspace_root(tree, directory)

@@ -107,7 +107,7 @@ class Scripts:
             # Nest's command is tsc and little else, and brings a bundler with it.
             if step == ["nest", "build"] and not re.search("assets|plugins|webpack", self.source.text("nest-cli.json")):
                 step = ["tsc", "-p", "tsconfig.build.json" if "tsconfig.build.json" in self.source else "."]
-                self.packages.drop({"@nestjs/cli", "@nestjs/schematics"})
+                self.packages.drop({"@nestjs/cli", "@nestjs/schematics", "@swc/cli", "ts-loader"})
             if step[0] == "tsc":
                 self.packages.add("typescript", "^5")
                 step = ["node", f"{KIT}/node/tsc.cjs", *step[1:]]
