@@ -127,6 +127,15 @@ def test_a_compiled_app_is_built_and_migrated_first(tmp_path):
             "",
             "deno",
         ),
+        (
+            {
+                "package.json": package({"start": "node api/index.js"}, "concurrently"),
+                "api/package.json": package(),
+                "api/index.js": EXPRESS,
+            },
+            "api",
+            "node",
+        ),
         ({"requirements.txt": "fastapi", "main.py": FASTAPI, "package.json": package({}, "tailwindcss")}, "", "python"),
         ({"web/package.json": package({"dev": "vite"}, "vite"), "api/main.py": FASTAPI}, "", "python"),
     ],

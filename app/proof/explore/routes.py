@@ -58,7 +58,7 @@ def takes(tree: RunningTree, route: Route) -> Takes:
     if re.search(r"trpc/[\w.]+$", route.path) and route not in tree.routes:
         found = replace(found, read=Inputs(), encoding="superjson" if "superjson" in source.code else "trpc")
         return replace(found, query=declared) if route.method == "GET" else replace(found, body=declared)
-    if route.fixed_fields and route.action and not _TAKES_A_FORM.search(route.source):
+    if route.body_type == "multipart" and route.action and not _TAKES_A_FORM.search(route.source):
         parameters = schemas.of_parameters(route.source)
         if parameters is not None or not read.form:
             return _of_an_action(

@@ -20,11 +20,11 @@ async function sveltekit() {
   };
 }
 
-// A named form action is part of the address. Twinproof's routes have no query, so it comes as the field `$action`.
+// A browser names a form's action in the address, and its own origin. Twinproof's routes send the field `$action`.
 async function asBrowserPosts(request) {
   const action = new URLSearchParams(await request.clone().text()).get("$action");
   if (!action) return request;
-  const named = new Request(`${request.url.split("?")[0]}?/${action}`, request);
+  const named = new Request(action === "default" ? request.url : `${request.url.split("?")[0]}?/${action}`, request);
   if (!named.headers.has("origin")) named.headers.set("origin", new URL(request.url).origin);
   return named;
 }

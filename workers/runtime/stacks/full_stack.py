@@ -73,7 +73,7 @@ def _sveltekit_routes(plan: BootPlan, source: FileSet) -> Iterator[Route]:
             own = code[start.start() : following.start() if following else None]
             named = "" if start[1] == "default" else start[1]
             at = line + code.count("\n", 0, start.start())
-            fields = {"$action": named} if named else {}
+            fields = {"$action": start[1]}
             yield Route("POST", path, own, file, at, body_type="form", fixed_fields=fields, action=named)
 
 

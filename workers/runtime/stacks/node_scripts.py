@@ -88,7 +88,7 @@ class Scripts:
             start: str | None = "node $(find dist -name main.js | sort | head -n 1)"
         else:
             start = self._direct(words) or (commands.joined(words) if words[:2] == ["fastify", "start"] else None)
-        if not start:
+        if not start or self._belongs_to_another_package(self._script_of(words) or ""):
             return False
         self.plan.start = start
         self.plan.env.update({name: value for name, value in env.items() if name not in ("PORT", "NODE_OPTIONS")})
@@ -119,6 +119,11 @@ class Scripts:
             folder = shlex.quote("/".join(named).lstrip("/") or "dist")
             built += [f"mkdir -p {folder} && touch {folder}/index.html"] if settings else []
         return built
+
+    def _belongs_to_another_package(self, script: str) -> bool:
+        """That package is then a candidate itself, with its own dependencies."""
+        nested = (name for name in self.source.code("/package.json") if '"dependencies"' in self.source.text(name))
+        return posixpath.normpath(script).startswith(tuple(name.removesuffix("package.json") for name in nested))
 
     def _try_start_script(self) -> None:
         steps = list(self._expanded("npm run start"))
