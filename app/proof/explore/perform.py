@@ -237,6 +237,7 @@ class Performer:
             "part": 300 + 100 * subject.variant,
             "number": 100000 + 10 * subject.number + subject.round,
             "uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{subject.tag}{subject.round}")),
+            "object id": f"{subject.tag.encode().hex()}{subject.round:04x}",
             "url": f"{tree.app.origin}/",
             "user": subject.user_id,
             "date": day.date().isoformat(),

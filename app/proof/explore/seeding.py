@@ -96,6 +96,8 @@ class Seeder:
             return _choice(column, code)
         if self._is_their_id(name):
             return Own("user")
+        if kind == "objectid":
+            return Own("object id")
         if kind.endswith("[]") or "json" in kind:
             return [] if kind.endswith("[]") else {}
         if "bool" in kind:
