@@ -91,7 +91,7 @@ class Schemas:
     def _shape(self, node: SgNode, members: list[SgNode]) -> Schema:
         match node.kind():
             case "identifier" | "type_identifier" | "shorthand_property_identifier":
-                return {"type": "string", "format": "date-time"} if node.text() == "Date" else self._named(node.text())
+                return {"type": "string", "format": "Date"} if node.text() == "Date" else self._named(node.text())
             case "call_expression":
                 return self._call(node)
             case "predefined_type":
@@ -134,6 +134,8 @@ class Schemas:
         schema = {} if made_here else self._read(holder)
         if not made_here and not schema:
             return {}
+        if name == "date" and holder.text() == "z":
+            return {"type": "string", "format": "Date"}
         if name in _TYPES or name in _FORMATS:
             return schema | ({"type": _TYPES[name]} if name in _TYPES else {"type": "string", "format": _FORMATS[name]})
         match name:

@@ -27,7 +27,7 @@ from app.twin.wire import Response
 
 MOST_ROUTES = 60
 _LARGE_APP = 16
-"""With more routes than this, only those that bear on a diff are tried."""
+"""With more routes than this, only those that bear on a diff are tried, and each with less patience."""
 _MOST_RELATED = 8
 _ATTEMPTS = 40
 _FEW_ATTEMPTS = 12
@@ -77,12 +77,13 @@ class Explorer:
         self.focus = Focus(tree, every, focus, self._uses)
         usable = [r for r in every if not hooks & {tree.code_of(r), r.path} or r.method != "POST"]
         self.routes = sorted((r for r in usable if not vocabulary.is_never(r.purpose)), key=self._priority)
+        self._is_large = len(self.routes) > _LARGE_APP
         self._narrow()
 
     def _narrow(self) -> None:
         every, near = self.routes, self.focus.near
         chosen = [route for route in every if route in near]
-        if near and len(every) > _LARGE_APP:
+        if near and self._is_large:
             chosen += [r for r in every if self._priority(r)[0] < 3 and (r.method == "POST" or _verifies(r))]
             chosen += [
                 r for r in every if self._sells and self.focus.has_a_webhook and _SELLS.search(self.tree.code_of(r))
@@ -228,7 +229,8 @@ class Explorer:
         mark, purchase = len(tree.twins.calls), walk.subject.purchase
         reading = route.method == "GET"
         patient = not reading and route.name not in tree.plan.obstacles
-        attempt = search.run(_ATTEMPTS if patient else _FEW_ATTEMPTS, rows=not reading)
+        patience = (4 + 4 * patient) * (1 + (patient and self._matters(route))) if self._is_large else 2 * _ATTEMPTS
+        attempt = search.run(_ATTEMPTS if patient else _FEW_ATTEMPTS, patience, rows=not reading)
         self.actions[attempt.call.id] = attempt.call
         walk.forget_observation()
         bought = walk.subject.purchase is not None and (not purchase or purchase.id != walk.subject.purchase.id)

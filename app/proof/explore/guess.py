@@ -6,7 +6,7 @@ from typing import Any
 
 from app.proof.explore import vocabulary
 from app.proof.explore.facts import IDENTIFIERS, Fact
-from app.proof.plan import OMIT, Given, Own, Ref
+from app.proof.plan import OMIT, Given, Own, Ref, Text
 from app.proof.variables import OPERATOR_SECRET
 from app.source.files import literals, nouns, singular, words
 from app.source.inputs import element_fields
@@ -142,13 +142,16 @@ class Guesser:
         if kind == "boolean":
             yield from (schema.get("default", True), False, True)
             return
+        if schema.get("format") == "Date":
+            # The second is how a Server Action is given one.
+            yield from (Own("time"), Text(("$D", Own("time"))))
         if schema.get("format") == "binary" or "contentMediaType" in schema:
             yield Own("file")
         if (format_name := _BY_FORMAT.get(schema.get("format", ""))) is not None:
             yield Own(format_name)
         yield from self._told(spelled)
         yield from () if kind in ("integer", "number") else self._provider_values(spelled)
-        identifies = bool(spelled & IDENTIFIERS)
+        identifies = bool(spelled & IDENTIFIERS) and not spelled & {"phone", "mobile", "zip", "postal"}
         by_word = next((options for marks, options in _BY_WORD if spelled & marks and not identifies), ())
         if Own("amount") in by_word and "refund" in nouns(context):
             yield Own("part")  # After a refund of the whole, the provider itself refuses a second.

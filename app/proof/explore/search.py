@@ -96,15 +96,22 @@ class Search:
                 self._options["headers", name] = guesser.header_options(name)
         self._base = replace(base, body={} if has_body else None, encoding=takes.encoding, parameters=takes.parameters)
 
-    def run(self, budget: int, *, rows: bool = False) -> Attempt:
-        """The first attempt that works, or else the one that got furthest."""
+    def run(self, budget: int, patience: int, *, rows: bool = False) -> Attempt:
+        """The first attempt that works, or else the one that got furthest.
+
+        `patience` is how many in a row may bring no new refusal.
+        """
         base, picks = self._base, dict.fromkeys(self._options, 0)
         self._performer.met_a_gap = False
         self._tree.app.raised()
         best = self._try(base, picks, rows)
         seen = {_gist(best)}
         changes = self._changes(base, picks, best)
+        in_vain = 0
         for _ in range(budget):
+            # Other values seldom help with a refusal of the person.
+            if in_vain >= (patience // 2 if best.response.status in (401, 403) else patience):
+                break
             if best.worked or self._performer.met_a_gap or (change := next(changes, None)) is None:
                 break
             attempt = self._try(*change, rows)
@@ -117,6 +124,7 @@ class Search:
             if attempt.worked or grew or (_gist(attempt) not in seen and not caused and _nearer(attempt, best)):
                 best, (base, picks) = attempt, change
                 changes = self._changes(base, picks, best)
+            in_vain = in_vain + 1 if _gist(attempt) in seen else 0
             seen.add(_gist(attempt))
         return best
 

@@ -88,4 +88,4 @@ def _forged(w: World, content: dict[str, Any], forgery: Forgery) -> str:
 
 def _profile(person: Person) -> dict[str, Any]:
     names = {"name": person.name, "full_name": person.name, "username": person.email.partition("@")[0]}
-    return {"email": person.email.lower(), "raw_user_meta_data": names}
+    return {"email": person.email.lower(), "raw_user_meta_data": {**names, "email_verified": True}}
