@@ -76,7 +76,7 @@ def inputs(handler: str, reached: str) -> Inputs:
         body |= _entries(nested[1])
     body |= _passed_on(reached)
     if re.search(r"[pP]arse\w*\(|[vV]alid", handler):
-        declared = _declared(reached)
+        declared = _declared(_classes_given_the_body(handler, reached) or reached)
         members = {
             field
             for name, schema in declared.items()
@@ -164,6 +164,13 @@ def _passed_on(code: str) -> dict[str, dict[str, Any]]:
     return found
 
 
+def _classes_given_the_body(handler: str, reached: str) -> str:
+    """Django's forms and serializers, with each field on one line."""
+    names = re.findall(r"(\w+)\((?:\w+, )?(?:data=)?request\.(?:data|POST)\b", handler)
+    classes = (re.search(rf"(?m)^class {name}\(.*\n(?:(?:\s.*)?\n)*.*", reached) for name in names)
+    return re.sub(r"([(,])\n {8}", r"\1", "\n".join(found[0] for found in classes if found))
+
+
 def _declared(code: str) -> dict[str, dict[str, Any]]:
     """Fields of a validation library's schema: zod, Joi, yup, marshmallow, Django's forms."""
     found: dict[str, dict[str, Any]] = {}
@@ -173,6 +180,8 @@ def _declared(code: str) -> dict[str, dict[str, Any]]:
         rule = re.split(r",\s*\w+\s*:", declared[2])[0]
         kind = re.sub(r"^coerce\.", "", rule).lower()
         schema: dict[str, Any] = next(({"type": t} for word, t in _DECLARED_TYPES.items() if kind.startswith(word)), {})
+        if kind.startswith("uuid"):
+            schema["format"] = "uuid"
         if choices := re.search(r"(?:enum|valid|oneOf)\(\[?([^)\]]*)", rule):
             schema["enum"] = re.findall(rf"{_Q}([^\"'`]+){_Q}", choices[1])
         if schema.get("type") == "integer":

@@ -81,6 +81,7 @@ class Guesser:
             )
             if named or of_topic:
                 fit = 2 * named + bool(fact.leaf & wanted & IDENTIFIERS) + (fact.leaf == {"id"})
+                fit += len(topic) > 1 and topic <= fact.context
                 ranked.append(((isinstance(fact.template, Given), -fit, _is_unseen(fact), order), fact.template))
         return [template for _, template in sorted(ranked, key=lambda entry: entry[0])]
 
@@ -150,7 +151,8 @@ class Guesser:
         if (format_name := _BY_FORMAT.get(schema.get("format", ""))) is not None:
             yield Own(format_name)
         yield from self._told(spelled)
-        yield from () if kind in ("integer", "number") else self._provider_values(spelled)
+        is_the_apps_price = "price" in spelled and schema.get("format") == "uuid"
+        yield from () if kind in ("integer", "number") or is_the_apps_price else self._provider_values(spelled)
         identifies = bool(spelled & IDENTIFIERS) and not spelled & {"phone", "mobile", "zip", "postal"}
         by_word = next((options for marks, options in _BY_WORD if spelled & marks and not identifies), ())
         if Own("amount") in by_word and "refund" in nouns(context):

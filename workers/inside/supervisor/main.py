@@ -176,7 +176,9 @@ class Supervisor:
         self.pacer.advance(seconds)
 
     def do_routes(self) -> list[Any]:
-        return [route for _, reply in self.agents.ask_all("routes") for route in reply.get("routes", ())]
+        # A queue's worker has imported the same routes as the server.
+        found = (route for _, reply in self.agents.ask_all("routes") for route in reply.get("routes", ()))
+        return list({(route["method"], route["path"]): route for route in found}.values())
 
     def do_stacks(self) -> list[Any]:
         self.loop.wait(0)
