@@ -205,7 +205,7 @@ class Guesser:
         elif spelled & {"stripe", "paddle"} and "customer" in spelled:
             yield from (*self.matches("customer id")[:1], Own("customer"))
         elif "price" in spelled and ("id" in spelled or len(spelled) == 1):
-            yield from (Given(price, self._prices[n - 1]) for n, price in enumerate(self._prices))
+            yield from (Given(price, self._prices[n - 1]) for n, price in enumerate(self._prices[:6]))
             yield from [Own("price")] if "id" in spelled else []
         elif self._signed_in and spelled & {"user", "clerk", "owner", "auth"} and "id" in spelled:
             yield from (*self.matches(" ".join(spelled))[:1], Own("user"))

@@ -81,6 +81,7 @@ class Search:
         self._options: dict[Place, list[Any]] = {}
         self._spare: dict[Place, list[Any]] = {}
         """Optional fields that are not sent."""
+        self._has_looked = False
         route, read = base.route, takes.read
         for name in re.findall(r"\{(.*?)\}", route.path):
             context = route.path.partition(f"{{{name}}}")[0].rstrip("/").rpartition("/")[2]
@@ -121,6 +122,10 @@ class Search:
             grew = _gist(attempt) == _gist(best) and any(
                 where == "body" for where, _ in change[1].keys() - picks.keys()
             )
+            left_out = {place for place in varied if getattr(attempt.call, place[0])[place[1]] == OMIT}
+            caused |= left_out & self._blamed(attempt)
+            if attempt.response.status == 429 and not self._performer.left_a_mark:
+                break
             if attempt.worked or grew or (_gist(attempt) not in seen and not caused and _nearer(attempt, best)):
                 best, (base, picks) = attempt, change
                 changes = self._changes(base, picks, best)
@@ -181,7 +186,7 @@ class Search:
             yield replace(base, hidden_fields=True, encoding="form"), picks
         if added := self._learn(text, "query" if base.body is None else "body"):
             yield base, picks | dict.fromkeys(added, 0)
-        if added := self._missed(attempt):
+        if added := [] if self._blamed(attempt) & set(picks) and self._has_looked else self._missed(attempt):
             yield base, picks | dict.fromkeys(added, 0)
         if added := [place for place in self._spare if place[1] and re.search(rf"\b{re.escape(place[1])}\b", text)]:
             self._options |= {place: [*self._spare.pop(place)[1:], OMIT] for place in added}
@@ -230,6 +235,7 @@ class Search:
             return []
         if self._performer.left_a_mark and attempt.response.status < 400:
             return []
+        self._has_looked = True
         request = self._performer.request(call)
         self._tree.send(replace(request, body=WATCHED_JSON + request.body[1:]))
         self._tree.settle()
