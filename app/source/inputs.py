@@ -83,7 +83,7 @@ def inputs(handler: str, reached: str) -> Inputs:
             if schema.get("type") == "array"
             for field in element_fields(name, reached)
         }
-        body |= {name: schema for name, schema in declared.items() if name not in members}
+        body |= {name: schema for name, schema in declared.items() if name not in members and not name.isupper()}
     return Inputs(
         body=body | posted,
         query=_fields(handler, _QUERY),

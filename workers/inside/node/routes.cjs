@@ -1,10 +1,11 @@
 // Asks the running framework for its routes.
 "use strict";
 
-const { readFileSync } = require("node:fs");
+const { existsSync, readFileSync } = require("node:fs");
 const { MOUNT, fastifyRoutes, instances, servers, stackOfApp } = require("./frameworks.cjs");
 const { scripts } = require("./inspector.cjs");
 const { instancesOf, placeOf, scopesOf, wrappedBy } = require("./scopes.cjs");
+const { originOf } = require("./sourcemaps.cjs");
 
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const FASTIFY_HOOKS = ["onRequest", "preParsing", "preValidation", "preHandler"];
@@ -135,7 +136,9 @@ async function describe() {
     const key = `${route.method} ${path}`;
     if (!METHODS.includes(route.method)) continue;
     const source = [described.get(key)?.source, ...own.map(String)].filter(Boolean);
-    const where = place ? { file: place.file, line: lineOf(place, route) } : {};
+    const compiled = place && existsSync(`/app/${place.file}.map`);
+    const origin = compiled && originOf(`/app/${place.file}`, place.line, place.column + 1);
+    const where = origin || (place ? { file: place.file, line: lineOf(place, route) } : {});
     described.set(key, { method: route.method, path, source: [...new Set(source)].join("\n"), ...where, ...route.schemas });
   }
   return [...described.values()];

@@ -37,7 +37,7 @@ function placeOf(fn) {
     const location = internal(fn, "[[FunctionLocation]]")?.value;
     const url = scripts.get(location?.scriptId)?.url ?? "";
     const file = isAppFile(url) && decodeURIComponent(url.replace(/^(file:\/\/)?\/app\/|\?.*/g, ""));
-    places.set(fn, file ? { file, line: location.lineNumber + 1 } : null);
+    places.set(fn, file ? { file, line: location.lineNumber + 1, column: location.columnNumber + 1 } : null);
   }
   return places.get(fn);
 }
