@@ -20,7 +20,7 @@ from app.logs import request_id
 from app.mcp import on_demand
 from app.runs.sender import Sender
 from app.storage.backend import Backend
-from app.web import pages, rendering
+from app.web import forms, pages, rendering
 from workers.queue.embedded import EmbeddedWorkers
 
 
@@ -77,8 +77,15 @@ def _answer_error(request: Request, error: Exception) -> Response:
         # That client reads a 429 as "wait 20 s", and offers sign-in only on a 401.
         status = 401 if request.state.context.tenant.anonymous else 403
     if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/api/"):
-        return rendering.error_page(request, status, headers, body["detail"])
+        return rendering.error_page(request, status, headers, _for_a_person(error, body["detail"]))
     return JSONResponse(body, status, headers)
+
+
+def _for_a_person(error: Exception, detail: str) -> str:
+    if isinstance(error, RequestValidationError):
+        return forms.in_plain_words(error).cause
+    missing = isinstance(error, HTTPException) and error.status_code in (404, 405)
+    return "There is no page at this address." if missing else detail
 
 
 def _as_ours(error: Exception) -> TwinproofError:

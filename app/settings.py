@@ -1,4 +1,7 @@
-"""Every setting. A field `job_seconds` is read from TWINPROOF_JOB_SECONDS."""
+"""Every setting. A field `job_seconds` is read from TWINPROOF_JOB_SECONDS.
+
+pydantic-settings would add a fifth of a second to every command, and still need the checks and messages below.
+"""
 
 import ipaddress
 import os
@@ -50,8 +53,8 @@ class Settings:
     model_tries: int = 3
 
     workers: int = 2
-    require_isolation: bool = False
-    """Refuse to run jobs without gVisor, or seccomp and cgroup limits."""
+    require_isolation: bool = True
+    """A hosted server runs no job without gVisor, or seccomp and cgroup limits."""
     job_lease_seconds: int = 30
     anonymous_evidence_days: int = 15
 

@@ -99,14 +99,15 @@ class Stack:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.services: dict[str, Service] = {}
-        self.settings = {"TWINPROOF_HOME": str(folder / "home")}
+        # It listens on loopback only, so the code that it runs is this machine's own.
+        self.settings = {"TWINPROOF_HOME": str(folder / "home"), "TWINPROOF_REQUIRE_ISOLATION": "0"}
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o711)
         secret_file = folder / "secret"
         if not secret_file.exists():
             secret_file.touch(0o600)
             secret_file.write_text(secrets.token_hex(16))
-        self.secret = secret_file.read_text()
+        self.secret = self.settings["TWINPROOF_METRICS_TOKEN"] = secret_file.read_text()
 
     def __enter__(self) -> "Stack":
         return self

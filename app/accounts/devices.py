@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
-from app.accounts import keys, tenants
+from app.accounts import keys, tenants, tokens
 from app.accounts.keys import NewKey
 from app.accounts.tenants import Tenant
 from app.errors import NotFound
+from app.names import tidy_name
 from app.storage import schema
 from app.storage.schema import device_codes
 
@@ -34,7 +35,7 @@ def begin(connection: Connection, client_name: str, machine_id: str | None) -> t
     row = {
         "digest": tenants.digest(device_code),
         "user_code": user_code,
-        "client_name": "".join(filter(str.isprintable, client_name)).strip()[:60] or "unknown",
+        "client_name": tidy_name(client_name)[:60] or "unknown",
         "machine_tenant_id": tenants.machine(machine_id).id if machine_id else None,
         "state": "pending",
         "expires_at": time.time() + EXPIRES_IN,
@@ -52,8 +53,22 @@ def pending(connection: Connection, user_code: str) -> Pending:
 
 def decide(connection: Connection, user_code: str, tenant: Tenant, *, approve: bool) -> None:
     decision = update(device_codes).values(state="approved" if approve else "denied", tenant_id=tenant.id)
-    if not connection.execute(decision.where(_is_pending(user_code))).rowcount:
+    if connection.execute(decision.where(_is_pending(user_code))).rowcount:
+        tokens.keep(
+            connection, "device_decision", _decision_name(user_code, tenant), 86_400, tenant.id, {"yes": approve}
+        )
+    elif decided(connection, user_code, tenant) is None:
         raise _unknown_code()
+
+
+def decided(connection: Connection, user_code: str, tenant: Tenant) -> bool | None:
+    """Whether this user approved the code, which outlasts the code itself. None if they have not decided on it."""
+    found = tokens.look_up(connection, "device_decision", _decision_name(user_code, tenant))
+    return found.data["yes"] if found else None
+
+
+def _decision_name(user_code: str, tenant: Tenant) -> str:
+    return f"device {tenant.id} {_formatted(user_code)}"
 
 
 def redeem(connection: Connection, device_code: str) -> NewKey:

@@ -11,6 +11,7 @@ from app.accounts import tenants
 from app.accounts.errors import SignInNeeded
 from app.accounts.tenants import Tenant
 from app.errors import BadInput, NotFound
+from app.names import tidy_name
 from app.storage import schema
 from app.storage.database import Database
 from app.storage.errors import Unavailable
@@ -37,11 +38,8 @@ class NewKey(Key):
 
 
 def create(connection: Connection, tenant: Tenant, name: str) -> NewKey:
-    name = " ".join(name.split())
-    if not 0 < len(name) <= 80 or not name.isprintable():
-        raise BadInput(
-            cause="A key's name has 1 to 80 printable characters.", next_step="Name it after where it is used."
-        )
+    if not 0 < len(name := tidy_name(name)) <= 80:
+        raise BadInput(cause="A key's name has 1 to 80 characters.", next_step="Name it after where it is used.")
     tenants.ensure(connection, tenant)
     if connection.execute(select(func.count()).where(api_keys.c.tenant_id == tenant.id)).scalar_one() >= MAX_KEYS:
         raise BadInput(cause=f"An account has at most {MAX_KEYS} keys.", next_step="Revoke one that is unused.")

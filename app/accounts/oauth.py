@@ -1,4 +1,4 @@
-"""OAuth for MCP clients: open registration, then a code with PKCE. The access token is an ordinary API key."""
+"""OAuth for MCP clients: a metadata document or open registration, then a code with PKCE, then refresh tokens."""
 
 import re
 import secrets
@@ -9,18 +9,21 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from authlib.oauth2 import AuthorizationServer, OAuth2Error, OAuth2Request
-from authlib.oauth2.rfc6749 import AuthorizationCodeGrant, ClientMixin
+from authlib.oauth2.rfc6749 import AuthorizationCodeGrant, ClientMixin, RefreshTokenGrant
 from authlib.oauth2.rfc6749.requests import BasicOAuth2Payload
 from authlib.oauth2.rfc7591 import InvalidClientMetadataError, InvalidRedirectURIError
 from authlib.oauth2.rfc7636 import CodeChallenge
+from authlib.oauth2.rfc9207 import IssuerParameter
 from sqlalchemy import Connection
 
-from app.accounts import keys, tenants, tokens
+from app.accounts import grants, tenants, tokens
 from app.accounts.tenants import Tenant, digest
+from app.names import tidy_name
 from app.settings import is_loopback
 
 RESOURCE_PATH = "/mcp/v1"
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
+GRANT_TYPES = ["authorization_code", "refresh_token"]
 CLIENT_SECONDS = 365 * 86_400
 UNUSED_CLIENT_SECONDS = 30 * 86_400
 CODE_SECONDS = 300
@@ -60,7 +63,7 @@ class Client(ClientMixin):
         return response_type == "code"
 
     def check_grant_type(self, grant_type: str) -> bool:
-        return grant_type == "authorization_code"
+        return grant_type in GRANT_TYPES
 
 
 def _portless(uri: str) -> str:
@@ -84,24 +87,39 @@ def _is_usable(uri: Any) -> bool:
 
 def register(connection: Connection, metadata: Mapping[str, Any]) -> dict[str, Any]:
     """RFC 7591. Raises OAuth2Error."""
-    uris, method = metadata.get("redirect_uris"), metadata.get("token_endpoint_auth_method") or "client_secret_basic"
-    if not (isinstance(uris, list) and 0 < len(uris) <= 10 and all(map(_is_usable, uris))):
-        raise InvalidRedirectURIError("Give 1 to 10 redirect_uris: https, loopback http, or a scheme of the app.")
-    if method not in AUTH_METHODS:
-        raise InvalidClientMetadataError(f"token_endpoint_auth_method is one of {', '.join(AUTH_METHODS)}.")
-    name = "".join(filter(str.isprintable, str(metadata.get("client_name") or ""))).strip()[:60] or "An MCP client"
-    secret = secrets.token_urlsafe(32)
-    client = Client(f"client_{secrets.token_hex(16)}", name, uris, method, digest(secret))
+    method, secret = metadata.get("token_endpoint_auth_method") or "client_secret_basic", secrets.token_urlsafe(32)
+    client = _described(f"client_{secrets.token_hex(16)}", metadata, method, secret)
     tokens.keep(connection, "oauth_client", client.id, UNUSED_CLIENT_SECONDS, data=asdict(client))
     return {
         "client_id": client.id,
         "client_id_issued_at": int(time.time()),
-        "client_name": name,
-        "redirect_uris": uris,
+        "client_name": client.name,
+        "redirect_uris": client.redirect_uris,
         "token_endpoint_auth_method": method,
-        "grant_types": ["authorization_code"],
+        "grant_types": GRANT_TYPES,
         "response_types": ["code"],
     } | ({} if method == "none" else {"client_secret": secret, "client_secret_expires_at": 0})
+
+
+def register_document(connection: Connection, url: str, document: Any) -> None:
+    """A client ID metadata document. It is public, so the client has no secret. Raises OAuth2Error."""
+    if not isinstance(document, dict) or document.get("client_id") != url or not document.get("client_name"):
+        raise InvalidClientMetadataError("it needs a client_name, and its own URL as client_id")
+    others = document.get("token_endpoint_auth_methods_supported")
+    methods = [document.get("token_endpoint_auth_method", "none"), *(others if isinstance(others, list) else ())]
+    if "none" not in methods or "client_secret" in document:
+        raise InvalidClientMetadataError("its token_endpoint_auth_method must be none")
+    tokens.keep(connection, "oauth_client", url, CLIENT_SECONDS, data=asdict(_described(url, document, "none", "")))
+
+
+def _described(client_id: str, metadata: Mapping[str, Any], method: str, secret: str) -> Client:
+    uris, name = metadata.get("redirect_uris"), metadata.get("client_name")
+    if not (isinstance(uris, list) and 0 < len(uris) <= 10 and all(map(_is_usable, uris))):
+        raise InvalidRedirectURIError("Give 1 to 10 redirect_uris: https, loopback http, or a scheme of the app.")
+    if method not in AUTH_METHODS:
+        raise InvalidClientMetadataError(f"token_endpoint_auth_method is one of {', '.join(AUTH_METHODS)}.")
+    name = tidy_name(name)[:60] if isinstance(name, str) else ""
+    return Client(client_id, name or "An MCP client", uris, method, digest(secret))
 
 
 @dataclass(frozen=True)
@@ -119,7 +137,7 @@ class _Code:
         return ""
 
 
-class _Grant(AuthorizationCodeGrant):
+class _CodeGrant(AuthorizationCodeGrant):
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
     server: "Server"
 
@@ -138,6 +156,43 @@ class _Grant(AuthorizationCodeGrant):
 
     def authenticate_user(self, authorization_code: _Code) -> Tenant | None:
         return tenants.find(self.server.connection, authorization_code.tenant_id)
+
+
+@dataclass(frozen=True)
+class _Refresh:
+    grant: grants.Grant
+
+    def check_client(self, client: Client) -> bool:
+        return client.id == self.grant.client_id
+
+    def get_scope(self) -> str:
+        return ""
+
+
+class _RefreshGrant(RefreshTokenGrant):
+    TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
+    server: "Server"
+
+    def authenticate_refresh_token(self, refresh_token: str) -> _Refresh | None:
+        grant = grants.redeem(self.server.connection, refresh_token, self.request.client.id, self.server.resource)
+        return _Refresh(grant) if grant else None
+
+    def authenticate_user(self, refresh_token: _Refresh) -> Tenant | None:
+        return tenants.find(self.server.connection, refresh_token.grant.tenant_id)
+
+    def revoke_old_credential(self, refresh_token: _Refresh) -> None:
+        """`grants.redeem` has."""
+
+    def revoke_refresh_token_tokens(self, refresh_token: str, client: Client) -> None:
+        """`grants.redeem` has."""
+
+
+class _Issuer(IssuerParameter):
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+
+    def get_issuer(self) -> str:
+        return self.origin
 
 
 class _Pkce(CodeChallenge):
@@ -159,13 +214,14 @@ class Server(AuthorizationServer):
     def __init__(self, connection: Connection, origin: str) -> None:
         super().__init__()
         self.connection, self.origin = connection, origin
-        self.register_grant(_Grant, [_Pkce()])
-        self.register_token_generator("default", self._new_key)
+        self.resource = (origin + RESOURCE_PATH).lower()
+        self.register_grant(_CodeGrant, [_Pkce()])
+        self.register_grant(_RefreshGrant)
+        self.register_extension(_Issuer(origin))
+        self.register_token_generator("default", self._new_tokens)
 
     def consent(self, query: Mapping[str, str], user: Tenant) -> Any:
         """The grant, with its `client` and `redirect_uri`."""
-        if not f"{query.get('resource', self.origin)}/".lower().startswith(f"{self.origin.lower()}/"):
-            raise OAuth2Error("The resource is not this server.", error="invalid_target")
         return self.get_consent_grant(self._request("GET", query), user)
 
     def authorize(self, query: Mapping[str, str], user: Tenant, *, approve: bool) -> str:
@@ -177,15 +233,20 @@ class Server(AuthorizationServer):
         return self.create_token_response(self._request("POST", form, authorization))
 
     def _request(self, method: str, fields: Mapping[str, str], authorization: str = "") -> OAuth2Request:
+        if (fields.get("resource") or self.resource).lower().rstrip("/") not in (self.resource, self.origin.lower()):
+            raise OAuth2Error(f"The resource is not {self.resource}.", error="invalid_target")
         headers: Any = {"Authorization": authorization} if authorization else {}
         request = _Request(method, self.origin, headers=headers)
-        request.payload = BasicOAuth2Payload({name: value for name, value in fields.items() if value})
+        request.payload = BasicOAuth2Payload(
+            {name: value for name, value in fields.items() if value and name != "scope"}
+        )
         return request
 
-    def _new_key(self, client: Client, user: Tenant, request: OAuth2Request, **_: Any) -> dict[str, str]:
+    def _new_tokens(self, client: Client, user: Tenant, request: OAuth2Request, **_: Any) -> dict[str, Any]:
         tokens.keep(self.connection, "oauth_client", client.id, CLIENT_SECONDS, data=asdict(client))
-        key = keys.create(self.connection, user, f"{client.name} (OAuth)")
-        return {"access_token": key.api_key, "token_type": "Bearer"}
+        if refresh := request.refresh_token:
+            return grants.issue(self.connection, refresh.grant)
+        return grants.issue(self.connection, grants.begin(self.connection, user, client.id, client.name, self.resource))
 
     def query_client(self, client_id: str) -> Client | None:
         found = tokens.look_up(self.connection, "oauth_client", client_id)
@@ -198,7 +259,7 @@ class Server(AuthorizationServer):
         return status or 400, body, dict(headers)
 
     def save_token(self, token: dict[str, Any], request: OAuth2Request) -> None:
-        """The key was stored when it was made."""
+        """They were stored when they were made."""
 
     def send_signal(self, name: str, *arguments: Any, **named: Any) -> None:
         """Nothing listens."""

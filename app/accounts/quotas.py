@@ -3,7 +3,7 @@
 import time
 from typing import Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, delete, select
 
 from app.accounts import tenants
 from app.accounts.errors import QuotaExceeded, RateLimited
@@ -12,7 +12,7 @@ from app.settings import Settings
 from app.storage.backend import Backend
 from app.storage.counters import MinuteCounters
 from app.storage.database import upsert
-from app.storage.schema import usage
+from app.storage.schema import identities, usage
 
 Resource = Literal["jobs", "runs", "sandboxes", "specs"]
 RESOURCES: tuple[Resource, ...] = ("jobs", "runs", "sandboxes", "specs")
@@ -65,6 +65,38 @@ def used_today(connection: Connection, tenant: Tenant) -> dict[str, int]:
         select(usage.c.counter, usage.c.count).where(usage.c.day == today(), usage.c.counter.in_(names))
     )
     return dict.fromkeys(RESOURCES, 0) | {names[counter]: count for counter, count in rows}
+
+
+def leave(connection: Connection, tenant: Tenant) -> None:
+    """Delete an account's counts. Until midnight, today's wait under a hash for whoever signs in the same way."""
+    used = used_today(connection, tenant)
+    connection.execute(delete(usage).where(usage.c.counter.in_([f"{tenant.id}:{name}" for name in RESOURCES])))
+    for holder in _former_holders(connection, tenant):
+        _raise_to(connection, holder, used)
+
+
+def resume(connection: Connection, tenant: Tenant) -> None:
+    """Take over what `leave` left, so that deleting an account does not renew its quotas."""
+    names = [f"{holder}:{name}" for holder in _former_holders(connection, tenant) for name in RESOURCES]
+    left = delete(usage).where(usage.c.day == today(), usage.c.counter.in_(names))
+    for counter, count in connection.execute(left.returning(usage.c.counter, usage.c.count)).all():
+        _raise_to(connection, tenant.id, {counter.partition(":")[2]: count})
+
+
+def _former_holders(connection: Connection, tenant: Tenant) -> list[str]:
+    known = connection.execute(select(*identities.c["issuer", "subject"]).where(identities.c.tenant_id == tenant.id))
+    marks = [*filter(None, [tenant.email]), *(f"{issuer} {subject}" for issuer, subject in known)]
+    return [f"former_{tenants.digest(f'{today()} {mark}')[:32]}" for mark in marks]
+
+
+def _raise_to(connection: Connection, holder: str, counts: dict[str, int]) -> None:
+    for name, count in counts.items():
+        if count:
+            row = upsert(connection, usage).values(day=today(), counter=f"{holder}:{name}", count=count)
+            lower = usage.c.count < count
+            connection.execute(
+                row.on_conflict_do_update(index_elements=["day", "counter"], set_={"count": count}, where=lower)
+            )
 
 
 def limit_rate(backend: Backend, key: str, per_minute: int) -> None:

@@ -42,6 +42,14 @@ def keep(
     connection.execute(row.on_conflict_do_update(index_elements=["digest"], set_=fresh))
 
 
+def claim(connection: Connection, purpose: str, secret: str, seconds: float) -> bool:
+    """Of any number of callers with one secret, only the first is told True."""
+    connection.execute(delete(tokens).where(tokens.c.digest == digest(secret), tokens.c.expires_at <= time.time()))
+    row = {"digest": digest(secret), "purpose": purpose, "data": {}, "expires_at": time.time() + seconds}
+    added = upsert(connection, tokens).values(row).on_conflict_do_nothing().returning(tokens.c.digest)
+    return connection.execute(added).first() is not None
+
+
 def look_up(connection: Connection, purpose: str, secret: str) -> Token | None:
     row = connection.execute(select(*tokens.c["tenant_id", "data"]).where(_valid(purpose, secret))).first()
     return Token(*row) if row else None

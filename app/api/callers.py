@@ -19,6 +19,7 @@ def context_of(request: Request, *, key: str = "", session: str = "") -> Context
         address=request.state.address,
         key=key,
         session=session,
+        path=request.scope["path"],
         machine_id=headers.get("x-twinproof-machine") or headers.get("x-mcp-session-id", ""),
     )
     return context

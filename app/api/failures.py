@@ -8,6 +8,7 @@ from app.errors import TwinproofError
 _STATUS = {
     "sign_in_needed": 401,
     "refused": 403,
+    "not_isolated": 403,
     "sandbox_full": 403,
     "not_found": 404,
     "cancelled": 409,

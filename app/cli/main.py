@@ -11,6 +11,8 @@ import click
 from app.cli import commands, memory
 from app.errors import Cancelled, TwinproofError
 
+_WHOLE_PROCESS = object()
+
 
 @cache
 def _command_names() -> tuple[str, ...]:
@@ -23,6 +25,9 @@ class _Commands(click.Group):
         memory.for_a_command()
         return super().main(*arguments, **options)
 
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return super().__call__(*arguments, obj=_WHOLE_PROCESS, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_command_names())
 
@@ -34,6 +39,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         as_json = "--json" in ctx.args
         try:
+            if ctx.obj is _WHOLE_PROCESS:
+                from workers.runtime import scratch
+
+                ctx.with_resource(scratch.own_folder())
             return super().invoke(ctx)
         except click.UsageError as error:
             if as_json:

@@ -73,6 +73,8 @@ class FlowRun(BaseModel):
     name: str
     description: str
     scenario: str | None
+    injected: list[str]
+    """The kinds of fault that fired."""
     passed: bool
     duration_ms: float
     steps: list[StepResult]

@@ -14,6 +14,7 @@ from app.errors import BadInput
 from app.flows import stories
 from app.flows.model import FlowRun, FlowStep, Scenario, StepResult, Workflow
 from app.flows.values import ABSENT, StepFailed, at_path, fill
+from app.twin.faults import Fault
 from app.twin.stories import Person
 from app.twin.twin import Twin
 from app.twin.wire import Response
@@ -40,6 +41,7 @@ def run_workflow(twin: Twin, workflow: Workflow, scenario: Scenario | None = Non
             name=workflow.name,
             description=workflow.description,
             scenario=scenario.id if scenario else None,
+            injected=run.injected(),
             passed=all(result.status == "passed" for result in results),
             duration_ms=_since(started),
             steps=results,
@@ -71,6 +73,7 @@ class _Run:
     def __init__(self, twin: Twin) -> None:
         self.twin = twin
         self.first_call, self.first_event = twin.ledger_count, twin.event_count
+        self.armed, self.seen = twin.armed(), [entry["seen"] for entry in twin.world.state.get("faults", ())]
         self.settings = dict(twin.world.settings)
         unique, phone = twin.world.hex(8), f"+14152{twin.world.digits(6)}"
         self.someone = Person("Sam Rivera", f"sam-{unique}@example.com", phone)
@@ -78,6 +81,14 @@ class _Run:
             role: value for role, value in self.settings.items() if role not in _SECRET_SETTINGS
         }
         self.saved |= {"run": unique, "email": self.someone.email, "mobile": phone}
+
+    def injected(self) -> list[str]:
+        """A fault that was not spent at the start fired if a call from its `occurrence` on came since."""
+        entries = zip(self.twin.world.state.get("faults", ()), self.seen, strict=True)
+        met = [
+            Fault(**one["fault"]) for one, seen in entries if one["seen"] > max(seen, one["fault"]["occurrence"] - 1)
+        ]
+        return list(dict.fromkeys(fault.kind for fault in met if fault in self.armed))
 
     def take(self, step: FlowStep) -> StepResult:
         started, since = time.perf_counter(), self.twin.event_count

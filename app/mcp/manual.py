@@ -1,10 +1,11 @@
 """The tool reference in docs/mcp.md. `python -m app.mcp.manual` rewrites it."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from app.guide import reference
 from app.tools.agent import TOOLS, AnyTool
+from app.tools.agent.tool import Answer, ProjectArguments
 
 MARK = "<!-- All below is written by `python -m app.mcp.manual`. -->\n"
 
@@ -13,8 +14,8 @@ def reference_text() -> str:
     handlers = [f"| `{name}` | {', '.join(sorted(reference.providers_of(name)))} |" for name in reference.PATTERNS]
     return "\n".join(
         [
-            "\n## Tool reference\n\nA `*` marks a required argument. Every answer also has `next_step` and"
-            " `next_actions`.\n",
+            "\n## Tool reference\n\nA `*` marks a required argument, and `tools/list` describes each. *The project* is"
+            f" {_named(ProjectArguments.model_fields)}. Every answer also has `next_step` and `next_actions`.\n",
             *map(_section, TOOLS.values()),
             "## Reference handlers\n\n| Class | Providers |\n|---|---|",
             *handlers,
@@ -24,22 +25,15 @@ def reference_text() -> str:
 
 
 def _section(tool: AnyTool) -> str:
-    schema = tool.arguments.model_json_schema()
-    required = schema.get("required", [])
-    rows = [
-        _row(name, field, name in required)
-        for name, field in sorted(schema["properties"].items(), key=lambda item: item[0] not in required)
-    ]
-    fields = ", ".join(f"`{name}`" for name in tool.answer.model_fields if name not in ("next_step", "next_actions"))
-    table = "\n".join(["| Argument | Type | Meaning |", "|---|---|---|", *rows])
-    hints = " Read-only." * tool.read_only + " Destructive." * tool.destructive
-    return f"### {tool.name}\n\n{tool.description}{hints}\n\n{table}\n\nAnswer: {fields}.\n"
+    shared = ProjectArguments.model_fields if issubclass(tool.arguments, ProjectArguments) else {}
+    own = {name: field for name, field in tool.arguments.model_fields.items() if name not in shared}
+    arguments = [f"`{name}`{'*' * field.is_required()}" for name, field in own.items()] + ["the project"] * bool(shared)
+    fields = _named(name for name in tool.answer.model_fields if name not in Answer.model_fields)
+    return f"### {tool.name}\n\n{tool.description}\n\n- Takes {', '.join(arguments)}.\n- Answers {fields}.\n"
 
 
-def _row(name: str, field: dict[str, Any], required: bool) -> str:
-    default = f" Default {field['default']}." if field.get("default") else ""
-    kind = field.get("type") or field["anyOf"][0].get("type", "object")
-    return f"| `{name}`{'*' * required} | {kind} | {field.get('description', '')}{default} |"
+def _named(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,6 @@ from app.storage.backend import Backend
 from app.tools.context import local_context
 from app.tools.remote import Remote
 from workers.jobs.shelf import SHELF
-from workers.runtime import scratch
 
 USUAL_PORT = 8788
 _WIND_DOWN_SECONDS = 10
@@ -37,7 +36,6 @@ def serve(make_app: Callable[[Backend], ASGIApp]) -> None:
         settings = Settings.from_env(host="127.0.0.1", port=listener.getsockname()[1], public_url="", workers=0)
         with (
             local_context(settings) as context,
-            scratch.own_folder(),
             _sandboxes_served(lambda: make_app(context.backend), listener),
             SHELF.open(),
         ):

@@ -95,7 +95,7 @@ def claim(backend: Backend) -> Job | None:
 def renew(backend: Backend, job: Job, phase: str, detail: str) -> bool:
     """False once the job is no longer this attempt's: it was cancelled, deleted or taken over."""
     lease_until = time.time() + backend.settings.job_lease_seconds
-    with backend.db.write() as connection:
+    with backend.db.write(synced=False) as connection:
         statement = update(jobs).where(_held(job)).values(lease_until=lease_until, phase=phase, detail=detail)
         return bool(connection.execute(statement).rowcount)
 

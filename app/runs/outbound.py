@@ -34,6 +34,10 @@ class Unreachable(BadInput):
     """No usable answer came."""
 
 
+class TooSlow(Unreachable):
+    """The server was reached, and did not answer in time."""
+
+
 def is_public(address: Address) -> bool:
     if address.version == 6 and address not in _GLOBAL_UNICAST:
         return False
@@ -100,22 +104,30 @@ class GuardedClient:
         """`timeout` covers everything. The body is cut after `max_bytes`. A redirect is followed as a bare GET."""
         import httpx
 
+        steps: list[str] = []
+
+        async def trace(step: str, _: object) -> None:
+            steps.append(step)
+
         try:
             async with asyncio.timeout(timeout):
-                response = await self._once(method, url, headers or {}, body, max_bytes)
+                response = await self._once(method, url, headers or {}, body, max_bytes, trace)
                 for _ in range(redirects):
                     if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
                         break
                     url = str(httpx.URL(url).join(response.headers["location"]))
-                    response = await self._once("GET", url, {}, b"", max_bytes)
+                    response = await self._once("GET", url, {}, b"", max_bytes, trace)
                 return response
         except TimeoutError:
-            raise Unreachable(cause=f"No answer came within {timeout:g} s.", next_step="Check the server.") from None
+            kind = TooSlow if "http11.send_request_headers.started" in steps else Unreachable
+            raise kind(cause=f"No answer came within {timeout:g} s.", next_step="Check the server.") from None
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            cause = f"The request failed: {str(error).rstrip('.') or type(error).__name__}."
+            cause = f"The request failed: {str(error).rstrip('.') or 'the connection was lost'}."
             raise Unreachable(cause=cause, next_step="Check the URL and that its server is running.") from error
 
-    async def _once(self, method: str, url: str, headers: Mapping[str, str], body: bytes, max_bytes: int) -> Response:
+    async def _once(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes, max_bytes: int, trace: object
+    ) -> Response:
         import httpx
 
         target, addresses = await self.check(url)
@@ -123,7 +135,7 @@ class GuardedClient:
         async with httpx.AsyncClient(verify=_tls(), trust_env=False, timeout=None) as client:
             for address in addresses:
                 pinned = target.copy_with(host=address)
-                extensions = {"sni_hostname": target.raw_host.decode()}
+                extensions = {"sni_hostname": target.raw_host.decode(), "trace": trace}
                 request = httpx.Request(method, pinned, headers=sent, content=body, extensions=extensions)
                 try:
                     return await _read(await client.send(request, stream=True), max_bytes)

@@ -1,5 +1,6 @@
 """Finished runs: a row for lists and verdicts, and the evidence in the blob store."""
 
+import re
 import time
 import uuid
 import zlib
@@ -19,6 +20,7 @@ Visibility = Literal["private", "link", "published"]
 """Who sees a receipt: its owner; whoever has the link, without the diff and the app's output; or them, in full."""
 
 MAX_REPORTED = 50
+MAX_KEPT_DIFF = 200_000
 
 
 def new_run_id() -> str:
@@ -59,7 +61,7 @@ def proof_run(tenant_id: str, report: Report) -> tuple[Run, dict[str, Any]]:
         summary={"pattern": report.pattern, "invariant": target.invariant if target else None},
         seconds=report.seconds,
     )
-    return run, {"report": report.model_dump(mode="json")}
+    return run, {"report": _stored(report)}
 
 
 def check_run(tenant_id: str, report: Report) -> tuple[Run, dict[str, Any]]:
@@ -77,7 +79,24 @@ def check_run(tenant_id: str, report: Report) -> tuple[Run, dict[str, Any]]:
         reason=decision.reason,
         seconds=report.seconds,
     )
-    return run, {"report": report.model_dump(mode="json"), "decision": decision.model_dump()}
+    return run, {"report": _stored(report), "decision": decision.model_dump()}
+
+
+def _stored(report: Report) -> dict[str, Any]:
+    return report.model_dump(mode="json") | {"diff": _abridged(report.diff)}
+
+
+def _abridged(diff: str) -> str:
+    """The longest files, such as lock files, keep only their first lines. The receipt's hash is of the whole diff."""
+    files = re.split(r"(?m)^(?=diff |--- .*\n\+\+\+ |\*\*\* \w+ File: )", diff)
+    excess = len(diff) - MAX_KEPT_DIFF
+    for place in sorted(range(len(files)), key=lambda place: -len(files[place])):
+        if excess <= 0 or len(whole := files[place]) < 500:
+            break
+        head = "".join(whole[:400].splitlines(keepends=True)[:2]).rstrip("\n")
+        files[place] = f"{head}\n@@ {len(whole) - len(head):,} characters are left out of this receipt\n"
+        excess -= len(whole) - len(files[place])
+    return "".join(files) if excess <= 0 else "".join(files)[:MAX_KEPT_DIFF] + "\n@@ The rest is left out\n"
 
 
 def stage_evidence(backend: Backend, run: Run, evidence: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterable
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 from app.proof.report import Report
 from app.source import credentials
@@ -38,6 +38,12 @@ _LABELLED = [
     re.compile(r"(://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)"),
     re.compile(r"(\b(?:Bearer|Basic) )(?=[A-Za-z._~+/-]{0,200}[\d=])[A-Za-z0-9._~+/=-]{12,}"),
 ]
+# The secret inside a longer value: a URL's password or lone user, or a field of a query or a connection string.
+_PARTS = [
+    re.compile(r"://[^\s:/@]*:(\S+)@"),
+    re.compile(r"://([^\s:/@]{12,})@"),
+    re.compile(rf"""(?:{_SECRET_NAME}|pwd|key|sig)=["']?([^\s&;"']+)""", re.IGNORECASE),
+]
 # Most text has none of these, and looking for them is far quicker than trying the patterns above.
 _SHAPE_HINT = re.compile(r"-----|k_|whsec_|pdl_|re_|_secret_|eyJ|AKIA|ASIA|gh._|github_pat_|sk-|xox|AIza|SG\.|npm_")
 _LABEL_HINT = re.compile(r"passw|secret|token|key|jwt|://|bearer |basic ")
@@ -49,7 +55,8 @@ _ENGINE_FIELDS = frozenset(
 
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        values = {form for secret in secrets if _worth_hiding(secret.strip()) for form in _spellings(secret.strip())}
+        parts = (part for secret in secrets for part in _with_parts(secret.strip()))
+        values = {form for part in parts if _worth_hiding(part) for form in _spellings(part)}
         self._known = sorted(values, key=len, reverse=True)
         self._shortest = len(self._known[-1]) if values else 0
         self._done: dict[str, str] = {}
@@ -113,6 +120,11 @@ def storable(text: str) -> str:
     if not text.isascii():
         text = text.encode("utf-8", "replace").decode()
     return text.replace("\0", "\ufffd")
+
+
+def _with_parts(value: str) -> set[str]:
+    parts = [part for pattern in _PARTS for part in pattern.findall(value[:4000])]
+    return {value, *parts, *map(unquote, parts)}
 
 
 def _worth_hiding(value: str) -> bool:

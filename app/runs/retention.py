@@ -4,7 +4,7 @@ import time
 
 from sqlalchemy import delete, select, update
 
-from app.accounts import quotas
+from app.accounts import grants, quotas
 from app.accounts.tenants import ANONYMOUS
 from app.runs import jobs, records, specs
 from app.storage import schema
@@ -32,7 +32,8 @@ def tidy(backend: Backend, now: float | None = None) -> None:
         connection.execute(delete(schema.jobs).where(schema.jobs.c.finished_at < now - JOB_DAYS * DAY))
         connection.execute(delete(schema.tokens).where(schema.tokens.c.expires_at < now))
         connection.execute(delete(schema.device_codes).where(schema.device_codes.c.expires_at < now))
-        connection.execute(delete(schema.usage).where(schema.usage.c.day < quotas.today() - 1))
+        connection.execute(delete(schema.usage).where(schema.usage.c.day < quotas.today()))
+        grants.remove_lapsed(connection, now)
         old_specs = select(schema.specs.c.id).join(schema.tenants).where(schema.tenants.c.kind.in_(ANONYMOUS))
         specs.remove(
             connection, connection.scalars(old_specs.where(schema.specs.c.created_at < cutoff).limit(_BATCH)).all()

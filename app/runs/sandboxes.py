@@ -84,10 +84,10 @@ def find(backend: Backend, sandbox_id: str) -> Sandbox | None:
 
 
 @contextmanager
-def opened(backend: Backend, sandbox: Sandbox) -> Iterator[Opened]:
+def opened(backend: Backend, sandbox: Sandbox, *, synced: bool = True) -> Iterator[Opened]:
     """The sandbox's twin for one transaction. Other callers of this sandbox wait, in any process."""
     provider = backend.part(Library).load(sandbox.spec).provider
-    with backend.db.write() as connection:
+    with backend.db.write(synced=synced) as connection:
         try:
             store = SqlStore.within(connection, sandbox.space)
         except SpaceGone:

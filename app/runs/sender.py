@@ -5,12 +5,13 @@ import contextlib
 import logging
 import time
 from collections import Counter
+from typing import Any
 
 from sqlalchemy import Connection, or_, select, update
 
 from app.errors import BadInput, NotFound
 from app.runs import sandboxes
-from app.runs.outbound import GuardedClient
+from app.runs.outbound import GuardedClient, TooSlow
 from app.runs.sandboxes import Sandbox
 from app.storage import schema
 from app.storage.backend import Backend
@@ -74,7 +75,7 @@ class Sender:
             candidates = [Sandbox(**row) for row in connection.execute(query).mappings()]
         leased = []
         for sandbox in candidates:
-            with self.backend.db.write() as connection:
+            with self.backend.db.write(synced=False) as connection:
                 lease = update(twin_spaces).where(twin_spaces.c.space == sandbox.space, due)
                 if connection.execute(lease.values(sending_until=now + LEASE_SECONDS)).rowcount:
                     leased.append(sandbox)
@@ -94,7 +95,8 @@ class Sender:
             log.exception("A sandbox's outbox failed", extra={"spec": sandbox.spec})
         self.wake()
 
-    async def _send(self, attempt: Attempt) -> tuple[str, int | None, str]:
+    async def _send(self, attempt: Attempt) -> dict[str, Any]:
+        """The arguments of `Outbox.record`."""
         request = attempt.request
         try:
             answer = await self.client.request(
@@ -106,18 +108,17 @@ class Sender:
                 max_bytes=4096,
             )
         except BadInput as error:
-            return attempt.delivery_id, None, error.cause
-        return attempt.delivery_id, answer.status, answer.body.decode(errors="replace")
+            outcome: dict[str, Any] = {"status": None, "error": error.cause, "timed_out": isinstance(error, TooSlow)}
+        else:
+            outcome = {"status": answer.status, "answer": answer.body.decode(errors="replace")}
+        return outcome | {"delivery_id": attempt.delivery_id}
 
-    def _step(self, sandbox: Sandbox, outcome: tuple[str, int | None, str] | None, go_on: bool) -> Attempt | None:
+    def _step(self, sandbox: Sandbox, outcome: dict[str, Any] | None, go_on: bool) -> Attempt | None:
         """Record the last attempt and claim the next, in one transaction."""
-        with sandboxes.opened(self.backend, sandbox) as live:
+        with sandboxes.opened(self.backend, sandbox, synced=False) as live:
             if outcome:
-                delivery_id, status, text = outcome
                 with contextlib.suppress(NotFound):  # The sandbox was reset meanwhile.
-                    live.twin.outbox.record(
-                        delivery_id, status, answer=text if status else "", error=None if status else text
-                    )
+                    live.twin.outbox.record(**outcome)
             attempt = next(iter(live.twin.outbox.claim(1)), None) if go_on else None
             _hold(live.connection, sandbox, LEASE_SECONDS if attempt else 0)
             return attempt

@@ -8,6 +8,10 @@ class Wording(NamedTuple):
     tone: Literal["good", "bad", "unsure", "plain"]
     meaning: str
 
+    @property
+    def passing(self) -> bool:
+        return self.tone in ("good", "plain")
+
 
 REPORTED = "reported_"
 """Starts the verdict of a run that a user measured and then published."""

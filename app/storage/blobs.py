@@ -1,7 +1,6 @@
 """Evidence, archives and imported specs: in a folder, or in S3."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Protocol
 
 from app.settings import Settings
 from app.storage.errors import Unavailable
+from app.storage.files import write_durably
 
 
 class Blobs(Protocol):
@@ -28,16 +28,8 @@ class FolderBlobs:
         self.root = root
 
     def put(self, key: str, data: bytes) -> None:
-        path = self.root / key
-        partial = path.with_name(f".{secrets.token_hex(8)}")
         with self._translated():
-            path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            try:
-                partial.write_bytes(data)
-                partial.replace(path)
-            except OSError:
-                partial.unlink(missing_ok=True)
-                raise
+            write_durably(self.root / key, data)
 
     def get(self, key: str) -> bytes | None:
         with self._translated():

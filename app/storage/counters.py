@@ -1,4 +1,7 @@
-"""Requests per minute, counted in this process or, for several processes, in Redis."""
+"""Requests per minute, counted in this process or, for several processes, in Redis.
+
+A library such as `limits` asks Redis at every request and fails without it. A twin's call can afford neither.
+"""
 
 import logging
 import threading

@@ -67,10 +67,14 @@ class Database:
             raise BadInput(cause="A value holds a NUL or is out of range.", next_step="Correct it.") from error
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction. On SQLite it takes the write lock at once, so that what it reads stays true."""
+    def write(self, *, synced: bool = True) -> Iterator[Connection]:
+        """One transaction. On SQLite it takes the write lock at once, so that what it reads stays true.
+
+        Leave it not `synced` only if it would be done again after a power cut, as a lease or a delivery is.
+        """
         with self.turns.held(BUSY_SECONDS) if self.sqlite else nullcontext(), self.read() as connection:
             if self.sqlite:
+                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 connection.begin()
@@ -94,8 +98,9 @@ def upsert(connection: Connection, table: Table) -> Any:
 
 def prepare_sqlite(connection: sqlite3.Connection) -> None:
     connection.isolation_level = None
-    # In WAL mode, NORMAL keeps every commit when a process dies. Only a power cut can lose the last few.
-    connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA wal_autocheckpoint = 16000")
+    # In WAL mode, NORMAL keeps every commit when a process dies. `Database.write` asks for more.
+    for setting in ("synchronous = NORMAL", "fullfsync = ON", "foreign_keys = ON", "wal_autocheckpoint = 16000"):
+        connection.execute(f"PRAGMA {setting}")
 
 
 def unavailable(error: BaseException) -> Unavailable:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlalchemy import delete, or_, select, update
 
-from app.accounts import devices, keys, quotas, tenants, tokens
+from app.accounts import devices, grants, keys, quotas, tenants, tokens
 from app.accounts.errors import Refused, SignInNeeded
 from app.accounts.keys import Key, NewKey
 from app.accounts.tenants import LOCAL, Tenant
@@ -16,6 +16,7 @@ from app.runs import jobs, kept_trees, records, sandboxes, specs
 from app.storage import schema
 from app.storage.backend import Backend, discard_blobs
 from app.tools.context import Context
+from workers.queue import caches
 
 SESSION_SECONDS = 30 * quotas.DAY
 LINK_SECONDS = 3600
@@ -42,12 +43,19 @@ class DeviceCode(BaseModel):
 
 
 def identify(
-    backend: Backend, *, base_url: str, address: str, key: str = "", session: str = "", machine_id: str = ""
+    backend: Backend,
+    *,
+    base_url: str,
+    address: str,
+    key: str = "",
+    session: str = "",
+    machine_id: str = "",
+    path: str = "",
 ) -> Context:
-    """The context of a remote caller, whose rate this also limits."""
+    """The context of a remote caller, whose rate this also limits. An OAuth token works for one `path` only."""
     settings = backend.settings
     try:
-        tenant = keys.authenticate(backend.db, key) if key else _session_holder(backend, session)
+        tenant = _key_holder(backend, key, base_url + path) if key else _session_holder(backend, session)
     except SignInNeeded:
         quotas.limit_rate(backend, f"address:{address}", settings.requests_per_minute)
         raise
@@ -56,6 +64,13 @@ def identify(
         return Context(backend, tenant, base_url, address, signed_in=True)
     stranger = tenants.machine(machine_id) if machine_id else tenants.address(address)
     return Context(backend, LOCAL if settings.local else stranger, base_url, address)
+
+
+def _key_holder(backend: Backend, key: str, resource: str) -> Tenant:
+    if not key.startswith(grants.ACCESS_PREFIX):
+        return keys.authenticate(backend.db, key)
+    with backend.db.read() as connection:
+        return grants.authenticate(connection, key, resource)
 
 
 def _session_holder(backend: Backend, session: str) -> Tenant | None:
@@ -122,16 +137,31 @@ def revoke_key(context: Context, key_id: str) -> None:
 def act_as(context: Context, email: str) -> Context:
     """For an operator at the server's own command line. The account is made if need be."""
     with context.backend.db.write() as connection:
-        return Context(context.backend, tenants.account_for_email(connection, email), signed_in=True)
+        quotas.resume(connection, tenant := tenants.account_for_email(connection, email))
+    return Context(context.backend, tenant, signed_in=True)
 
 
-def sign_in_link(context: Context) -> str:
+def note_address(backend: Backend) -> None:
+    """For commands that are run beside the server, without its options."""
+    with backend.db.write() as connection:
+        tokens.keep(
+            connection, "address", "the server's address", 3650 * quotas.DAY, data={"url": backend.settings.base_url}
+        )
+
+
+def noted_address(backend: Backend) -> str | None:
+    with backend.db.read() as connection:
+        found = tokens.look_up(connection, "address", "the server's address")
+    return found.data["url"] if found else None
+
+
+def sign_in_link(context: Context, base_url: str | None = None) -> str:
     """A link that signs one browser in as this tenant, once, within the hour."""
     require_sign_in(context)
     with context.backend.db.write() as connection:
         tenants.ensure(connection, context.tenant)
         token = tokens.issue(connection, "link", LINK_SECONDS, context.tenant.id)
-    return f"{context.backend.settings.base_url}/login/link?token={token}"
+    return f"{base_url or context.backend.settings.base_url}/login/link?token={token}"
 
 
 def session_from_link(backend: Backend, token: str) -> str:
@@ -147,6 +177,7 @@ def session_from_link(backend: Backend, token: str) -> str:
 def session_from_identity(backend: Backend, issuer: str, subject: str, verified_email: str | None) -> str:
     with backend.db.write() as connection:
         tenant = tenants.account_for_identity(connection, issuer, subject, verified_email)
+        quotas.resume(connection, tenant)
         return tokens.issue(connection, "session", SESSION_SECONDS, tenant.id)
 
 
@@ -172,6 +203,11 @@ def pending_device(context: Context, user_code: str) -> devices.Pending:
     _limit_guesses(context)
     with context.backend.db.read() as connection:
         return devices.pending(connection, user_code)
+
+
+def device_decision(context: Context, user_code: str) -> bool | None:
+    with context.backend.db.read() as connection:
+        return devices.decided(connection, user_code, context.tenant)
 
 
 def decide_device(context: Context, user_code: str, *, approve: bool) -> None:
@@ -221,7 +257,7 @@ def _exported(backend: Backend, tenant: Tenant) -> Iterator[dict[str, Any]]:
 
 
 def delete_account(context: Context) -> None:
-    """The account, and with it every key, session, sandbox, spec, job, run and receipt."""
+    """The account, and with it every key, session, sandbox, spec, job, run, receipt and cached dependency."""
     require_sign_in(context)
     backend, tenant_id = context.backend, context.tenant.id
     with backend.db.write() as connection:
@@ -230,7 +266,11 @@ def delete_account(context: Context) -> None:
         spec_ids = connection.scalars(select(schema.specs.c.id).where(schema.specs.c.tenant_id == tenant_id)).all()
         discard_blobs(connection, [*map(records.evidence_key, run_ids), *map(specs.blob_key, spec_ids)])
         discard_blobs(connection, kept_trees.blobs_of(connection, tenant_id))
+        quotas.leave(connection, context.tenant)
+        if context.tenant.kind == "account":
+            caches.announce_deletion(connection, tenant_id)
         connection.execute(delete(schema.tenants).where(schema.tenants.c.id == tenant_id))
     for run_id in run_ids:
         records.receipt_file(backend, run_id).unlink(missing_ok=True)
+    caches.remove(backend.settings, tenant_id)
     backend.sweep_blobs()

@@ -21,6 +21,7 @@ from app.source import archives
 from app.storage import schema
 from app.storage.backend import keep_blob
 from app.tools.context import Context
+from workers.queue.isolation import require_isolation
 from workers.queue.waking import wake_workers
 
 MAX_TIMEOUT_SECONDS = 600
@@ -76,6 +77,8 @@ def submit(
     A repeat of a request whose job is still unfinished gets that job, since clients retry with no idempotency key.
     """
     backend, encoded = context.backend, json.dumps(arguments, sort_keys=True).encode()
+    if context.hosted and backend.settings.workers and not backend.settings.redis_url:
+        require_isolation(backend.settings)
     contents = "" if archive is None else archives.inspect(archive)
     job = Job(
         tenant_id=context.tenant.id,

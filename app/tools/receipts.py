@@ -24,7 +24,7 @@ from app.runs import receipts, records, signing
 from app.runs.receipts import sealed
 from app.runs.redact import Redactor
 from app.runs.signing import NotVerified
-from app.runs.verdicts import REPORTED
+from app.runs.verdicts import REPORTED, wording
 from app.source.trees import tree_sha256
 from app.tools import account, runs
 from app.tools.context import Context
@@ -47,6 +47,7 @@ class Verification(BaseModel):
     verified: Literal[True] = True
     run_id: str
     verdict: str
+    passing: bool
     measured_by: str
     """`server` if the holder of the key measured it as a service; `user` if a user's machine did."""
     key_id: str
@@ -138,6 +139,7 @@ def verify(
         cause = "The receipt was measured on a user's machine." if keys else "No server's keys were named."
         raise NotVerified(cause=cause, next_step="Have the server run the proof, and pass its keys with --keys.")
     shown = {field: found.claims[field] for field in ("run_id", "verdict", "measured_by", "engine", "seed")}
+    shown["passing"] = wording(shown["verdict"]).passing
     return Verification(**shown, key_id=found.key_id, key_source=source, matched=matched)
 
 
@@ -149,7 +151,7 @@ def replay(context: Context, name: str, given: Inputs, *, keys: str | None = Non
     if given.diff is None:
         given = replace(given, diff=(claims["diff"] or "").encode())
         if hashlib.sha256(given.diff or b"").hexdigest() != found.digests["diff"]:
-            cause = "The receipt's copy of the diff is withheld, redacted or re-encoded."
+            cause = "The receipt's copy of the diff is withheld, shortened, redacted or re-encoded."
             raise BadInput(cause=cause, next_step="Pass the original with --diff, or --base.")
     _compare(found, given)
     report = redacted_proof(

@@ -9,6 +9,7 @@ from typing import Any
 
 from app.errors import BadInput, TwinproofError
 from app.settings import Settings
+from app.storage.files import write_durably
 from app.text import decode
 
 
@@ -74,7 +75,7 @@ class Remote:
             answer = httpx.request(method, self.url + path, json=body, headers=sent, timeout=timeout)
             data = answer.json()
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-            cause = f"{self.url} did not answer as a Twinproof server ({type(error).__name__})."
+            cause = f"{self.url} did not answer as a Twinproof server."
             raise TwinproofError(cause=cause, next_step="Check the URL, and that the server is running.") from error
         if not answer.is_success:
             raise ServerRefused(answer.status_code, data)
@@ -90,8 +91,4 @@ class Remote:
             raise BadInput(cause=f"{path} can't be read.", next_step="Delete it and sign in again.") from error
 
     def _write(self, saved: dict[str, Any]) -> None:
-        self.home.mkdir(parents=True, exist_ok=True, mode=0o700)
-        partial = self.home / f".credentials-{os.getpid()}"
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-            json.dump(saved, file, indent=2)
-        partial.replace(self.home / "credentials.json")
+        write_durably(self.home / "credentials.json", json.dumps(saved, indent=2).encode(), 0o600)

@@ -1,10 +1,11 @@
 """Finished runs and their receipts."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, or_
 
 from app.errors import NotFound
 from app.runs import receipts, records, sandboxes
@@ -59,11 +60,18 @@ def list_runs(
 ) -> list[RunInfo]:
     conditions: list[ColumnElement[bool]] = [context.mine(runs)]
     conditions += [column == value for column, value in ((runs.c.verdict, verdict), (runs.c.kind, kind)) if value]
-    if text:
-        conditions.append(runs.c.title.icontains(text, autoescape=True))
+    conditions += [_mentions(word) for word in text.split()[:20]]
     if before is not None:
         conditions.append(runs.c.created_at < before)
     return [info(context, run) for run in records.search(context.backend, *conditions, limit=limit)]
+
+
+def _mentions(word: str) -> ColumnElement[bool]:
+    """A receipt's link stands for its id."""
+    word = re.sub(r".*(run_[0-9a-f-]{36}).*", r"\1", word)
+    facts = [runs.c.summary[name].as_string() for name in ("workflow", "scenario", "pattern", "patterns")]
+    texts = [*runs.c["id", "sandbox_id", "kind", "title", "verdict", "reason"], *facts]
+    return or_(*(text.icontains(word, autoescape=True) for text in texts))
 
 
 def runs_behind_link(context: Context, sandbox_id: str) -> list[RunInfo]:

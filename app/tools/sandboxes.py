@@ -1,12 +1,13 @@
-"""Make a sandbox, steer it, and read what happened in it."""
+"""Make a sandbox and steer it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
 
 from pydantic import BaseModel
 from sqlalchemy import delete
 
+from app.errors import NotFound
+from app.names import tidy_name
 from app.runs import sandboxes
 from app.runs.sandboxes import NO_SCENARIO, Opened, Sandbox
 from app.runs.sender import Sender
@@ -15,9 +16,6 @@ from app.storage import schema
 from app.tools import specs
 from app.tools.context import Context
 from app.tools.specs import ScenarioInfo
-from app.twin.ledger import LedgerEntry
-
-_LONGEST_BODY = 20_000
 
 
 class SandboxInfo(BaseModel):
@@ -27,8 +25,14 @@ class SandboxInfo(BaseModel):
     base_url: str
     dashboard_url: str
     active_scenario: str
+    scenario_spent: bool
+    """The scenario has hit as often as it does, so calls work as usual."""
     created_at: float
     expires_at: float | None
+
+    @property
+    def armed_scenario(self) -> str:
+        return NO_SCENARIO if self.scenario_spent else self.active_scenario
 
 
 class Snapshot(BaseModel):
@@ -47,28 +51,6 @@ class SandboxDetail(SandboxInfo):
     event_count: int
     snapshots: list[Snapshot]
     notice: str | None = None
-
-
-class Call(BaseModel):
-    position: int
-    at: float
-    operation: str
-    method: str
-    url: str
-    request_headers: dict[str, str]
-    request_body: str
-    status: int
-    response_body: str
-    object_ids: list[str]
-    changed: bool
-    replayed: bool
-    modelled: bool
-    fault: str | None
-
-
-class Ledger(BaseModel):
-    total: int
-    entries: list[Call]
 
 
 def usable(context: Context, sandbox_id: str) -> Sandbox:
@@ -107,7 +89,15 @@ def create_sandbox(context: Context, spec_name: str, name: str | None = None) ->
 
 def list_sandboxes(context: Context, limit: int = 100) -> list[SandboxInfo]:
     found = sandboxes.search(context.backend, context.mine(schema.sandboxes), limit=limit)
-    return [_info(context, sandbox) for sandbox in found if not sandbox.expired]
+    return [_info(context, sandbox, _is_spent(context, sandbox)) for sandbox in found if not sandbox.expired]
+
+
+def _is_spent(context: Context, sandbox: Sandbox) -> bool:
+    if sandbox.scenario == NO_SCENARIO:
+        return False
+    with suppress(NotFound), opened(context, sandbox) as live:
+        return not live.twin.armed()
+    return False
 
 
 def get_sandbox(context: Context, sandbox_id: str) -> SandboxDetail:
@@ -116,7 +106,7 @@ def get_sandbox(context: Context, sandbox_id: str) -> SandboxDetail:
     with opened(context, sandbox) as live, live.twin.world:
         twin, settings = live.twin, live.twin.settings()
         return SandboxDetail(
-            **_info(context, sandbox).model_dump(),
+            **_info(context, sandbox, sandbox.scenario != NO_SCENARIO and not twin.armed()).model_dump(),
             api_key=twin.api_key,
             webhook_secret=settings.get("webhook_secret", ""),
             settings=settings,
@@ -184,57 +174,11 @@ def delete_snapshot(context: Context, sandbox_id: str, name: str) -> None:
         sandboxes.delete_snapshot(connection, sandbox, name)
 
 
-def ledger(context: Context, sandbox_id: str, since: int | None = None, limit: int = 100) -> Ledger:
-    """The calls after position `since`, oldest first. Without it, the last ones."""
-    with opened(context, usable(context, sandbox_id)) as live, live.twin.world:
-        total = live.twin.ledger_count
-        start = max(0, total - limit) if since is None else min(since, total)
-        entries = live.twin.ledger(start, limit)
-    return Ledger(total=total, entries=[call_of(entry, position) for position, entry in enumerate(entries, start + 1)])
-
-
-def events(context: Context, sandbox_id: str, since: int | None = None, limit: int = 100) -> list[dict[str, Any]]:
-    with opened(context, usable(context, sandbox_id)) as live, live.twin.world:
-        total = live.twin.event_count
-        start = max(0, total - limit) if since is None else min(since, total)
-        return [
-            {
-                "position": position,
-                "id": event.id,
-                "type": event.type,
-                "object_id": event.object_id,
-                "payload": event.payload,
-            }
-            for position, event in enumerate(live.twin.events(start, limit), start + 1)
-        ]
-
-
-def messages(context: Context, sandbox_id: str, to: str | None = None, limit: int = 100) -> list[dict[str, Any]]:
-    """Mail and SMS as their recipients got them, newest first."""
-    with opened(context, usable(context, sandbox_id)) as live:
-        return live.twin.sent(to, limit)
-
-
-def call_of(entry: LedgerEntry, position: int) -> Call:
-    request, response = entry.request, entry.response
-    return Call(
-        **{
-            name: getattr(entry, name)
-            for name in ("at", "operation", "object_ids", "changed", "replayed", "modelled", "fault")
-        },
-        position=position,
-        method=request.method,
-        url=request.target,
-        request_headers=request.headers,
-        request_body=request.body[:_LONGEST_BODY].decode(errors="replace"),
-        status=0 if response.drop else response.status,
-        response_body=response.body[:_LONGEST_BODY].decode(errors="replace"),
-    )
-
-
-def _info(context: Context, sandbox: Sandbox) -> SandboxInfo:
+def _info(context: Context, sandbox: Sandbox, spent: bool) -> SandboxInfo:
     return SandboxInfo(
-        **{name: getattr(sandbox, name) for name in ("id", "spec", "name", "created_at", "expires_at")},
+        **{name: getattr(sandbox, name) for name in ("id", "spec", "created_at", "expires_at")},
+        name=tidy_name(sandbox.name) or sandbox.spec,
+        scenario_spent=spent,
         base_url=sandbox.url(origin(context)),
         dashboard_url=f"{origin(context)}/sandboxes/{sandbox.id}",
         active_scenario=sandbox.scenario,

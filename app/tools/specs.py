@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from app import providers
 from app.errors import BadInput
+from app.names import tidy_name
 from app.runs import specs
 from app.runs.outbound import GuardedClient
 from app.runs.redact import storable
@@ -72,7 +73,7 @@ def describe(spec_id: str, spec: Spec, name: str | None = None) -> SpecInfo:
     return SpecInfo(
         id=spec_id,
         slug=spec_id,
-        name=storable(name or spec.name)[:200],
+        name=(tidy_name(name or "") or tidy_name(spec.name) or "Untitled")[:200],
         description=storable(spec.description)[:300],
         version=storable(spec.version)[:100],
         endpoints_count=len(operations),
@@ -83,7 +84,11 @@ def describe(spec_id: str, spec: Spec, name: str | None = None) -> SpecInfo:
 
 def list_workflows(context: Context, name: str) -> Workflows:
     _, spec = resolve(context, name)
-    workflows = [workflow.model_dump(mode="json", by_alias=True, exclude_none=True) for workflow in spec.workflows()]
+    workflows = [
+        workflow.model_dump(mode="json", by_alias=True, exclude_none=True)
+        | {"moves_clock_seconds": sum(step.advance or 0 for step in workflow.steps)}
+        for workflow in spec.workflows()
+    ]
     return Workflows(workflows=workflows, scenarios=scenarios_of(spec))
 
 

@@ -20,7 +20,7 @@ from app.runs.outbound import GuardedClient, Unreachable
 from app.runs.sandboxes import Sandbox
 from app.tools import sandboxes
 from app.tools.context import Context
-from app.tools.fields import Name, Url
+from app.tools.fields import Name, Shallow, Url
 from app.twin.faults import Fault
 from app.twin.ledger import LedgerEntry
 from app.twin.stories import Activity, Event, Identity, Messages, Order, Payments, Person, StoryError, Webhooks
@@ -31,7 +31,7 @@ MAX_SECONDS = 150
 _BOOKKEEPING = re.compile(r"updated|modified|last_?seen|timestamp|event_?id|request_?id|uptime", re.IGNORECASE)
 
 
-class Start(BaseModel):
+class Start(Shallow):
     method: Literal["GET", "POST", "PUT"] = "POST"
     path: Url
     body: Any = Field(None, description="JSON. {email}, {name} and {phone} become a new customer's.")

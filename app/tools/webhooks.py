@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import takewhile
 
 from pydantic import BaseModel
 
-from app.errors import BadInput
+from app.errors import BadInput, NotFound
 from app.runs.outbound import GuardedClient
 from app.tools.context import Context
 from app.tools.sandboxes import opened, usable
+from app.twin import outbox
 from app.twin.stories import Webhooks
+from app.twin.world import EVENTS
 
 
 class Endpoint(BaseModel):
@@ -69,3 +72,15 @@ def list_deliveries(context: Context, sandbox_id: str, before: str | None = None
 def resend(context: Context, sandbox_id: str, delivery_id: str) -> Delivery:
     with opened(context, usable(context, sandbox_id), grows=True) as live:
         return Delivery(**live.twin.outbox.resend(delivery_id))
+
+
+def send_event(context: Context, sandbox_id: str, event_id: str) -> list[Delivery]:
+    with opened(context, usable(context, sandbox_id), grows=True) as live, live.twin.world as world:
+        if (event := world.get(EVENTS, event_id)) is None:
+            raise NotFound(cause=f"There is no event {event_id!r}.", next_step="List the events.")
+        latest = [delivery["id"] for delivery in live.twin.outbox.deliveries(limit=1)]
+        outbox.enqueue(world, event, None)
+        queued = list(takewhile(lambda delivery: delivery["id"] not in latest, live.twin.outbox.deliveries()))
+        if not queued:
+            raise BadInput(cause=f"No endpoint takes {event['type']}.", next_step="Add your app's webhook URL first.")
+        return [Delivery(**delivery) for delivery in queued]

@@ -16,7 +16,7 @@ from app.runs.specs import Library, Spec
 from app.storage import schema
 from app.tools import runs, specs
 from app.tools.context import Context
-from app.tools.fields import Name
+from app.tools.fields import Name, Shallow
 from app.tools.sandboxes import new_sandbox, opened, usable
 
 if TYPE_CHECKING:
@@ -35,6 +35,10 @@ class WorkflowRun(BaseModel):
     flow_name: str
     flow_description: str
     scenario: str | None
+    """The one that was armed for the run. One that was already spent is none."""
+    injected: list[str]
+    """The kinds of fault that fired."""
+    clock_moved_seconds: float
     sandbox_id: str
     flow_run_id: str
     share_url: str
@@ -61,7 +65,7 @@ class Flows(BaseModel):
     flows: list[dict[str, Any]]
 
 
-class SeedCall(BaseModel):
+class SeedCall(Shallow):
     call: str = Field(max_length=2000, pattern=r"^(GET|POST|PUT|PATCH|DELETE) /[!-~]*$")
     """Such as `POST /v1/customers`. `${name}` stands for what an earlier call saved."""
     body: dict[str, Any] | None = None
@@ -144,14 +148,19 @@ def _run(
     scenario = _scenario(spec, scenario_name)
     with opened(context, sandbox, grows=True) as live:
         context.charge(live.connection, "runs")
-        with live.twin.world:
+        with live.twin.world as world:
+            standing = sandbox.scenario if sandbox.scenario != NO_SCENARIO and scenario is None else None
+            spent, offset = bool(standing) and not live.twin.armed(), world.state.get("offset", 0.0)
             flow = runner.run_workflow(live.twin, workflow, scenario)
+            moved = round(world.state.get("offset", 0.0) - offset, 3)
             settings = live.twin.settings()
     # The receipt is public by its link, which must give away neither the sandbox nor its keys.
     hidden = [value for role, value in settings.items() if not role.endswith(_PUBLIC_SETTINGS)]
     redactor = Redactor([sandbox.id, sandbox.spec if sandbox.spec != spec.provider.name else "", *hidden])
-    armed = flow.scenario or (None if sandbox.scenario == NO_SCENARIO else sandbox.scenario)
-    evidence = redactor.data(flow.model_dump(mode="json") | {"scenario": armed, "provider": spec.name})
+    armed = flow.scenario or (None if spent else standing)
+    fired = armed if flow.injected else None
+    facts = {"scenario": fired, "quiet": _why_quiet(armed, spent, flow), "clock_moved": moved, "provider": spec.name}
+    evidence = redactor.data(flow.model_dump(mode="json") | facts)
     counts = {name: end - start for name, (start, end) in (("requests", flow.ledger_span), ("events", flow.event_span))}
     run = Run(
         tenant_id=sandbox.tenant_id,
@@ -159,8 +168,8 @@ def _run(
         sandbox_id=sandbox.id,
         title=f"{evidence['provider']}: {evidence['name']}"[:300],
         verdict="passed" if flow.passed else "failed",
-        reason=redactor.text(_reason(flow)),
-        summary={"workflow": evidence["workflow_id"], "scenario": armed, **counts},
+        reason=f"{redactor.text(_reason(flow))} {facts['quiet']}".strip(),
+        summary={"workflow": evidence["workflow_id"], "scenario": fired, **counts},
         seconds=flow.duration_ms / 1000,
     )
     url = runs.store(context, run, {"flow": evidence})
@@ -172,6 +181,8 @@ def _run(
         flow_name=flow.name,
         flow_description=flow.description,
         scenario=armed,
+        injected=flow.injected,
+        clock_moved_seconds=moved,
         sandbox_id=sandbox.id,
         flow_run_id=run.id,
         share_url=url,
@@ -182,6 +193,12 @@ def _run(
         steps=[step.model_dump(mode="json") for step in flow.steps],
         reason=run.reason,
     )
+
+
+def _why_quiet(armed: str | None, spent: bool, flow: "FlowRun") -> str:
+    if spent:
+        return "No fault fired: the sandbox's scenario was already spent."
+    return "No fault fired: the run did nothing that its scenario hits." if armed and not flow.injected else ""
 
 
 def _reason(flow: "FlowRun") -> str:

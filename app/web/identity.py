@@ -1,5 +1,6 @@
 """Sign-in with GitHub or an OpenID Connect provider, through Authlib."""
 
+import logging
 from typing import Any, NamedTuple
 
 from fastapi import Request
@@ -8,6 +9,8 @@ from app.accounts.errors import Refused
 from app.errors import NotFound
 from app.settings import Settings
 from app.storage.backend import Backend
+
+log = logging.getLogger(__name__)
 
 
 class Identity(NamedTuple):
@@ -84,6 +87,7 @@ class Providers:
 
 
 def _failed(error: Exception) -> Refused:
-    return Refused(
-        cause=f"The sign-in did not go through ({type(error).__name__}).", next_step="Start again at /login."
-    )
+    log.warning("A sign-in failed", extra={"error": type(error).__name__})
+    denied = getattr(error, "error", "") == "access_denied"
+    cause = "The sign-in was cancelled." if denied else "The sign-in did not go through."
+    return Refused(cause=cause, next_step="Choose Sign in to start again.")

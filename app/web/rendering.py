@@ -1,4 +1,5 @@
 import hashlib
+import secrets
 from pathlib import Path
 from typing import Any
 
@@ -6,7 +7,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from app.runs.receipts import page as receipts
-from app.web.visitors import csrf_token
+from app.web import forms
+from app.web.visitors import csrf_token, this_page
 
 _HERE = Path(__file__).parent
 _POLICY = (
@@ -25,8 +27,14 @@ _templates.globals["asset_version"] = hashlib.sha256(repr(ASSETS).encode()).hexd
 def page(request: Request, name: str, *, status: int = 200, **values: Any) -> HTMLResponse:
     context = getattr(request.state, "context", None)
     csrf = csrf_token(request, context) if context else None
-    html = _templates.get_template(f"{name}.html").render(values, context=context, csrf=csrf, path=request.url.path)
-    return HTMLResponse(html.encode("utf-8", "replace"), status, {"content-security-policy": _POLICY})
+    notice = forms.waiting_notice(request) if status < 500 else None
+    values |= {"path": request.url.path, "this_page": this_page(request), "query": dict(request.query_params)}
+    values |= {"notice": notice, "typed": notice.typed if notice else {}, "once": secrets.token_hex(16)}
+    html = _templates.get_template(f"{name}.html").render(values, context=context, csrf=csrf)
+    response = HTMLResponse(html.encode("utf-8", "replace"), status, {"content-security-policy": _POLICY})
+    if notice:
+        forms.clear_notice(request, response)
+    return response
 
 
 def error_page(request: Request, status: int, headers: dict[str, str], message: str) -> HTMLResponse:

@@ -1,13 +1,13 @@
-"""Who is at the browser, and whether a form really came from our page."""
+"""Who is at the browser."""
 
+import re
 import secrets
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import Depends, Form, HTTPException, Request, Response
+from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from app.accounts.errors import Refused
 from app.accounts.tenants import digest
 from app.api.callers import context_of
 from app.tools.context import Context
@@ -37,6 +37,14 @@ def csrf_token(request: Request, context: Context) -> str | None:
     return None if context.hosted else _PROCESS_SECRET
 
 
+def own_path(path: str, otherwise: str = "/") -> str:
+    return path if re.fullmatch(r"/(?![/\\])[!-~]{0,4000}", path) else otherwise
+
+
+def this_page(request: Request) -> str:
+    return f"{request.url.path}?{request.url.query}".rstrip("?")
+
+
 def see_other(path: str) -> RedirectResponse:
     return RedirectResponse(path, 303)
 
@@ -50,31 +58,18 @@ Visitor = Annotated[Context, Depends(_visitor)]
 """Anyone."""
 
 
-def _signed_in(request: Request, context: Visitor) -> Context:
+def signed_in(request: Request, context: Visitor) -> Context:
     if context.signed_in:
         return context
-    back = f"{request.url.path}?{request.url.query}".rstrip("?") if request.method == "GET" else "/"
-    raise HTTPException(303, "Sign in first.", {"location": f"/login?next={quote(back, safe='')}"})
+    back = this_page(request) if request.method == "GET" else own_path(request.state.fields.get("back", ""))
+    undone = "&undone=1" if request.method == "POST" else ""
+    raise HTTPException(303, "Sign in first.", {"location": f"/login?next={quote(back, safe='')}{undone}"})
 
 
 def _member(request: Request, context: Visitor) -> Context:
-    return _signed_in(request, context) if context.hosted else context
+    return signed_in(request, context) if context.hosted else context
 
 
-SignedIn = Annotated[Context, Depends(_signed_in)]
+SignedIn = Annotated[Context, Depends(signed_in)]
 Member = Annotated[Context, Depends(_member)]
 """Signed in, or at a local server."""
-
-
-def _own_form(request: Request, context: Member, csrf: Annotated[str, Form()] = "") -> Context:
-    expected = csrf_token(request, context)
-    same_origin = request.headers.get("origin", context.base_url) == context.base_url
-    if not (expected and same_origin and secrets.compare_digest(csrf.encode(), expected.encode())):
-        raise Refused(
-            cause="That form is stale, or came from another site.", next_step="Reload the page and try again."
-        )
-    return context
-
-
-Submitter = Annotated[Context, Depends(_own_form)]
-"""A member who sent a form from one of our pages. Every POST takes this."""

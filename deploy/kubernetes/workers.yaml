@@ -1,4 +1,5 @@
 # Workers run strangers' code in bubblewrap, inside a pod that gVisor separates from the node.
+# A worker checks for gVisor's kernel, and does not start without it.
 apiVersion: apps/v1
 kind: Deployment
 metadata: { name: worker }

@@ -23,7 +23,7 @@ def agent(server, node_project, tmp_path_factory, case):
         invitation = agent.refusal("quickrun", spec_slug="stripe", workflow_name="accept_payment")
         code = re.search(rf"{server.url}/device\?code=([A-Z-]+)", invitation)[1]
         browser, csrf = server.browser("npm@example.com")
-        assert browser.post("/device", data={"csrf": csrf, "code": code, "approve": "true"}).status_code == 200
+        assert browser.post("/device", data={"csrf": csrf, "code": code, "approve": "true"}).status_code == 303
         assert agent("quickrun", spec_slug="stripe", workflow_name="accept_payment")["status"] == "pass"
         assert "npm@example.com" in (home / ".fetchsandbox/credentials.json").read_text()
         yield agent

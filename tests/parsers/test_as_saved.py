@@ -48,9 +48,7 @@ def test_a_name_in_capitals(read, name):
     assert read(name.upper(), CLEAN[name].encode()) == read(name, CLEAN[name].encode())
 
 
-@pytest.mark.parametrize(
-    "name", ["package.json", "library.json", "pyproject.toml", "Pipfile", "requirements.txt"]
-)
+@pytest.mark.parametrize("name", ["package.json", "library.json", "pyproject.toml", "Pipfile", "requirements.txt"])
 def test_tabs_where_the_format_has_them(read, name):
     tabbed = re.sub(r"(?m)^ +| (?=[=#;])", "\t", CLEAN[name])
     assert "\t" in tabbed and read(name, tabbed.encode()) == read(name, CLEAN[name].encode())

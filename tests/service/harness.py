@@ -44,7 +44,9 @@ class Server:
 
 
 @contextmanager
-def serving(settings, *, hosted=False):
+def serving(settings, *, hosted=False, strict=False):
+    """Unless `strict`, a hosted one runs the tests' own code with whatever isolation this machine has."""
+    settings = replace(settings, require_isolation=strict)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
         settings = replace(settings, port=port, public_url=f"http://127.0.0.1:{port}" if hosted else "")
@@ -61,7 +63,7 @@ def serving(settings, *, hosted=False):
 
 
 @contextmanager
-def listening(answer, host="127.0.0.1"):
+def listening(answer, host="127.0.0.1", tls=None):
     """Serves `answer(request) -> (status, headers, body)`. Yields the URL and the list of requests."""
     seen = []
 
@@ -82,9 +84,11 @@ def listening(answer, host="127.0.0.1"):
             pass
 
     with ThreadingHTTPServer((host, 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:
-            yield f"http://{host}:{server.server_port}", seen
+            yield f"{'https' if tls else 'http'}://{host}:{server.server_port}", seen
         finally:
             server.shutdown()
 

@@ -8,6 +8,7 @@ owner   only the owner of the thing that the path names
 form    a page's form: nobody gets through without their own CSRF token, and then as `own`, `keyed` or `owner`
 """
 
+from app.web import wheel
 from tests.service.harness import UPLOAD
 
 SANDBOX = "/api/sandboxes/{sandbox_id}"
@@ -53,6 +54,7 @@ RULES = {
     "GET /metrics": ("open",),
     "GET /api/openapi.json": ("open",),
     "GET /static/{name}": ("open",),
+    f"GET /download/{wheel.NAME}": ("open",),
     "GET /login": ("open",),
     "GET /login/link": ("open",),
     "GET /login/{provider}": ("open",),
@@ -99,6 +101,9 @@ RULES = {
     f"DELETE {SANDBOX}": ("owner",),
     f"GET {SANDBOX}/deliveries": ("owner",),
     f"GET {SANDBOX}/events": ("owner",),
+    f"GET {SANDBOX}/objects": ("owner",),
+    f"POST {SANDBOX}/events/{{event_id}}/send": ("owner",),
+    f"POST {PAGE}/send": ("owner form", {"event": "{event_id}"}),
     f"GET {SANDBOX}/flows": ("owner",),
     f"GET {SANDBOX}/ledger": ("owner",),
     f"GET {SANDBOX}/messages": ("owner",),

@@ -1,4 +1,5 @@
 import json
+import re
 import time
 from dataclasses import replace
 
@@ -47,7 +48,7 @@ def test_signing_in_claims_a_machines_runs_and_keeps_their_evidence(settings, en
         assert laptop.post("/api/auth/device/token", json=poll).json()["detail"] == {"error": "authorization_pending"}
         browser, csrf = server.browser("ada@example.com")
         typed = code["user_code"].lower().replace("-", " ")
-        assert browser.post("/device", data={"csrf": csrf, "code": typed, "approve": "true"}).status_code == 200
+        assert browser.post("/device", data={"csrf": csrf, "code": typed, "approve": "true"}).status_code == 303
         granted = ok(laptop.post("/api/auth/device/token", json=poll))
         assert granted["email"] == "ada@example.com"
         assert laptop.post("/api/auth/device/token", json=poll).json()["detail"] == {"error": "expired_token"}
@@ -151,7 +152,8 @@ def test_an_account_can_be_exported_and_then_leaves_nothing_behind(settings, eng
                 for name, table in schema.metadata.tables.items()
                 if connection.scalar(select(func.count()).select_from(table))
             }
-        assert left <= {"usage", "loose_blobs"}
+            hashed = str([connection.execute(schema.metadata.tables[name].select()).all() for name in left])
+        assert left <= {"usage", "loose_blobs", "tokens"} and not re.search("account_[0-9a-f]|@", hashed)
 
 
 def test_a_sign_in_link_works_once_and_signing_out_ends_the_session(hosted):
@@ -176,10 +178,10 @@ def test_a_local_server_takes_no_orders_from_pages_or_proxies(local, headers):
     assert ok(local.client().get("/api/sandboxes")) == []
 
 
-def test_metrics_are_not_public_through_a_proxy(embedded):
+def test_metrics_are_not_public_on_a_hosted_server(embedded):
     proxied = {"x-forwarded-for": "203.0.113.9"}
     with serving(embedded, hosted=True) as server:
-        assert [server.client().get("/metrics", headers=each).status_code for each in ({}, proxied)] == [200, 401]
+        assert [server.client().get("/metrics", headers=each).status_code for each in ({}, proxied)] == [401, 401]
     with serving(replace(embedded, metrics_token="scraper"), hosted=True) as server:
         assert [server.client(key).get("/metrics").status_code for key in (None, "scraper")] == [401, 200]
 

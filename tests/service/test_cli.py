@@ -14,7 +14,7 @@ from app.errors import Cancelled
 from app.proof.report import EXIT_CODES
 from app.tools.examples import BUG, FOLDER
 from deploy.local_stack import CHECKOUT, TWINPROOF
-from tests.service.harness import DIFF, ok
+from tests.service.harness import DIFF, ok, until
 from tests.service.reports import CONFIG_VALUE, report
 
 
@@ -111,7 +111,7 @@ def test_login_stores_a_key_for_that_server_only(twinproof, hosted, monkeypatch,
     assert hosted.client(key["api_key"]).get("/api/account").status_code == 401
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_in_mid_proof_leaves_no_process_and_no_folder(twinproof, tmp_path, stop):
     (tmp_path / "tmp").mkdir()
     command = [*TWINPROOF, "prove", "--path", FOLDER / "app", "--diff", FOLDER / "fix.diff", "--bug", BUG]
@@ -120,7 +120,9 @@ def test_a_signal_in_mid_proof_leaves_no_process_and_no_folder(twinproof, tmp_pa
         assert any(line.split()[:1] == ["boot"] for line in process.stderr)
         started = descendants(process.pid)
         process.send_signal(stop)
-        assert process.wait(60) == 128 + stop
+        assert process.wait(60) == (-stop if stop == signal.SIGKILL else 128 + stop)
+    if stop == signal.SIGKILL:
+        until(lambda: not [pid for pid in started if Path(f"/proc/{pid}/exe").exists()])
     assert not list((tmp_path / "tmp").iterdir())
     assert not [pid for pid in started if Path(f"/proc/{pid}/exe").exists()]
 

@@ -1,12 +1,13 @@
 """The address rules. Every name here is resolved by a fake, and every connection goes to the test's own listeners."""
 
 import asyncio
+import socket
 import time
 from ipaddress import ip_address
 
 import pytest
 
-from app.runs.outbound import AddressRefused, GuardedClient, Unreachable, is_public
+from app.runs.outbound import AddressRefused, GuardedClient, TooSlow, Unreachable, is_public
 from tests.service.harness import listening
 
 STANDS_FOR_PUBLIC = "127.0.0.2"
@@ -74,3 +75,15 @@ def test_a_slow_server_is_given_up_on():
         pytest.raises(Unreachable, match="No answer came"),
     ):
         asyncio.run(client({}).request("GET", url, timeout=0.1))
+
+
+def test_a_server_that_was_reached_and_is_slow_is_told_from_one_that_was_not():
+    async def never(host):
+        await asyncio.Event().wait()
+
+    anywhere = GuardedClient(allows=lambda address: True, resolve=never)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        for host, kind in (("127.0.0.1", TooSlow), ("slow.test", Unreachable)):
+            with pytest.raises(Unreachable) as failure:
+                asyncio.run(anywhere.request("GET", f"http://{host}:{silent.getsockname()[1]}", timeout=1))
+            assert type(failure.value) is kind

@@ -40,7 +40,8 @@ def test_upload_worker_container_receipt_through_a_loss_of_redis():
         stack.services["redis"].start()
         assert "does not apply" in ended(api, taken_without_redis["job_id"], seconds=120)["error"]["cause"]
         until(lambda: not list((stack.folder / "s3").rglob("job_*")))
-        assert 'twinproof_jobs{status="queued"} 0.0' in api.get("/metrics").text
+        scraper = {"authorization": f"Bearer {stack.secret}"}
+        assert 'twinproof_jobs{status="queued"} 0.0' in api.get("/metrics", headers=scraper).text
 
         for name in ("beat", "worker-1", "api-1"):
             stack.services[name].stop()

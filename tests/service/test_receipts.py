@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from app.proof.report import EXIT_CODES, Report
 from app.runs import receipts, records
+from app.runs.receipts.page import environment
 from app.runs.redact import Redactor
 from app.runs.verdicts import wording
 from app.source import credentials
@@ -70,3 +71,9 @@ def test_a_receipt_of_an_app_that_never_ran_shows_its_output():
     )
     html = receipts.render(*records.proof_run("local", failed))
     assert "KeyError" in html and "start: x" in html
+
+
+def test_backticks_become_code_and_all_else_stays_text():
+    shown = environment().from_string("{{ text | prose }}").render(text="Run `a <b>` & <i>`")
+
+    assert shown == "Run <code>a &lt;b&gt;</code> &amp; &lt;i&gt;`"

@@ -48,6 +48,7 @@ def belongings(server, email):
         "twin_key": twin_key,
         "endpoint_id": endpoint["id"],
         "delivery_id": delivery["id"],
+        "event_id": delivery["event_id"],
         "run_id": run.id,
         "spec_id": spec_id,
         "job_id": jobs.submit_proof_job(owner, archives.pack({"app.py": "x"}), DIFF, bug=OWNERS_WORDS).job_id,

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from functools import cache
+import time
+from functools import cache, lru_cache
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -12,6 +13,7 @@ from app.runs import jobs, retention
 from app.settings import Settings
 from app.storage.backend import Backend
 from app.storage.errors import Unavailable
+from workers.queue import caches
 from workers.queue.embedded import TIDY_SECONDS
 from workers.queue.execution import Execution
 from workers.runtime import scratch
@@ -50,10 +52,16 @@ def make_app(settings: Settings) -> Celery:
         """Connections can't be shared across a fork."""
         return Backend(settings)
 
+    @lru_cache(maxsize=1)
+    def tidy_cache_in(period: int) -> None:
+        """The scheduler's own task reaches one worker, and every worker has a cache."""
+        caches.tidy(backend_of(os.getpid()))
+
     @app.task(name=_WORK, shared=False)
     def work() -> None:
         backend = backend_of(os.getpid())
         try:
+            tidy_cache_in(int(time.time() // TIDY_SECONDS))
             job = jobs.claim(backend)
         except Unavailable:
             log.warning("The database is unreachable")

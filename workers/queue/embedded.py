@@ -9,6 +9,7 @@ from app.runs import jobs, retention
 from app.storage.backend import Backend
 from app.storage.errors import Unavailable
 from workers.jobs.shelf import SHELF
+from workers.queue import caches
 from workers.queue.execution import Execution
 
 log = logging.getLogger(__name__)
@@ -56,4 +57,5 @@ class EmbeddedWorkers:
 
     def _tidy(self) -> None:
         retention.tidy(self.backend)
+        caches.tidy(self.backend)
         self._stopping.wait(TIDY_SECONDS)

@@ -20,6 +20,7 @@ from app.runs.redact import Redactor
 from app.source import archives
 from app.storage.backend import Backend
 from app.storage.errors import Unavailable
+from workers.queue.isolation import require_isolation
 from workers.queue.kinds import Outcome, Work
 
 log = logging.getLogger(__name__)
@@ -76,6 +77,8 @@ class Execution:
             return _failed("internal", "Twinproof itself failed; nothing was proven.", f"Report job {self.job.id}.")
 
     def _work(self) -> Outcome:
+        if self.job.hosted:
+            require_isolation(self.backend.settings)
         arguments = json.loads(self._fetch(jobs.arguments_key(self.job.id)))
         with tempfile.TemporaryDirectory(prefix="twinproof-job-") as folder:
             if self.job.has_source:

@@ -3,11 +3,13 @@
 import fcntl
 import os
 import shutil
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 _PREFIX = "twinproof-w-"
 _PARENT = Path(tempfile.gettempdir())
@@ -21,6 +23,15 @@ def own_folder() -> Iterator[None]:
     os.chmod(folder, 0o711)  # Containers that run as another user must get through to their mounts.
     lock = os.open(folder, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
+    # Its input ends when this process and its forks do, however they end. After a power cut, `sweep` is left.
+    undertaker = subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _; exec rm -rf "$0"', folder],
+        stdin=PIPE,
+        stdout=DEVNULL,
+        stderr=DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
     previous, tempfile.tempdir = tempfile.tempdir, folder
     owner = os.getpid()
     try:
@@ -30,6 +41,8 @@ def own_folder() -> Iterator[None]:
             tempfile.tempdir = previous
             shutil.rmtree(folder, ignore_errors=True)
             os.close(lock)
+            undertaker.kill()
+            undertaker.communicate()
 
 
 def sweep() -> None:

@@ -32,11 +32,11 @@ def ready(request: Request) -> Response:
 def prometheus(request: Request) -> Response:
     backend = request.app.state.backend
     token = backend.settings.metrics_token
-    # With no token set, only a scraper that reaches the process directly may read them.
-    proxied = "x-forwarded-for" in request.headers or "forwarded" in request.headers
     shown = request.headers.get("authorization", "").encode()
-    if not (secrets.compare_digest(shown, f"Bearer {token}".encode()) if token else not proxied):
-        raise SignInNeeded(cause="Metrics need a token.", next_step="Send TWINPROOF_METRICS_TOKEN as a bearer token.")
+    if not (secrets.compare_digest(shown, f"Bearer {token}".encode()) if token else backend.settings.local):
+        raise SignInNeeded(
+            cause="Metrics need a token.", next_step="Set TWINPROOF_METRICS_TOKEN, and send it as a bearer token."
+        )
     with suppress(Unavailable):
         counts, waited = health.queue_figures(backend)
         metrics.OLDEST_QUEUED.set(waited)

@@ -31,7 +31,9 @@ def authorization_server(context: Anyone) -> dict[str, Any]:
         "token_endpoint": f"{context.base_url}/oauth/token",
         "registration_endpoint": f"{context.base_url}/oauth/register",
         "response_types_supported": ["code"],
-        "grant_types_supported": ["authorization_code"],
+        "grant_types_supported": oauth.GRANT_TYPES,
+        "authorization_response_iss_parameter_supported": True,
+        "client_id_metadata_document_supported": True,
         "code_challenge_methods_supported": ["S256"],
         "token_endpoint_auth_methods_supported": oauth.AUTH_METHODS,
     }

@@ -6,11 +6,12 @@ from pydantic import BaseModel, Field
 from app.api.callers import DELETED, Caller, Limit
 from app.api.routes.specs import SpecSource
 from app.errors import BadInput
-from app.tools import account, sandboxes, specs, webhooks, workflows
+from app.tools import account, sandbox_contents, sandboxes, specs, webhooks, workflows
 from app.tools.agent import running
 from app.tools.agent.tool import Call
 from app.tools.fields import Name, Url
-from app.tools.sandboxes import Ledger, SandboxDetail, SandboxInfo
+from app.tools.sandbox_contents import Ledger, StoredObjects
+from app.tools.sandboxes import SandboxDetail, SandboxInfo
 from app.tools.webhooks import Delivery, Endpoint
 from app.tools.workflows import Flows, SeedCall, WorkflowRun, WorkflowRuns
 
@@ -107,18 +108,36 @@ def delete_snapshot(context: Caller, sandbox_id: Name, name: Name) -> dict[str, 
 
 @router.get("/{sandbox_id}/ledger")
 def ledger(context: Caller, sandbox_id: Name, since: Since = None, limit: Limit = 100) -> Ledger:
-    return sandboxes.ledger(context, sandbox_id, since, limit)
+    return sandbox_contents.ledger(context, sandbox_id, since, limit)
 
 
 @router.get("/{sandbox_id}/events")
 def events(context: Caller, sandbox_id: Name, since: Since = None, limit: Limit = 100) -> list[dict[str, Any]]:
-    return sandboxes.events(context, sandbox_id, since, limit)
+    return sandbox_contents.events(context, sandbox_id, since, limit)
+
+
+@router.post("/{sandbox_id}/events/{event_id}/send")
+def send_event(context: Caller, sandbox_id: Name, event_id: Name) -> list[Delivery]:
+    """Send an event to each endpoint that wants its type, also one that was added after it happened."""
+    return webhooks.send_event(context, sandbox_id, event_id)
+
+
+@router.get("/{sandbox_id}/objects")
+def objects(
+    context: Caller,
+    sandbox_id: Name,
+    kind: Name | None = None,
+    before: Annotated[int | None, Query(ge=1, le=2**62)] = None,
+    limit: Limit = 100,
+) -> StoredObjects:
+    """Newest first. For the next page, pass the last `position` as `before`."""
+    return sandbox_contents.objects(context, sandbox_id, kind, before, limit)
 
 
 @router.get("/{sandbox_id}/messages")
 def messages(context: Caller, sandbox_id: Name, to: Name | None = None, limit: Limit = 100) -> list[dict[str, Any]]:
     """Sent mail and SMS, newest first."""
-    return sandboxes.messages(context, sandbox_id, to, limit)
+    return sandbox_contents.messages(context, sandbox_id, to, limit)
 
 
 @router.post("/{sandbox_id}/webhooks", status_code=201)

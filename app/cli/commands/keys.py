@@ -1,4 +1,5 @@
 import json
+import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict
@@ -73,7 +74,10 @@ def revoke(key_id: str, email: str | None, server: str | None) -> None:
 @_email
 def link(email: str | None) -> None:
     """On the server itself: print a one-time link that signs a browser in."""
-    click.echo(_here(email, lambda tools, me: tools.sign_in_link(me)))
+    named = any(os.environ.get(f"TWINPROOF_{name}") for name in ("PUBLIC_URL", "PORT"))
+    click.echo(
+        _here(email, lambda tools, me: tools.sign_in_link(me, None if named else tools.noted_address(me.backend)))
+    )
 
 
 def _call(email: str | None, server: str | None, request: tuple[Any, ...], action: Callable[[Any, Any], Any]) -> Any:

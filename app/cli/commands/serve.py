@@ -6,10 +6,11 @@ import click
 @click.option("--port", type=click.IntRange(0, 65535), help="0 takes a free one. [default: 8787]")
 def command(host: str | None, port: int | None) -> None:
     """Serve sandboxes, receipts, the API and the dashboard."""
+    import logging
     import signal
     import socket
     import sys
-    from contextlib import closing
+    from contextlib import closing, suppress
     from dataclasses import replace
 
     import uvicorn
@@ -24,8 +25,7 @@ def command(host: str | None, port: int | None) -> None:
     from app.storage.errors import Unavailable
     from app.tools import account
     from app.tools.context import Context
-    from workers.queue.isolation import announce_isolation
-    from workers.runtime import scratch
+    from workers.queue.isolation import NotIsolated, require_isolation
 
     settings = Settings.from_env(host=host, port=port)
     try:
@@ -40,12 +40,15 @@ def command(host: str | None, port: int | None) -> None:
     settings = replace(settings, port=listener.getsockname()[1])
     logs.configure(verbose=not settings.local)
     if settings.workers and not settings.local and not settings.redis_url:
-        announce_isolation(settings)
+        try:
+            require_isolation(settings)
+        except NotIsolated as refusal:
+            logging.getLogger(__name__).error("%s", refusal)
     # The event loop gives up the interpreter at every read and write, and a busy thread keeps it for this long.
     sys.setswitchinterval(0.0005)
     # Uvicorn shuts down gracefully, then raises the signal again. Exiting by exception lets the clean-up below run.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with listener, closing(Backend.open(settings)) as backend, scratch.own_folder():
+    with listener, closing(Backend.open(settings)) as backend:
         config = connections.config(
             create_app(backend),
             proxy_headers=bool(settings.trusted_proxies) and not settings.local,
@@ -54,6 +57,8 @@ def command(host: str | None, port: int | None) -> None:
             timeout_keep_alive=75,
             timeout_graceful_shutdown=20,
         )
+        with suppress(Unavailable):
+            account.note_address(backend)
         click.echo(f"Twinproof is at {settings.base_url}")
         if settings.local:
             try:

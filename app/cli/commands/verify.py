@@ -25,7 +25,8 @@ def command(
 ) -> None:
     """Check a receipt's signature, and that it is about this tree and diff.
 
-    RECEIPT is a file, a link or a run's id. Exits 0 if it is authentic, whatever its verdict, and 1 if not.
+    RECEIPT is a file, a link or a run's id. Exits 0 if it is authentic and its verdict passes,
+    3 if it is authentic and does not, and 1 if it is not authentic.
     """
     diff = options.read_diff(diff_file, base)
 
@@ -44,13 +45,18 @@ def command(
         else:
             terminal.print_result("Not verified", "bad", error.cause, [("Next", error.next_step)])
         sys.exit(1)
-    if as_json:
-        terminal.print_json(found)
-        return
     rows = [
         ("Verdict", wording(found.verdict).label),
         ("Measured", "by the server that signed it" if found.measured_by == "server" else "on a user's machine"),
         ("Signed by", f"{found.key_source}, key {found.key_id}"),
         ("Compared", ", ".join(found.matched)),
     ]
-    terminal.print_result("Verified", "plain", "The receipt is as it was signed.", rows)
+    if as_json:
+        terminal.print_json(found)
+    elif found.passing:
+        terminal.print_result("Verified", "plain", "The receipt is as it was signed, and its verdict passes.", rows)
+    else:
+        terminal.print_result(
+            "Not passing", "bad", "The receipt is as it was signed, and its verdict does not pass.", rows
+        )
+    sys.exit(0 if found.passing else 3)

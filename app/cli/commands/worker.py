@@ -24,18 +24,17 @@ def command(concurrency: int | None, beat: bool) -> None:
     from celery import signals
 
     from workers.queue import celery_app
-    from workers.queue.isolation import announce_isolation
-    from workers.runtime import scratch
+    from workers.queue.isolation import require_isolation
 
     logs.configure(verbose=True)
     signals.setup_logging.connect(lambda **_: None, weak=False)
     app = celery_app.make_app(settings)
-    with scratch.own_folder():
-        if beat:
-            app.start(["--quiet", "beat", "--schedule", f"{tempfile.gettempdir()}/schedule"])
-            return
-        announce_isolation(settings)
-        Backend.open(settings).close()
-        memory.for_a_server()
-        alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-        app.start(["--quiet", "worker", f"--concurrency={settings.workers}", *alone])
+    if beat:
+        app.start(["--quiet", "beat", "--schedule", f"{tempfile.gettempdir()}/schedule"])
+        return
+    if not settings.local:
+        require_isolation(settings)
+    Backend.open(settings).close()
+    memory.for_a_server()
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    app.start(["--quiet", "worker", f"--concurrency={settings.workers}", *alone])

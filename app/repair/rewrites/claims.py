@@ -4,7 +4,7 @@ import re
 
 from app.repair.rewrites import envelopes, frameworks, gates, idioms, sql
 from app.repair.rewrites.candidate import rewrite
-from app.repair.rewrites.patch import Patch, need
+from app.repair.rewrites.patch import Patch, need, spelled
 from app.repair.rewrites.schema import add_to_schema, columns_of, extended, like
 from app.repair.rules.delivery import DONE, markers, repeatable
 from app.repair.syntax import effects
@@ -188,7 +188,7 @@ def one_entry_for_each(patch: Patch, write: Node, hook: Hook) -> None:
     need(write.is_call(r"\.(push|append|unshift)$") and entry.kind == "object" and not write.up("loop"))
     need(not earlier_work(patch, hook, write))
     pair = first(each for each in entry.children if re.search(PROVIDER_ID, each.key, re.I))
-    key = pair.key or idioms.spelled(write, "event_id")
+    key = pair.key or spelled(write, "event_id")
     value = (pair.right or pair).text or gates.event_key(patch, hook, write.statement)
     if not pair:
         patch.add_item(entry, f'"{key}": {value}' if write.python else f"{key}: {value}")

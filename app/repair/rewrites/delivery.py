@@ -3,7 +3,7 @@
 from app.repair.rewrites import frameworks, gates, idioms, slices
 from app.repair.rewrites.candidate import rewrite
 from app.repair.rewrites.opposites import reversal
-from app.repair.rewrites.patch import Patch, need, source_of
+from app.repair.rewrites.patch import Patch, need, source_of, spelled
 from app.repair.rules.delivery import error_test
 from app.repair.rules.requests import provider_calls
 from app.repair.syntax import effects
@@ -14,7 +14,7 @@ from app.repair.syntax.node import Node, at, first
 @rewrite("one_at_a_time", "check_then_act")
 def one_at_a_time(patch: Patch, test: Node, hook: Hook) -> None:
     """Handle one event at a time, so that a second copy sees the first one's work. It guards one process only."""
-    work, name = gates.work_from(need(hook.work)), idioms.spelled(test, "webhook_lock")
+    work, name = gates.work_from(need(hook.work)), spelled(test, "webhook_lock")
     if test.python:
         library = "asyncio" if hook.handler.is_async else "threading"
         patch.require(hook.handler.module, library)

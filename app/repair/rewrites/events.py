@@ -12,7 +12,7 @@ from app.repair.rewrites.models import (
     processed_events_in_sqlalchemy,
     processed_events_in_supabase,
 )
-from app.repair.rewrites.patch import Patch, need
+from app.repair.rewrites.patch import Patch, need, spelled
 from app.repair.rewrites.schema import add_to_schema
 from app.repair.rules.delivery import repeatable
 from app.repair.syntax import effects
@@ -136,7 +136,7 @@ def _is_an_email(patch: Patch, send: Node) -> bool:
 def processed_events_in_memory(patch: Patch, place: Node, hook: Hook) -> None:
     """Claim each event in memory, where the app keeps the rest of its state, and give the claim back on failure."""
     need(not sql_writes(patch, hook, place) and not patch.program.says(_STORES))
-    start, name = gates.gates(patch, hook, place)[-1], idioms.spelled(place, "claimed_events")
+    start, name = gates.gates(patch, hook, place)[-1], spelled(place, "claimed_events")
     if not any(start.function is each.handler for each in patch.app.hooks) and len(patch.app.fulfillers) == 1:
         start = need(hook.work)
     key = event_key(patch, hook, start)

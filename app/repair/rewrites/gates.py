@@ -1,7 +1,7 @@
 """Where a check for a repeat belongs so that it covers all of an event's work, and how a repeat leaves."""
 
 from app.repair.rewrites import envelopes, frameworks, idioms
-from app.repair.rewrites.patch import Patch, need, source_of
+from app.repair.rewrites.patch import Patch, need, source_of, spelled
 from app.repair.rewrites.sharing import bound_by
 from app.repair.rules.delivery import markers, repeatable
 from app.repair.syntax import effects
@@ -105,7 +105,7 @@ def leave(patch: Patch, place: Node) -> str:
     yes, no = ("True", "False") if place.python else ("true", "false")
     for call in followed:
         need(call.wrapped.parent is call.statement)
-        name = idioms.spelled(call, "is_new")
+        name = spelled(call, "is_new")
         patch.prefix(call.statement, f"{name} = " if call.python else f"const {name} = ")
         patch.after(call, idioms.when(call, idioms.negation(call, name), frameworks.leave(patch, call)))
     for each in own_returns(function):

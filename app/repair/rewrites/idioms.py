@@ -1,36 +1,8 @@
 """How each language says the few things that rewrites need to say."""
 
-from app.repair.rewrites.configuration import add_dependency, add_variable, environment
-from app.repair.rewrites.envelopes import carry, event_field, stripe_object
-from app.repair.rewrites.frameworks import Web, await_throughout, is_handler, leave, make_async, refuse, web
-from app.repair.rewrites.patch import Patch, need, spelled
+from app.repair.rewrites.patch import Patch, need
 from app.repair.syntax.hooks import Hook
 from app.repair.syntax.node import Node
-
-# Programs written against 0.1.0 import the names of the other modules from here.
-__all__ = [
-    "Web",
-    "add_dependency",
-    "add_header",
-    "add_variable",
-    "await_throughout",
-    "carry",
-    "environment",
-    "equals",
-    "event_field",
-    "is_handler",
-    "leave",
-    "let",
-    "make_async",
-    "negation",
-    "on_failure",
-    "redis_uses",
-    "refuse",
-    "spelled",
-    "stripe_object",
-    "web",
-    "when",
-]
 
 
 def when(node: Node, condition: str, *statements: str) -> str:

@@ -6,7 +6,7 @@ from app.repair.rewrites import envelopes, frameworks, idioms, slices, stripe
 from app.repair.rewrites.audiences import suppression
 from app.repair.rewrites.candidate import rewrite
 from app.repair.rewrites.opposites import reversal
-from app.repair.rewrites.patch import DoesNotFit, Patch, need
+from app.repair.rewrites.patch import DoesNotFit, Patch, need, spelled
 from app.repair.rewrites.sharing import bound_by, define_beside, share
 from app.repair.rewrites.state import listen_too
 from app.repair.rules.delivery import markers
@@ -181,7 +181,7 @@ def take_back_in_the_table(patch: Patch, place: Node, hook: Hook, kind: str, sib
     identity = field % (by if by == "payment_intent" else "id")
     code = _for_the_purchase(patch, handler.body.child(0), paid, sibling, identity, by, code)
     code = idioms.when(handler, field % "refunded", code) if kind == "charge.refunded" else code
-    name, body = idioms.spelled(handler, f"on_{news}_{kind.rpartition('.')[2]}"), code.replace("\n", "\n\t")
+    name, body = spelled(handler, f"on_{news}_{kind.rpartition('.')[2]}"), code.replace("\n", "\n\t")
     listed = news + ": any" * handler.module.typed
     text = f"def {name}({news}):\n\t{body}" if handler.python else f"async function {name}({listed}) {{\n\t{body}\n}}"
     if decorator:

@@ -2,9 +2,8 @@
 
 import re
 
-from app.repair.rewrites import idioms
 from app.repair.rewrites.candidate import rewrite
-from app.repair.rewrites.patch import Patch, need, source_of
+from app.repair.rewrites.patch import Patch, need, source_of, spelled
 from app.repair.syntax import effects
 from app.repair.syntax.node import Node, first
 from app.source.files import words
@@ -152,7 +151,7 @@ def follow_the_pages(patch: Patch, call: Node, by_hand: bool) -> None:
     wait = "await " * (call.wrapped.kind == "await")
     rest = [each.text.replace(f"\n{call.statement.indent}", "\n") for each in call.args[1:] if each.key != "params"]
     again = f"{wait}{call.target.text}({', '.join(['url', *rest])})"
-    name = idioms.spelled(call, "all_pages")
+    name = spelled(call, "all_pages")
     patch.define(
         call, _python_pager(patch, call, provider, wait) if call.python else _script_pager(patch, call, provider)
     )

@@ -3,7 +3,7 @@
 from app.repair.rewrites import frameworks, idioms
 from app.repair.rewrites.candidate import rewrite
 from app.repair.rewrites.delivery import report_failure
-from app.repair.rewrites.patch import Patch, need, source_of
+from app.repair.rewrites.patch import Patch, need, source_of, spelled
 from app.repair.rules.requests import retried_by
 from app.repair.syntax import effects
 from app.repair.syntax.node import Node, first
@@ -49,7 +49,7 @@ def _fresh_key(patch: Patch, near: Node) -> str:
 
 def _one_key(patch: Patch, call: Node, retry: Node) -> str:
     """Make a key once, outside whatever retries the call, and bring it to the call."""
-    name = idioms.spelled(call, "idempotency_key")
+    name = spelled(call, "idempotency_key")
     if not retry:
         return _fresh_key(patch, call)  # Whatever retries it is inside the client, and sends the same request.
     if retry.kind == "function":
@@ -181,7 +181,7 @@ def one_key_for_all_attempts(patch: Patch, key: Node, call: Node, retry: Node) -
     elif value.bound.kind == "name" and value in retry and retry.kind != "function":
         patch.remove(value)
         patch.before(retry, source_of(value.statement))
-    elif value.bound.text == idioms.spelled(call, "idempotency_key"):
+    elif value.bound.text == spelled(call, "idempotency_key"):
         patch.remove(value)
         _one_key(patch, call, retry)
     else:

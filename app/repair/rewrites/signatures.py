@@ -6,7 +6,7 @@ from app import providers
 from app.repair.rewrites import configuration, frameworks, idioms, stripe
 from app.repair.rewrites.bodies import raw_body
 from app.repair.rewrites.candidate import rewrite
-from app.repair.rewrites.patch import Patch, need, source_of
+from app.repair.rewrites.patch import Patch, need, source_of, spelled
 from app.repair.syntax import effects
 from app.repair.syntax.hooks import OWN_VERIFIER, SVIX, Hook
 from app.repair.syntax.node import NOTHING, Node, first
@@ -51,7 +51,7 @@ def _check(patch: Patch, hook: Hook, body: str) -> str:
     need(hook.provider in ("paddle", "github", "descope"))
     header = frameworks.web(handler).header % providers.fingerprint(hook.provider).signature_headers[0]
     _define_is_signed(patch, handler, hook.provider, secret)
-    signed = f"{idioms.spelled(handler, 'is_signed')}({body}, {header})"
+    signed = f"{spelled(handler, 'is_signed')}({body}, {header})"
     return idioms.when(handler, idioms.negation(handler, signed), refusal)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from app.repair.rewrites import idioms
-from app.repair.rewrites.patch import Patch, need, source_of
+from app.repair.rewrites.patch import Patch, need, source_of, spelled
 from app.repair.rewrites.sharing import bound_by, define_beside
 from app.repair.syntax import effects
 from app.repair.syntax.node import Node, first
@@ -73,7 +73,7 @@ def undoing(
 ) -> tuple[str, list[int]]:
     """Define a twin of a helper that runs `code` in place of `target`. Gives its name and the parameters it kept."""
     need(not function.function and not function.up("class"))
-    name = idioms.spelled(function, f"undo_{function.name.lstrip('_')}")
+    name = spelled(function, f"undo_{function.name.lstrip('_')}")
     body = opening + (sliced(function.body.children, target, code) if function.body.kind == "block" else code)
     kept = [n for n, each in enumerate(function.parameters) if _words(each.text) & _words(body)]
     listed = ", ".join(function.parameters[n].text for n in kept)

@@ -1,7 +1,7 @@
 """Calls Stripe through the client that the app already has."""
 
-from app.repair.rewrites import frameworks, idioms
-from app.repair.rewrites.patch import Patch, need
+from app.repair.rewrites import frameworks
+from app.repair.rewrites.patch import Patch, need, spelled
 from app.repair.rewrites.sharing import declaration_of, is_visible, root_of, share
 from app.repair.syntax.node import Node, first
 
@@ -32,7 +32,7 @@ def ask(patch: Patch, place: Node, resource: str, identity: str, by: str = "") -
     if not place.python:
         frameworks.await_throughout(patch, place.function)
         asked = f"list({{ {by}: {identity} }})" if by else f"retrieve({identity})"
-        return f"await {need(client)}.{idioms.spelled(place, resource)}.{asked}"
+        return f"await {need(client)}.{spelled(place, resource)}.{asked}"
     if client:
         asked = f'list({{"{by}": {identity}}})' if by else f"retrieve({identity})"
         return f"{client}.{'v1.' * patch.program.says(r'[.]v1[.]')}{resource}.{asked}"

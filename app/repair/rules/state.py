@@ -4,13 +4,9 @@ import re
 from collections.abc import Iterator
 
 from app.repair.rules.delivery import markers
-from app.repair.rules.news import BAD_NEWS, bad_news_unhandled, dispatch, mention, stop_unhandled, unknown_event_type
 from app.repair.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.repair.syntax import effects
 from app.repair.syntax.node import NOTHING
-
-# Programs written against 0.1.0 import these from here.
-__all__ = ["BAD_NEWS", "bad_news_unhandled", "dispatch", "mention", "stop_unhandled", "unknown_event_type"]
 
 EVENT_TIME = r"occurred_?at|\bcreated\b|event\W+created_at|\w[.\[]\W?updated_at"
 _REFETCH = r"subscriptions?\.(retrieve|get|list)$"

@@ -1,12 +1,13 @@
 import base64
 import hashlib
 import json
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from app import __version__
 from app.proof.report import Check, Measurement, Report
@@ -15,6 +16,7 @@ from app.runs.receipts import sealed
 from app.runs.records import Run
 from app.runs.verdicts import wording
 from app.storage.backend import Backend
+from app.storage.files import write_durably
 
 TEMPLATES = Path(__file__).with_name("templates")
 STYLE = (TEMPLATES / "base.css").read_text("utf-8") + (TEMPLATES / "receipt.css").read_text("utf-8")
@@ -22,6 +24,7 @@ _STYLE_HASH = base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()
 CONTENT_SECURITY_POLICY = (
     f"default-src 'none'; style-src 'sha256-{_STYLE_HASH}'; img-src data:; base-uri 'none'; form-action 'self'"
 )
+_UNITS = ((86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"))
 _COMPILED = "compiled"
 _LONGEST_BODY = 6000
 _LONGEST_DIFF = 2000
@@ -33,7 +36,8 @@ def render(run: Run, evidence: dict[str, Any] | None, *, full: bool = True, **pa
 
 
 def _render(templates: Environment, run: Run, evidence: dict[str, Any] | None, full: bool, page: dict[str, Any]) -> str:
-    values: dict[str, Any] = {"home": None, "csrf": None, "local": False, "reported": []} | (evidence or {}) | page
+    values: dict[str, Any] = {"home": None, "csrf": None, "local": False, "sandbox": None, "notice": None}
+    values |= {"reported": []} | (evidence or {}) | page
     if evidence and run.kind in ("proof", "check"):
         values["report"] = Report.model_validate(evidence["report"])
     template = templates.get_template(f"{run.kind if evidence else 'archived'}.html")
@@ -42,10 +46,9 @@ def _render(templates: Environment, run: Run, evidence: dict[str, Any] | None, f
 
 def write_file(backend: Backend, run: Run, evidence: dict[str, Any]) -> Path:
     path = records.receipt_file(backend, run.id)
-    for folder in (path.parent, backend.settings.home / _COMPILED):
-        folder.mkdir(exist_ok=True)
+    (backend.settings.home / _COMPILED).mkdir(exist_ok=True)
     page = _render(backend.part(_precompiled), run, evidence, True, {})
-    path.write_bytes(sealed.seal_page(backend, run, evidence, page))
+    write_durably(path, sealed.seal_page(backend, run, evidence, page))
     return path
 
 
@@ -70,6 +73,7 @@ def environment(*folders: Path) -> Environment:
         auto_reload=False,
     )
     made.filters |= {"when": _when, "duration": duration, "pretty": _pretty, "diff_lines": _diff_lines}
+    made.filters |= {"span": span, "prose": _prose}
     made.globals |= {"wording": wording, "shown_check": _shown_check, "measured_by": sealed.measured_by}
     return made
 
@@ -80,19 +84,31 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
-def _when(moment: float) -> str:
+def span(seconds: float) -> str:
+    """A stretch of a sandbox's time."""
+    size, unit = next(each for each in _UNITS if seconds >= each[0] or each[0] == 1)
+    count = round(seconds / size)
+    return f"{count:,} {unit}{'s' * (count != 1)}"
+
+
+def _when(moment: float, *, exact: bool = False) -> str:
     time = datetime.fromtimestamp(moment, UTC)
-    return f"{time.day} {time:%b %Y, %H:%M} UTC"
+    return f"{time.day} {time:%b %Y, %H:%M}{f':{time:%S}' * exact} UTC"
 
 
-def _pretty(body: Any) -> str:
+def _prose(text: str) -> Markup:
+    """Messages mark code with backticks, for terminals and agents."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _pretty(body: Any, longest: int = _LONGEST_BODY) -> str:
     try:
         text = json.dumps(json.loads(body) if isinstance(body, str) else body, indent=2, ensure_ascii=False)
         text = text.encode("utf-8", "replace").decode()
     except (ValueError, RecursionError):
         text = str(body)
-    left_out = len(text) - _LONGEST_BODY
-    return text if left_out <= 0 else f"{text[:_LONGEST_BODY]}\n… {left_out:,} more characters"
+    left_out = len(text) - longest
+    return text if left_out <= 0 else f"{text[:longest]}\n… {left_out:,} more characters"
 
 
 def _diff_lines(diff: str) -> list[tuple[str, str]]:

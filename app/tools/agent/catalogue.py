@@ -42,6 +42,7 @@ class WorkflowRow(BaseModel):
     name: str
     description: str
     steps_count: int
+    moves_clock_seconds: float
 
     @classmethod
     def of(cls, workflow: dict[str, Any]) -> "WorkflowRow":
@@ -50,6 +51,7 @@ class WorkflowRow(BaseModel):
             name=workflow["name"][:120],
             description=workflow.get("description", "")[:200],
             steps_count=len(workflow["steps"]),
+            moves_clock_seconds=workflow["moves_clock_seconds"],
         )
 
 
@@ -169,6 +171,7 @@ class WhichScenarios(WhichSpec):
 class Scenarios(Answer):
     scenarios: list[ScenarioRow]
     active_scenario: str | None
+    scenario_spent: bool
 
 
 def list_scenarios(context: Context, given: WhichScenarios) -> Scenarios:
@@ -177,6 +180,7 @@ def list_scenarios(context: Context, given: WhichScenarios) -> Scenarios:
     return Scenarios(
         scenarios=_scenario_rows(scenarios),
         active_scenario=sandbox.active_scenario if sandbox else None,
+        scenario_spent=bool(sandbox and sandbox.scenario_spent),
         next_step="Pass one to quickrun or run_workflow for one run, or to set_scenario to hit the app's own calls.",
     )
 

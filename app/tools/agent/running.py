@@ -32,6 +32,8 @@ class Ran(Answer):
     note: str = TWIN_ONLY
     workflow_id: str
     scenario: str | None
+    injected: list[str]
+    clock_moved_seconds: float
     sandbox_id: str
     flow_run_id: str
     receipt_url: str

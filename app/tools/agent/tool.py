@@ -11,10 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from app.errors import BadInput
 from app.progress import Progress
 from app.tools.context import Context
+from app.tools.fields import Shallow
 from app.tools.jobs import MAX_TIMEOUT_SECONDS, JobInfo
 
 
-class Arguments(BaseModel):
+class Arguments(Shallow):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 

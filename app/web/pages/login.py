@@ -1,23 +1,25 @@
-import re
 from typing import Annotated, Any
+from urllib.parse import quote, unquote
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import Depends, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from app.accounts import tokens
 from app.accounts.errors import Refused
 from app.storage.backend import Backend
 from app.tools import account
-from app.web import identity
+from app.tools.context import Context
+from app.web import first_steps, identity
+from app.web.forms import Submitter, done, pages_router
 from app.web.rendering import page
-from app.web.visitors import Submitter, Visitor, cookie, see_other, set_cookie
+from app.web.visitors import Visitor, cookie, own_path, see_other, set_cookie
 
-router = APIRouter(include_in_schema=False)
+router = pages_router()
 _SIGN_IN_SECONDS = 600
 
 
 def _own_path(next: str = "/") -> str:
-    return next if re.fullmatch(r"/(?![/\\])[!-~]{0,2000}", next) else "/"
+    return own_path(next)
 
 
 Destination = Annotated[str, Depends(_own_path)]
@@ -27,12 +29,28 @@ Destination = Annotated[str, Depends(_own_path)]
 def choose(request: Request, context: Visitor, destination: Destination) -> Response:
     if context.signed_in:
         return see_other(destination)
-    return page(request, "login", providers=identity.offered(context.backend.settings), destination=destination)
+    response = _sign_in_page(request, context, destination)
+    # The link that signs this browser in is made elsewhere, and knows nothing of where it was going.
+    set_cookie(request, response, "destination", quote(destination, safe=""), account.LINK_SECONDS)
+    return response
 
 
 @router.get("/login/link")
 def follow_link(request: Request, context: Visitor, token: str = "") -> Response:
-    return _signed_in(request, account.session_from_link(context.backend, token), "/")
+    """`token` may be the whole link, pasted."""
+    destination = own_path(unquote(cookie(request, "destination")))
+    try:
+        session = account.session_from_link(context.backend, token.rpartition("token=")[2].strip())
+    except Refused as refusal:
+        if context.signed_in:
+            return see_other(destination)
+        return _sign_in_page(request, context, destination, refusal.cause)
+    return _signed_in(request, session, destination)
+
+
+def _sign_in_page(request: Request, context: Context, destination: str, problem: str = "") -> Response:
+    values = {"providers": identity.offered(context.backend.settings), "steps": first_steps.of(context)}
+    return page(request, "login", status=403 if problem else 200, destination=destination, problem=problem, **values)
 
 
 @router.get("/login/{provider}")
@@ -55,7 +73,7 @@ async def finish(request: Request, context: Visitor, provider: str) -> Response:
 @router.post("/logout")
 def sign_out(request: Request, context: Submitter) -> Response:
     account.end_session(context.backend, cookie(request, "session"))
-    response = see_other("/")
+    response = done(request, "/", "You are signed out.")
     set_cookie(request, response, "session", "", 0)
     return response
 
@@ -63,6 +81,7 @@ def sign_out(request: Request, context: Submitter) -> Response:
 def _signed_in(request: Request, session: str, destination: str) -> Response:
     response = see_other(destination)
     set_cookie(request, response, "session", session, account.SESSION_SECONDS)
+    set_cookie(request, response, "destination", "", 0)
     return response
 
 
@@ -75,5 +94,5 @@ def _take(backend: Backend, secret: str) -> dict[str, Any]:
     with backend.db.write() as connection:
         token = tokens.spend(connection, "sign_in", secret)
     if token is None:
-        raise Refused(cause="This browser has no sign-in under way.", next_step="Start again at /login.")
+        raise Refused(cause="This browser has no sign-in under way.", next_step="Choose Sign in to start again.")
     return token.data

@@ -1,18 +1,23 @@
+import secrets
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import Form, Request, Response
 from fastapi.responses import HTMLResponse
 
 from app.runs import receipts, sandboxes
 from app.runs.records import Visibility
+from app.runs.sandboxes import Sandbox
 from app.runs.verdicts import VERDICTS
 from app.tools import jobs, runs
+from app.tools.context import Context
 from app.tools.fields import Name
+from app.web import forms
+from app.web.forms import Submitter, done, pages_router
 from app.web.rendering import page
-from app.web.visitors import Member, Submitter, Visitor, csrf_token, see_other
+from app.web.visitors import Member, Visitor, csrf_token, see_other
 
-router = APIRouter(include_in_schema=False)
+router = pages_router()
 _PAGE = 50
 
 
@@ -23,7 +28,7 @@ def list_runs(
     filters = {"verdict": verdict, "kind": kind, "q": q[:200]}
     found = runs.list_runs(context, verdict=verdict, kind=kind, text=filters["q"], before=before, limit=_PAGE + 1)
     older = f"/runs?{urlencode(filters | {'before': found[_PAGE - 1].created_at})}" if len(found) > _PAGE else None
-    unsettled = jobs.list_jobs(context, unsettled=True)
+    unsettled = [] if before or any(filters.values()) else jobs.list_jobs(context, unsettled=True)
     return page(request, "runs", runs=found[:_PAGE], jobs=unsettled, filters=filters, verdicts=VERDICTS, older=older)
 
 
@@ -32,14 +37,34 @@ def receipt(request: Request, context: Visitor, run_id: Name, flow: Name | None 
     """A run's receipt, or by a sandbox's id, its runs or the one that `flow` names."""
     sandbox_id = run_id if run_id.startswith(sandboxes.ID_PREFIX) else None
     if sandbox_id and not flow:
-        return page(request, "sandbox_runs", runs=runs.runs_behind_link(context, sandbox_id))
+        return page(
+            request, "sandbox_runs", runs=runs.runs_behind_link(context, sandbox_id), sandbox=_own(context, sandbox_id)
+        )
     found = runs.receipt(context, flow if sandbox_id and flow else run_id.removesuffix(".html"), sandbox_id=sandbox_id)
     csrf = csrf_token(request, context) if found.owned else None
-    home = "/runs" if csrf else "/"
-    html = receipts.render(found.run, found.evidence, full=found.full, home=home, csrf=csrf, local=not context.hosted)
-    return HTMLResponse(
-        html, headers={"content-security-policy": f"{receipts.CONTENT_SECURITY_POLICY}; frame-ancestors 'none'"}
+    notice = forms.waiting_notice(request) if csrf else None
+    html = receipts.render(
+        found.run,
+        found.evidence,
+        full=found.full,
+        home="/runs" if csrf else "/",
+        local=not context.hosted,
+        sandbox=_own(context, found.run.sandbox_id) if csrf else None,
+        notice=notice,
+        csrf=csrf,
+        once=secrets.token_hex(16),
     )
+    policy = f"{receipts.CONTENT_SECURITY_POLICY}; frame-ancestors 'none'"
+    response = HTMLResponse(html, headers={"content-security-policy": policy})
+    if notice:
+        forms.clear_notice(request, response)
+    return response
+
+
+def _own(context: Context, sandbox_id: str | None) -> Sandbox | None:
+    """Only its owner is shown the way to a sandbox."""
+    found = sandboxes.find(context.backend, sandbox_id) if sandbox_id else None
+    return found if found and context.tenant.owns(found.tenant_id) else None
 
 
 @router.post("/runs/{run_id}/visibility")
@@ -48,9 +73,9 @@ def set_visibility(context: Submitter, run_id: Name, visibility: Annotated[Visib
 
 
 @router.post("/runs/{run_id}/delete")
-def delete_run(context: Submitter, run_id: Name) -> Response:
+def delete_run(request: Request, context: Submitter, run_id: Name) -> Response:
     runs.delete_run(context, run_id)
-    return see_other("/runs")
+    return done(request, "/runs", "The run and its receipt are deleted.")
 
 
 @router.get("/jobs/{job_id}")

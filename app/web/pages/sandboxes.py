@@ -1,19 +1,24 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import Form, Query, Request, Response
 
-from app.tools import sandboxes, specs, webhooks, workflows
+from app.runs.receipts.page import span
+from app.tools import sandbox_contents, sandboxes, specs, webhooks, workflows
 from app.tools.fields import Name, Url
+from app.web.forms import Submitter, done, pages_router
 from app.web.rendering import page
-from app.web.visitors import Member, Submitter, see_other
+from app.web.visitors import Member, see_other
 
-router = APIRouter(prefix="/sandboxes", include_in_schema=False)
+router = pages_router("/sandboxes")
 Field = Annotated[Name, Form()]
+Before = Annotated[int | None, Query(ge=1, le=2**62)]
+_PAGE = 25
 
 
 @router.get("")
 def list_sandboxes(request: Request, context: Member) -> Response:
-    return page(request, "sandboxes", sandboxes=sandboxes.list_sandboxes(context), specs=specs.list_specs(context))
+    found = sandboxes.list_sandboxes(context, limit=500)
+    return page(request, "sandboxes", sandboxes=found, specs=specs.list_specs(context))
 
 
 @router.post("")
@@ -22,18 +27,37 @@ def create_sandbox(context: Submitter, spec: Field, name: Annotated[Name | None,
 
 
 @router.get("/{sandbox_id}")
-def show_sandbox(request: Request, context: Member, sandbox_id: Name) -> Response:
+def show_sandbox(
+    request: Request,
+    context: Member,
+    sandbox_id: Name,
+    ledger: Before = None,
+    events: Before = None,
+    objects: Before = None,
+    deliveries: Name | None = None,
+    kind: str = "",
+) -> Response:
+    """Each list's parameter names the item that its page comes before."""
     sandbox = sandboxes.get_sandbox(context, sandbox_id)
     return page(
         request,
         "sandbox",
         sandbox=sandbox,
         workflows=specs.list_workflows(context, sandbox.spec).workflows,
-        ledger=sandboxes.ledger(context, sandbox_id, limit=25),
+        calls=sandbox_contents.ledger(context, sandbox_id, *_window(ledger)).entries[::-1],
+        events=sandbox_contents.events(context, sandbox_id, *_window(events))[::-1],
+        objects=sandbox_contents.objects(context, sandbox_id, kind[:200] or None, objects, _PAGE + 1),
+        kind=kind,
         endpoints=webhooks.list_endpoints(context, sandbox_id),
-        deliveries=webhooks.list_deliveries(context, sandbox_id, limit=25),
-        messages=sandboxes.messages(context, sandbox_id, limit=10),
+        deliveries=webhooks.list_deliveries(context, sandbox_id, deliveries, _PAGE + 1),
+        messages=sandbox_contents.messages(context, sandbox_id, limit=_PAGE),
+        page_size=_PAGE,
     )
+
+
+def _window(before: int | None) -> tuple[int | None, int]:
+    """`since` and `limit`."""
+    return (None, _PAGE) if before is None else (max(0, before - 1 - _PAGE), min(_PAGE, before - 1))
 
 
 @router.post("/{sandbox_id}/scenario")
@@ -43,41 +67,54 @@ def set_scenario(context: Submitter, sandbox_id: Name, scenario: Field) -> Respo
 
 
 @router.post("/{sandbox_id}/clock")
-def advance_clock(context: Submitter, sandbox_id: Name, seconds: Annotated[float, Form()]) -> Response:
+def advance_clock(
+    request: Request, context: Submitter, sandbox_id: Name, seconds: Annotated[float, Form()]
+) -> Response:
     sandboxes.advance_clock(context, sandbox_id, seconds)
-    return see_other(f"/sandboxes/{sandbox_id}")
+    return done(request, f"/sandboxes/{sandbox_id}", f"The clock moved on by {span(seconds)}.")
 
 
 @router.post("/{sandbox_id}/run")
-def run_workflow(context: Submitter, sandbox_id: Name, workflow: Field) -> Response:
+def run_workflow(
+    context: Submitter, sandbox_id: Name, workflow: Field, scenario: Annotated[Name | None, Form()] = None
+) -> Response:
+    """Under the scenario that the page shows, whether or not it was set."""
+    if scenario and scenario != sandboxes.get_sandbox(context, sandbox_id).armed_scenario:
+        sandboxes.set_scenario(context, sandbox_id, scenario)
     return see_other(f"/runs/{workflows.run_workflow(context, sandbox_id, workflow).flow_run_id}")
 
 
 @router.post("/{sandbox_id}/webhooks")
-def add_endpoint(context: Submitter, sandbox_id: Name, url: Annotated[Url, Form()]) -> Response:
-    webhooks.add_endpoint(context, sandbox_id, url)
-    return see_other(f"/sandboxes/{sandbox_id}#webhooks")
+def add_endpoint(request: Request, context: Submitter, sandbox_id: Name, url: Annotated[Url, Form()]) -> Response:
+    webhooks.add_endpoint(context, sandbox_id, url.strip())
+    return done(request, f"/sandboxes/{sandbox_id}#webhooks", "Events go there from now on. Send earlier ones below.")
 
 
 @router.post("/{sandbox_id}/webhooks/remove")
-def remove_endpoint(context: Submitter, sandbox_id: Name, endpoint: Field) -> Response:
+def remove_endpoint(request: Request, context: Submitter, sandbox_id: Name, endpoint: Field) -> Response:
     webhooks.remove_endpoint(context, sandbox_id, endpoint)
-    return see_other(f"/sandboxes/{sandbox_id}#webhooks")
+    return done(request, f"/sandboxes/{sandbox_id}#webhooks", "The endpoint is removed.")
 
 
 @router.post("/{sandbox_id}/resend")
-def resend(context: Submitter, sandbox_id: Name, delivery: Field) -> Response:
-    webhooks.resend(context, sandbox_id, delivery)
-    return see_other(f"/sandboxes/{sandbox_id}#webhooks")
+def resend(request: Request, context: Submitter, sandbox_id: Name, delivery: Field) -> Response:
+    queued = webhooks.resend(context, sandbox_id, delivery)
+    return done(request, f"/sandboxes/{sandbox_id}#webhooks", f"{queued.event_type} is on its way again.")
+
+
+@router.post("/{sandbox_id}/send")
+def send_event(request: Request, context: Submitter, sandbox_id: Name, event: Field) -> Response:
+    queued = webhooks.send_event(context, sandbox_id, event)
+    return done(request, f"/sandboxes/{sandbox_id}#webhooks", f"{queued[0].event_type} is on its way.")
 
 
 @router.post("/{sandbox_id}/reset")
-def reset(context: Submitter, sandbox_id: Name) -> Response:
+def reset(request: Request, context: Submitter, sandbox_id: Name) -> Response:
     sandboxes.reset(context, sandbox_id)
-    return see_other(f"/sandboxes/{sandbox_id}")
+    return done(request, f"/sandboxes/{sandbox_id}", "The sandbox is empty again. Its keys are the same.")
 
 
 @router.post("/{sandbox_id}/delete")
-def delete_sandbox(context: Submitter, sandbox_id: Name) -> Response:
+def delete_sandbox(request: Request, context: Submitter, sandbox_id: Name) -> Response:
     sandboxes.delete_sandbox(context, sandbox_id)
-    return see_other("/sandboxes")
+    return done(request, "/sandboxes", "The sandbox is deleted. Its receipts stay.")

@@ -9,7 +9,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from .listing import TOOL_SCRATCH as TOOL_SCRATCH
 from .listing import TREE, Found, Watcher, listed, walk
 
 WATCHED = (TREE, "/data", "/tmp", "/home/app")

@@ -1,4 +1,4 @@
-"""Kernel-enforced limits for bubblewrap, in a cgroup that the operator has delegated.
+"""Kernel-enforced limits for bubblewrap, in a cgroup that is delegated to us.
 
 TWINPROOF_CGROUP names a cgroup v2 folder, or the v1 folders of the memory and pids controllers with a colon between.
 """
@@ -15,11 +15,38 @@ from workers.runtime.limits import Limits
 from workers.runtime.runners.base import Invocation
 
 V1_FILES = {"memory": "memory.limit_in_bytes", "pids": "pids.max"}
+_LEAF = "worker"
 JOIN = 'while [ "$1" != -- ]; do echo $$ > "$1/cgroup.procs" || exit 1; shift; done; shift; exec "$@"'
 
 
 def configured() -> list[Path] | None:
     return [Path(part) for part in os.environ.get("TWINPROOF_CGROUP", "").split(":") if part] or None
+
+
+def claim(mount: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> None:
+    """Use this process's own v2 cgroup, if systemd has delegated it or it is the whole of a container's."""
+    if configured():
+        return
+    with contextlib.suppress(OSError):
+        group = mount / membership.read_text().partition("0::/")[2].strip()
+        group = group.parent if group.name == _LEAF else group
+        offered = (group / "cgroup.controllers").read_text().split()
+        if not (V1_FILES.keys() <= set(offered) and _is_delegated(group, mount)):
+            return
+        # A cgroup that hands out controllers may hold no process itself.
+        (group / _LEAF).mkdir(exist_ok=True)
+        for process in (group / "cgroup.procs").read_text().split():
+            with contextlib.suppress(ProcessLookupError), (group / _LEAF / "cgroup.procs").open("a") as members:
+                members.write(f"{process}\n")
+        (group / "cgroup.subtree_control").write_text("+memory +pids")
+        os.environ["TWINPROOF_CGROUP"] = str(group)
+
+
+def _is_delegated(group: Path, mount: Path) -> bool:
+    if group == mount:
+        # Only the machine's own root has no type.
+        return (group / "cgroup.type").exists()
+    return bool({"user.delegate", "trusted.delegate"} & set(os.listxattr(group)))
 
 
 def enforced() -> bool:
