@@ -183,7 +183,7 @@ def test_a_type_error_is_passed_over_and_a_syntax_error_is_named(cache, tmp_path
         assert project.boot(Recorder()) and "a.ts: error TS2322" in "".join(project.stack.passed_over)
     with (
         pytest.raises(CannotRun, match=r"build failed: a\.ts\(2,\d+\): error TS1"),
-        prepared(write_tree(tmp_path, {"a.ts": "\nconst = ;"}), cache),
+        prepared(write_tree(tmp_path, {"a.ts": "1;\nconst = ;"}), cache),
     ):
         pass
 

@@ -6,6 +6,7 @@ const net = require("node:net");
 const { afterLoad } = require("./hooks.cjs");
 
 const MOUNT = Symbol("mount");
+const METHOD = Symbol("method");
 const servers = [];
 const fastifyRoutes = [];
 const instances = [];
@@ -37,6 +38,13 @@ function install() {
   afterLoad("router/index.js", (Router) => Router.prototype?.use && keepMounts(Router.prototype, (r) => r.stack));
   afterLoad("express/lib/router/index.js", (router) => keepMounts(router, ({ stack }) => stack));
   afterLoad("express/lib/application.js", (application) => keepMounts(application, stackOfApp));
+  // Nest hands its router a closure of its own in place of the controller's method.
+  afterLoad("@nestjs/core/router/router-explorer.js", ({ RouterExplorer: { prototype } }) => {
+    const { createCallbackProxy } = prototype;
+    prototype.createCallbackProxy = function (controller, method, ...rest) {
+      return Object.assign(createCallbackProxy.call(this, controller, method, ...rest), { [METHOD]: method });
+    };
+  });
   afterLoad("koa/lib/application.js", ({ prototype }) => {
     const { callback } = prototype;
     prototype.callback = function () {
@@ -53,4 +61,4 @@ function install() {
   });
 }
 
-module.exports = { install, stackOfApp, MOUNT, servers, fastifyRoutes, instances, builtInNames };
+module.exports = { install, stackOfApp, METHOD, MOUNT, servers, fastifyRoutes, instances, builtInNames };

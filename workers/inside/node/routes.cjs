@@ -2,7 +2,7 @@
 "use strict";
 
 const { existsSync, readFileSync } = require("node:fs");
-const { MOUNT, fastifyRoutes, instances, servers, stackOfApp } = require("./frameworks.cjs");
+const { METHOD, MOUNT, fastifyRoutes, instances, servers, stackOfApp } = require("./frameworks.cjs");
 const { scripts } = require("./inspector.cjs");
 const { instancesOf, placeOf, scopesOf, wrappedBy } = require("./scopes.cjs");
 const { originOf } = require("./sourcemaps.cjs");
@@ -127,10 +127,20 @@ function codeOf(handler, depth = 0) {
   });
 }
 
+// A controller's method in its TypeScript, which has the decorators and the body's type that compiling moves away.
+function asWritten({ file, line }) {
+  const lines = readFileSync(`/app/${file}`, "utf8").split("\n");
+  let first = line - 1;
+  while (first > 0 && /^\s+@/.test(lines[first - 1])) first -= 1;
+  const indent = /^\s*/.exec(lines[first])[0];
+  const last = lines.findIndex((text, at) => at >= line - 1 && text.trimEnd() === `${indent}}`);
+  return lines.slice(first, last < 0 ? line : last + 1).join("\n");
+}
+
 async function describe() {
   const described = new Map();
   for (const route of (await discover()).routes) {
-    const own = route.handlers.filter((handler) => typeof handler === "function").flatMap((fn) => codeOf(fn));
+    const own = route.handlers.filter((handler) => typeof handler === "function").flatMap((fn) => codeOf(fn[METHOD] ?? fn));
     const place = own.length ? placeOf(own.at(-1)) : null;
     const path = route.path.replace(/\{(\/[^}]*)\}/g, "$1").replace(/[:*](\w+)(\([^)]*\)|\{[^}]*\})?\??/g, "{$1}");
     const key = `${route.method} ${path}`;
@@ -139,6 +149,7 @@ async function describe() {
     const compiled = place && existsSync(`/app/${place.file}.map`);
     const origin = compiled && originOf(`/app/${place.file}`, place.line, place.column + 1);
     const where = origin || (place ? { file: place.file, line: lineOf(place, route) } : {});
+    if (origin && route.handlers.some((handler) => handler?.[METHOD])) source.splice(0, Infinity, asWritten(origin));
     described.set(key, { method: route.method, path, source: [...new Set(source)].join("\n"), ...where, ...route.schemas });
   }
   return [...described.values()];

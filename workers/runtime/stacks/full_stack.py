@@ -91,9 +91,8 @@ def _nuxt(plan: BootPlan, source: FileSet, packages: NodePackages) -> dict[str, 
     # The server finds its packages in node_modules, so the build need not copy them.
     plan.build.append("nuxt build && rm -rf .nuxt .output/public/_nuxt")
     plan.env.update(NITRO_PRESET="node-server", NUXT_TELEMETRY_DISABLED="1")
-    nitro = (
-        "preset: 'node-server', sourceMap: true, minify: false, externals: { ...own.nitro?.externals, trace: false }"
-    )
+    externals = r"{ trace: false, inline: [...(own.nitro?.externals?.inline ?? []), /^\/app\/(?!.*node_modules)/] }"
+    nitro = f"preset: 'node-server', sourceMap: true, minify: false, externals: {externals}"
     settings = f"nitro: {{ ...own.nitro, {nitro}, prerender: {{ ignore: ['/'] }} }}, sourcemap: {{ server: true }}"
     return _wrapped(source, "nuxt.config", f"{{ ...own, {settings}, typescript: {{ typeCheck: false }} }}")
 
