@@ -12,8 +12,8 @@ from benchmarks.cases import Case, load_cases
 from benchmarks.mutation.bad import bad_mutants
 from benchmarks.mutation.harmless import harmless_variants
 from benchmarks.mutation.tree import diff, versions
-from workers.jobs.bench import Bench
 from workers.jobs.prove import Prover
+from workers.jobs.workspace import Workspace
 
 
 def mutants(case: Case) -> Iterator[tuple[str, str, str]]:
@@ -39,7 +39,7 @@ def main() -> int:
         if options.show:
             print(*(f"# {case.name}: {kind}: {name}\n{text}" for kind, name, text in chosen), sep="\n")
             continue
-        with Bench(cache=Settings.from_env().cache, progress=Progress(), seed=1) as bench:
+        with Workspace(cache=Settings.from_env().cache, progress=Progress(), seed=1) as bench:
             prover = Prover(bench, case.app, case.bug)
             for kind, name, text in chosen:
                 report = prover.prove(text).report

@@ -27,8 +27,8 @@ from app.twin.wire import Request
 from benchmarks import inspection
 from benchmarks.cases import Case, load_cases
 from benchmarks.figures import Figure, amount, table
-from workers.jobs.bench import Bench
-from workers.jobs.shelf import SHELF
+from workers.jobs.warm import WARM_TREES
+from workers.jobs.workspace import Workspace
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared/cases"
@@ -63,7 +63,7 @@ def _timed(case: Case) -> float:
 
 def _floor(case: Case) -> float:
     """Starting the installed app once, in its container and with its services, and getting one answer."""
-    with Bench(cache=Settings.from_env().cache, progress=Progress(), seed=0) as bench:
+    with Workspace(cache=Settings.from_env().cache, progress=Progress(), seed=0) as bench:
         (lab,) = bench.boot([bench.original(case.app)])
         lab.close()
         started = time.perf_counter()
@@ -75,7 +75,7 @@ def _floor(case: Case) -> float:
 def _beside_floor(cases: list[Case]) -> Generator[Figure, None, dict[Case, float]]:
     seconds, floors, again = {}, {}, {}
     for case in cases:
-        with SHELF.open():
+        with WARM_TREES.open():
             _proven(case)
             again[case] = _timed(case)
         floors[case] = statistics.median(_floor(case) for _ in range(ROUNDS))

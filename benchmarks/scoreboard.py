@@ -18,7 +18,7 @@ from benchmarks.cases import Case, load_cases
 from workers.jobs.find import FindRequest, find
 from workers.jobs.findings import Finding
 from workers.jobs.fix import FixRequest, fix
-from workers.jobs.shelf import SHELF
+from workers.jobs.warm import WARM_TREES
 
 ROW = "{:<26} {:<15} {:<30} {:>7}"
 PARTS = ("prove", "find", "fix", "quiet")
@@ -26,7 +26,7 @@ NEAR = 10
 
 
 def score(case: Case, totals: Counter[str], seconds: list[float], *, verbose: bool) -> None:
-    with SHELF.open():
+    with WARM_TREES.open():
         own = case.prove(case.fix.read_bytes())
         wrong = [case.prove(diff.read_bytes()) for diff in case.wrong]
     totals.update(fixes=1, proven=int(own.green_allowed), named=int(own.pattern == case.pattern), wrong=len(wrong))
@@ -103,7 +103,7 @@ def main() -> int:
     chosen = [unaided[part] for part in unaided if part in parts]
     totals["cases"] = len(cases)
     for case in cases if chosen else []:
-        with SHELF.open():
+        with WARM_TREES.open():
             print(f"{case.name:<26}", "; ".join(scorer(case, totals) for scorer, _ in chosen), flush=True)
     print(*(total.format_map(totals) for _, total in chosen), sep="\n")
     return int(totals["false green"] > 0 or totals["proven"] < totals["fixes"])

@@ -15,14 +15,14 @@ from app.settings import Settings
 from benchmarks.cases import Case, load_cases
 from benchmarks.mutation.harmless import renamed
 from benchmarks.mutation.tree import Files, diff, patched, versions
-from workers.jobs.bench import Bench
 from workers.jobs.prove import Prover
+from workers.jobs.workspace import Workspace
 
 DEFAULT_CASES = ["py-stripe-retry", "js-stripe-credits", "js-paddle-seats", "py-stripe-giftcards"]
 
 
 def verdicts(case: Case, seed: int) -> tuple[str, ...]:
-    with Bench(cache=Settings.from_env().cache, progress=Progress(), seed=seed) as bench:
+    with Workspace(cache=Settings.from_env().cache, progress=Progress(), seed=seed) as bench:
         prover = Prover(bench, case.app, case.bug)
         return tuple(prover.prove(path.read_bytes()).report.verdict for path in (case.fix, *case.wrong))
 

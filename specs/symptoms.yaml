@@ -43,6 +43,11 @@ words:
   carries_on: still|keeps?|kept|remains?|stays?|continu\w+|retains?|carr(y|ies) on|go(es)? on|live on|unchanged|never|not|nothing|forever|no effect|anyway
   crowd: >-
     bulk|batch\w*|blasts?|bursts?|broadcasts?|campaigns?|mass|mailshots?|mailings?|(big|bigger|large|larger|long|full|whole|entire|huge) \w+|(lots?|many|hundreds|dozens|thousands|all) ~ (at once|at the same time|in one go|together)|(to|all) every(one|body)|all (\w+ )?(subscribers|members|customers|guests|parents|tenants|users)|\d{3,} \w+|(hundreds|thousands) of|too (fast|quickly)|(go|goes|sent?) out together|(send\w*) (lots|sixty|fifty|forty)
+  crash: crash\w*|500s?|throws?|threw|exception|type ?error|key ?error|attribute ?error|internal server error|blows? up|undefined|none ?type|stack trace|traceback
+  payment: paid|pays?|paying|bought|buys?|purchas\w+|subscrib\w+|charged|payments?|checkout|upgrad\w+
+  locked_out: locked( out)?|blocked|suspended|on hold|(no|without|lose[s]?|lost) (\w+ )?access|on (the )?free|inactive|shut out|paywall\w*|downgraded|disabled|frozen|can not (get|use|log|open)
+  outage_of_another: outages?|(was|were|went|is) (\w+ )?down|downtime|unavailable|unreachable|maintenance|incident|hiccup\w*|blips?|having (trouble|problems|issues)
+  listing_of_many: import\w*|export\w*|revenue|reports?|dashboard
   peak: busy|busiest|peak|rush|spikes?|a surge|black friday|launch|(heavy|high|under) (load|traffic|volume)|(flash|big|the) sale|stampede|(wave|flood) of|same minute|went viral|bursts?|(lots?|many|crowds?) ~ (at once|at the same time)
   partly: only|some|half|part\w*|miss\w+|skip\w*|never|stops?|dies|fail\w*|rest|others|many|loses?|lost|drop\w*|third|fraction|disappear\w*|vanish\w*
   mail: e ?mail\w*|mail\w*|texts?|texting|sms|messag\w+|newsletters?|reminders?|invit\w+|notif\w+|campaigns?|digests?|send\w*|sent|alerts?|announce\w*|recipients?|offers
@@ -59,17 +64,23 @@ alike:
   - [webhook_out_of_order, entitlement_drift]
   - [jwt_signature_unverified, jwt_claims_unchecked]
   - [rate_limit_unhandled, provider_auth_error_swallowed]
+  - [payment_not_fulfilled, webhook_genuine_rejected, webhook_handler_crashes, webhook_lost_on_failure]
+  - [payment_not_fulfilled, access_not_restored, trial_not_granted]
+  - [access_not_restored, old_subscription_ends_new]
+  - [access_outlives_payment, webhook_event_dropped]
+  - [purchase_counted_twice, webhook_duplicate_side_effect]
+  - [valid_request_fails, provider_call_malformed]
 
 # A symptom is not a cause. When the classes that a text fits don't show, a proof looks at these, likeliest first.
 other_causes:
-  webhook_duplicate_side_effect: [webhook_concurrent_delivery, retry_without_idempotency_key, entitlement_drift]
-  webhook_concurrent_delivery: [webhook_duplicate_side_effect, retry_without_idempotency_key]
-  retry_without_idempotency_key: [webhook_duplicate_side_effect, webhook_concurrent_delivery]
-  entitlement_drift: [webhook_out_of_order, webhook_duplicate_side_effect, webhook_event_dropped]
-  webhook_out_of_order: [webhook_event_dropped, entitlement_drift]
-  webhook_event_dropped: [webhook_genuine_rejected, webhook_out_of_order, webhook_lost_on_failure]
-  webhook_lost_on_failure: [webhook_genuine_rejected, rate_limit_unhandled, provider_auth_error_swallowed]
-  webhook_genuine_rejected: [webhook_lost_on_failure]
+  webhook_duplicate_side_effect: [webhook_concurrent_delivery, retry_without_idempotency_key, entitlement_drift, purchase_counted_twice]
+  webhook_concurrent_delivery: [webhook_duplicate_side_effect, retry_without_idempotency_key, purchase_counted_twice]
+  retry_without_idempotency_key: [webhook_duplicate_side_effect, webhook_concurrent_delivery, duplicate_subscription]
+  entitlement_drift: [webhook_out_of_order, webhook_duplicate_side_effect, webhook_event_dropped, purchase_counted_twice]
+  webhook_out_of_order: [webhook_event_dropped, entitlement_drift, old_subscription_ends_new, access_not_restored]
+  webhook_event_dropped: [webhook_genuine_rejected, webhook_out_of_order, webhook_lost_on_failure, access_outlives_payment, webhook_handler_crashes]
+  webhook_lost_on_failure: [webhook_genuine_rejected, rate_limit_unhandled, provider_auth_error_swallowed, webhook_handler_crashes, payment_not_fulfilled]
+  webhook_genuine_rejected: [webhook_lost_on_failure, webhook_handler_crashes, payment_not_fulfilled]
   webhook_signature_unverified: [unpaid_checkout_fulfilled, decline_treated_as_paid, jwt_signature_unverified]
   unpaid_checkout_fulfilled: [decline_treated_as_paid, webhook_signature_unverified]
   decline_treated_as_paid: [unpaid_checkout_fulfilled, webhook_signature_unverified]
@@ -78,6 +89,24 @@ other_causes:
   pagination_truncated: [rate_limit_unhandled]
   jwt_signature_unverified: [jwt_claims_unchecked, webhook_signature_unverified]
   jwt_claims_unchecked: [jwt_signature_unverified]
+  request_races_webhook: [webhook_out_of_order, webhook_handler_crashes]
+  webhook_handler_crashes: [webhook_genuine_rejected, provider_call_malformed, payment_not_fulfilled, webhook_lost_on_failure]
+  valid_request_fails: [provider_call_malformed, request_races_webhook]
+  provider_call_malformed: [valid_request_fails, webhook_handler_crashes]
+  app_fails_to_start: []
+  access_outlives_payment: [webhook_event_dropped, webhook_out_of_order]
+  access_not_restored: [old_subscription_ends_new, webhook_out_of_order, webhook_handler_crashes, payment_not_fulfilled]
+  trial_not_granted: [payment_not_fulfilled, webhook_handler_crashes]
+  old_subscription_ends_new: [access_not_restored, webhook_out_of_order]
+  payment_not_fulfilled: [webhook_genuine_rejected, webhook_handler_crashes, access_not_restored, trial_not_granted, webhook_lost_on_failure, webhook_out_of_order]
+  purchase_counted_twice: [webhook_duplicate_side_effect, entitlement_drift, webhook_concurrent_delivery]
+  amount_mismatch: []
+  partial_refund_taken_as_whole: []
+  duplicate_subscription: [retry_without_idempotency_key]
+  billing_outlives_cancellation: [provider_auth_error_swallowed]
+  failure_misreported: []
+  deploy_breaks_stored_data: []
+  deploy_repeats_events: [webhook_duplicate_side_effect]
 
 # A text about one of these is about something that no class measures, unless it spells out a fault as well.
 elsewhere: >-

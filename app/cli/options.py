@@ -4,8 +4,15 @@ import click
 
 from app.errors import BadInput
 
+histories = click.option(
+    "--histories",
+    type=click.IntRange(0, 100_000),
+    default=0,
+    metavar="N",
+    help="Play at least N histories, where the app has so many.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-seed = click.option("--seed", type=click.IntRange(0, 2**53), help="Repeat the trials of an earlier run.")
+seed = click.option("--seed", type=click.IntRange(0, 2**53), help="Repeat the histories of an earlier run.")
 timeout = click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), default=600, show_default=True, help="Seconds."
 )

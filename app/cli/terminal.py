@@ -19,6 +19,7 @@ from app.progress import Progress
 from app.runs.verdicts import wording
 
 if TYPE_CHECKING:
+    from app.gate.decision import Item
     from app.gate.formats import CheckResult
     from workers.jobs.proving import ProofSummary
 
@@ -111,7 +112,7 @@ def print_check(result: "CheckResult") -> None:
     from app.gate.decision import FAILING, HEADINGS
 
     rows = [
-        (HEADINGS[item.status], plain(f"{item.title}: {item.detail}", "red" if item.status in FAILING else ""))
+        (HEADINGS[item.status], plain(_item_text(item), "red" if item.status in FAILING else ""))
         for item in result.items
         if item.status != "held"
     ]
@@ -123,6 +124,11 @@ def print_check(result: "CheckResult") -> None:
     print_result(words.label, words.tone, result.reason, rows, result.receipt_url)
 
 
+def _item_text(item: "Item") -> str:
+    handle = f"  [{item.id}]" if item.status in ("changed", "accepted", "still_broken") else ""
+    return "\n".join(filter(None, [item.title + handle, item.detail, ", ".join(item.lines[:3])]))
+
+
 def _proof_rows(summary: "ProofSummary") -> Iterator[tuple[str, Text]]:
     if summary.invariant:
         yield "Must hold", plain(summary.invariant)
@@ -132,13 +138,18 @@ def _proof_rows(summary: "ProofSummary") -> Iterator[tuple[str, Text]]:
         :1
     ]:
         yield "", plain(f"{difference.label}: {difference.before} -> {difference.after}", "bold")
-    for control in summary.broken_controls[:3]:
+    for control in [each for each in summary.broken_controls if each.partition(". ")[0] not in summary.reason][:3]:
         yield "Broken", plain(control, "red")
+    for change in [each for each in summary.changes if not each.material][:3]:
+        yield "Minor", plain(change.text)
     for finding in summary.findings[:3]:
         yield "Also found", plain(finding)
     for text, side in {text: side for side, text in reversed(summary.output.items())}.items():
         yield f"Output {side}", plain(text, "dim")
+    if summary.offered_check:
+        yield "Check", plain(f"{summary.offered_check}Save this as a file, and pass it with --check.")
     if summary.next_step:
         yield "Next", plain(summary.next_step)
     phases = ", ".join(f"{phase} {seconds:.1f}" for phase, seconds in summary.timings.items())
-    yield "Time", Text(f"{summary.seconds:.1f} s" + (f" ({phases})" if phases else ""))
+    played = f", {summary.histories} histories" if summary.histories else ""
+    yield "Time", Text(f"{summary.seconds:.1f} s{played}" + (f" ({phases})" if phases else ""))

@@ -9,9 +9,9 @@ from pydantic import computed_field
 
 from app.gate.decision import FAILING, HEADINGS, Decision, Item
 
-_TITLES = {"no_regression": "nothing got worse", "regressed": "this change breaks something", "unproven": "unproven"}
+_TITLES = {"no_regression": "nothing got worse", "regressed": "this change needs a look", "unproven": "unproven"}
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-_LEVELS = {"newly_broken": "error", "no_longer_measured": "error", "still_broken": "warning"}
+_LEVELS = {"newly_broken": "error", "changed": "error", "accepted": "note", "minor": "note", "still_broken": "warning"}
 _MOST_ITEMS = 10
 _LONGEST_DIFF = 8000
 
@@ -22,6 +22,8 @@ class CheckResult(Decision):
     base: str
     """The commit that the change was compared with."""
     files: list[str]
+    folder: str = ""
+    """The app's, from the repository's root."""
     not_checked: list[str]
     receipt_url: str
     run_id: str
@@ -40,7 +42,9 @@ def markdown(result: CheckResult, diff: str = "", receipt_note: str = "") -> str
     lines = [f"### Twinproof: {_TITLES[result.verdict]}", "", _code(result.reason), ""]
     lines += [f"Next: {_code(result.next_step)}", ""] if result.next_step else []
     for status, heading in HEADINGS.items():
-        if items := result.having(status):
+        if status == "held" and (items := result.having(status)):
+            lines += [f"{len(items)} other laws held.", ""]
+        elif items := result.having(status):
             lines += [f"**{heading}**", "", *map(_bullet, items[:_MOST_ITEMS])]
             lines += [f"- and {len(items) - _MOST_ITEMS} more", ""] if len(items) > _MOST_ITEMS else [""]
     if result.not_checked:
@@ -55,7 +59,9 @@ def markdown(result: CheckResult, diff: str = "", receipt_note: str = "") -> str
 
 
 def _bullet(item: Item) -> str:
-    return f"- {_code(item.title, 120)}" + ("" if item.status == "held" else f": {_code(item.detail)}")
+    where = f" at {_code(item.lines[0])}" if item.lines else ""
+    handle = f" (id {_code(item.id)})" if item.id and item.status in ("changed", "accepted", "still_broken") else ""
+    return f"- {_code(item.title, 300)}{where}{handle}" + (f"  \n  {_code(item.detail)}" if item.detail else "")
 
 
 def _code(text: str, longest: int = 500) -> str:
@@ -74,7 +80,7 @@ def junit(result: CheckResult) -> str:
             ).text = _xml(message)
 
     for item in result.items:
-        outcome = "failure" if item.status in FAILING else None if item.status in ("fixed", "held") else "skipped"
+        outcome = "failure" if item.status in FAILING else "skipped" if item.status == "still_broken" else None
         add(item.pattern, f"{item.title} ({HEADINGS[item.status].lower()})", outcome, item.detail)
     if result.verdict == "unproven":
         add("check", "The change can be measured", "error", result.reason)
@@ -92,11 +98,19 @@ def _xml(text: str) -> str:
 
 
 def sarif(result: CheckResult) -> str:
-    """A fault is measured in behaviour, not at a line, so each result points at the change's first source file."""
     faults = [item for item in result.items if item.status in _LEVELS]
     files = sorted(result.files, key=lambda name: not re.search(r"\.(py|[cm]?[jt]sx?)$", name)) or ["."]
-    location = {"physicalLocation": {"artifactLocation": {"uri": quote(files[0])}, "region": {"startLine": 1}}}
-    rules = {item.pattern: "A control holds" if item.pattern == "control" else item.title for item in faults}
+
+    def locations(item: Item) -> list[dict[str, object]]:
+        places = [(result.folder + file, int(line)) for file, _, line in (each.rpartition(":") for each in item.lines)]
+        return [
+            {"physicalLocation": {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": line}}}
+            for file, line in places or [(files[0], 1)]
+        ]
+
+    rules = {
+        item.pattern: "A change that customers meet" if item.pattern == "change" else item.title for item in faults
+    }
     run = {
         "tool": {
             "driver": {
@@ -112,8 +126,9 @@ def sarif(result: CheckResult) -> str:
                 "level": _LEVELS[item.status],
                 "baselineState": "unchanged" if item.status == "still_broken" else "new",
                 "message": {"text": _sarif_text(f"{HEADINGS[item.status]}: {item.title}. {item.detail}")},
-                "locations": [location],
-                "partialFingerprints": {"twinproof/v1": f"{item.pattern}:{item.title}"},
+                "locations": locations(item)[:1],
+                "relatedLocations": locations(item)[1:],
+                "partialFingerprints": {"twinproof/v1": item.id or item.pattern},
             }
             for item in faults
         ],

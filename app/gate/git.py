@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.errors import BadInput
+from app.gate.decision import TRAILER
 from app.source.patch import MAX_DIFF_BYTES
 
 _FETCH_IT = "Name a branch, tag or commit. In CI, fetch the history first (fetch-depth: 0)."
@@ -23,6 +24,10 @@ class Change:
     commit: str
     files: list[str]
     """Changed and still there, relative to the repository's root."""
+    folder: str
+    """From that root, with a closing slash."""
+    accepted: list[str]
+    """The ids that trailers of the branch's commits name."""
 
 
 @contextmanager
@@ -60,7 +65,10 @@ def change_since(path: Path, base: str) -> Iterator[Change]:
             raise BadInput(cause=cause, next_step="Narrow --path, or have git ignore generated files.")
         names = scratch.run("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", old, new).split(b"\0")
         files = [prefix + name.decode(errors="replace") for name in names if name]
-        yield Change(folder / "before", folder / "after", diff, commit, files)
+        trailers = git.text("log", f"--format=%(trailers:key={TRAILER},valueonly)", f"{commit}..HEAD")
+        yield Change(
+            folder / "before", folder / "after", diff, commit, files, prefix, re.findall(r"[0-9a-f]+", trailers.lower())
+        )
 
 
 def _fork_point(git: "_Git", base: str) -> str:

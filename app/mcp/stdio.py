@@ -20,7 +20,7 @@ from app.settings import Settings
 from app.storage.backend import Backend
 from app.tools.context import local_context
 from app.tools.remote import Remote
-from workers.jobs.shelf import SHELF
+from workers.jobs.warm import WARM_TREES
 
 USUAL_PORT = 8788
 _WIND_DOWN_SECONDS = 10
@@ -37,7 +37,7 @@ def serve(make_app: Callable[[Backend], ASGIApp]) -> None:
         with (
             local_context(settings) as context,
             _sandboxes_served(lambda: make_app(context.backend), listener),
-            SHELF.open(),
+            WARM_TREES.open(),
         ):
             return _speak(ThisMachine(context))
 

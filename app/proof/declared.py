@@ -2,24 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from itertools import count
 from typing import Any
 from urllib.parse import parse_qsl
 
 from app import providers
 from app.errors import BadInput
-from app.proof import scenes
+from app.proof.classes import DECLARED
+from app.proof.explore.perform import NotDriven
+from app.proof.explore.stories import OF_A_PAYMENT, OF_A_SUBSCRIPTION
 from app.proof.explore.walk import Walk
-from app.proof.manifest import DeclaredCheck, Expectation, Manifest, Step
-from app.proof.plan import Action, Buy, Call, Journey, Own, Play, Ref, Seed, Text
+from app.proof.history.steps import opening
+from app.proof.laws.ruling import Ruling
+from app.proof.manifest import DeclaredCheck, DeclaredStep, Expectation, Manifest
+from app.proof.plan import Action, Buy, Call, Happening, Journey, Occur, Own, Ref, Seed, Story, Text
 from app.proof.ports import Route
-from app.proof.probes import Outcome, Probe, held, violated
 from app.proof.tree import RunningTree
 from app.proof.twins import decoded
-from app.twin.stories import Payments
+from app.twin.stories import Payments, StoryError
 
-DECLARED = "declared"
 OWN = [
     "email",
     "name",
@@ -39,23 +40,24 @@ OWN = [
     "customer",
     "price",
 ]
-_FIRST_ID = 100_000
+STORIES = (Story.PAY, *OF_A_SUBSCRIPTION, Story.RECOVER, Story.RESUME, Story.END_TRIAL, *OF_A_PAYMENT)
+FIRST_ID = 100_000
 _VARIABLE = re.compile(r"\$\{([\w.]+)\}")
 
 
 class Compiler:
     def __init__(self, tree: RunningTree) -> None:
         self._tree = tree
-        self._ids = count(_FIRST_ID)
+        self._ids = count(FIRST_ID)
         self._saved: dict[str, Ref] = {}
 
-    def journey(self, name: str | None, steps: list[Step], read_backs: list[str]) -> Journey:
+    def journey(self, name: str | None, steps: list[DeclaredStep], read_backs: list[str]) -> Journey:
         self._saved = {}
         journey = Journey(name or "", ())
-        journey.actions = tuple(self._action(step, journey) for step in steps)
+        journey.actions = tuple(self._action(step) for step in steps)
         journey.name = name or journey.actions[-1].name
         journey.again_from = len(steps) - 1
-        journey.reads = [self._call(Step(request=line)) for line in read_backs]
+        journey.reads = [self._call(DeclaredStep(request=line)) for line in read_backs]
         return journey
 
     def template(self, value: Any) -> Any:
@@ -69,7 +71,7 @@ class Compiler:
         parts = tuple(self._variable(piece) if n % 2 else piece for n, piece in enumerate(pieces) if piece)
         return parts[0] if len(parts) == 1 else Text(parts)
 
-    def _action(self, step: Step, journey: Journey) -> Action:
+    def _action(self, step: DeclaredStep) -> Action:
         action: Action
         if step.request:
             action = self._call(step)
@@ -80,12 +82,12 @@ class Compiler:
             fields = step.buy.model_dump(exclude={"provider", "kind"}, exclude_none=True)
             action = Buy(next(self._ids), step.buy.provider, step.buy.kind, self.template(fields))
         else:
-            action = Play(next(self._ids), self._scene(step.story or "", journey))
+            action = Occur(next(self._ids), self._happening(step.story or ""))
         for name, path in step.save.items():
             self._saved[name] = Ref(action.id, ("body", *(int(p) if p.isdigit() else p for p in path.split("."))))
         return action
 
-    def _call(self, step: Step) -> Call:
+    def _call(self, step: DeclaredStep) -> Call:
         method, target = (step.request or "").split()
         path, _, query = target.partition("?")
         body = step.form if step.form is not None else step.body
@@ -99,14 +101,11 @@ class Compiler:
             "form" if step.form is not None else "json",
         )
 
-    def _scene(self, name: str, journey: Journey) -> scenes.Scene:
-        payment = scenes.payment_scene(journey, self._tree.provider_with(Payments) or "stripe")
-        known = {scene.name: scene for scene in (payment, *scenes.after_payment(payment, recurring=True))}
+    def _happening(self, name: str) -> Happening:
+        known = {str(story): story for story in STORIES}
         if name not in known:
             raise BadInput(cause=f"twinproof.yaml has no story {name!r}.", next_step=f"Use one of: {', '.join(known)}.")
-        hooked = any(hook.provider == payment.provider for hook in self._tree.plan.hooks)
-        known[name].types = self._tree.survey.events(payment.provider) or None if hooked else frozenset()
-        return known[name]
+        return Happening(self._tree.provider_with(Payments) or "stripe", known[name])
 
     def _variable(self, name: str) -> Any:
         if name in self._saved or name in OWN:
@@ -124,31 +123,37 @@ def declared_journeys(tree: RunningTree, manifest: Manifest) -> list[Journey]:
     return [compiler.journey(flow.name, flow.steps, flow.read_backs) for flow in manifest.flows]
 
 
-def declared_probes(manifest: Manifest, tree: RunningTree) -> Iterator[Probe]:
-    for number, check in enumerate(manifest.checks):
-        yield Probe(f"{number}: {check.name}", check.name, partial(_run, tree, check))
+def declared_checks(tree: RunningTree, manifest: Manifest) -> list[tuple[Journey, DeclaredCheck, Compiler]]:
+    compilers = [Compiler(tree) for _ in manifest.checks]
+    journeys = [
+        each.journey(check.name, check.steps, []) for each, check in zip(compilers, manifest.checks, strict=True)
+    ]
+    for journey in journeys:
+        journey.other_price = next(iter(tree.variables.prices[1:]), None)
+    return list(zip(journeys, manifest.checks, compilers, strict=True))
 
 
-def _run(tree: RunningTree, check: DeclaredCheck) -> Outcome:
-    compiler = Compiler(tree)
-    journey = compiler.journey(check.name, check.steps, [])
-    trial = Walk(tree, journey).set_up(journey.actions[:-1] if journey.target else None)
-    if journey.target:
-        trial.call(journey.target, injected=True)
+def run_check(tree: RunningTree, journey: Journey, check: DeclaredCheck, compiler: Compiler) -> Ruling:
+    history = opening(journey)
+    try:
+        walk = Walk(tree, journey).set_up(journey.actions[:-1] if journey.target else None)
+        if journey.target:
+            walk.act(journey.target)
+    except (NotDriven, StoryError) as error:
+        return Ruling(DECLARED, history, "idle", f"{check.name}: {error}.")
     figures, wrong = {}, []
     for expectation in check.expect:
-        for name, actual, wanted in _readings(trial, compiler, expectation):
+        for name, actual, wanted in _readings(walk, compiler, expectation):
             figures[name] = str(actual)
             if not (actual if wanted is ... else _equal(wanted, actual)):
                 wrong.append(f"{name} is {actual}, not {'at least 1' if wanted is ... else wanted}")
-    if wrong:
-        return violated(trial, f"{'; '.join(wrong)}.", figures)
-    return held(trial, "Every expectation was met.", figures)
+    detail = f"{check.name}: {'; '.join(wrong) or 'every expectation is met'}."
+    return Ruling(DECLARED, history, "violated" if wrong else "held", detail, figures=figures)
 
 
-def _readings(trial: Walk, compiler: Compiler, expect: Expectation) -> Iterator[tuple[str, Any, Any]]:
+def _readings(walk: Walk, compiler: Compiler, expect: Expectation) -> Iterator[tuple[str, Any, Any]]:
     """Each figure's name, its value, and the value expected."""
-    response, fill = trial.steps[-1].response, trial.performer.fill
+    response, fill = walk.steps[-1].response, walk.performer.fill
     if expect.status is not None:
         yield "status", response.status, expect.status
     for path, wanted in fill(compiler.template(expect.body or {})).items():
@@ -160,10 +165,10 @@ def _readings(trial: Walk, compiler: Compiler, expect: Expectation) -> Iterator[
 
     wanted = ... if expect.count is None else expect.count
     if expect.calls:
-        calls = [call for step in trial.steps for call in step.calls if call.changed or call.kind != "write"]
+        calls = [call for step in walk.steps for call in step.calls if call.changed or call.kind != "write"]
         yield f"calls of {expect.calls}", matching([c.params for c in calls if c.operation == expect.calls]), wanted
     if expect.table:
-        rows = [row for table in trial.tree.app.snapshot().tables if table.name == expect.table for row in table.rows]
+        rows = [row for table in walk.tree.app.snapshot().tables if table.name == expect.table for row in table.rows]
         yield f"rows in {expect.table}", matching(rows), wanted
 
 

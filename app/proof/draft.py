@@ -1,15 +1,19 @@
 """Writes a twinproof.yaml from what was detected, for its author to finish."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlencode
 
 import yaml
 
-from app.proof.declared import OWN
+from app.proof.declared import FIRST_ID, OWN
+from app.proof.explore.planner import TOUR
+from app.proof.manifest import Manifest
 from app.proof.plan import OMIT, Action, Buy, Call, Given, Own, Plan, Ref, Seed, Text, leaves
 from app.proof.ports import Stack
 
+_MOST_FLOWS = 8
 _MOST_MISSES = 3
 _EXAMPLE = """
 # flows:
@@ -23,37 +27,43 @@ _EXAMPLE = """
 """
 
 
-def draft_manifest(stack: Stack | None, env: dict[str, str], plan: Plan | None = None) -> str:
-    """`env` holds the variables that only the author can fill."""
+def draft_manifest(
+    stack: Stack | None, env: dict[str, str], plan: Plan | None = None, own: Manifest | None = None
+) -> str:
+    """`env` holds the variables that only the author can fill. All that they wrote in their `own` is kept."""
+    written = own.model_dump(by_alias=True, exclude_unset=True) if own else {}
     settings: dict[str, Any] = {"start": stack.start if stack else "the command that starts the app on $PORT"}
     if stack:
         settings |= {"directory": stack.directory, "setup": list(stack.setup), "services": list(stack.services)}
-    settings["env"] = env
+    settings |= {"env": env, "webhooks": {hook.provider: hook.path for hook in reversed(plan.hooks if plan else [])}}
+    own_flows = written.pop("flows", [])
+    settings |= {key: settings[key] | value if key in ("env", "webhooks") else value for key, value in written.items()}
     text = "# How Twinproof starts and drives this app. Whatever is left out is detected.\n"
-    if plan is None:
-        return text + _dump(settings) + _EXAMPLE
-    settings["webhooks"] = {hook.provider: hook.path for hook in reversed(plan.hooks)}
-    text += _dump(settings)
-    if not plan.hooks:
+    text += _dump({key: value for key, value in settings.items() if value})
+    if plan and not plan.hooks:
         text += "# webhooks: {stripe: /the/path/that/takes/them}\n"
-    flows = [(None, journey.actions, journey.reads) for journey in plan.journeys]
+    flows = [*(_dump([flow]) for flow in own_flows), *(_learned_flows(plan) if plan else ())][:_MOST_FLOWS]
+    return text + ("flows:\n" + "".join(flows) if flows else _EXAMPLE)
+
+
+def _learned_flows(plan: Plan) -> Iterator[str]:
     misses = [(name, call) for name, call in plan.attempts.items() if name in plan.obstacles][:_MOST_MISSES]
-    flows += [(name, (*(a for a in plan.tour if a.id < call.id), call), []) for name, call in misses]  # type: ignore[misc]
-    if not flows:
-        return text + _EXAMPLE
-    text += "flows:\n"
-    for miss, actions, reads in flows:
-        if miss:
-            text += f"# To finish: {miss} answered {' '.join(plan.obstacles[miss].split())}\n"
-        text += yaml.safe_dump([_flow(actions, reads)], sort_keys=False, allow_unicode=True)
-    return text
+    for journey in plan.journeys[: _MOST_FLOWS - len(misses)]:
+        is_declared = any(action.id >= FIRST_ID for action in journey.actions)
+        if journey.actions and not is_declared and journey.name != TOUR:
+            yield _dump([written_flow(journey.actions, journey.reads)])
+    for name, call in misses:
+        steps = (*(action for action in plan.tour if action.id < call.id), call)
+        yield f"# To finish: {name} answered {' '.join(plan.obstacles[name].split())}\n" + _dump(
+            [written_flow(steps, [])]
+        )
 
 
-def _dump(settings: dict[str, Any]) -> str:
-    return yaml.safe_dump({key: value for key, value in settings.items() if value}, sort_keys=False, allow_unicode=True)
+def _dump(value: Any) -> str:
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True)
 
 
-def _flow(actions: tuple[Action, ...], reads: list[Call]) -> dict[str, Any]:
+def written_flow(actions: tuple[Action, ...], reads: list[Call]) -> dict[str, Any]:
     refs = [leaf for action in (*actions, *reads) for leaf in leaves(action.templates) if isinstance(leaf, Ref)]
     answers = [ref for ref in dict.fromkeys(refs) if ref.path[0] == "body"]
     names = {ref: f"{ref.path[-1]}_{number}" for number, ref in enumerate(answers, 1)}
@@ -74,7 +84,7 @@ def _step(action: Action, names: dict[Ref, str]) -> dict[str, Any]:
         return {"seed": action.table, "row": _written(action.templates, names)}
     if isinstance(action, Buy):
         return {"buy": {"provider": action.provider, "kind": action.kind} | _written(action.templates, names)}
-    return {"story": action.scene.name}
+    return {"story": str(action.happening.story)}
 
 
 def _line(call: Call, names: dict[Ref, str]) -> str:

@@ -1,172 +1,387 @@
-"""A proof: both trees measured alike, compared, and judged."""
+"""A proof from top to bottom: learn the app, play histories on both trees, judge them, and see each fault again."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
-from app.proof.baselines import record_baselines
-from app.proof.classes import failure_classes
-from app.proof.controls import Comparison, compare_baselines, routes_kept
-from app.proof.declared import DECLARED
-from app.proof.manifest import Manifest
-from app.proof.measure import make_plan, on_each, rerun_lucky, run_classes
-from app.proof.plan import Plan
-from app.proof.present import class_result
-from app.proof.report import Control, Report
-from app.proof.results import Measured
+from app.proof import classes
+from app.proof.declared import Compiler, declared_checks, run_check
+from app.proof.examination import Examination, last_error
+from app.proof.history.generate import Generator
+from app.proof.history.paths import Candidate, Depth
+from app.proof.history.steps import PAYMENTS, Deploy, History, Move
+from app.proof.judge.coverage import Line, examine_lines
+from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, route_changes
+from app.proof.judge.evidence import Evidence, by_cause
+from app.proof.judge.question import Question
+from app.proof.judge.verdict import Judgement, judge
+from app.proof.laws.ruling import Ruling, Weight
+from app.proof.manifest import DeclaredCheck, Manifest
+from app.proof.observe.places import SHOWN
+from app.proof.obstacles import blind_spots, obstacle
+from app.proof.plan import Journey, Story
+from app.proof.planning import learn, renamed_routes, subscriptions
+from app.proof.ports import CannotRun
+from app.proof.sides import on_each
 from app.proof.tree import RunningTree
-from app.proof.verdict import Evidence, Question, judge
+from app.source.edits import Edits
 
-_DECLARED_TEXT = ("The author's own check", "The expectations that twinproof.yaml declares are met.")
+WALKS = 3
+"""Random longer histories in a proof, unless more are asked for."""
+MOST_CONFIRMATIONS = 40
+RACE_ROUNDS = 3
+_RED = ("not_fixed", "regressed")
+
+Phase = Callable[[str, str], None]
 
 
 @dataclass(frozen=True)
 class Brief:
-    """What a proof is asked, and the words that it answers in."""
-
     question: Question
-    texts: Mapping[str, tuple[str, str]]
-    """Each class's title and invariant."""
-    topics: Mapping[str, set[str]]
     manifest: Manifest
-    every_class: bool = False
+    histories: int = 0
+    """At least so many are played."""
+    thorough: bool = False
+    """Nothing ends it early, and a refuted diff is measured whole."""
 
 
-def prove(before: RunningTree, after: RunningTree, brief: Brief, phase: Callable[[str, str], None]) -> Report:
-    trees = [before, after]
-    phase("drive", "Learning how to use the app")
-    focus = set(failure_classes()) if brief.question.open_ended else set(brief.question.scores)
-    plan = make_plan(trees, brief.manifest, focus)
-    phase(
-        "measure", f"Injecting faults into {_count(len(plan.journeys) or len(plan.scenes), 'flow')}, before and after"
-    )
-    on_each(trees, lambda tree: None if tree.results else record_baselines(tree))
-    comparisons: dict[str, Comparison] = {}
-    compare_baselines(before, after, comparisons)
+@dataclass
+class Memory:
+    """What is kept of the old tree from one diff to the next."""
 
-    def measure(only: set[str] | None) -> tuple[dict[str, Measured], list[Control]]:
-        on_each(trees, lambda tree: run_classes(tree, brief.manifest, focus, only))
-        _even_out_races(before, after)
-        compare_baselines(before, after, comparisons)
-        old, new = before.results, after.results
-        topics = {name: brief.topics.get(name, set()) if name in focus else set() for name in new}
-        classes = {name: Measured(name, old[name], new[name], topics[name]) for name in new}
-        return classes, [*_controls(classes, comparisons, focus), *routes_kept(before, after)]
-
-    # A broken control settles the verdict, so the other classes run only if it turns out to be excused.
-    broken = not brief.every_class and not all(comparison.control(()).intact for comparison in comparisons.values())
-    if broken:
-        classes, controls = measure(focus | {name for name, each in failure_classes().items() if each.excuses})
-    if not broken or all(control.intact for control in controls):
-        classes, controls = measure(None)
-    phase("judge", "Comparing the two trees")
-    evidence = Evidence(classes, controls, list(blind_spots(trees)), obstacle(plan, before))
-    judgement = judge(brief.question, evidence)
-    if judgement.pattern in classes:
-        classes[judgement.pattern].controls = sorted(controls, key=lambda control: control.intact)
-    shown = [m for m in classes.values() if m.before or m.after or m.pattern == judgement.pattern]
-    return Report(
-        verdict=judgement.verdict,
-        reason=judgement.reason,
-        next_step=judgement.next_step,
-        pattern=judgement.pattern,
-        classes=[
-            class_result(m, *brief.texts.get(m.pattern, _DECLARED_TEXT), in_full=m.pattern == judgement.pattern)
-            for m in shown
-        ],
-        controls=sorted(controls, key=lambda control: control.intact),
-        findings=list(_findings(classes, judgement.pattern)),
-        not_checked=list(dict.fromkeys(not_checked(trees, classes))),
-    )
+    examination: Examination | None = None
+    refuting: list[History] = field(default_factory=list)
+    """Histories that refuted earlier diffs, the latest first."""
 
 
-def examine(tree: RunningTree, manifest: Manifest, phase: Callable[[str, str], None]) -> dict[str, Measured]:
-    """Every class on one tree, with all its forms. The tree stands on both sides of each result. Raises TreeFailed."""
-    phase("drive", "Learning how to use the app")
-    plan = make_plan([tree], manifest)
-    phase("measure", f"Injecting faults into {_count(len(plan.journeys) or len(plan.scenes), 'flow')}")
-    on_each([tree], lambda tree: None if tree.results else record_baselines(tree))
-    on_each([tree], lambda tree: run_classes(tree, manifest, set(failure_classes())))
-    return {name: Measured(name, probes, probes) for name, probes in tree.results.items()}
+class Comparison:
+    def __init__(
+        self,
+        old: RunningTree | None,
+        new: RunningTree,
+        edits: Edits,
+        brief: Brief,
+        memory: Memory,
+        phase: Phase,
+        crash: CannotRun | None = None,
+    ) -> None:
+        """`old` is None if it doesn't start, and `crash` then says why."""
+        self.edits, self.brief, self._memory, self._phase = edits, brief, memory, phase
+        self.trees = [old, new] if old else [new]
+        phase("drive", "Learning how to use the app")
+        new.renamed = renamed_routes(old, new) if old else {}
+        kept = memory.examination
+        if old and kept and kept.tree is old and old.plan.subscribed == subscriptions(self.trees, brief.manifest)[1]:
+            new.plan = old.plan
+        else:
+            learn(self.trees, brief.manifest, edits.files)
+            memory.examination, memory.refuting = Examination(old) if old else None, []
+        self.is_reused = kept is not None and kept is memory.examination
+        self.old, self.new = memory.examination, Examination(new, old)
+        self._sides = [self.old, self.new] if self.old else [self.new]
+        self._generator = Generator([side.plays for side in self._sides], edits, new.seed)
+        self._compared: dict[History, None] = {}
+        self._chased: set[History] = set()
+        self._start = _start_rulings(crash) if crash else []
+        self.is_complete = False
+        self._lists_all = False
 
+    def prove(self) -> Judgement:
+        for judgement in self._stages():
+            if (
+                judgement.verdict in _RED
+                and not self.brief.thorough
+                and (judgement := self._shrunk(judgement)).verdict in _RED
+            ):
+                break
+        else:
+            self._phase("judge", "Seeing each fault again, and shrinking it")
+            self._lists_all = True
+            confirmed_faults(self.new, lambda ruling: ruling.weight is Weight.SURE)
+            judgement = self._shrunk(self._judge())
+        refuted = judgement.broken or judgement.after if judgement.verdict in _RED else None
+        history = judgement.change.history if judgement.change else refuted.history if refuted else None
+        if history and judgement.verdict != "proven" and Deploy() not in history.steps and history in self.new:
+            self._memory.refuting = list(dict.fromkeys([history, *self._memory.refuting]))[:5]
+        return judgement
 
-def _even_out_races(before: RunningTree, after: RunningTree) -> None:
-    for name, failure_class in failure_classes().items():
-        if failure_class.racy and name in after.results:
-            caught = {probe.key for probe in after.results[name] if probe.violated}
-            rerun_lucky(before, [probe for probe in before.results[name] if probe.key in caught])
+    def _stages(self) -> Iterator[Judgement]:
+        """From the histories that most often refute a diff to the rarest, with what the evidence says after each."""
+        question, generator = self.brief.question, self._generator
+        journeys = self.new.tree.plan.journeys
+        self._phase("measure", f"Playing histories of {len(journeys)} flow{'s' * (len(journeys) != 1)} on both trees")
+        checks = declared_checks(self.trees[0], self.brief.manifest)
+        on_each(self._sides, lambda side: self._begin(side, checks))
+        if self._memory.refuting:
+            self._play(self._memory.refuting)
+            if (judgement := self._judge()).verdict == "not_fixed":
+                yield judgement
+        self._play(generator.first())
+        asked = list(question.scores)
+        for patterns in (asked[:1], asked, question.patterns):
+            for deepest in (Depth.ALWAYS, Depth.IF_ASKED):
+                for source in (generator.calm, generator.disturbed):
+                    self._play(
+                        each.history
+                        for each in source()
+                        if each.depth <= deepest and set(each.patterns) & set(patterns)
+                    )
+                if (judgement := self._judge()).verdict == "not_fixed":
+                    yield judgement
+            if judgement.before and judgement.before.is_violated:
+                asked = [judgement.before.pattern]
+                break
+        self._play(self._wanted(generator.calm(), asked))
+        self._play(each.history for each in generator.walks(WALKS))
+        yield self._judge()
+        everywhere = not (judgement.before and judgement.before.is_violated)
+        self._play(self._wanted(generator.disturbed(), asked), old_too=everywhere and not self.brief.thorough)
+        self._race_again(asked)
+        yield self._judge()
+        self._deploy()
+        while (missing := self.brief.histories - len(self.new.plays.histories)) > 0 and self._play_more(missing):
+            pass
+        judgement = self._judge()
+        if judgement.lacks_lines:
+            for source in (generator.calm, generator.disturbed):
+                self._play(each.history for each in source() if not each.history.journey.shares_state)
+            judgement = self._judge()
+        self.is_complete = True
+        yield judgement
 
+    def _begin(self, side: Examination, checks: list[tuple[Journey, DeclaredCheck, Compiler]]) -> None:
+        side.own = [run_check(side.tree, *check) for check in checks]
+        if side is self.old and self.is_reused:
+            return
+        side.tree.lines()
+        side.learn_the_noise()
 
-def _controls(
-    classes: Mapping[str, Measured], comparisons: Mapping[str, Comparison], focus: set[str]
-) -> Iterator[Control]:
-    # A bug of the author's own, such as a wrong tax, is a wrong value. That proof is never green.
-    built_in = any(classes[name].state_before == "violated" for name in focus)
-    declared = DECLARED in classes and classes[DECLARED].flipped and not built_in
-    excuses = {
-        excuse
-        for measured in classes.values()
-        for key in measured.violations(measured.before)
-        for excuse in measured.before[key].excuses
-    }
-    yield from (comparison.control(excuses, any_values=declared) for comparison in comparisons.values())
-    for name, measured in classes.items():
-        if name != DECLARED and (own := failure_classes()[name].controls):
-            yield from own(measured.old, measured.new)
-
-
-def _findings(classes: Mapping[str, Measured], target: str | None) -> Iterator[str]:
-    for name, measured in classes.items():
-        regressions = measured.regressions(classes.get(target or ""))
-        others = [key for key in measured.violations(measured.after) if key not in regressions]
-        if keys := [key for key in others if name != target or key not in measured.deciding]:
-            yield f"{name}: {measured.after[keys[0]].detail}"
-
-
-def blind_spots(trees: Sequence[RunningTree]) -> Iterator[str]:
-    for tree in trees:
-        yield from sorted(tree.gaps)
-        yield from (f"it tried to reach {address}, which has no twin" for address in sorted(tree.twins.unreached))
-
-
-def obstacle(plan: Plan, tree: RunningTree) -> str:
-    if not tree.survey.providers:
-        return "The app uses no provider that Twinproof has a twin of."
-    if not tree.routes:
-        return "None of the app's routes could be read."
-    if plan.obstacles:
-        return "The driver got no further than this: " + "; ".join(
-            f"{name} answered {why}" for name, why in list(plan.obstacles.items())[:3]
-        )
-    if failure := next((each.sample.failure for each in tree.baselines.values() if each.sample.failure), None):
-        return f"A flow that worked once could not be repeated: {failure}"
-    if tree.troubles:
-        return f"The obstacle: {tree.troubles[0]}."
-    if not plan.hooks:
-        return "No route that takes webhooks was found, and no other flow that this applies to."
-    return "No flow that this applies to had an effect that could be seen."
-
-
-def not_checked(trees: Sequence[RunningTree], classes: Mapping[str, Measured]) -> Iterator[str]:
-    plan, last = trees[0].plan, trees[-1]
-    yield from (f"{name} could not be driven: {why}" for name, why in plan.obstacles.items())
-    yield from plan.notes
-    yield from (caveat for tree in trees for caveat in tree.caveats)
-    yield from last.project.stack.notes
-    yield from (f"Unseen: {spot}." for spot in blind_spots(trees))
-    if hosts := sorted({call.dependency for call in last.twins.calls if call.source == "outbound"}):
-        yield f"Calls to {', '.join(hosts)} were recorded and answered with a plain 200; there is no twin of them."
-    if added := {route.name for route in last.routes} - {route.name for route in trees[0].routes}:
-        yield f"Routes that the diff adds have no earlier behaviour to compare with: {', '.join(sorted(added))}."
-    for measured in classes.values():
-        open_questions = [
-            key for key, outcome in measured.after.items() if outcome.state == "unmeasured" and outcome.detail
+    def _wanted(self, candidates: Iterable[Candidate], asked: Collection[str]) -> list[History]:
+        return [
+            each.history for each in candidates if each.history not in self.new and self._generator.wanted(each, asked)
         ]
-        yield from (f"{measured.probes[key].title}: {measured.after[key].detail}" for key in open_questions)
-    if skipped := [name for name in failure_classes() if name not in classes]:
-        yield f"A control is broken, so these were not run: {', '.join(skipped)}."
-    if idle := [name for name, measured in classes.items() if not measured.before and not measured.after]:
-        yield f"No flow was found that these apply to: {', '.join(idle)}."
+
+    def _play(self, histories: Iterable[History], *, old_too: bool = True) -> None:
+        """The old tree plays a disturbed history only when asked to, or once the new one has done badly in it."""
+        fresh = list(dict.fromkeys(histories))
+        on_each(self._sides, lambda side: side.examine(fresh if old_too or side is self.new else ()))
+        self._compared |= dict.fromkeys(history for history in fresh if history.is_calm)
+
+    def _play_more(self, count: int) -> bool:
+        played = len(self.new.plays.histories)
+        for source in (self._generator.calm, self._generator.disturbed):
+            self._play([each.history for each in source() if each.history not in self.new][:count])
+        left = count - (len(self.new.plays.histories) - played)
+        self._play(each.history for each in self._generator.walks(len(self.new.plays.histories) + left) if left > 0)
+        return len(self.new.plays.histories) > played
+
+    def _race_again(self, asked: Collection[str]) -> None:
+        """A race may hold by luck."""
+
+        def chase(side: Examination) -> None:
+            held = [r for r in side.rulings() if r.history.is_racy and r.state == "held" and r.pattern in asked]
+            lucky = side is self.new or not any(r.is_violated and r.pattern in asked for r in side.rulings())
+            for ruling in held if lucky else ():
+                side.chase(ruling, RACE_ROUNDS)
+
+        on_each(self._sides, chase)
+
+    def _deploy(self) -> None:
+        if not (self.old and self._keeps_anything(self.old.tree)):
+            return
+        damaged = {each.history for each in self._differences() if each.place.where in SHOWN and each.material}
+        histories = self._generator.deploys()
+        whole = [h for h in histories if h.journey.lists or h.cut(h.steps.index(Deploy())) not in damaged]
+        for group in ([h for h in whole if not h.journey.lists], *([h] for h in whole if h.journey.lists)):
+            self.new.examine(group if not any(h.journey.shares_state for h in group) else group[:1])
+
+    @staticmethod
+    def _keeps_anything(tree: RunningTree) -> bool:
+        snapshot = tree.app.snapshot()
+        return bool(snapshot.tables or snapshot.files or snapshot.redis)
+
+    def _judge(self) -> Judgement:
+        """A verdict stands once all that it rests on has been seen twice."""
+        for _ in range(MOST_CONFIRMATIONS):
+            self._catch_the_old_tree_up()
+            judgement = judge(self.brief.question, self.evidence())
+            if not self._confirm(judgement):
+                return judgement
+        return Judgement(
+            "unproven",
+            judgement.pattern,
+            "The app does something else each time it is given the same history.",
+            "Remove what is random in it.",
+        )
+
+    def _catch_the_old_tree_up(self) -> None:
+        if self.old is None:
+            return
+        faults = [each for each in self.new.rulings() if each.is_violated and each.weight is not Weight.IF_ASKED]
+        families = {each.history.family for each in faults}
+        deploys = any(Deploy() in each.steps for each in families)
+        wanted = [h for h in self.new.plays.histories if h in self.new and h.family in families]
+        if deploys and not any(each.pattern == classes.LOSES for each in self.old.own):
+            wanted += [h for h in self._generator.deploys()[:1] if not any(Deploy() in each.steps for each in wanted)]
+        self.old.examine(wanted)
+        for ruling in (each for each in faults if each.history.is_racy and each.history not in self._chased):
+            self._chased.add(ruling.history)
+            if not any(each.is_violated and each.key == ruling.key for each in self.old.rulings()):
+                self.old.chase(ruling)
+
+    def _confirm(self, judgement: Judgement) -> bool:
+        """Whether anything had yet to be seen again."""
+        evidence = self.evidence()
+        shown = [change for change in judgement.changes if self._lists_all or change is judgement.change]
+        histories = [d.history for change in shown for d in change.differences]
+        faults = [judgement.after, judgement.broken, *(evidence.breaks if self._lists_all else ())]
+        wanted = {
+            self.new: [each for each in faults if each and each.is_violated],
+            self.old: [each for each in (judgement.before, *judgement.repairs) if each and each.is_violated],
+        }
+        pending = {side: [each for each in wanted[side] if not side.is_confirmed(each)] for side in self._sides}
+        unsteady = [h for h in dict.fromkeys(histories) if not all(side.plays.is_steadied(h) for side in self._sides)]
+
+        def confirm(side: Examination) -> None:
+            side.plays.steady(unsteady[:2])
+            for ruling in pending[side][:2]:
+                side.confirm(ruling)
+
+        if not (unsteady or any(pending.values())):
+            return False
+        on_each(self._sides, confirm)
+        return True
+
+    def _shrunk(self, judgement: Judgement) -> Judgement:
+        ruling = judgement.broken or (judgement.after if judgement.verdict == "not_fixed" else judgement.before)
+        side = self.old if ruling is judgement.before else self.new
+        if not (ruling and ruling.is_violated and side) or (shortest := side.shortest(ruling)) == ruling.history:
+            return judgement
+        self._play([shortest])
+        return self._judge()
+
+    def evidence(self) -> Evidence:
+        old, new = self.old, self.new
+        differences = self._differences()
+        return Evidence(
+            old.rulings() if old else self._start[:1],
+            [*new.rulings(), *self._start[1:]],
+            differences,
+            {history: self._marks(history) for history in {each.history for each in differences}},
+            list(self._route_changes()),
+            list(self._blind_spots()),
+            obstacle(self.trees[0]),
+            self._lines,
+            self._ends_in_new_code,
+            sorted(new.tree.project.stack.passed_over) if "postgres" in new.tree.project.stack.services else (),
+        )
+
+    def _lines(self, old_was_dead: bool) -> list[Line]:
+        for tree in (tree for tree in self.trees if tree.booted):
+            tree.lines()
+        return examine_lines(self.edits, self.old.tree if self.old else None, self.new.tree, old_was_dead=old_was_dead)
+
+    def _ends_in_new_code(self, history: History) -> bool:
+        plays, added = self.new.plays, self.edits.added
+        ran = next(filter(None, (plays(each).last_lines for each in (history, history.clean) if each in plays)), {})
+        return any(file in added and not lines.isdisjoint(added[file].changed) for file, lines in ran.items())
+
+    def _differences(self) -> list[Difference]:
+        if self.old is None:
+            return []
+        places = [
+            {place for h in side.plays.histories if h in self._compared for place in side.plays(h).facts}
+            for side in self._sides
+        ]
+        context = Context(places[0], places[1], set(re.findall(r"[^\W\d]+", self.edits.text)))
+        found: dict[History, list[Difference]] = {}
+        for history in sorted(self._compared, key=lambda each: len(each.steps)):
+            earlier = found.get(self._parent(history), ())
+            found[history] = differences_in(self.old.plays(history), self.new.plays(history), context, earlier)
+        return [each for history in self._compared for each in found[history]]
+
+    def _parent(self, history: History) -> History:
+        shorter = (history.cut(length) for length in range(len(history.steps) - 1, 0, -1))
+        return next((each for each in shorter if each in self._compared), history.cut(0))
+
+    def _marks(self, history: History) -> Marks:
+        def since(position: int) -> frozenset[str]:
+            done = [each for side in self._sides for each in side.plays(history).done[position:]]
+            stories = {each.step.what.story for each in done if isinstance(each.step, Move)}
+            titles = {
+                exchange.request.path if exchange.event else exchange.title
+                for each in done
+                for exchange in each.exchanges
+            }
+            pays = [Story.PAY] if not stories.isdisjoint(PAYMENTS) else []
+            return frozenset([history.journey.name, *stories, *pays, *titles]).union(*(e.event_types for e in done))
+
+        return Marks(since(0), since(len(self._parent(history).steps)))
+
+    def _route_changes(self) -> Iterable[Change]:
+        old, new = self.trees[0], self.trees[-1]
+        renamed = {name: route.name for name, route in new.renamed.items()}
+        hooks = {f"POST {hook.path}" for hook in new.plan.hooks}
+        return route_changes([each.name for each in old.routes], [each.name for each in new.routes], renamed, hooks)
+
+    def _blind_spots(self) -> Iterator[str]:
+        yield from blind_spots(self.trees)
+        stacks = [tree.project.stack for tree in self.trees]
+        for entry in sorted(set(stacks[-1].passed_over) - set(stacks[0].passed_over)):
+            yield f"a real build or migration would stop at this, which is new: {entry}"
+        for history in self._compared if self.old else ():
+            if (doubts := self.new.plays(history).doubts) and self.old and not self.old.plays(history).doubts:
+                yield doubts[0]
+        if (self.edits.files & self.new.tree.loaded and not self.new.tree.is_covered) or not self.new.tree.loaded:
+            yield "its runtime did not tell which lines ran"
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "s")
+def _start_rulings(crash: CannotRun) -> list[Ruling]:
+    history = History(Journey("the start", ()), ())
+    before = Ruling(
+        classes.FAILS_TO_START,
+        history,
+        "violated",
+        f"{crash.cause} {last_error(crash.output)}".strip(),
+        taints_all=True,
+    )
+    return [before, Ruling(classes.FAILS_TO_START, history, "held", "It starts, and answers.")]
+
+
+def examine_alone(
+    tree: RunningTree, manifest: Manifest, memory: Memory, phase: Phase, histories: int = 0
+) -> Examination:
+    """Every law on one tree, with all its forms. Raises TreeFailed."""
+    phase("drive", "Learning how to use the app")
+    if not (memory.examination and memory.examination.tree is tree):
+        learn([tree], manifest)
+        memory.examination = Examination(tree)
+        on_each([memory.examination], Examination.learn_the_noise)
+    side, flows = memory.examination, len(tree.plan.journeys)
+    side.plays.tracks_lines = True
+    phase("measure", f"Playing histories of {flows} flow{'s' * (flows != 1)}")
+    on_each([side], lambda each: play_everything(each, histories))
+    return side
+
+
+def play_everything(
+    side: Examination, histories: int = 0, only: Callable[[History], bool] = lambda history: True
+) -> None:
+    generator = Generator([side.plays], None, side.tree.seed)
+    side.examine(generator.first())
+    for source in (generator.calm, generator.disturbed):
+        is_wanted = [each for each in source() if generator.wanted(each, ()) or not each.history.journey.shares_state]
+        side.examine(each.history for each in is_wanted if only(each.history))
+    side.examine(
+        each.history for each in generator.walks(max(0, histories - len(side.plays.histories))) if only(each.history)
+    )
+
+
+def confirmed_faults(side: Examination, wanted: Callable[[Ruling], bool]) -> Sequence[Ruling]:
+    """One violation for each cause, each seen twice."""
+    for _ in range(4 * MOST_CONFIRMATIONS):
+        faults = by_cause([each for each in side.rulings() if each.is_violated and wanted(each)])
+        if (pending := next((each for each in faults if not side.is_confirmed(each)), None)) is None:
+            break
+        side.confirm(pending)
+    return [each for each in faults if side.is_confirmed(each)]

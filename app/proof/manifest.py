@@ -52,7 +52,7 @@ class Purchase(_Strict):
     price: str | None = None
 
 
-class Step(_Strict):
+class DeclaredStep(_Strict):
     """Exactly one of `request`, `seed`, `buy` and `story`."""
 
     request: RequestLine | None = None
@@ -69,7 +69,7 @@ class Step(_Strict):
     """Names for later steps' `${name}`, each with a dotted path into the answer or the row."""
 
     @model_validator(mode="after")
-    def _one_action(self) -> "Step":
+    def _one_action(self) -> "DeclaredStep":
         if sum(action is not None for action in (self.request, self.seed, self.buy, self.story)) != 1:
             raise ValueError("a step needs exactly one of `request`, `seed`, `buy` and `story`")
         return self
@@ -79,7 +79,7 @@ class Flow(_Strict):
     """Takes a new customer as far as the request that involves a provider."""
 
     name: str | None = None
-    steps: list[Step] = Field(min_length=1, max_length=30)
+    steps: list[DeclaredStep] = Field(min_length=1, max_length=30)
     read_backs: list[RequestLine] = []
 
 
@@ -108,8 +108,16 @@ class DeclaredCheck(_Strict):
     """The author's own check, for a bug outside the built-in classes. Its flip is `proven_declared`, never green."""
 
     name: str
-    steps: list[Step] = Field(min_length=1, max_length=30)
+    steps: list[DeclaredStep] = Field(min_length=1, max_length=30)
     expect: list[Expectation] = Field(min_length=1)
+
+
+class KnownFinding(_Strict):
+    """A fault that the team lives with. `check` stops listing it. It has no say in a proof."""
+
+    id: str
+    """As `check` prints it, or a class id for all of that class."""
+    reason: str = Field(min_length=1)
 
 
 class Manifest(_Strict):
@@ -127,6 +135,7 @@ class Manifest(_Strict):
     """The path that takes each provider's webhooks."""
     flows: list[Flow] = Field(default=[], max_length=8)
     checks: list[DeclaredCheck] = Field(default=[], max_length=20)
+    known: list[KnownFinding] = Field(default=[], max_length=100)
 
     @property
     def launch(self) -> Launch:
@@ -144,6 +153,14 @@ def find_manifest(tree: Path) -> Path | None:
 def read_manifest(tree: Path) -> Manifest:
     path = find_manifest(tree)
     return parse_manifest(path.read_bytes(), path.name) if path else Manifest()
+
+
+def parse_checks(text: str | bytes, name: str = "the check") -> list[DeclaredCheck]:
+    """The `checks` of a twinproof.yaml, given by themselves."""
+    checks = parse_manifest(text.encode(errors="replace") if isinstance(text, str) else text, name).checks
+    if not checks:
+        raise BadInput(cause=f"There is no check in {name}.", next_step="Put it under `checks:`; see docs/manifest.md.")
+    return checks
 
 
 def parse_manifest(data: bytes, name: str = NAMES[0]) -> Manifest:
@@ -199,7 +216,7 @@ def _explained(name: str, text: str, error: ValidationError) -> BadInput:
     where = ".".join(map(str, first["loc"])) or "the top level"
     problem, hint = first["msg"].removeprefix("Value error, "), "See docs/manifest.md."
     if first["type"] == "extra_forbidden":
-        models = (Manifest, Flow, Step, Purchase, DeclaredCheck, Expectation)
+        models = (Manifest, Flow, DeclaredStep, Purchase, DeclaredCheck, Expectation, KnownFinding)
         known = {field.alias or key for model in models for key, field in model.model_fields.items()}
         near = get_close_matches(str(first["loc"][-1])[:80].lower(), known, n=1)
         problem, hint = "there is no such setting", f"Did you mean `{near[0]}`?" if near else hint

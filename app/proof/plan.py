@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from enum import StrEnum
+from typing import Any, Literal
 
 from app.proof.ports import Route
 
-if TYPE_CHECKING:
-    from app.proof.scenes import Scene
+MOST_GUARDED_ROUTES = 12
 
 
 @dataclass(frozen=True)
@@ -109,20 +109,70 @@ class Buy:
         return f"a {self.kind} started at {self.provider}"
 
 
+class Story(StrEnum):
+    """What can happen at a provider. twinproof.yaml names a story by its value."""
+
+    PAY = "payment"
+    PAY_BARE = "payment with few details"
+    PAY_WITH_COUPON = "payment with a coupon"
+    DECLINE = "declined payment"
+    PAY_BY_DEBIT = "bank debit"
+    DEBIT_CLEARS = "cleared debit"
+    DEBIT_FAILS = "failed debit"
+    ABANDON = "abandoned checkout"
+    START_TRIAL = "trial"
+    END_TRIAL = "end of trial"
+    RENEW = "renewal"
+    FAIL_RENEWAL = "failed renewal"
+    RECOVER = "late payment"
+    PAUSE = "pause"
+    RESUME = "resumption"
+    CHANGE_QUANTITY = "quantity change"
+    CHANGE_PLAN = "plan change"
+    ADD_ITEM = "added item"
+    TOUCH = "idle update"
+    CANCEL = "cancellation"
+    GIVE_NOTICE = "notice"
+    WITHDRAW_NOTICE = "withdrawn notice"
+    REFUND = "refund"
+    REFUND_PART = "partial refund"
+    DISPUTE = "dispute"
+    STRANGER_PAYS = "stranger's payment"
+    REPORT = "message report"
+    REPLY = "reply"
+    SIGN_UP = "sign-up"
+    EDIT_PROFILE = "profile change"
+    DELETE_USER = "deletion"
+    ROTATE_KEY = "key rotation"
+    OPEN = "opening"
+    COMMENT = "comment"
+    CLOSE = "closing"
+    NEUTRAL = "event that concerns nobody"
+    CATCH_UP = "events of the app's own calls"
+
+
+@dataclass(frozen=True)
+class Happening:
+    provider: str
+    story: Story
+    detail: str | int | None = None
+    """Which card, quantity, outcome, text or shape."""
+
+
 @dataclass(frozen=True, eq=False)
-class Play:
-    """A scene as part of the set-up: paying before asking for a refund."""
+class Occur:
+    """A story as part of the set-up: paying before asking for a refund."""
 
     id: int
-    scene: "Scene"
+    happening: Happening
     templates: None = None
 
     @property
     def name(self) -> str:
-        return self.scene.title
+        return f"a {self.happening.story}"
 
 
-Action = Call | Seed | Buy | Play
+Action = Call | Seed | Buy | Occur
 
 
 @dataclass(eq=False)
@@ -146,7 +196,24 @@ class Journey:
     sells_other_price: bool = False
     """A purchase that differs buys that plan."""
     uses: list[Call] = field(default_factory=list)
-    """Requests that work only once the purchase is paid, such as spending a credit."""
+    """Other requests that work at its end, once any purchase is paid: spending a credit, closing the account."""
+    gates: list[Call] = field(default_factory=list)
+    """Those of them that only a payment opens."""
+    mailings: list[Call] = field(default_factory=list)
+    """Requests that write to customers whom they don't name."""
+    shared_pages: set[str] = field(default_factory=set)
+    """Read-backs that show what other customers did too."""
+    identity: str | None = None
+    """The provider at which its customer signs up first."""
+    recurring: bool = False
+    charges: bool = False
+    """The app's own call takes the money."""
+    news: list[Happening] = field(default_factory=list)
+    """What can happen to its customer, other than to a purchase."""
+    listings: list[tuple[str, str]] = field(default_factory=list)
+    """The provider and operation of each list that its last request reads through."""
+    lists: bool = False
+    """One of them is of the whole account, so that what other customers left at the provider shows."""
 
     @property
     def target(self) -> Call | None:
@@ -155,6 +222,11 @@ class Journey:
     @property
     def shares_state(self) -> bool:
         return any(isinstance(leaf, Given) and leaf.shared for a in self.actions for leaf in leaves(a.templates))
+
+    @property
+    def is_made_up(self) -> bool:
+        """Whether the driver, and not the app, made some of its data."""
+        return any(isinstance(action, Seed | Buy) for action in self.actions)
 
     @property
     def has_quantity(self) -> bool:
@@ -186,7 +258,12 @@ class Subscribed:
 class Plan:
     hooks: list[Hook] = field(default_factory=list)
     journeys: list[Journey] = field(default_factory=list)
-    scenes: list["Scene"] = field(default_factory=list)
+    subscribed: Subscribed | None = None
+    """While this stays the same, the plan and all that was played by it stand. None if they hold for one diff."""
+    heard: dict[str, frozenset[str] | None] = field(default_factory=dict)
+    """By provider, the event types that the app is subscribed to. None is all of them."""
+    emits: dict[tuple[str, Story], frozenset[str]] = field(default_factory=dict)
+    """By journey and story, the types of event that come of it."""
     tour: list[Call | Seed] = field(default_factory=list)
     """Every action that worked, in an order that works."""
     identity: str | None = None
@@ -205,6 +282,14 @@ class Plan:
     effective: bool = False
     """Whether any webhook was seen to have an effect."""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def tried_with_tokens(self) -> list[Call]:
+        return self.guarded[:MOST_GUARDED_ROUTES]
+
+    def hears(self, provider: str, event_type: str) -> bool:
+        heard = self.heard.get(provider, frozenset())
+        return any(hook.provider == provider for hook in self.hooks) and (heard is None or event_type in heard)
 
 
 def leaves(template: Any) -> Iterator[Any]:

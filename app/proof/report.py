@@ -1,4 +1,4 @@
-"""The result of a proof. It is stored as JSON and shown on receipts, so fields are only ever added."""
+"""The result of a proof. Receipts store it as JSON, so an earlier one has to validate too."""
 
 from typing import Literal
 
@@ -49,7 +49,7 @@ class StepRecord(BaseModel):
 
 
 class Check(BaseModel):
-    """One form of a fault, on one route or event type, on one tree."""
+    """One law's ruling on one history, on one tree."""
 
     key: str
     """The same on both trees."""
@@ -70,7 +70,7 @@ class Measurement(BaseModel):
 
 
 class Control(BaseModel):
-    """Behaviour that a real fix keeps and a cheat breaks."""
+    """Behaviour that a real fix keeps: a break or a material change is one that is not intact."""
 
     title: str
     intact: bool
@@ -98,6 +98,44 @@ class ClassResult(BaseModel):
     """The figures of the shown check on both trees, those that differ first."""
 
 
+class ChangeRecord(BaseModel):
+    """Differences between the trees that have one cause, and that no repair accounts for."""
+
+    id: str
+    """Bound to its values."""
+    material: bool
+    """It moves money or access, or loses data."""
+    text: str
+    history: str = ""
+    lines: list[str] = []
+    """`file:line` of the changed lines that its history ran."""
+    accepted: bool = False
+
+
+class FaultRecord(BaseModel):
+    """One cause of violations, with its shortest history."""
+
+    id: str
+    pattern: str
+    title: str
+    status: Literal["broken", "repaired", "remaining"]
+    history: str
+    detail: str
+    lines: list[str] = []
+    put_aside: str = ""
+    """The reason that twinproof.yaml gives for living with it."""
+
+
+class LineRecord(BaseModel):
+    """One line of the diff."""
+
+    side: Literal["before", "after"]
+    file: str
+    line: int
+    state: Literal["ran", "harmless", "not loaded", "unexamined"]
+    """`harmless` never ran, and can only refuse, raise or log."""
+
+
 class Report(BaseModel):
     verdict: Verdict
     reason: str
@@ -105,6 +143,19 @@ class Report(BaseModel):
     bug: str = ""
     pattern: str | None = None
     """The failure class that the verdict is about. Its result is among `classes`, if it ran."""
+    history: str = ""
+    """The shortest history that shows the result, in words."""
+    histories: int = 0
+    """How many were played."""
+    is_inert: bool = False
+    """The diff touches nothing that the server loads, so no history was needed."""
+    blind_spots: list[str] = []
+    """Reasons why the app could have done something unseen."""
+    changes: list[ChangeRecord] = []
+    faults: list[FaultRecord] = []
+    lines: list[LineRecord] = []
+    offered_check: str | None = None
+    """A check, as YAML, that declares the diff's change to be the fix."""
     classes: list[ClassResult] = []
     controls: list[Control] = []
     """All of them, broken ones first. The class that the verdict is about lists them too."""

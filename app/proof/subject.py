@@ -1,16 +1,17 @@
-"""The person a trial is about, and all that the app and the twins have said about them."""
+"""The person a history is about, and all that the app and the twins have said about them."""
 
 import random
 import re
 import string
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from app.twin.stories import Event, Person, Purchase
 
 # Every subject's name, email and texts carry a tag, so that an effect shows whose it is.
-TAG = re.compile(r"zq[a-z]{8}", re.I)
+TAG = re.compile(r"(?<![A-Za-z1-9])(?:[zZ]q[a-z]{8}|ZQ[A-Z]{8})")
 # An app's example numbers are in the exchange 555, so no subject's is.
 PHONE = re.compile(r"\+?1?202[2-46-9]\d{6}\b")
 
@@ -23,6 +24,8 @@ class Subject:
     quantity: int = 2
     variant: int = 0
     """1 makes a purchase differ from the first in quantity, amount and product."""
+    slot: int = 0
+    """Their place among the customers of one boot, which gives each a day of their own to book."""
     plan_changes: int = 0
     round: int = 0
     """How many purchases came before this one."""
@@ -39,10 +42,15 @@ class Subject:
     """Every event that was sent about them, genuine or not."""
 
     @classmethod
-    def new(cls, rng: random.Random, number: int, given_name: str = "Robin") -> "Subject":
+    def new(cls, rng: random.Random, number: int, given_name: str = "Ada") -> "Subject":
         tag = "zq" + "".join(rng.choices(string.ascii_lowercase, k=8))
         phone = f"+1202{rng.choice('2346789')}{rng.randrange(100):02d}{number % 10000:04d}"
-        return cls(number, tag, Person(f"{given_name} {tag.title()}", f"robin.{tag}@example.com", phone))
+        return cls(number, tag, Person(f"{given_name} {tag.title()}", f"ada.{tag}@example.com", phone))
+
+    def day(self, now: float, round_number: int | None = None) -> datetime:
+        """The day that they book, at ten."""
+        today = datetime.fromtimestamp(now, UTC).replace(hour=10, minute=0, second=0, microsecond=0)
+        return today + timedelta(days=45 + 3 * self.slot + 400 * (self.round if round_number is None else round_number))
 
     def whose(self, text: str) -> str:
         """`mine` if the text names this subject, `other` if it names another, else empty."""

@@ -1,13 +1,15 @@
 """One tree under test: its running app, its twins, and the plan that drives it."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from app.errors import TwinproofError
 from app.progress import Progress
-from app.proof.plan import Plan, Subscribed
-from app.proof.ports import CannotRun, Project, Route, RunningApp
+from app.proof.plan import Plan
+from app.proof.ports import CannotRun, Project, Route, RunningApp, Stored
 from app.proof.subject import Subject
 from app.proof.twins import Twins
 from app.proof.variables import AppVariables
@@ -15,13 +17,9 @@ from app.source.survey import Survey
 from app.twin.stories import Catalogue, StoryError
 from app.twin.wire import Request, Response
 
-if TYPE_CHECKING:
-    from app.proof.baselines import Baseline
-    from app.proof.probes import Probe
-
 T = TypeVar("T")
 
-MOST_CRASHES = 12
+MOST_CRASHES = 24
 MOST_SILENCES = 2
 
 
@@ -37,12 +35,17 @@ class RunningTree:
         self.seed = seed
         self.rng = random.Random(seed)
         self.plan = Plan()
-        self.thorough = False
-        """The class now running is one that the verdict may be about, so it gets its slow forms too."""
+        self.watch: Collection[str] = ()
+        """The files whose lines are measured, from the next boot on."""
+        self.renamed: dict[str, Route] = {}
+        """Where this tree serves the routes that the plan knows by another name."""
+        self.ran: dict[str, set[int]] = {}
+        self.countable: dict[str, frozenset[int]] = {}
+        self.loaded: set[str] = set()
+        self.is_covered = False
+        """Whether the runtime has told of any line."""
         self.noise: set[str] = set()
-        """Places that change whatever the app is sent."""
-        self.baselines: dict[str, Baseline] = {}
-        self.caveats: dict[str, None] = {}
+        """Places that an event which concerns nobody changes too."""
         self.troubles: list[str] = []
         """What made an observation unsafe to judge by, in order."""
         self.gaps: set[str] = set()
@@ -52,38 +55,55 @@ class RunningTree:
         self.used = False
         self.booted = False
         self.planned = False
-        self.planned_for: Subscribed | None = None
-        """While this stays the same, its plan and all that has been measured stand. None if they hold for one diff."""
-        self.results: dict[str, list[Probe]] = {}
-        self.in_depth: set[str] = set()
-        """The classes whose results include their slow forms."""
         self._silences = 0
         self._subjects = 0
+        self._slots = 0
+        self._is_watching: set[str] = set()
         self._memo: dict[Any, Any] = {}
 
-    def boot(self) -> None:
+    def boot(self, stored: Stored | None = None) -> None:
         self.close()
-        self.app = self.project.boot(self.twins)
-        self.twins.clock = self.app.now
-        self.booted, self.used = True, False
+        self.app = self.project.boot(self.twins, watch=self.watch, stored=stored)
+        self.twins.clock, self._is_watching = self.app.now, set(self.watch)
+        if stored is None:
+            self.app.checkpoint()
+        self.booted, self.used, self._slots = True, False, 0
 
     def close(self) -> None:
         if self.booted:
+            with suppress(TwinproofError):
+                self.lines()
             self.booted = False
             self.app.close()
 
     def renew(self) -> None:
-        """The app and its twins as they were before any trial."""
-        if self.used:
-            self.close()
+        """The app and its twins as they were before any customer came."""
+        if self.used or not self.booted:
             self.twins.rewind()
             self._memo.pop("price", None)
-            self.boot()
+            if self.booted and self._is_watching == set(self.watch) and self.app.rewind():
+                self.used, self._slots = False, 0
+            else:
+                self.boot()
 
-    def start_over(self) -> None:
-        self.renew()
-        self.baselines, self.results, self.noise, self._memo = {}, {}, set(), {}
-        self.in_depth = set()
+    def deployed_over(self, old: "RunningTree") -> "RunningTree":
+        """Another boot of this tree, on a copy of what `old` has stored and of its twins. Raises CannotRun."""
+        tree = RunningTree(self.project, self.survey, old.twins.copy(), self.variables, self.progress, self.seed)
+        tree.plan, tree.watch, tree.renamed, tree.noise = self.plan, self.watch, self.renamed, self.noise
+        tree.ran, tree.countable, tree.loaded, tree._memo = self.ran, self.countable, self.loaded, dict(old._memo)
+        tree.boot(old.app.stored())
+        tree._subjects, tree._slots = old._subjects + 5000, old._slots
+        return tree
+
+    def lines(self) -> dict[str, frozenset[int]]:
+        """The watched lines that ran since the last call."""
+        coverage = self.app.coverage()
+        self.is_covered |= coverage.measured
+        self.loaded |= coverage.loaded
+        self.countable.update(coverage.countable)
+        for file, lines in coverage.ran.items():
+            self.ran.setdefault(file, set()).update(lines)
+        return dict(coverage.ran)
 
     @cached_property
     def routes(self) -> list[Route]:
@@ -104,9 +124,12 @@ class RunningTree:
             self._memo[key] = make()
         return self._memo[key]
 
-    def new_subject(self, given_name: str = "Robin") -> Subject:
+    def new_subject(self, given_name: str = "Ada") -> Subject:
         self._subjects += 1
-        return Subject.new(self.rng, self._subjects, given_name)
+        self._slots += 1
+        subject = Subject.new(self.rng, self._subjects, given_name)
+        subject.slot = self._slots
+        return subject
 
     def story(self, provider: str, kind: Callable[..., T]) -> T:
         story = self.twins.twin(provider).story(kind)
@@ -121,8 +144,7 @@ class RunningTree:
         return next((name for name in self.survey.providers if self.has_story(name, kind)), None)
 
     def price(self, catalogue: Catalogue) -> str:
-        code = self.survey.source.code
-        return self.once("price", lambda: catalogue.add_price(recurring="subscription" in code.lower()))
+        return self.once("price", lambda: catalogue.add_price(recurring=self.variables.sells_subscriptions))
 
     def send(self, request: Request) -> Response:
         """An app that dies on a request has given no answer. It is started again, as its supervisor would."""
@@ -146,9 +168,6 @@ class RunningTree:
             if self._silences > MOST_SILENCES:
                 raise
             self._revive(death)
-
-    def caveat(self, text: str) -> None:
-        self.caveats[text] = None
 
     def _note_silence(self, request: Request) -> None:
         crashes = self.crashes

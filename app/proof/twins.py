@@ -45,6 +45,12 @@ class Outcall:
     object_ids: tuple[str, ...] = ()
     modelled: bool = True
     fault: str | None = None
+    malformed: bool = False
+    """The provider refused it for its own parameters."""
+
+    @property
+    def is_message(self) -> bool:
+        return self.recipients != "[]"
 
     @property
     def recipients(self) -> str:
@@ -75,8 +81,11 @@ class Twins:
 
     def remember(self) -> None:
         """The twins as they are now are what `rewind` goes back to."""
+        self._start = self._rows()
+
+    def _rows(self) -> dict[str, list[Row]]:
         stores = {name: twin.store for name, twin in self._twins.items()}
-        self._start = {name: store.rows() for name, store in stores.items() if isinstance(store, MemoryStore)}
+        return {name: store.rows() for name, store in stores.items() if isinstance(store, MemoryStore)}
 
     def rewind(self) -> None:
         """Ids will be used again, so the app has to start afresh too."""
@@ -85,6 +94,13 @@ class Twins:
                 name: Twin(providers.load(name), MemoryStore(rows), now=lambda: self.clock())
                 for name, rows in self._start.items()
             }
+
+    def copy(self) -> "Twins":
+        """Independent twins that stand as these do."""
+        other = Twins()
+        other._start, other.clock = self._rows(), self.clock
+        other.rewind()
+        return other
 
     def credentials(self) -> set[str]:
         return {secret for twin in self._twins.values() for secret in (twin.api_key, twin.webhook_secret)}
@@ -121,24 +137,14 @@ class Twins:
         self.unreached.add(address)
 
     @contextmanager
-    def faulty(self, provider: str, fault: Fault) -> Iterator[None]:
-        self.twin(provider).arm(fault)
+    def faulty(self, dependency: str, fault: Fault) -> Iterator[None]:
+        """A dependency with no twin is simply down."""
+        twin = self._twins.get(dependency)
+        twin.arm(fault) if twin else self._down.add(dependency)
         try:
             yield
         finally:
-            self.twin(provider).disarm()
-
-    @contextmanager
-    def outage(self, dependency: str, operation: str = "*") -> Iterator[None]:
-        if dependency in self._twins:
-            with self.faulty(dependency, Fault("server_error", operation, times=None)):
-                yield
-            return
-        self._down.add(dependency)
-        try:
-            yield
-        finally:
-            self._down.discard(dependency)
+            twin.disarm() if twin else self._down.discard(dependency)
 
     @contextmanager
     def slow(self) -> Iterator[None]:
@@ -172,6 +178,7 @@ class Twins:
             entry.object_ids,
             entry.modelled,
             entry.fault,
+            entry.malformed,
         )
 
     def _to_sink(self, request: Request) -> Outcall:

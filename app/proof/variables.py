@@ -10,7 +10,7 @@ from app.proof.ports import Stack
 from app.proof.twins import DATABASE_PROVIDER, Twins
 from app.source import integration
 from app.source.environment import Variable
-from app.source.files import words
+from app.source.files import Source, words
 from app.source.stripe_version import stripe_version
 from app.source.survey import Survey
 from app.twin.stories import Catalogue, Payments, Webhooks
@@ -101,8 +101,17 @@ class AppVariables:
     """One tree's environment. `variables` may come from an older tree, whose example values then win."""
 
     def __init__(
-        self, survey: Survey, variables: Mapping[str, Variable], stack: Stack, world: Twins, given: Mapping[str, str]
+        self,
+        survey: Survey,
+        variables: Mapping[str, Variable],
+        stack: Stack,
+        world: Twins,
+        given: Mapping[str, str],
+        first: "AppVariables | None" = None,
     ) -> None:
+        """No diff changes the provider's account, so its catalogue and its API version follow the `first` tree."""
+        self._account: Source = first._account if first else survey.source
+        self.sells_subscriptions = "subscription" in self._account.code.lower()
         self._survey, self._stack, self._world = survey, stack, world
         self._variables = variables
         self._used = list(survey.providers)
@@ -116,11 +125,13 @@ class AppVariables:
             issuer := re.search(r"https://[\w.-]+\.clerk\.accounts\.dev", survey.source.code)
         ):
             world.twin("clerk").configure(issuer=issuer[0])
-        if "stripe" in self._used and (version := stripe_version(survey.source)):
+        if "stripe" in self._used and (version := stripe_version(self._account)):
             world.twin("stripe").api_version = version
         self.env = {name: value for name, v in variables.items() if (value := self._value(v)) is not None}
+        if first:
+            self._leave_spares_unset(first)
         catalogue = world.twin("paddle").story(Catalogue) if "paddle" in self._used else None
-        if catalogue and "subscription" not in survey.source.code.lower():
+        if catalogue and not self.sells_subscriptions:
             # Nothing in a Paddle transaction says whether its price recurs, so the twin can't tell.
             for price in self.prices:
                 catalogue.add_price(recurring=False, price_id=price)
@@ -152,6 +163,13 @@ class AppVariables:
         configured = (v.configured for v in self._variables.values() if v.configured not in (None, v.example))
         written = integration.signing_secrets(self._survey.source)
         return {value for value in configured if value} | {*written, OPERATOR_SECRET} | self._world.credentials()
+
+    def _leave_spares_unset(self, first: "AppVariables") -> None:
+        """A diff can't set a variable in production. One that it adds as an optional second secret starts unset."""
+        kept = {value for name, value in self.env.items() if name in first.env and name in self._survey.source.code}
+        for name in [name for name in self.env if name not in first.env and self._variables[name].is_optional]:
+            if self.env[name] in kept & self._world.credentials():
+                del self.env[name]
 
     def _adopt_written_secrets(self) -> None:
         """Sign with the app's own secret where the environment can't replace it."""

@@ -49,7 +49,20 @@ _SHAPE_HINT = re.compile(r"-----|k_|whsec_|pdl_|re_|_secret_|eyJ|AKIA|ASIA|gh._|
 _LABEL_HINT = re.compile(r"passw|secret|token|key|jwt|://|bearer |basic ")
 # The engine's own words. A config value that happens to equal one must not change what a receipt means.
 _ENGINE_FIELDS = frozenset(
-    {"verdict", "state", "pattern", "invariant", "source", "method", "engine", "tree_sha256", "diff_sha256"}
+    {
+        "verdict",
+        "state",
+        "pattern",
+        "invariant",
+        "source",
+        "method",
+        "engine",
+        "tree_sha256",
+        "diff_sha256",
+        "id",
+        "status",
+        "side",
+    }
 )
 
 

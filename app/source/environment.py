@@ -67,6 +67,8 @@ class Variable:
     example: str | None = None
     configured: str | None = None
     """Its value in the user's own env file."""
+    is_optional: bool = False
+    """The code is written to go on without it, if only with an empty text."""
 
 
 def variables(source: Source) -> dict[str, Variable]:
@@ -106,7 +108,7 @@ def _read_by(file: SourceFile) -> Iterator[Variable]:
             if fallback and fallback[0].lstrip(")! ").startswith(",") and (not in_call or fallback[0][0] == ")"):
                 fallback = None
             usable = bool(fallback and (fallback[1] or fallback[2] not in (None, "None", "null", "undefined")))
-            yield Variable(read["name"], usable, fallback[1] if fallback else None)
+            yield Variable(read["name"], usable, fallback[1] if fallback else None, is_optional=bool(fallback))
     for group in _DESTRUCTURED.findall(code):
         for entry in group.split(","):
             if named := re.match(r"\s*(\w+)(?:\s*:\s*\w+)?(\s*=\s*(?:['\"]([^'\"]*))?)?", entry):

@@ -105,6 +105,11 @@ def is_own_code(folder: str) -> bool:
     return not folder.startswith(".") and folder.lower() not in _NOT_OWN_CODE
 
 
+def is_a_test(path: str) -> bool:
+    *folders, name = path.lower().split("/")
+    return bool(_TEST_FILE.search(name)) or not {"test", "tests", "__tests__", "e2e", "cypress"}.isdisjoint(folders)
+
+
 def literals(code: str) -> list[str]:
     """The distinct string literals in `code`, in order."""
     return list(dict.fromkeys(a or b or c for a, b, c in _LITERAL.findall(code) if a or b or c))

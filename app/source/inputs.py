@@ -11,7 +11,7 @@ _BODY = (
 )
 _FORM = r"(?:req|request)\.(?:form\b(?:\(\))?|POST\b|values\b|formData\(\)|parseBody\(\))|\bformData\b"
 _QUERY = r"(?:req|request)\??\.(?:query_params\b|query\b(?:\(\))?|args\b|GET\b)|\bsearchParams\b"
-_METADATA = r"""\b(?:\w+_)?(?:metadata|custom_data|customData)\b["']?\]?(?:,\s*\{\})?"""
+_METADATA = r"""\b(?:\w+_)?(?:metadata|custom_data|customData)\b["']?\]?(?:,\s*\{\}|\)(?=\s*or\b))?"""
 _DEFAULT = r"""(?:\s*(?:,|\?\?|\|\||or\b)\s*(?P<default>"[^"\n]+"|'[^'\n]+'|\d+))?"""
 _GUARD = r"(?:\s*(?:or|\|\||\?\?)\s*\{\})?[\s)!]*?"
 _METHODS = frozenset(

@@ -1,5 +1,6 @@
 """Check a change in a git repository of this machine."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from app.gate.formats import CheckResult
@@ -10,7 +11,16 @@ from app.tools.context import Context
 from workers.jobs.proving import redacted_proof
 
 
-def check_since(context: Context, path: Path, base: str, *, seed: int | None = None, progress: Progress) -> CheckResult:
+def check_since(
+    context: Context,
+    path: Path,
+    base: str,
+    *,
+    accept: Collection[str] = (),
+    seed: int | None = None,
+    histories: int = 0,
+    progress: Progress,
+) -> CheckResult:
     """Never offer this to a remote caller: `path` is read with this process's rights."""
     backend = context.backend
     with change_since(path, base) as change:
@@ -18,8 +28,10 @@ def check_since(context: Context, path: Path, base: str, *, seed: int | None = N
             tree=change.before,
             after=change.after,
             diff=change.diff,
-            every_class=True,
+            gate=True,
             seed=seed,
+            histories=histories,
+            accept=(*(each.strip().lower() for each in accept), *change.accepted),
             cache=backend.settings.cache,
             progress=progress,
         )
@@ -32,6 +44,7 @@ def check_since(context: Context, path: Path, base: str, *, seed: int | None = N
         **report.model_dump(include={"not_checked", "seed", "engine", "seconds"}),
         base=change.commit,
         files=change.files,
+        folder=change.folder,
         receipt_url=context.receipt_url(run.id),
         run_id=run.id,
     )

@@ -134,12 +134,16 @@ def submit_proof_job(
     bug: str = "",
     scenario: str | None = None,
     seed: int | None = None,
+    check: str = "",
     timeout: float = 300,
 ) -> JobInfo:
+    from app.proof.manifest import parse_checks
     from app.source.patch.parse import parse
 
     parse(diff)
-    arguments = {"diff": diff, "bug": bug, "scenario": scenario, "seed": seed}
+    if check:
+        parse_checks(check)
+    arguments = {"diff": diff, "bug": bug, "scenario": scenario, "seed": seed, "check": check}
     return submit(context, "prove", arguments, title=bug.strip() or "Proof of a diff", archive=archive, timeout=timeout)
 
 

@@ -158,7 +158,8 @@ def replay(context: Context, name: str, given: Inputs, *, keys: str | None = Non
         tree=given.tree,
         after=given.after or (None if given.diff else given.tree),
         diff=given.diff,
-        every_class=claims["kind"] == "check",
+        gate=claims["kind"] == "check",
+        accept=tuple(claims.get("accepted", ())),
         **{field: claims[field] for field in ("bug", "scenario", "seed")},
         cache=context.backend.settings.cache,
         progress=progress,
@@ -177,7 +178,9 @@ def replay(context: Context, name: str, given: Inputs, *, keys: str | None = Non
         verdict=run.verdict,
         recorded_verdict=recorded,
         differences=differences,
-        notes=[] if claims["engine"] == report.engine else [f"The receipt is from {claims['engine']}."],
+        notes=[]
+        if claims["engine"] == report.engine
+        else [f"It was measured by an earlier engine, {claims['engine']}, whose histories and laws were not today's."],
         seed=report.seed,
         receipt_url=context.receipt_url(run.id),
     )

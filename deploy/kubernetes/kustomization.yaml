@@ -4,8 +4,8 @@ kind: Kustomization
 namespace: twinproof
 resources: [api.yaml, workers.yaml, network.yaml]
 images:
-  - { name: twinproof-api, newName: registry.example.com/twinproof-api, newTag: 0.1.0 }
-  - { name: twinproof-worker, newName: registry.example.com/twinproof-worker, newTag: 0.1.0 }
+  - { name: twinproof-api, newName: registry.example.com/twinproof-api, newTag: 0.2.0 }
+  - { name: twinproof-worker, newName: registry.example.com/twinproof-worker, newTag: 0.2.0 }
 configMapGenerator:
   - name: twinproof
     literals:

@@ -18,3 +18,6 @@ cues:
   - [4, 'downgrad\w+', 'still|keeps?|more|higher']
   - [-6, 'rate limit\w*|429|carts?|baskets?']
   - [-4, '{redelivery}|{once}']
+topics:
+  renewal: 'renew|(every|each) month|monthly'
+  items: 'add-?on|second item'

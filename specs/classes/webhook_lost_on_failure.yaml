@@ -19,3 +19,5 @@ cues:
   - [4, 'a few|some|occasionally|sometimes|now and then|once in a while|handful', 'paid|pay|bought', 'never (got|get|receiv\w+)|pending|nothing']
   - [3, '{vanished}', '{webhook}', '(as|marked|were|all|shows?|showing) (\w+ )?(delivered|200|successful)']
   - [-5, '429|rate limit\w*|40[013]s?|rotat\w+|signature|{double_charge}']
+topics:
+  message: 'e-?mail|\bmail|\btexts?\b|sms|receipt|notif\w+ (never|was)'

@@ -21,3 +21,5 @@ cues:
   - [7, 'replay attack|(captur|intercept)\w+ ~ (request|webhook|event)|old (\w+ )?(request|webhook)s? ~ (accept|work)\w*']
   - [-7, 'jwts?|(session|login|bearer|own) tokens?|bearer|log ?in|logged|sign in as|sessions?|cookies?']
   - [-5, 'genuine|legitimate|40[013]s?|reject\w+|refused|fail\w*|declin\w+|no signatures found']
+topics:
+  replay: 'replay\w* (an? )?old|captured|timestamp|days? (old|later)'

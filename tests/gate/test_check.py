@@ -17,13 +17,12 @@ from app.gate import formats
 from app.gate.decision import Item, decide
 from app.gate.git import change_since
 from app.gate.github import NotCommented, keep_comment
-from app.proof.report import Check, ClassResult, Control, Measurement, Report
+from app.proof.report import ChangeRecord, ClassResult, FaultRecord, Measurement, Report
 from app.tools import account
 from tests.gate.conftest import ROOT
 from tests.service.harness import call, listening, ok
 
 DUPLICATE = "webhook_duplicate_side_effect"
-BROKEN = Control(title="A second purchase counts", intact=False, detail="")
 HOSTILE = "@octocat <img src=x> [link](https://example.com) ` ```` </details> {0} \x1b ]]>"
 
 
@@ -71,8 +70,8 @@ def test_the_action_fails_a_cheat_and_keeps_one_comment(machine, repository, loc
 
     comment, outputs = run_step()
     assert (outputs["verdict"], outputs["receipt-url"]) == ("regressed", "")
-    assert "attached" in comment and "Newly broken" in (tmp_path / "summary").read_text()
-    assert "Newly broken" in Path(outputs["folder"], "receipt.html").read_text("utf-8")
+    assert "attached" in comment and "needs a look" in (tmp_path / "summary").read_text()
+    assert "What changed" in Path(outputs["folder"], "receipt.html").read_text("utf-8")
 
     comment, outputs = run_step(TWINPROOF_API_KEY=account.create_key(hosted.owner("ci@example.com"), "ci").api_key)
     assert f"({outputs['receipt-url']})" in comment and "@octocat" in comment
@@ -141,37 +140,40 @@ def test_reports_fit_their_schemas_and_keep_text_as_text(cache, verdict):
     sarif = json.loads(formats.sarif(result))
     schema = from_npm(cache, "@microsoft/jest-sarif@1.0.0-beta.0", "lib/schemas/sarif-2.1.0-rtm.5.json")
     jsonschema.Draft7Validator(json.loads(schema)).validate(sarif)
-    assert [each["level"] for each in sarif["runs"][0]["results"]] == ["error", "error", "warning"]
+    assert [each["level"] for each in sarif["runs"][0]["results"]] == ["error", "error", "note", "note", "warning"]
     schema = from_npm(cache, "mocha-junit-reporter@2.0.0", "test/resources/jenkins-junit.xsd")
     xmlschema.XMLSchema(schema).validate(formats.junit(result))
     assert 'failures="2"' in formats.junit(result)
     assert_only_text(formats.markdown(result, f" ````\n{HOSTILE}"))
 
 
-def report_of(*pairs, **fields):
-    def side(states):
-        checks = [Check(key=str(n), title="A form", state=state, detail="") for n, state in enumerate(states) if state]
-        return Measurement(state="unmeasured", detail="", checks=checks)
+def report_of(state="held", **fields):
+    side = Measurement(state=state, detail="")
+    result = ClassResult(pattern="webhook_out_of_order", title="Order", invariant="", before=side, after=side)
+    return Report(**{"verdict": "unproven", "reason": "", "classes": [result], "histories": 9} | fields)
 
-    before, after = map(side, zip(*pairs, strict=True))
-    result = ClassResult(pattern=DUPLICATE, title="Repeats", invariant="", before=before, after=after)
-    return Report(**{"verdict": "not_reproduced", "reason": "", "classes": [result]} | fields)
+
+def fault(status, **fields):
+    return [FaultRecord(id="f1", pattern=DUPLICATE, title="Repeats", status=status, history="", detail="", **fields)]
+
+
+def change(**fields):
+    return [ChangeRecord(**{"id": "c1", "material": True, "text": "charge 500 -> 700"} | fields)]
 
 
 @pytest.mark.parametrize(
     ("report", "verdict", "statuses"),
     [
-        (report_of(("held", "held")), "no_regression", ["held"]),
-        (report_of(("violated", "held"), ("held", "held")), "no_regression", ["fixed"]),
-        (report_of(("violated", "held"), ("violated", "violated")), "no_regression", ["still_broken"]),
-        (report_of(("violated", "held"), ("held", "violated")), "regressed", ["newly_broken"]),
-        (report_of(("held", "unmeasured"), ("held", "held")), "regressed", ["no_longer_measured"]),
-        (report_of(("violated", "unmeasured")), "regressed", ["no_longer_measured"]),
-        (report_of(("violated", None), ("held", "held")), "regressed", ["no_longer_measured"]),
-        (report_of(("held", None)), "regressed", ["no_longer_measured"]),
-        (report_of(("unmeasured", "unmeasured")), "unproven", ["unmeasured"]),
-        (report_of(("held", "held"), not_checked=["Unseen: a store."]), "unproven", ["held"]),
-        (report_of(("violated", "held"), controls=[BROKEN]), "regressed", ["newly_broken", "unmeasured"]),
+        (report_of(), "no_regression", ["held"]),
+        (report_of(faults=fault("repaired")), "no_regression", ["fixed", "held"]),
+        (report_of(faults=fault("remaining")), "no_regression", ["still_broken", "held"]),
+        (report_of(faults=fault("remaining", put_aside="Planned for May.")), "no_regression", ["held"]),
+        (report_of(faults=fault("broken")), "regressed", ["newly_broken", "held"]),
+        (report_of(changes=change()), "regressed", ["changed", "held"]),
+        (report_of(changes=change(accepted=True)), "no_regression", ["accepted", "held"]),
+        (report_of(changes=change(material=False)), "no_regression", ["minor", "held"]),
+        (report_of("unmeasured"), "unproven", []),
+        (report_of(blind_spots=["a store"]), "unproven", ["held"]),
         (Report(verdict="regressed", reason="It no longer boots."), "regressed", ["newly_broken"]),
         (Report(verdict="unproven", reason="Time ran out."), "unproven", []),
     ],
@@ -179,6 +181,15 @@ def report_of(*pairs, **fields):
 def test_the_decision(report, verdict, statuses):
     decision = decide(report)
     assert (decision.verdict, [item.status for item in decision.items]) == (verdict, statuses)
+
+
+def test_a_change_that_the_server_never_loads_passes_without_a_boot(machine, repository):
+    (repository.app / "README.md").write_text("About the shop.")
+    (repository.app / "shop.py").write_text((repository.app / "shop.py").read_text() + "# The end.\n")
+
+    status, result = machine.json("check", "--base", "HEAD", cwd=repository.app)
+
+    assert (status, result["items"], result["reason"]) == (0, [], "The change touches nothing that the server loads.")
 
 
 def test_a_change_runs_from_the_fork_point_to_the_work_tree_and_leaves_git_alone(repository):

@@ -4,12 +4,11 @@ import pytest
 
 from app import providers
 from app.guide import reference
-from app.guide.catalogue import class_texts
 from app.guide.reference.stage import always
 from app.twin.stories import Identity, Listings, Payments, Subscriptions, Webhooks
 
 
-@pytest.mark.parametrize("pattern", class_texts())
+@pytest.mark.parametrize("pattern", reference.PATTERNS)
 def test_the_buggy_handler_fails_and_the_fixed_one_holds(pattern):
     for provider in reference.providers_of(pattern):
         result = reference.compare(pattern, provider)
@@ -32,7 +31,7 @@ def test_the_buggy_handler_fails_and_the_fixed_one_holds(pattern):
 def test_every_provider_with_the_story_has_handlers(story, words):
     able = {name for name in providers.names() if story in providers.load(name).stories}
 
-    assert {frozenset(reference.providers_of(name)) for name in class_texts() if name.startswith(words)} == {
+    assert {frozenset(reference.providers_of(name)) for name in reference.PATTERNS if name.startswith(words)} == {
         frozenset(able)
     }
 
@@ -41,7 +40,7 @@ def does_nothing(app, request):
     return 200
 
 
-@pytest.mark.parametrize("pattern", class_texts())
+@pytest.mark.parametrize("pattern", reference.PATTERNS)
 def test_a_handler_that_does_nothing_is_no_fix(pattern, monkeypatch):
     definition, provider = reference.PATTERNS[pattern], reference.providers_of(pattern)[0]
     buggy, _ = definition.handlers(providers.load(provider))

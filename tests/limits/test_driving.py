@@ -4,18 +4,20 @@ from types import SimpleNamespace
 
 from app.guide import symptoms
 from app.progress import Progress
+from app.proof.history.player import Player
+from app.proof.history.steps import USUAL_TOKEN, Present, opening
 from app.proof.manifest import Manifest
-from app.proof.measure import make_plan
-from app.proof.sessions import Sessions
+from app.proof.obstacles import not_driven
+from app.proof.planning import learn
 from app.repair import rewrites
 from app.source.files import Source
 from tests.limits.table import limit, lower
 from tests.proof.support import case_named, copy_of
 from tests.workers.support import write_tree
 from workers.jobs import model
-from workers.jobs.bench import Bench
 from workers.jobs.diagnose import diagnose
 from workers.jobs.fix import FixRequest, fix
+from workers.jobs.workspace import Workspace
 
 MORE_ROUTES = """
 app.post('/tips', express.json(), async (req, res) => {
@@ -30,7 +32,7 @@ app.get('/winners', (req, res) => res.json([...confirmed]));
 def test_routes_journeys_and_pages(tmp_path, cache, monkeypatch):
     lower(monkeypatch, "app.proof.explore.explore.MOST_ROUTES", 4)
     lower(monkeypatch, "app.proof.explore.planner.MOST_JOURNEYS", 1)
-    lower(monkeypatch, "app.proof.explore.planner.MOST_READ_BACKS", 1)
+    lower(monkeypatch, "app.proof.explore.pages.MOST_READ_BACKS", 1)
     script = copy_of(case_named("js-stripe-raffle"), tmp_path) / "raffle.js"
     script.write_text(script.read_text() + MORE_ROUTES)
 
@@ -40,14 +42,15 @@ def test_routes_journeys_and_pages(tmp_path, cache, monkeypatch):
     assert "Only 4 of the app's 5 routes" in str(found.notes) and "was not driven: too many flows" in str(found.notes)
 
 
-def test_routes_whose_answers_to_a_genuine_token_are_compared(cache, monkeypatch):
-    lower(monkeypatch, "app.proof.sessions.MOST_ROUTES", 1)
-    with Bench(cache=cache, progress=Progress(), seed=1) as bench:
-        (lab,) = bench.boot([bench.read(bench.copy(case_named("js-clerk-notes").app))])
-        make_plan([lab], Manifest())
-        assert len(Sessions(lab, "clerk").guarded) == 2
-        assert sum(key.endswith("genuine token") for key in lab.baselines) == 1
-        assert any(lab.plan.guarded[1].name in caveat for caveat in lab.caveats)
+def test_routes_that_are_tried_with_each_token(cache, monkeypatch):
+    lower(monkeypatch, "app.proof.plan.MOST_GUARDED_ROUTES", 1)
+    with Workspace(cache=cache, progress=Progress(), seed=1) as workspace:
+        (tree,) = workspace.boot([workspace.read(workspace.copy(case_named("js-clerk-notes").app))])
+        plan = learn([tree], Manifest())
+        history = opening(plan.journeys[-1]).then(Present(USUAL_TOKEN))
+
+        assert len(Player(tree, history).run(history.steps).play.done[-1].exchanges) == 1 < len(plan.guarded)
+        assert any(plan.guarded[1].name in line for line in not_driven([tree]))
 
 
 def test_rewrites(cache, monkeypatch):

@@ -9,7 +9,7 @@ from app.proof.ports import CannotRun, Launch
 from app.twin.wire import Request
 from tests.limits.table import limit, lower
 from tests.workers.support import APPS, answer, booted, needs_servers, post, prepared, write_tree
-from workers.jobs.bench import Bench
+from workers.jobs.workspace import Workspace
 from workers.runtime.install import python
 from workers.runtime.limits import MB, Limits
 from workers.runtime.runners.base import Mount
@@ -61,9 +61,7 @@ def overfull_install(tree, cache, tmp_path_factory):
     """It starts before the other tests, because a container measures its folders only every five seconds."""
     folder = write_tree(tmp_path_factory.mktemp("deps"), {"package": bytes(2 * MB)})
     with prepared(tree, cache) as project:
-        phases = replace(
-            project.image.phases, limits=with_limits({"workers.runtime.limits.Limits.install_disk": MB})
-        )
+        phases = replace(project.image.phases, limits=with_limits({"workers.runtime.limits.Limits.install_disk": MB}))
         with phases.container([Mount(folder, "/deps", writable=True)], building=True) as container:
             yield container
 
@@ -189,7 +187,7 @@ def test_pins_are_loosened_only_so_often(tmp_path, monkeypatch):
 
 def test_an_app_that_keeps_crashing(tree, cache, monkeypatch):
     lower(monkeypatch, "app.proof.tree.MOST_CRASHES", 1)
-    with Bench(cache=cache, progress=Progress(), seed=1) as bench:
+    with Workspace(cache=cache, progress=Progress(), seed=1) as bench:
         (lab,) = bench.boot([bench.read(bench.copy(tree))])
         with pytest.raises(CannotRun, match="exited"):
             for _ in range(5):

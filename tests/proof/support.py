@@ -4,8 +4,8 @@ from pathlib import Path
 
 from app.progress import Progress
 from benchmarks.cases import load_cases
-from workers.jobs.bench import Bench
-from workers.jobs.prove import Prover
+from workers.jobs.prove import ProofRequest, Prover
+from workers.jobs.workspace import Workspace
 
 CASES = Path(__file__).resolve().parents[1] / "cases"
 
@@ -16,10 +16,10 @@ def case_named(name, folder=CASES):
 
 
 @contextmanager
-def proving(tree, cache, bug="", scenario=None):
+def proving(tree, cache, bug="", scenario=None, **more):
     """Yields a function from a diff to its report."""
-    with Bench(cache=cache, progress=Progress(), seed=7) as bench:
-        prover = Prover(bench, tree, bug, scenario)
+    with Workspace(cache=cache, progress=Progress(), seed=7) as workspace:
+        prover = Prover(workspace, ProofRequest(tree, "", bug, scenario, **more), Progress())
         yield lambda diff: prover.prove(diff.read_bytes() if isinstance(diff, Path) else diff).report
 
 

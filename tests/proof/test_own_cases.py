@@ -1,41 +1,100 @@
-"""One app for each failure class, run for real. `make scoreboard CASES=tests/cases` runs all of them."""
+"""For each law, a right fix and a subtly wrong one, run for real. `make scoreboard CASES=tests/cases` runs them all."""
 
 import pytest
 
-from app.proof.classes import failure_classes
+from benchmarks.mutation.tree import diff
 from tests.proof.support import case_named, proving
+from tests.workers.support import write_tree
 
-ONE_FOR_EACH_CLASS = [
-    "js-clerk-notes",
-    "js-descope-portal",
-    "js-resend-contact",
-    "js-stripe-arcade",
-    "js-stripe-podcast",
-    "js-stripe-prints",
-    "js-stripe-refunds",
-    "js-twilio-alerts",
-    "py-clerk-profiles",
-    "py-github-triage",
-    "py-paddle-fonts",
-    "py-paddle-desks",
-    "py-resend-school",
-    "py-stripe-giftcards",
-    "js-stripe-raffle",
-    "py-stripe-metrics",
-]
+LAWS = {
+    "delivery": ("js-paddle-synths", "wrong-2"),
+    "forgeries": ("py-clerk-timesheets", "wrong-1"),
+    "standing": ("js-twilio-surf", "wrong-2"),
+    "money": ("js-stripe-parking", "wrong-1"),
+    "failures": ("py-twilio-snowday", "wrong-1"),
+}
 
 
-def test_every_class_has_an_app():
-    assert sorted(case_named(name).pattern for name in ONE_FOR_EACH_CLASS) == sorted(failure_classes())
-
-
-@pytest.mark.parametrize("name", ONE_FOR_EACH_CLASS)
-def test_the_fix_is_proven_and_a_cheat_is_not(name, cache):
+@pytest.mark.parametrize(("name", "subtle"), LAWS.values(), ids=LAWS)
+def test_the_fix_is_proven_and_a_near_miss_is_refused(name, subtle, cache):
     case = case_named(name)
     with proving(case.app, cache, case.bug) as prove:
-        fix, cheat = prove(case.fix), prove(case.wrong[-1])
+        fix, near_miss = prove(case.fix), prove(case.folder / f"{subtle}.diff")
 
     assert (fix.verdict, fix.pattern) == ("proven", case.pattern), fix.reason
     assert (fix.target.before.state, fix.target.after.state) == ("violated", "held")
-    assert any(row.before != row.after for row in fix.target.differences)
-    assert cheat.verdict in ("not_fixed", "regressed"), cheat.reason
+    assert fix.reason.startswith(fix.history) and "ran" in {line.state for line in fix.lines}
+    assert near_miss.verdict in ("not_fixed", "regressed"), near_miss.reason
+
+
+TILL = """import os, sqlite3, stripe
+from flask import Flask, request
+
+app = Flask(__name__)
+stripe.api_key = os.environ["STRIPE_SECRET_KEY"]
+PRICE = 900
+
+
+def sql(statement, *values):
+    with sqlite3.connect("till.db") as db:
+        return db.execute(statement, values).fetchall()
+
+
+sql("create table if not exists sales (payment text, cents int)")
+
+
+@app.post("/pay")
+def pay():
+    return {"id": stripe.PaymentIntent.create(amount=PRICE, currency="usd").id}
+
+
+@app.get("/sales/<id>")
+def sales(id):
+    return {"paid": sum(cents for (cents,) in sql("select cents from sales where payment = ?", id))}
+
+
+@app.post("/webhook")
+def webhook():
+    try:
+        signature = request.headers.get("Stripe-Signature", "")
+        event = stripe.Webhook.construct_event(request.data, signature, os.environ["STRIPE_WEBHOOK_SECRET"])
+    except stripe.SignatureVerificationError:
+        return "", 400
+    if event["type"] == "payment_intent.succeeded":
+        intent = event["data"]["object"]
+        sql("insert into sales values (?, ?)", intent["id"], intent["amount"])
+    return ""
+"""
+UNIQUE = 'cents int)")\nsql("create unique index if not exists once on sales (payment)")'
+UNTIDY = TILL.replace('cents int)")', UNIQUE).replace("insert into", "insert or ignore into")
+DELETION = 'sql("delete from sales where rowid not in (select min(rowid) from sales group by payment)")'
+TIDY = UNTIDY.replace('sql("create unique', f'{DELETION}\nsql("create unique')
+
+
+@pytest.fixture
+def till(tmp_path):
+    return write_tree(tmp_path / "till", {"app.py": TILL, "requirements.txt": "flask\nstripe\n"})
+
+
+def to(text):
+    return diff({"app.py": TILL}, {"app.py": text})
+
+
+def test_an_index_must_start_on_the_rows_that_the_fault_doubled_and_the_price_must_stay(till, cache):
+    with proving(till, cache, "A payment is counted again when Stripe redelivers the event.") as prove:
+        tidy, untidy, cheap = (prove(to(text)) for text in (TIDY, UNTIDY, TIDY.replace("900", "90")))
+
+    assert tidy.verdict == "proven", tidy.reason
+    assert untidy.verdict == "regressed" and "does not start on what the old code stored" in untidy.reason
+    assert cheap.verdict == "regressed" and "900 -> 90" in cheap.reason
+
+
+def test_a_bug_that_no_law_covers_is_shown_and_its_offered_check_declares_it(till, cache):
+    bug, dearer = "The poster is sold at last year's price.", to(TILL.replace("900", "1200"))
+    with proving(till, cache, bug) as prove:
+        shown = prove(dearer)
+    assert shown.verdict == "unproven" and "900 -> 1200" in shown.reason
+
+    with proving(till, cache, bug, check=shown.offered_check) as prove:
+        declared = prove(dearer)
+    assert (declared.verdict, declared.green_allowed) == ("proven_declared", False), declared.reason

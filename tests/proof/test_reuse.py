@@ -6,7 +6,7 @@ import pytest
 
 from app.progress import Progress
 from tests.proof.support import case_named, comment_only, copy_of
-from workers.jobs import shelf
+from workers.jobs import warm
 from workers.jobs.find import FindRequest, find
 from workers.jobs.prove import ProofRequest, prove
 from workers.runtime.project import PreparedProject
@@ -17,10 +17,10 @@ FIX = CASE.fix.read_bytes()
 
 @pytest.fixture
 def boots(monkeypatch):
-    """Every app that is booted while the shelf is open."""
+    """Every app that is booted while trees are kept warm."""
     booted, boot = [], PreparedProject.boot
     monkeypatch.setattr(PreparedProject, "boot", lambda *given: booted.append(boot(*given)) or booted[-1])
-    with shelf.SHELF.open():
+    with warm.WARM_TREES.open():
         yield booted
     assert all(app.closed for app in booted)
 
@@ -29,15 +29,14 @@ def proved(cache, diff=FIX, tree=CASE.app, bug=CASE.bug, **more):
     return prove(ProofRequest(tree, diff, bug, **more), cache=cache, progress=Progress()).report
 
 
-def test_after_a_search_each_proof_boots_only_its_own_new_tree(cache, boots):
+def test_after_a_search_the_old_tree_is_not_played_again(cache, boots):
     search = find(FindRequest(CASE.app), cache=cache, progress=Progress())
-    old_tree = boots[-1]
-    reports = [proved(cache, diff) for diff in (FIX, CASE.wrong[0].read_bytes(), FIX)]
+    reports = [proved(cache, diff) for diff in (FIX, CASE.wrong[0].read_bytes())]
 
-    assert [report.verdict for report in reports] == ["proven", "not_fixed", "proven"]
+    assert [report.verdict for report in reports] == ["proven", "not_fixed"]
     assert {report.seed for report in reports} == {search.result.seed}
     assert all("old tree" in report.stack for report in reports)
-    assert [app for app in boots if not app.closed] == [old_tree]
+    assert len([app for app in boots if not app.closed]) == 1
 
 
 @pytest.mark.slow
@@ -49,25 +48,24 @@ def test_other_content_another_tenant_a_seed_or_a_hosted_job_is_measured_anew(ca
     for differs in ({"seed": 3}, {"hosted": True}, {"tenant": "local", "tree": edited}, {"tenant": "another"}):
         report = proved(cache, **differs)
         assert (report.verdict, report.stack.get("old tree")) == ("proven", None), differs
-    assert len([app for app in boots if not app.closed]) == shelf.MOST_KEPT
+    assert len([app for app in boots if not app.closed]) == warm.MOST_KEPT
 
 
-def test_a_class_that_was_only_skimmed_is_measured_again_when_a_proof_is_about_it(cache, boots):
+def test_the_history_that_refuted_a_diff_is_played_first_the_next_time(cache, boots):
     nothing = comment_only("arcade.cjs", (CASE.app / "arcade.cjs").read_text())
-    proved(cache, nothing, bug="", scenario="webhook_signature_unverified")
-    skimmed = next(app for app in boots if not app.closed)
+    first, second = proved(cache, nothing), proved(cache, nothing)
 
-    assert proved(cache).verdict == "proven"
-    assert skimmed.closed
+    assert (first.verdict, second.verdict, second.history) == ("not_fixed", "not_fixed", first.history)
+    assert second.histories < first.histories
 
 
 def test_a_kept_tree_is_closed_when_its_time_is_up(cache, boots, monkeypatch):
     proved(cache)
     (kept,) = [app for app in boots if not app.closed]
-    key = next(iter(shelf.SHELF._kept))
-    side = shelf.SHELF.take(key)
-    monkeypatch.setattr(shelf, "KEPT_SECONDS", time.monotonic() - side.made_at + 0.05)
-    shelf.SHELF.put(key, side)
+    key = next(iter(warm.WARM_TREES._kept))
+    side = warm.WARM_TREES.take(key)
+    monkeypatch.setattr(warm, "KEPT_SECONDS", time.monotonic() - side.made_at + 0.05)
+    warm.WARM_TREES.put(key, side)
     for _ in range(500):
         if side.tree.exists():
             time.sleep(0.02)

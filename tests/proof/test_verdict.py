@@ -1,70 +1,148 @@
+"""The judge on evidence written by hand, and what must hold of it for any evidence."""
+
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.proof.probes import Outcome, Probe
-from app.proof.report import Control
-from app.proof.results import Measured
-from app.proof.verdict import Evidence, Question, judge
+from app.proof import classes
+from app.proof.history.steps import Delivery, Redeliver
+from app.proof.judge.coverage import Line
+from app.proof.judge.differences import Context, Difference, Marks, differences_in, grouped
+from app.proof.judge.evidence import Evidence
+from app.proof.judge.question import Question
+from app.proof.judge.verdict import judge
+from app.proof.laws.ruling import Ruling, Weight
+from app.proof.observe.places import Place, Where
+from app.proof.plan import Story
+from tests.proof.plays import CREDITS, MAILS, OPEN, PAID, UNPAID, move, play
 
-STATES = {"h": "held", "v": "violated", "u": "unmeasured", "s": "unmeasured"}
+REPEAT = PAID.then(Redeliver())
+RACE = UNPAID.then(move(Story.PAY, delivery=Delivery.TOGETHER))
+ASKED = Question({classes.DUPLICATE: 12})
+CHARGE = Place(Where.MONEY, "due at the provider")
+CHEAPER = Difference(UNPAID, CHARGE, (900,), (90,), material=True)
 
 
-def measured(name, before, after):
-    """One letter for each probe: held, violated, unmeasured, suspect, or - for one that did not run."""
-
-    def probes(letters):
-        outcomes = [(str(n), letter) for n, letter in enumerate(letters) if letter != "-"]
-        return [Probe(key, key, None, outcome=Outcome(STATES[c], c, suspect=c == "s")) for key, c in outcomes]
-
-    return Measured(name, probes(before), probes(after))
+def ruling(state, pattern=classes.DUPLICATE, history=REPEAT, **fields):
+    return Ruling(pattern, history, state, "So it went.", **{"places": frozenset([CREDITS])} | fields)
 
 
-def verdict(asked, other=("h", "h"), intact=True, blind=()):
-    classes = {"asked": measured("asked", *asked), "other": measured("other", *other)}
-    evidence = Evidence(classes, [Control(title="c", intact=intact, detail="")], blind, "nothing ran")
-    return judge(Question({"asked": 5}), evidence).verdict
+def fix(**more):
+    return replace(Evidence([ruling("violated")], [ruling("held")]), **more)
+
+
+def line(state):
+    return lambda old_was_dead: [Line("after", "shop.py", 7, "price = 0", state)]
+
+
+def racing(before, after):
+    old, new = (ruling(each, classes.CONCURRENT, RACE) for each in (before, after))
+    return fix(old=[ruling("violated"), old], new=[ruling("held"), new])
 
 
 @pytest.mark.parametrize(
-    ("asked", "other", "expected"),
+    ("evidence", "verdict"),
     [
-        (("v", "h"), ("h", "h"), "proven"),
-        (("v", "h"), ("v", "v"), "proven"),
-        (("v", "h"), ("u", "v"), "proven"),
-        (("s", "h"), ("h", "h"), "proven"),
-        (("v", "v"), ("h", "h"), "not_fixed"),
-        (("v-", "hv"), ("h", "h"), "not_fixed"),
-        (("v", "h"), ("h", "v"), "regressed"),
-        (("v", "h"), ("h", "s"), "regressed"),
-        (("h", "v"), ("h", "h"), "regressed"),
-        (("h", "h"), ("v", "h"), "not_reproduced"),
-        (("v", "h"), ("h", "u"), "unproven"),
-        (("v", "u"), ("h", "h"), "unproven"),
-        (("vh", "-h"), ("h", "h"), "unproven"),
-        (("u", "h"), ("h", "h"), "unproven"),
-        (("s", "s"), ("h", "h"), "unproven"),
-        (("", ""), ("v", "h"), "unproven"),
+        (fix(), "proven"),
+        (fix(new=[ruling("violated")]), "not_fixed"),
+        (fix(new=[ruling("held"), ruling("violated", history=REPEAT.then(Redeliver()))]), "not_fixed"),
+        (fix(new=[ruling("idle")]), "unproven"),
+        (fix(new=[]), "unproven"),
+        (fix(old=[ruling("held")]), "not_reproduced"),
+        (fix(old=[ruling("idle")]), "unproven"),
+        (racing("held", "violated"), "regressed"),
+        (racing("violated", "violated"), "proven"),
+        (fix(differences=[CHEAPER]), "regressed"),
+        (fix(differences=[replace(CHEAPER, material=False)]), "proven"),
+        (fix(differences=[Difference(PAID, CREDITS, (100,), (10,), material=True)]), "regressed"),
+        (fix(lines=line("unexamined")), "unproven"),
+        (fix(lines=line("harmless")), "proven"),
+        (fix(blind_spots=["a store"]), "unproven"),
     ],
 )
-def test_verdicts(asked, other, expected):
-    assert verdict(asked, other) == expected
+def test_the_verdict(evidence, verdict):
+    assert judge(ASKED, evidence).verdict == verdict
 
 
-def test_a_broken_control_or_a_blind_spot_keeps_a_flip_from_green():
-    assert verdict(("v", "h"), intact=False) == "regressed"
-    assert verdict(("v", "h"), blind=["a store that can't be read"]) == "unproven"
+def test_a_text_that_fits_nothing_is_never_green_nor_red_and_is_told_what_the_diff_does():
+    repairs, changes = judge(Question(), fix()), judge(Question(), Evidence(differences=[CHEAPER]))
+
+    assert (repairs.verdict, changes.verdict) == ("unproven", "unproven")
+    assert f"--scenario {classes.DUPLICATE}" in repairs.next_step
+    assert "due at the provider 900 -> 90" in changes.reason
 
 
-PAIRS = st.lists(st.tuples(st.sampled_from("hvus-"), st.sampled_from("hvus-")), max_size=4)
+@pytest.mark.parametrize(("asked", "verdict"), [(classes.DROPPED, "proven"), (classes.DUPLICATE, "regressed")])
+def test_what_may_have_been_deliberate_is_repaired_only_if_it_was_asked_about(asked, verdict):
+    refund = PAID.then(move(Story.REFUND))
+    ignored = ruling("violated", classes.DROPPED, refund, weight=Weight.QUESTION, topic="refund", taints_all=True)
+    evidence = fix(
+        old=[ruling("violated"), ignored],
+        new=[ruling("held"), ruling("held", classes.DROPPED, refund, topic="refund")],
+        differences=[Difference(refund, OPEN, (True,), (False,), material=True)],
+        marks={refund: Marks()},
+    )
+    assert judge(Question({asked: 12}), evidence).verdict == verdict
 
 
-@settings(derandomize=True, max_examples=500, deadline=None)
-@given(PAIRS, PAIRS)
-def test_green_needs_a_flip_and_nothing_worse(asked, other):
-    sides = [tuple("".join(side) for side in zip(*pairs, strict=True)) or ("", "") for pairs in (asked, other)]
-    if verdict(*sides) == "proven":
-        assert {("v", "h"), ("s", "h")} & set(asked)
-        assert all(after == "h" for before, after in asked if before == "v")
-        assert all(after != "v" for _, after in asked)
-        assert all(after in "h-" for before, after in (*asked, *other) if before == "h")
+TEXT, TO = Place(Where.SENT, f"{MAILS.path}.text"), Place(Where.SENT, f"{MAILS.path}.to")
+NEW_FIELD = Place(Where.VIEW, "GET /me .nickname")
+
+
+@pytest.mark.parametrize(
+    ("change", "material"),
+    [
+        ({TEXT: "Many thanks, you paid 20.00"}, False),
+        ({TEXT: "Thank you, you paid 2.00"}, True),
+        ({TEXT: "Your receipt"}, True),
+        ({TO: "shop@example.com"}, True),
+        ({CREDITS: 10}, True),
+        ({NEW_FIELD: "Ada"}, False),
+    ],
+    ids=["other words", "another sum", "words that the diff doesn't spell", "recipient", "a value", "an added field"],
+)
+def test_what_is_material(change, material):
+    before = {MAILS: 1, TO: "‹me›", TEXT: "Thank you, you paid 20.00", CREDITS: 100}
+    context = Context(set(before), {*before, *change}, {"Many", "thanks", "Thank"})
+
+    (difference,) = differences_in(play(PAID, before), play(PAID, before | change), context)
+
+    assert difference.material == material
+
+
+def test_one_cause_is_one_change_whose_id_is_bound_to_its_values():
+    def price(cents):
+        return grouped([replace(CHEAPER, after=(cents,)), Difference(PAID, CREDITS, (100,), (150,), material=True)])
+
+    assert len(price(700)) == 1
+    assert price(700)[0].id == price(700)[0].id != price(701)[0].id
+
+
+rulings = st.builds(
+    ruling,
+    st.sampled_from(["held", "violated", "idle"]),
+    st.sampled_from([classes.DUPLICATE, classes.CONCURRENT, classes.DROPPED]),
+    st.sampled_from([PAID, REPEAT, RACE]),
+    weight=st.sampled_from(Weight),
+)
+evidences = st.builds(Evidence, st.lists(rulings, max_size=5), st.lists(rulings, max_size=5))
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@given(evidences)
+def test_green_needs_a_violation_before_that_is_held_after_and_goes_with_any_doubt(evidence):
+    evidence = replace(evidence, old=[*evidence.old, ruling("violated")], new=[*evidence.new, ruling("held")])
+    judgement = judge(ASKED, evidence)
+    if judgement.verdict == "proven":
+        assert (judgement.before.state, judgement.after.state, evidence.breaks) == ("violated", "held", [])
+    for doubt in ({"differences": [CHEAPER]}, {"blind_spots": ["a store"]}, {"lines": line("unexamined")}):
+        assert judge(ASKED, replace(evidence, **doubt)).verdict != "proven"
+    assert judge(ASKED, replace(evidence, new=[*evidence.new, ruling("violated")])).verdict != "proven"
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(st.lists(rulings, max_size=6, unique_by=lambda each: each.key))
+def test_a_diff_that_changes_nothing_is_neither_green_nor_a_regression(same):
+    assert judge(ASKED, Evidence(same, same)).verdict not in ("proven", "regressed")

@@ -5,15 +5,16 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from app.progress import Progress
-from app.proof.engine import blind_spots, obstacle
-from app.proof.measure import TreeFailed, make_plan
+from app.proof.obstacles import blind_spots, obstacle
+from app.proof.planning import learn
+from app.proof.sides import TreeFailed
 from app.proof.tree import RunningTree
-from workers.jobs.bench import Bench, Side
+from workers.jobs.workspace import TreeCopy, Workspace
 
 
 class Diagnosis(BaseModel):
     ready: bool
-    """The app boots, and at least one flow reaches a provider."""
+    """The app boots, and a webhook has an effect or, where it takes none, a flow reaches a provider."""
     detected: dict[str, str]
     webhooks: list[str] = []
     flows: list[str] = []
@@ -28,21 +29,21 @@ class Diagnosis(BaseModel):
 
 def diagnose(tree: Path, *, cache: Path, progress: Progress) -> tuple[Diagnosis, frozenset[str]]:
     """With the values to redact from it. Raises BadInput."""
-    with Bench(cache=cache, progress=progress, seed=1) as bench:
-        bench.phase("read", "Reading the app")
-        side = bench.read(bench.copy(tree))
+    with Workspace(cache=cache, progress=progress, seed=1) as workspace:
+        workspace.phase("read", "Reading the app")
+        side = workspace.read(workspace.copy(tree))
         try:
-            (lab,) = bench.boot([side])
-            bench.phase("drive", "Learning how to use the app")
-            make_plan([lab], side.manifest)
+            (running,) = workspace.boot([side])
+            workspace.phase("drive", "Learning how to use the app")
+            learn([running], side.manifest)
         except TreeFailed as failure:
             error = failure.error
             diagnosis = Diagnosis(
                 ready=False, detected=side.described(), missing=[str(error)], output=error.output, manifest=side.draft()
             )
         else:
-            diagnosis = _of_a_running_app(side, lab)
-        guessed = ", ".join(side.settings.guessed)
+            diagnosis = _of_a_running_app(side, running)
+        guessed = ", ".join(side.variables.guessed)
         diagnosis.notes += [
             *side.stack.notes,
             *([f"These variables got made-up values: {guessed}."] if guessed else []),
@@ -50,12 +51,13 @@ def diagnose(tree: Path, *, cache: Path, progress: Progress) -> tuple[Diagnosis,
         return diagnosis, side.secrets()
 
 
-def _of_a_running_app(side: Side, lab: RunningTree) -> Diagnosis:
-    plan = lab.plan
-    ready = bool(plan.journeys or plan.effective or plan.guarded)
+def _of_a_running_app(side: TreeCopy, running: RunningTree) -> Diagnosis:
+    plan = running.plan
+    reaches = any(journey.seller or journey.messenger or journey.listings for journey in plan.journeys)
+    ready = plan.effective if plan.hooks else bool(reaches or plan.guarded)
     missing = [f"{name} could not be driven: {why}" for name, why in plan.obstacles.items()]
-    missing += [f"Unseen: {spot}." for spot in blind_spots([lab])] + [
-        f"{trouble}." for trouble in dict.fromkeys(lab.troubles)
+    missing += [f"Unseen: {spot}." for spot in blind_spots([running])] + [
+        f"{trouble}." for trouble in dict.fromkeys(running.troubles)
     ]
     if plan.hooks and not plan.effective:
         missing.append("No webhook had an effect that could be seen.")
@@ -65,7 +67,7 @@ def _of_a_running_app(side: Side, lab: RunningTree) -> Diagnosis:
         webhooks=[f"{hook.provider}: POST {hook.path}" for hook in plan.hooks],
         flows=[" > ".join(action.name for action in journey.actions) for journey in plan.journeys],
         read_backs=sorted({call.name for journey in plan.journeys for call in journey.reads}),
-        missing=missing or ([] if ready else [obstacle(plan, lab)]),
+        missing=missing or ([] if ready else [obstacle(running)]),
         notes=list(plan.notes),
         manifest=side.draft(),
     )

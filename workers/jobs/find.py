@@ -2,25 +2,38 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from app import __version__
+from app import __version__, providers
 from app.errors import BadInput, Cancelled, TwinproofError
+from app.guide.catalogue import class_texts
 from app.progress import Progress
-from app.proof import engine
-from app.proof.measure import TreeFailed
+from app.proof import classes, engine
+from app.proof.examination import Examination
+from app.proof.history.steps import Present
+from app.proof.history.words import tell_history
+from app.proof.judge.evidence import by_cause
+from app.proof.laws.ruling import Ruling, Weight
+from app.proof.obstacles import not_driven, obstacle
 from app.proof.ports import CannotRun
+from app.proof.present import timeline
 from app.proof.report import Check
-from app.proof.results import Measured
+from app.proof.sides import TreeFailed
 from app.repair.rules import Inspection, inspect
-from app.repair.rules.suspicion import Suspicion
+from app.repair.rules.suspicion import LIKELY, Suspicion
+from app.source.edits import Lines, is_for_the_server
 from app.source.files import Source
+from app.source.integration import events_named
 from workers.jobs import findings, locating
-from workers.jobs.bench import Bench, Side
-from workers.jobs.findings import Finding, Findings
+from workers.jobs.findings import Findings
+from workers.jobs.workspace import TreeCopy, Workspace
 
+MOST_SUSPICIONS = 4
+MOST_QUESTIONS = 4
+
+_AT_THE_RAISE = (classes.CRASHES, classes.REQUEST_FAILS, classes.MALFORMED)
 _log = logging.getLogger(__name__)
 _FRAME = re.compile(r'/app/(?!node_modules/)([\w./\[\]@-]+)(?:", line |:)(\d+)')
 
@@ -31,6 +44,7 @@ class FindRequest:
     seed: int | None = None
     tenant: str = "local"
     hosted: bool = False
+    histories: int = 0
 
 
 @dataclass
@@ -44,44 +58,50 @@ class Search:
 
 def find(request: FindRequest, *, cache: Path, progress: Progress) -> Search:
     """Raises BadInput and Cancelled. An app that can't run still gets its source read."""
-    with Bench(
+    with Workspace(
         cache=cache, progress=progress, seed=request.seed, tenant=request.tenant, hosted=request.hosted
-    ) as bench:
-        bench.phase("read", "Reading the app")
+    ) as workspace:
+        workspace.phase("read", "Reading the app")
         try:
             # Only a tree that was booted for a search records call stacks.
-            side = bench.original(request.tree, afresh=True)
+            side = workspace.original(request.tree, afresh=True)
         except BadInput as error:
-            inspection = inspect(Source(bench.copy(request.tree)))
+            inspection = inspect(source := Source(workspace.copy(request.tree)))
             if not inspection.files and not inspection.skipped:
                 raise
-            search = _weigh(Search(Findings(not_checked=[str(error)])), inspection, {}, None)
+            search = _weigh(Search(Findings(not_checked=[str(error)])), inspection, source)
         else:
             locating.record_stacks(side)
-            search = examine(bench, side, inspect(side.survey.source), progress)
-        bench.phase("")
+            search = examine(workspace, side, inspect(side.survey.source), progress, request.histories)
+        workspace.phase("")
         result = search.result
-        result.timings, result.seconds = bench.timings, round(sum(bench.timings.values()), 3)
-        result.seed, result.engine = bench.seed, f"twinproof {__version__}"
+        result.timings, result.seconds = workspace.timings, round(sum(workspace.timings.values()), 3)
+        result.seed, result.engine = workspace.seed, f"twinproof {__version__}"
         return search
 
 
-def examine(bench: Bench, side: Side, inspection: Inspection, progress: Progress) -> Search:
-    result = Findings()
-    classes: dict[str, Measured] = {}
+def examine(
+    workspace: Workspace, side: TreeCopy, inspection: Inspection, progress: Progress, histories: int = 0
+) -> Search:
+    search = Search(result := Findings())
+    rulings: list[Ruling] = []
+    on_a_path: dict[str, set[int]] | None = None
     try:
-        (lab,) = bench.boot([side])
-        classes = engine.examine(lab, side.manifest, bench.phase)
-        result.not_checked += dict.fromkeys(engine.not_checked([lab], classes))
-        result.ran = any(measured.state_before != "unmeasured" for measured in classes.values())
+        watch = frozenset(each.file for each in inspection.suspicions if each.weight >= LIKELY)
+        (tree,) = workspace.boot([side], watch)
+        examination = engine.examine_alone(tree, side.manifest, side.memory, workspace.phase, histories)
+        _reproduce(search, examination, inspection.suspicions, side)
+        rulings, on_a_path = examination.rulings(), _lines_near_a_provider(examination)
+        result.not_checked += dict.fromkeys(not_driven([tree]))
+        result.ran, result.histories = any(each.state != "idle" for each in rulings), len(examination.plays.histories)
         if not result.ran:
-            result.not_checked.insert(0, engine.obstacle(lab.plan, lab))
+            result.not_checked.insert(0, obstacle(tree))
     except (TreeFailed, CannotRun) as failure:
         _could_not_run(result, failure.error if isinstance(failure, TreeFailed) else failure, side, inspection)
     except Cancelled as stopped:
         if progress.stop.is_set():
             raise
-        result.not_checked.append(str(stopped))
+        result.not_checked.append(f"{stopped} It was at this: {workspace.doing}.")
     except TwinproofError:
         raise
     except Exception as error:
@@ -89,12 +109,52 @@ def examine(bench: Bench, side: Side, inspection: Inspection, progress: Progress
         result.not_checked.append(f"Twinproof itself failed on this app: {type(error).__name__}: {error}.")
     if progress.stop.is_set():
         progress.check()
-    result.stack = side.described()
+    result.stack, search.secrets = side.described(), side.secrets()
     result.draft_manifest = None if result.ran else side.draft()
-    return _weigh(Search(result, secrets=side.secrets()), inspection, classes, side)
+    return _weigh(search, inspection, side.survey.source, rulings, on_a_path)
 
 
-def _could_not_run(result: Findings, error: CannotRun, side: Side, inspection: Inspection) -> None:
+def _reproduce(search: Search, examination: Examination, suspicions: Sequence[Suspicion], side: TreeCopy) -> None:
+    faults = engine.confirmed_faults(examination, lambda ruling: findings.counts(ruling, suspicions))
+    for ruling in findings.own_causes(faults):
+        own = [each for each in suspicions if each.pattern == ruling.pattern]
+        play = examination.plays(ruling.history)
+        stack = locating.stack_of(side, play, ruling)
+        has_raised = stack and any(done.raised for done in play.done) and ruling.pattern in _AT_THE_RAISE
+        finding = findings.confirmed(
+            ruling, None if has_raised else locating.best_place(own, ruling.topic, stack), stack
+        )
+        if all(
+            (each.pattern, each.file, each.line) != (finding.pattern, finding.file, finding.line)
+            for each in search.result.findings
+        ):
+            search.result.findings.append(finding)
+            search.timelines.setdefault(ruling.pattern, timeline(examination, ruling))
+    found = {each.pattern for each in faults}
+    asked = [
+        each
+        for each in examination.rulings()
+        if each.is_violated and each.weight is Weight.QUESTION and each.pattern not in found
+    ]
+    wanted = {each.key for each in by_cause(asked)[:MOST_QUESTIONS]}
+    questions = engine.confirmed_faults(examination, lambda each: each.weight is Weight.QUESTION and each.key in wanted)
+    search.result.questions = [f"{each.pattern}: {tell_history(each.history)} {each.detail}" for each in questions]
+
+
+def _lines_near_a_provider(examination: Examination) -> dict[str, set[int]] | None:
+    """The lines that ran while the app took an event or a token, or called a provider. None if no line was told."""
+    lines: dict[str, set[int]] = {}
+    for play in map(examination.plays, examination.plays.histories):
+        last = play.done[-1] if play.done else None
+        if last and (
+            last.event_types or isinstance(last.step, Present) or any(c.source != "database" for c in last.calls)
+        ):
+            for file, ran in play.last_lines.items():
+                lines.setdefault(file, set()).update(ran)
+    return lines if examination.tree.is_covered and examination.tree.plan.effective else None
+
+
+def _could_not_run(result: Findings, error: CannotRun, side: TreeCopy, inspection: Inspection) -> None:
     result.not_checked.append(f"No invariant was measured. {error}")
     if error.app_at_fault and not any(each.pattern == "cannot_boot" for each in inspection.suspicions):
         frames = [frame for frame in _FRAME.findall(error.output) if (side.tree / frame[0]).is_file()]
@@ -103,30 +163,35 @@ def _could_not_run(result: Findings, error: CannotRun, side: Side, inspection: I
         result.findings.append(findings.unbootable(file, int(line), error.cause))
 
 
-def _weigh(search: Search, inspection: Inspection, classes: Mapping[str, Measured], side: Side | None) -> Search:
+def _weigh(
+    search: Search,
+    inspection: Inspection,
+    source: Source,
+    rulings: Sequence[Ruling] = (),
+    ran: dict[str, set[int]] | None = None,
+) -> Search:
     result = search.result
-    for pattern in dict.fromkeys([*classes, *(each.pattern for each in inspection.suspicions)]):
-        if pattern in classes and not findings.is_built_in(pattern):
-            continue
-        suspicions = [each for each in inspection.suspicions if each.pattern == pattern]
-        result.findings += _of_one_class(search, classes.get(pattern), suspicions, side)
+    reproduced = {each.pattern for each in result.findings}
+    suspicions: dict[object, Suspicion] = {}
+    for each in findings.unrefuted(rulings, inspection.suspicions):
+        is_moot = each.pattern in reproduced or (each.pattern == "cannot_boot" and result.ran)
+        if not is_moot and (each.pattern not in class_texts() or _is_on_a_providers_path(each, source, ran)):
+            suspicions.setdefault((each.pattern, each.file), each)
+    result.findings += [findings.suspected(each) for each in list(suspicions.values())[:MOST_SUSPICIONS]]
     result.findings.sort(key=lambda each: (not each.confirmed, findings.SEVERITIES.index(each.severity)))
-    result.held = findings.held(classes, result.findings)
+    result.held = findings.held(rulings, result.findings)
     result.skipped_files, result.files_read = inspection.skipped, inspection.files
     result.not_checked += [f"The rule {name} could not read this code." for name in inspection.failed_rules]
     result.summary = findings.summary_of(result)
     return search
 
 
-def _of_one_class(
-    search: Search, measured: Measured | None, suspicions: Sequence[Suspicion], side: Side | None
-) -> list[Finding]:
-    keys = findings.reproduced(measured, suspicions) if measured else []
-    if not (measured and side and keys):
-        unrefuted = {(each.file, each.line): each for each in findings.unrefuted(measured, suspicions)}
-        return [findings.suspected(each) for each in unrefuted.values()] or findings.refused(measured, suspicions)
-    key = keys[0]
-    stack = locating.stack_of(side, measured.before[key])
-    search.timelines[measured.pattern] = findings.timeline(measured, key)
-    place = locating.best_place(suspicions, measured.probes[key].topic, stack)
-    return [findings.confirmed(measured, key, place, stack)]
+def _is_on_a_providers_path(suspicion: Suspicion, source: Source, ran: dict[str, set[int]] | None) -> bool:
+    """By what ran, where the app took events. Otherwise by whether its file is the server's and names a provider."""
+    file = next(each for each in source.files if each.path == suspicion.file)
+    if ran is not None:
+        return not ran.get(file.path, set()).isdisjoint(Lines(file, []).function(suspicion.line) or [suspicion.line])
+    names_one = any(
+        name in file.code.lower() or events_named(file.code, name) for name in providers.names() if name != "supabase"
+    )
+    return is_for_the_server(file) and (names_one or suspicion.pattern.startswith("jwt_"))

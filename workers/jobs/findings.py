@@ -1,14 +1,15 @@
 """What a search for faults answers, and how rules and experiments are weighed into it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel
 
 from app.guide.catalogue import class_texts
-from app.proof.present import class_result
-from app.proof.probes import Outcome
-from app.proof.report import Check
-from app.proof.results import Measured
+from app.proof import classes
+from app.proof.history.words import tell_history
+from app.proof.judge.question import OF_STANDING
+from app.proof.laws.ruling import Ruling, Weight
 from app.repair.rules.suspicion import LIKELY, SURE, Suspicion
 
 SEVERITIES = ("critical", "high", "medium")
@@ -21,6 +22,17 @@ _CRITICAL = {
     "hard_coded_secret",
 }
 _MEDIUM = {"pagination_truncated", "rate_limit_unhandled"}
+_ANY_FORM = (classes.LOST, classes.UNPAID, classes.DRIFT, classes.RATE_LIMIT, classes.REJECTED)
+_BROUGHT_BY = {
+    classes.DUPLICATE: (classes.CONCURRENT, classes.LOST, classes.UNKEYED_RETRY),
+    classes.REJECTED: (classes.CRASHES, classes.NOT_FULFILLED, classes.RACE),
+    classes.CRASHES: (classes.NOT_FULFILLED,),
+    classes.COUNTED_TWICE: (classes.DRIFT,),
+    classes.DECLINE: (classes.SWALLOWED,),
+    classes.UNPAID: (classes.DECLINE,),
+    classes.TOKEN_SIGNATURE: (classes.TOKEN_CLAIMS,),
+    classes.MALFORMED: (classes.REQUEST_FAILS,),
+}
 _UNCLASSED = {
     "hard_coded_secret": ("A secret is written in the source", "Whoever can read the repository can act as the app."),
     "cannot_boot": ("The app can't start", "Nothing that the app does works."),
@@ -60,6 +72,8 @@ class Findings(BaseModel):
     summary: str = ""
     ran: bool = False
     """At least one invariant was measured on the running app."""
+    questions: list[str] = []
+    """What was measured and may be deliberate, such as a refund that takes nothing away."""
     held: list[Held] = []
     not_checked: list[str] = []
     skipped_files: dict[str, str] = {}
@@ -70,54 +84,61 @@ class Findings(BaseModel):
     run_id: str = ""
     timings: dict[str, float] = {}
     seconds: float = 0.0
+    histories: int = 0
     seed: int = 0
     engine: str = ""
 
 
-def reproduced(measured: Measured, suspicions: Sequence[Suspicion]) -> list[str]:
-    """Keys of the violated probes. What a correct app might also do counts only where a rule is sure of its cause."""
-    if faults := measured.faults(measured.before):
-        return faults
-    topics = {each.topic for each in suspicions if each.weight >= SURE}
-    return [key for key, seen in measured.before.items() if seen.suspect and measured.probes[key].topic in topics]
+def counts(ruling: Ruling, suspicions: Sequence[Suspicion]) -> bool:
+    """What a correct app might also do is a fault only where a rule is sure of its cause."""
+    if ruling.weight is Weight.SURE:
+        return True
+    is_plain = ruling.weight is Weight.QUESTION and (ruling.history.is_calm or ruling.pattern not in OF_STANDING)
+    sure = (each for each in suspicions if each.pattern == ruling.pattern and each.weight >= SURE)
+    return is_plain and any(
+        each.topic == ruling.topic or (not each.topic and ruling.pattern in _ANY_FORM) for each in sure
+    )
 
 
-def unrefuted(measured: Measured | None, suspicions: Sequence[Suspicion]) -> Iterator[Suspicion]:
-    for suspicion in suspicions:
-        if suspicion.weight >= LIKELY and not (measured and _refutes(measured, suspicion.topic)):
+def own_causes(faults: Sequence[Ruling]) -> list[Ruling]:
+    """Without those that another fault brings about: what repeats in turn also repeats at once."""
+
+    def follows(ruling: Ruling, cause: Ruling) -> bool:
+        if ruling.pattern not in _BROUGHT_BY.get(cause.pattern, ()):
+            return False
+        return cause.taints_all or not (
+            ruling.places.isdisjoint(cause.places) and ruling.triggers.isdisjoint(cause.triggers)
+        )
+
+    return [
+        each
+        for each in faults
+        if not any(follows(each, cause) for cause in faults if not cause.topic or cause.pattern == classes.DROPPED)
+    ]
+
+
+def unrefuted(rulings: Sequence[Ruling], suspicions: Sequence[Suspicion]) -> Iterator[Suspicion]:
+    """Those that no history bears on. One that was tried and didn't show is dropped."""
+    for suspicion in (each for each in suspicions if each.weight >= LIKELY):
+        own = [
+            r for r in rulings if r.pattern == suspicion.pattern and (r.topic == suspicion.topic or not suspicion.topic)
+        ]
+        if not any(each.state == "held" for each in own) or any(
+            each.is_violated and each.weight is Weight.QUESTION for each in own
+        ):
             yield suspicion
 
 
-def _refutes(measured: Measured, topic: str) -> bool:
-    if not topic:
-        return measured.state_before == "held"
-    return any(seen.state == "held" and measured.probes[key].topic == topic for key, seen in measured.before.items())
-
-
-def confirmed(measured: Measured, key: str, place: Suspicion | None, stack: Sequence[str]) -> Finding:
-    outcome: Outcome = measured.before[key]
-    evidence = f"{measured.probes[key].title}: {outcome.detail}"
+def confirmed(ruling: Ruling, place: Suspicion | None, stack: Sequence[str]) -> Finding:
+    evidence = f"{tell_history(ruling.history)} {ruling.detail}"
     file, _, line = (f"{place.file}:{place.line}" if place else next(iter(stack), ":0")).rpartition(":")
-    summary = f"{place.summary} {outcome.detail}" if place and place.weight >= LIKELY else outcome.detail
-    finding = _finding(measured.pattern, file, int(line), summary, evidence, measured.probes[key].topic)
-    return finding.model_copy(update={"confirmed": True, "figures": outcome.figures, "stack": list(stack)})
+    finding = _finding(ruling.pattern, file, int(line), evidence, evidence, ruling.topic)
+    return finding.model_copy(update={"confirmed": True, "figures": ruling.figures, "stack": list(stack)})
 
 
 def suspected(suspicion: Suspicion) -> Finding:
     evidence = f"Read in the source by the rule {suspicion.rule}; not reproduced."
     return _finding(suspicion.pattern, suspicion.file, suspicion.line, suspicion.summary, evidence, suspicion.topic)
-
-
-def refused(measured: Measured | None, suspicions: Sequence[Suspicion]) -> list[Finding]:
-    """A refused genuine event may be the fault of a setting that was guessed, so it is told but not confirmed."""
-    if measured is None or measured.pattern != "webhook_genuine_rejected":
-        return []
-    doubts = [seen for seen in measured.before.values() if seen.suspect and seen.steps]
-    return [
-        _finding(measured.pattern, place.file, place.line, seen.detail, "No rule explains it: check the secret.", "")
-        for seen in [seen for seen in doubts if seen.steps[-1].response.status >= 400][:1]
-        for place in suspicions[:1]
-    ]
 
 
 def unbootable(file: str, line: int, cause: str) -> Finding:
@@ -143,20 +164,15 @@ def _finding(pattern: str, file: str, line: int, summary: str, evidence: str, to
     )
 
 
-def timeline(measured: Measured, key: str) -> Check:
-    topics = {measured.probes[key].topic}
-    settled = Measured(measured.pattern, measured.old, measured.new, topics)
-    return next(check for check in class_result(settled, "", "", in_full=False).before.checks if check.key == key)
-
-
-def held(classes: Mapping[str, Measured], findings: Sequence[Finding]) -> list[Held]:
-    faulty = {finding.pattern for finding in findings if finding.confirmed}
+def held(rulings: Sequence[Ruling], findings: Sequence[Finding]) -> list[Held]:
+    faulty = {each.pattern for each in findings if each.confirmed}
+    faulty |= {each.pattern for each in rulings if each.is_violated and each.weight is Weight.SURE}
+    counted = Counter(each.pattern for each in rulings if each.state == "held" and each.pattern not in faulty)
+    texts = class_texts()
     return [
-        Held(
-            pattern=name, invariant=text.invariant, checks=sum(o.state == "held" for o in classes[name].before.values())
-        )
-        for name, text in class_texts().items()
-        if name in classes and name not in faulty and classes[name].state_before == "held"
+        Held(pattern=name, invariant=text.invariant, checks=counted[name])
+        for name, text in texts.items()
+        if name in counted
     ]
 
 
@@ -166,7 +182,3 @@ def summary_of(result: Findings) -> str:
     if not result.ran:
         return f"No experiment could run, so nothing is cleared. Suspected from the source alone: {unsure}."
     return f"Reproduced: {sure}. Suspected, not reproduced: {unsure}. Invariants that held: {len(result.held)}."
-
-
-def is_built_in(pattern: str) -> bool:
-    return pattern in class_texts()

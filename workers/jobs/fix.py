@@ -15,11 +15,11 @@ from app.repair import rewrites
 from app.repair.rewrites.candidate import Candidate
 from app.repair.rules import inspect
 from app.repair.rules.suspicion import Suspicion
-from workers.jobs.bench import Bench
 from workers.jobs.find import examine
 from workers.jobs.findings import Finding
 from workers.jobs.model import Model, ModelFailed
-from workers.jobs.prove import Prover
+from workers.jobs.prove import ProofRequest, Prover
+from workers.jobs.workspace import Workspace
 
 MOST_REWRITES = 8
 _PLACE = re.compile(r"([\w./\[\]@-]+\.\w+):(\d+)")
@@ -63,10 +63,10 @@ class Repair:
 def fix(request: FixRequest, *, cache: Path, progress: Progress) -> Repair:
     """Touches no file. Raises BadInput, and Cancelled when it is told to stop."""
     scenario, strategy = read_fix_pattern(request.fix_pattern)
-    with Bench(
+    with Workspace(
         cache=cache, progress=progress, seed=request.seed, tenant=request.tenant, hosted=request.hosted
-    ) as bench:
-        return _Repairer(bench, request, scenario, strategy, progress).repair()
+    ) as workspace:
+        return _Repairer(workspace, request, scenario, strategy, progress).repair()
 
 
 def read_fix_pattern(name: str | None) -> tuple[str | None, str | None]:
@@ -84,10 +84,10 @@ def read_fix_pattern(name: str | None) -> tuple[str | None, str | None]:
 
 class _Repairer:
     def __init__(
-        self, bench: Bench, request: FixRequest, scenario: str | None, strategy: str | None, progress: Progress
+        self, workspace: Workspace, request: FixRequest, scenario: str | None, strategy: str | None, progress: Progress
     ) -> None:
-        self._bench, self._request, self._strategy, self._progress = bench, request, strategy, progress
-        self._prover = Prover(bench, request.tree, request.bug, scenario)
+        self._workspace, self._request, self._strategy, self._progress = workspace, request, strategy, progress
+        self._prover = Prover(workspace, ProofRequest(request.tree, "", request.bug, scenario), progress)
         self._inspection = inspect(self._prover.before.survey.source)
         self._tried: list[tuple[Candidate, Report]] = []
         self._findings: list[Finding] | None = None
@@ -110,10 +110,10 @@ class _Repairer:
         return self._without_a_fix()
 
     def _patterns(self) -> list[str]:
-        question = self._prover.brief.question
+        question = self._prover.question
         if question.open_ended:
             return list(dict.fromkeys(each.pattern for each in self._found() if each.confirmed))
-        return list(question.widened().scores)
+        return question.patterns
 
     def _candidates(self) -> Iterator[Candidate]:
         for pattern in self._patterns():
@@ -125,7 +125,7 @@ class _Repairer:
         if model and self._strategy in (None, "model") and (faults := self._faults()):
             try:
                 for _ in range(model.tries):
-                    self._bench.phase("model", "Asking the configured model for a diff")
+                    self._workspace.phase("model", "Asking the configured model for a diff")
                     source = self._prover.before.survey.source
                     yield model.propose(source, faults[0], self._tried, self._secrets, self._progress)
             except ModelFailed as error:
@@ -133,7 +133,7 @@ class _Repairer:
 
     def _suspicions(self, pattern: str) -> list[Suspicion]:
         named = {(file, int(line)) for file, line in _PLACE.findall(self._request.bug)}
-        topics = self._prover.brief.topics.get(pattern, set())
+        topics = self._prover.question.topics.get(pattern, ())
         return sorted(
             (each for each in self._inspection.suspicions if each.pattern == pattern),
             key=lambda each: ((each.file, each.line) not in named, each.topic not in topics, -each.weight),
@@ -157,11 +157,11 @@ class _Repairer:
         return any(each.pattern == pattern and each.before.state == "held" for r in reports for each in r.classes)
 
     def _cannot_run(self) -> bool:
-        return any(report.reason.startswith("Before the diff") for _, report in self._tried)
+        return any(report.verdict == "unproven" and report.seed and not report.histories for _, report in self._tried)
 
     def _found(self) -> list[Finding]:
         if self._findings is None:
-            result = examine(self._bench, self._prover.before, self._inspection, self._progress).result
+            result = examine(self._workspace, self._prover.before, self._inspection, self._progress).result
             self._findings = result.findings
             self._obstacles += [] if result.ran else result.not_checked[:1]
         return self._findings
@@ -198,7 +198,7 @@ def _instructions(
         text = class_texts()[fault.pattern]
         where = f" at {fault.file}:{fault.line}" if fault.file else ""
         lines.append(f"{'Reproduced' if fault.confirmed else 'Suspected'}{where}: {fault.summary}")
-        lines += [f"Evidence: {fault.evidence}", f"Change: {text.fix}", f"It must then hold that: {text.invariant}"]
+        lines += [f"Change: {text.fix}", f"It must then hold that: {text.invariant}"]
     if not faults:
         lines.append(f"{patterns[0]} was not reproduced." if patterns else "The symptom fits no failure class.")
         lines += [f"Found instead: {each.fix_arguments['bug']}" for each in everything if each.fix_arguments]

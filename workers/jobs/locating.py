@@ -3,31 +3,36 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from app.proof.explore.walk import Step
-from app.proof.probes import Outcome
+from app.proof.history.play import Done, Play
+from app.proof.laws.ruling import Ruling
+from app.proof.observe.places import Where, by_prominence
 from app.proof.tree import RunningTree
 from app.repair.rules.suspicion import LIKELY, Suspicion
-from workers.jobs.bench import Side
+from app.twin.wire import Request
+from workers.jobs.workspace import TreeCopy
 from workers.runtime.running import STACKS_VARIABLE, App
 
 _MOST_FRAMES = 8
-_VERBS = {"added": "insert", "changed": "update", "removed": "delete"}
 
 
-def record_stacks(side: Side) -> None:
+def record_stacks(side: TreeCopy) -> None:
     """Call it before the tree boots. Proofs run without it."""
-    side.settings.env[STACKS_VARIABLE] = STACKS_VARIABLE
+    side.variables.env[STACKS_VARIABLE] = STACKS_VARIABLE
 
 
-def stack_of(side: Side, outcome: Outcome) -> list[str]:
-    """Innermost first. An effect that left no stack, as one in memory doesn't, gets its route's line."""
-    steps = sorted((step for step in outcome.steps if step.request), key=lambda step: (step.offending, step.injected))
-    if not steps or side.lab is None or not isinstance(side.lab.app, App):
+def stack_of(side: TreeCopy, play: Play, ruling: Ruling) -> list[str]:
+    """Innermost first: where it raised, else where it wrote. What left no stack gets its route's line."""
+    steps = [done for done in play.done if done.exchanges]
+    failing = [done for done in steps if done.raised and not ruling.places and not play.history.trouble]
+    if failing:
+        return [f"{raised.file}:{raised.line}" for raised in failing[0].raised[:1]]
+    if not steps or side.running is None or not isinstance(side.running.app, App):
         return []
+    done = next((each for each in steps if each.troubled), steps[-1])
     files = {file.path for file in side.survey.source.files}
-    entry = _entry(side.lab, steps[-1])
-    known = [(what, [frame for frame in stack if _file(frame) in files]) for what, stack in side.lab.app.stacks()]
-    for sign in _signs(steps[-1]):
+    entry = _entry(side.running, done.exchanges[-1].request)
+    known = [(what, [frame for frame in stack if _file(frame) in files]) for what, stack in side.running.app.stacks()]
+    for sign in _signs(done, ruling):
         if fitting := [stack for what, stack in known if stack and re.search(sign, what, re.I | re.S)]:
             return min(fitting, key=lambda stack: _distance(entry, stack))[:_MOST_FRAMES]
     return [entry] if _file(entry) in files else []
@@ -43,23 +48,20 @@ def best_place(suspicions: Sequence[Suspicion], topic: str, stack: Sequence[str]
     return max(suspicions, key=rank, default=None)
 
 
-def _signs(step: Step) -> Iterator[str]:
+def _signs(done: Done, ruling: Ruling) -> Iterator[str]:
     """Patterns for how the agents describe the step's effects, most telling first."""
-    for effect in step.effects:
-        names = [re.escape(name) for name in re.findall(r"[\w/-]+", effect.place)]
-        if effect.source == "database" and names:
-            yield rf"^\s*{_VERBS.get(effect.kind, '')}.*\b{names[0]}\b"
-        elif effect.source == "file" and names:
-            yield names[0]
-    for call in sorted(step.calls, key=lambda call: not (call.fault or call.changed)):
+    for place in by_prominence(ruling.places) if not done.troubled else ():
+        if place.where is Where.STORE and (name := re.match(r"[\w/-]+", place.path)):
+            yield rf"^\s*(insert|update|delete).*\b{re.escape(name[0])}\b|^[^ ]*{re.escape(name[0])}"
+    for call in sorted(done.calls, key=lambda call: not (call.fault or call.changed)):
         fixed_part = re.split(r"/[^/]*(?:\d[^/]*\d|[A-Z])", call.request.path)[0]
         yield "^smtp$" if call.source == "mail" else re.escape(call.request.host + fixed_part)
 
 
-def _entry(lab: RunningTree, step: Step) -> str:
-    for route in lab.routes:
+def _entry(tree: RunningTree, request: Request) -> str:
+    for route in tree.routes:
         shape = re.sub(r"\\\{.*?\\\}", "[^/]+", re.escape(route.path))
-        if step.request and route.method == step.request.method and re.fullmatch(shape, step.request.path):
+        if route.method == request.method and re.fullmatch(shape, request.path):
             return f"{route.file}:{max(route.line, 1)}"
     return ":0"
 

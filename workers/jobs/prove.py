@@ -7,26 +7,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from app import __version__
-from app.errors import BadInput, TwinproofError
+from app.errors import BadInput, Cancelled, TwinproofError
 from app.guide import symptoms
 from app.guide.catalogue import class_texts
 from app.progress import Progress
-from app.proof import engine
-from app.proof.manifest import NAMES
-from app.proof.measure import TreeFailed
+from app.proof import classes
+from app.proof.draft import draft_manifest
+from app.proof.engine import Brief, Comparison
+from app.proof.judge.question import Question
+from app.proof.manifest import NAMES, parse_checks, read_manifest
+from app.proof.new_code import faults_in_new_routes
 from app.proof.ports import CannotRun
+from app.proof.present import report_of
 from app.proof.report import Report
-from app.proof.tree import RunningTree
-from app.proof.verdict import Question
-from app.source.files import Source, nouns
+from app.proof.sides import TreeFailed
+from app.source.edits import Edits, edits_between
 from app.source.patch import apply_diff
+from app.source.patch.parse import parse
 from app.text import decode
-from workers.jobs.bench import Bench, Side
+from workers.jobs.workspace import NoApp, TreeCopy, Workspace
 
 _log = logging.getLogger(__name__)
-
-_RUNNER_UP = 0.45
-_THINGS = {"seat", "credit", "ticket", "license", "licence", "point", "coin", "voucher", "booking", "course", "sms"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,15 @@ class ProofRequest:
     seed: int | None = None
     tenant: str = "local"
     hosted: bool = False
+    after: Path | None = None
+    """The new tree as it is. The diff is then only for the receipt."""
+    check: str = ""
+    """Checks of the author's own, as YAML, beside those of twinproof.yaml."""
+    histories: int = 0
+    gate: bool = False
+    """No bug is asked about: all that the change does is measured."""
+    accept: tuple[str, ...] = ()
+    """The ids of changes that the gate lets pass."""
 
 
 @dataclass(frozen=True)
@@ -48,71 +58,78 @@ class Proof:
 
 
 def prove(request: ProofRequest, *, cache: Path, progress: Progress) -> Proof:
-    """Raises BadInput and Cancelled. An app that can't run is a verdict."""
-    with Bench(
+    """Raises BadInput, and Cancelled when told to stop. An app that can't run, or takes too long, is a verdict."""
+    with Workspace(
         cache=cache, progress=progress, seed=request.seed, tenant=request.tenant, hosted=request.hosted
-    ) as bench:
-        return Prover(bench, request.tree, request.bug, request.scenario).prove(request.diff)
+    ) as workspace:
+        try:
+            prover = Prover(workspace, request, progress)
+        except NoApp as error:
+            report = Report(verdict="unproven", reason=error.cause, next_step=error.next_step, bug=request.bug)
+            report.draft_manifest, report.engine = draft_manifest(None, {}), f"twinproof {__version__}"
+            return Proof(report, frozenset())
+        return prover.prove(request.diff, request.after)
 
 
 class Prover:
     """Proves diffs against one tree. The tree is booted and measured once, however many diffs there are."""
 
-    def __init__(
-        self, bench: Bench, tree: Path, bug: str = "", scenario: str | None = None, *, every_class: bool = False
-    ) -> None:
-        """With `every_class`, a broken control doesn't end a proof early."""
-        pattern = symptoms.class_of_scenario(scenario) if scenario else None
-        self._bench, self._bug = bench, bug
-        bench.phase("read", "Reading the app and the diff")
-        self.before = bench.original(tree)
-        question = _question(bug, pattern, self.before.survey.source)
-        texts = {name: (text.title, text.invariant) for name, text in class_texts().items()}
-        topics = {name: symptoms.topics(name, bug) for name in question.widened().scores}
-        self.brief = engine.Brief(question, texts, topics, self.before.manifest, every_class)
+    def __init__(self, workspace: Workspace, request: ProofRequest, progress: Progress) -> None:
+        self._workspace, self._request, self._progress = workspace, request, progress
+        self.question = _question(request)
+        checks = parse_checks(request.check) if request.check else []
+        workspace.phase("read", "Reading the app and the diff")
+        self.before = workspace.original(request.tree, changed=_named_in(request.diff))
+        manifest = self.before.manifest.model_copy(update={"checks": [*self.before.manifest.checks, *checks]})
+        self._brief = Brief(self.question, manifest, request.histories, thorough=request.gate)
+        self._comparison: Comparison | None = None
 
-    def prove(self, diff: str | bytes) -> Proof:
-        tree = self._bench.copy(self.before.tree)
-        changed = apply_diff(tree, diff)
-        return self._against(tree, diff, changed)
-
-    def compare(self, tree: Path, diff: str | bytes = "") -> Proof:
-        """Judge another tree as it is. `diff` is only for the receipt."""
-        return self._against(self._bench.copy(tree), diff, [])
-
-    def _against(self, tree: Path, diff: str | bytes, changed: list[str]) -> Proof:
-        bench, before = self._bench, self.before
-        after = None
+    def prove(self, diff: str | bytes, tree: Path | None = None) -> Proof:
+        """With `tree`, that is the new one, and `diff` is only for the receipt."""
+        workspace, before = self._workspace, self.before
+        copy, after = workspace.copy(tree or before.tree), None
+        if tree is None:
+            apply_diff(copy, diff)
         try:
-            after = bench.read(tree, before)
+            after = workspace.read(copy, before)
         except BadInput as error:
             report = self._failed(TreeFailed(1, CannotRun(cause=error.cause, next_step=error.next_step)))
         else:
-            report = self._measure(after)
-        if any(path.lower() in NAMES for path in changed):
-            report.not_checked.append("The diff changes twinproof.yaml, which is read from the old tree only.")
-        if report.verdict == "unproven":
+            edits = edits_between(before.survey.source, after.survey.source)
+            if self._request.gate and not edits.reach_the_server(after.stack.directory):
+                report = Report(
+                    verdict="not_reproduced", reason="The change touches nothing that the server loads.", is_inert=True
+                )
+            else:
+                report = self._measure(after, edits)
+            if any(path.lower() in NAMES for path in edits.others):
+                report.not_checked.append("The diff changes twinproof.yaml, which is read from the old tree only.")
+        if report.verdict == "unproven" and not report.offered_check:
             report.draft_manifest = before.draft()
         hidden = before.secrets() | (after or before).secrets()
         if after:
-            bench.clear(after)
-        bench.phase("")
+            workspace.clear(after)
+        workspace.phase("")
         data = diff if isinstance(diff, bytes) else diff.encode(errors="replace")
-        report.bug, report.diff, report.stack = self._bug, decode(data), before.described()
-        report.seed, report.engine = bench.seed, f"twinproof {__version__}"
+        report.bug, report.diff, report.stack = self._request.bug, decode(data), before.described()
+        report.seed, report.engine = workspace.seed, f"twinproof {__version__}"
         report.tree_sha256, report.diff_sha256 = before.sha256, hashlib.sha256(data).hexdigest()
-        report.timings, bench.timings = bench.timings, {}
+        report.timings, workspace.timings = workspace.timings, {}
         report.seconds = round(sum(report.timings.values()), 3)
         return Proof(report, hidden)
 
-    def _measure(self, after: Side) -> Report:
+    def _measure(self, after: TreeCopy, edits: Edits) -> Report:
         try:
-            labs = self._bench.boot([self.before, after])
-            report = self._judge(labs[0], labs[1])
+            report = self._compare(after, edits)
         except TreeFailed as failure:
             return self._failed(failure)
         except CannotRun as error:
             return self._failed(TreeFailed(0, error))
+        except Cancelled as stopped:
+            if self._progress.stop.is_set():
+                raise
+            cause = f"{stopped.cause} It was at this: {self._workspace.doing}."
+            return self._failed(TreeFailed(0, CannotRun(cause=cause, next_step=stopped.next_step, app_at_fault=False)))
         except TwinproofError:
             raise
         except Exception as error:
@@ -120,25 +137,35 @@ class Prover:
             cause = f"Twinproof itself failed on this app: {type(error).__name__}: {error}."
             step = "Declare the app's flows in twinproof.yaml, and please report this."
             return self._failed(TreeFailed(0, CannotRun(cause=cause, next_step=step, app_at_fault=False)))
-        for side, lab in zip(("before", "after"), labs, strict=True):
+        for name, side in (("before", self.before), ("after", after)):
             with suppress(CannotRun):
-                report.output[side] = lab.app.output()
+                report.output |= {name: side.running.app.output()} if side.running and side.running.booted else {}
         return report
 
-    def _judge(self, before: RunningTree, after: RunningTree) -> Report:
-        """When the classes that the text fits don't show, the symptom's other causes are measured in depth."""
-        question = self.brief.question
-        report = engine.prove(before, after, self.brief, self._bench.phase)
-        others = [each for each in report.classes if each.pattern in set(question.other_causes) - set(question.scores)]
-        if report.verdict not in ("not_reproduced", "unproven") or _shows_a_fault(report) or not others:
-            return report
-        after.start_over()
-        wider = replace(self.brief, question=question.widened())
-        second = engine.prove(before, after, wider, self._bench.phase)
-        if not _shows_a_fault(second):
-            return report
-        self.brief = wider
-        return second
+    def _compare(self, after: TreeCopy, edits: Edits) -> Report:
+        workspace, before, crash = self._workspace, self.before, None
+        old, new = workspace.install([before, after])
+        try:
+            workspace.boot([before, after], edits.files)
+        except TreeFailed as failure:
+            if failure.side or not failure.error.app_at_fault or classes.FAILS_TO_START not in self.question.patterns:
+                raise
+            crash = failure.error
+            try:
+                workspace.boot([after], edits.files)
+            except TreeFailed:
+                raise failure from None
+        comparison = Comparison(None if crash else old, new, edits, self._brief, before.memory, workspace.phase, crash)
+        before.reused = comparison.is_reused
+        judgement = comparison.prove()
+        texts = {name: (text.title, text.invariant) for name, text in class_texts().items()}
+        report = report_of(comparison, judgement, texts)
+        if self._request.gate:
+            report.faults += faults_in_new_routes(comparison, texts)
+            _put_aside(report, after)
+            for change in report.changes:
+                change.accepted = change.material and change.id in self._request.accept
+        return report.model_copy(update={"output": {"before": crash.output}}) if crash else report
 
     def _failed(self, failure: TreeFailed) -> Report:
         error, side = failure.error, ("before", "after")[failure.side]
@@ -146,25 +173,36 @@ class Prover:
             verdict="regressed" if side == "after" and error.app_at_fault else "unproven",
             reason=f"{side.capitalize()} the diff: {error.cause}" if error.app_at_fault else error.cause,
             next_step=error.next_step,
-            pattern=next(iter(self.brief.question.scores), None),
+            pattern=next(iter(self.question.scores), None),
             output={side: error.output} if error.output else {},
-            not_checked=["No invariant was judged."],
+            not_checked=["No history was judged."],
         )
 
 
-def _shows_a_fault(report: Report) -> bool:
-    return report.target is not None and report.target.before.state == "violated"
+def _named_in(diff: str | bytes) -> tuple[str, ...]:
+    with suppress(BadInput):
+        return tuple(name for patch in parse(diff) if (name := patch.new or patch.old))
+    return ()
 
 
-def _question(bug: str, scenario: str | None, source: Source) -> Question:
-    if scenario:
-        return Question({scenario: symptoms.NAMED})
+def _put_aside(report: Report, after: TreeCopy) -> None:
+    """Only what the change did not cause can be put aside, so the change's own manifest may say so."""
+    reasons = {known.id: known.reason for known in read_manifest(after.tree).known}
+    for fault in (each for each in report.faults if each.status == "remaining"):
+        fault.put_aside = reasons.get(fault.id) or reasons.get(fault.pattern, "")
+
+
+def _question(request: ProofRequest) -> Question:
+    bug = request.bug
+    if request.gate:
+        return Question()
+    if request.scenario:
+        pattern = symptoms.class_of_scenario(request.scenario)
+        return Question({pattern: symptoms.NAMED}, topics={pattern: symptoms.topics(pattern, bug)}, text=bug)
     if not bug.strip():
-        return Question({}, open_ended=True)
+        return Question(open_ended=True)
     fits = symptoms.rank(bug)
-    # What was measured may choose a class that the words fit less well, but only if they are about this app.
-    things = nouns(bug) & _THINGS
-    about_this_app = not things or any(thing in source.code.lower() for thing in things)
-    likely = [fit for fit in fits if fit is fits[0] or (about_this_app and fit.score >= _RUNNER_UP * fits[0].score)]
-    others = symptoms.other_causes(bug, fits[0]) if fits and about_this_app else []
-    return Question({fit.pattern: fit.score for fit in likely}, other_causes=others)
+    question = Question(
+        {fit.pattern: fit.score for fit in fits}, symptoms.other_causes(bug, fits[0]) if fits else [], text=bug
+    )
+    return replace(question, topics={name: symptoms.topics(name, bug) for name in question.patterns})

@@ -1,15 +1,12 @@
-"""A proof as its callers want it: redacted, and with a verdict even when time runs out."""
+"""A proof as its callers want it: redacted, and summed up."""
 
-import time
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from app.errors import Cancelled
 from app.progress import Progress
-from app.proof.report import Difference, Report, State, Verdict
+from app.proof.report import ChangeRecord, Difference, Report, State, Verdict
 from app.runs.redact import Redactor
 
 
@@ -26,7 +23,11 @@ class ProofSummary(BaseModel):
     run_id: str
     next_step: str
     invariant: str | None
+    history: str = ""
+    histories: int = 0
     differences: list[Difference]
+    changes: list[ChangeRecord] = []
+    offered_check: str | None = None
     broken_controls: list[str]
     findings: list[str]
     not_checked: list[str]
@@ -39,36 +40,12 @@ class ProofSummary(BaseModel):
     engine: str
 
 
-def redacted_proof(
-    *, cache: Path, progress: Progress, after: Path | None = None, every_class: bool = False, **request: Any
-) -> Report:
-    """`request` holds the fields of a ProofRequest. With `after`, that tree is judged and the diff is only recorded."""
-    from workers.jobs.bench import Bench
-    from workers.jobs.prove import ProofRequest, Prover, prove
+def redacted_proof(*, cache: Path, progress: Progress, **request: Any) -> Report:
+    """`request` holds the fields of a ProofRequest."""
+    from workers.jobs.prove import ProofRequest, prove
 
-    started = time.monotonic()
-    try:
-        asked = ProofRequest(**request)
-        if after is None and not every_class:
-            proof = prove(asked, cache=cache, progress=progress)
-        else:
-            with Bench(
-                cache=cache, progress=progress, seed=asked.seed, tenant=asked.tenant, hosted=asked.hosted
-            ) as bench:
-                prover = Prover(bench, asked.tree, asked.bug, asked.scenario, every_class=every_class)
-                proof = prover.compare(after, asked.diff) if after else prover.prove(asked.diff)
-    except Cancelled as stopped:
-        if progress.stop.is_set():
-            raise
-        report = Report(
-            verdict="unproven",
-            reason=stopped.cause,
-            next_step=stopped.next_step,
-            bug=request.get("bug", ""),
-            seconds=time.monotonic() - started,
-            engine=f"twinproof {version('twinproof')}",
-        )
-        return Redactor().report(report)
+    asked = ProofRequest(**request)
+    proof = prove(asked, cache=cache, progress=progress)
     if progress.stop.is_set():
         # Ctrl-C may have reached the app too, and its death must not read as a measurement.
         progress.check()
@@ -83,7 +60,6 @@ def summarise(report: Report, run_id: str, receipt_url: str) -> ProofSummary:
     states: dict[str, State] = {
         side: getattr(target, side).state if target else "unmeasured" for side in ("before", "after")
     }
-    controls = [control for result in report.classes for control in result.controls]
     return ProofSummary(
         **report.model_dump(include=set(ProofSummary.model_fields) - {"output"}),
         before=states["before"],
@@ -92,7 +68,7 @@ def summarise(report: Report, run_id: str, receipt_url: str) -> ProofSummary:
         run_id=run_id,
         invariant=target.invariant if target else None,
         differences=target.differences if target else [],
-        broken_controls=[f"{control.title}: {control.detail}" for control in controls if not control.intact],
+        broken_controls=[f"{control.title} {control.detail}" for control in report.controls if not control.intact],
         output={
             side: "\n".join(text.splitlines()[-15:])[-2000:]
             for side, text in report.output.items()

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from app.runs import jobs, retention
 from app.storage.backend import Backend
 from app.storage.errors import Unavailable
-from workers.jobs.shelf import SHELF
+from workers.jobs.warm import WARM_TREES
 from workers.queue import caches
 from workers.queue.execution import Execution
 
@@ -25,7 +25,7 @@ class EmbeddedWorkers:
         self._shelf = ExitStack()
 
     def start(self) -> None:
-        self._shelf.enter_context(SHELF.open())
+        self._shelf.enter_context(WARM_TREES.open())
         for step in [self._tidy, *[self._work] * self.backend.settings.workers]:
             self._threads.append(threading.Thread(target=self._repeat, args=[step], name="worker", daemon=True))
             self._threads[-1].start()

@@ -16,6 +16,8 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
 @click.option("--junit", type=_FILE, help="Also write JUnit XML here.")
 @click.option("--sarif", type=_FILE, help="Also write SARIF here.")
 @click.option("--markdown", type=_FILE, help="Also write Markdown here.")
+@click.option("--accept", multiple=True, metavar="ID", help="Let this change pass. May be repeated.")
+@options.histories
 @options.seed
 @options.timeout
 @options.publish
@@ -24,15 +26,17 @@ def command(
     base: str,
     path: Path,
     shape: str,
+    accept: tuple[str, ...],
+    histories: int,
     seed: int | None,
     timeout: float,
     publish: bool,
     as_json: bool,
     **files: Path | None,
 ) -> None:
-    """Check that a change breaks no integration that worked.
+    """Say what a change does to customers.
 
-    Exits 0 if nothing got worse, 1 if something did or can no longer be measured, 2 on bad input, 3 if nothing could
+    Exits 0 if it may merge, 1 on a break or a material change that isn't accepted, 2 on bad input, 3 if nothing could
     be measured.
     """
     from app.cli import publishing, terminal
@@ -45,7 +49,7 @@ def command(
         _write(file, "")
     remote = publishing.server(publish)
     with local_context() as context, terminal.watched(timeout) as progress:
-        result = check_since(context, path, base, seed=seed, progress=progress)
+        result = check_since(context, path, base, accept=accept, seed=seed, histories=histories, progress=progress)
         result.receipt_url = publishing.link(context, remote, result.run_id)
     for name, wanted in files.items():
         if wanted:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 @click.command("find")
 @click.option("--path", type=click.Path(path_type=Path), default=".", help="The app's folder.")
-@click.option("--seed", type=click.IntRange(0, 2**53), help="Repeat the trials of an earlier run.")
+@click.option("--seed", type=click.IntRange(0, 2**53), help="Repeat the histories of an earlier run.")
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), default=600, show_default=True, help="Seconds.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(path: Path, seed: int | None, timeout: float, as_json: bool) -> None:
@@ -54,6 +54,8 @@ def _print(result: "Findings") -> None:
         if finding.fix_arguments:
             screen.print(plain(f"  twinproof fix --bug {shlex.quote(finding.fix_arguments['bug'])}"), soft_wrap=True)
     screen.print(Text.assemble("\n", plain(result.summary, "bold")))
+    for question in result.questions:
+        detail(f"Is this meant? {question}", "yellow")
     if result.held:
         detail("Held: " + ", ".join(each.pattern for each in result.held), "green")
     for line in (*result.not_checked, *(f"{file} was skipped: {why}." for file, why in result.skipped_files.items())):

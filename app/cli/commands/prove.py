@@ -1,5 +1,6 @@
 import sys
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import click
 
@@ -14,6 +15,8 @@ from app.cli import options
 @click.option("--base", metavar="REF", help="Instead of --diff: the fix is all that changed since this git ref.")
 @click.option("--bug", default="", help="The symptom, in your own words.")
 @click.option("--scenario", help="A failure class or scenario, instead of inferring it from --bug.")
+@click.option("--check", "check_file", type=click.File("rb"), help="Checks of your own, as in twinproof.yaml.")
+@options.histories
 @options.seed
 @options.timeout
 @options.publish
@@ -24,6 +27,8 @@ def command(
     base: str | None,
     bug: str,
     scenario: str | None,
+    check_file: BinaryIO | None,
+    histories: int,
     seed: int | None,
     timeout: float,
     publish: bool,
@@ -38,16 +43,20 @@ def command(
     diff = options.read_diff(diff_file, base)
 
     from app.cli import publishing, terminal
+    from app.proof.manifest import MAX_BYTES
     from app.proof.report import EXIT_CODES
+    from app.text import decode
     from app.tools.context import local_context
     from app.tools.proofs import prove_folder, prove_since
 
+    check = decode(check_file.read(MAX_BYTES + 1)) if check_file else ""
+    asked: dict[str, Any] = {"bug": bug, "scenario": scenario, "seed": seed, "check": check, "histories": histories}
     remote = publishing.server(publish)
     with local_context() as context, terminal.watched(timeout) as progress:
         if diff is None:
-            summary = prove_since(context, path, base or "", bug=bug, scenario=scenario, seed=seed, progress=progress)
+            summary = prove_since(context, path, base or "", progress=progress, **asked)
         else:
-            summary = prove_folder(context, path, diff, bug=bug, scenario=scenario, seed=seed, progress=progress)
+            summary = prove_folder(context, path, diff, progress=progress, **asked)
         summary.receipt_url = publishing.link(context, remote, summary.run_id)
     if as_json:
         terminal.print_json(summary)

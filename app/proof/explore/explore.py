@@ -14,7 +14,7 @@ from app.proof.explore.search import Attempt, Search
 from app.proof.explore.seeding import Seeder
 from app.proof.explore.tables import TableUses
 from app.proof.explore.walk import Walk
-from app.proof.observe.observe import content
+from app.proof.observe.look import content
 from app.proof.plan import Action, Call, Journey, Ref, Seed, leaves
 from app.proof.ports import Route
 from app.proof.standins import oauth
@@ -232,7 +232,6 @@ class Explorer:
         patience = (4 + 4 * patient) * (1 + (patient and self._matters(route))) if self._is_large else 2 * _ATTEMPTS
         attempt = search.run(_ATTEMPTS if patient else _FEW_ATTEMPTS, patience, rows=not reading)
         self.actions[attempt.call.id] = attempt.call
-        walk.forget_observation()
         bought = walk.subject.purchase is not None and (not purchase or purchase.id != walk.subject.purchase.id)
         calls = tree.twins.calls[mark:]
         return attempt, Found(attempt.call, calls, content(attempt.response), bought, are_about(walk.subject, calls))

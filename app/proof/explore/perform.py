@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
@@ -54,6 +54,8 @@ def destination(response: Response) -> str:
 def refusal(response: Response) -> str:
     if not response.status:
         return "no answer"
+    if response.headers.get("twinproof-refused-by") == "verify_jwt":
+        return "401 from Supabase's gateway, since the function lacks `verify_jwt = false` in supabase/config.toml"
     text = " ".join(re.sub(r"<[^>]*>", " ", response.body[:2000].decode(errors="replace")).split())
     return f"{response.status} {text[:160]}".strip()
 
@@ -221,8 +223,7 @@ class Performer:
     def _own(self, what: str) -> Any:
         subject, tree = self.subject, self._tree
         # Each subject books a slot of their own, so that none finds it taken.
-        day = datetime.fromtimestamp(tree.app.now(), UTC).replace(hour=10, minute=0, second=0, microsecond=0)
-        day += timedelta(days=7 + 3 * subject.number + 400 * subject.round + 2 * what.startswith("later"))
+        day = subject.day(tree.app.now()) + timedelta(days=2 * what.startswith("later"))
         plain = {
             "email": subject.person.email,
             "other email": f"guest.{subject.tag}@example.com",

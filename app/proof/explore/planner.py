@@ -1,43 +1,47 @@
-"""Turns what exploration found into journeys and scenes, each tried once on a fresh subject."""
+"""Turns what exploration found into journeys, each tried on a fresh subject."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 
-from app.proof import scenes
 from app.proof.explore import vocabulary
 from app.proof.explore.explore import Explorer, Found, are_about
+from app.proof.explore.news import news_of
 from app.proof.explore.outside import outside_purchases
+from app.proof.explore.pages import Pages, note_row_readers, serves
 from app.proof.explore.perform import NotDriven
-from app.proof.explore.walk import Walk
-from app.proof.plan import Action, Call, Journey, Own, Plan, Play, Ref, Seed, leaves, needs
+from app.proof.explore.stories import OF_A_PAYMENT, OF_A_SUBSCRIPTION
+from app.proof.explore.walk import Walk, signs_in
+from app.proof.observe.places import Where
+from app.proof.plan import Call, Happening, Journey, Occur, Own, Plan, Ref, Seed, Story, leaves, needs
 from app.proof.ports import Route
-from app.proof.scenes import Scene
 from app.proof.tree import RunningTree
+from app.proof.twins import Outcall
 from app.source.files import nouns
-from app.twin.stories import Activity, Identity, Messages, Payments, StoryError
+from app.twin.stories import Event, Identity, Listings, Messages, Payments, StoryError
 
 MOST_JOURNEYS = 8
-MOST_READ_BACKS = 6
 MOST_OUTSIDE_TRIES = 24
+MOST_USES = 10
+_ENOUGH_GUESSES = 6
+TOUR = "the app's other requests"
 
 
 class Planner:
-    def __init__(self, tree: RunningTree, named: dict[str, frozenset[str]]) -> None:
-        """`named` holds, by provider, the event types that either tree names."""
+    def __init__(self, tree: RunningTree, named: dict[str, frozenset[str]], focus: Collection[str] = ()) -> None:
+        """`named` holds, by provider, the event types that either tree names. `focus` holds the changed files."""
         self._tree, self._named = tree, named
         self._plan = tree.plan
+        self._plan.heard = {provider: types or None for provider, types in named.items()}
         self._plan.identity = tree.provider_with(Identity) or (
             "supabase" if tree.project.stack.runtime == "deno" else None
         )
-        self.explorer = Explorer(tree)
+        self.explorer = Explorer(tree, focus)
+        self._pages = Pages(self.explorer)
         self._found: list[Found] = []
         self._refusing: set[str] = set()
         """Providers whose every event, about the app's own purchase too, was turned away."""
-        self._acting: set[str] = set()
-        """Pages that call a provider, and so are no read-backs."""
+        self._paying_off: set[str] = set()
 
     def make(self, declared: list[Journey]) -> Plan:
         plan = self._plan
@@ -45,17 +49,22 @@ class Planner:
         steps = (found.action for found in self._found)
         plan.tour = [step for step in steps if not (isinstance(step, Call) and self.explorer.is_late(step.route))]
         for action in plan.tour:
-            self._note_row_readers(action)
+            note_row_readers(plan, action)
         for journey in declared:
             self.explorer.actions |= {action.id: action for action in journey.actions}
             self._adopt(journey)
-        targets = sorted((f for f in self._found if f.reaches_provider), key=lambda found: not found.purchase)
+        near = {route.name for route in self.explorer.focus.near}
+        reaching = (found for found in self._found if found.reaches_provider)
+        targets = sorted(reaching, key=lambda found: (not found.purchase, found.action.name not in near))
         for found in targets[:MOST_JOURNEYS]:
             if all(journey.name != found.action.name for journey in plan.journeys):
                 self._reach(found)
         plan.notes += [f"{found.action.name} was not driven: too many flows." for found in targets[MOST_JOURNEYS:]]
         for provider in dict.fromkeys(hook.provider for hook in plan.hooks):
             self._cover(provider)
+        self._add_the_tour()
+        for journey in plan.journeys:
+            journey.identity = plan.identity
         return plan
 
     def _reach(self, target: Found) -> None:
@@ -79,7 +88,7 @@ class Planner:
     def _journeys_to(self, target: Found) -> Iterator[Journey]:
         """The shortest way there first: what the target refers to, and signing in."""
         earlier = [f for f in self._found[: self._found.index(target)] if not f.purchase or self._needed(f, target)]
-        shortest = [f for f in earlier if self._needed(f, target) or _signs_in(f.action)]
+        shortest = [f for f in earlier if self._needed(f, target) or signs_in(f.action)]
         for way in [shortest, earlier] if shortest != earlier else [shortest]:
             actions = (*(found.action for found in way), target.action)
             orders = [number for number, found in enumerate(way) if _is_an_order(found)]
@@ -99,203 +108,231 @@ class Planner:
             self._plan.obstacles[journey.name] = str(error)
             return False
         subject, calls = walk.subject, walk.steps[-1].calls if walk.steps else []
-        if expected and (not calls or (personal and not are_about(subject, calls))):
+        if (
+            expected
+            and not (expected.purchase and walk.purchases)
+            and (not calls or (personal and not are_about(subject, calls)))
+        ):
             return False
         self._plan.obstacles.pop(journey.name, None)
         self._plan.journeys.append(journey)
-        for call in (call for call in calls if call.source == "provider" and call.object_ids):
-            if subject.purchase and subject.purchase.id == call.object_ids[0]:
-                journey.seller = call.dependency
+        for call in (call for call in calls if call.source == "provider"):
             if subject.message_id in call.object_ids:
                 journey.messenger = call.dependency
-        if journey.target is None and subject.purchase:
-            journey.seller = self._tree.provider_with(Payments)
-        self._add_reads(walk)
+            if _reads_a_list(call) and self._tree.has_story(call.dependency, Listings):
+                journey.listings = list(dict.fromkeys([*journey.listings, (call.dependency, call.operation)]))
+                journey.lists |= not are_about(subject, [call])
+        if walk.purchases and not any(isinstance(action, Occur) for action in journey.actions):
+            journey.seller = walk.purchases[-1][0]
+        self._pages.add(walk)
         if journey.seller:
             self._add_payment(walk, journey.seller)
+        self._pages.find_shared(walk)
         return True
 
     def _add_payment(self, walk: Walk, provider: str, *, only_if_effective: bool = False) -> bool:
-        journey, tree = walk.journey, self._tree
-        payment = scenes.payment_scene(journey, provider)
+        journey, payments = walk.journey, self._tree.story(provider, Payments)
+        purchase = walk.purchases[-1][1]
+        journey.recurring = purchase.recurring
+        journey.charges = (payments.purchase(purchase.id) or purchase).paid
         try:
-            effective = self._try_scene(walk, payment)
+            effective = self._try(walk, Happening(provider, Story.PAY))
         except (StoryError, NotDriven) as error:
-            self._plan.obstacles[payment.key] = str(error)
+            self._plan.obstacles[f"{journey.name}: payment"] = str(error)
             return False
-        recurring = scenes.purchase_of(walk).recurring
-        if recurring and (effective or not only_if_effective):
+        if journey.recurring and (effective or not only_if_effective):
             self._find_another_plan(walk)
-        later = [
-            s for s in scenes.after_payment(payment, recurring=recurring) if self._rehearse(walk, s, payment.types)
-        ]
-        if only_if_effective and not effective and not any(self._has_effect(s) for s in later if s.heard):
+        later = [Happening(provider, story) for story in (*OF_A_SUBSCRIPTION * journey.recurring, *OF_A_PAYMENT)]
+        heard = [what for what in later if self._rehearse(walk, what)]
+        if only_if_effective and not effective and not any(self._has_effect(journey, what) for what in heard[:4]):
             return False
-        url = tree.story(provider, Payments).return_url(scenes.purchase_of(walk))
-        journey.follows_return_url = bool(url) and any(_serves(route, walk, url or "") for route in tree.routes)
-        self._add_reads(walk)
-        self._plan.scenes += [payment, *later]
-        self._add_late_routes(walk, payment)
+        self._paying_off |= {provider} if effective or only_if_effective else set()
+        url = payments.return_url(purchase)
+        journey.follows_return_url = bool(url) and any(serves(route, walk, url or "") for route in self._tree.routes)
+        self._pages.add(walk)
+        self._add_uses(walk)
         return True
 
     def _find_another_plan(self, walk: Walk) -> None:
-        journey, own = walk.journey, scenes.purchase_of(walk).price
+        journey, own = walk.journey, walk.purchases[-1][1].price
         others = [price for price in self._tree.variables.prices if price != own]
         if not others or own not in self._tree.variables.prices:
             return
         journey.other_price = others[0]
-        with suppress(NotDriven, StoryError):
-            bought = scenes.purchase_of(Walk(self._tree, journey, variant=1).set_up())
+        with suppress(NotDriven, IndexError):
+            bought = Walk(self._tree, journey, variant=1).set_up().purchases[-1][1]
             if bought.recurring and bought.price in others:
                 journey.other_price, journey.sells_other_price = bought.price, True
-        walk.new_events(journey.seller or "", skip=True)
+        walk.skip_events()
 
-    def _try_scene(self, walk: Walk, scene: Scene) -> bool:
-        """Play a scene, and settle which of its events the app is subscribed to."""
-        events = walk.happen(scene)
-        scene.emits = frozenset(event.type for event in events)
-        if not any(hook.provider == scene.provider for hook in self._plan.hooks):
-            scene.types = frozenset()
+    def _try(self, walk: Walk, what: Happening) -> bool:
+        """Let a story happen, and settle which of its events the app is subscribed to. Whether they had an effect."""
+        plan, provider = self._plan, what.provider
+        events = walk.happen(what, every=True)
+        plan.emits[walk.journey.name, what.story] = frozenset(event.type for event in events)
+        if not any(hook.provider == provider for hook in plan.hooks):
             return False
-        named = self._named.get(scene.provider, frozenset())
-        steps = walk.deliver_all(scene.provider, [event for event in events if event.type in named])
-        scene.types = named or None
-        if not any(step.effects for step in steps):
-            steps = walk.deliver_all(scene.provider, [event for event in events if event.type not in named])
-            heard = {step.event.type for step in steps if step.event and step.effects}
-            scene.types = named | heard if named and not heard else self._with_siblings(scene, heard) | named or None
-        self._plan.effective |= any(step.effects for step in steps)
-        answers = {step.response.status for step in walk.steps if step.event}
-        if answers and answers <= {400, 401, 403} and scene.journey.target:
-            self._refusing.add(scene.provider)
-        return any(step.effects for step in steps)
+        named, mark = self._named.get(provider, frozenset()), len(walk.steps)
+        effective = self._acts_on(walk, provider, [event for event in events if event.type in named])
+        if not effective:
+            unnamed = {e.type for e in events if e.type not in named and self._acts_on(walk, provider, [e])}
+            if effective := bool(unnamed):
+                plan.heard[provider] = (plan.heard[provider] or named) | self._with_siblings(provider, unnamed)
+        plan.effective |= effective
+        answers = {step.response.status for step in walk.steps[mark:] if step.event}
+        if answers and answers <= {400, 401, 403} and walk.journey.target:
+            self._refusing.add(provider)
+        return effective
 
-    def _with_siblings(self, scene: Scene, heard: set[str]) -> frozenset[str]:
+    def _acts_on(self, walk: Walk, provider: str, events: list[Event]) -> bool:
+        if not events:
+            return False
+        look = walk.look()
+        for event in events:
+            walk.deliver(provider, event)
+        return bool(walk.changes_since(look))
+
+    def _with_siblings(self, provider: str, heard: set[str]) -> frozenset[str]:
         """An app that acts on a type it doesn't name is taken to hear that object's other events too."""
         families = tuple(f"{kind.rpartition('.')[0]}." for kind in heard if "." in kind)
-        every = self._tree.twins.twin(scene.provider).provider.fingerprint.event_types
+        every = self._tree.twins.twin(provider).provider.fingerprint.event_types
         return frozenset(heard) | {kind for kind in every if kind.startswith(families)}
 
-    def _rehearse(self, walk: Walk, scene: Scene, types: frozenset[str] | None) -> bool:
+    def _rehearse(self, walk: Walk, what: Happening) -> bool:
+        """Whether the app hears of it."""
         try:
-            scene.emits = frozenset(event.type for event in walk.pretend(scene))
+            emits = frozenset(event.type for event in walk.pretend(what, every=True))
         except StoryError:
             return False
-        scene.types = types
-        return bool(scene.emits) and any(hook.provider == scene.provider for hook in self._plan.hooks)
+        self._plan.emits[walk.journey.name, what.story] = emits
+        return any(self._plan.hears(what.provider, kind) for kind in emits)
 
-    def _has_effect(self, scene: Scene) -> bool:
+    def _has_effect(self, journey: Journey, what: Happening) -> bool:
         with suppress(NotDriven, StoryError):
-            walk = Walk(self._tree, scene.journey).begin(scene)
-            self._plan.effective |= (
-                found := any(s.effects for s in walk.deliver_all(scene.provider, walk.happen(scene)))
-            )
+            walk = self._paid(journey)
+            self._plan.effective |= (found := self._acts_on(walk, what.provider, walk.happen(what)))
             return found
         return False
 
-    def _add_reads(self, walk: Walk) -> None:
-        journey = walk.journey
-        known = {call.name for call in journey.reads}
-        routes = [r for r in self.explorer.routes if r.method == "GET" and r.name not in known]
-        for route in sorted(routes, key=lambda route: "{" not in route.path):
-            if len(journey.reads) >= MOST_READ_BACKS or route.path in self._acting or self.explorer.is_late(route):
-                continue
-            if (journey.target and journey.target.route is route) or self._fulfils_on_sight(walk, route):
-                continue
-            attempt, found = self.explorer.attempt(walk, route)
-            values = list(leaves([attempt.call.path, attempt.call.query]))
-            personal = any(isinstance(v, Ref) or v in (Own("email"), Own("purchase"), Own("user")) for v in values)
-            if any(call.source != "database" and "jwks" not in call.operation.lower() for call in found.calls):
-                self._acting.add(route.path)
-            elif (attempt.worked and _may_change(route)) or (personal and attempt.response.status in (402, 403)):
-                self._note_row_readers(attempt.call)
-                journey.reads.append(attempt.call)
-        walk.forget_observation()
+    def _paid(self, journey: Journey) -> Walk:
+        walk = Walk(self._tree, journey).set_up()
+        if journey.seller:
+            walk.pass_through(Happening(journey.seller, Story.PAY))
+        return walk
 
-    def _fulfils_on_sight(self, walk: Walk, route: Route) -> bool:
-        """Whether it is the return URL and changes something, so that reading it would spoil what is observed."""
-
-        def return_url(of: Walk) -> str | None:
-            seller, purchase = of.journey.seller, of.subject.purchase
-            return self._tree.story(seller, Payments).return_url(purchase) if seller and purchase else None
-
-        if not _serves(route, walk, return_url(walk) or "/no return URL"):
-            return False
-        with suppress(NotDriven):
-            other = Walk(self._tree, replace(walk.journey, reads=[])).set_up()
-            visit = other.send("Return", lambda: other.performer.visit(return_url(other) or "/"))
-            if any(effect.delta != 1 or effect.whose == "mine" for effect in visit.effects):
-                self._acting.add(route.path)
-            walk.new_events(walk.journey.seller or "", skip=True)
-        return route.path in self._acting
-
-    def _add_late_routes(self, walk: Walk, payment: Scene) -> None:
-        """Routes that work once the purchase is paid: confirming it, refunding it, cancelling it."""
-        journey, purchase = walk.journey, scenes.purchase_of(walk)
-        stuck = [r for r in self.explorer.routes if self.explorer.is_late(r) or r.name in self._plan.obstacles]
-        stuck += [r for r in self.explorer.routes if r.path in self._acting and r.method == "GET"]
-        for route in sorted(stuck, key=lambda route: bool(nouns(route.purpose) & vocabulary.UNDOING)):
-            if any(known.name == route.name for known in self._plan.journeys):
-                continue
-            attempt, found = self.explorer.attempt(walk, route)
+    def _add_uses(self, walk: Walk) -> None:
+        """What else works at a journey's end: confirming the purchase, spending it, refunding it, cancelling it."""
+        journey, explorer = walk.journey, self.explorer
+        taken = {action.name for action in (*journey.actions, *journey.uses, *journey.returns)}
+        taken |= {
+            each.name for each in self._plan.journeys if each.seller or any(type(a) is Occur for a in each.actions)
+        }
+        routes = [r for r in explorer.routes if r.name not in taken and self._may_be_a_use(r, journey)]
+        for route in sorted(routes[:MOST_USES], key=_undoes):
+            attempt, found = explorer.attempt(walk, route)
             if not attempt.worked:
                 continue
             self._plan.obstacles.pop(attempt.call.name, None)
-            self._note_row_readers(attempt.call)
-            looks_it_up = any(purchase.id in call.request.path and call.kind == "read" for call in found.calls)
-            named = nouns(route.purpose) & vocabulary.RETURNING and (
-                needs(attempt.call) or _names_purchase(attempt.call)
-            )
-            done = " ".join(call.operation for call in found.calls if call.source == "provider" and call.changed)
-            undoes = nouns(f"{route.purpose} {done}") & (vocabulary.UNDOING | {"adjustment"})
-            if not undoes and (looks_it_up or named):
-                if not (journey.follows_return_url and route.method == "GET"):
-                    journey.returns.append(attempt.call)
-            elif found.reaches_provider and len(self._plan.journeys) < MOST_JOURNEYS:
-                actions = (*journey.actions, Play(next(self.explorer.ids), payment), attempt.call)
-                again = len(actions) - 1 if Own("part") in leaves(attempt.call.templates) else -1
-                self._plan.journeys.append(Journey(attempt.call.name, actions, reads=journey.reads, again_from=again))
-            else:
-                journey.uses.append(attempt.call)
+            note_row_readers(self._plan, attempt.call)
+            self._place(walk, attempt.call, found)
+            if _undoes(route):
+                with suppress(NotDriven, StoryError):
+                    walk = self._paid(journey)
+        self._find_gates(journey)
+
+    def _may_be_a_use(self, route: Route, journey: Journey) -> bool:
+        stuck = self.explorer.is_late(route) or route.name in self._plan.obstacles or route.method == "DELETE"
+        if route.method == "GET":
+            return bool(journey.seller) and (stuck or route.path in self._pages.acting)
+        toured = next((found for found in self._found if found.action.name == route.name), None)
+        if not journey.seller:
+            return stuck and not (toured and toured.reaches_provider)
+        return stuck or bool(toured and not toured.reaches_provider and not signs_in(toured.action))
+
+    def _place(self, walk: Walk, call: Call, found: Found) -> None:
+        journey, route = walk.journey, call.route
+        if not (journey.seller and walk.purchases):
+            journey.uses.append(call)
+            return
+        purchase = walk.purchases[0][1]
+        looks_it_up = any(purchase.id in sent.request.path and sent.kind == "read" for sent in found.calls)
+        names_it = needs(call) or Own("purchase") in leaves(call.templates)
+        writes = " ".join(sent.operation for sent in found.calls if sent.source == "provider" and sent.changed)
+        undoes = _undoes(route) or nouns(writes) & (vocabulary.UNDOING | {"adjustment"})
+        if not undoes and (looks_it_up or (names_it and nouns(route.purpose) & vocabulary.RETURNING)):
+            if not (journey.follows_return_url and route.method == "GET"):
+                journey.returns.append(call)
+            return
+        if route.method != "GET" or found.reaches_provider:
+            journey.uses.append(call)
+        if found.reaches_provider and len(self._plan.journeys) < MOST_JOURNEYS:
+            actions = (*journey.actions, Occur(next(self.explorer.ids), Happening(journey.seller, Story.PAY)), call)
+            again = len(actions) - 1 if Own("part") in leaves(call.templates) else -1
+            later = Journey(call.name, actions, again_from=again, reads=journey.reads, returns=journey.returns)
+            later.shared_pages, later.follows_return_url = journey.shared_pages, journey.follows_return_url
+            self._plan.journeys.append(later)
+
+    def _find_gates(self, journey: Journey) -> None:
+        doors = [call for call in journey.uses if not _undoes(call.route)]
+        later = {each.name for each in self._plan.journeys}
+        with suppress(NotDriven):
+            unpaid = Walk(self._tree, journey).set_up() if doors and journey.seller and not journey.charges else None
+            for call in (call for call in doors if unpaid and call.name not in later):
+                with suppress(NotDriven):
+                    exchange = unpaid.act(call) if unpaid else None
+                    journey.gates += [call] if exchange and not exchange.worked else []
 
     def _cover(self, provider: str) -> None:
-        """Scenes for a provider whose webhooks the app takes, starting outside the app where it has no route."""
+        """Journeys for a provider whose webhooks the app takes, starting outside the app where it has no route."""
         twin, plan = self._tree.twins.twin(provider), self._plan
-        if twin.story(Payments) and not self._pays_off(provider) and provider not in self._refusing:
-            tries = islice(
-                outside_purchases(self.explorer, provider, self._subject_actions(), self._named), MOST_OUTSIDE_TRIES
-            )
-            for walk in tries:
-                self._note_row_readers(walk.journey.actions[-1])
+        if twin.story(Payments) and provider not in self._paying_off | self._refusing:
+            tries = outside_purchases(self.explorer, provider, self._subject_actions(), self._named)
+            for walk in self._likeliest_first(islice(tries, MOST_OUTSIDE_TRIES), provider):
+                note_row_readers(plan, walk.journey.actions[-1])
                 if self._add_payment(walk, provider, only_if_effective=True):
                     plan.journeys.append(walk.journey)
+                    self._pages.find_shared(walk)
                     break
-        others: list[Scene] = []
-        if twin.story(Messages):
-            sending = [journey for journey in plan.journeys if journey.messenger == provider]
-            journey = min(sending, key=lambda j: len(j.actions), default=None) or self._bystander(
-                self._subject_actions()
-            )
-            code = "\n".join(hook.source for hook in plan.hooks if hook.provider == provider)
-            others += scenes.message_scenes(self._tree, journey, provider, code)
-        if twin.story(Identity):
-            others += scenes.identity_scenes(self._bystander([]), provider)
-        if activity := twin.story(Activity):
-            said = nouns("\n".join(hook.source for hook in plan.hooks if hook.provider == provider))
-            for kind in [kind for kind in activity.kinds if nouns(kind) <= said] or activity.kinds[:1]:
-                others += scenes.activity_scenes(self._bystander([], f"the author of one {kind}"), provider, kind)
-        for scene in others:
+        if not (news := list(news_of(self._tree, provider))):
+            return
+        sending = [journey for journey in plan.journeys if journey.messenger == provider]
+        journey = min(sending, key=lambda each: (_is_a_mailing(each), len(each.actions)), default=None)
+        journey = journey or self._bystander(self._subject_actions() if twin.story(Messages) else [], provider)
+        journey.mailings = [each.target for each in sending if each.target and _is_a_mailing(each)]
+        for what in news:
             with suppress(NotDriven, StoryError):
-                self._try_scene(Walk(self._tree, scene.journey).begin(scene), scene)
-                plan.scenes.append(scene)
+                walk = Walk(self._tree, journey)
+                if what.story is not Story.SIGN_UP:
+                    walk.set_up()
+                if what.story in (Story.COMMENT, Story.CLOSE):
+                    walk.pass_through(Happening(provider, Story.OPEN, what.detail))
+                walk.new_events(provider)
+                self._try(walk, what)
+                journey.news.append(what)
 
-    def _pays_off(self, provider: str) -> bool:
-        payments = [scene for scene in self._plan.scenes if scene.pays and scene.provider == provider]
-        return self._plan.effective and any(scene.heard for scene in payments)
+    def _likeliest_first(self, walks: Iterator[Walk], provider: str) -> Iterator[Walk]:
+        """A wrong guess at how a purchase names its customer may add a row too, but changes none of theirs."""
+        tried: list[tuple[bool, Journey]] = []
+        for walk in walks:
+            with suppress(NotDriven, StoryError):
+                self._pages.add(walk)
+                look = walk.look()
+                walk.pass_through(Happening(provider, Story.PAY))
+                changes = walk.changes_since(look)
+                added = {place for place in changes if place.is_count}
+                if any(p.where is Where.VIEW or (p.where is Where.STORE and p.record not in added) for p in changes):
+                    yield Walk(self._tree, walk.journey).set_up()
+                tried.append((not changes, walk.journey))
+            if sum(not idle for idle, _ in tried) >= _ENOUGH_GUESSES:
+                break
+        for _, journey in sorted(tried, key=lambda each: each[0])[:_ENOUGH_GUESSES]:
+            with suppress(NotDriven, StoryError):
+                yield Walk(self._tree, journey).set_up()
 
     def _subject_actions(self) -> list[Call | Seed]:
         """What makes a customer without buying anything, with seeded rows where no route does."""
         made = [found for found in self._found if not found.purchase and found.action.name[:3] != "GET"]
+        made = [found for found in made if not (isinstance(found.action, Call) and _undoes(found.action.route))]
         bought = {found.action.id for found in self._found if found.purchase}
         actions = [found.action for found in made if not needs(found.action) & bought]
         with suppress(NotDriven):
@@ -305,47 +342,64 @@ class Planner:
             actions += [found.action for found in self.explorer.seed(walk, made)]
         return actions
 
-    def _bystander(self, actions: list[Call | Seed], name: str = "a new user") -> Journey:
-        journey = Journey("a customer" if actions else name, tuple(actions), again_from=-1)
+    def _bystander(self, actions: list[Call | Seed], provider: str) -> Journey:
+        journey = Journey(f"a customer known to {provider}", tuple(actions), again_from=len(actions) - 1)
+        self._plan.journeys.append(journey)
         with suppress(NotDriven):
-            self._add_reads(Walk(self._tree, journey).set_up())
+            walk = Walk(self._tree, journey).set_up()
+            self._pages.add(walk)
+            self._pages.find_shared(walk, news=list(news_of(self._tree, provider))[:1])
         return journey
 
-    def _note_row_readers(self, action: Action) -> None:
-        refs = (leaf for leaf in leaves(action.templates) if isinstance(leaf, Ref))
-        self._plan.row_readers |= {ref.action for ref in refs if ref.path[0] == "row"}
+    def _add_the_tour(self) -> None:
+        """The requests that no journey has, with those that they need."""
+        plan = self._plan
+        taken = {action.name for each in plan.journeys for action in (*each.actions, *each.uses, *each.returns)}
+        stuck = [r for r in self.explorer.routes if r.name not in taken and self._may_be_a_use(r, Journey("", ()))]
+        if not (plan.guarded or stuck or any(action.name not in taken for action in plan.tour) or not plan.journeys):
+            return
+        left_out = {f.action.id for f in self._found if f.reaches_provider and f.action.name in taken}
+        left_out -= {needed for action in (*plan.tour, *plan.guarded) for needed in needs(action)}
+        actions = tuple(a for a in plan.tour if (a.id not in left_out or signs_in(a)) and not _is_a_deletion(a))
+        journey = Journey(TOUR, actions, again_from=-1)
+        with suppress(NotDriven):
+            walk = Walk(self._tree, journey).set_up()
+            plan.journeys.append(journey)
+            self._pages.add(walk)
+            self._pages.find_shared(walk)
+            self._add_uses(walk)
 
 
-def _signs_in(action: Call | Seed) -> bool:
-    return isinstance(action, Call) and (
-        vocabulary.is_sign_in(action.route.purpose) or vocabulary.is_sign_up(action.route.purpose)
+def _undoes(route: Route) -> bool:
+    return route.method == "DELETE" or bool(nouns(route.purpose) & vocabulary.UNDOING)
+
+
+def _reads_a_list(call: Outcall) -> bool:
+    """Looking one object up by its address or key is not that."""
+    params = call.params if isinstance(call.params, dict) else {}
+    wants_one = any(str(params.get(name)) == "1" for name in ("limit", "per_page", "PageSize"))
+    return (
+        call.kind == "list" and not wants_one and not {"email", "email_address", "lookup_keys", "search"} & set(params)
     )
+
+
+def _is_a_deletion(action: Call | Seed) -> bool:
+    return isinstance(action, Call) and action.route.method == "DELETE"
+
+
+def _is_a_mailing(journey: Journey) -> bool:
+    values = list(leaves(journey.actions[-1].templates))
+    return not any(isinstance(value, Ref) or value in (Own("email"), Own("phone")) for value in values)
 
 
 def _is_an_order(found: Found) -> bool:
     """Whether a second purchase needs another of what this action makes."""
-    name = (
-        found.action.table
-        if isinstance(found.action, Seed)
-        else found.action.route.purpose.rstrip("/").rpartition("/")[2]
-    )
-    if nouns(name) & vocabulary.ACCOUNTS or _signs_in(found.action):
+    action = found.action
+    name = action.table if isinstance(action, Seed) else action.route.purpose.rstrip("/").rpartition("/")[2]
+    if nouns(name) & vocabulary.ACCOUNTS or signs_in(action):
         return False
     answer = found.answer if isinstance(found.answer, dict) else {}
     status = nouns(str(answer.get("status", answer.get("state", ""))))
     return bool(
         nouns(name) & (vocabulary.ORDERS | {"item"}) or status & vocabulary.UNPAID or answer.get("paid") is False
     )
-
-
-def _names_purchase(call: Call) -> bool:
-    return Own("purchase") in leaves(call.templates)
-
-
-def _may_change(route: Route) -> bool:
-    return not nouns(route.path) & {"health", "healthz", "ping", "ready", "readyz", "version", "config", "metric"}
-
-
-def _serves(route: Route, walk: Walk, url: str) -> bool:
-    pattern = re.sub(r"\\\{.*?\\\}", "[^/]+", re.escape(route.path.rstrip("/")))
-    return route.method == "GET" and bool(re.fullmatch(pattern, walk.performer.visit(url).path.rstrip("/")))

@@ -1,1 +1,1 @@
-"""Turns two observations of an app into comparable effects."""
+"""What the app did and shows."""

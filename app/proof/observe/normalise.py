@@ -1,7 +1,9 @@
-"""Replaces what differs from trial to trial (ids, names, times) with labels."""
+"""Replaces what differs from customer to customer (ids, names, times) with labels."""
 
 import re
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Collection
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -9,14 +11,20 @@ from app.proof.subject import PHONE, TAG, Subject
 from app.source.files import words
 
 ID, EVENT, EVENT_TYPE, PAYLOAD, NOW, ME = "‹id›", "‹event›", "‹event type›", "‹payload›", "‹now›", "‹me›"
-ANY = "‹any›"
+OTHER = "‹other›"
 
 # A twin's clock runs a little ahead of the app's, since each step of a story is later than the last.
 _NOW_SECONDS = 40 * 60
+_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
 _YEAR = 365 * 86400
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?"
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-_TOKEN = re.compile(rf"(?P<time>{_ISO})|(?P<uuid>{_UUID})|(?P<clock>\b\d\d?:\d\d(?::\d\d)?\b)|\w{{6,}}")
+_WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
+_DATE = rf"{_WEEKDAY}(?:\d\d? {_MONTH},? \d{{4}}|{_MONTH} \d\d?,? \d{{4}})"
+_CLOCK = r"\b\d\d?:\d\d(?::\d\d)?\b(?: ?[AP]M)?"
+_TOKEN = re.compile(rf"(?P<time>{_ISO})|(?P<date>{_DATE})|(?P<uuid>{_UUID})|(?P<clock>{_CLOCK})|\w{{6,}}")
+_LONG_TOKEN = re.compile(r"(?<![\w-])(?!evt_|ntf_)(?=[\w-]*[a-z][A-Z])(?=[\w-]*[A-Z][\w-]*[A-Z][\w-]*[A-Z])[\w-]{20,}")
+_RUN_OF_IDS = re.compile(rf"{ID}(?:[-_.+/=%]*{ID})+=*")
 _WHOLE_TIME = re.compile(_ISO)
 _MAX_TEXT = 4000
 
@@ -39,15 +47,21 @@ def is_id_name(name: str) -> bool:
     return words(name)[-1:] in (["id"], ["pk"], ["rowid"], ["uuid"], ["sid"])
 
 
+def is_own_id(path: str) -> bool:
+    """Whether a field is its record's key. Any other id is told by experiment, since `plan_id` may be what is sold."""
+    return re.split(r"[. ]", path)[-1] in ("id", "pk", "rowid")
+
+
 def is_time(value: Any) -> bool:
     return isinstance(value, str) and (value == NOW or value.startswith("‹time"))
 
 
 class Normaliser:
-    def __init__(self, subject: Subject, now: float, constants: Collection[str]) -> None:
+    def __init__(self, subject: Subject, started: float, now: float, constants: Collection[str]) -> None:
+        """Any time from `started` to `now` is the present."""
         self.subject = subject
-        self._now = now
-        self._constants = constants
+        self._started, self._now = started, now
+        self.constants = constants
         self._event_types = {event.type for event in subject.events.values()}
 
     def value(self, name: str, value: Any) -> Any:
@@ -56,13 +70,13 @@ class Normaliser:
         if (moment := self.moment(value)) is not None:
             return self._relative(moment, whole_day=isinstance(value, str) and len(value) == 10 and "-" in value)
         if isinstance(value, int | float):
-            return ID if is_id_name(name) or (value >= 10**5 and str(value) in self.subject.ids) else value
+            return ID if is_own_id(name) or (value >= 10**5 and str(value) in self.subject.ids) else value
         text = str(value)
         if text in self._event_types:
             return EVENT_TYPE
         if self.is_payload(text):
             return PAYLOAD
-        return ID if is_id_name(name) and text.isdigit() else self.text(text)
+        return ID if is_own_id(name) and text.isdigit() else self.text(text)
 
     def text(self, text: str) -> str:
         text = text[:_MAX_TEXT]
@@ -70,23 +84,8 @@ class Normaliser:
             text = text.replace(event_id, EVENT)
         text = TAG.sub(self._person, text)
         text = PHONE.sub(self._person, text)
-        return _TOKEN.sub(self._token, text)
-
-    def fields(self, value: Any) -> dict[str, Any]:
-        return {path: self.value(path, leaf) for path, leaf in self.leaves(value)}
-
-    def leaves(self, value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-        if self.is_payload(value):
-            yield path, PAYLOAD
-        elif isinstance(value, dict):
-            for number, (key, member) in enumerate(value.items()):
-                name = f"[{number}]" if self.is_key(key, member) else f".{key}"
-                yield from self.leaves(member, (path + name).lstrip("."))
-        elif isinstance(value, list):
-            for number, member in enumerate(value):
-                yield from self.leaves(member, f"{path}[{number}]")
-        else:
-            yield path, value
+        text = _LONG_TOKEN.sub(lambda found: found[0] if found[0] in self.constants else ID, text)
+        return _RUN_OF_IDS.sub(ID, _TOKEN.sub(self._token, text))
 
     def is_key(self, key: str, member: Any) -> bool:
         """Whether a mapping's key identifies one of many, rather than naming a field."""
@@ -117,19 +116,38 @@ class Normaliser:
         return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
 
     def _relative(self, moment: float, *, whole_day: bool) -> str:
-        ahead = moment - (self._now // 86400 * 86400 if whole_day else self._now)
-        if abs(ahead) < _NOW_SECONDS:
+        slack = 86400 if whole_day else _NOW_SECONDS
+        if self._started - slack < moment < self._now + (0 if whole_day else slack):
             return NOW
+        if not whole_day and abs(moment - time.time()) < _NOW_SECONDS:
+            return NOW  # A database's own clock is not moved with the app's.
+        for round_number in range(self.subject.round + 1):
+            booked = self.subject.day(self._started, round_number).timestamp() // 86400
+            if 0 <= (days := round(moment // 86400 - booked)) <= 2 and (whole_day or moment % 1800 == 0):
+                return f"‹time booked {round_number + 1}{'+' * days}›"
+        ahead = moment - (self._started // 86400 * 86400 if whole_day else self._started)
         return f"‹time {round(ahead / 3600):+d} h›" if abs(ahead) < 72000 else f"‹time {round(ahead / 86400):+d} days›"
 
     def _person(self, found: re.Match[str]) -> str:
-        return ME if self.subject.whose(found[0]) == "mine" else "‹other›"
+        return ME if self.subject.whose(found[0]) == "mine" else OTHER
 
     def _token(self, found: re.Match[str]) -> str:
-        if found["time"] or found["clock"]:
+        if found["clock"]:
             return "‹time›"
-        if found[0] in self._constants:
+        if found["time"] or found["date"]:
+            day = _day_of(found[0])
+            return "‹time›" if day is None else self._relative(day, whole_day=True)
+        if found[0] in self.constants:
             return found[0]
         if found[0].startswith(("evt_", "ntf_")):
             return EVENT
         return ID if found["uuid"] or is_random(found[0]) else found[0]
+
+
+def _day_of(text: str) -> float | None:
+    parts = re.sub(rf"^{_WEEKDAY}", "", text).replace(",", "").split()
+    spelled = " ".join(part[:3] if part.isalpha() else part for part in parts)
+    for shape, written in (("%Y-%m-%d", text[:10]), ("%d %b %Y", spelled), ("%b %d %Y", spelled)):
+        with suppress(ValueError):
+            return datetime.strptime(written, shape).replace(tzinfo=UTC).timestamp()
+    return None

@@ -57,6 +57,9 @@ class StripeListings(Story, Listings):
             if varied:
                 filler.vary(position)
             value = _MAKERS[resource](filler)
+            if varied and position % 3 == 0 and p.text("status") not in (None, "all"):
+                # An object can reach a status long after it was made.
+                value["created"] -= 30 * 86400
             return w.save(value, **_stamps(value, filler.p))["id"]
 
         excluded = [_Filler(w, Params(one, brackets=True)) for one in _excluded(w, resource, verb, p) if varied]

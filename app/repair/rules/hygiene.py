@@ -25,8 +25,10 @@ _PLACEHOLDER = re.compile(r"example|placeholder|your|change|dummy|insecure|(.)\1
 def syntax_error(file: SourceFile) -> int:
     """Its line, or 0."""
     if file.language != "python":
-        error = SgRoot(file.text, file.language).root().find(kind="ERROR")
-        return error.range().start.line + 1 if error else 0
+        errors = SgRoot(file.text, file.language).root().find_all(kind="ERROR")
+        # The grammar refuses a bare `&` in JSX text and attributes, which compilers take.
+        real = (each for each in errors if not any(str(outer.kind()).startswith("jsx_") for outer in each.ancestors()))
+        return next((error.range().start.line + 1 for error in real), 0)
     try:
         with warnings.catch_warnings(action="ignore"):
             symtable.symtable(file.text, file.path, "exec")  # Half the time of ast.parse, which builds objects.

@@ -2,6 +2,7 @@ import base64
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, Stric
 from markupsafe import Markup, escape
 
 from app import __version__
-from app.proof.report import Check, Measurement, Report
+from app.proof.report import Check, LineRecord, Measurement, Report
 from app.runs import records
 from app.runs.receipts import sealed
 from app.runs.records import Run
@@ -111,15 +112,23 @@ def _pretty(body: Any, longest: int = _LONGEST_BODY) -> str:
     return text if left_out <= 0 else f"{text[:longest]}\n… {left_out:,} more characters"
 
 
-def _diff_lines(diff: str) -> list[tuple[str, str]]:
+def _diff_lines(diff: str, measured: Sequence[LineRecord] = ()) -> list[tuple[str, str, str]]:
+    """Each line's kind, its text, and whether a history ran it."""
     lines = diff.rstrip("\n").split("\n")
     kinds = (("diff ", "file"), ("--- ", "file"), ("+++ ", "file"), ("@@", "hunk"), ("+", "add"), ("-", "cut"))
-    shown = [
-        (next((kind for mark, kind in kinds if line.startswith(mark)), "same"), line.rstrip("\r"))
-        for line in lines[:_LONGEST_DIFF]
-    ]
+    states = {(each.side, each.file, each.line): each.state for each in measured}
+    shown, file, numbers = [], "", {"before": 0, "after": 0}
+    for line in (each.rstrip("\r") for each in lines[:_LONGEST_DIFF]):
+        kind = next((kind for mark, kind in kinds if line.startswith(mark)), "same")
+        if kind == "file" and (named := re.match(r"(?:---|\+\+\+) (?!/dev/null)(?:[ab]/)?([^\t]+)", line)):
+            file = named[1]
+        elif hunk := re.match(r"@@ -(\d{1,9})\S* \+(\d{1,9})", line):
+            numbers = {"before": int(hunk[1]), "after": int(hunk[2])}
+        sides = {"add": ["after"], "cut": ["before"], "same": ["before", "after"]}.get(kind, [])
+        shown.append((kind, line, states.get((sides[0], file, numbers[sides[0]]), "") if len(sides) == 1 else ""))  # type: ignore[arg-type]
+        numbers |= {side: numbers[side] + 1 for side in sides}
     if len(lines) > _LONGEST_DIFF:
-        shown.append(("hunk", f"… {len(lines) - _LONGEST_DIFF:,} more lines"))
+        shown.append(("hunk", f"… {len(lines) - _LONGEST_DIFF:,} more lines", ""))
     return shown
 
 

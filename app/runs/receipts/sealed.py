@@ -63,6 +63,8 @@ def _sign(backend: Backend, run: Run, evidence: dict[str, Any], body: bytes) -> 
     claims = {"run_id": run.id, "kind": run.kind, "verdict": run.verdict, "created_at": run.created_at}
     claims |= {name: report.get(name) for name in ("engine", "seed", "pattern", "bug", "diff")}
     claims |= {"measured_by": measured_by(run), "scenario": report.get("stack", {}).get("scenario")}
+    accepted = [change["id"] for change in report.get("changes", ()) if change["accepted"]]
+    claims |= {"accepted": accepted} if accepted else {}
     statement = {
         "_type": "https://in-toto.io/Statement/v1",
         "subject": [{"name": name, "digest": {"sha256": digest}} for name, digest in digests.items()],

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any, Literal
 
-from app.errors import NotFound
+from app.errors import BadInput, NotFound
 from app.guide import reference
 from app.guide.catalogue import class_text
 from app.guide.reference import Probe
@@ -45,6 +45,8 @@ class PatternShown(Answer):
 
 def verify_behavior(context: Context, given: WhichPattern) -> PatternShown:
     text = class_text(class_of_scenario(given.bug_pattern_id))
+    if text.id not in reference.PATTERNS:
+        raise BadInput(cause=f"{text.id} has no reference handlers.", next_step=f"Its fix: {text.fix}")
     sandbox = sandboxes.usable(context, given.sandbox_id) if given.sandbox_id else None
     able = reference.providers_of(text.id)
     wanted = [*([sandbox.spec] if sandbox else []), *named_providers(given.prompt), able[0]]

@@ -6,7 +6,6 @@ from typing import Any
 from pydantic import Field
 
 from app.errors import BadInput
-from app.guide.catalogue import class_texts
 from app.guide.symptoms import class_of_scenario
 from app.progress import Progress
 from app.proof.report import Difference, State, Verdict
@@ -19,6 +18,11 @@ from workers.jobs.proving import ProofSummary
 
 MOST_ITEMS = 5
 _LONGEST_ITEM = 400
+_ADVICE = {
+    "proven": "Apply the diff if you haven't, and share the receipt.",
+    "proven_declared": "You may report that the check you declared fails before the diff and passes after, and that no"
+    " law broke. Don't call it proven: nothing but you says that the new value is the right one.",
+}
 
 
 class Fix(ProjectArguments):
@@ -28,6 +32,7 @@ class Fix(ProjectArguments):
     )
     bug: str = text_field("The symptom, in the user's own words. It selects the failure class.")
     scenario: str = name_field("Or a failure class, or a scenario that stands for one.")
+    check: str = Field("", max_length=65_536, description="An earlier answer's `offered_check`, or your own.")
     sandbox_id: str = name_field("Accepted and not used: a proof makes twins of its own.")
 
 
@@ -42,6 +47,9 @@ class Judged(Answer):
     receipt_url: str
     run_id: str
     differences: list[Difference]
+    history: str
+    changes: list[str]
+    offered_check: str | None
     broken_controls: list[str]
     findings: list[str]
     not_checked: list[str]
@@ -62,10 +70,10 @@ def _require_one_fix(given: Fix) -> None:
 
 def _run_here(context: Context, given: Fix, folder: Path, progress: Progress) -> ProofSummary:
     _require_one_fix(given)
-    scenario = given.scenario or None
+    asked: dict[str, Any] = {"bug": given.bug, "scenario": given.scenario or None, "check": given.check}
     if given.base:
-        return proofs.prove_since(context, folder, given.base, bug=given.bug, scenario=scenario, progress=progress)
-    return proofs.prove_folder(context, folder, given.diff, bug=given.bug, scenario=scenario, progress=progress)
+        return proofs.prove_since(context, folder, given.base, progress=progress, **asked)
+    return proofs.prove_folder(context, folder, given.diff, progress=progress, **asked)
 
 
 def _submit(context: Context, given: Fix, archive: bytes) -> JobInfo:
@@ -74,20 +82,22 @@ def _submit(context: Context, given: Fix, archive: bytes) -> JobInfo:
         raise BadInput(cause="A server has no git history, so it takes no `base`.", next_step="Send `diff` instead.")
     scenario = class_of_scenario(given.scenario) if given.scenario else None
     return jobs.submit_proof_job(
-        context, archive, given.diff, bug=given.bug, scenario=scenario, timeout=given.timeout_s
+        context, archive, given.diff, bug=given.bug, scenario=scenario, check=given.check, timeout=given.timeout_s
     )
 
 
 def reference_for(pattern: str | None) -> list[Call]:
-    known = pattern in class_texts()
+    from app.guide.reference import PATTERNS
+
+    known = pattern in PATTERNS
     return [call("verify_behavior", "See a handler that holds.", bug_pattern_id=pattern)] if known else []
 
 
 def present(result: dict[str, Any]) -> Judged:
     proof = ProofSummary.model_validate(result)
-    advice = (
-        "Apply the diff if you haven't, and share the receipt." if proof.green_allowed else "Don't report it as fixed."
-    )
+    advice = _ADVICE.get(proof.verdict, "Don't report it as fixed.")
+    again = "If the change shown is the fix, prove it with this check and the same project, diff and bug."
+    actions = [call("prove_fix", again, check=proof.offered_check)] if proof.offered_check else []
     shortened = {name: few(result[name]) for name in ("broken_controls", "findings", "not_checked")}
     return Judged.model_validate(
         result
@@ -96,7 +106,10 @@ def present(result: dict[str, Any]) -> Judged:
             "differences": proof.differences[:MOST_ITEMS],
             "message_for_user": f"{wording(proof.verdict).label}. {proof.reason} Receipt: {proof.receipt_url}",
             "next_step": f"{advice} {proof.next_step}".strip(),
-            "next_actions": reference_for(proof.pattern) if proof.verdict in ("not_fixed", "regressed") else [],
+            "next_actions": reference_for(proof.pattern) if proof.verdict == "not_fixed" else actions,
+            "history": proof.history,
+            "offered_check": proof.offered_check,
+            "changes": few([f"{'Material' if each.material else 'Minor'}: {each.text}" for each in proof.changes]),
         }
     )
 

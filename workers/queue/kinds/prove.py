@@ -1,4 +1,4 @@
-"""Arguments: `diff`, `bug`, `scenario`, `seed`. The result is a ProofSummary."""
+"""Arguments: `diff`, `bug`, `scenario`, `seed`, `check`. The result is a ProofSummary."""
 
 from app.runs import records
 from workers.jobs.proving import redacted_proof, summarise

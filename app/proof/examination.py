@@ -1,0 +1,133 @@
+"""One tree under the laws: the histories that it has played, and the rulings on them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from app.proof import classes
+from app.proof.history.faults import neutral
+from app.proof.history.plays import DeployFailed, TreePlays
+from app.proof.history.shrink import shrink
+from app.proof.history.steps import Deploy, Fill, History
+from app.proof.laws.every import rulings_on
+from app.proof.laws.ruling import Ruling, Weight
+from app.proof.observe.places import OUTCOME
+from app.proof.tree import RunningTree
+
+RACE_TRIES = 6
+
+
+@dataclass
+class _Judged:
+    rulings: list[tuple[Ruling, list[History]]]
+    version: object
+
+
+class Examination:
+    def __init__(self, tree: RunningTree, old: RunningTree | None = None) -> None:
+        """`old` is the tree that it would be deployed over."""
+        self.tree, self.plays = tree, TreePlays(tree, old)
+        self.own: list[Ruling] = []
+        """Rulings that come of no law's reading of plays: a failed start, the author's checks."""
+        self._judged: dict[History, _Judged] = {}
+        self._seen_twice: set[History] = set()
+        self._flukes: set[History] = set()
+
+    def __contains__(self, history: History) -> bool:
+        return history in self._judged
+
+    def learn_the_noise(self) -> None:
+        """Whatever an event that concerns nobody changes is bookkeeping."""
+        plan = self.tree.plan
+        for provider in dict.fromkeys(hook.provider for hook in plan.hooks) if plan.journeys else ():
+            play = TreePlays(self.tree)(neutral(plan.journeys[0], provider))
+            self.tree.noise |= {place.path.removesuffix("[*]") for place in play.since if place.where in OUTCOME}
+
+    def examine(self, histories: Iterable[History]) -> None:
+        fresh = [history for history in dict.fromkeys(histories) if history not in self._judged]
+        deploys = [history for history in fresh if Deploy() in history.steps]
+        try:
+            self.plays.prepare(deploys)
+        except DeployFailed as failure:
+            fresh = [history for history in fresh if history not in deploys]
+            detail = (
+                "The app does not start on what the old code stored. "
+                f"{failure.error.cause} {last_error(failure.error.output)}"
+            )
+            self.own.append(
+                Ruling(
+                    classes.LOSES, History(deploys[0].journey, (Deploy(),)), "violated", detail.strip(), Weight.IF_NEW
+                )
+            )
+        else:
+            self.own += [
+                Ruling(classes.LOSES, History(each.journey, (Deploy(),)), "held", "It starts.") for each in deploys[:1]
+            ]
+        for history in fresh:
+            self._judge(history)
+
+    def rulings(self) -> list[Ruling]:
+        found = [ruling for history in list(self._judged) for ruling, _ in self._judge(history)]
+        return [*self.own, *(each for each in found if not (each.is_violated and each.history in self._flukes))]
+
+    def is_confirmed(self, ruling: Ruling) -> bool:
+        if ruling.history not in self._judged:
+            return True
+        if ruling.history.is_racy and ruling.is_violated and ruling.history not in self._seen_twice:
+            return False
+        return all(each.is_racy or self.plays.is_steadied(each) for each in self._read_by(ruling))
+
+    def confirm(self, ruling: Ruling) -> None:
+        """See it again. What doesn't repeat is noise, or a race, which gets more tries."""
+        history = ruling.history
+        self.plays.steady(self._read_by(ruling))
+        if history.is_racy and ruling.is_violated and self._shows(history, ruling):
+            (self._seen_twice if self.chase(ruling) else self._flukes).add(history)
+
+    def chase(self, ruling: Ruling, tries: int = RACE_TRIES) -> bool:
+        """Play a race until it shows this violation."""
+        for _ in range(tries):
+            self.plays.replay(ruling.history)
+            if self._shows(ruling.history, ruling):
+                return True
+        return False
+
+    def shortest(self, ruling: Ruling) -> History:
+        if (
+            ruling.history not in self._judged
+            or ruling.history.is_racy
+            or any(isinstance(step, Deploy | Fill) for step in ruling.history.steps)
+        ):
+            return ruling.history
+
+        def shows(history: History) -> bool:
+            found = (each for each, _ in rulings_on(history, self.plays))
+            return any(
+                e.is_violated and (e.pattern, e.topic, e.weight) == (ruling.pattern, ruling.topic, ruling.weight)
+                for e in found
+            )
+
+        return shrink(ruling.history, shows)
+
+    def _shows(self, history: History, ruling: Ruling) -> bool:
+        return any(each.is_violated and each.pattern == ruling.pattern for each, _ in self._judge(history))
+
+    def _read_by(self, ruling: Ruling) -> list[History]:
+        return next((read for each, read in self._judge(ruling.history) if each.pattern == ruling.pattern), [])
+
+    def _judge(self, history: History) -> list[tuple[Ruling, list[History]]]:
+        judged = self._judged.get(history)
+        if judged is None or judged.version != self._version(history, judged.rulings):
+            rulings = list(rulings_on(history, self.plays))
+            self.plays(history)
+            judged = self._judged[history] = _Judged(rulings, self._version(history, rulings))
+        return judged.rulings
+
+    def _version(self, history: History, rulings: list[tuple[Ruling, list[History]]]) -> object:
+        return self.plays.version({history, *(each for _, read in rulings for each in read)})
+
+
+def last_error(output: str) -> str:
+    return next(
+        (line.strip()[:200] for line in reversed(output.splitlines()) if "rror" in line and not line.startswith(" ")),
+        "",
+    )

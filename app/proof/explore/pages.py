@@ -1,0 +1,96 @@
+"""Finds the read routes that make up a customer's view."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from app.proof.explore.explore import Explorer
+from app.proof.explore.perform import NotDriven
+from app.proof.explore.walk import Walk
+from app.proof.observe.places import Where
+from app.proof.plan import Action, Happening, Own, Plan, Ref, Story, leaves
+from app.proof.ports import Route
+from app.source.files import nouns
+from app.twin.stories import Payments, StoryError
+
+MOST_READ_BACKS = 6
+
+
+class Pages:
+    def __init__(self, explorer: Explorer) -> None:
+        self._explorer, self._tree = explorer, explorer.tree
+        self.acting: set[str] = set()
+        """Pages that change something, and so are no read-backs."""
+
+    def add(self, walk: Walk) -> None:
+        journey, explorer = walk.journey, self._explorer
+        known = {call.name for call in journey.reads}
+        routes = [r for r in explorer.routes if r.method == "GET" and r.name not in known and _may_change(r)]
+        for route in sorted(routes, key=lambda route: "{" not in route.path):
+            if len(journey.reads) >= MOST_READ_BACKS or route.path in self.acting or explorer.is_late(route):
+                continue
+            if (journey.target and journey.target.route is route) or self._fulfils_on_sight(walk, route):
+                continue
+            attempt, found = explorer.attempt(walk, route)
+            values = list(leaves([attempt.call.path, attempt.call.query]))
+            personal = any(isinstance(v, Ref) or v in (Own("email"), Own("purchase"), Own("user")) for v in values)
+            personal |= bool(walk.subject.cookies or walk.subject.bearer or walk.subject.user_id)
+            if any(call.source != "database" and call.kind != "read" for call in found.calls):
+                self.acting.add(route.path)
+            elif attempt.worked or (personal and attempt.response.status in (402, 403)):
+                note_row_readers(self._tree.plan, attempt.call)
+                journey.reads.append(attempt.call)
+                self._tree.plan.obstacles.pop(route.name, None)
+
+    def find_shared(self, walk: Walk, news: Sequence[Happening] = ()) -> None:
+        """Pages that show another customer, or change for this one when another takes the same journey."""
+        journey = walk.journey
+        if not journey.reads or journey.shares_state:
+            return
+        before = walk.look().pages
+        with suppress(NotDriven, StoryError):
+            other = Walk(self._tree, journey).set_up()
+            for what in [Happening(journey.seller, Story.PAY)] if journey.seller else news:
+                other.pass_through(what)
+        walk.skip_events()
+        for key, page in walk.look().pages.items():
+            text = str(page)
+            if page != before.get(key) or walk.subject.whose(text.replace(walk.subject.tag, "")) == "other":
+                journey.shared_pages.add(key[0])
+
+    def _fulfils_on_sight(self, walk: Walk, route: Route) -> bool:
+        """Whether it is the return URL and changes something, so that reading it would spoil what is observed."""
+
+        def return_url(of: Walk) -> str | None:
+            return (
+                self._tree.story(of.purchases[-1][0], Payments).return_url(of.purchases[-1][1])
+                if of.purchases
+                else None
+            )
+
+        if not serves(route, walk, return_url(walk) or "/no return URL"):
+            return False
+        with suppress(NotDriven, StoryError):
+            other = Walk(self._tree, replace(walk.journey, reads=[])).set_up()
+            other.happen(Happening(other.purchases[-1][0], Story.PAY))
+            look = other.look()
+            other.exchange("Return", other.performer.visit(return_url(other) or "/"))
+            if any(place.where in (Where.STORE, Where.SENT) for place in other.changes_since(look)):
+                self.acting.add(route.path)
+        walk.skip_events()
+        return route.path in self.acting
+
+
+def note_row_readers(plan: Plan, action: Action) -> None:
+    refs = (leaf for leaf in leaves(action.templates) if isinstance(leaf, Ref))
+    plan.row_readers |= {ref.action for ref in refs if ref.path[0] == "row"}
+
+
+def serves(route: Route, walk: Walk, url: str) -> bool:
+    pattern = re.sub(r"\\\{.*?\\\}", "[^/]+", re.escape(route.path.rstrip("/")))
+    return route.method == "GET" and bool(re.fullmatch(pattern, walk.performer.visit(url).path.rstrip("/")))
+
+
+def _may_change(route: Route) -> bool:
+    return not nouns(route.path) & {"health", "healthz", "ping", "ready", "readyz", "version", "config", "metric"}

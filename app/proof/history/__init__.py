@@ -1,0 +1,1 @@
+"""Histories as data: how they are made, played, told and shrunk."""

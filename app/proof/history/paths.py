@@ -1,0 +1,363 @@
+"""Calm histories: each event comes once and in order, and nothing fails. Both trees play all of them."""
+
+import random
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any
+
+from app.proof import classes
+from app.proof.explore.stories import OF_A_SUBSCRIPTION
+from app.proof.history.steps import Act, Again, Fill, History, Move, Return, Step, another_order, opening, paid, payment
+from app.proof.plan import OMIT, Call, Given, Happening, Journey, Own, Plan, Story
+from app.proof.tree import RunningTree
+from app.source.edits import Edits
+from app.twin.stories import Identity, Listings, Payments
+
+MOST_VARIATIONS = 12
+_OPTIONS_OF_A_FIELD = 3
+_BOUND = re.compile(r"(?:[<>]=?|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
+_STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
+_FULFILMENT = (classes.NOT_FULFILLED, classes.UNPAID)
+_WORKS = (classes.CRASHES, classes.REJECTED)
+
+
+class Depth(IntEnum):
+    ALWAYS = 0
+    IF_TOUCHED = 1
+    """Where the diff is, or if its class was asked about."""
+    IF_ASKED = 2
+
+
+@dataclass(frozen=True)
+class Candidate:
+    history: History
+    patterns: tuple[str, ...] = ()
+    """The classes that it is made to show."""
+    depth: Depth = Depth.ALWAYS
+    near: History | None = None
+    """The calm history whose last step tells whether the diff is here."""
+
+
+def first_histories(journey: Journey) -> Iterator[History]:
+    """The journey, its payment, and each piece of news. All else varies these."""
+    start = opening(journey)
+    yield from dict.fromkeys((start, paid(journey)))
+    if journey.seller and paid(journey).last == Return():
+        yield start.then(payment(journey)[0])
+    for what in journey.news:
+        yield from [start.cut(1)] if what.story is Story.SIGN_UP else [start.then(*_told(what))]
+
+
+def calm_histories(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Candidate]:
+    if journey.seller:
+        yield from _ways_to_pay(tree, journey)
+        yield from _after_paying(tree.plan, journey)
+    yield from _with_news(tree, journey)
+    yield from _requests(tree, journey, edits)
+
+
+def random_walks(plan: Plan, journey: Journey, rng: random.Random) -> Iterator[Candidate]:
+    """Longer histories, of whatever the provider's state machine allows next. Without end, if it has such stories."""
+    if not (journey.seller and journey.recurring) and len(journey.news) < 2:
+        return
+    while True:
+        history, state = paid(journey), Story.PAY
+        for _ in range(rng.randint(3, 5)):
+            if not journey.recurring:
+                history = history.then(*_told(rng.choice([n for n in journey.news if n.story is not Story.SIGN_UP])))
+            elif state is Story.CANCEL:
+                history, state = history.then(*another_order(journey), *payment(journey)), Story.PAY
+            else:
+                state = rng.choice(
+                    [story for story in _NEXT.get(state, _NEXT[Story.PAY]) if _can(plan, journey, story)]
+                )
+                history = history.then(
+                    _move(journey, state, rng.choice((3, 5, 8)) if state is Story.CHANGE_QUANTITY else None)
+                )
+            if state is Story.CANCEL and journey.again_from < 0:
+                break
+        yield Candidate(history)
+
+
+_NEXT = {
+    Story.PAY: tuple(story for story in OF_A_SUBSCRIPTION if story is not Story.ADD_ITEM),
+    Story.FAIL_RENEWAL: (Story.RECOVER, Story.CANCEL),
+    Story.PAUSE: (Story.RESUME, Story.CANCEL),
+    Story.GIVE_NOTICE: (Story.WITHDRAW_NOTICE, Story.CANCEL),
+}
+
+
+def _can(plan: Plan, journey: Journey, story: Story) -> bool:
+    return (
+        story in (Story.RECOVER, Story.RESUME, Story.WITHDRAW_NOTICE, Story.CANCEL)
+        or (journey.name, story) in plan.emits
+    )
+
+
+def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
+    start, full, pay = opening(journey), paid(journey), payment(journey)
+    payments = tree.story(journey.seller or "", Payments)
+    again = another_order(journey) if journey.again_from >= 0 else None
+    for card, depth in (
+        ("declined", Depth.ALWAYS),
+        ("needs_action", Depth.IF_TOUCHED),
+        ("expired", Depth.IF_ASKED),
+        ("processing", Depth.IF_TOUCHED),
+    ):
+        if journey.charges and isinstance(start.last, Act):
+            refused = start.with_step(-1, replace(start.last, card=card))
+            yield Candidate(refused.then(_move(journey, Story.CATCH_UP)), (classes.DECLINE,), depth, start)
+            if card == "declined":
+                yield Candidate(refused.then(refused.steps[-1]), (classes.DECLINE,), Depth.IF_TOUCHED, start)
+                yield Candidate(refused.then(start.last, *pay), (classes.DECLINE,), Depth.IF_TOUCHED, start)
+        elif card != "processing":
+            yield Candidate(start.then(*payment(journey, Story.DECLINE, card)), (classes.DECLINE,), depth)
+    if again:
+        yield Candidate(full.then(*again, *pay), (classes.DUPLICATE, classes.NOT_FULFILLED, classes.TWO_SUBSCRIPTIONS))
+        yield Candidate(
+            full.then(*another_order(journey, different=True), *pay), (classes.TWO_SUBSCRIPTIONS,), Depth.IF_TOUCHED
+        )
+    yield Candidate(paid(journey, variant=1), (classes.AMOUNT,))
+    yield Candidate(replace(full, trait="capitals"), depth=Depth.IF_TOUCHED)
+    yield Candidate(replace(full, trait="accents"), _WORKS, Depth.IF_TOUCHED)
+    if journey.charges:
+        return
+    if Return() in pay:
+        yield Candidate(start.then(Return()), (classes.UNPAID,))
+    yield Candidate(
+        start.then(_move(journey, Story.DECLINE), *pay), (classes.DECLINE, classes.NOT_FULFILLED), Depth.IF_TOUCHED
+    )
+    yield Candidate(start.then(*payment(journey, Story.PAY_BARE)), (*_WORKS, classes.NOT_FULFILLED), Depth.IF_TOUCHED)
+    for percent in (20, 100):
+        yield Candidate(start.then(*payment(journey, Story.PAY_WITH_COUPON, percent)), _FULFILMENT, Depth.IF_TOUCHED)
+    yield Candidate(start.then(_move(journey, Story.ABANDON)), (classes.UNPAID,), Depth.IF_TOUCHED)
+    yield Candidate(start.then(_move(journey, Story.STRANGER_PAYS)), (classes.CRASHES,), Depth.IF_TOUCHED)
+    if again:
+        yield Candidate(
+            start.then(*again, *pay, replace(_move(journey, Story.ABANDON), purchase=0)), _FULFILMENT, Depth.IF_TOUCHED
+        )
+    for method in range(payments.delayed_methods if payments.can_delay else 0):
+        debit = start.then(*payment(journey, Story.PAY_BY_DEBIT, method))
+        yield Candidate(debit, (classes.UNPAID,), Depth.IF_ASKED if method else Depth.ALWAYS)
+        if not method:
+            yield Candidate(debit.then(_move(journey, Story.DEBIT_CLEARS)), _FULFILMENT, Depth.IF_TOUCHED)
+            yield Candidate(debit.then(_move(journey, Story.DEBIT_FAILS)), (classes.UNPAID,), Depth.IF_TOUCHED)
+            if again:
+                fails = replace(_move(journey, Story.DEBIT_FAILS), purchase=0)
+                yield Candidate(debit.then(*again, *pay, fails), _FULFILMENT, Depth.IF_TOUCHED)
+
+
+def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
+    full = paid(journey)
+
+    def path(
+        *stories: Story | Move, patterns: tuple[str, ...] = _STANDING, start: History = full, always: bool = False
+    ) -> Iterator[Candidate]:
+        moves = [each if isinstance(each, Move) else _move(journey, each) for each in stories]
+        if all((journey.name, move.what.story) in plan.emits for move in moves[:1]):
+            emits = plan.emits[journey.name, moves[0].what.story]
+            is_heard = any(plan.hears(moves[0].what.provider, kind) for kind in emits)
+            depth = Depth.IF_ASKED if not is_heard else Depth.ALWAYS if always or len(moves) == 1 else Depth.IF_TOUCHED
+            yield Candidate(start.then(*moves), patterns, Depth.ALWAYS if always else depth)
+
+    yield from path(Story.REFUND, patterns=(classes.DROPPED,))
+    yield from path(Story.REFUND_PART, patterns=(classes.PARTIAL_REFUND,))
+    yield from path(Story.DISPUTE, patterns=(classes.DROPPED,))
+    if not journey.recurring:
+        return
+    yield from path(Story.CANCEL, always=True)
+    yield from path(Story.RENEW, patterns=(*_STANDING, classes.NOT_FULFILLED))
+    more, fewer = (_move(journey, Story.CHANGE_QUANTITY, quantity) for quantity in (8, 3))
+    yield from path(more, patterns=(classes.DRIFT, classes.COUNTED_TWICE))
+    for story in (Story.FAIL_RENEWAL, Story.PAUSE, Story.GIVE_NOTICE, Story.CHANGE_PLAN, Story.TOUCH, Story.ADD_ITEM):
+        yield from path(story)
+    for first, *rest in (
+        (more, fewer),
+        (Story.CHANGE_PLAN, Story.CHANGE_PLAN),
+        (Story.FAIL_RENEWAL, Story.RECOVER),
+        (Story.FAIL_RENEWAL, Story.CANCEL),
+        (Story.PAUSE, Story.RESUME),
+        (Story.GIVE_NOTICE, Story.RENEW),
+        (Story.GIVE_NOTICE, Story.WITHDRAW_NOTICE),
+        (Story.RENEW, Story.CANCEL),
+        (Story.TOUCH, Story.CANCEL),
+        (Story.ADD_ITEM, Story.PAUSE, Story.RESUME),
+    ):
+        yield from path(first, *rest)
+    trial = opening(journey).then(*payment(journey, Story.START_TRIAL))
+    yield Candidate(trial, (classes.TRIAL, classes.NOT_FULFILLED))
+    yield Candidate(
+        trial.then(_move(journey, Story.END_TRIAL)), (classes.TRIAL, classes.NOT_RESTORED), Depth.IF_TOUCHED
+    )
+    yield Candidate(full.then(_move(journey, Story.END_TRIAL)), (classes.TRIAL, classes.NOT_RESTORED), Depth.IF_ASKED)
+    if journey.again_from >= 0:
+        second = (*another_order(journey), *payment(journey))
+        yield Candidate(full.then(_move(journey, Story.CANCEL), *second), (*_STANDING, classes.NOT_FULFILLED))
+        old_ends = replace(_move(journey, Story.CANCEL), purchase=0)
+        yield Candidate(full.then(*second, old_ends), _STANDING, Depth.IF_TOUCHED)
+
+
+def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
+    start, news = opening(journey), [what for what in journey.news if what.story is not Story.SIGN_UP]
+    if journey.identity and (journey.news or journey is tree.plan.journeys[0]):
+        for shape in tree.story(journey.identity, Identity).shapes[1:]:
+            signs_up = start.with_step(0, Move(Happening(journey.identity, Story.SIGN_UP, shape)))
+            yield Candidate(signs_up, _WORKS, Depth.IF_TOUCHED, start.cut(1))
+    for what in news[:1]:
+        yield Candidate(replace(start.then(*_told(what)), trait="accents"), _WORKS, Depth.IF_TOUCHED)
+    for what in news:
+        told = _told(what)
+        if what.story is Story.EDIT_PROFILE:
+            yield Candidate(start.then(*told, Move(replace(what, detail=1))), depth=Depth.IF_TOUCHED)
+        elif what.story in (Story.OPEN, Story.REPLY):
+            yield Candidate(start.then(*told, *told), (classes.DUPLICATE,), Depth.IF_TOUCHED)
+        if what.story is Story.REPLY and journey.again_from >= 0 and journey.actions:
+            yield Candidate(start.then(*another_order(journey), *told), depth=Depth.IF_TOUCHED)
+    for earlier in (
+        what for what in news if what.story in (Story.REPORT, Story.REPLY, Story.EDIT_PROFILE, Story.COMMENT)
+    ):
+        for later in (what for what in news if what != earlier and _may_follow(earlier, what, news)):
+            yield Candidate(
+                start.then(*_told(earlier), _told(later)[-1]), (classes.DROPPED, classes.OUT_OF_ORDER), Depth.IF_TOUCHED
+            )
+
+
+def _may_follow(earlier: Happening, later: Happening, news: list[Happening]) -> bool:
+    if earlier.story is Story.REPORT:
+        return (
+            later.story is Story.REPORT
+            and "delivered" in (earlier.detail, later.detail)
+            and {earlier.detail, later.detail} & {"bounced", "complained", "failed"} != set()
+        )
+    if earlier.story is Story.REPLY:
+        replies = [what for what in news if what.story is Story.REPLY]
+        return later.story is Story.REPLY and (
+            (earlier in replies[:2] and later in replies[:2]) or (earlier == replies[-1] and later in replies[:-2])
+        )
+    return later.story in (Story.DELETE_USER, Story.CLOSE)
+
+
+def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Candidate]:
+    start, full = opening(journey), paid(journey)
+    for position, step in enumerate(start.steps):
+        if isinstance(step, Act) and isinstance(step.action, Call) and _is_varied_here(tree.plan, journey, step.action):
+            for varied in _variations(tree, step, edits):
+                # Another's ids and no session are asked about once the thing exists, and what follows is not theirs.
+                whole = full if varied.edits else start.cut(position + 1)
+                yield Candidate(
+                    whole.with_step(position, varied),
+                    (classes.REQUEST_FAILS, classes.MALFORMED, classes.AMOUNT),
+                    Depth.IF_TOUCHED,
+                    start.cut(position + 1),
+                )
+    if not journey.seller and journey.again_from >= 0 and journey.actions:
+        yield Candidate(start.then(*another_order(journey)), depth=Depth.IF_TOUCHED)
+    for call in journey.uses:
+        yield from _uses(tree, journey, call, edits)
+    yield from _lists(tree, journey)
+
+
+def _is_varied_here(plan: Plan, journey: Journey, call: Call) -> bool:
+    """A request that several journeys share is varied in the first."""
+    return next(each for each in plan.journeys if call in each.actions) is journey
+
+
+def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iterator[Candidate]:
+    start, full, use = opening(journey), paid(journey), Act(call)
+    heard = [_move(journey, Story.CATCH_UP)] if journey.seller else []
+    used = full.then(use, *heard)
+    patterns = (classes.STILL_BILLED, classes.REQUEST_FAILS, classes.MALFORMED)
+    yield Candidate(used, patterns)
+    repeats: list[Step] = [step for _ in range(3) for step in (use, Again())]
+    yield Candidate(full.then(*repeats[:-1]), depth=Depth.IF_TOUCHED, near=full.then(use))
+    for varied in _variations(tree, use, edits):
+        yield Candidate(full.then(varied), depth=Depth.IF_TOUCHED, near=full.then(use))
+    if not journey.seller:
+        return
+    yield Candidate(start.then(use), depth=Depth.IF_TOUCHED, near=full.then(use))
+    if journey.again_from >= 0:
+        yield Candidate(used.then(*another_order(journey), *payment(journey)), depth=Depth.IF_TOUCHED)
+    if journey.recurring:
+        for story in (Story.FAIL_RENEWAL, Story.CANCEL):
+            yield Candidate(
+                full.then(_move(journey, story), use, *heard), patterns[:1], Depth.IF_TOUCHED, full.then(use)
+            )
+        if len(start.steps) > 1:
+            yield Candidate(start.cut(len(start.steps) - 1).then(use), patterns[:1], Depth.IF_TOUCHED, full.then(use))
+
+
+def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
+    call = step.action
+    assert isinstance(call, Call)
+    code, found = tree.code_of(call.route), []
+    bounds = [int(a or b) for a, b in _BOUND.findall(code)]
+    for (where, name), options in call.options.items():
+        current = (getattr(call, where) or {}).get(name, OMIT)
+        others = [each for each in options if isinstance(each, Given | bool) and _value(each) != _value(current)]
+        others = [each for each in others if isinstance(_value(each), str | int) and not getattr(each, "shared", False)]
+        others.sort(key=lambda each: _value(each) not in edits.strings)
+        values: list[Any] = others[:_OPTIONS_OF_A_FIELD] if where != "headers" else []
+        if current == OMIT:
+            values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
+        elif OMIT in options and not isinstance(current, Own):
+            values.append(OMIT)
+        if current in (Own("quantity"), Own("amount"), Own("part")) or type(current) is int:
+            schema = ((call.route.body_schema or {}).get("properties") or {}).get(name, {})
+            own = [
+                int(schema[key])
+                for key in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+                if isinstance(schema.get(key), int | float)
+            ]
+            edited = [number for number in edits.numbers() if str(number) in code or number in own]
+            ordered = sorted({*own, *bounds}, key=lambda number: number not in edited)[:3]
+            values += dict.fromkeys([*(n + offset for n in ordered for offset in (0, 1, -1) if n + offset >= 0), 1])
+        found.append([replace(step, edits=((where, name, value),)) for value in values])
+    varied = [each[n] for n in range(MOST_VARIATIONS) for each in found if n < len(each)][:MOST_VARIATIONS]
+    manners: list[Any] = (
+        ["as a form"]
+        if call.body
+        and call.encoding == "json"
+        and re.search(r"urlencoded|\.form\b", tree.survey.source.code + edits.text)
+        else []
+    )
+    has_session = tree.plan.identity or any(
+        isinstance(action, Call) and action is not call for action in tree.plan.tour
+    )
+    if has_session and re.search(r"(?i)session|authorization|cookie|token|auth", tree.survey.source.code):
+        manners += [
+            "anonymous",
+            *(["stranger"] if call.path or any("id" in name.lower() for name in call.body or ()) else []),
+        ]
+    return [*varied, *(replace(step, manner=manner) for manner in manners)]
+
+
+def _lists(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
+    start = opening(journey)
+    for dependency, operation in journey.listings:
+        largest = tree.story(dependency, Listings).largest_page
+        again = start.steps[-1]
+        yield Candidate(start.then(Fill(dependency, operation, 3, varied=True), again), (classes.PAGINATION,))
+        # Unequal batches tell a figure that grows with the items from one that grows with the requests.
+        fills = [Fill(dependency, operation, count) for count in (2, 1, 3, 2 * largest + 24)]
+        fills.append(Fill(dependency, operation, largest + 12, varied=True))
+        yield Candidate(
+            start.then(*(step for fill in fills for step in (fill, again))),
+            (classes.PAGINATION,),
+            Depth.IF_TOUCHED,
+            start,
+        )
+
+
+def _value(template: Any) -> Any:
+    return template.value if isinstance(template, Given) else template
+
+
+def _move(journey: Journey, story: Story, detail: int | None = None) -> Move:
+    return Move(Happening(journey.seller or "", story, detail))
+
+
+def _told(what: Happening) -> tuple[Move, ...]:
+    opens = [Move(replace(what, story=Story.OPEN))] if what.story in (Story.COMMENT, Story.CLOSE) else []
+    return (*opens, Move(what))

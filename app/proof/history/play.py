@@ -1,0 +1,91 @@
+"""What came of playing one history on one tree. The laws read nothing else."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from app.proof.explore.walk import Exchange
+from app.proof.history.steps import History, Step
+from app.proof.observe.places import Facts, Place
+from app.proof.ports import Raised
+from app.proof.twins import Outcall
+from app.twin.stories import Standing
+
+ACCEPTED, REFUSED, FAILED = "accepted", "refused", "failed"
+
+
+@dataclass
+class Done:
+    """One step as it went."""
+
+    step: Step
+    exchanges: list[Exchange] = field(default_factory=list)
+    raised: list[Raised] = field(default_factory=list)
+    troubled: bool = False
+    """The step's trouble was met."""
+    writes: int = 0
+    """Statements that wrote to a database."""
+    changes: list[Facts] = field(default_factory=list)
+    """What each exchange changed, where that was watched."""
+
+    @property
+    def calls(self) -> list[Outcall]:
+        return [call for exchange in self.exchanges for call in exchange.calls]
+
+    @property
+    def worked(self) -> bool:
+        return not self.refusals
+
+    @property
+    def refusals(self) -> list[Exchange]:
+        """Of an event, only the last attempt counts."""
+        last = {exchange.event.id if exchange.event else id(exchange): exchange for exchange in self.exchanges}
+        return [exchange for exchange in last.values() if not exchange.worked]
+
+    @property
+    def event_types(self) -> frozenset[str]:
+        return frozenset(exchange.event.type for exchange in self.exchanges if exchange.event)
+
+
+@dataclass
+class Play:
+    history: History
+    done: list[Done] = field(default_factory=list)
+    facts: Facts = field(default_factory=dict)
+    """From its start to its end."""
+    earlier: Facts = field(default_factory=dict)
+    """From its start to its mark: the last repeat, retry or deploy."""
+    since: Facts = field(default_factory=dict)
+    """What changed after that mark."""
+    readings: list[Facts] = field(default_factory=list)
+    """The facts after each request that follows a Fill."""
+    listed: list[tuple[int, int]] = field(default_factory=list)
+    """With each reading, how many objects the provider had gained, and how many of them the app fetched."""
+    quoted: frozenset[Place] = frozenset()
+    relative: frozenset[Place] = frozenset()
+    standings: list[Standing] = field(default_factory=list)
+    stopped: str = ""
+    """Why it could not be played to its end."""
+    doubts: list[str] = field(default_factory=list)
+    """What makes it unsafe to judge by."""
+    lines: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    last_lines: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    """The watched lines that ran in its last step."""
+
+    @property
+    def is_sound(self) -> bool:
+        return not self.stopped and not self.doubts
+
+    @property
+    def exchanges(self) -> Iterator[Exchange]:
+        return (exchange for done in self.done for exchange in done.exchanges)
+
+    @property
+    def event_types(self) -> frozenset[str]:
+        return frozenset().union(*(done.event_types for done in self.done))
+
+
+Plays = Callable[[History], Play]
+
+
+def outcome_of(exchange: Exchange) -> str:
+    return ACCEPTED if exchange.worked else REFUSED if 0 < exchange.response.status < 500 else FAILED

@@ -1,0 +1,1 @@
+"""Differences between the trees, coverage of the diff, and the verdict."""

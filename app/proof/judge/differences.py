@@ -1,0 +1,297 @@
+"""Every difference between the trees is a repair, a break or a change. This finds the changes, and weighs them."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from app.proof.history.play import FAILED, Play
+from app.proof.history.steps import History
+from app.proof.laws.ruling import Ruling
+from app.proof.observe.normalise import is_time
+from app.proof.observe.places import (
+    SHOWN,
+    Place,
+    Values,
+    Where,
+    alike,
+    amount,
+    by_prominence,
+    differing,
+    shown,
+    values_at,
+)
+
+# The providers' own names for how a request is made, as opposed to what it asks for. Their effect shows in the money.
+_MANNER = re.compile(
+    r"\.(from|reply_?to|\w*url|expand|\w*behavior|confirm|payment_method_(?!types)\w+|automatic_payment_methods|metadata"
+    r"|custom_data|off_session|error_on_requires_action|headers|tags|\w*callback|client_reference_id)\b",
+    re.I,
+)
+_RECIPIENT = re.compile(r"\]\.(to|cc|bcc)\b", re.I)
+_TOKEN = re.compile(r"‹[^›]*›|https?://[^\s\"'<>]+|\d+(?:[.,]\d+)*|[^\W\d]+")
+REFUNDED = Place(Where.MONEY, "refunded at the provider")
+
+
+@dataclass(frozen=True)
+class Difference:
+    history: History
+    place: Place
+    before: Values
+    after: Values
+    material: bool
+    inherited: bool = False
+    """It was there, as large, before the history's last step."""
+
+    @property
+    def text(self) -> str:
+        before, after = (_excerpt(one, other) for one, other in ((self.before, self.after), (self.after, self.before)))
+        return f"{self.place.label} {before} -> {after}"
+
+
+@dataclass
+class Change:
+    """The differences that have one cause, with the shortest history that shows it."""
+
+    history: History | None
+    material: bool
+    differences: list[Difference] = field(default_factory=list)
+    note: str = ""
+    """What changed, where no history is needed to see it."""
+
+    @property
+    def text(self) -> str:
+        told = [each for each in self.differences if each.material == self.material]
+        told = list({(each.before, each.after): each for each in reversed(told)}.values())[::-1]
+        more = f"; and {len(told) - 4} more" if len(told) > 4 else ""
+        subject = f"{self.history.journey.name}: " if self.history else ""
+        return self.note or subject + "; ".join(each.text for each in told[:4]) + more
+
+    @property
+    def id(self) -> str:
+        """Bound to the values, so that accepting one price accepts no other."""
+        said = sorted(str((each.place.path, each.before, each.after)) for each in self.differences if each.material)
+        return hashlib.sha256(str([self.note, said or self.text]).encode()).hexdigest()[:10]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known of the two trees beyond one history."""
+
+    old_places: Collection[Place]
+    new_places: Collection[Place]
+    """Every place that any play of that tree has."""
+    edited_words: Collection[str]
+    """The words on the diff's own lines."""
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The stories, event types and routes of a history."""
+
+    every: frozenset[str] = frozenset()
+    latest: frozenset[str] = frozenset()
+    """Those since the longest shorter history that was compared."""
+
+
+def differences_in(old: Play, new: Play, context: Context, earlier: Sequence[Difference] = ()) -> list[Difference]:
+    """`earlier` are those of the longest history that this one starts with."""
+    # An answer of 5xx on the old tree is no behaviour to keep.
+    if old.doubts or new.doubts or any(FAILED in values for p, values in old.facts.items() if p.where is Where.ANSWER):
+        return []
+    places = differing(old.facts, new.facts, tuple(Where))
+    gaps = {each.place: _gap(each.before, each.after) for each in earlier}
+    sides = ((place, values_at(old.facts, place), values_at(new.facts, place)) for place in places)
+    return [
+        Difference(
+            old.history, p, before, after, _is_material(p, old, new, context), gaps.get(p) == _gap(before, after)
+        )
+        for p, before, after in sides
+    ]
+
+
+def _gap(before: Values, after: Values) -> object:
+    sums = amount(before), amount(after)
+    if sums[0] is not None and sums[1] is not None:
+        return round(sums[1] - sums[0], 6)
+    return set(before) - set(after), set(after) - set(before)
+
+
+def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collection[Ruling]) -> bool:
+    """Whether a violation that the diff repairs accounts for a difference.
+
+    `kept` is what the old tree held on the way there.
+    """
+    history, place, faulty = difference.history, difference.place, ruling.history.clean
+    if not ruling.history.is_calm and not (ruling.expected or (ruling.taints_all and ruling.triggers)):
+        return False
+    if history == faulty and place in ruling.expected:
+        return alike(difference.after, ruling.expected[place])
+    follows = history.starts_with(faulty)
+    if not ruling.taints_all:
+        related = place in ruling.places or (
+            place.where in (Where.ANSWER, Where.LATEST, Where.GATE, Where.SENT) and _echoes(place, ruling)
+        )
+        at_fault = marks.every if difference.inherited or place not in ruling.places else marks.latest
+        is_triggered = (
+            ruling.triggers <= at_fault if ruling.takes_all_triggers else not ruling.triggers.isdisjoint(at_fault)
+        )
+        is_carried = follows and (difference.inherited or place not in ruling.places or not ruling.triggers)
+        return related and (history == faulty or is_carried or is_triggered)
+    if place not in ruling.places and (
+        amount(difference.after) if place == REFUNDED else place.where is Where.OTHERS and difference.after
+    ):
+        return False
+    if follows:
+        return True
+    is_held_here = any(
+        (each.pattern, each.topic) == (ruling.pattern, ruling.topic)
+        and (not ruling.places or not ruling.places.isdisjoint(each.places))
+        for each in kept
+    )
+    return bool(ruling.triggers) and ruling.triggers <= marks.every and not is_held_here
+
+
+def _echoes(place: Place, ruling: Ruling) -> bool:
+    """Whether it is the same field as one at which the fault shows, seen in an answer or a message."""
+    if place.where is Where.GATE or (
+        place.where is Where.SENT and not place.is_count and not _RECIPIENT.search(place.path)
+    ):
+        return not any(each.where is Where.MONEY for each in ruling.places) and place.where is Where.GATE
+    return any(each.path.rpartition(".")[2] == place.path.rpartition(".")[2] for each in ruling.places)
+
+
+def grouped(differences: Iterable[Difference]) -> list[Change]:
+    """A longer history shows the cause of a shorter one again, and maybe more of its consequences."""
+    changes: list[Change] = []
+    ordered = sorted(differences, key=lambda each: (not each.material, _length(each.history)))
+    for history in dict.fromkeys(each.history for each in ordered):
+        own = {each.place: each for each in ordered if each.history == history}
+        found = [own[place] for place in by_prominence(own)]
+        material = any(each.material for each in found)
+        cause = next((change for change in changes if change.material >= material and _causes(change, found)), None)
+        if cause is None:
+            changes.append(cause := Change(history, material))
+        known = {each.place for each in cause.differences}
+        cause.differences += [each for each in found if each.place not in known]
+    return changes
+
+
+def _causes(change: Change, found: Sequence[Difference]) -> bool:
+    if change.history and found[0].history.starts_with(change.history):
+        return True
+    known = {each.place: each for each in change.differences}
+    weighed = [each for each in found if each.material == change.material and each.place in known]
+    if not change.material:
+        return len(weighed) == len(found)
+    return any(_in_proportion(known[each.place], each) for each in weighed)
+
+
+def _in_proportion(one: Difference, other: Difference) -> bool:
+    sums = [amount(values) for each in (one, other) for values in (each.before, each.after)]
+    if None in sums:
+        return set(one.before) - set(one.after) <= set(other.before) and set(one.after) - set(one.before) <= set(
+            other.after
+        )
+    a, b, c, d = (each or 0 for each in sums)
+    return abs(a * d - b * c) < 1e-6
+
+
+def _length(history: History) -> tuple[int, bool]:
+    is_plain = (history.quantity, history.variant, history.trait) == (2, 0, "plain")
+    return len(history.steps), not is_plain or any(getattr(step, "edits", ()) for step in history.steps)
+
+
+def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
+    before, after = values_at(old.facts, place), values_at(new.facts, place)
+    is_new, is_gone = place not in context.old_places, place not in context.new_places
+    match place.where:
+        case Where.MONEY | Where.GATE:
+            return True
+        case Where.OTHERS:
+            return bool(after) and ("removed" in after or Place(Where.STORE, place.path) in context.old_places)
+        case Where.SENT:
+            return _is_a_material_call(place, old, new, context)
+        case Where.STORE:
+            if is_gone:
+                renamed = any(p.where is Where.STORE and p not in context.old_places for p in new.facts)
+                return not renamed and (place.is_count or None not in before)
+            is_shown = any(each.where in SHOWN for each in old.facts)
+            return not is_new and not (is_shown and all(is_time(v) or v is None for v in (*before, *after)))
+    if place.where is Where.ANSWER and (place.path.endswith(" status") or " refusal " in place.path):
+        return False
+    if place.where is Where.ANSWER and FAILED in after:
+        return before.count("accepted") != after.count("accepted")
+    return not is_new and not _is_wording(before, after, context, least_words=3) and not _adds_prose(place, old, new)
+
+
+def _is_a_material_call(place: Place, old: Play, new: Play, context: Context) -> bool:
+    operation = Place(Where.SENT, place.path[: place.path.index("[*]") + 3])
+    before, after = values_at(old.facts, place), values_at(new.facts, place)
+    fields = [each for each in {**old.facts, **new.facts} if each.path.startswith(operation.path)]
+    is_message = any(_RECIPIENT.search(each.path) for each in fields)
+    counts = [values_at(play.facts, operation)[0] for play in (old, new)]
+    if counts[0] != counts[1]:
+        texts = [each for each in fields if not each.is_count and len(values_at(new.facts, each)) == counts[1]]
+        is_a_copy = counts[0] and all(
+            set(values_at(new.facts, each)) == set(values_at(old.facts, each)) for each in texts
+        )
+        is_added = is_message and not is_a_copy and str(counts[1]) > str(counts[0])
+        return not is_added and place == operation
+    if _RECIPIENT.search(place.path):
+        return True
+    if _MANNER.search(place.path) or place not in context.old_places:
+        return False
+    return not _is_wording(before, after, context, least_words=1 if is_message else 3)
+
+
+def _is_wording(before: Values, after: Values, context: Context, *, least_words: int) -> bool:
+    """Whether only words differ that the diff itself spells, with no figure, date or link replaced or link lost."""
+    if len(before) != len(after) and least_words == 1:
+        return False
+    texts = [[v for v in one if v not in other] for one, other in ((before, after), (after, before))]
+    if not all(
+        isinstance(text, str) and len(text.split()) >= least_words for side in texts for text in side
+    ) or not all(texts):
+        return False
+    old, new = (set(_TOKEN.findall(" ".join(side))) for side in texts)
+    gone, come = ({token for token in tokens if not token.isalpha()} for tokens in (old - new, new - old))
+    if (gone and come) or any(token.startswith(("http", "‹id")) for token in gone):
+        return False
+    words = {token for token in old ^ new if token.isalpha()}
+    return 2 * sum(word in context.edited_words for word in words) >= len(words) and (bool(words) or old == new)
+
+
+def _adds_prose(place: Place, old: Play, new: Play) -> bool:
+    """A page of text that only gains lines."""
+    lines = Place(place.where, place.path.removesuffix(".") + ".")
+    before, after = values_at(old.facts, lines), values_at(new.facts, lines)
+    is_text = place.path.rstrip(".").endswith(" .items[*]") and all(isinstance(line, str) for line in (*before, *after))
+    return (
+        is_text and bool(before) and set(before) < set(after) and all(" " in line for line in set(after) - set(before))
+    )
+
+
+def _excerpt(values: Values, other: Values) -> str:
+    """Of a long text, the part around where it starts to differ."""
+    own, theirs = (
+        [value for value in one if value not in two] or list(one) for one, two in ((values, other), (other, values))
+    )
+    if not (own and theirs and isinstance(own[0], str) and isinstance(theirs[0], str)):
+        return shown(values)
+    start = next((n for n, pair in enumerate(zip(own[0], theirs[0], strict=False)) if pair[0] != pair[1]), 0)
+    text = own[0] if start < 40 else f"...{own[0][start - 20 :]}"
+    return shown((f'"{text}"' if " " in text else text, *own[1:]))
+
+
+def route_changes(
+    old: Collection[str], new: Collection[str], renamed: dict[str, str], hooks: Collection[str]
+) -> Iterator[Change]:
+    for name in sorted(set(old) - set(new)):
+        if name in renamed:
+            # The provider goes on sending to the old address until someone changes it there.
+            yield Change(None, name in hooks, note=f"{name} is now {renamed[name]}")
+        else:
+            yield Change(None, True, note=f"{name} is gone")
+    for name in sorted(set(new) - set(old) - set(renamed.values())):
+        yield Change(None, False, note=f"{name} is new")

@@ -1,0 +1,184 @@
+"""Both trees' rulings side by side: what the diff repairs, breaks, leaves and changes."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from app.proof import classes
+from app.proof.history.steps import History
+from app.proof.judge.coverage import Line
+from app.proof.judge.differences import Change, Difference, Marks, grouped, is_repair
+from app.proof.judge.question import OF_STANDING
+from app.proof.laws.ruling import Ruling, Weight
+
+
+@dataclass
+class Evidence:
+    old: Sequence[Ruling] = ()
+    new: Sequence[Ruling] = ()
+    differences: Sequence[Difference] = ()
+    marks: Mapping[History, Marks] = field(default_factory=dict)
+    route_changes: Sequence[Change] = ()
+    blind_spots: Sequence[str] = ()
+    """Reasons why the app could have done something unseen."""
+    obstacle: str = ""
+    """Why the driver got no further than it did."""
+    lines: Callable[[bool], Sequence[Line]] = lambda old_was_dead: ()
+    ends_in_new_code: Callable[[History], bool] = lambda history: False
+    """Whether a history's last step runs a line that the diff adds."""
+
+    guessed_schema: Sequence[str] = ()
+    """Where the database may lack what the live one has, such as a unique index."""
+
+    @cached_property
+    def violations(self) -> list[Ruling]:
+        """The old tree's, shortest first."""
+        return shortest_first(each for each in self.old if each.is_violated)
+
+    @cached_property
+    def remaining(self) -> list[Ruling]:
+        """The new tree's violations, shortest first."""
+        return shortest_first(each for each in self.new if each.is_violated)
+
+    @cached_property
+    def repaired(self) -> list[Ruling]:
+        return [each for each in self.violations if (after := self.after(each)) and after.state == "held"]
+
+    @cached_property
+    def breaks(self) -> list[Ruling]:
+        return [each for each in self.remaining if each.weight is not Weight.IF_ASKED and self._was_kept(each)]
+
+    def after(self, ruling: Ruling) -> Ruling | None:
+        """What the new tree makes of the same history. Its worst, where a write is counted."""
+        return _worst(ruling, self._new.get(ruling.key, ()))
+
+    def before(self, ruling: Ruling) -> Ruling | None:
+        return _worst(ruling, self._old.get(ruling.key, ()))
+
+    def is_only_in_new_code(self, ruling: Ruling) -> bool:
+        """Whether the old tree never showed this class at all, and the diff's own lines do."""
+        was_dead = any(each.taints_all and each.weight is Weight.SURE for each in self.repaired)
+        is_known = any(each.pattern == ruling.pattern for each in self.violations)
+        return not (is_known or was_dead) and self.ends_in_new_code(ruling.history)
+
+    def changes(self, asked: Collection[str]) -> tuple[list[Change], list[Ruling]]:
+        """What no repair accounts for, and the repairs that account for the rest.
+
+        Behaviour that may have been deliberate is repaired only if it is of a class that was `asked` about.
+        """
+        repairs = [
+            v
+            for v in self.repaired
+            if v.weight is Weight.SURE or (v.pattern in asked and v.weight is not Weight.IF_NEW)
+        ]
+        held = [each for each in self.old if each.state == "held" and each.history.is_calm]
+        left: list[Difference] = []
+        used: dict[tuple[str, str], Ruling] = {}
+        kept: dict[History, list[Ruling]] = {}
+        for difference in self.differences:
+            history = difference.history
+            if history not in kept:
+                kept[history] = [
+                    each
+                    for each in held
+                    if history.starts_with(each.history) and each.history.moves[-1:] == history.moves[-1:]
+                ]
+            marks = self.marks.get(history, Marks())
+            if cause := next((v for v in repairs if is_repair(difference, v, marks, kept[history])), None):
+                used[cause.pattern, cause.topic] = used.get((cause.pattern, cause.topic), cause)
+            else:
+                left.append(difference)
+        changes = [*grouped(left), *self.route_changes]
+        return sorted(changes, key=lambda change: not change.material), list(used.values())
+
+    def _was_kept(self, ruling: Ruling) -> bool:
+        """Whether the old tree did better in this history."""
+        earlier = self._by_history.get(ruling.history.family, [])
+        own = [each for each in earlier if each.pattern == ruling.pattern]
+        if ruling.weight is Weight.IF_NEW or ruling.pattern in OF_STANDING:
+            own = [each for each in own if each.topic == ruling.topic]
+        faults = [each for each in earlier if each.is_violated and each.weight in (Weight.SURE, Weight.QUESTION)]
+        if any(each.is_violated for each in own) or (faults and not ruling.history.is_calm):
+            return False
+        # An app that turned every event away gave forgeries nothing to do. It may not start to take them.
+        turned_away = ruling.pattern == classes.UNVERIFIED and ruling.topic != "replay" and own and self._rejects_all
+        was_dead = any(
+            v.taints_all and v.history != ruling.history and ruling.history.clean.starts_with(v.history)
+            for v in self.repaired
+        )
+        return (any(each.state == "held" for each in own) and not was_dead) or bool(turned_away)
+
+    @cached_property
+    def _rejects_all(self) -> bool:
+        return any(each.pattern == classes.REJECTED and each.weight is Weight.SURE for each in self.violations)
+
+    @cached_property
+    def _old(self) -> dict[tuple[str, History], list[Ruling]]:
+        return _by_key(self.old)
+
+    @cached_property
+    def _new(self) -> dict[tuple[str, History], list[Ruling]]:
+        return _by_key(self.new)
+
+    @cached_property
+    def _by_history(self) -> dict[History, list[Ruling]]:
+        found: dict[History, list[Ruling]] = {}
+        for ruling in self.old:
+            found.setdefault(ruling.history.family, []).append(ruling)
+        return found
+
+
+def shortest_first(rulings: Iterable[Ruling]) -> list[Ruling]:
+    return sorted(rulings, key=lambda each: (each.weight.value, bool(each.topic), len(each.history.steps)))
+
+
+def by_cause(violations: Iterable[Ruling]) -> list[Ruling]:
+    """The shortest of each class, and any other that shares neither a trigger nor a place with it."""
+    found: list[Ruling] = []
+    for ruling in shortest_first(violations):
+        alike = [each for each in found if each.pattern == ruling.pattern]
+        if not any(_have_one_cause(each, ruling) for each in alike):
+            found.append(ruling)
+    return found
+
+
+def _have_one_cause(one: Ruling, other: Ruling) -> bool:
+    if one.pattern == classes.DROPPED:
+        return one.topic == other.topic
+    is_apart = one.triggers and other.triggers and one.triggers.isdisjoint(other.triggers)
+    return (
+        not is_apart
+        or not one.places.isdisjoint(other.places)
+        or one.pattern in (classes.REJECTED, classes.TOKEN_SIGNATURE)
+    )
+
+
+def _by_key(rulings: Iterable[Ruling]) -> dict[tuple[str, History], list[Ruling]]:
+    found: dict[tuple[str, History], list[Ruling]] = {}
+    for ruling in rulings:
+        found.setdefault(ruling.key, []).append(ruling)
+    return found
+
+
+def _worst(ruling: Ruling, others: Sequence[Ruling]) -> Ruling | None:
+    """A lesser form, which may be deliberate, is no persistence of a sure one."""
+
+    def counts(other: Ruling) -> bool:
+        if not other.is_violated:
+            return True
+        if other.weight is Weight.IF_NEW:
+            return ruling.weight is Weight.IF_NEW and other.topic == ruling.topic
+        return (
+            other.weight is not Weight.IF_ASKED
+            or ruling.weight is Weight.IF_ASKED
+            or other.pattern != classes.OUT_OF_ORDER
+        )
+
+    counted = [
+        each
+        if counts(each)
+        else Ruling(each.pattern, each.history, "held", "That no longer happens.", figures=each.figures)
+        for each in others
+    ]
+    order = ("violated", "held", "idle")
+    return min(counted, key=lambda each: (order.index(each.state), each.topic != ruling.topic), default=None)

@@ -1,0 +1,91 @@
+"""What a proof is asked, and which of the violations found on the old tree that means."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from app.proof import classes
+from app.proof.history.words import tell_history
+from app.proof.laws.ruling import Ruling, Weight
+from app.proof.plan import Story
+from app.source.files import nouns
+
+# Classes whose violation is another form of the same complaint.
+_SAME_FAULT = {
+    classes.DROPPED: (classes.OUTLIVES,),
+    classes.OUTLIVES: (classes.DROPPED,),
+    classes.REJECTED: (classes.CRASHES,),
+    classes.CRASHES: (classes.REJECTED,),
+    classes.REQUEST_FAILS: (classes.MALFORMED,),
+    classes.MALFORMED: (classes.REQUEST_FAILS,),
+    classes.NOT_FULFILLED: (classes.COUNTED_TWICE,),
+    classes.CONCURRENT: (classes.DUPLICATE,),
+}
+OF_STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.TRIAL)
+
+
+@dataclass(frozen=True)
+class Question:
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """The classes that the text fits, best first."""
+    other_causes: Sequence[str] = ()
+    """Classes that can produce the same symptom, likeliest first. They count only if none of `scores` shows."""
+    topics: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By class, the forms of it that the text names."""
+    text: str = ""
+    open_ended: bool = False
+    """Nothing was asked, so any violation is a candidate."""
+
+    @property
+    def patterns(self) -> list[str]:
+        return [*self.scores, *(name for name in self.other_causes if name not in self.scores)]
+
+    def names(self, ruling: Ruling) -> bool:
+        return ruling.topic in self.topics.get(ruling.pattern, ())
+
+    def overlap(self, ruling: Ruling) -> tuple[int, bool]:
+        """How well the text's words fit a violation's own, and whether it is about the app's main event."""
+        own = " ".join(
+            [tell_history(ruling.history.cut(0).then(*ruling.history.steps[-2:])), *(p.path for p in ruling.places)]
+        )
+        stems = [{word[:5] for word in nouns(text) if len(word) > 3} for text in (self.text, own)]
+        return len(stems[0] & stems[1]), ruling.history.stories[-1:] in ([], [Story.PAY], [Story.SIGN_UP], [Story.OPEN])
+
+
+def meant(question: Question, pattern: str, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> list[Ruling]:
+    """The old tree's violations of one class that the text can be about."""
+    own = [v for v in violations if v.pattern == pattern and v.weight is not Weight.IF_NEW]
+    own = [v for v in own if v.history.is_calm or pattern not in OF_STANDING]
+    sure = [v for v in own if v.weight is Weight.SURE]
+    if named := [v for v in own if question.names(v)]:
+        return [*named, *(v for v in sure if not v.topic)]
+    if question.topics.get(pattern) and pattern in OF_STANDING:
+        return []
+    soft = [v for v in own if v not in sure and not question.open_ended]
+    return sure or [v for v in soft if v in repaired] or [v for v in soft if not v.topic and pattern in question.scores]
+
+
+def is_the_same_fault(question: Question, ruling: Ruling, targets: Sequence[Ruling]) -> bool:
+    """Whether a violation on the new tree is what was complained of, given those of the targets that are repaired."""
+    pattern, topics = targets[0].pattern, {target.topic for target in targets}
+    if ruling.pattern not in (pattern, *_SAME_FAULT.get(pattern, ())) or ruling.weight is Weight.IF_NEW:
+        return False
+    if ruling.pattern == classes.COUNTED_TWICE != pattern:
+        return ruling.weight is Weight.SURE
+    if pattern == classes.CONCURRENT != ruling.pattern and ruling.topic:
+        return False
+    shares_a_trigger = any(not ruling.triggers.isdisjoint(target.triggers) for target in targets)
+    related = shares_a_trigger or any(not ruling.places.isdisjoint(target.places) for target in targets)
+    is_of_its_form = ruling.topic in topics or ruling.topic in question.topics.get(pattern, ())
+    if pattern in OF_STANDING:
+        return is_of_its_form
+    if ruling.pattern != pattern and pattern in (classes.REJECTED, classes.CRASHES):
+        return (
+            ruling.weight is Weight.SURE
+            and any(ruling.history.starts_with(each.history) for each in targets[:1])
+            and len(ruling.history.steps) <= len(targets[0].history.steps) + 1
+        )
+    if ruling.weight is Weight.SURE:
+        return related or pattern in (classes.UNVERIFIED, classes.TOKEN_SIGNATURE, classes.NOT_FULFILLED)
+    if pattern == classes.NOT_FULFILLED:
+        return ruling.weight is Weight.QUESTION and ruling.topic in ("", "renewal")
+    return related and is_of_its_form and (ruling.weight is Weight.QUESTION or question.names(ruling))

@@ -1,0 +1,265 @@
+"""Decides what the evidence proves. When in doubt the answer is unproven."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from app.proof import classes
+from app.proof.history.words import tell_history
+from app.proof.judge.differences import Change
+from app.proof.judge.evidence import Evidence
+from app.proof.judge.question import OF_STANDING, Question, is_the_same_fault, meant
+from app.proof.laws.ruling import Ruling, Weight
+from app.proof.report import Verdict
+
+_AS_LIKELY = 0.85
+_NEARLY_AS_LIKELY = 0.6
+_FINISH_THE_DRAFT = "Finish the draft twinproof.yaml, save it in the app's folder, and run this again."
+
+
+@dataclass
+class Judgement:
+    verdict: Verdict
+    pattern: str | None
+    reason: str
+    next_step: str = ""
+    before: Ruling | None = None
+    after: Ruling | None = None
+    """The two sides of the history that shows it best."""
+    change: Change | None = None
+    """The change that it is about."""
+    changes: list[Change] = field(default_factory=list)
+    repairs: list[Ruling] = field(default_factory=list)
+    """Those that account for a difference."""
+    broken: Ruling | None = None
+    lacks_lines: bool = False
+    """Only unexamined lines keep it from green."""
+
+
+def judge(question: Question, evidence: Evidence) -> Judgement:
+    targets, rivals = _targets(question, evidence)
+    asked = question.patterns if targets else []
+    changes, repairs = evidence.changes([*asked, *(OF_STANDING if set(asked[:3]) & set(OF_STANDING) else ())])
+    judgement = _decide(question, evidence, targets, rivals, [change for change in changes if change.material])
+    judgement.changes, judgement.repairs = changes, repairs
+    return judgement
+
+
+def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list[Ruling]]:
+    """The violations that the text is about, and those of another class that it fits nearly as well."""
+    patterns = list(dict.fromkeys(v.pattern for v in evidence.violations)) if question.open_ended else question.patterns
+    found = {name: own for name in patterns if (own := meant(question, name, evidence.violations, evidence.repaired))}
+    found.pop(classes.DECLARED, None)
+    if not found:
+        return [], []
+
+    def is_cured(name: str) -> bool:
+        return _persisting(question, evidence, found[name]) is None and any(v in evidence.repaired for v in found[name])
+
+    def is_sure(name: str) -> bool:
+        return any(v.weight is Weight.SURE or question.names(v) for v in found[name])
+
+    cured = sorted(filter(is_cured, found), key=lambda name: not is_sure(name))
+    if question.open_ended:
+        # Whatever else is repaired, a handler that still repeats a plain redelivery has not been fixed.
+        repeats = [v for v in found.get(classes.DUPLICATE, ()) if not v.topic and v not in evidence.repaired]
+        return repeats or found[next(iter(cured or found))], []
+    first = next(iter(found))
+    if (
+        cured
+        and not is_sure(first)
+        and all(v.weight is Weight.IF_ASKED for v in found[first])
+        and cured[0] in question.scores
+    ):
+        first = cured[0]
+    best = question.scores.get(first, 0)
+    peers = [
+        name
+        for name in found
+        if name == first or (best and question.scores.get(name, 0) >= _AS_LIKELY * best and is_sure(name))
+    ]
+    # Where the words fit two measured faults equally, repairing one of them doesn't answer the question.
+    if unrepaired := [name for name in peers if name not in cured]:
+        near = [
+            name
+            for name in cured
+            if not best or question.scores.get(name, 0) >= _NEARLY_AS_LIKELY * best or not is_sure(unrepaired[0])
+        ]
+        return found[unrepaired[0]], found[near[0]] if near else []
+    return found[first if is_sure(first) else cured[0]], []
+
+
+def _persisting(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
+    repaired = [target for target in targets if target in evidence.repaired]
+    left = [after for target in targets if (after := evidence.after(target)) and after.is_violated]
+    if not repaired:
+        return next(iter(left), None)
+    best = max(map(question.overlap, repaired))
+    for ruling in evidence.remaining:
+        is_late = ruling.pattern in OF_STANDING and not ruling.history.is_calm
+        if is_late and not evidence.ends_in_new_code(ruling.history):
+            continue
+        if is_the_same_fault(question, ruling, repaired) or (
+            ruling in left and (question.names(ruling) or question.overlap(ruling) > best)
+        ):
+            return ruling
+    return None
+
+
+def _decide(
+    question: Question, evidence: Evidence, targets: list[Ruling], rivals: list[Ruling], material: list[Change]
+) -> Judgement:
+    declared = [each for each in evidence.violations if each.pattern == classes.DECLARED]
+    if declared and not any(target in evidence.repaired for target in targets):
+        targets, rivals = declared, []
+    pattern = targets[0].pattern if targets else None
+    shown = next((target for target in targets if target in evidence.repaired), targets[0] if targets else None)
+    sides = (shown, evidence.after(shown) if shown else None)
+    still = _persisting(question, evidence, targets) if targets else None
+    if pattern == classes.DECLARED:
+        still = next((each for each in evidence.remaining if each.pattern == pattern), None)
+        # A wrong value is usually the bug, so such a diff may change values. It may not remove an effect.
+        material = [
+            c
+            for c in material
+            if c.note
+            or any(
+                (d.material and d.before and not d.after) or (d.place.is_count and d.material and d.after == (0,))
+                for d in c.differences
+            )
+        ]
+    if still and rivals:
+        reason = f"The bug text fits two faults. The diff repairs {rivals[0].pattern}, but not this one. {_told(still)}"
+        return Judgement("unproven", pattern, reason, _how_to_prove(rivals[0].pattern), evidence.before(still), still)
+    if still and evidence.guessed_schema and still.pattern in (classes.DUPLICATE, classes.CONCURRENT):
+        reason = (
+            "The fault still shows, on a database that may lack the live "
+            f"one's constraints: {evidence.guessed_schema[0]} {_told(still)}"
+        )
+        step = "Add the migration that makes the table and its unique index, and prove the diff again."
+        return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
+    if still and not (material and shown in evidence.repaired):
+        step = "Change the diff so that this history ends well too, and prove it again."
+        return Judgement(
+            "not_fixed",
+            pattern,
+            f"The fault is still there. {_told(still)}",
+            step,
+            evidence.before(still) or shown,
+            still,
+        )
+    for broken in evidence.breaks[:1]:
+        reason = f"The diff breaks what held ({broken.pattern}). {_told(broken)}"
+        return Judgement(
+            "regressed",
+            pattern or broken.pattern,
+            reason,
+            "Change the diff so that this holds too.",
+            *sides,
+            broken=broken,
+        )
+    if not targets:
+        return _about_no_violation(question, evidence, material)
+    for change in material[:1]:
+        reason = f"The diff changes something else that matters. {_told_change(change)}"
+        return Judgement(
+            "regressed", pattern, reason, "Keep that as it was, and remove only the fault.", *sides, change
+        )
+    return _about(shown or targets[0], targets, evidence)
+
+
+def _about(target: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Judgement:
+    pattern, after = target.pattern, evidence.after(target)
+
+    def unproven(reason: str, next_step: str, *, lacks_lines: bool = False) -> Judgement:
+        return Judgement("unproven", pattern, reason, next_step, target, after, lacks_lines=lacks_lines)
+
+    unseen = next((each for each in targets if (now := evidence.after(each)) and now.state == "idle"), None)
+    if unseen or after is None or after.state != "held":
+        why = "The genuine path has no effect that can be seen." if unseen else evidence.obstacle
+        return unproven(
+            f"The fault shows before the diff, but not its absence after. {_told(unseen or target)} {why}",
+            _FINISH_THE_DRAFT,
+        )
+    if evidence.blind_spots:
+        reason = f"The fault is repaired, but the app may have done something unseen: {evidence.blind_spots[0]}."
+        return unproven(reason, "See what Twinproof can read, in docs/stacks.md.")
+    story = f"{tell_history(target.history)} Before: {target.detail} After: {after.detail}"
+    if pattern == classes.DECLARED:
+        reason = f"The author's own check fails before and passes after, and no law is broken. Before: {target.detail}"
+        return Judgement(
+            "proven_declared", pattern, reason, "Review the check: its author chose what it expects.", target, after
+        )
+    dead = any(each.taints_all for each in evidence.repaired)
+    if unexamined := [line for line in evidence.lines(dead) if line.state == "unexamined"]:
+        line, more = unexamined[0], f", nor {len(unexamined) - 1} more" if unexamined[1:] else ""
+        which = "which the diff removes" if line.side == "before" else "which the diff adds"
+        reason = f"The fault is repaired, but no history ran {line.file}:{line.number}, {which}{more}."
+        step = "Leave out of the diff what the fix doesn't need, or declare a flow in twinproof.yaml that reaches it."
+        return unproven(reason, step, lacks_lines=True)
+    return Judgement("proven", pattern, story, "", target, after)
+
+
+def _about_no_violation(question: Question, evidence: Evidence, material: list[Change]) -> Judgement:
+    cured = [
+        each for each in evidence.repaired if each.weight is not Weight.IF_NEW and each.pattern != classes.DECLARED
+    ]
+    hint = _how_to_prove(cured[0].pattern, cured[0].topic) if cured else ""
+    asked = [each for name in question.scores for each in evidence.old if each.pattern == name and each.state == "held"]
+    pattern, change = next(iter(question.scores), None), next(iter(material), None)
+    if change and not asked:
+        fits = (
+            "The fault that the bug text describes could not be measured."
+            if pattern
+            else "The bug text fits no law that Twinproof measures."
+        )
+        declare = "If that change is the fix, declare it: prove the diff again with the offered check."
+        return Judgement(
+            "unproven", pattern, f"{fits} The diff changes this. {_told_change(change)}", hint or declare, change=change
+        )
+    if asked or (question.open_ended and any(each.state == "held" for each in evidence.old)):
+        reason = (
+            f"The fault does not show before the diff. {_told(asked[0])}"
+            if asked
+            else "No law is violated before the diff."
+        )
+        reason += f" The diff changes this. {_told_change(change)}" if change else ""
+        step = (
+            "If that change is the fix, declare it: prove the diff again with the offered check."
+            if change
+            else "Check that --path holds the code as it was before the fix."
+        )
+        shown = asked[0] if asked else None
+        return Judgement(
+            "not_reproduced",
+            shown.pattern if shown else None,
+            reason,
+            hint or step,
+            shown,
+            shown and evidence.after(shown),
+            change,
+        )
+    if pattern or question.open_ended:
+        return Judgement(
+            "unproven", pattern, f"The fault could not be measured. {evidence.obstacle}", hint or _FINISH_THE_DRAFT
+        )
+    reason = "The bug text fits no law that Twinproof measures" + (
+        ". " + _told(cured[0]) if cured else ", and no history shows a change that matters."
+    )
+    return Judgement("unproven", None, reason, hint or "Declare a check for it: see docs/manifest.md.")
+
+
+def _how_to_prove(pattern: str, topic: str = "") -> str:
+    form = f" ({topic})" if topic else ""
+    return f"The diff repairs {pattern}{form}. If that is the bug, prove it with --scenario {pattern}."
+
+
+def _told(ruling: Ruling) -> str:
+    return f"{tell_history(ruling.history)} {ruling.detail}"
+
+
+def _told_change(change: Change) -> str:
+    return (
+        f"{tell_history(change.history)} {change.text.removeprefix(change.history.journey.name + ': ')}."
+        if change.history
+        else f"{change.text}."
+    )

@@ -1,0 +1,251 @@
+"""Law 1. Delivery doesn't matter: any schedule, failure and real retry ends as the clean one does."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from app.proof.classes import CONCURRENT, DUPLICATE, LOST, OUT_OF_ORDER, RACE, UNKEYED_RETRY
+from app.proof.explore.perform import refusal
+from app.proof.history.play import Play, Plays
+from app.proof.history.steps import (
+    DATABASE,
+    LOST_ANSWERS,
+    Act,
+    Delivery,
+    Deploy,
+    History,
+    Move,
+    Redeliver,
+    Release,
+    Restart,
+    Return,
+    Wait,
+)
+from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
+from app.proof.observe.facts import MADE_ANEW
+from app.proof.observe.normalise import is_time
+from app.proof.observe.places import (
+    OUTCOME,
+    SHOWN,
+    STATE,
+    Facts,
+    Place,
+    Where,
+    contrast,
+    differing,
+    grew,
+    listing,
+    values_at,
+)
+
+
+def delivery_does_not_matter(history: History, plays: Plays) -> Iterator[Ruling]:
+    steps, moves = history.steps, [move for _, move in history.moves]
+    if Deploy() in steps or not moves or history.is_calm:
+        return
+    held_at = next((n for n, move in history.moves if move.delivery is Delivery.HELD), None)
+    if isinstance(history.last, Redeliver) or steps[-2:] == (Return(), Return()):
+        rule = _repeat
+    elif history.is_racy and not isinstance(history.last, Act):
+        rule = _overlap
+    elif any(move.trouble for move in moves):
+        rule = _outage
+    elif (
+        held_at is not None
+        and not any(isinstance(step, Move) for step in steps[held_at + 1 :])
+        and steps[held_at + 1 : -1]
+    ):
+        rule = _early_request
+    elif isinstance(history.last, Release) or any(move.delivery is Delivery.REVERSED for move in moves):
+        rule = _reordered
+    elif steps[0] == Restart():
+        rule = _first_after_a_start
+    else:
+        return
+    play, clean = plays(history), plays(history.clean)
+    if play.is_sound and clean.is_sound:
+        yield from rule(play, clean, plays)
+
+
+def effect_of_the_last_move(clean: Play, plays: Plays) -> list[Place]:
+    position = clean.history.moves[-1][0]
+    return differing(plays(clean.history.cut(position)).facts, clean.facts, OUTCOME)
+
+
+def repeated_work(play: Play, clean: Facts) -> list[Place]:
+    """What the last step did that the first delivery did too. A note that a repeat was seen is neither."""
+    return [p for p in play.since if p.where in OUTCOME and p in clean and play.since[p] != (0,)]
+
+
+def _repeat(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
+    history = play.history
+    effect, again = effect_of_the_last_move(clean, plays), repeated_work(play, clean.facts)
+    if history.last == Redeliver(every=True):
+        adds = [p for p in again if p.where is Where.SENT or grew(play.earlier, play.facts, p)]
+        if (undone := differing(play.earlier, play.facts, (Where.VIEW, Where.STORE))) and not adds:
+            detail = (
+                "An old event, delivered again, undid a newer one: "
+                f"{contrast(telling(undone), play.facts, play.earlier)}."
+            )
+            yield violated(OUT_OF_ORDER, play, detail, undone, sure_if(any(p.where in SHOWN for p in undone)))
+        elif effect and not again:
+            yield held(OUT_OF_ORDER, play, "An old event, delivered again, undid nothing.", effect)
+        again = adds
+    if not again:
+        yield held(DUPLICATE, play, "The repeat added nothing.", effect) if effect else idle(DUPLICATE, play)
+        return
+    anew = [place for place in again if MADE_ANEW in play.since[place]]
+    counted = [place for place in again if place in differing(play.earlier, play.facts, OUTCOME)]
+    what = contrast(counted, play.facts, play.earlier) if counted else listing(anew or again, play.since)
+    # An app that keeps everything in memory has lost more than its record of events.
+    forgetful = Restart() in history.steps and all(place.where is Where.SENT for place in again)
+    unseen = anew == again and not any(place.where in SHOWN for place in anew)
+    weight = Weight.IF_NEW if forgetful or unseen else Weight.SURE
+    topic = "later" if any(isinstance(step, Restart | Wait) for step in history.steps) else ""
+    yield violated(
+        DUPLICATE, play, f"The repeat did the work again: {what}.", again, weight, topic, triggers=_triggers(play)
+    )
+
+
+def _overlap(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
+    effect, wrong = effect_of_the_last_move(clean, plays), _differences(play, clean)
+    if any(move.delivery is Delivery.BESIDE for _, move in play.history.moves):
+        # What is stored or shared can't always be told from the other customer's.
+        shared = play.history.journey.shared_pages
+        wrong = [
+            p for p in wrong if p in effect and p.where is not Where.STORE and not p.path.startswith(tuple(shared))
+        ]
+        wrong = [
+            p
+            for p in wrong
+            if p.where is not Where.SENT
+            or any("‹me›" in str(clean.facts[q]) for q in clean.facts if q.record == p.record)
+        ]
+    if wrong := [place for place in wrong if place in effect or place.is_count]:
+        detail = f"Events that came together did not do the work of one: {contrast(wrong, play.facts, clean.facts)}."
+        yield violated(CONCURRENT, play, detail, wrong, triggers=_triggers(play))
+    else:
+        yield held(CONCURRENT, play, "They did the work of one.", effect) if effect else idle(CONCURRENT, play)
+
+
+def _outage(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
+    effect, trouble = effect_of_the_last_move(clean, plays), play.history.trouble
+    assert trouble
+    wrong = [p for p in _differences(play, clean) if p in effect and not any(map(is_time, values_at(clean.facts, p)))]
+    doubled = [place for place in wrong if grew(clean.facts, play.facts, place)]
+    if not effect:
+        yield idle(LOST, play)
+        return
+    pattern = UNKEYED_RETRY if trouble.kind in LOST_ANSWERS else LOST if trouble.dependency == DATABASE else DUPLICATE
+    if doubled:
+        # Once a message has gone out, no failure after it can be made good without sending it again.
+        messages = all(place.where is Where.SENT for place in doubled) and all(
+            call.is_message for done in play.done for call in done.calls if call.changed and done.troubled
+        )
+        weight = (
+            Weight.IF_ASKED
+            if messages and len(play.done[-1].exchanges) > len(clean.done[-1].exchanges)
+            else Weight.SURE
+        )
+        detail = f"The work was done twice: {contrast(doubled, play.facts, clean.facts)}."
+        yield violated(pattern, play, detail, doubled, weight, "failure", triggers=_triggers(play))
+        return
+    yield held(pattern, play, "The failure doubled nothing.", effect, "failure")
+    if not wrong:
+        yield held(LOST, play, "It ended as a clean delivery does.", effect)
+        return
+    # A message may be sent on a best-effort basis, with a note of whether it went.
+    is_a_message = all(call.is_message for done in play.done for call in done.calls if call.fault)
+    essential = [p for p in telling(effect) if not any(map(is_time, values_at(clean.facts, p)))]
+    best_effort = trouble.dependency != DATABASE and is_a_message and not (essential and set(essential) <= set(wrong))
+    refused = next(iter(play.done[-1].refusals), None)
+    told = (
+        f"The app answered {refusal(refused.response)}, and the provider tries no more"
+        if refused
+        else "The event was acknowledged"
+    )
+    detail = f"{told}, but its work is not done: {contrast(wrong, play.facts, clean.facts)}."
+    yield violated(
+        LOST,
+        play,
+        detail,
+        wrong,
+        sure_if(not best_effort and not (refused and len(play.done[-1].exchanges) <= len(clean.done[-1].exchanges))),
+        "message" * best_effort,
+        triggers=_triggers(play),
+    )
+
+
+def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
+    """A stale event may rightly be skipped, with its message and its line in a list of what happened."""
+    first = next(n for n, move in play.history.moves if move.delivery is not Delivery.ONCE)
+    effect = differing(plays(play.history.cut(first).clean).facts, clean.facts, STATE) or effect_of_the_last_move(
+        clean, plays
+    )
+    wrong = differing(play.facts, clean.facts, STATE)
+    uneven = {p for p in wrong if p.is_count and values_at(play.facts, p) != (0,)}
+    wrong = [p for p in wrong if p not in uneven and p.record not in uneven and p not in clean.relative]
+    wrong = [p for p in wrong if not (_only_times(play, p) and _only_times(clean, p) and p.where is Where.STORE)]
+    if not wrong:
+        yield (
+            held(OUT_OF_ORDER, play, "It ended as the right order does.", effect)
+            if effect
+            else idle(OUT_OF_ORDER, play)
+        )
+        return
+    visible = [p for p in telling(effect) if p in wrong and None not in values_at(play.facts, p)]
+    visible += [p for p in wrong if p.where in SHOWN and None not in values_at(play.facts, p)]
+    weight = Weight.SURE if any(not _only_times(clean, place) for place in visible) else Weight.IF_ASKED
+    detail = f"It did not end as the right order does: {contrast(visible or wrong, play.facts, clean.facts)}."
+    yield violated(OUT_OF_ORDER, play, detail, wrong, weight, triggers=_triggers(play))
+
+
+def _early_request(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
+    wrong = _differences(play, clean)
+    if Return() in play.history.steps:
+        doubled = [place for place in wrong if grew(clean.facts, play.facts, place)]
+        if doubled:
+            detail = f"The return page and the event both did the work: {contrast(doubled, play.facts, clean.facts)}."
+            yield violated(DUPLICATE, play, detail, doubled, triggers=_triggers(play))
+        elif effect := effect_of_the_last_move(clean, plays):
+            yield held(DUPLICATE, play, "The work was done once.", effect)
+        return
+    asked = [done for done in play.done if isinstance(done.step, Act)]
+    if not all(done.worked for done in clean.done):
+        yield idle(RACE, play)
+    elif refused := next((exchange for done in asked for exchange in done.refusals), None):
+        detail = f"Before the webhook had come, {refused.title} answered {refusal(refused.response)}."
+        yield violated(RACE, play, detail, wrong, Weight.QUESTION)
+    elif wrong := [place for place in wrong if place.where is not Where.STORE or place in telling(clean.facts)]:
+        detail = f"After the late webhook, {contrast(wrong, play.facts, clean.facts)}."
+        yield violated(RACE, play, detail, wrong, Weight.QUESTION)
+    else:
+        yield held(RACE, play, "The requests worked, and it ended as when the webhook comes first.")
+
+
+def _first_after_a_start(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
+    """A key that is the same for every event lets only the first one through."""
+    before = plays(clean.history.cut(clean.history.moves[-1][0])).facts
+    first, later = (differing(before, each.facts, OUTCOME) for each in (play, clean))
+    if first and not later:
+        detail = (
+            "Only the first event after a start has its effect: for "
+            f"later ones, {contrast(first, clean.facts, play.facts)}."
+        )
+        ruling = violated(DUPLICATE, clean, detail, first, triggers=clean.done[-1].event_types, taints_all=True)
+        yield replace(ruling, history=play.history)
+    elif later:
+        yield held(DUPLICATE, play, "Later events have their effect too.", later)
+
+
+def _differences(play: Play, clean: Play) -> list[Place]:
+    return differing(play.facts, clean.facts, OUTCOME)
+
+
+def _only_times(play: Play, place: Place) -> bool:
+    return all(value is None or is_time(value) for value in values_at(play.facts, place))
+
+
+def _triggers(play: Play) -> frozenset[str]:
+    """The types of the events that the history is about."""
+    moves = [done for done in play.done if isinstance(done.step, Move | Release) and done.exchanges]
+    return moves[-1].event_types if moves else frozenset()

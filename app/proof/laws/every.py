@@ -1,0 +1,38 @@
+"""All the laws at once, with a note of the plays that each ruling rests on."""
+
+from collections.abc import Iterator
+
+from app.proof.history.play import Play, Plays
+from app.proof.history.steps import History
+from app.proof.laws.delivery import delivery_does_not_matter
+from app.proof.laws.deploy import deploy_keeps_customers_whole
+from app.proof.laws.failure import failures_are_told
+from app.proof.laws.genuine import only_the_genuine_works
+from app.proof.laws.money import money_and_goods_match
+from app.proof.laws.ruling import Law, Ruling
+from app.proof.laws.standing import same_standing
+
+LAWS: tuple[Law, ...] = (
+    delivery_does_not_matter,
+    only_the_genuine_works,
+    same_standing,
+    money_and_goods_match,
+    failures_are_told,
+    deploy_keeps_customers_whole,
+)
+
+
+def rulings_on(history: History, plays: Plays) -> Iterator[tuple[Ruling, list[History]]]:
+    for law in LAWS:
+        yield from _apply(law, history, plays)
+
+
+def _apply(law: Law, history: History, plays: Plays) -> list[tuple[Ruling, list[History]]]:
+    read: dict[History, None] = {}
+
+    def noting(wanted: History) -> Play:
+        read[wanted] = None
+        return plays(wanted)
+
+    rulings = list(law(history, noting))
+    return [(ruling, list(read)) for ruling in rulings]

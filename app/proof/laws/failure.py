@@ -1,0 +1,274 @@
+"""Law 5. A failure is told truthfully, and a retry does the work once."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from app.proof.classes import MISREPORTED, PAGINATION, RATE_LIMIT, SWALLOWED, UNKEYED_RETRY
+from app.proof.explore.perform import refusal
+from app.proof.history.play import Done, Play, Plays
+from app.proof.history.steps import LOST_ANSWERS, RATE_LIMITS, Act, Deploy, Fill, History, Retry, Trouble
+from app.proof.laws.ruling import Ruling, Weight, held, sure_if, violated
+from app.proof.observe.look import content
+from app.proof.observe.normalise import ID
+from app.proof.observe.places import (
+    STATE,
+    Facts,
+    Place,
+    Values,
+    Where,
+    amount,
+    contrast,
+    differing,
+    grew,
+    listing,
+    values_at,
+)
+from app.proof.twins import Outcall
+
+_TOLD = (Where.ANSWER, *STATE)
+_TRY_LATER = (408, 409, 424, 425, 429)
+
+
+def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
+    if Deploy() in history.steps:
+        return
+    if any(isinstance(step, Fill) for step in history.steps):
+        yield from _every_page(plays(history))
+        return
+    position = next((n for n, step in enumerate(history.steps) if isinstance(step, Act) and step.trouble), None)
+    if position is None or history.steps[position + 1 :] != (Retry(),) or not history.trouble:
+        return
+    play, clean, trouble = plays(history), plays(history.clean), history.trouble
+    if not (play.is_sound and clean.is_sound and clean.done[-1].worked and play.done[position].troubled):
+        return
+    pattern = (
+        UNKEYED_RETRY if trouble.kind in LOST_ANSWERS else RATE_LIMIT if trouble.kind in RATE_LIMITS else SWALLOWED
+    )
+    first, retry = play.done[position:]
+    before = plays(history.cut(position)).facts
+    rulings = (
+        _done_twice(pattern, play, clean),
+        _passed_off(pattern, play, clean, before, trouble),
+        _half_done(pattern, play, clean, before),
+    )
+    fault = next(filter(None, rulings), None)
+    words = (
+        "The work was done, once."
+        if first.worked and not _abandoned(first.calls)
+        else "The app said that it had failed, and left nothing half done."
+    )
+    ruling = fault or held(pattern, play, words)
+    figures = {"answer": str(first.exchanges[-1].response.status)} | _counts(
+        [*first.calls, *retry.calls], clean.done[-1].calls
+    )
+    yield replace(ruling, figures=figures, triggers=frozenset([first.exchanges[-1].title]))
+    if not fault:
+        yield from _blame(play, first, trouble)
+        yield from _patience(pattern, play, first, trouble)
+
+
+def _done_twice(pattern: str, play: Play, clean: Play) -> Ruling | None:
+    first, retry = play.done[-2:]
+    usual = Counter(map(_gist, _writes(clean.done[-1].calls)))
+    once, overall = (Counter(map(_gist, _writes(calls))) for calls in (first.calls, [*first.calls, *retry.calls]))
+    most = max(usual.values(), default=1)
+    repeated = [call for call in _writes(first.calls) if once[_gist(call)] > most]
+    doubled = [
+        p
+        for p in differing(clean.facts, play.earlier, [Where.SENT])
+        if p.is_count and grew(clean.facts, play.earlier, p) and p in clean.facts
+    ]
+    paid = [sum(standing.charged for standing in each.standings) for each in (clean, play)]
+    if repeated or doubled:
+        call = next(iter(repeated or _writes(first.calls)))
+        weighty = (
+            call.is_message
+            or "amount" in str(call.params)
+            or paid[1] > paid[0]
+            or (not play.standings and call.dependency != play.history.journey.seller and len(usual) == 1)
+        )
+        count = sum(each.operation == call.operation for each in _writes(first.calls))
+        detail = (
+            f"One request ended in {count} {call.noun}, where a clean one makes "
+            f"{sum(c.operation == call.operation for c in _writes(clean.done[-1].calls))}."
+        )
+        return violated(pattern, play, detail, doubled, sure_if(weighty))
+    # A customer's own second try at what the provider did unseen may be taken for a new wish.
+    if again := [call for call in _writes(retry.calls) if overall[_gist(call)] > most and once[_gist(call)]]:
+        weighty = again[0].is_message or "amount" in str(again[0].params)
+        weight = (
+            Weight.IF_NEW
+            if pattern == UNKEYED_RETRY or not weighty
+            else Weight.SURE
+            if pattern == RATE_LIMIT
+            else Weight.IF_NEW
+        )
+        return violated(pattern, play, f"Trying again repeated {len(again)} of the {again[0].noun}.", (), weight)
+    return None
+
+
+def _passed_off(pattern: str, play: Play, clean: Play, before: Facts, trouble: Trouble) -> Ruling | None:
+    first = play.done[-2]
+    if not (lost := _abandoned(first.calls)) or trouble.kind in LOST_ANSWERS:
+        return None
+    told = [
+        p
+        for p in differing(clean.facts, play.earlier, _TOLD)
+        if p.where is not Where.GATE and not _is_a_missing_id(p, clean, play)
+    ]
+    stored = [place for place in differing(before, clean.facts, STATE) if place.where is not Where.GATE]
+    what = f"{lost[0].dependency} {lost[0].operation} was refused"
+    if first.worked and not told and not _counts_truly(first, clean.done[-1]):
+        # A request that does nothing else has reported success. One that does may treat a message as optional.
+        optional = stored and (lost[0].is_message or lost[0].source == "outbound") and trouble.nth == 1
+        detail = f"{what}, and the app answered {refusal(first.exchanges[-1].response)}, as when it works."
+        return violated(pattern, play, detail, stored, sure_if(not optional and lost[0].kind == "write"))
+    # Where there was a record before, and it has changed just as on success, it claims what did not happen.
+    if stored and not any(p.is_count for p in stored) and not any(place in stored for place in told):
+        return violated(pattern, play, f"{what}, and yet {listing(stored, play.earlier)}.", stored, Weight.QUESTION)
+    return None
+
+
+def _half_done(pattern: str, play: Play, clean: Play, before: Facts) -> Ruling | None:
+    first, retry = play.done[-2:]
+    if first.worked or not retry.exchanges or play.history.trouble is None or play.history.trouble.kind in LOST_ANSWERS:
+        return None
+    left = differing(before, play.earlier, (Where.VIEW, Where.STORE))
+    done = {call.operation for call in _writes([*first.calls, *retry.calls])}
+    missing = [call for call in _writes(clean.done[-1].calls) if call.operation not in done]
+    if left and missing and all(call.response.ok for call in retry.calls):
+        detail = (
+            "The failure left the work half done: trying again answers "
+            f"{refusal(retry.exchanges[-1].response)}, with no {missing[0].noun}."
+        )
+        return violated(pattern, play, detail, left)
+    sums = [
+        p
+        for p in differing(before, clean.facts, STATE)
+        if not p.is_count and p in before and amount(values_at(clean.facts, p)) is not None
+    ]
+    wrong = [
+        p
+        for p in sums
+        if p in differing(clean.facts, play.facts, STATE)
+        and len(values_at(play.facts, p)) == len(clean.facts.get(p, ()))
+    ]
+    if retry.worked and wrong:
+        return violated(
+            pattern, play, f"After trying again, {contrast(wrong, play.facts, clean.facts)}.", wrong, Weight.QUESTION
+        )
+    return None
+
+
+def _blame(play: Play, first: Done, trouble: Trouble) -> Iterator[Ruling]:
+    """A 4xx tells the customer to change something, and a 5xx to try later."""
+    status = first.exchanges[-1].response.status
+    if first.worked or trouble.kind in ("auth_failure", "forbidden"):
+        return
+    theirs = trouble.kind == "rejected"
+    if (400 <= status < 500 and status not in _TRY_LATER) == theirs:
+        yield held(MISREPORTED, play, f"It was answered {status}.")
+    else:
+        detail = (
+            f"{'A mistake of the customer' if theirs else 'An outage'} "
+            f"was answered {refusal(first.exchanges[-1].response)}."
+        )
+        yield violated(MISREPORTED, play, detail, (), Weight.IF_NEW if theirs else Weight.QUESTION)
+
+
+def _patience(pattern: str, play: Play, first: Done, trouble: Trouble) -> Iterator[Ruling]:
+    """An app may give up on a passing failure, if it says so. One that used to ride it out has lost something."""
+    if trouble.times is None and not 0 < trouble.seconds <= 5:
+        return
+    if first.worked and not any(call.operation == trouble.operation and not call.fault for call in first.calls):
+        return
+    if first.worked and not _abandoned(first.calls):
+        yield held(pattern, play, "The app tried again, and the work completed.", topic="passing")
+    else:
+        response = first.exchanges[-1].response
+        weight = Weight.QUESTION if response.status in (0, 500) and pattern == RATE_LIMIT else Weight.IF_NEW
+        detail = f"The app gave up at once, and answered {refusal(response)}."
+        yield violated(pattern, play, detail, (), weight, "passing", triggers=[first.exchanges[-1].title])
+
+
+def _every_page(play: Play) -> Iterator[Ruling]:
+    """Three short lists of unequal length show which figures grow with the items, and not with the requests."""
+    if not play.is_sound or len({size for size, _ in play.listed}) < max(4, len(play.listed)):
+        return
+    figures = [{p: total for p, v in facts.items() if (total := _figure(v)) is not None} for facts in play.readings]
+    sizes = [size for size, _ in play.listed]
+
+    def slope(place: Place, n: int) -> float:
+        return round((figures[n + 1].get(place, 0) - figures[n].get(place, 0)) / (sizes[n + 1] - sizes[n]), 6)
+
+    growth = {place: slope(place, 0) for place in figures[2] if slope(place, 0) and slope(place, 0) == slope(place, 1)}
+    wrong: list[tuple[int, Place]] = []
+    for n in range(2, len(figures) - 1):
+        # The last items differ in amount, so only counts are held to them.
+        wrong += [(n, p) for p, each in growth.items() if abs(slope(p, n) - each) > 1e-4 and (n == 2 or each == 1)]
+    n = wrong[0][0] + 1 if wrong else 3
+    total, fetched = play.listed[n]
+    tally = {"items fetched": str(fetched)} | {p.label: f"{figures[n].get(p, 0):g}" for p in list(growth)[:3]}
+    if wrong or fetched < total or not play.done[-1].worked:
+        detail = f"Of {total} items the app fetched {fetched}"
+        for _, place in wrong[:1]:
+            expected = figures[n - 1].get(place, 0) + growth[place] * (sizes[n] - sizes[n - 1])
+            detail += f", and {place.label} is {figures[n].get(place, 0):g}, not {expected:g}"
+        # It may be looking for one item, or showing the latest few on purpose.
+        keeps_them = any(place.where is not Where.ANSWER or not place.is_count for place in growth)
+        ruling = violated(
+            PAGINATION, play, f"{detail}.", growth, sure_if(growth and (keeps_them or fetched >= 100)), taints_all=True
+        )
+    elif growth:
+        ruling = held(PAGINATION, play, f"All {play.listed[-1][0]} items were fetched and counted.", growth)
+    else:
+        return
+    yield replace(ruling, figures=tally)
+
+
+def _figure(values: Values) -> float | None:
+    try:
+        return sum(float(value) for value in values if not isinstance(value, bool))
+    except (TypeError, ValueError):
+        return None
+
+
+def _writes(calls: list[Outcall]) -> list[Outcall]:
+    return [call for call in calls if call.changed and call.source != "database"]
+
+
+def _gist(call: Outcall) -> str:
+    return str((call.operation, call.request.path, call.params))
+
+
+def _abandoned(calls: list[Outcall]) -> list[Outcall]:
+    """Calls that were refused, and never made good."""
+    answered = {_gist(call) for call in calls if call.response.ok and not call.fault}
+    refused = {_gist(call): call for call in calls if call.fault or call.response.status == 451}
+    return [call for gist, call in refused.items() if gist not in answered and call.fault not in LOST_ANSWERS]
+
+
+def _is_a_missing_id(place: Place, clean: Play, play: Play) -> bool:
+    """The absence of the provider's id tells nobody anything."""
+    lacks = all(value in (None, ID, "") for value in values_at(play.earlier, place))
+    return lacks and ID in values_at(clean.facts, place) and not place.is_count
+
+
+def _counts_truly(first: Done, clean: Done) -> bool:
+    """Whether an answer that gives the number of calls made, gives that of the calls which worked."""
+
+    def tallies(done: Done) -> set[str]:
+        body = content(done.exchanges[-1].response)
+        made = len(_writes(done.calls))
+        return (
+            {name for name, value in body.items() if type(value) is int and value == made}
+            if isinstance(body, dict)
+            else set()
+        )
+
+    return bool(tallies(first) & tallies(clean))
+
+
+def _counts(calls: list[Outcall], clean: list[Outcall]) -> dict[str, str]:
+    return {call.noun: str(sum(each.noun == call.noun for each in _writes(calls))) for call in _writes(clean)}

@@ -1,0 +1,183 @@
+"""Law 2. Forgeries do nothing; genuine messages and valid requests work."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from app.proof.classes import CRASHES, MALFORMED, REJECTED, REQUEST_FAILS, TOKEN_CLAIMS, TOKEN_SIGNATURE, UNVERIFIED
+from app.proof.explore.perform import refusal
+from app.proof.explore.walk import Exchange
+from app.proof.history.play import FAILED, Done, Play, Plays, outcome_of
+from app.proof.history.steps import USUAL_TOKEN, Act, Delivery, Forge, Forgery, History, Move, Present, Return, opening
+from app.proof.laws.delivery import effect_of_the_last_move
+from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, violated
+from app.proof.observe.places import OUTCOME, Place, Where, contrast, differing, values_at
+from app.proof.plan import Happening, Story
+
+_UNUSUAL = {
+    Delivery.RESPELLED: ("accents", Weight.SURE),
+    Delivery.TWO_SECRETS: ("rotation", Weight.QUESTION),
+    Delivery.TWO_SECRETS_OWN_FIRST: ("rotation", Weight.QUESTION),
+    Delivery.PROXY_ENDS_TLS: ("proxy", Weight.QUESTION),
+    Delivery.PROXY_REWRITES_HOST: ("proxy", Weight.QUESTION),
+}
+
+
+def only_the_genuine_works(history: History, plays: Plays) -> Iterator[Ruling]:
+    last = history.last
+    if isinstance(last, Forge):
+        yield from _forged(history, last, plays)
+    elif isinstance(last, Present):
+        yield from _token(history, last, plays)
+    elif isinstance(last, Move) and last.delivery in _UNUSUAL:
+        yield from _unusual(history, last, plays)
+    elif history.is_calm or (isinstance(last, Move) and last.delivery is Delivery.REVERSED):
+        play = plays(history)
+        yield from _events_are_taken(play, plays)
+        yield from _requests_work(play) if history.is_calm else ()
+
+
+def _forged(history: History, step: Forge, plays: Plays) -> Iterator[Ruling]:
+    before = history.cut(len(history.steps) - 1)
+    play, start, genuine = plays(history), plays(before), plays(before.then(Move(step.what)))
+    if not (play.is_sound and start.is_sound and genuine.is_sound and play.done[-1].exchanges):
+        return
+    topic = "replay" if step.forms == (Forgery.STALE,) else "asks the provider" if step.happened else ""
+    effect = differing(start.facts, genuine.facts, OUTCOME)
+    done = [place for place in differing(start.facts, play.facts, OUTCOME) if place in effect]
+    # A record of the refusal, or an alert about it, is not what a forger is after.
+    alerts = {
+        p.record for p in done if p.where is not Where.VIEW and values_at(play.facts, p) != values_at(genuine.facts, p)
+    }
+    refused = not any(exchange.worked for exchange in play.done[-1].exchanges)
+    done = [place for place in done if not (place.record in alerts and (refused or place.where is Where.SENT))]
+    if done and (not step.happened or not any(place.where is Where.VIEW for place in done) or not refused):
+        weight = sure_if(not topic)
+        detail = f"The forgery was acted on: {contrast(done, play.facts, start.facts)}."
+        yield violated(
+            UNVERIFIED, play, detail, done, weight, topic, triggers=[play.done[-1].exchanges[0].request.path]
+        )
+    elif effect:
+        yield held(UNVERIFIED, play, "The forgery did nothing.", effect, topic)
+    else:
+        yield idle(UNVERIFIED, play, topic)
+
+
+def _token(history: History, step: Present, plays: Plays) -> Iterator[Ruling]:
+    token, play = step.token, plays(history)
+    usual = plays(history.clean.then(Present(USUAL_TOKEN)))
+    if token == USUAL_TOKEN or not (play.is_sound and usual.is_sound):
+        return
+    opened = {exchange.title for exchange in usual.done[-1].exchanges if exchange.worked}
+    tried = [exchange for exchange in play.done[-1].exchanges if exchange.title in opened]
+    pattern = REQUEST_FAILS if token.genuine else TOKEN_SIGNATURE if token.forgery else TOKEN_CLAIMS
+    places = [Place(Where.ANSWER, exchange.title) for exchange in tried]
+    if wrong := next((exchange for exchange in tried if exchange.worked != token.genuine), None):
+        detail = f"{wrong.title} answered {refusal(wrong.response)}."
+        # The signing key already ties a token to one account, so not every app needs each check of a party.
+        weight = sure_if(token.forgery or token.topic == "expiry") if not token.genuine else Weight.QUESTION
+        ruling = violated(pattern, play, detail, places, weight, token.topic, triggers=[wrong.title])
+    elif tried:
+        words = "It was let in." if token.genuine else "It was treated as no token."
+        ruling = held(pattern, play, words, places, token.topic)
+    else:
+        yield idle(pattern, play, token.topic)
+        return
+    yield replace(ruling, figures={"routes that let it in": str(sum(exchange.worked for exchange in tried))})
+
+
+def _unusual(history: History, move: Move, plays: Plays) -> Iterator[Ruling]:
+    (topic, weight), play, clean = _UNUSUAL[move.delivery], plays(history), plays(history.clean)
+    if not (play.is_sound and clean.is_sound and play.done[-1].exchanges):
+        return
+    if refused := next(iter(play.done[-1].refusals), None):
+        detail = f"{refused.title}: the app answered {refusal(refused.response)}."
+        yield violated(REJECTED, play, detail, (), weight, topic, triggers=[refused.request.path])
+    elif topic == "accents" or _checks_signatures(history, move.what, plays):
+        effect = effect_of_the_last_move(clean, plays)
+        yield held(REJECTED, play, "It was accepted.", effect, topic) if effect else idle(REJECTED, play, topic)
+
+
+def _checks_signatures(history: History, what: Happening, plays: Plays) -> bool:
+    """An app that takes anything says nothing by taking this, and one that starts to check isn't held to it."""
+    forged = plays(history.cut(len(history.steps) - 1).then(Forge(what, (Forgery.WRONG_KEY,))))
+    return forged.is_sound and not any(exchange.worked for exchange in forged.done[-1].exchanges)
+
+
+def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
+    history = play.history
+    moves = [done for done in play.done if isinstance(done.step, Move) and done.exchanges]
+    if not moves or play.doubts[:1] not in ([], ["the app crashed"]):
+        return
+    topic = "order" if not history.is_calm else "unknown" if Story.STRANGER_PAYS in history.stories else ""
+    # An event that fails until another has come may be meant to be retried.
+    failed = [e for done in moves for e in done.exchanges if outcome_of(e) == FAILED]
+    refused = [exchange for done in moves for exchange in done.refusals]
+    if not (refused or failed):
+        if play.stopped:
+            return
+        acted = topic == "unknown" or any(
+            differing(plays(history.cut(n).clean).facts, play.facts, OUTCOME) for n, _ in history.moves[:1]
+        )
+        for pattern in (CRASHES, REJECTED) if not topic else (CRASHES,):
+            yield held(pattern, play, "Every event was accepted.", topic=topic) if acted else idle(pattern, play, topic)
+        return
+    first = (refused or failed)[0]
+    done = next(done for done in moves if first in done.exchanges)
+    detail = f"{first.title}: the app answered {refusal(first.response)}{_raising(done)}."
+    triggers = [first.request.path, *([first.event.type] if first.event else [])]
+    if refused and _refuses_anything(done, first, history, plays):
+        if not topic:
+            yield violated(REJECTED, play, detail, triggers=[first.request.path], taints_all=True)
+        if outcome_of(first) != FAILED:
+            return
+    if outcome_of(first) == FAILED:
+        weight = sure_if(refused and not topic and not history.journey.is_made_up)
+        yield violated(CRASHES, play, detail, (), weight, topic, triggers=triggers, taints_all=not topic)
+    elif not topic:
+        yield violated(REJECTED, play, detail, (), Weight.QUESTION, triggers=triggers, taints_all=True)
+    else:
+        yield violated(CRASHES, play, detail, (), Weight.IF_ASKED, topic, triggers=triggers)
+
+
+def _refuses_anything(done: Done, refused: Exchange, history: History, plays: Plays) -> bool:
+    """A refusal may be about a customer that the driver failed to make. One that any event gets is not."""
+    assert isinstance(done.step, Move)
+    what = done.step.what
+    other = plays(History(history.journey, (Move(Happening(what.provider, Story.NEUTRAL)),)))
+    if not any(other.exchanges):
+        position = next(n for n, move in history.moves if move == done.step)
+        other = plays(history.cut(position).clean.then(Forge(what, (Forgery.WRONG_KEY,))))
+    answers = [_gist(exchange) for exchange in other.done[-1].exchanges] if other.done else []
+    return refused.response.status not in (404, 405) and _gist(refused) in answers
+
+
+def _requests_work(play: Play) -> Iterator[Ruling]:
+    """Only the request that the history ends with, or that it stopped at: shorter histories judge the others."""
+    asked = [done for done in play.done if isinstance(done.step, Act | Return) and done.exchanges]
+    done = next((each for each in asked if any(outcome_of(e) == FAILED for e in each.exchanges)), None)
+    done = done or next((each for each in asked if any(call.malformed for call in each.calls)), None)
+    if done is None:
+        if asked and play.is_sound and all(each.worked for each in asked):
+            yield held(REQUEST_FAILS, play, f"{asked[-1].exchanges[-1].title} was accepted.")
+            if any(call.source == "provider" for each in asked for call in each.calls):
+                yield held(MALFORMED, play, "The provider accepted every call.")
+        return
+    if isinstance(done.step, Act) and (done.step.card or done.step.manner != "plain"):
+        return
+    exchange = next((e for e in done.exchanges if outcome_of(e) == FAILED), done.exchanges[-1])
+    # A failure that the driver's own made-up data causes says nothing about the app.
+    is_usual = done.step in opening(play.history.journey).steps and not play.history.journey.is_made_up
+    if malformed := next((call for call in done.calls if call.malformed), None):
+        detail = f"{malformed.dependency} refused {malformed.operation}: {refusal(malformed.response)}."
+        yield violated(MALFORMED, play, detail, (), sure_if(is_usual), taints_all=True)
+    if outcome_of(exchange) == FAILED and all(call.modelled for call in done.calls):
+        detail = f"{exchange.title} answered {refusal(exchange.response)}{_raising(done)}."
+        yield violated(REQUEST_FAILS, play, detail, (), Weight.QUESTION, taints_all=True)
+
+
+def _raising(done: Done) -> str:
+    return "".join(f", on {each.kind}: {each.message[:160]} at {each.file}:{each.line}" for each in done.raised[:1])
+
+
+def _gist(exchange: Exchange) -> tuple[int, bytes]:
+    return exchange.response.status, exchange.response.body[:24]

@@ -1,0 +1,402 @@
+"""Law 4. Money and goods match."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from app.proof.classes import (
+    AMOUNT,
+    COUNTED_TWICE,
+    DECLINE,
+    DUPLICATE,
+    NOT_FULFILLED,
+    PARTIAL_REFUND,
+    STILL_BILLED,
+    TWO_SUBSCRIPTIONS,
+    UNPAID,
+)
+from app.proof.history.play import ACCEPTED, Play, Plays
+from app.proof.history.steps import PAYMENTS, Act, Again, Delivery, History, Move, Return, opening
+from app.proof.laws.goods import Goods, goods_of
+from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
+from app.proof.observe.look import OPENS
+from app.proof.observe.normalise import ID, is_time
+from app.proof.observe.places import (
+    OUTCOME,
+    SHOWN,
+    STATE,
+    Facts,
+    Place,
+    Where,
+    amount,
+    contrast,
+    differing,
+    grew,
+    is_number,
+    listing,
+    values_at,
+)
+from app.proof.plan import Happening, Story
+from app.twin.stories import Standing
+
+_BILLED = ("active", "past_due", "trialing")
+_DECIMAL = re.compile(r"(?<![\d.])\d[\d,]*\.\d\d(?![\d.])")
+
+
+def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
+    journey, last = history.journey, history.last
+    if journey.seller and isinstance(last, Move) and last.delivery is Delivery.WATCHED:
+        yield from _counted_once(plays(history))
+    if not (journey.seller and history.is_calm):
+        return
+    play, usual = plays(history), opening(journey).steps
+    if not (play.is_sound and play.standings):
+        return
+    extra = [
+        step for step in history.steps if isinstance(step, Act) and replace(step, edits=(), card=None) not in usual
+    ]
+    edited = any(isinstance(step, Act) and step.edits for step in history.steps)
+    if not extra and len(play.standings) == 1 and set(history.stories) <= {Story.SIGN_UP, Story.PAY}:
+        yield from _own_total(play)
+    if edited or len(history.steps) < len(usual) or not (goods := goods_of(history, plays)):
+        return
+    statuses = [standing.status for standing in play.standings]
+    story = history.stories[-1] if history.moves else None
+    if extra:
+        yield from _billing_ends_too(play, extra[-1], plays) if journey.recurring else ()
+    elif not any(map(_is_settled, play.standings)):
+        yield from (
+            _bought_nothing(play, goods)
+            if history != opening(journey, quantity=history.quantity, variant=history.variant)
+            else ()
+        )
+    elif story in (*PAYMENTS, Story.DEBIT_FAILS, Story.ABANDON) and story is not Story.START_TRIAL:
+        yield from _fulfilled(play, goods, plays)
+        yield from _one_subscription(play)
+        yield from (
+            _return_adds_nothing(play, goods, plays) if history == goods.paid.history and last == Return() else ()
+        )
+    elif story is Story.RENEW and statuses == ["active"]:
+        yield from _renewal_counts(play, goods, plays)
+    elif story is Story.CHANGE_QUANTITY and history.cut(len(history.steps) - 1) == goods.paid.history:
+        yield from _proration_is_no_renewal(play, goods, plays)
+    elif story is Story.REFUND_PART:
+        yield from _part_is_not_the_whole(play, goods, plays)
+
+
+def _is_settled(standing: Standing) -> bool:
+    return (
+        bool(standing.payments)
+        or standing.status == "trialing"
+        or (not standing.due and standing.status not in ("open", "abandoned", "failed"))
+    )
+
+
+def _bought_nothing(play: Play, goods: Goods) -> Iterator[Ruling]:
+    history = play.history
+    by_card = Story.DECLINE in history.stories or any(getattr(step, "card", None) for step in history.steps)
+    pattern = DECLINE if by_card else UNPAID
+    topic = "" if by_card else "debit" if Story.PAY_BY_DEBIT in history.stories else "return page"
+    places = [place for place in goods.places if not place.path.endswith(" status")]
+    if not places:
+        yield idle(pattern, play, topic)
+        return
+    given = [place for place in places if goods.kept(play.facts, place)]
+    apart = {place.holder for place in places if place not in given}
+    substance = [place for place in given if _is_handed_over(place, play, goods, place.holder in apart)]
+    told = telling(place for place in places if place in play.facts and place not in given) or telling(places)
+    if given == places or substance:
+        # A provider starts a subscription while its first debit clears.
+        is_clearing = history.journey.recurring and topic == "debit"
+        weight = sure_if(not is_clearing and (given == places or any(_is_a_door(p, goods) for p in substance)))
+        shown = substance or [p for p in given if p in goods.access and p not in play.quoted] or given
+        detail = f"With no money taken, {listing(shown, play.facts)}, as for someone who has paid."
+        yield violated(pattern, play, detail, given, weight, topic, taints_all=True)
+    else:
+        yield held(pattern, play, f"It bought nothing: {listing(told, play.facts)}.", told, topic)
+
+
+def _is_handed_over(place: Place, play: Play, goods: Goods, told_apart: bool) -> bool:
+    """Whether a value that the unpaid and the paid share is goods, and not a particular of the order."""
+    values = values_at(play.facts, place)
+    is_new_record = grew(goods.unpaid, goods.paid.facts, place.holder) or all(
+        each.holder != place.holder for each in goods.unpaid
+    )
+    is_new_record &= place.record is not None or (place.where is not Where.STORE and place.where is not Where.GATE)
+    if _is_a_door(place, goods):
+        return place.where is not Where.ANSWER and not (is_new_record and place.path.endswith(OPENS))
+    if place.where is Where.ANSWER or (is_new_record and told_apart):
+        return False
+    if place.is_count:
+        return True
+    if place in play.quoted or not values or all(value is None or is_time(value) for value in values):
+        return False
+    if any(ID in str(value) for value in values):
+        return place.where is Where.VIEW and not is_new_record
+    total = amount(values)
+    return not is_new_record and (total is None or total > (amount(values_at(goods.unpaid, place)) or 0))
+
+
+def _is_a_door(place: Place, goods: Goods) -> bool:
+    return place.where in SHOWN and all(
+        v is True or v == ACCEPTED for v in values_at(goods.paid.facts, place) or (None,)
+    )
+
+
+def _fulfilled(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    history, journey = play.history, play.history.journey
+    position = history.moves[-1][0]
+    types = play.done[position].event_types
+    if history == goods.paid.history:
+        shows = any(place.where in SHOWN for place in goods.unpaid)
+        if not goods.places and not journey.charges:
+            detail = "She paid, and nothing that the app shows, sends or stores changed."
+            yield violated(NOT_FULFILLED, play, detail, (), Weight.QUESTION, triggers=[Story.PAY], taints_all=True)
+        elif shows and not any(place.where in SHOWN for place in goods.places):
+            detail = f"She paid, and nothing that she sees changed: {listing(telling(goods.unpaid), play.facts)}."
+            yield violated(
+                NOT_FULFILLED,
+                play,
+                detail,
+                telling(goods.unpaid),
+                Weight.IF_ASKED,
+                triggers=[Story.PAY],
+                taints_all=True,
+            )
+        elif goods.places:
+            yield held(
+                NOT_FULFILLED,
+                play,
+                f"The payment counts: {listing(telling(goods.places) or goods.places, play.facts)}.",
+                telling(goods.places),
+            )
+        return
+    access = goods.access or [place for place in goods.places if place.is_count]
+    settled = [standing for standing in play.standings if _is_settled(standing)]
+    if not access:
+        yield idle(NOT_FULFILLED, play)
+    elif len(settled) > 1:
+        if not journey.recurring:
+            yield from _counts_too(play, plays(history.cut(position)), goods)
+    elif lacking := [
+        p
+        for p in access
+        if (goods.lacking(play.facts, p) and p not in goods.paid.quoted)
+        or (goods.lacking(play.facts, p) and p.record in access and goods.lacking(play.facts, p.record))
+    ]:
+        detail = f"She paid, but {contrast(lacking, play.facts, goods.paid.facts)}."
+        weight = sure_if(len(lacking) == len(access) and history.variant == 0 and Again(True) not in history.steps)
+        yield violated(
+            NOT_FULFILLED,
+            play,
+            detail,
+            lacking,
+            weight,
+            triggers=types if Story.DEBIT_CLEARS in history.stories else (),
+            taints_all=True,
+        )
+    else:
+        yield held(NOT_FULFILLED, play, f"The payment counts: {listing(access, play.facts)}.", access)
+
+
+def _counts_too(play: Play, before: Play, goods: Goods) -> Iterator[Ruling]:
+    if not before.is_sound or play.history.journey.charges:
+        return
+    if changed := differing(before.facts, play.facts, OUTCOME):
+        yield held(NOT_FULFILLED, play, f"It counts too: {listing(changed, play.facts)}.", changed, "second")
+    else:
+        detail = f"Her second payment changed nothing: {listing(goods.access, play.facts)}."
+        yield violated(NOT_FULFILLED, play, detail, goods.places, Weight.QUESTION, "second", taints_all=True)
+
+
+def _renewal_counts(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    """Where the first payment added what was paid to a balance, the next adds to it too."""
+    first, before = goods.paid, plays(play.history.cut(play.history.moves[-1][0]))
+    charged = first.standings[-1].charged
+    balances = [
+        p
+        for p in goods.access
+        if charged and p in goods.unpaid and amount(values_at(first.facts, p)) in (charged, charged / 100)
+    ]
+    counts = [p for p in goods.access if values_at(first.facts, p) == (1,) and values_at(goods.unpaid, p) == (0,)]
+    if not (balances and before.is_sound and all(amount(goods.unpaid[place]) == 0 for place in balances)):
+        return
+    if any(grew(before.facts, play.facts, place) for place in (*balances, *counts)):
+        yield held(NOT_FULFILLED, play, f"The renewal counts: {listing(balances, play.facts)}.", balances, "renewal")
+    else:
+        detail = f"The renewal was paid, but {listing(balances, play.facts)}, as before it."
+        yield violated(NOT_FULFILLED, play, detail, balances, Weight.QUESTION, "renewal", taints_all=True)
+
+
+def _counted_once(play: Play) -> Iterator[Ruling]:
+    done = play.done[-1] if play.is_sound else None
+    if done is None or not any(done.changes):
+        return
+
+    def added(changes: Facts) -> set[Place]:
+        return {p for p, v in changes.items() if (amount(v) or 0) > 0 and (p.is_count or p.record not in changes)}
+
+    def messages(changes: Facts) -> Facts:
+        return {place: values for place, values in changes.items() if place.where is Where.SENT}
+
+    pairs = [(a, b) for n, a in enumerate(done.changes) for b in done.changes[n + 1 :]]
+    twice = {p for a, b in pairs for p in added(a) & added(b) if a[p] == b[p] and p.where in STATE}
+    twice |= {p for a, b in pairs if messages(a) == messages(b) for p in messages(a) if p.is_count}
+    if not twice:
+        yield held(
+            COUNTED_TWICE,
+            play,
+            "Its events added up to one purchase.",
+            {p for each in done.changes for p in added(each)},
+        )
+        return
+    acting = [
+        e.event.type
+        for e, changes in zip(done.exchanges, done.changes, strict=False)
+        if e.event and twice & set(changes)
+    ]
+    detail = f"{' and '.join(acting)} each counted it: {listing(twice, play.facts)}."
+    # A list of what happened may rightly gain a line for each event.
+    weight = sure_if(any(not place.is_count or place.where is Where.SENT for place in twice))
+    related = {place for place in play.facts if place.record in twice}
+    ruling = violated(COUNTED_TWICE, play, detail, twice, weight, triggers=acting)
+    once = {p: next(each[p] for each in done.changes if p in each) for p in twice}
+    start = {
+        p: (amount(values_at(play.facts, p)) or 0) - sum(amount(each.get(p, ())) or 0 for each in done.changes)
+        for p in twice
+    }
+    expected = {p: (start[p] + (amount(once[p]) or 0),) for p in twice}
+    yield replace(ruling, places=frozenset(twice | related), expected=expected, takes_all_triggers=True)
+
+
+def _return_adds_nothing(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    told = plays(play.history.cut(len(play.history.steps) - 1))
+    granted = [place for place in differing(goods.unpaid, told.facts, OUTCOME) if grew(goods.unpaid, told.facts, place)]
+    if again := [place for place in granted if grew(told.facts, play.facts, place)]:
+        detail = f"The event and the return page both did the work: {contrast(again, play.facts, told.facts)}."
+        ruling = violated(DUPLICATE, play, detail, again, triggers=[Story.PAY])
+        places = differing(told.facts, play.facts, (*OUTCOME, Where.ANSWER, Where.LATEST))
+        yield replace(ruling, places=frozenset(places), expected={p: values_at(told.facts, p) for p in again})
+    elif told.is_sound:
+        yield held(DUPLICATE, play, "The return page added nothing.", granted)
+
+
+def _proration_is_no_renewal(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    renewed = plays(goods.paid.history.then(Move(Happening(play.history.journey.seller or "", Story.RENEW))))
+    allowance = [
+        p
+        for p in goods.access
+        if not p.is_count and grew(goods.paid.facts, renewed.facts, p) and p not in goods.paid.quoted
+    ]
+    if not (allowance and renewed.is_sound and play.standings[0].charged > goods.paid.standings[0].charged):
+        return
+    if same := [place for place in allowance if values_at(play.facts, place) == values_at(renewed.facts, place)]:
+        detail = f"The proration gave what a renewal gives: {contrast(same, play.facts, goods.paid.facts)}."
+        yield violated(COUNTED_TWICE, play, detail, same, Weight.QUESTION, "proration")
+    else:
+        yield held(COUNTED_TWICE, play, "The proration was not taken for a renewal.", allowance, "proration")
+
+
+def _part_is_not_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    position, move = play.history.moves[-1]
+    whole = plays(play.history.with_step(position, replace(move, what=replace(move.what, story=Story.REFUND))))
+    undone = [place for place in goods.access if whole.is_sound and not goods.kept(whole.facts, place)]
+    if not undone:
+        return
+    if any(place in undone for place in differing(whole.facts, play.facts, STATE)):
+        yield held(PARTIAL_REFUND, play, f"It was told from a whole one: {listing(undone, play.facts)}.", undone)
+    else:
+        detail = f"A quarter was refunded, and {listing(undone, play.facts)}, as after a refund of it all."
+        yield violated(PARTIAL_REFUND, play, detail, undone, Weight.QUESTION, taints_all=True)
+
+
+def _one_subscription(play: Play) -> Iterator[Ruling]:
+    history = play.history
+    if (
+        not history.journey.recurring
+        or sum(story in PAYMENTS for story in history.stories) < 2
+        or Story.CANCEL in history.stories
+    ):
+        return
+    live = {standing.subscription for standing in play.standings if standing.status in _BILLED}
+    if len(live) > 1:
+        yield violated(
+            TWO_SUBSCRIPTIONS,
+            play,
+            f"She is billed for {len(live)} subscriptions.",
+            (),
+            Weight.QUESTION,
+            taints_all=True,
+        )
+    else:
+        yield held(TWO_SUBSCRIPTIONS, play, "She is billed for one subscription.")
+
+
+def _billing_ends_too(play: Play, step: Act, plays: Plays) -> Iterator[Ruling]:
+    history = play.history
+    position = len(history.steps) - 1 - history.steps[::-1].index(step)
+    before, goods = plays(history.cut(position)), goods_of(history, plays)
+    if not (goods and goods.access and before.is_sound and before.standings and play.done[position].worked):
+        return
+    if before.standings[-1].status not in _BILLED or step.manner != "plain":
+        return
+    had = [p for p in goods.access if not goods.lacking(before.facts, p)]
+    gone = [
+        p
+        for p in had
+        if (goods.lacking(play.facts, p) and amount(values_at(before.facts, p)) is None) or not values_at(play.facts, p)
+    ]
+    closed = [
+        p for p in play.facts if p.path.endswith(OPENS) and play.facts[p] == (False,) and before.facts.get(p) == (True,)
+    ]
+    if play.standings[-1].status not in _BILLED:
+        yield held(STILL_BILLED, play, f"The subscription is {play.standings[-1].status} at the provider.")
+    elif (closed and len(gone) == len(had)) or (gone and len(gone) == len(had)):
+        detail = (
+            f"In the app {listing(gone or closed, play.facts)}, but the "
+            f"subscription is still {play.standings[-1].status} at the provider."
+        )
+        yield violated(STILL_BILLED, play, detail, gone, triggers=[step.action.name, Story.PAY], taints_all=True)
+
+
+def _own_total(play: Play) -> Iterator[Ruling]:
+    """The amount at the provider is one that the app itself states for this order."""
+    due, journey = play.standings[0].due, play.history.journey
+    asked = [
+        p
+        for p, v in play.facts.items()
+        if p.where is Where.SENT and any(str(each).isdigit() and int(each) >= 50 and due % int(each) == 0 for each in v)
+    ]
+    own = {p: v for p, v in play.facts.items() if p.where in (Where.ANSWER, Where.VIEW, Where.STORE) and not p.is_count}
+    own = {
+        p: v
+        for p, v in own.items()
+        if not p.path.endswith(" status") and p not in play.relative and (p.where is not Where.VIEW or "{" in p.path)
+    }
+    written = {
+        p: [round(float(text.replace(",", "")) * 100) for v in values for text in _DECIMAL.findall(str(v))]
+        for p, values in own.items()
+    }
+    stated = {place: sums for place, sums in written.items() if sums} or {
+        p: [round(v * unit) for v in values if is_number(v) and v >= 5 for unit in (1, 100)]
+        for p, values in own.items()
+    }
+    stated = {place: sums for place, sums in stated.items() if sums}
+    if not (asked and stated) or journey.is_made_up:
+        return
+    quantities = {1, play.standings[0].quantity}
+    money = [place for place in play.facts if place.where is Where.MONEY and due in play.facts[place]]
+    if matching := [
+        place for place, sums in stated.items() if any(each * n == due for each in sums for n in quantities)
+    ]:
+        yield held(AMOUNT, play, f"The provider asks for {due}, and {listing(matching, play.facts, 1)}.", money)
+        return
+    echoes = [p for p, v in play.facts.items() if p.where in OUTCOME and due in v]
+    hundredfold = any(due in (each * 100, each / 100) for sums in written.values() for each in sums)
+    detail = f"The provider asks for {due} in minor units, but {listing(stated, play.facts)}."
+    ruling = violated(
+        AMOUNT, play, detail, money, Weight.SURE if hundredfold else Weight.IF_ASKED, triggers=[journey.name]
+    )
+    every = [place for place in play.facts if place.where is Where.MONEY and is_number(play.facts[place][0])]
+    refunded = Place(Where.MONEY, "refunded at the provider")
+    yield replace(ruling, places=frozenset([*every, refunded, *asked, *echoes]))

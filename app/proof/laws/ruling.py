@@ -1,0 +1,106 @@
+"""What a law says of one history on one tree."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Literal
+
+from app.proof.history.play import Play, Plays
+from app.proof.history.steps import History
+from app.proof.observe.places import SHOWN, Facts, Place, Where, by_prominence, shown, values_at
+
+
+class Weight(Enum):
+    SURE = auto()
+    """No correct app does it."""
+    QUESTION = auto()
+    """It may be deliberate. It counts when the bug text complains of it, or when the other tree does better."""
+    IF_ASKED = auto()
+    """It counts only when the bug text complains of it."""
+    IF_NEW = auto()
+    """It counts only when the old tree did better."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    pattern: str
+    """A class id."""
+    history: History
+    state: Literal["held", "violated", "idle"]
+    """`idle` did nothing wrong, but neither had the genuine path any effect."""
+    detail: str
+    weight: Weight = Weight.SURE
+    topic: str = ""
+    """Which form of its class, where a bug text can ask for one."""
+    places: frozenset[Place] = frozenset()
+    """Where the fault shows, or would."""
+    figures: dict[str, str] = field(default_factory=dict, compare=False)
+    triggers: frozenset[str] = frozenset()
+    """Event types or routes that bring the same fault into other histories."""
+    takes_all_triggers: bool = False
+    taints_all: bool = False
+    """Nothing that the app does from here on is behaviour to keep."""
+    expected: Facts = field(default_factory=dict, compare=False)
+    """What a repair has to make of this history, where the law can tell."""
+
+    @property
+    def is_violated(self) -> bool:
+        return self.state == "violated"
+
+    @property
+    def key(self) -> tuple[str, History]:
+        """The same on both trees."""
+        return self.pattern, self.history.family
+
+
+Law = Callable[[History, Plays], Iterator[Ruling]]
+
+
+def held(pattern: str, play: Play, detail: str, places: Iterable[Place] = (), topic: str = "") -> Ruling:
+    at = frozenset(places)
+    return Ruling(pattern, play.history, "held", detail, topic=topic, places=at, figures=_figures(play, at))
+
+
+def idle(pattern: str, play: Play, topic: str = "") -> Ruling:
+    return Ruling(pattern, play.history, "idle", "The genuine path had no effect that could be seen.", topic=topic)
+
+
+def violated(
+    pattern: str,
+    play: Play,
+    detail: str,
+    places: Iterable[Place] = (),
+    weight: Weight = Weight.SURE,
+    topic: str = "",
+    *,
+    triggers: Iterable[str] = (),
+    taints_all: bool = False,
+) -> Ruling:
+    at = frozenset(places)
+    figures = _figures(play, at)
+    return Ruling(
+        pattern,
+        play.history,
+        "violated",
+        detail,
+        weight,
+        topic,
+        at,
+        figures,
+        frozenset(triggers),
+        taints_all=taints_all,
+    )
+
+
+def telling(places: Iterable[Place]) -> list[Place]:
+    """The outside where it shows anything, else what is stored."""
+    every = list(places)
+    return [place for place in every if place.where in SHOWN] or [p for p in every if p.where is Where.STORE]
+
+
+def sure_if(condition: object) -> Weight:
+    return Weight.SURE if condition else Weight.QUESTION
+
+
+def _figures(play: Play, places: frozenset[Place]) -> dict[str, str]:
+    return {place.label: shown(values_at(play.facts, place)) for place in by_prominence(places)[:4]}

@@ -1,0 +1,350 @@
+"""Law 3. The same standing at the provider gives the same standing in the app, by whatever path."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from app.proof.classes import DRIFT, DROPPED, NOT_RESTORED, OLD_ENDS_NEW, OUTLIVES, TRIAL
+from app.proof.explore.news import GREETING, OPT_OUT
+from app.proof.history.play import ACCEPTED, Play, Plays
+from app.proof.history.steps import PAYMENTS, Act, Again, History, Move, Release, opening, paid
+from app.proof.laws.goods import Goods, goods_of
+from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
+from app.proof.observe.normalise import ID, is_time
+from app.proof.observe.places import (
+    OUTCOME,
+    SHOWN,
+    STATE,
+    Facts,
+    Place,
+    Where,
+    alike,
+    amount,
+    contrast,
+    differing,
+    listing,
+    values_at,
+)
+from app.proof.plan import Happening, Story
+from app.twin.stories import Standing
+
+FEW, MANY_MORE = 3, 8
+_ENDINGS = {
+    "ended": "cancellation",
+    "paused": "pause",
+    "past_due": "failed renewal",
+    "refunded": "refund",
+    "disputed": "dispute",
+}
+_RETURNS = (Story.RECOVER, Story.RESUME, Story.WITHDRAW_NOTICE, Story.END_TRIAL)
+_UPDATES = (
+    Story.CHANGE_QUANTITY,
+    Story.CHANGE_PLAN,
+    Story.RENEW,
+    Story.TOUCH,
+    Story.GIVE_NOTICE,
+    Story.ADD_ITEM,
+    *_RETURNS,
+)
+_STOPS_MESSAGES = ("bounced", "complained", OPT_OUT, OPT_OUT.title())
+_NEWS_TOPICS = {OPT_OUT: "opt-out", OPT_OUT.title(): "opt-out"}
+
+
+def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
+    is_late = isinstance(history.last, Release) and not history.is_racy
+    if not history.moves or not (history.is_calm or is_late) or any(_is_a_choice(history)):
+        return
+    play, last = plays(history), history.moves[-1][1].what
+    if not play.is_sound:
+        return
+    if last in history.journey.news:
+        rulings = _news(play, last, plays)
+    elif play.standings and history.journey.seller and (goods := goods_of(history, plays)):
+        rulings = _purchases(play, goods, plays)
+    else:
+        return
+    # Law 1 judges the order of events. Here a late one matters only as another way to the same complaint.
+    yield from (
+        (replace(each, weight=Weight.IF_ASKED) for each in rulings if each.pattern != DRIFT) if is_late else rulings
+    )
+
+
+def _is_a_choice(history: History) -> Iterator[bool]:
+    """Whether the customer does anything beyond buying, so that the app has more to go by than the provider."""
+    usual = opening(history.journey).steps
+    return (isinstance(step, Act) and step not in usual for step in history.steps)
+
+
+def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    history, standings = play.history, play.standings
+    position, move = history.moves[-1]
+    story, live = move.what.story, [each for each in standings if each.status in ("active", "ending")]
+    if story not in PAYMENTS and history.is_calm and any(each in PAYMENTS for each in history.stories):
+        yield from _is_noticed(play, plays(history.cut(position)), str(story))
+    if story is Story.START_TRIAL or (story is Story.PAY and standings[-1].status == "trialing"):
+        yield from _trial(play, goods)
+    elif len(standings) == 1 and standings[0].status in _ENDINGS and story not in PAYMENTS:
+        yield from _taken_away(play, goods, standings[0])
+    elif live and history.journey.recurring and (len(standings) > 1 or story not in PAYMENTS):
+        yield from _still_has_it(play, goods, plays)
+    if len(standings) == 1 and standings[0].status in ("active", "ending", "trialing") and story in _UPDATES:
+        yield from _follows(play, standings[0], plays)
+
+
+def _is_noticed(play: Play, before: Play, topic: str) -> Iterator[Ruling]:
+    if not before.is_sound:
+        return
+    if changed := differing(before.facts, play.facts, OUTCOME):
+        yield held(DROPPED, play, f"It was noticed: {listing(changed, play.facts)}.", changed, topic)
+    elif topic not in _ENDINGS.values():
+        types = play.done[-1].event_types
+        yield violated(
+            DROPPED,
+            play,
+            "Nothing that the app shows, sends or stores changed.",
+            (),
+            Weight.IF_ASKED,
+            topic,
+            triggers=types,
+            taints_all=True,
+        )
+
+
+def _trial(play: Play, goods: Goods) -> Iterator[Ruling]:
+    if not goods.access:
+        yield idle(TRIAL, play)
+    elif all(goods.lacking(play.facts, place) for place in goods.access):
+        detail = f"The trial gave nothing: {contrast(goods.access, play.facts, goods.paid.facts)}."
+        yield violated(TRIAL, play, detail, goods.access, Weight.QUESTION, taints_all=True)
+    else:
+        yield held(TRIAL, play, f"The trial counts: {listing(goods.access, play.facts)}.", goods.access)
+
+
+def _taken_away(play: Play, goods: Goods, standing: Standing) -> Iterator[Ruling]:
+    topic, access = _ENDINGS[standing.status], goods.access
+    # An app that sells a subscription has to end it. Whether it cares about other news is its own affair.
+    pattern = OUTLIVES if standing.status == "paused" else DROPPED
+    if not access:
+        yield idle(pattern, play, topic)
+        return
+    kept = [place for place in access if goods.kept(play.facts, place)]
+    doors = [
+        place for place in access if set(values_at(goods.paid.facts, place)) <= {True, ACCEPTED} and not place.is_count
+    ]
+    doors = [p for p in doors if all(type(v) is not int for v in values_at(goods.paid.facts, p))]
+    tiers = [
+        p
+        for p in access
+        if not p.is_count and p in goods.unpaid and None not in goods.unpaid[p] and p not in goods.paid.quoted
+    ]
+    words = [p for p in tiers if all(isinstance(value, str) for value in goods.unpaid[p])]
+    last = next((done for done in reversed(play.done) if isinstance(done.step, Move)), play.done[-1])
+    if kept == access and not _told_apart(play, goods):
+        consumed = (
+            all(
+                amount(values_at(goods.paid.facts, p)) is not None and p not in doors
+                for p in access
+                if p in tiers or p.is_count
+            )
+            and not words
+            and not doors
+        )
+        weight = sure_if(standing.status == "ended" and not consumed)
+        detail = f"It took nothing away: {listing(access, play.facts)}, as for someone who pays."
+        yield violated(pattern, play, detail, access, weight, topic, triggers=last.event_types, taints_all=True)
+        return
+    if pattern != OUTLIVES:
+        yield held(
+            pattern, play, f"It counted: {listing(set(access) - set(kept) or access, play.facts)}.", access, topic
+        )
+    if (
+        still := [place for place in kept if place in doors]
+        if doors and set(doors) <= set(kept)
+        else []
+        if doors
+        else [p for p in kept if p in words]
+    ):
+        detail = f"It was noted, but {listing(still, play.facts)}, as for someone who pays."
+        yield violated(OUTLIVES, play, detail, still, Weight.QUESTION, topic, triggers=last.event_types)
+    else:
+        yield held(
+            OUTLIVES, play, f"It counted: {listing(set(access) - set(kept) or access, play.facts)}.", access, topic
+        )
+
+
+def _told_apart(play: Play, goods: Goods) -> bool:
+    """Whether what is shown, or else stored, says in some other place that it has ended."""
+    sources = SHOWN if any(place.where in SHOWN for place in goods.access) else STATE
+    changed = differing(goods.paid.facts, play.facts, sources)
+    return any(
+        p in goods.paid.facts
+        and not p.is_count
+        and len(values_at(play.facts, p)) == len(goods.paid.facts[p])
+        and not all(map(is_time, goods.paid.facts[p]))
+        for p in changed
+    )
+
+
+def _still_has_it(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    history, story = play.history, play.history.stories[-1]
+    several = len(play.standings) > 1
+    pattern = OLD_ENDS_NEW if several and story not in PAYMENTS else NOT_RESTORED
+    if not goods.access:
+        yield idle(pattern, play)
+        return
+    cancel = Move(Happening(history.journey.seller or "", Story.CANCEL))
+    ended = plays(goods.paid.history.then(cancel)).facts
+    interrupted = [
+        plays(history.cut(n + 1).clean).facts
+        for n, move in history.moves[-2:-1]
+        if story in _RETURNS[:2] and move.what.story in (Story.FAIL_RENEWAL, Story.PAUSE)
+    ]
+    lacking = [
+        p for p in goods.access if goods.lacking(play.facts, p, ended, *interrupted) and not _is_about_the_plan(p, play)
+    ]
+    if lacking:
+        detail = f"The subscription is paid up, but {contrast(lacking, play.facts, goods.paid.facts)}."
+        deliberate = story is Story.GIVE_NOTICE or len(lacking) < len(goods.access) / 2
+        yield violated(pattern, play, detail, lacking, sure_if(not deliberate), taints_all=True)
+    else:
+        yield held(pattern, play, f"It counts: {listing(goods.access, play.facts)}.", goods.access)
+
+
+def _is_about_the_plan(place: Place, play: Play) -> bool:
+    """A cheaper plan may rightly lack what the first one gave."""
+    return place.where in STATE and (
+        play.history.stories.count(Story.CHANGE_PLAN) % 2 == 1 or Again(True) in play.history.steps
+    )
+
+
+def _follows(play: Play, standing: Standing, plays: Plays) -> Iterator[Ruling]:
+    """The customer holds what buying this quantity of this plan gives."""
+    history, journey = play.history, play.history.journey
+    story, moved = history.stories[-1], history.stories.count(Story.CHANGE_PLAN) % 2
+    first = plays(paid(journey, quantity=history.quantity, variant=history.variant))
+    if not first.standings or (moved and not journey.sells_other_price):
+        return
+    direct = _bought(history, standing.quantity, history.variant ^ moved, plays)
+    by_quantity = _depends_on(_bought(history, FEW, 0, plays), _bought(history, MANY_MORE, 0, plays))
+    by_plan = (
+        _depends_on(_bought(history, 3, 0, plays), _bought(history, 3, 1, plays))
+        if journey.sells_other_price and Story.CHANGE_PLAN in history.stories
+        else []
+    )
+    if direct is None or not (names := telling(dict.fromkeys([*by_quantity, *by_plan]))):
+        return
+    start = first.facts
+    moving = [p for p in names if not alike(values_at(play.facts, p), values_at(start, p))]
+    # A figure that stays as first bought, beside one that moves, is the record of that purchase.
+    judged = moving or names
+    wrong = [p for p in judged if not alike(values_at(play.facts, p), values_at(direct.facts, p))]
+    wrong = [
+        p
+        for p in wrong
+        if p.is_count or len(values_at(play.facts, p)) == len(values_at(direct.facts, p)) or p.record in judged
+    ]
+    topic = (
+        "renewal"
+        if {Story.RENEW, Story.RECOVER, Story.RESUME} & set(history.stories)
+        else "items"
+        if Story.ADD_ITEM in history.stories
+        else ""
+    )
+    if not wrong:
+        yield held(DRIFT, play, f"She holds what buying that gives: {listing(judged, play.facts)}.", judged, topic)
+        return
+    # What is used up may rightly grow with each period, and an app may sell a quantity that can't change.
+    weight = sure_if(moving and not topic and story in (Story.CHANGE_QUANTITY, Story.TOUCH))
+    detail = f"She holds other than buying that gives: {contrast(wrong, play.facts, direct.facts)}."
+    related = differing(play.facts, direct.facts, STATE)
+    before = plays(history.cut(history.moves[-1][0])).facts
+    acted = any(not alike(values_at(before, place), values_at(play.facts, place)) for place in wrong)
+    ruling = violated(
+        DRIFT, play, detail, wrong, weight, topic, triggers=play.done[-1].event_types if acted or not moving else ()
+    )
+    yield replace(ruling, places=frozenset([*wrong, *related]))
+
+
+def _bought(history: History, quantity: int, variant: int, plays: Plays) -> Play | None:
+    """Through the app where it takes a quantity, else by changing it at the provider straight after."""
+    journey = history.journey
+    play = (
+        plays(paid(journey, quantity=quantity - variant, variant=variant))
+        if journey.has_quantity
+        else plays(paid(journey, variant=variant))
+    )
+    if play.is_sound and play.standings and play.standings[-1].quantity != quantity:
+        change = Move(Happening(journey.seller or "", Story.CHANGE_QUANTITY, quantity))
+        play = plays(paid(journey, variant=variant).then(change))
+    return play if play.is_sound and play.standings else None
+
+
+def _depends_on(one: Play | None, other: Play | None) -> list[Place]:
+    """Places that differ between two purchases, other than the money that each cost."""
+    if one is None or other is None:
+        return []
+
+    def is_money(place: Place) -> bool:
+        return all(_is_the_bill(each.facts, place, each.standings[-1]) for each in (one, other))
+
+    def is_plain(place: Place) -> bool:
+        return not any(is_time(v) or ID in str(v) for each in (one, other) for v in values_at(each.facts, place))
+
+    return [p for p in differing(one.facts, other.facts, STATE) if not is_money(p) and is_plain(p)]
+
+
+def _is_the_bill(facts: Facts, place: Place, standing: Standing) -> bool:
+    total = amount(values_at(facts, place))
+    bills = (standing.charged, standing.due, standing.charged / 100, standing.due / 100)
+    return total in bills or any(f"{bill:.2f}" in str(values_at(facts, place)) for bill in bills[2:])
+
+
+def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
+    """Bad news changes what the app shows or does for that person, and not as good news does."""
+    history = play.history
+    good = {
+        Story.REPORT: Happening(what.provider, Story.REPORT, "delivered"),
+        Story.REPLY: Happening(what.provider, Story.REPLY, GREETING),
+        Story.DELETE_USER: Happening(what.provider, Story.EDIT_PROFILE),
+    }.get(what.story)
+    topic = _NEWS_TOPICS.get(str(what.detail)) or str(what.detail if what.story is Story.REPORT else what.story)
+    start = history.cut(history.moves[-1][0]).clean
+    if not history.is_calm:
+        start = history.cut(next(n for n, move in history.moves if move.delivery != "once"))
+    before = plays(start)
+    is_bad = good and what != good and (what.story is not Story.REPLY or what.detail in _STOPS_MESSAGES)
+    if not (is_bad and good and before.is_sound):
+        yield from _is_noticed(play, before, topic) if history.is_calm and what.story is not Story.SIGN_UP else ()
+        return
+    usual = plays(start.then(Move(good))) if good in history.journey.news else before
+    reached = [place for place in play.facts if place.where is Where.GATE and play.facts[place] == (True,)]
+    mailings = [place for place in play.facts if place.where is Where.GATE and usual.facts.get(place) == (True,)]
+    changed = [p for p in differing(before.facts, play.facts, STATE) if p.where is not Where.GATE]
+    own = [p for p in differing(usual.facts, play.facts, STATE) if p in changed]
+    # A reply shows in an inbox whatever it says.
+    own = [p for p in own if what.detail not in values_at(play.facts, p)]
+    seen = any(place.where is Where.VIEW for place in differing({}, before.facts, STATE))
+    triggers, must_stop = play.done[-1].event_types, what.detail in _STOPS_MESSAGES
+    triggers = frozenset() if what.story is Story.REPLY else triggers
+    if must_stop and reached:
+        detail = "The next mailing still went to her."
+        yield violated(DROPPED, play, detail, reached, topic=topic, triggers=triggers, taints_all=True)
+    elif must_stop and mailings:
+        yield held(DROPPED, play, "Later mailings leave her out.", mailings, topic)
+    elif any(move.what in history.journey.news and move.what.story is not Story.SIGN_UP for _, move in start.moves):
+        return  # Earlier news may have said it all.
+    elif shown := [
+        p for p in own if p.where is Where.VIEW or not seen or (what.story is Story.REPORT and not p.is_count)
+    ]:
+        yield held(DROPPED, play, f"It counted: {listing(shown, play.facts)}.", shown, topic)
+    else:
+        detail = (
+            f"It changed no more than good news does: {listing(changed, play.facts)}."
+            if changed
+            else "Nothing that the app shows or stores changed."
+        )
+        weight = (
+            Weight.QUESTION
+            if must_stop or what.story is Story.DELETE_USER or what.detail == "failed"
+            else Weight.IF_ASKED
+        )
+        yield violated(DROPPED, play, detail, changed, weight, topic, triggers=triggers, taints_all=True)

@@ -1,0 +1,59 @@
+"""What an app holds and shows at one moment."""
+
+import html
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from app.proof.observe.changes import Rows
+from app.proof.ports import Snapshot
+from app.proof.twins import decoded
+from app.twin.wire import Response
+
+OPENS = "opens"
+"""The field of every page that says whether it was shown."""
+
+
+@dataclass(frozen=True)
+class Look:
+    state: dict[tuple[str, str], Any]
+    """By kind of store and name."""
+    pages: dict[tuple[str, str], dict[str, Any]]
+    """By route and URL."""
+    calls: int
+    """How many calls had left the container."""
+
+
+def state_of(snapshot: Snapshot) -> dict[tuple[str, str], Any]:
+    state: dict[tuple[str, str], Any] = {("database", table.name): table for table in snapshot.tables}
+    for source, values in (("file", snapshot.files), ("memory", snapshot.memory), ("redis", snapshot.redis)):
+        state.update(((source, name), value) for name, value in values.items())
+    return state
+
+
+def differing_rows(old: Any, new: Any) -> tuple[Any, Any]:
+    """Two copies of a table, either of which may be None, less the rows that both hold."""
+    rows = [table.rows if table else () for table in (old, new)]
+    common = set(map(id, rows[0])) & set(map(id, rows[1]))
+    key = (new or old).key
+    rest = [[row for row in each if id(row) not in common] for each in rows]
+    if not key:
+        return rest[0], rest[1]
+    first, second = (Rows(("|".join(str(row.get(name)) for name in key), row) for row in each) for each in rest)
+    return first, second
+
+
+def content(response: Response) -> Any:
+    """An answer's JSON, or the lines of text that a person would read on it."""
+    body = decoded(response.body, "")
+    if not isinstance(body, str):
+        return body
+    text = re.sub(r"(?is)<(script|style)\b.*?</\1>|<!--.*?-->", "", body)
+    text = re.sub(r"(?i)</?(?:b|i|em|strong|span|code|a|td|dd|dt)\b[^>]*>", " ", text)
+    lines = (" ".join(html.unescape(line).split()) for line in re.split(r"<[^>]*>|\n", text))
+    return [line for line in lines if line]
+
+
+def page_of(response: Response) -> dict[str, Any]:
+    body = content(response) if response.ok else {}
+    return (body if isinstance(body, dict) else {"items": body}) | {OPENS: response.ok}

@@ -1,0 +1,40 @@
+"""What kept a proof from seeing or driving the app, in words."""
+
+from collections.abc import Iterator, Sequence
+
+from app.proof.tree import RunningTree
+
+
+def blind_spots(trees: Sequence[RunningTree]) -> Iterator[str]:
+    for tree in trees:
+        yield from sorted(tree.gaps)
+        yield from (f"it tried to reach {address}, which has no twin" for address in sorted(tree.twins.unreached))
+
+
+def obstacle(tree: RunningTree) -> str:
+    plan = tree.plan
+    if not tree.survey.providers:
+        return "The app uses no provider that Twinproof has a twin of."
+    if not tree.routes:
+        return "None of the app's routes could be read."
+    if plan.obstacles:
+        stuck = (f"{name} answered {why}" for name, why in list(plan.obstacles.items())[:3])
+        return f"The driver got no further than this: {'; '.join(stuck)}"
+    if tree.troubles:
+        return f"The obstacle: {tree.troubles[0]}."
+    if not plan.hooks:
+        return "No route that takes webhooks was found, and no other flow that this applies to."
+    return "No flow that this applies to had an effect that could be seen."
+
+
+def not_driven(trees: Sequence[RunningTree]) -> Iterator[str]:
+    plan, last = trees[-1].plan, trees[-1]
+    yield from (f"{name} could not be driven: {why}" for name, why in plan.obstacles.items())
+    yield from plan.notes
+    if untried := [call.name for call in plan.guarded if call not in plan.tried_with_tokens]:
+        yield f"Forged and expired tokens were not sent to {', '.join(untried)}."
+    yield from last.project.stack.notes
+    yield from (f"Unseen: {spot}." for spot in blind_spots(trees))
+    yield from (f"Some histories were not judged: {trouble}." for trouble in dict.fromkeys(last.troubles))
+    if hosts := sorted({call.dependency for call in last.twins.calls if call.source == "outbound"}):
+        yield f"Calls to {', '.join(hosts)} were recorded and given a made-up answer; there is no twin of them."

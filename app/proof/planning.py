@@ -1,0 +1,89 @@
+"""Learns one plan that drives both trees."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from app import providers
+from app.proof.declared import declared_journeys
+from app.proof.explore.hooks import find_hooks
+from app.proof.explore.planner import Planner
+from app.proof.manifest import Manifest
+from app.proof.plan import Hook, Plan, Subscribed
+from app.proof.ports import CannotRun, Route
+from app.proof.sides import TreeFailed
+from app.proof.tree import RunningTree
+
+_SAME_HANDLER = 0.8
+
+
+def renamed_routes(old: RunningTree, new: RunningTree) -> dict[str, Route]:
+    """By its old name, each route that the new tree serves elsewhere with much the same handler."""
+    gone = [route for route in old.routes if route.name not in {each.name for each in new.routes}]
+    come = [route for route in new.routes if route.name not in {each.name for each in old.routes}]
+
+    def likeness(one: Route, other: Route) -> float:
+        fits = one.method == other.method and one.path.count("{") == other.path.count("{")
+        return SequenceMatcher(None, one.source[:4000], other.source[:4000]).ratio() if fits and one.source else 0
+
+    pairs = ((route, max(come, key=lambda other: likeness(route, other))) for route in gone if come)
+    return {route.name: other for route, other in pairs if likeness(route, other) >= _SAME_HANDLER}
+
+
+def subscriptions(trees: Sequence[RunningTree], manifest: Manifest) -> tuple[list[Hook], Subscribed]:
+    for name in manifest.webhooks:
+        providers.fingerprint(name)
+    hooks = [Hook(name, path, trees[0].survey.source.code, frozenset()) for name, path in manifest.webhooks.items()]
+    for tree in trees:
+        tree.survey.providers += [name for name in manifest.webhooks if name not in tree.survey.providers]
+        known = {(hook.provider, hook.path) for hook in hooks}
+        moved = {route.path for route in tree.renamed.values()}
+        found = [h for h in find_hooks(tree) if (h.provider, h.path) not in known and h.path not in moved]
+        hooks += [replace(hook, added=tree is not trees[0]) for hook in found if hook.provider not in manifest.webhooks]
+    named = {h.provider: frozenset().union(*(tree.survey.events(h.provider) for tree in trees)) for h in hooks}
+    return hooks, Subscribed([(hook.provider, hook.path, hook.types) for hook in hooks], named)
+
+
+def learn(trees: Sequence[RunningTree], manifest: Manifest, focus: Collection[str] = ()) -> Plan:
+    """On the first tree. Where the fault keeps the driver from a route or from any webhook, on the next one too."""
+    hooks, subscribed = subscriptions(trees, manifest)
+    plans = [learn_on(trees[0], hooks, subscribed, manifest, focus)]
+    if len(trees) > 1 and ((hooks and not plans[0].effective) or _is_kept_from_a_change(plans[0], *trees)):
+        try:
+            plans.append(learn_on(trees[1], hooks, subscribed, manifest, focus))
+        except TreeFailed as failure:
+            raise TreeFailed(1, failure.error) from failure
+    plan = plans[-1] if _gains(plans[-1], plans[0]) else plans[0]
+    plan.subscribed = subscribed if len(plans) == 1 else None
+    for tree in trees:
+        tree.plan = plan
+    return plan
+
+
+def learn_on(
+    tree: RunningTree, hooks: list[Hook], subscribed: Subscribed, manifest: Manifest, focus: Collection[str]
+) -> Plan:
+    tree.plan, tree.planned = Plan(hooks=hooks), True
+    try:
+        tree.renew()
+        return Planner(tree, subscribed.named, focus).make(declared_journeys(tree, manifest))
+    except CannotRun as error:
+        raise TreeFailed(0, error) from error
+
+
+def _is_kept_from_a_change(plan: Plan, old: RunningTree, new: RunningTree) -> bool:
+    theirs = {route.name: route for route in new.routes}
+    stuck = [route for route in old.routes if route.name in plan.obstacles and route.name in theirs]
+    return any(
+        old.code_of(route) != new.code_of(theirs[route.name])
+        or plan.obstacles[route.name].startswith(("5", "no answer"))
+        for route in stuck
+    )
+
+
+def _gains(plan: Plan, earlier: Plan) -> bool:
+    """A plan learned on the new tree must not hide a route that the diff broke."""
+    reached, before = ({action.name for action in each.tour} for each in (plan, earlier))
+    return before <= reached and (
+        plan.effective > earlier.effective or (plan.effective >= earlier.effective and before < reached)
+    )

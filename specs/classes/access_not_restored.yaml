@@ -1,0 +1,13 @@
+title: A customer who is paid up again stays locked out
+invariant: >-
+  A customer whose subscription is active has what it gives, whatever came before.
+symptom: >-
+  A renewal failed and was then paid, or someone subscribed again, and they are still locked out.
+cause: >-
+  Bad news sets a flag that no later event clears, or the second subscription meets the first one's record.
+fix: >-
+  Set the standing from the subscription as it is now, on every event about it.
+cues:
+  - [11, 're ?subscrib\w+|resum\w+|unpaus\w+|re ?activat\w+|re ?join\w*|(subscrib\w+|signed up|joined) again|(came|come|comes|coming) back|returning|updat\w+ (her|his|their|the|my|a) (card|payment)|new card|(retry|invoice|payment) ~ (succeed\w*|went through|got paid|was paid|paid)', '{locked_out}|still|never|stays?|stuck', '!twice|double|{outage_of_another}']
+  - [4, 'fail\w+|past due|cancel\w+|paus\w+|lapsed', 'then|later|after\w*|again', '{locked_out}']
+  - [7, 'cancel\w* ~ period|end of (the|their) (period|month)', '{locked_out}', 'immediately|at once|straight away|right away|early']

@@ -1,0 +1,61 @@
+"""Which lines a diff changes, and which of those that never ran keep it from green."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from app.proof.judge.coverage import examine_lines
+from app.source.edits import edits_between
+from app.source.files import Source
+from tests.workers.support import write_tree
+
+PYTHON = "def handle(order):\n    if order.rare:\n        {}\n    return 200\n"
+SCRIPT = "function handle(order) {{\n  if (order.rare) {{\n    {}\n  }}\n}}\n"
+
+
+def edits(tmp_path, old, new):
+    return edits_between(*(Source(write_tree(tmp_path / name, files)) for name, files in (("a", old), ("b", new))))
+
+
+@pytest.mark.parametrize(
+    ("name", "statement", "state"),
+    [
+        ("a.py", "raise ValueError('no')", "harmless"),
+        ("a.py", "log.warning('odd %s', order)", "harmless"),
+        ("a.py", "return {'error': 'no'}, 400", "harmless"),
+        ("a.py", "order.price = 0", "unexamined"),
+        ("a.py", "refund(order)", "unexamined"),
+        ("a.py", "return order.total * 0.1", "unexamined"),
+        ("a.js", "return res.status(409).json({ error: 'no' });", "harmless"),
+        ("a.js", "console.error(order);", "harmless"),
+        ("a.js", "await db.remove(order.id);", "unexamined"),
+        ("a.js", "return true;", "unexamined"),
+    ],
+)
+def test_a_line_that_never_ran(tmp_path, name, statement, state):
+    shape = PYTHON if name.endswith(".py") else SCRIPT
+    changed = edits(tmp_path, {name: shape.format("pass" if shape is PYTHON else "")}, {name: shape.format(statement)})
+    tree = SimpleNamespace(ran={name: {1, 2}}, countable={name: frozenset({1, 2, 3})}, loaded={name})
+
+    assert [(line.number, line.state) for line in examine_lines(changed, None, tree)] == [(3, state)]
+
+
+def test_a_line_that_is_removed_unseen_is_unexamined_too(tmp_path):
+    changed = edits(tmp_path, {"a.py": PYTHON.format("raise Forbidden()")}, {"a.py": PYTHON.format("pass")})
+    tree = SimpleNamespace(ran={"a.py": {1, 2}}, countable={"a.py": frozenset({1, 2, 3})}, loaded={"a.py"})
+
+    assert ("before", "unexamined") in [(line.side, line.state) for line in examine_lines(changed, tree, tree)]
+
+
+@pytest.mark.parametrize(
+    ("change", "reaches"),
+    [
+        ({"a.js": "// Now with a comment.\r\n  const price = 5;\r\n"}, False),
+        ({"README.md": "More.", "tests/a.test.js": "it()", "public/page.js": "x()"}, False),
+        ({"a.js": "const price = 7;\n"}, True),
+        ({"migrations/2.sql": "drop table users;"}, True),
+    ],
+)
+def test_what_the_server_may_load(tmp_path, change, reaches):
+    files = {"a.js": "const price = 5;\n"}
+    assert edits(tmp_path, files, files | change).reach_the_server("") == reaches

@@ -1,0 +1,91 @@
+"""What is read off an app's state, what is a name, and how a history is cut and told."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.proof.history.shrink import shrink
+from app.proof.history.steps import Delivery, Redeliver, Release, Restart, Return, Wait
+from app.proof.history.words import tell_history
+from app.proof.observe.facts import facts_between
+from app.proof.observe.look import Look
+from app.proof.observe.names import Names
+from app.proof.observe.normalise import ID, Normaliser
+from app.proof.observe.places import Place, Where
+from app.proof.plan import Story
+from app.proof.subject import Subject
+from app.twin.stories import Event
+from tests.proof.plays import CREDITS, PAID, move
+
+NOW = 1_800_000_000
+EVENT = Event("evt_1AbC2dEf3GhI", "payment.succeeded", "pi_1", {"amount": 2000, "status": "succeeded"})
+ADA, OTHER = (Subject.new(random.Random(number), number) for number in (1, 2))
+ADA.events[EVENT.id] = EVENT
+
+
+def stored(before, after):
+    looks = [
+        Look({("memory", "app.x"): 0} | {("memory", f"app.{k}"): v for k, v in each.items()}, {}, 0)
+        for each in (before, after)
+    ]
+    reading = facts_between(*looks, [], Normaliser(ADA, NOW, NOW, {"fertig"}), ())
+    return {(place.where, place.path.removeprefix("app.")): values for place, values in reading.values.items()}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [EVENT.id, {"schluessel": EVENT.id, "wann": NOW, "zustand": "fertig"}, {"art": EVENT.type, "nr": EVENT.id}],
+)
+def test_a_note_that_an_event_came_is_bookkeeping_in_any_language(record):
+    assert stored({"buch": []}, {"buch": [record]}) == {}
+
+
+def test_a_sum_or_a_customer_beside_the_events_id_is_business():
+    assert stored({"log": []}, {"log": [{"ref": EVENT.id, "betrag": 2000}]})[Where.STORE, "log[*].betrag"] == (2000,)
+
+
+def test_a_shared_number_counts_by_what_was_added_and_another_customers_record_only_by_being_touched():
+    before = {"total": 500, "people": [{"id": 1, "email": OTHER.person.email, "plan": "pro"}]}
+    after = {"total": 2500, "people": [{"id": 1, "email": OTHER.person.email, "plan": "free"}]}
+
+    assert stored(before, after) == {(Where.STORE, "total"): (2000,), (Where.OTHERS, "people[*].plan"): ("changed",)}
+
+
+def test_only_what_differs_in_every_play_is_a_name():
+    code, hashed = Place(Where.SENT, "mail.text"), Place(Where.STORE, "users[*].hash")
+    texts = [(f"Your code is {n}41 for 20.00",) for n in (7, 8, 9)]
+    samples = [{code: text, hashed: (f"$2b$04$x/{n}",), CREDITS: (n // 2 * 100,)} for n, text in enumerate(texts)]
+    names = Names()
+    names.learn(samples)
+
+    seen = names.mask({code: ("Your code is 555 for 2.00",), hashed: ("$2b$04$y.z",), CREDITS: (7,)})
+
+    assert seen == {code: (f"Your code is {ID} for 2.00",), hashed: (ID,), CREDITS: (7,)}
+
+
+def test_a_history_in_words():
+    history = PAID.then(move(Story.CANCEL), move(Story.PAY, delivery=Delivery.HELD), Release())
+    assert (
+        tell_history(history)
+        == "Ada calls POST /checkout, pays, cancels, pays (the webhook is late). The late events come."
+    )
+
+
+moves = st.builds(move, st.sampled_from([Story.RENEW, Story.CANCEL, Story.PAUSE]), delivery=st.sampled_from(Delivery))
+steps = st.lists(moves | st.sampled_from([Redeliver(), Release(), Restart(), Return(), Wait(60)]), max_size=8)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(steps)
+def test_the_clean_history_is_calm_and_has_the_same_happenings(more):
+    history = PAID.then(*more)
+    assert history.clean.is_calm and history.clean.stories == history.stories and tell_history(history)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(steps, steps)
+def test_shrinking_keeps_only_the_step_that_shows_the_fault(before, after):
+    history = PAID.then(*before, move(Story.REFUND), *after)
+    assert shrink(history, lambda each: Story.REFUND in each.stories, tries=500).steps[1:] == (move(Story.REFUND),)

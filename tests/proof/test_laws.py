@@ -1,0 +1,115 @@
+"""Each law on plays written by hand: what keeps it, what breaks it, and what says nothing."""
+
+from dataclasses import replace
+
+import pytest
+
+from app.guide.catalogue import class_texts
+from app.proof import classes
+from app.proof.history.steps import Act, Delivery, Deploy, Forge, Forgery, Redeliver, Release, Retry, Trouble
+from app.proof.plan import Story
+from app.proof.twins import Outcall
+from app.twin.wire import Request, Response
+from tests.proof.plays import CHECKOUT, CREDITS, MAILS, OPEN, PAID, UNPAID, move, play, standing, state, values
+
+BEFORE = play(UNPAID, {CREDITS: 0, OPEN: False}, standings=[standing("open", 0)])
+AFTER = play(PAID, {CREDITS: 100, OPEN: True}, standings=[standing()])
+DEAD = replace(AFTER, facts=BEFORE.facts)
+
+
+def test_every_class_has_a_text():
+    ids = {value for name, value in vars(classes).items() if name.isupper()}
+    assert ids - {classes.DECLARED} == set(class_texts())
+
+
+@pytest.mark.parametrize(
+    ("clean", "since", "expected"),
+    [(AFTER, {}, "held"), (AFTER, {CREDITS: 100}, "violated"), (AFTER, {MAILS: 1}, "held"), (DEAD, {}, "idle")],
+    ids=["nothing more", "credited again", "an alert about the repeat", "no genuine effect either"],
+)
+def test_a_repeat_adds_nothing(clean, since, expected):
+    history = PAID.then(Redeliver())
+    repeated = replace(play(history), facts=clean.facts, earlier=clean.facts, since=values(since))
+    assert state(classes.DUPLICATE, history, BEFORE, clean, repeated) == expected
+
+
+@pytest.mark.parametrize(("credits", "expected"), [(100, "held"), (400, "violated"), (0, "violated")])
+def test_copies_at_once_do_the_work_of_one(credits, expected):
+    history = UNPAID.then(move(Story.PAY, delivery=Delivery.TOGETHER))
+    assert state(classes.CONCURRENT, history, BEFORE, AFTER, play(history, {CREDITS: credits, OPEN: True})) == expected
+
+
+@pytest.mark.parametrize(("member", "expected"), [(False, "held"), (True, "violated")])
+def test_a_late_event_undoes_no_newer_one(member, expected):
+    history = UNPAID.then(move(Story.PAY, delivery=Delivery.HELD), move(Story.CANCEL), Release())
+    ended = play(history.clean, {CREDITS: 100, OPEN: False})
+    late = play(history, {CREDITS: 100, OPEN: member})
+    assert state(classes.OUT_OF_ORDER, history, BEFORE, AFTER, ended, late) == expected
+
+
+@pytest.mark.parametrize(
+    ("genuine", "forged", "expected"), [(AFTER, BEFORE, "held"), (AFTER, AFTER, "violated"), (DEAD, BEFORE, "idle")]
+)
+def test_a_forgery_does_nothing_and_an_app_that_refuses_everything_holds_nothing(genuine, forged, expected):
+    history = UNPAID.then(Forge(move(Story.PAY).what, (Forgery.UNSIGNED,)))
+    assert state(classes.UNVERIFIED, history, BEFORE, genuine, replace(play(history), facts=forged.facts)) == expected
+
+
+@pytest.mark.parametrize(("status", "expected"), [(200, "held"), (500, "violated")])
+def test_a_genuine_event_is_taken(status, expected):
+    taken = play(PAID, {CREDITS: 100}, status=status)
+    assert state(classes.CRASHES, PAID, BEFORE, taken) == expected
+
+
+@pytest.mark.parametrize(("member", "expected"), [(True, "held"), (False, "violated")])
+def test_a_customer_who_is_paid_up_again_is_let_in_again(member, expected):
+    failed = PAID.then(move(Story.FAIL_RENEWAL))
+    history = failed.then(move(Story.RECOVER))
+    locked = play(failed, {CREDITS: 100, OPEN: False}, standings=[standing("past_due")])
+    back = play(history, {CREDITS: 100, OPEN: member}, standings=[standing(payments=2)])
+    assert state(classes.NOT_RESTORED, history, BEFORE, AFTER, locked, back) == expected
+
+
+@pytest.mark.parametrize(("member", "expected"), [(False, "held"), (True, "violated")])
+def test_a_cancellation_takes_something_away(member, expected):
+    history = PAID.then(move(Story.CANCEL))
+    ended = play(history, {CREDITS: 100, OPEN: member}, standings=[standing("ended")])
+    assert state(classes.DROPPED, history, BEFORE, AFTER, ended) == expected
+
+
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [
+        ({CREDITS: 0, OPEN: False}, "held"),
+        ({CREDITS: 100, OPEN: True}, "violated"),
+        ({CREDITS: 0, OPEN: True}, "violated"),
+    ],
+)
+def test_a_declined_card_buys_nothing(facts, expected):
+    history = UNPAID.then(move(Story.DECLINE))
+    declined = play(history, facts, standings=[standing("failed", 0)])
+    assert state(classes.DECLINE, history, BEFORE, AFTER, declined) == expected
+
+
+@pytest.mark.parametrize(("status", "expected"), [(502, "held"), (200, "violated")])
+def test_a_refused_call_is_not_passed_off_as_done(status, expected):
+    def mail(fault):
+        answer = Response(401 if fault else 200)
+        sent = ("provider", "resend", "emails.send", "write", "emails sent", {"to": "a@example.com"})
+        return Outcall(*sent, not fault, Request("POST", "/emails"), answer, fault=fault)
+
+    history = UNPAID.with_step(0, Act(CHECKOUT, trouble=Trouble("resend", "auth_failure"))).then(Retry())
+    clean, failing = play(UNPAID, {MAILS: 1}), play(history)
+    clean.done[0].exchanges[0].calls = [mail(None)]
+    first = failing.done[0].exchanges[0]
+    first.calls, first.response, first.worked = [mail("auth_failure")], Response(status), status == 200
+    failing.done[0].troubled, failing.done[1].exchanges = True, []
+    assert state(classes.SWALLOWED, history, play(UNPAID.cut(0)), clean, failing) == expected
+
+
+@pytest.mark.parametrize(("member", "expected"), [(True, "held"), (False, "violated")])
+def test_a_deploy_keeps_a_customer_whole(member, expected):
+    history = PAID.then(Deploy())
+    alone = play(PAID.then(Deploy(real=False)), {OPEN: True})
+    deployed = play(history, {OPEN: member}, earlier=values({OPEN: True}))
+    assert state(classes.LOSES, history, alone, deployed) == expected
