@@ -7,7 +7,7 @@ from app.proof.explore.walk import Walk
 from app.proof.plan import Journey, Plan, needs
 from app.twin.stories import Identity
 from tests.workers.support import write_tree
-from workers.jobs.bench import Bench
+from workers.jobs.workspace import Workspace
 
 
 class Explored:
@@ -37,6 +37,6 @@ class Explored:
 
 @contextlib.contextmanager
 def explored(folder, cache, files, focus=()):
-    with Bench(cache=cache, progress=Progress(), seed=1) as bench:
-        (tree,) = bench.boot([bench.read(write_tree(folder, files))])
+    with Workspace(cache=cache, progress=Progress(), seed=1) as workspace:
+        (tree,) = workspace.boot([workspace.read(write_tree(folder, files))])
         yield Explored(tree, focus)
