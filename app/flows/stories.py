@@ -1,45 +1,90 @@
-"""Lets a step play a story by name, such as `payments.pay`, with plain values for arguments."""
+"""Plays a story by name, such as `payments.pay`, with plain values for arguments."""
 
 import inspect
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict, fields, is_dataclass
 from typing import Any
 
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
 from app.flows.values import StepFailed
-from app.twin.stories import Order, Payments, Person, StoryError, Webhooks
+from app.twin.provider import Provider
+from app.twin.stories import Listings, Order, Payments, Person, Purchase, StoryError, Webhooks
 from app.twin.twin import Twin
+
+_FOR_PROOFS = (Webhooks, Listings)
+"""They take or give requests, which plain values can't stand for."""
+
+
+class Offer(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    description: str
+    required: list[str]
+    optional: list[str]
+
+
+def _methods(provider: Provider) -> dict[str, tuple[type, Any]]:
+    found = {
+        f"{kind.__name__.lower()}.{verb}": (kind, method)
+        for kind in provider.stories
+        for verb, method in vars(kind).items()
+        if verb in getattr(kind, "__abstractmethods__", ())
+    }
+    return {name: pair for name, pair in found.items() if pair[0] not in _FOR_PROOFS or name == "webhooks.neutral"}
+
+
+def _parameters(method: Any) -> list[inspect.Parameter]:
+    return list(inspect.signature(method).parameters.values())[1:]
+
+
+def offered(provider: Provider) -> list[Offer]:
+    offers = []
+    for name, (_, method) in _methods(provider).items():
+        parameters = _parameters(method)
+        supplied = [one.name for one in parameters if one.annotation in (Person, Order) or one.name == "at"]
+        required = [one.name for one in parameters if one.default is one.empty and one.name not in supplied]
+        optional = [one.name for one in parameters if one.name not in required]
+        description = (inspect.getdoc(method) or "").partition("\n")[0]
+        offers.append(Offer(name=name, description=description, required=required, optional=optional))
+    return offers
 
 
 def play(twin: Twin, name: str, given: dict[str, Any], someone: Person) -> Any:
     """A purchase is given by its id. A person or an order is given by the fields that differ from `someone`'s."""
-    group, _, verb = name.partition(".")
-    kind = next((kind for kind in twin.provider.stories if kind.__name__.lower() == group), None)
-    if kind is None or verb not in getattr(kind, "__abstractmethods__", ()) or (kind is Webhooks and verb != "neutral"):
+    methods = _methods(twin.provider)
+    if name not in methods:
         raise StepFailed(f"{twin.provider.fingerprint.title} has no story {name!r}.")
-    method = getattr(twin.story(kind), verb)
-    arguments = dict(given)
+    kind, method = methods[name]
+    parameters = _parameters(method)
+    if unknown := given.keys() - {parameter.name for parameter in parameters}:
+        raise StepFailed(f"The story {name!r} takes no {min(unknown)!r}.")
     try:
-        for parameter in inspect.signature(getattr(kind, verb)).parameters.values():
-            if parameter.annotation is Person:
-                arguments[parameter.name] = Person(**asdict(someone) | given.get(parameter.name, {}))
-            elif parameter.annotation is Order:
-                arguments["order"] = Order(someone, **given.get("order", {}))
-            elif parameter.name == "purchase":
-                arguments["purchase"] = _purchase(twin, given.get("purchase"))
-            elif parameter.name == "at":
-                arguments.setdefault("at", twin.world.wall())
-        inspect.signature(method).bind(**arguments)
-    except TypeError as error:
-        raise StepFailed(f"The story {name!r} can't take these arguments: {error}.") from error
-    try:
-        result = method(**arguments)
+        arguments = {parameter.name: _argument(twin, name, parameter, given, someone) for parameter in parameters}
+        result = getattr(twin.story(kind), method.__name__)(**arguments)
     except StoryError as error:
         raise StepFailed(str(error)) from error
     return asdict(result) if is_dataclass(result) and not isinstance(result, type) else result
 
 
-def _purchase(twin: Twin, object_id: Any) -> Any:
-    payments = twin.story(Payments)
-    purchase = payments and payments.purchase(str(object_id))
-    if not purchase:
-        raise StepFailed(f"{object_id!r} is not a purchase.")
-    return purchase
+def _argument(twin: Twin, story: str, parameter: inspect.Parameter, given: dict[str, Any], someone: Person) -> Any:
+    name, kind = parameter.name, parameter.annotation
+    if kind is Purchase:
+        payments = twin.story(Payments)
+        if not (purchase := payments and payments.purchase(str(given.get(name)))):
+            raise StepFailed(f"{given.get(name)!r} is not a purchase.")
+        return purchase
+    usual = {Person: asdict(someone), Order: {"buyer": asdict(someone)}}.get(kind)
+    value = given.get(name, twin.world.wall() if name == "at" else {} if usual else parameter.default)
+    if value is parameter.empty:
+        raise StepFailed(f"The story {story!r} needs {name!r}.")
+    if usual and isinstance(value, dict):
+        if unknown := value.keys() - {field.name for field in fields(kind)}:
+            raise StepFailed(f"The story {story!r} takes no {min(unknown)!r} in {name!r}.")
+        value = usual | value
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, (name, *problem["loc"][: 1 if usual else 0])))
+        raise StepFailed(f"The story {story!r} can't take this {place}: {problem['msg']}.") from error

@@ -112,8 +112,7 @@ class Twins:
         if signing_in := oauth.answer(request, self.clock()):
             return signing_in
         with self._lock:
-            is_a_twins = name and not request.path.startswith("/storage/v1/object/")
-            call = self._to_twin(name, request) if name and is_a_twins else self._to_sink(request)
+            call = self._to_twin(name, request) if name else self._to_sink(request)
             self.calls.append(call)
         if self._slow:
             call.response.delay = max(call.response.delay, _OVERLAP_SECONDS)

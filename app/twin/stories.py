@@ -10,9 +10,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from annotated_types import Interval
 
 from app.twin.wire import Request
+
+Count = Annotated[int, Interval(ge=1, le=999_999)]
+Percent = Annotated[int, Interval(ge=0, le=100)]
 
 
 class StoryError(Exception):
@@ -95,11 +100,11 @@ class Order:
     customer: str | None = None
     """Created under this id if the twin doesn't hold it. Without one, the buyer's email finds or makes one."""
     price: str | None = None
-    quantity: int = 1
-    amount: int = 2000
+    quantity: Count = 1
+    amount: Annotated[int, Interval(ge=0, le=99_999_999)] = 2000
     announce: bool = False
     """A price that has to be made emits its events, for an app that mirrors the catalogue."""
-    trial_days: int = 0
+    trial_days: Annotated[int, Interval(ge=0, le=730)] = 0
     extra_item: bool = False
     """A second line, of one unit, on another price."""
 
@@ -156,10 +161,12 @@ class Payments(ABC):
         """The purchase that an object is, or None for any other object."""
 
     @abstractmethod
-    def start(self, order: Order) -> Purchase: ...
+    def start(self, order: Order) -> Purchase:
+        """A buyer opens a checkout that the app didn't make."""
 
     @abstractmethod
-    def standing(self, purchase: Purchase) -> Standing: ...
+    def standing(self, purchase: Purchase) -> Standing:
+        """Where the purchase stands, and what was collected for it."""
 
     @abstractmethod
     def pay(
@@ -168,9 +175,9 @@ class Payments(ABC):
         buyer: Person,
         card: Card | Literal["delayed"] = "good",
         *,
-        method: int = 0,
+        method: Annotated[int, Interval(ge=0)] = 0,
         bare: bool = False,
-        coupon: int = 0,
+        coupon: Percent = 0,
     ) -> None:
         """The buyer tries to pay on the provider's page, by a method that it offers. A failed try raises nothing.
 
@@ -195,7 +202,8 @@ class Payments(ABC):
         """Of the latest payment, all that is left. With `part`, a quarter of that."""
 
     @abstractmethod
-    def dispute(self, purchase: Purchase) -> None: ...
+    def dispute(self, purchase: Purchase) -> None:
+        """The buyer's bank takes the latest payment back."""
 
     @abstractmethod
     def payment_method(self, *, token: bool = False) -> str:
@@ -210,10 +218,12 @@ class Subscriptions(ABC):
     """What happens to a paid, recurring purchase. Each step is later than the last."""
 
     @abstractmethod
-    def change_quantity(self, purchase: Purchase, quantity: int) -> None: ...
+    def change_quantity(self, purchase: Purchase, quantity: Count) -> None:
+        """Its first item gets this quantity."""
 
     @abstractmethod
-    def change_price(self, purchase: Purchase, price: str) -> None: ...
+    def change_price(self, purchase: Purchase, price: str) -> None:
+        """Its first item moves to this price."""
 
     @abstractmethod
     def renew(self, purchase: Purchase, *, paid: bool = True) -> None:
@@ -224,24 +234,28 @@ class Subscriptions(ABC):
         """What a failed renewal left owing is paid."""
 
     @abstractmethod
-    def cancel(self, purchase: Purchase) -> None: ...
+    def cancel(self, purchase: Purchase) -> None:
+        """It ends at once."""
 
     @abstractmethod
     def give_notice(self, purchase: Purchase) -> None:
         """The customer cancels it in the provider's portal for the end of its period, so that `renew` ends it."""
 
     @abstractmethod
-    def withdraw_notice(self, purchase: Purchase) -> None: ...
+    def withdraw_notice(self, purchase: Purchase) -> None:
+        """It is to go on after all."""
 
     @abstractmethod
     def start_with_trial(self, purchase: Purchase) -> None:
         """Before it is paid, its price or its link gives it a trial, unless only the app could have asked for one."""
 
     @abstractmethod
-    def end_trial(self, purchase: Purchase, *, paid: bool = True) -> None: ...
+    def end_trial(self, purchase: Purchase, *, paid: bool = True) -> None:
+        """Its trial is over, and its first period is billed."""
 
     @abstractmethod
-    def pause(self, purchase: Purchase) -> None: ...
+    def pause(self, purchase: Purchase) -> None:
+        """It is paused at once."""
 
     @abstractmethod
     def resume(self, purchase: Purchase) -> None:
@@ -262,7 +276,8 @@ class Catalogue(ABC):
         """Hold a price and its product, under the id that an app's source names if there is one."""
 
     @abstractmethod
-    def add_product(self, product_id: str | None = None) -> str: ...
+    def add_product(self, product_id: str | None = None) -> str:
+        """Hold a product, under this id if one is given."""
 
 
 Outcome = Literal["delivered", "bounced", "soft_bounced", "complained", "failed", "delayed"]
@@ -282,7 +297,8 @@ class Messages(ABC):
         """A message sent from outside the app. Returns its id."""
 
     @abstractmethod
-    def report(self, message_id: str, outcome: Outcome) -> None: ...
+    def report(self, message_id: str, outcome: Outcome) -> None:
+        """The provider learns how a message fared."""
 
     @abstractmethod
     def receive(self, sender: Person, text: str) -> None:
@@ -305,7 +321,7 @@ class Identity(ABC):
 
     @abstractmethod
     def sign_up(self, person: Person, shape: str = "plain") -> str:
-        """Returns the user's id. Of several emails the person's is the primary one, and not the first."""
+        """The person signs up. Returns their id. Of several emails theirs is the primary one, and not the first."""
 
     @abstractmethod
     def rotate_key(self) -> None:
@@ -315,10 +331,12 @@ class Identity(ABC):
         """
 
     @abstractmethod
-    def update(self, user_id: str, person: Person) -> None: ...
+    def update(self, user_id: str, person: Person) -> None:
+        """The user takes this person's name and address."""
 
     @abstractmethod
-    def delete(self, user_id: str) -> None: ...
+    def delete(self, user_id: str) -> None:
+        """The user deletes their account."""
 
     @abstractmethod
     def token(
@@ -342,7 +360,8 @@ class Activity(ABC):
         """It is commented on or edited."""
 
     @abstractmethod
-    def end(self, object_id: str) -> None: ...
+    def end(self, object_id: str) -> None:
+        """It is closed or merged."""
 
 
 class Listings(ABC):

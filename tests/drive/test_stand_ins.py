@@ -131,7 +131,7 @@ def test_upstash_s3_and_supabase_storage_from_an_app_that_names_no_variable_for_
         import { Redis } from "@upstash/redis";
         const redis = Redis.fromEnv();
         const limit = new Ratelimit({ redis, limiter: Ratelimit.slidingWindow(1, "1 d"), ephemeralCache: false });
-        const bucket = new StorageClient("https://abc.supabase.co/storage/v1").from("pictures");
+        const bucket = new StorageClient("https://abc.supabase.co/storage/v1", { apikey: "anon" }).from("pictures");
         createServer(async (_, response) => {
           await new S3().putObject({ Bucket: "shop", Key: "a", Body: Readable.from([Buffer.from("held")]), ContentLength: 4 });
           await bucket.upload("a/b.txt", new Blob(["kept"]));

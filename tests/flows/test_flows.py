@@ -87,7 +87,7 @@ def test_only_scenarios_that_can_happen_are_offered():
         ({"sent": "${email}"}, "Nothing was sent"),
         ({"story": "payments._customer"}, "has no story"),
         ({"story": "payments.pay", "with": {"purchase": "cs_none"}}, "not a purchase"),
-        ({"story": "payments.start", "with": {"order": {"colour": "red"}}}, "can't take these arguments"),
+        ({"story": "payments.start", "with": {"order": {"colour": "red"}}}, "takes no 'colour'"),
     ],
 )
 def test_a_step_that_does_not_hold_fails_and_says_why(step, says):

@@ -6,6 +6,9 @@ from functools import cache
 import pytest
 import stripe
 
+from app.twin.store import MemoryStore
+from app.twin.twin import Twin
+from tests.providers.harness import Caller
 from tests.providers.specs import Spec
 from tests.providers.tours import TOURS, take
 
@@ -18,6 +21,15 @@ SPECS = {
     "twilio": [("twilio-api-v2010.json.xz", ""), ("twilio-messaging-v1.json.xz", "")],
     "github": [("github.json.xz", "")],
 }
+
+EVENT_SPECS = {
+    "stripe": "stripe.yaml.xz",
+    "paddle": "paddle.yaml.xz",
+    "resend": "resend.yaml",
+    "clerk": "clerk-webhooks.yaml",
+}
+# The spec lists every nested hash as expandable. These are ones that the twin never shows, and calls not modelled.
+NOT_EXPANDED = {"radar_options", "tax_id_collection", "threshold_reason"}
 # Newer than the spec, or on a host whose spec we lack.
 NOT_IN_SPEC = {
     "stripe": {"checkout.sessions.update"},
@@ -65,28 +77,40 @@ def test_answers_fit_the_official_spec(shared, name):
     assert unknown == NOT_IN_SPEC.get(name, set())
 
 
-@pytest.mark.parametrize(
-    ("name", "file"), [("paddle", "paddle.yaml.xz"), ("resend", "resend.yaml"), ("clerk", "clerk-webhooks.yaml")]
-)
-def test_events_fit_the_official_spec(shared, name, file):
-    spec = spec_at(shared / "openapi" / file, "")
+def event_problems(shared, name, events):
+    if name not in EVENT_SPECS:
+        return set()
+    spec = spec_at(shared / "openapi" / EVENT_SPECS[name], "")
 
-    problems = {f"{event.type} {problem}" for event in toured(name).events() for problem in spec.event_problems(event)}
-
-    # Clerk's spec both requires a session event's `user` and forbids it. Clerk sends it.
-    assert sorted(one for one in problems if not (one.startswith("session.") and "'user' was unexpected" in one)) == []
-
-
-def test_stripe_events_fit_the_official_spec_at_its_version(shared):
-    spec, problems = spec_at(shared / "openapi" / "stripe.yaml.xz", ""), set()
-    for event in toured("stripe", OLD_STRIPE).events():
+    def problems(event):
+        if name != "stripe":
+            return spec.event_problems(event)
         subject = event.payload["data"]["object"]
-        for schema, value in (("event", event.payload), (subject["object"], subject)):
-            problems |= {
-                f"{event.type} {one}" for one in spec.problems({"$ref": f"#/components/schemas/{schema}"}, value)
-            }
+        parts = (("event", event.payload), (subject["object"], subject))
+        return [one for kind, value in parts for one in spec.problems({"$ref": f"#/components/schemas/{kind}"}, value)]
 
-    assert sorted(problems) == []
+    found = {f"{event.type} {problem}" for event in events for problem in problems(event)}
+    # Clerk's spec both requires a session event's `user` and forbids it. Clerk sends it.
+    return {one for one in found if not (one.startswith("session.") and "'user' was unexpected" in one)}
+
+
+@pytest.mark.parametrize("name", EVENT_SPECS)
+def test_events_fit_the_official_spec(shared, name):
+    twin = toured(name, OLD_STRIPE) if name == "stripe" else toured(name)
+    assert sorted(event_problems(shared, name, twin.events())) == []
+
+
+@pytest.mark.parametrize(
+    "kind", ["charge", "checkout.session", "customer", "invoice", "payment_intent", "subscription"]
+)
+def test_all_that_stripes_spec_calls_expandable_expands(shared, kind):
+    schemas = spec_at(shared / "openapi" / "stripe.yaml.xz", "").document["components"]["schemas"]
+    twin = toured("stripe", OLD_STRIPE)
+    call = Caller(Twin(twin.provider, MemoryStore(twin.store.rows())))
+    names = set(schemas[kind]["x-expandableFields"]) - NOT_EXPANDED
+    for name in sorted(names):
+        for value in call(f"GET /v1/{kind.replace('.', '/')}s", expand=[f"data.{name}"], limit=20)["data"]:
+            assert not isinstance(value.get(name), str), name
 
 
 def test_the_check_notices_a_wrong_answer(shared):

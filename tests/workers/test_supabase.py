@@ -18,7 +18,13 @@ from workers.runtime import probe
 from workers.runtime.project import run_command
 
 pytestmark = pytest.mark.skipif("postgres" not in probe.describe().programs, reason="Postgres is not installed")
-ROLES = {"URL": "base_url", "ANON_KEY": "publishable_key", "SERVICE_ROLE_KEY": "api_key", "JWT_SECRET": "jwt_secret"}
+ROLES = {
+    "URL": "base_url",
+    "ANON_KEY": "publishable_key",
+    "SERVICE_ROLE_KEY": "api_key",
+    "JWT_SECRET": "jwt_secret",
+    "JWKS": "jwks",
+}
 
 
 class WithSupabase(Recorder):
@@ -123,20 +129,98 @@ def test_grants_and_row_security_are_real(edge):
     assert evaluate(edge, "caller.auth.admin.listUsers()", token) == {"error": "not_admin"}
 
 
+def test_a_token_of_a_session_that_signed_out_gets_no_user(edge):
+    """supabase/auth, internal/api/auth.go: the session in the token's claims must still exist."""
+    login = "{ email: 'out@example.com', password: 'correct horse' }"
+    first = evaluate(edge, f"caller.auth.signUp({login})")["session"]["access_token"]
+    second = evaluate(edge, f"caller.auth.signInWithPassword({login})")["session"]["access_token"]
+    evaluate(edge, f"admin.auth.admin.signOut('{first}', 'local')")
+
+    refused = edge[1].handle(
+        Request("GET", "/auth/v1/user", "", {"apikey": edge[1].api_key, "authorization": f"Bearer {first}"})
+    )
+    assert (refused.status, json.loads(refused.body)["error_code"]) == (403, "session_not_found")
+    assert evaluate(edge, f"admin.auth.getUser('{second}')")["user"]["email"] == "out@example.com"
+
+
+def test_an_upsert_that_only_updates_answers_200(edge):
+    """PostgREST's Response.hs."""
+    upsert = "admin.from('teams').upsert({ id: 70 }).then(({ status }) => ({ data: status }))"
+    assert [evaluate(edge, upsert) for _ in range(2)] == [201, 200]
+    evaluate(edge, "admin.from('teams').delete().eq('id', 70)")
+
+
+def test_storage_keeps_bytes_and_obeys_the_apps_policies(edge):
+    """The errors are those of supabase/storage, src/internal/errors/codes.ts."""
+    twin = edge[1]
+    people = twin.story(Identity)
+    fay, gus = (people.sign_up(Person(name, f"{name}@example.com", "")) for name in ("Fay", "Gus"))
+
+    def files(user, call):
+        told = ".then(({ data, error }) => ({ data: error ? error.statusCode : data }))"
+        return evaluate(edge, f"caller.storage.from('papers').{call}{told}", people.token(user, at=twin.clock))
+
+    def fetched(url):
+        path, _, query = url.partition(".co")[2].partition("?")
+        return twin.handle(Request("GET", path, query))
+
+    text, name = "new Blob(['é\\r\\n\\0'], { type: 'text/plain' })", f"{fay}/2026/a b.txt"
+    assert files(fay, f"upload('{name}', {text})")["fullPath"] == f"papers/{name}"
+    assert files(fay, f"upload('{name}', {text})") == "409"
+    assert files(fay, f"upload('{name}', {text}, {{ upsert: true }})")["path"] == name
+    assert files(fay, f"upload('{fay}/é.txt', {text})") == "400"
+    assert files(fay, f"upload('{fay}/a.png', 'x', {{ contentType: 'image/png' }})") == "415"
+    assert files(fay, f"upload('{fay}/big.txt', 'x'.repeat(101))") == "413"
+    assert files(gus, f"upload('{fay}/b.txt', {text})") == "403"
+    assert files(gus, f"createSignedUrl('{name}', 60)") == "404"
+    assert files(gus, f"list('{fay}')") == files(gus, f"remove(['{name}'])") == []
+
+    url = files(fay, f"createSignedUrl('{name}', 60)")["signedUrl"]
+    assert fetched(url).body == "é\r\n\0".encode()
+    assert not fetched(url.replace("2026", "2027")).ok and not fetched(url.replace("/sign/", "/public/")).ok
+    token = files(fay, f"createSignedUploadUrl('{fay}/c.txt')")["token"]
+    assert files(gus, f"uploadToSignedUrl('{fay}/c.txt', '{token}', {text})")["path"] == f"{fay}/c.txt"
+    assert files(fay, f"move('{fay}/c.txt', '{gus}/c.txt')") == "403"
+    files(fay, f"move('{fay}/c.txt', '{fay}/d.txt')")
+    files(fay, f"copy('{fay}/d.txt', '{fay}/0.txt')")
+    assert [entry["name"] for entry in files(fay, f"list('{fay}')")] == ["2026", "0.txt", "d.txt"]
+    assert files(fay, f"info('{name}')")["size"] == 5
+    assert [entry["name"] for entry in files(fay, f"remove(['{name}', 'none'])")] == [name]
+
+    def admin(call):
+        return evaluate(
+            edge, f"admin.storage.{call}.then(({{ data, error }}) => ({{ data: error?.statusCode ?? data }}))"
+        )
+
+    assert admin("createBucket('logos', { public: true, fileSizeLimit: '1MB' })") == {"name": "logos"}
+    assert [(one["id"], one["file_size_limit"]) for one in admin("listBuckets()")[-2:]] == [
+        ("papers", 100),
+        ("logos", 10**6),
+    ]
+    assert admin("deleteBucket('papers')") == "409" and admin("getBucket('none')") == "404"
+    admin("emptyBucket('papers')")
+    assert admin("deleteBucket('papers')") == {"message": "Successfully deleted"}
+
+
 @pytest.mark.parametrize(
     "flaw", ["alg_none", "wrong_key", "unknown_key", "edited_payload", "algorithm_confusion", "expired"]
 )
-def test_the_gateway_and_the_auth_service_refuse_a_bad_token(edge, flaw):
+@pytest.mark.parametrize("algorithm", ["HS256", "ES256"])
+def test_the_gateway_and_the_auth_service_refuse_a_bad_token(edge, flaw, algorithm):
     app, twin = edge
+    twin.configure(jwt_algorithm=algorithm)
     people = twin.story(Identity)
-    user = people.sign_up(Person("Cy", f"{flaw}@example.com", ""))
+    user = people.sign_up(Person("Cy", f"{flaw}-{algorithm}@example.com", ""))
+    genuine = people.token(user, at=twin.clock)
+    assert evaluate(edge, f"admin.auth.getClaims('{genuine}')", genuine)["header"]["alg"] == algorithm
     token = (
         people.token(user, at=twin.clock - 4000)
         if flaw == "expired"
         else people.token(user, at=twin.clock, forgery=flaw)
     )
 
-    assert post(app, "/functions/v1/query", "1", {"authorization": f"Bearer {token}"}).status == 401
+    refused = post(app, "/functions/v1/query", "1", {"authorization": f"Bearer {token}"})
+    assert (refused.status, refused.headers["twinproof-refused-by"]) == (401, "verify_jwt")
     assert evaluate(edge, f"admin.auth.getUser('{token}')") == {"error": "bad_jwt"}
 
 
@@ -188,6 +272,9 @@ def test_the_python_client_signs_up_and_reads_its_own_row(cache, tmp_path):
         login = {"email": "di@example.com", "password": "correct horse"}
         client.auth.sign_up({**login, "options": {"data": {"name": "Di"}}})
         client.auth.sign_in_with_password(login)
+        papers, name = client.storage.from_("papers"), client.auth.get_user().user.id + "/a.txt"
+        papers.upload(name, b"kept")
+        assert papers.download(name) == b"kept" and "token=" in papers.create_signed_url(name, 60)["signedURL"]
         print(client.table("profiles").select("name", count="exact").single().execute().data, client.rpc("add", {"a": 1}).execute().data)
     """
     migration = next((APPS / "edge").rglob("*.sql")).read_bytes()

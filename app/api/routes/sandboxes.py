@@ -6,7 +6,8 @@ from pydantic import BaseModel, Field
 from app.api.callers import DELETED, Caller, Limit
 from app.api.routes.specs import SpecSource
 from app.errors import BadInput
-from app.tools import account, sandbox_contents, sandboxes, specs, webhooks, workflows
+from app.flows.stories import Offer
+from app.tools import account, sandbox_contents, sandboxes, specs, stories, webhooks, workflows
 from app.tools.agent import running
 from app.tools.agent.tool import Call
 from app.tools.fields import Name, Url
@@ -88,6 +89,19 @@ def set_scenario(context: Caller, sandbox_id: Name, scenario: Annotated[Name, Bo
 def advance_clock(context: Caller, sandbox_id: Name, seconds: Annotated[float, Body(embed=True)]) -> SandboxDetail:
     """Move the virtual clock forward. What falls due on the way happens in order."""
     return sandboxes.advance_clock(context, sandbox_id, seconds)
+
+
+@router.get("/{sandbox_id}/stories")
+def list_stories(context: Caller, sandbox_id: Name) -> list[Offer]:
+    return stories.list_stories(context, sandbox_id)
+
+
+@router.post("/{sandbox_id}/stories/{story}")
+def play_story(
+    context: Caller, sandbox_id: Name, story: Name, arguments: Annotated[dict[str, Any] | None, Body()] = None
+) -> stories.Played:
+    """Make something happen outside the provider's API. Its events go to the sandbox's webhook URLs."""
+    return stories.play(context, sandbox_id, story, arguments or {})
 
 
 @router.put("/{sandbox_id}/snapshots/{name}")

@@ -1,19 +1,16 @@
-"""Object storage, as S3 and Supabase Storage speak it. Every bucket exists, and every credential is good."""
+"""Object storage, as S3 speaks it. Every bucket exists, and every credential is good."""
 
 import hashlib
 import re
-from email.parser import BytesParser
 from typing import NamedTuple
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import parse_qsl, unquote
 from xml.sax.saxutils import escape, unescape
 
-from app.proof.standins.answers import as_json, fields_of
 from app.twin.wire import Request, Response
 
 MAX_HELD_BYTES = 64 * 2**20
 _SIGNED_FOR_S3 = re.compile(r"Credential=[^,&]*/s3/aws4_request")
 _BUCKET_IN_HOST = re.compile(r"(.+?)\.(s3[.-].*|\w+\.r2\.cloudflarestorage\.com|\w+\.digitaloceanspaces\.com)")
-_SUPABASE = re.compile(r"/storage/v1/object/(?:(sign|public|authenticated|list|upload/sign)/)?(.+)")
 
 
 class Held(NamedTuple):
@@ -33,8 +30,7 @@ class Buckets:
     def answer(self, request: Request) -> Response | None:
         if _SIGNED_FOR_S3.search(request.headers.get("authorization", "") + unquote(request.query)):
             return self._s3(request)
-        found = _SUPABASE.fullmatch(unquote(request.path))
-        return self._supabase(request, found[1] or "", found[2]) if found else None
+        return None
 
     def _s3(self, request: Request) -> Response:
         hosted = _BUCKET_IN_HOST.fullmatch(request.host)
@@ -74,24 +70,6 @@ class Buckets:
                 return _xml("ListBucketResult", head + "".join(f"<Contents>{each}</Contents>" for each in listed))
         return Response(200)
 
-    def _supabase(self, request: Request, operation: str, name: str) -> Response:
-        fields = fields_of(request) if operation == "list" or request.method == "DELETE" else {}
-        if request.method in ("GET", "HEAD"):
-            missing = {"statusCode": "404", "error": "not_found", "message": "Object not found"}
-            return self._download(name) or as_json(missing, 400)
-        if request.method == "DELETE":
-            gone = [key for key in fields.get("prefixes") or () if self._held.pop(f"{name}/{key}", None)]
-            return as_json([{"name": key, "bucket_id": name} for key in gone])
-        if operation == "list":
-            folder = f"{fields.get('prefix') or ''}/".replace("//", "/").lstrip("/")
-            found = self._under(name, folder).items()
-            return as_json([{"name": key[len(folder) :], "metadata": {"size": len(h.content)}} for key, h in found])
-        if operation and request.method == "POST":
-            url = f"/object/{operation}/{quote(name)}?token=standin"
-            return as_json({"signedURL": url, "url": url})
-        self._keep(name, _uploaded(request))
-        return as_json({"Key": name, "Id": "00000000-0000-4000-8000-000000000000"})
-
     def _keep(self, name: str, held: Held) -> Held:
         self._held.pop(name, None)
         self._held[name] = held
@@ -117,15 +95,6 @@ def _unchunked(request: Request) -> bytes:
         chunks.append(request.body[head.end() : head.end() + size])
         at = head.end() + size + 2
     return b"".join(chunks)
-
-
-def _uploaded(request: Request) -> Held:
-    kind = request.headers.get("content-type", "application/octet-stream")
-    if kind.startswith("multipart/"):
-        for part in BytesParser().parsebytes(f"content-type: {kind}\r\n\r\n".encode() + request.body).walk():
-            if part.get_filename() and isinstance(content := part.get_payload(decode=True), bytes):
-                return Held(content, part.get_content_type())
-    return Held(request.body, kind)
 
 
 def _elements(**values: object) -> str:

@@ -1,5 +1,7 @@
 """Subscription schedules: phases that change a subscription's items when their time comes."""
 
+from collections.abc import Collection
+
 from app.providers.stripe import base, billing, catalogue, customers, shapes, subscriptions
 from app.providers.stripe.base import PRICES, SCHEDULES, SUBSCRIPTIONS, Template, api, emit, find, refuse, updating
 from app.twin.objects import Json
@@ -44,7 +46,8 @@ def _date(w: World, p: Params, name: str) -> int | None:
     return w.seconds if p.text(name) == "now" else p.integer(name, most=LAST_TIME)
 
 
-def _phases(w: World, p: Params, start: int) -> list[Json]:
+def _phases(w: World, p: Params, start: int, held: Collection[str] = ()) -> list[Json]:
+    """A price that is `held` already may have been archived since."""
     phases: list[Json] = []
     if len(p.sequence("phases")) > _MAX_PHASES:
         raise p.invalid("phases", f"takes at most {_MAX_PHASES}")
@@ -55,7 +58,12 @@ def _phases(w: World, p: Params, start: int) -> list[Json]:
         ):
             raise not_modelled("a Stripe schedule that resets the billing cycle or starts a later trial")
         items = [
-            (catalogue.for_item(w, item, recurring=True), item.integer("quantity", 1, most=999_999))
+            (
+                w.need(PRICES, item.text("price"))
+                if item.text("price") in held
+                else catalogue.for_item(w, item, recurring=True),
+                item.integer("quantity", 1, most=999_999),
+            )
             for item in given.require("items").children("items")
         ]
         billing.set_items(billing.SUBSCRIPTION.new(w), [billing.new_item(w, *item) for item in items])
@@ -238,7 +246,8 @@ def update(w: World, p: Params, schedule_id: str) -> Json:
             start = _date(w, p.children("phases")[0], "start_date")
             if start is None:
                 raise base.misuse("The update is missing a first phase with a `start_date` to anchor end dates to.")
-            schedule["phases"] = _phases(w, p, start)
+            held = {item["price"] for phase in schedule["phases"] for item in phase["items"]}
+            schedule["phases"] = _phases(w, p, start, held)
             if current and current["start_date"] not in (phase["start_date"] for phase in schedule["phases"]):
                 raise refuse("You can not modify the start date of the current phase.", param="phases")
             w.schedule(start, "start_schedule", schedule_id=schedule_id)

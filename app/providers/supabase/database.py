@@ -14,6 +14,7 @@ from app.twin.world import World
 Connection = psycopg.Connection[Any]
 
 STATUS_BY_STATE = {"23503": 409, "23505": 409, "25006": 405, "42883": 404, "42P01": 404, "42P17": 500, "P0001": 400}
+STATUS_BY_STATE |= {"21000": 500, "53400": 500, "57P01": 503}
 STATUS_BY_CLASS = {"08": 503, "53": 503, "0L": 403, "0P": 403, "28": 403}
 SERVER_FAULTS = ("09", "25", "2D", "38", "39", "3B", "40", "54", "55", "57", "58", "F0", "HV", "P0", "XX")
 
@@ -57,6 +58,8 @@ def _translated(error: psycopg.Error, role: str) -> ApiError:
         return ApiError(400 if isinstance(error, psycopg.DataError) else 503, "PGRST000", str(error))
     if state == "42501":
         status = 401 if role == "anon" else 403
+    elif state.startswith("PT"):
+        status = int(state[2:]) if state[2:].isdecimal() and 200 <= int(state[2:]) < 600 else 500
     else:
         usual = 500 if state.startswith(SERVER_FAULTS) else 400
         status = STATUS_BY_STATE.get(state) or STATUS_BY_CLASS.get(state[:2], usual)

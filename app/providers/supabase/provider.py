@@ -1,15 +1,15 @@
-"""Supabase's keys, and the two error envelopes of its REST and auth services."""
+"""Supabase's keys, and the error envelopes of its REST, auth and storage services."""
 
 from typing import Any
 
 import jwt
 import orjson
 
-from app.providers.supabase import FINGERPRINT, auth, rest  # noqa: F401  (they register their operations)
+from app.providers.supabase import FINGERPRINT, auth, rest, storage  # noqa: F401  (they register their operations)
 from app.providers.supabase.base import api, key_role, signed, verified
 from app.providers.supabase.stories import Users
 from app.twin.objects import Json
-from app.twin.params import Params
+from app.twin.params import Params, flat_form
 from app.twin.provider import Provider
 from app.twin.refusals import ApiError, Refusal
 from app.twin.routes import Operation
@@ -45,8 +45,11 @@ class Supabase(Provider):
     }
     differences = (
         "The REST interface needs the app's own database, so it answers only within a proof or `twinproof exec`.",
-        "Tokens are signed with the project's shared secret (HS256), and email addresses need no confirmation.",
-        "Storage, Realtime, GraphQL, OAuth, magic links, aggregates and spread embeds are not modelled.",
+        "A sandbox signs tokens with the shared secret (HS256) until the story `identity.rotate_key`. A proof signs"
+        " with ES256 unless the app holds that secret. Email addresses need no confirmation.",
+        "Storage applies the policies on `storage.objects` that the app's migrations make. With none, any caller may"
+        " do anything. Resumable uploads and image transformations are not modelled.",
+        "Realtime, GraphQL, OAuth, magic links, aggregates and spread embeds are not modelled.",
     )
 
     def new_settings(self, w: World) -> dict[str, str]:
@@ -77,10 +80,16 @@ class Supabase(Provider):
         bearer = w.request.headers.get("authorization", "").partition(" ")[2].strip()
         w.scratch["claims"] = self._claims(w, bearer) if bearer and bearer != key else {"role": role}
 
+    def decode(self, w: World, operation: Operation) -> Params:
+        return Params(flat_form(w.request.query)) if operation.name in storage.UPLOADS else super().decode(w, operation)
+
     def error_body(self, w: World, error: ApiError) -> Any:
         if w.request.path.startswith("/auth/"):
             return {"code": error.status, "error_code": error.code, "msg": error.message}
         details = error.details
+        if w.request.path.startswith("/storage/"):
+            said = {"statusCode": str(details.get("said", error.status)), "error": details.get("error") or error.code}
+            return said | {"code": error.code, "message": error.message}
         return {
             "code": error.code,
             "details": details.get("detail"),
@@ -94,6 +103,8 @@ class Supabase(Provider):
         except jwt.InvalidTokenError as error:
             if w.request.path.startswith("/auth/"):
                 raise ApiError(403, "bad_jwt", f"invalid JWT: unable to parse or verify signature, {error}") from error
+            if w.request.path.startswith("/storage/"):
+                raise ApiError(400, "AccessDenied", str(error), said=403, error="Unauthorized") from error
             timing = isinstance(error, jwt.ExpiredSignatureError | jwt.ImmatureSignatureError)
             raise ApiError(401, "PGRST303" if timing else "PGRST301", str(error)) from error
 

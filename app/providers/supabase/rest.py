@@ -100,7 +100,7 @@ class Call:
 
     def filtered(self, verb: str) -> Composable:
         if not (tests := reading.conditions(self.name, self.pairs)):
-            raise ApiError(400, "21000", f"{verb} requires a WHERE clause")
+            raise ApiError(400, "21000", f"{verb} requires a WHERE clause", malformed=True)
         if "limit" in dict(self.pairs):
             raise not_modelled(f"a limit on {verb}")
         return reading.where(tests)
@@ -151,7 +151,18 @@ def insert(w: World, _: Params, table: str) -> Response:
             values = SQL("({0}) SELECT {0} FROM json_populate_recordset(NULL::{1}, {2})").format(
                 columns, call.target, _json(rows)
             )
-        return call.write(SQL("INSERT INTO {} {} {}").format(call.target, values, _on_conflict(call, names)), 201)
+        merging = call.prefer.get("resolution") == "merge-duplicates"
+        before = merging and _inserted(call)
+        response = call.write(SQL("INSERT INTO {} {} {}").format(call.target, values, _on_conflict(call, names)), 201)
+        if merging and _inserted(call) == before:
+            response.status = 200
+        return response
+
+
+def _inserted(call: Call) -> int:
+    """A count that grows with each row inserted, and needs no right to read them."""
+    statement = "SELECT pg_stat_get_xact_tuples_inserted(%s::regclass)"
+    return call.connection.execute(statement, (call.target.as_string(call.connection),)).fetchall()[0][0]
 
 
 def _with_defaults(call: Call, names: list[str], row: dict[str, Any]) -> Composable:

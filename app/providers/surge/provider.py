@@ -24,6 +24,7 @@ def _text(w: World, to: str) -> str:
 
 class SurgeWebhooks(SignedWebhooks):
     signature_headers = FINGERPRINT.signature_headers
+    ordered = False
     oddities = (("data.metadata", {"campaign": NOT_ASCII}),)
 
     def _delivery(self, event: Event, url: str, at: int, secrets: Sequence[str]) -> tuple[dict[str, str], bytes]:
@@ -82,7 +83,7 @@ class Surge(Provider):
     name = "surge"
     fingerprint = FINGERPRINT
     api = resources.api
-    time_step = 0.002
+    time_step = 1.0
     retry_schedule = tuple(min(15 * 2**attempt, 21600) for attempt in range(19))
     stories = {Webhooks: SurgeWebhooks, Messages: SurgeMessages, Listings: SurgeListings}
     errors = {

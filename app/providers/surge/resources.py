@@ -44,8 +44,12 @@ def own_account(w: World, account_id: str) -> None:
 
 
 def emit(w: World, event_type: str, data: Json) -> None:
-    w.move_on(w.provider.time_step)
-    payload = {"account_id": w.settings["account_id"], "type": event_type, "timestamp": iso(w.now), "data": data}
+    payload = {
+        "account_id": w.settings["account_id"],
+        "type": event_type,
+        "timestamp": iso(w.now, "seconds"),
+        "data": data,
+    }
     w.emit(new_id(w, "evt"), event_type, data["id"], payload)
 
 
@@ -97,7 +101,9 @@ def _new_message(w: World, contact: Json, body: str | None, status: str, **field
 
 
 def _become(w: World, message: Json, status: str, **more: str) -> None:
-    emit(w, f"message.{status}", public(w.save(message, status=status)) | {f"{status}_at": iso(w.now)} | more)
+    emit(
+        w, f"message.{status}", public(w.save(message, status=status)) | {f"{status}_at": iso(w.now, "seconds")} | more
+    )
 
 
 def report(w: World, message: Json, outcome: str) -> None:
@@ -151,7 +157,7 @@ def _hand_over(w: World, message_id: str) -> None:
         text=message["body"],
     )
     if not w.lenient:
-        w.schedule(w.now + 1, "arrive", message_id=message_id)
+        w.schedule(w.clock + 1, "arrive", message_id=message_id)
 
 
 @api.timer("arrive")

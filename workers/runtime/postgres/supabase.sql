@@ -78,8 +78,10 @@ CREATE TABLE storage.buckets (
 );
 CREATE TABLE storage.objects (
     id uuid PRIMARY KEY, bucket_id text, name text, owner uuid, owner_id text, metadata jsonb, user_metadata jsonb,
-    path_tokens text[], created_at timestamptz, updated_at timestamptz
+    path_tokens text[], created_at timestamptz, updated_at timestamptz, UNIQUE (bucket_id, name)
 );
+ALTER TABLE storage.objects ENABLE ROW LEVEL SECURITY;
+GRANT ALL ON storage.buckets, storage.objects TO anon, authenticated, service_role;
 CREATE FUNCTION storage.foldername(name text) RETURNS text[] LANGUAGE sql
     AS $$ SELECT string_to_array(regexp_replace(name, '/?[^/]*$', ''), '/') $$;
 CREATE FUNCTION storage.filename(name text) RETURNS text LANGUAGE sql AS $$ SELECT substring(name FROM '[^/]*$') $$;

@@ -27,3 +27,8 @@ ALTER PUBLICATION supabase_realtime ADD TABLE teams;
 SELECT cron.schedule('nightly', '0 0 * * *', $$ SELECT net.http_post(url := 'https://example.com') $$);
 SELECT pg_catalog.set_config('search_path', '', false);
 \unrestrict abc
+
+insert into storage.buckets (id, name, public, file_size_limit, allowed_mime_types)
+values ('papers', 'papers', false, 100, '{text/*}');
+create policy own_folder on storage.objects for all to authenticated
+    using (bucket_id = 'papers' and (storage.foldername(name))[1] = auth.uid()::text);
