@@ -1,27 +1,36 @@
 """Prints docs/providers.md, from the providers' code and the data in specs/."""
 
 import sys
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment
 
 from app import providers
-from app.flows import catalogue
+from app.flows import catalogue, stories
 from app.twin.faults import KINDS
+from app.twin.stories import Webhooks
+from app.twin.timing import HOUR
 
 
 def _describe(name: str) -> dict[str, Any]:
     provider = providers.load(name)
-    operations: dict[str, list[str]] = {}
-    for operation in sorted(provider.api.operations, key=lambda one: (one.name, one.path, one.method)):
-        operations.setdefault(operation.name, []).append(f"{operation.method} {operation.path}")
+    operations = [operation for operation in provider.api.operations if not operation.page]
+    gaps = list(takewhile(bool, (provider.retry_gap("", attempts, 500) for attempts in count(1))))
     return {
         "title": provider.fingerprint.title,
-        "operations": operations,
-        "events": sorted(provider.fingerprint.event_types),
-        "workflows": catalogue.workflows(name),
-        "stories": sorted(story.__name__ for story in provider.stories),
+        "operations": len(operations),
+        "resources": sorted({operation.name.partition(".")[0].replace("_", " ") for operation in operations}),
+        "events": len(provider.fingerprint.event_types),
+        "workflows": len(catalogue.workflows(name)),
+        "stories": len(stories.offered(provider)),
+        "webhooks": provider.stories.get(Webhooks),
+        "success": "2xx" if provider.acknowledged(204) else "200",
+        "deadline": round(provider.webhook_timeout),
+        "retries": len(gaps),
+        "retry_hours": round(sum(gap or 0 for gap in gaps) / HOUR),
+        "reconnects": provider.retry_gap("", 1, None) is not None,
         "differences": provider.differences,
     }
 

@@ -15,11 +15,26 @@ scenarios:
   - id: rate_limited_briefly
     description: Calls get 429 for two seconds from the next one, and then work again.
     faults: [{kind: rate_limited, seconds: 2}]
+  - id: rate_limited_quietly
+    description: Every call is rate limited with no Retry-After. GitHub answers 403.
+    faults: [{kind: rate_limited_quietly, times: null}]
+  - id: forbidden
+    description: Every call gets 403, as for a key without the permission or a domain that is not verified.
+    faults: [{kind: forbidden, times: null}]
+  - id: rejected
+    description: The next write is refused for its input, as for a number that can't take texts.
+    faults: [{kind: rejected, operation: write}]
+  - id: connection_refused
+    description: The next call's connection closes before anything is done.
+    faults: [{kind: refused}]
+  - id: unavailable_once
+    description: The next call gets 503 and changes nothing. Any retry works.
+    faults: [{kind: unavailable}]
   - id: server_error
     description: Every call gets 500 and changes nothing.
     faults: [{kind: server_error, times: null}]
   - id: server_error_once
-    description: The next write gets 500 and changes nothing. A retry works.
+    description: The next write gets 500 and changes nothing. A retry works, at Stripe only with a new idempotency key.
     faults: [{kind: server_error, operation: write}]
   - id: slow_responses
     description: Every answer takes three seconds.

@@ -21,7 +21,7 @@ from tests.providers.harness import SAM, START, Caller, twin_of
 from tests.providers.test_conformance import OLD_STRIPE, SPECS, event_problems, spec_at
 from tests.providers.tours import TOURS
 
-BRANCHES, STEPS = 4, 30
+STEPS = 30
 
 
 def supabase(c):
@@ -62,6 +62,8 @@ class Walk:
     def wanted(self, offer):
         """Stories that are always possible would crowd out the others."""
         about_something = {"purchase", "message_id", "user_id", "object_id"} & set(offer.required)
+        if offer.name == "identity.rotate_key":  # A sandbox's RSA key is slow to make.
+            return not self.played[offer.name]
         return bool(about_something) or self.chance.random() < 0.3
 
     def tell(self, offer):
@@ -90,7 +92,7 @@ class Walk:
             return offer.name.partition(".")[2] not in ("purchase", "standing", "return_url", "recipient", "token")
 
 
-def walks(name, seed, api_version=None):
+def walks(name, seed, api_version=None, branches=3):
     chance, requests, states = random.Random(seed), [], []
 
     class Remembering(Caller):
@@ -102,7 +104,7 @@ def walks(name, seed, api_version=None):
     twin = twin_of(name, now=lambda: START)
     twin.api_version = api_version or twin.api_version
     (TOURS | {"supabase": supabase})[name](Remembering(twin))
-    for count, state in chance.sample(states, BRANCHES):
+    for count, state in chance.choices(states, k=branches):
         walk = Walk(Twin(twin.provider, MemoryStore(state), now=lambda: START), requests[:count], chance)
         for _ in range(STEPS):
             walk.step()
@@ -154,7 +156,9 @@ SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8)
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("name", [*TOURS, "supabase"])
 def test_no_walk_breaks_a_twin_or_loses_money(name, seed, caplog):
-    for walk in (walk for part in range(3) for walk in walks(name, f"{seed}.{part}")):
+    played = set()
+    for walk in walks(name, seed, branches=12):
+        played |= {story for story, times in walk.played.items() if times}
         assert all(entry.response.status < 500 for entry in walk.twin.ledger())
         if payments := walk.twin.story(Payments):
             (stripe_money_adds_up if name == "stripe" else paddle_money_adds_up)(walk.twin)
@@ -162,6 +166,7 @@ def test_no_walk_breaks_a_twin_or_loses_money(name, seed, caplog):
                 assert 0 <= standing.refunded <= standing.charged
                 assert standing.charged == 0 or standing.status not in ("open", "failed", "abandoned")
     assert [f"{record.getMessage()}: {record.exc_info[1]!r}" for record in caplog.records] == []
+    assert len(played) >= len(walk.offers) * 0.6
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -178,11 +183,4 @@ def test_every_answer_and_event_of_a_walk_fits_the_official_spec(shared, name, s
             }
             checked += found is not None
         problems |= event_problems(shared, name, walk.twin.events(walk.since[1]))
-    assert sorted(problems) == [] and checked > BRANCHES
-
-
-@pytest.mark.parametrize("name", ["stripe", "paddle"])
-def test_the_walks_reach_the_subscription_stories(name):
-    played = sum((walk.played for part in range(3) for walk in walks(name, f"0.{part}")), Counter())
-    wanted = {f"subscriptions.{verb}" for verb in ("renew", "cancel", "give_notice", "pause", "add_item", "touch")}
-    assert wanted | {"payments.pay", "payments.refund", "payments.dispute"} <= played.keys()
+    assert sorted(problems) == [] and checked > 3

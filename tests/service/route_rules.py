@@ -15,7 +15,7 @@ SANDBOX = "/api/sandboxes/{sandbox_id}"
 PAGE = "/sandboxes/{sandbox_id}"
 SEED = {"calls": [{"call": "POST /v1/customers"}]}
 PROJECT = {"files": UPLOAD["files"]}
-PLACES = {"tool": "list_specs", "slug": "stripe"}
+PLACES = {"tool": "list_specs", "slug": "stripe", "story": "payments.start"}
 
 RULES = {
     "GET /.well-known/oauth-authorization-server": ("open",),
@@ -109,6 +109,8 @@ RULES = {
     f"GET {SANDBOX}/messages": ("owner",),
     f"GET {SANDBOX}/webhooks": ("owner",),
     f"POST {SANDBOX}/clock": ("owner", {"seconds": 1}),
+    f"GET {SANDBOX}/stories": ("owner",),
+    f"POST {SANDBOX}/stories/{{story}}": ("owner",),
     f"POST {SANDBOX}/reset": ("owner",),
     f"POST {SANDBOX}/scenario": ("owner", {"scenario": "payment_declined"}),
     f"POST {SANDBOX}/seed": ("owner", SEED),

@@ -95,6 +95,7 @@ class AgentMail(Provider):
     retry_schedule = SVIX_RETRIES
     stories = {Webhooks: AgentMailWebhooks, Messages: AgentMailMessages, Listings: AgentMailListings}
     differences = (
+        "Only `/v0` is served, the one prefix in AgentMail's docs and SDKs.",
         "Checked against the SDKs only. Error names and codes that they don't show are the twin's best match.",
         "A sandbox starts with the inbox `agent@agentmail.to`. Mail between its inboxes arrives after a second, under"
         " a new message id.",

@@ -152,7 +152,7 @@ class GitHub(Provider):
         " are not modelled.",
         "`Link` has no `last`. A pull request shares its issue's id. `html_url` points at github.com, where"
         " nothing is.",
-        "Hooks send JSON only. As at GitHub, a failed delivery is not retried.",
+        "Hooks send JSON only. Listing and redelivering a hook's deliveries are not modelled.",
     )
 
     def new_settings(self, w: World) -> dict[str, str]:

@@ -55,7 +55,7 @@ class Paddle(Provider):
         "A failed renewal is retried seven times in 30 days, and then the subscription is canceled. The gaps are the"
         " twin's own. A refund is approved after ten minutes.",
         "Credit from a downgrade stays with its subscription, not its customer.",
-        "Notifications follow the live schedule: 60 retries in three days. Lists order by id only.",
+        "Notifications follow the schedule of a live account, not a sandbox's. Lists order by id only.",
     )
 
     def new_settings(self, w: World) -> dict[str, str]:

@@ -63,14 +63,10 @@ def remove(w: World, user: Json) -> None:
 
 
 def shown(user: Json) -> Json:
-    times = ("created_at", "updated_at", "email_confirmed_at", "last_sign_in_at")
-    return {
-        "id": user["id"],
-        **_identity(user),
-        "confirmed_at": user.get("email_confirmed_at"),
-        "identities": [],
-        **{name: user.get(name) for name in times},
-    }
+    """A time that is not set is left out."""
+    times = {name: user.get(name) for name in ("created_at", "updated_at", "email_confirmed_at", "last_sign_in_at")}
+    times["confirmed_at"] = times["email_confirmed_at"]
+    return {"id": user["id"], **_identity(user), "identities": []} | {name: at for name, at in times.items() if at}
 
 
 def claims(w: World, user: Json, at: float, session_id: str) -> Json:
