@@ -44,7 +44,7 @@ legend{padding:0 0 6px;color:var(--soft);font-size:14px}
 fieldset button,fieldset button+button{
 display:flex;flex-wrap:wrap;justify-content:space-between;gap:0 12px;margin:0 0 6px;
 padding:8px 12px;border-color:var(--line);background:none;color:var(--ink);font-size:14px;font-weight:400}
-fieldset span{color:var(--soft)}
+form+form{margin-top:16px}fieldset span{color:var(--soft)}
 :focus-visible{outline:2px solid var(--accent);outline-offset:2px}
 a{color:var(--accent)}p{margin:12px 0}[role=alert]{color:var(--bad);font-weight:600}
 """

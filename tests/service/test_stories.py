@@ -8,10 +8,15 @@ from tests.service.harness import ok
 
 
 @pytest.fixture
-def play(local):
-    here = f"/api/sandboxes/{ok(local.post('/api/sandboxes', json={'spec': 'paddle'}))['id']}/stories"
-    assert "subscriptions.renew" in [story["name"] for story in ok(local.get(here))]
-    return lambda story, **arguments: local.post(f"{here}/{story}", json=arguments)
+def client(local):
+    return local.client()
+
+
+@pytest.fixture
+def play(client):
+    here = f"/api/sandboxes/{ok(client.post('/api/sandboxes', json={'spec': 'paddle'}))['id']}/stories"
+    assert "subscriptions.renew" in [story["name"] for story in ok(client.get(here))]
+    return lambda story, **arguments: client.post(f"{here}/{story}", json=arguments)
 
 
 def test_a_renewal_fails_and_its_events_are_named(play):
@@ -40,8 +45,7 @@ def test_a_story_that_cannot_be_played_says_why(play, story, arguments, says):
     assert refused.status_code == 400 and says in refused.text
 
 
-def test_the_manual_gives_the_catalogues_counts(local):
+def test_the_manual_gives_the_catalogues_counts(client):
     manual = (Path(__file__).parents[2] / "docs" / "providers.md").read_text(encoding="utf-8")
-    listed = ok(local.get("/api/specs"))
-    for spec in listed["specs"] if isinstance(listed, dict) else listed:
+    for spec in ok(client.get("/api/specs")):
         assert f"](#{spec['slug']}) | {spec['endpoints_count']} | " in manual

@@ -31,6 +31,7 @@ def _rows(item: Json, line: Json, code: str) -> list[tuple[str, str]]:
 def _checkout(w: World, transaction: Json, p: Params, error: str | None = None) -> Response:
     code, details = transaction["currency_code"], transaction["details"]
     rows = [row for pair in zip(transaction["items"], details["line_items"], strict=True) for row in _rows(*pair, code)]
+    rows = sorted(dict.fromkeys(rows), key=lambda row: row[0] == "Free trial")
     due = pages.money(int(details["totals"]["balance"]), code)
     if transaction["status"] not in billing.PAYABLE:
         title = "This checkout was canceled" if transaction["status"] == "canceled" else "Payment complete"
@@ -40,7 +41,11 @@ def _checkout(w: World, transaction: Json, p: Params, error: str | None = None) 
         )
     email = (w.get(CUSTOMERS, transaction["customer_id"]) or {}).get("email")
     form = pages.card_form(
-        p, f"Pay {due}", [(number, card[0]) for number, card in _CARDS.items()], email=email, error=error
+        p,
+        "Save card" if details["totals"]["balance"] == "0" else f"Pay {due}",
+        [(number, card[0]) for number, card in _CARDS.items()],
+        email=email,
+        error=error,
     )
     return pages.page(
         "Paddle", "Checkout", pages.summary(rows, due, "Total due today"), form, status=402 if error else 200
