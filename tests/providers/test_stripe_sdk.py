@@ -163,7 +163,7 @@ def test_shapes_follow_the_callers_version(sandbox, v1):
     assert new["items"].data[0].price.product.name == "Pro"
     assert "current_period_end" not in new and "subscription" not in new.latest_invoice
     with pytest.raises(stripe.InvalidRequestError, match="cannot be expanded"):
-        v1.subscriptions.retrieve(made.id, {"expand": ["latest_invoice.payment_intent"]})
+        v1.subscriptions.retrieve(made.id, {"expand": ["latest_invoice.status"]})
 
 
 def test_a_change_in_mid_period_is_prorated_on_the_next_invoice(v1, twin):

@@ -37,7 +37,7 @@ def test_the_ledger_tells_a_change_from_what_is_none(twin):
     call(f"POST /v1/customers/{customer}", name="B")
     call(f"POST /v1/customers/{customer}", name="C", email="no", expect=400)
     assert call(f"GET /v1/customers/{customer}")["name"] == "B"
-    call("POST /v1/transfers", expect=400)
+    call("POST /v1/payouts", expect=400)
 
     entries = twin.ledger()
     assert [entry.changed for entry in entries] == [True, False, False, True, False, False, False]

@@ -68,6 +68,11 @@ _COMPARISONS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte":
 _NAMES_IN_ERRORS = {"payment_method": "PaymentMethod", "setup_intent": "setupintent"}
 _NUMBERS = frozenset(("amount", "resumes_at", "interval_count", "maximum_length", "minimum_length", "value", "limit"))
 
+_HASHES_THAT_UNSET = frozenset(
+    "automatic_payment_methods delivery_estimate invoice_creation pause_collection payment_intent_data"
+    " rendering_options shipping shipping_address_collection subscription_data transfer_data".split()
+)
+
 after_subscription_event: list[Callable[[World, Json], None]] = []
 """Told of a subscription after each of its events, so that its schedule and its entitlements can follow."""
 _CURRENCIES = frozenset(
@@ -174,13 +179,18 @@ def echo(value: Json, p: Params, *names: str) -> None:
     """Keep settings that only have to read back, over their defaults."""
     for name in names:
         if name in p:
-            value[name] = _laid_over(value[name], _typed(name, p.get(name)))
+            value[name] = _laid_over(name, value.get(name), _typed(name, p.get(name)))
 
 
-def _laid_over(usual: Any, given: Any) -> Any:
-    if not (isinstance(usual, dict) and isinstance(given, dict)):
+def _laid_over(name: str, usual: Any, given: Any) -> Any:
+    if name not in _HASHES_THAT_UNSET and not isinstance(usual, dict):
         return given
-    return usual | {key: _laid_over(usual.get(key), item) for key, item in given.items()}
+    if given is None:
+        return None if name in _HASHES_THAT_UNSET else usual
+    if not isinstance(given, dict):
+        raise misuse(f"Invalid {name}: must be a hash", param=name)
+    usual = usual or {}
+    return usual | {key: _laid_over(key, usual.get(key), item) for key, item in given.items()}
 
 
 def _typed(name: str, value: Any) -> Any:
