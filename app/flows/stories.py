@@ -2,7 +2,7 @@
 
 import inspect
 from dataclasses import asdict, fields, is_dataclass
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
@@ -15,6 +15,14 @@ _FOR_PROOFS = (Webhooks, Listings)
 """They take or give requests, which plain values can't stand for."""
 
 
+_HINTS: dict[Any, str] = {
+    bool: "true, false",
+    Order: '{"kind": "subscription", "quantity": 2}',
+    Person: '{"email": "sam@example.com"}',
+    Purchase: "the id of a checkout, a payment or a subscription",
+}
+
+
 class Offer(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -22,6 +30,8 @@ class Offer(BaseModel):
     description: str
     required: list[str]
     optional: list[str]
+    hints: dict[str, str]
+    """By argument, its choices or an example."""
 
 
 def _methods(provider: Provider) -> dict[str, tuple[type, Any]]:
@@ -38,6 +48,11 @@ def _parameters(method: Any) -> list[inspect.Parameter]:
     return list(inspect.signature(method).parameters.values())[1:]
 
 
+def _hint(kind: Any) -> str:
+    choices = [value for part in (kind, *get_args(kind)) if get_origin(part) is Literal for value in get_args(part)]
+    return ", ".join(choices) or _HINTS.get(kind, "")
+
+
 def offered(provider: Provider) -> list[Offer]:
     offers = []
     for name, (_, method) in _methods(provider).items():
@@ -46,7 +61,15 @@ def offered(provider: Provider) -> list[Offer]:
         required = [one.name for one in parameters if one.default is one.empty and one.name not in supplied]
         optional = [one.name for one in parameters if one.name not in required]
         description = (inspect.getdoc(method) or "").partition("\n")[0]
-        offers.append(Offer(name=name, description=description, required=required, optional=optional))
+        offers.append(
+            Offer(
+                name=name,
+                description=description,
+                required=required,
+                optional=optional,
+                hints={one.name: _hint(one.annotation) for one in parameters},
+            )
+        )
     return offers
 
 

@@ -10,6 +10,8 @@ from app.flows.stories import Offer
 from app.flows.values import StepFailed
 from app.tools.context import Context
 from app.tools.sandboxes import opened, usable
+from app.twin.params import json_body
+from app.twin.refusals import Refusal
 from app.twin.stories import Person
 
 
@@ -22,6 +24,17 @@ class Played(BaseModel):
 def list_stories(context: Context, sandbox_id: str) -> list[Offer]:
     with opened(context, usable(context, sandbox_id)) as live:
         return stories.offered(live.twin.provider)
+
+
+def from_text(typed: dict[str, str]) -> dict[str, Any]:
+    """Arguments as a form has them: a blank one is not given, and one in braces is JSON."""
+    given = {name: text.strip() for name, text in typed.items() if text.strip()}
+    try:
+        return {name: json_body(text.encode()) if text[0] == "{" else text for name, text in given.items()}
+    except Refusal as error:
+        raise BadInput(
+            cause="A value in braces is not valid JSON.", next_step='Write it as {"kind": "payment"}.'
+        ) from error
 
 
 def play(context: Context, sandbox_id: str, name: str, arguments: dict[str, Any]) -> Played:

@@ -34,7 +34,7 @@ scenarios:
     description: Every call gets 500 and changes nothing.
     faults: [{kind: server_error, times: null}]
   - id: server_error_once
-    description: The next write gets 500 and changes nothing. A retry works, at Stripe only with a new idempotency key.
+    description: The next write gets 500 and changes nothing. A retry works.
     faults: [{kind: server_error, operation: write}]
   - id: slow_responses
     description: Every answer takes three seconds.

@@ -40,8 +40,11 @@ def release(request, tmp_path_factory):
 
 
 def kept(today, then):
-    """Today's value without the fields that later releases added."""
+    """Today's value without the fields and the scenarios that later releases added."""
     if isinstance(today, dict) and isinstance(then, dict):
+        if "scenarios" in then:
+            known = [scenario["id"] for scenario in then["scenarios"]]
+            today = today | {"scenarios": [scenario for scenario in today["scenarios"] if scenario["id"] in known]}
         return {name: then[name] if name in MOVING else kept(today[name], then[name]) for name in then}
     if isinstance(today, list) and isinstance(then, list) and len(today) == len(then):
         return [kept(*pair) for pair in zip(today, then, strict=True)]

@@ -129,6 +129,7 @@ RULES = {
     "POST /runs/{run_id}/delete": ("owner form", {}),
     "POST /runs/{run_id}/visibility": ("owner form", {"visibility": "published"}),
     f"POST {PAGE}/clock": ("owner form", {"seconds": 1}),
+    f"POST {PAGE}/story": ("owner form", {"story": "payments.start"}),
     f"POST {PAGE}/delete": ("owner form", {}),
     f"POST {PAGE}/resend": ("owner form", {"delivery": "{delivery_id}"}),
     f"POST {PAGE}/reset": ("owner form", {}),

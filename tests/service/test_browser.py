@@ -105,3 +105,19 @@ def test_a_checkout_is_paid_in_a_browser_and_shows_on_the_sandboxs_page(local, n
         until(lambda: any(b"checkout.session.completed" in request.body for request in seen))
         expect(page.locator("#deliveries").get_by_text("checkout.session.completed")).to_be_visible()
         assert page.locator("main script, main img").count() == 0
+
+
+def test_a_story_is_played_from_the_sandboxs_page(local, new_page):
+    page = new_page()
+    page.goto(f"{local.url}/sandboxes/{ok(local.client().post('/api/sandboxes', json={'spec': 'stripe'}))['id']}")
+    page.get_by_text("Make something happen").click()
+    page.get_by_text("payments.start").click()
+    order = page.get_by_label("order (optional)")
+    order.fill('{"quantity": 0}')
+    order.press("Enter")
+    expect(page.get_by_text("can't take this order.quantity")).to_be_visible()
+    expect(order).to_have_value('{"quantity": 0}')
+    order.fill('{"quantity": 2}')
+    order.press("Enter")
+    expect(page.get_by_text("Played payments.start")).to_contain_text("cs_test_")
+    expect(page.locator("#events").get_by_text("customer.created").first).to_be_visible()

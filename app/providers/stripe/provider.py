@@ -115,6 +115,7 @@ class Stripe(Provider):
         " subscription is canceled: one of the schedules that an account can choose. A resumption is charged at once.",
         "Flexible billing mode prorates as the classic one does. A subscription or checkout takes one discount, and"
         " the buyer takes the first shipping option. Usage is billed only at a renewal.",
+        "As at Stripe, a 500 is replayed under its idempotency key, so after `server_error_once` use a new one.",
         "The gaps between webhook retries and the deadline are the twin's own. Requests run one at a time, so an"
         " idempotency key in use never gives 409.",
         "`invoice_pdf` opens the invoice's page. Stripe.js can't be pointed at a twin.",

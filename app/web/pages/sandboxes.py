@@ -1,9 +1,10 @@
 from typing import Annotated
 
-from fastapi import Form, Query, Request, Response
+import orjson
+from fastapi import Depends, Form, Query, Request, Response
 
 from app.runs.receipts.page import span
-from app.tools import sandbox_contents, sandboxes, specs, webhooks, workflows
+from app.tools import sandbox_contents, sandboxes, specs, stories, webhooks, workflows
 from app.tools.fields import Name, Url
 from app.web.forms import Submitter, done, pages_router
 from app.web.rendering import page
@@ -48,6 +49,7 @@ def show_sandbox(
         events=sandbox_contents.events(context, sandbox_id, *_window(events))[::-1],
         objects=sandbox_contents.objects(context, sandbox_id, kind[:200] or None, objects, _PAGE + 1),
         kind=kind,
+        stories=stories.list_stories(context, sandbox_id),
         endpoints=webhooks.list_endpoints(context, sandbox_id),
         deliveries=webhooks.list_deliveries(context, sandbox_id, deliveries, _PAGE + 1),
         messages=sandbox_contents.messages(context, sandbox_id, limit=_PAGE),
@@ -82,6 +84,25 @@ def run_workflow(
     if scenario and scenario != sandboxes.get_sandbox(context, sandbox_id).armed_scenario:
         sandboxes.set_scenario(context, sandbox_id, scenario)
     return see_other(f"/runs/{workflows.run_workflow(context, sandbox_id, workflow).flow_run_id}")
+
+
+async def _story_values(request: Request) -> dict[str, str]:
+    fields = (await request.form()).items()
+    return {name.removeprefix("value-"): str(text) for name, text in fields if name.startswith("value-")}
+
+
+@router.post("/{sandbox_id}/story")
+def play_story(
+    request: Request,
+    context: Submitter,
+    sandbox_id: Name,
+    story: Field,
+    typed: Annotated[dict[str, str], Depends(_story_values)],
+) -> Response:
+
+    played = stories.play(context, sandbox_id, story, stories.from_text(typed))
+    result = "" if played.result is None else f" It gave {orjson.dumps(played.result).decode()[:1000]}."
+    return done(request, f"/sandboxes/{sandbox_id}#stories", f"Played {story}. Events: {len(played.events)}.{result}")
 
 
 @router.post("/{sandbox_id}/webhooks")
