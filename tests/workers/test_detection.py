@@ -353,6 +353,13 @@ def test_services_follow_from_drivers_and_defaults(tmp_path, requirements, code,
     )
 
 
+@pytest.mark.parametrize("settings", [{}, {"supabase/config.toml": ""}])
+def test_a_webhook_needs_no_token_unless_the_project_has_settings_that_leave_it_so(tmp_path, settings):
+    files = {"supabase/functions/a/index.ts": 'request.headers.get("Stripe-Signature")', **settings}
+
+    assert ('"verifyJwt": true' in plan_of(tmp_path, files).env["TWINPROOF_FUNCTIONS"]) == bool(settings)
+
+
 def test_url_imports_come_from_npm(tmp_path):
     function = """
         import { serve } from "https://deno.land/std@0.190.0/http/server.ts";

@@ -128,11 +128,11 @@ FRAMEWORKS = {
     },
     "nest": {
         "package.json": {"scripts": {"build": "nest build", "start": "nest start"}, "dependencies": {"@nestjs/core": "^11", "@nestjs/common": "^11", "@nestjs/platform-express": "^11", "reflect-metadata": "*", "rxjs": "^7"}},
-        "tsconfig.json": {"compilerOptions": {"outDir": "dist", "target": "es2022", "module": "commonjs", "allowJs": True, "experimentalDecorators": True, "emitDecoratorMetadata": True, "skipLibCheck": True}},
+        "tsconfig.json": {"compilerOptions": {"outDir": "dist", "baseUrl": ".", "target": "es2022", "module": "commonjs", "allowJs": True, "experimentalDecorators": True, "emitDecoratorMetadata": True, "skipLibCheck": True}},
         "src/main.ts": """
             import { Controller, Module, Param, Post } from "@nestjs/common";
             import { NestFactory } from "@nestjs/core";
-            import { add } from "../app/store";
+            import { add } from "app/store";
             @Controller("api") class Teams { @Post("teams/:id") join(@Param("id") id: string) { return add(id, process.env.SECRET); } }
             @Module({ controllers: [Teams] }) class Shop {}
             NestFactory.create(Shop).then((app) => app.listen(3000));

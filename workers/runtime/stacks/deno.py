@@ -23,6 +23,7 @@ ELSEWHERE = re.compile(r"(?:https://deno\.land/x/|jsr:@\w+/)(\w+)(?:@v?([^/]+))?
 SAME_ON_NPM = {"zod", "hono", "jose", "stripe", "postgres"}
 STANDARD = re.compile(r"https://deno\.land/std(?:@[^/]+)?/(.*)|jsr:@std/([\w-]+)(?:@[^/]+)?(.*)")
 STANDARD_PARTS = ("http", "encoding", "crypto", "uuid", "async", "dotenv")
+SIGNED = re.compile(r"""(?i)headers\.get\(\s*["'`][\w-]*signature""")
 TYPES_AND_POLYFILLS = re.compile(r"\.d\.ts$|deno\.land/x/(xhr|dotenv)")
 
 
@@ -52,6 +53,10 @@ def plan(tree: FileSet, directory: str) -> BootPlan | None:
     found.source = tree.with_texts(changed)
     found.notes += [f"The import {specifier} has no counterpart on npm." for specifier in sorted(imports.unmapped)]
     settings = _function_settings(source)
+    if "supabase/config.toml" not in source:
+        # The setting is then made as a function is deployed, and no provider's webhook carries a token.
+        settings = {name: {"verify_jwt": False} for name, file in entries.items() if SIGNED.search(source.text(file))}
+        found.notes += [f"There is no config.toml, so {name} was taken to need no token." for name in settings]
     served = {
         name: {"file": f"{found.workdir}/{file}", "verifyJwt": settings.get(name, {}).get("verify_jwt", True)}
         for name, file in entries.items()

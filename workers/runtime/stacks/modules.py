@@ -64,6 +64,18 @@ class Modules:
                     return name
         return None
 
+    def with_relative_imports(self, name: str) -> str:
+        """The module's text with its aliases resolved, which tsc leaves undone."""
+
+        def relative(found: re.Match[str]) -> str:
+            target = None if found[3].startswith(".") else self.resolved(found[3], name)
+            if not (target and target.endswith(SCRIPTS)):
+                return found[0]
+            path = posixpath.relpath(posixpath.splitext(target)[0], posixpath.dirname(name) or ".")
+            return f"{found[1]}{found[2]}./{path}.js{found[2]}"
+
+        return IMPORT.sub(relative, self._tree.text(name))
+
     def _imported(self, name: str) -> set[str]:
         text = self._tree.text(name) if name.endswith((*SCRIPTS, ".mdx")) else ""
         return {found for specifier in specifiers(text) if (found := self.resolved(specifier, name))}

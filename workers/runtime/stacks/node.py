@@ -9,7 +9,7 @@ from app.text import slip
 from workers.inside.gather_modules import WRITTEN_TO
 from workers.runtime.fileset import FileSet
 from workers.runtime.stacks import bundled, front_end, full_stack, nextjs, node_packages, prisma
-from workers.runtime.stacks.modules import SCRIPTS
+from workers.runtime.stacks.modules import SCRIPTS, Modules
 from workers.runtime.stacks.node_scripts import COMPILED, Scripts
 from workers.runtime.stacks.plan import TABLES, BootPlan, NodePackages
 
@@ -67,6 +67,10 @@ def complete(found: BootPlan, packages: NodePackages, *, lean: bool) -> None:
         texts = {name: found.source.text(name) for name in found.source.code(*SCRIPTS)}
         changed = {name: WEB_CLIENT.sub(r"\1", text) for name, text in texts.items() if WEB_CLIENT.search(text)}
         found.source = found.source.with_texts(changed)
+    if found.framework == "nest":
+        modules = Modules(found.source, found.directory, {})
+        names = map(found.in_tree, found.source.under(found.directory).small(".ts"))
+        found.source = found.source.with_texts({name: modules.with_relative_imports(name) for name in names})
     if found.framework == "next" and lean:
         front_end.leave_out(found, packages)
     elif lean and "vite" in found.dependencies and found.framework not in full_stack.ADAPTERS:
