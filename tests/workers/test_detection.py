@@ -265,6 +265,13 @@ def test_a_server_that_serves_its_front_end_gets_an_empty_one(tmp_path):
     assert set(plan.packages.wanted) == {"express", "vite"}
 
 
+def test_typeorm_synchronizes_where_nothing_else_makes_its_tables(tmp_path):
+    files = {"package.json": package({}, "typeorm", "pg"), "a.js": f"connect({{ synchronize: false }}); {EXPRESS}"}
+
+    assert "synchronize: Boolean(1) || false" in plan_of(tmp_path, files).source.text("a.js")
+    assert "synchronize: false" in plan_of(tmp_path, {"schema.sql": ""}).source.text("a.js")
+
+
 def test_of_two_servers_the_one_that_a_diff_touches_is_run(tmp_path):
     files = {"package.json": package(), "a.js": f"{EXPRESS} // stripe", "supabase/functions/b/index.ts": "// webhook"}
     tree = write_tree(tmp_path, files)

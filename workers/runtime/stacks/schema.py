@@ -12,6 +12,7 @@ from workers.runtime.stacks.plan import BootPlan, Database, NodePackages
 
 SUPABASE_EXTENSIONS = re.compile(r"pg_cron|pg_net|pg_graphql|pgsodium|supabase_vault|pgjwt|vector|http|pgmq")
 NOT_A_MIGRATION = re.compile(r"(?i)(^|[/._-])(down|rollback|undo|drop|reset|quer(y|ies))([/._-]|$)")
+SYNCHRONIZE = re.compile(r"(\bsynchronize\s*:\s*+)(?!true\b|boolean\b|.*\?\?)")
 APPLY_SQLITE = f"$TWINPROOF_PYTHON -I {KIT}/apply_sqlite.py"
 
 
@@ -77,8 +78,22 @@ def _orm(plan: BootPlan, source: FileSet) -> bool:
         cli = "TS_NODE_TRANSPILE_ONLY=1 typeorm-ts-node-commonjs" if file.endswith(".ts") else "typeorm"
         plan.setup.append(f"{cli} migration:run -d {shlex.quote(file)}")
     else:
-        return False
+        return has("typeorm") and _synchronize(plan, source)
     return True
+
+
+def _synchronize(plan: BootPlan, source: FileSet) -> bool:
+    """With no migrations and no SQL, TypeORM's entities are all that describes the tables."""
+    texts = {name: source.text(name) for name in source.code(".ts", ".js")}
+    if source.code(".sql") or any("MigrationInterface" in text for text in texts.values()):
+        return False
+    changed = {
+        name: SYNCHRONIZE.sub(r"\1Boolean(1) || ", text) for name, text in texts.items() if SYNCHRONIZE.search(text)
+    }
+    if changed:
+        plan.source = plan.source.with_texts({plan.in_tree(name): text for name, text in changed.items()})
+        plan.notes.append("The app has no migrations, so TypeORM was told to synchronize its tables.")
+    return bool(changed)
 
 
 def _add(plan: BootPlan, name: str, version: str) -> None:
