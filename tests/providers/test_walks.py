@@ -14,7 +14,7 @@ import pytest
 from app.flows import stories
 from app.flows.values import StepFailed
 from app.twin.store import MemoryStore
-from app.twin.stories import Payments
+from app.twin.stories import Order, Payments
 from app.twin.timing import DAY, HOUR
 from app.twin.twin import Twin
 from tests.providers.harness import SAM, START, Caller, twin_of
@@ -49,6 +49,11 @@ class Walk:
         self.requests, self.chance, self.made, self.played = requests, chance, [], Counter()
         self.offers = stories.offered(twin.provider)
         self.purchases = [one["id"] for one in rows(twin, "checkout.session", "subscription", "transaction")][-3:]
+        if payments := self.twin.story(Payments):
+            bought = payments.start(Order(SAM, "subscription", trial_days=chance.choice([0, 0, 7])))
+            payments.pay(bought, SAM)
+            self.purchases.append(bought.id)
+        self.first = self.purchases[-1:]
 
     def step(self):
         roll = self.chance.random()
@@ -71,7 +76,7 @@ class Walk:
         order = {"kind": pick(["checkout", "payment", "subscription", "subscription"]), "amount": pick([999, 2000])}
         thing = pick([*self.made[-2:], "nothing"])
         values = dict.fromkeys(("message_id", "user_id", "object_id", "price"), thing) | {
-            "purchase": pick(self.purchases[-3:] or [""]),
+            "purchase": pick(self.purchases[-2:] + self.first * 2 or [""]),
             "order": order | {"extra_item": pick([True, False]), "quantity": pick([1, 3])},
             "card": pick(["good", "good", "good", "declined", "needs_action", "delayed"]),
             "quantity": pick([1, 2, 7]),
