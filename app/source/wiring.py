@@ -32,9 +32,16 @@ def middleware(source: Source, method: str, path: str, file: str) -> str:
         for found in call.finditer(each.code):
             own = re.sub(r":(\w+)\??", r"{\1}", found[1]).rstrip("/")
             about_it = each.path == file or bool(nouns(each.path.rpartition("/")[2]) & nouns(path) - {"api"})
-            if path.rstrip("/").endswith(own) and (about_it or own == path):
+            fits = path.rstrip("/").endswith(own) if own else nouns(path.rstrip("/").rpartition("/")[2]) <= nouns(each.path)
+            if fits and (about_it or own == path) and not _is_a_clients(each, found):
                 candidates.append((len(own), each.path == file, found[2]))
     return max(candidates)[2] if candidates else ""
+
+
+def _is_a_clients(file: SourceFile, call: re.Match[str]) -> bool:
+    """A front end's `api.post("/orders", order)` reads much like the route, but its result is used."""
+    before = file.code[max(0, call.start() - 60) : call.start()]
+    return bool(re.search(r"(\bawait|\breturn|=>?)\s*[\w.]+$", before))
 
 
 def is_called_without_a_body(source: Source, path: str) -> bool:

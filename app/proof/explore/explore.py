@@ -258,7 +258,7 @@ class Explorer:
                     continue
                 plan.obstacles.pop(name, None)
                 too_early = self._calls_out(route) and not found.calls and round_number == 0 and route.method != "GET"
-                if too_early and self._sends(route) and route is not waiting[-1] and not _makes_account(route):
+                if too_early and self._sends(route) and route is not waiting[-1] and self._priority(route)[0] == 3 and not _makes_account(route):
                     tried_with[id(route)] = -1
                     continue
                 waiting.remove(route)

@@ -154,7 +154,8 @@ class Guesser:
         is_the_apps_price = "price" in spelled and schema.get("format") == "uuid"
         yield from () if kind in ("integer", "number") or is_the_apps_price else self._provider_values(spelled)
         identifies = bool(spelled & IDENTIFIERS) and not spelled & {"phone", "mobile", "zip", "postal"}
-        by_word = next((options for marks, options in _BY_WORD if spelled & marks and not identifies), ())
+        telling = {"name"} if words(name)[-1:] == ["name"] else spelled
+        by_word = next((options for marks, options in _BY_WORD if telling & marks and not identifies), ())
         if Own("amount") in by_word and "refund" in nouns(context):
             yield Own("part")  # After a refund of the whole, the provider itself refuses a second.
         if kind in ("integer", "number") and not identifies:

@@ -40,7 +40,7 @@ def is_verification(path: str) -> bool:
     """Whether it takes the link or code that proves an address."""
     found = nouns(path)
     return bool(found & VERIFYING and found & {"email", "auth", "account", "user", "link", "otp", "login"}) and not (
-        found & {"send", "resend", "request"}
+        found & {"send", "resend", "request", "mfa", "totp", "fa"}
     )
 
 
