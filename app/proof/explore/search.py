@@ -124,7 +124,7 @@ class Search:
             )
             left_out = {place for place in varied if getattr(attempt.call, place[0])[place[1]] == OMIT}
             caused |= left_out & self._blamed(attempt)
-            if attempt.response.status == 429 and not self._performer.left_a_mark:
+            if attempt.response.status == 429:
                 break
             if attempt.worked or grew or (_gist(attempt) not in seen and not caused and _nearer(attempt, best)):
                 best, (base, picks) = attempt, change

@@ -21,6 +21,7 @@ _MARK = "standin."
 _DISCOVERY = "/.well-known/openid-configuration"
 _AUTHORIZE = "/standin/authorize"
 _KEYS = "/standin/keys"
+_OPENID_HOSTS = ("accounts.google.com", "login.microsoftonline.com", "appleid.apple.com")
 _LIFETIME = 30 * 86400
 
 
@@ -33,6 +34,9 @@ def consent(url: str, person: Person) -> str | None:
     issuer = f"https://{parts.netloc}" + (parts.path.removesuffix(_AUTHORIZE) if _AUTHORIZE in parts.path else "")
     grant = {"name": person.name, "email": person.email, "iss": issuer, "aud": asked["client_id"]}
     grant |= {name: asked[name] for name in ("nonce", "scope") if name in asked}
+    if _AUTHORIZE not in parts.path and parts.netloc not in _OPENID_HOSTS:
+        # Auth.js asks every provider for `openid`, and refuses an ID token from one that has no issuer.
+        grant["scope"] = grant.get("scope", "").replace("openid", "").strip()
     answer = {"code": _MARK + base64.urlsafe_b64encode(orjson.dumps(grant)).decode().rstrip("=")}
     answer |= {"state": asked["state"]} if "state" in asked else {}
     return asked["redirect_uri"] + ("&" if "?" in asked["redirect_uri"] else "?") + urlencode(answer)
