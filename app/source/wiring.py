@@ -32,7 +32,11 @@ def middleware(source: Source, method: str, path: str, file: str) -> str:
         for found in call.finditer(each.code):
             own = re.sub(r":(\w+)\??", r"{\1}", found[1]).rstrip("/")
             about_it = each.path == file or bool(nouns(each.path.rpartition("/")[2]) & nouns(path) - {"api"})
-            fits = path.rstrip("/").endswith(own) if own else nouns(path.rstrip("/").rpartition("/")[2]) <= nouns(each.path)
+            fits = (
+                path.rstrip("/").endswith(own)
+                if own
+                else nouns(path.rstrip("/").rpartition("/")[2]) <= nouns(each.path)
+            )
             if fits and (about_it or own == path) and not _is_a_clients(each, found):
                 candidates.append((len(own), each.path == file, found[2]))
     return max(candidates)[2] if candidates else ""

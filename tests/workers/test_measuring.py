@@ -88,6 +88,11 @@ STACKS = {
         "tsconfig.json": {"compilerOptions": {"outDir": "dist", "module": "nodenext", "noCheck": True}},
         "server.ts": NODE_SERVER, "rules.ts": TYPED_RULES,
     }),
+    "tsx-over-tsc": ("rules.ts", "/go", {
+        "package.json": {"type": "module", "scripts": {"build": "tsc", "start": "node --import=./load.js dist/server.js"}, "dependencies": {"typescript": "^5", "tsx": "^4"}},
+        "tsconfig.json": {"compilerOptions": {"outDir": "dist", "module": "nodenext", "noCheck": True}},
+        "load.js": 'import "tsx";', "server.ts": NODE_SERVER, "rules.ts": TYPED_RULES,
+    }),
     "deno": ("supabase/functions/go/rules.ts", "/functions/v1/go", {
         "supabase/config.toml": "[functions.go]\nverify_jwt = false",
         "supabase/functions/go/index.ts": f'import {{ decide }} from "./rules.ts";\nDeno.serve({HANDLE});',

@@ -111,9 +111,14 @@ class Explorer:
         if any(self._matters(route) for route in waiting) or not found:
             found += self.seed(walk, found)
             found += self._drive(walk, waiting)
-        for route in [route for route in waiting if self._matters(route)]:
-            if route in waiting and (seeds := self._furnish(walk, route, found)):
-                found += [*seeds, *self._drive(walk, [route], rounds=1)]
+        furnished = False
+        stuck = (route for route in waiting if self._matters(route))
+        for route in sorted(stuck, key=lambda route: ("{" in route.path, not _SELLS.search(self.tree.code_of(route)))):
+            seeds = self._furnish(walk, route, found)
+            furnished |= bool(seeds)
+            found += seeds
+            if furnished and self._furnishings[route.name]:
+                found += self._drive(walk, [route], rounds=1)
         pages = [r for r in self.routes if r.method == "GET" and not self.is_late(r) and not _verifies(r)]
         read = list(self._drive(walk, pages, rounds=1))
         if self.tree.plan.identity:
@@ -258,7 +263,13 @@ class Explorer:
                     continue
                 plan.obstacles.pop(name, None)
                 too_early = self._calls_out(route) and not found.calls and round_number == 0 and route.method != "GET"
-                if too_early and self._sends(route) and route is not waiting[-1] and self._priority(route)[0] == 3 and not _makes_account(route):
+                if (
+                    too_early
+                    and self._sends(route)
+                    and route is not waiting[-1]
+                    and self._priority(route)[0] == 3
+                    and not _makes_account(route)
+                ):
                     tried_with[id(route)] = -1
                     continue
                 waiting.remove(route)

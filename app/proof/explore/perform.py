@@ -11,6 +11,7 @@ from app.proof.explore import links, vocabulary
 from app.proof.explore.encoding import FILE, as_read, encode_body, encode_query
 from app.proof.explore.forms import Form
 from app.proof.plan import NO_BODY, OMIT, Buy, Call, Given, Own, Ref, Seed, Text
+from app.proof.ports import Snapshot
 from app.proof.standins import oauth
 from app.proof.subject import Subject
 from app.proof.twins import Outcall, decoded
@@ -102,11 +103,13 @@ class Performer:
         headers["x-forwarded-for"] = subject.address
         return headers | ({"authorization": f"{tree.plan.scheme} {bearer}"} if bearer else {})
 
-    def call(self, call: Call, request: Request | None = None, *, rows: bool = False) -> Response:
-        """Send a call, and remember what came of it."""
+    def call(
+        self, call: Call, request: Request | None = None, *, rows: bool = False, before: Snapshot | None = None
+    ) -> Response:
+        """Send a call, and remember what came of it. `before` spares a snapshot where the caller has one."""
         tree = self._tree
         rows = rows or call.id in tree.plan.row_readers
-        before = tree.app.snapshot() if rows else None
+        before = before or (tree.app.snapshot() if rows else None)
         mark = len(tree.twins.calls)
         response = as_read(tree.send(request or self.request(call)))
         self.keep_cookies(response)

@@ -11,7 +11,7 @@ from app.proof.explore.guess import Guesser, wanted
 from app.proof.explore.perform import NotDriven, Performer, refusal, worked
 from app.proof.explore.routes import Takes
 from app.proof.plan import NO_BODY, OMIT, Call, Given, Own
-from app.proof.ports import WATCHED_JSON, Raised
+from app.proof.ports import WATCHED_JSON, Raised, Snapshot
 from app.proof.tree import RunningTree
 from app.proof.twins import decoded
 from app.source.files import nouns, words
@@ -105,7 +105,8 @@ class Search:
         base, picks = self._base, dict.fromkeys(self._options, 0)
         self._performer.met_a_gap = False
         self._tree.app.raised()
-        best = self._try(base, picks, rows)
+        before = self._tree.app.snapshot() if rows else None
+        best = self._try(base, picks, before)
         seen = {_gist(best)}
         changes = self._changes(base, picks, best)
         in_vain = 0
@@ -115,7 +116,7 @@ class Search:
                 break
             if best.worked or self._performer.met_a_gap or (change := next(changes, None)) is None:
                 break
-            attempt = self._try(*change, rows)
+            attempt = self._try(*change, before)
             varied = {place for place, pick in change[1].items() if picks.get(place, pick) != pick}
             caused = varied & self._blamed(attempt) - self._blamed(best)
             # One refusal may stand for several missing fields, which come to light one after another.
@@ -146,14 +147,14 @@ class Search:
                 options.sort(key=lambda option: option != OMIT)  # A filter would hide what the page is for.
             self._options[where, name] = options
 
-    def _try(self, base: Call, picks: dict[Place, int], rows: bool) -> Attempt:
+    def _try(self, base: Call, picks: dict[Place, int], before: Snapshot | None) -> Attempt:
         parts: dict[str, Any] = {"path": {}, "query": {}, "headers": {}, "body": None if base.body is None else {}}
         for (where, name), pick in picks.items():
             options = self._options[where, name]
             parts[where][name] = options[min(pick, len(options) - 1)]
         call = replace(base, **parts, options=self._spare | {place: self._options[place] for place in picks})
         try:
-            response = self._performer.call(call, rows=rows)
+            response = self._performer.call(call, before=before)
         except NotDriven as error:
             return Attempt(call, Response(0, body=str(error).encode()))
         posted = call.body is not None and response.status == 200 and not self._performer.left_a_mark

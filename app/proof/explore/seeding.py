@@ -120,7 +120,9 @@ class Seeder:
         if first == Own("price"):
             return Text(("price_", Own("slug"))) if "stripe" in name else first
         # Another row's code or name may be one that no second row can have.
-        return Own("slug") if isinstance(first, Ref | Given) and name <= {"code", "slug", "sku", "key"} else first
+        return (
+            Own("slug") if isinstance(first, Ref | Given) and name & {"code", "slug", "sku", "key", "number"} else first
+        )
 
 
 def _choice(column: Column, code: str) -> str:

@@ -7,7 +7,7 @@
 const { existsSync, readFileSync, readdirSync } = require("node:fs");
 const { isAppFile } = require("./hooks.cjs");
 const { ask, listScripts, scripts } = require("./inspector.cjs");
-const { pathOf, mapOf, filesIn, eachPosition } = require("./sourcemaps.cjs");
+const { pathOf, mapOf, filesIn, eachOrigin } = require("./sourcemaps.cjs");
 
 const watched = new Set(JSON.parse(readFileSync("/run/twinproof/watched", "utf8")));
 // By script id, in order: `{ offset, file, line }`.
@@ -30,7 +30,7 @@ async function probesOf(scriptId, path, map) {
     return firstTokensOf(text).flatMap((at, line) => (at < 0 ? [] : { offset: starts[line] + at, file, line: line + 1 }));
   }
   const byLine = new Map();
-  eachPosition(JSON.parse(map), path, (line, column, file, sourceLine, sourceColumn) => {
+  eachOrigin(map, path, (line, column, file, sourceLine, sourceColumn) => {
     if (!watched.has(file)) return;
     if (!firstTokens.has(file)) firstTokens.set(file, firstTokensOf(readFileSync(`/app/${file}`, "utf8").trimEnd()));
     if (!((firstTokens.get(file)[sourceLine] ?? -1) >= 0) || sourceColumn < firstTokens.get(file)[sourceLine]) return;

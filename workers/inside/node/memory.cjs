@@ -153,10 +153,9 @@ function homeOf(file, name) {
 }
 
 // Yields the variables of each scope that is new to this reading. `read` holds the scopes so far.
-function* variablesOf(fn, read) {
+function* variablesOf(fn, read, chain = scopes.scopesOf(fn)) {
   const { file } = scopes.placeOf(fn);
   const label = labelOf(file);
-  const chain = scopes.scopesOf(fn);
   for (const [depth, { description, object }] of chain.entries()) {
     if (read.some((scope) => scope.label === label && isSameScope(scope.object, object))) continue;
     read.push({ label, object });
@@ -180,7 +179,8 @@ function* inspected(walk, served) {
       if (Object(exported) === exported) libraryExports.add(exported);
     }
   }
-  for (const fn of holders) yield* [...variablesOf(fn, read), ...staticsOf(fn)];
+  const chains = scopes.scopesOfEach(holders);
+  for (const [at, fn] of holders.entries()) yield* [...variablesOf(fn, read, chains[at]), ...staticsOf(fn)];
 
   walk.functions.push(...served.routes.flatMap((route) => route.handlers), ...served.everything);
   // A pending timeout's closure is work in progress. Only the module around it is state.

@@ -10,20 +10,32 @@ Object.defineProperty(globalThis, HATCH, { value: hatch });
 
 const places = new WeakMap();
 const objectGroup = "twinproof";
+const SELF = "function () { return this }";
+const KEEP = "function (...values) { this.value = values }";
 
 listScripts();
 
+const hatchId = post("Runtime.evaluate", { expression: 'globalThis[Symbol.for("twinproof.hatch")]' }).result.objectId;
+
+// Whatever the inspector evaluates is a new script, which slows every later reading of coverage. So these two
+// work on one object that it already knows, and the second takes many values at once.
 function remote(value) {
   hatch.value = value;
-  const expression = 'globalThis[Symbol.for("twinproof.hatch")].value';
-  return post("Runtime.evaluate", { expression, objectGroup }).result.objectId;
+  return post("Runtime.getProperties", { objectId: holderId(), ownProperties: true }).result[0].value.objectId;
 }
 
-function local(objectId) {
-  const functionDeclaration = 'function () { globalThis[Symbol.for("twinproof.hatch")].value = this }';
-  post("Runtime.callFunctionOn", { objectId, functionDeclaration });
+// What is read from an object joins its group, and is released with it.
+let grouped;
+const holderId = () =>
+  (grouped ??= post("Runtime.callFunctionOn", { objectId: hatchId, functionDeclaration: SELF, objectGroup }).result.objectId);
+
+function locals(objectIds) {
+  const given = objectIds.map((objectId) => ({ objectId }));
+  post("Runtime.callFunctionOn", { objectId: hatchId, functionDeclaration: KEEP, arguments: given });
   return hatch.value;
 }
+
+const local = (objectId) => locals([objectId])[0];
 
 const propertiesOf = (value) => post("Runtime.getProperties", { objectId: remote(value), ownProperties: true });
 
@@ -43,9 +55,12 @@ function placeOf(fn) {
 }
 
 // A copy of each scope that a function sees, innermost first, as `{ description, object }`.
-function scopesOf(fn) {
-  const list = internal(fn, "[[Scopes]]");
-  return list ? Array.from(local(list.objectId)).filter(({ description }) => description !== "Global") : [];
+const scopesOf = (fn) => scopesOfEach([fn])[0];
+
+function scopesOfEach(functions) {
+  const ids = functions.map((fn) => internal(fn, "[[Scopes]]")?.objectId);
+  const lists = locals(ids.filter(Boolean));
+  return ids.map((id) => (id ? Array.from(lists.shift()).filter(({ description }) => description !== "Global") : []));
 }
 
 // The app's functions that a library's wrapper or `bind` hides, and the object that one is bound to.
@@ -69,6 +84,9 @@ function instancesOf(prototype) {
   return local(post("Runtime.queryObjects", { prototypeObjectId: remote(prototype), objectGroup }).objects.objectId);
 }
 
-const release = () => post("Runtime.releaseObjectGroup", { objectGroup });
+function release() {
+  post("Runtime.releaseObjectGroup", { objectGroup });
+  grouped = undefined;
+}
 
-module.exports = { placeOf, scopesOf, wrappedBy, privateFields, instancesOf, release };
+module.exports = { placeOf, scopesOf, scopesOfEach, wrappedBy, privateFields, instancesOf, release };

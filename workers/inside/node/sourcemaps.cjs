@@ -45,7 +45,28 @@ function ownFile(source, path) {
 // Without parsing the whole map, which is mostly the text of libraries.
 function filesIn(map, path) {
   const sources = [...map.matchAll(SOURCES)].flatMap(([, list]) => JSON.parse(list));
-  return sources.map((source) => ownFile(source, path)).filter(Boolean);
+  const files = sources.map((source) => ownFile(source, path)).filter(Boolean);
+  return files.flatMap((file) => (isCompiled(file, map) ? filesIn(mapOf(`/app/${file}`), `/app/${file}`) : file));
+}
+
+// A loader or a bundler may take in what another compiler wrote.
+const isCompiled = (file, map) => isFile(`/app/${file}.map`) && mapOf(`/app/${file}`) !== map;
+
+// `eachPosition` for the text of a map, through the maps of compiled files too.
+function eachOrigin(map, path, visit) {
+  const further = new Map();
+  eachPosition(JSON.parse(map), path, (line, column, file, sourceLine, sourceColumn) => {
+    if (!further.has(file)) further.set(file, isCompiled(file, map) && positionsOf(`/app/${file}`));
+    const positions = further.get(file);
+    const origin = positions ? positions.get(`${sourceLine} ${sourceColumn}`) : [file, sourceLine, sourceColumn];
+    if (origin) visit(line, column, ...origin);
+  });
+}
+
+function positionsOf(path) {
+  const positions = new Map();
+  eachPosition(JSON.parse(mapOf(path)), path, (line, column, ...origin) => positions.set(`${line} ${column}`, origin));
+  return positions;
 }
 
 // Calls `visit(line, column, file, sourceLine, sourceColumn)` for each position that comes from a file of the tree.
@@ -89,4 +110,4 @@ function originOf(path, line, column) {
   return origins.get(key);
 }
 
-module.exports = { pathOf, mapOf, filesIn, eachPosition, originOf };
+module.exports = { pathOf, mapOf, filesIn, eachOrigin, originOf };
