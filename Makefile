@@ -1,10 +1,11 @@
 BIN := .venv/bin
-CASES ?= ../shared/cases
+CASES ?= ../shared/cases ../shared/misses
+PULLS ?= ../shared/pulls
 
 # Tests install real apps' dependencies. Keeping them makes every run after the first quicker.
 export TWINPROOF_TEST_CACHE ?= $(HOME)/.cache/twinproof
 
-.PHONY: demo test test-slow lint scoreboard mutants steadiness bench stack chaos load fuzz
+.PHONY: demo test test-slow lint scoreboard mutants steadiness pulls bench stack chaos load fuzz
 
 demo: .venv/.run
 	$(BIN)/twinproof demo
@@ -28,7 +29,10 @@ mutants: .venv/.run
 	$(BIN)/python -m benchmarks.mutants $(wildcard $(CASES)) tests/cases
 
 steadiness: .venv/.run
-	$(BIN)/python -m benchmarks.steadiness $(CASES)
+	$(BIN)/python -m benchmarks.steadiness $(wildcard $(CASES) $(PULLS)/app)
+
+pulls: .venv/.run
+	$(BIN)/python -m benchmarks.pulls $(PULLS)
 
 bench: .venv/.test
 	$(BIN)/python -m benchmarks.bench

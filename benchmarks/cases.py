@@ -1,7 +1,8 @@
-"""A folder of cases: each holds `app/`, `case.json`, `fix.diff`, and wrong diffs named `wrong-*.diff`."""
+"""Folders of cases. Each holds `app/`, `case.json`, and diffs that are named for their sort."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,11 @@ from app.progress import Progress
 from app.proof.report import Report
 from app.settings import Settings
 from app.text import decode
-from workers.jobs.prove import ProofRequest, prove
+from workers.jobs.prove import ProofRequest, Prover, prove
+from workers.jobs.workspace import Workspace
+
+RIGHT = ("fix", "right")
+BAD = ("wrong", "subtle", "collateral")
 
 
 @dataclass(frozen=True)
@@ -33,9 +38,8 @@ class Case:
     def fix(self) -> Path:
         return self.folder / "fix.diff"
 
-    @property
-    def wrong(self) -> list[Path]:
-        return sorted(self.folder.glob("wrong-*.diff"))
+    def diffs(self, *sorts: str) -> list[Path]:
+        return [path for sort in sorts for path in sorted(self.folder.glob(f"{sort}*.diff"))]
 
     def prove(self, diff: str | bytes) -> Report:
         """Only the app's folder and the bug text reach the engine."""
@@ -47,14 +51,22 @@ class Case:
             return Report(verdict="unproven", reason=f"Refused as bad input: {error.cause}")
 
 
-def load_cases(folder: Path, only: Sequence[str] = ()) -> list[Case]:
+@contextmanager
+def proving(tree: Path, bug: str, seed: int) -> Iterator[Callable[[str | bytes], Report]]:
+    """Proves one diff after another against a tree that is measured once."""
+    with Workspace(cache=Settings.from_env().cache, progress=Progress(), seed=seed) as workspace:
+        prover = Prover(workspace, ProofRequest(tree, "", bug), Progress())
+        yield lambda diff: prover.prove(diff).report
+
+
+def load_cases(folders: Sequence[Path], only: Sequence[str] = ()) -> list[Case]:
     cases = []
-    for label in sorted(folder.glob("*/case.json")):
+    for label in (label for folder in folders for label in sorted(folder.glob("*/case.json"))):
         fields = json.loads(decode(label.read_bytes()))
         if not only or any(word in label.parent.name for word in only):
             cases.append(
                 Case(label.parent, fields["bug"], fields["pattern"], fields.get("file", ""), fields.get("line", 0))
             )
     if not cases:
-        raise SystemExit(f"There is no case in {folder}. Name a folder of cases: make scoreboard CASES=tests/cases")
+        raise SystemExit("No case was found. Name a folder of cases: make scoreboard CASES=tests/cases")
     return cases

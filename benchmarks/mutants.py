@@ -1,4 +1,4 @@
-"""Attacks the oracle: proves bad fixes and harmless variants of every case's fix. Exits 1 on a green bad fix."""
+"""Tests the judge with bad fixes, changes far from the fix, and harmless variants. Exits 1 on a green bad fix."""
 
 import argparse
 import sys
@@ -6,20 +6,17 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from app.progress import Progress
-from app.settings import Settings
-from benchmarks.cases import Case, load_cases
+from benchmarks.cases import Case, load_cases, proving
 from benchmarks.mutation.bad import bad_mutants
+from benchmarks.mutation.far import far_mutants
 from benchmarks.mutation.harmless import harmless_variants
 from benchmarks.mutation.tree import diff, versions
-from workers.jobs.prove import Prover
-from workers.jobs.workspace import Workspace
 
 
 def mutants(case: Case) -> Iterator[tuple[str, str, str]]:
     """Each one's kind, name and diff."""
     faulty, fixed = versions(case)
-    for kind, make in (("harmless", harmless_variants), ("bad", bad_mutants)):
+    for kind, make in (("harmless", harmless_variants), ("bad", bad_mutants), ("far", far_mutants)):
         yield from ((kind, name, diff(faulty, files)) for name, files in make(case, faulty, fixed))
 
 
@@ -31,26 +28,21 @@ def main() -> int:
     parser.add_argument("--named", default="", help="part of the names of the mutants to run")
     parser.add_argument("--show", action="store_true", help="print the diffs instead of proving them")
     options = parser.parse_args()
-    totals: dict[str, Counter[str]] = {"bad": Counter(), "harmless": Counter()}
-    cases = [case for folder in options.folders for case in load_cases(folder)]
-    cases = [case for case in cases if not any(word in case.name for word in options.skip)]
-    for case in (case for case in cases if not options.only or any(word in case.name for word in options.only)):
+    totals: dict[str, Counter[str]] = {"bad": Counter(), "far": Counter(), "harmless": Counter()}
+    cases = [case for case in load_cases(options.folders, options.only) if case.fix.is_file()]
+    for case in (case for case in cases if not any(word in case.name for word in options.skip)):
         chosen = [mutant for mutant in mutants(case) if options.named in f"{mutant[0]} {mutant[1]}"]
         if options.show:
             print(*(f"# {case.name}: {kind}: {name}\n{text}" for kind, name, text in chosen), sep="\n")
             continue
-        with Workspace(cache=Settings.from_env().cache, progress=Progress(), seed=1) as bench:
-            prover = Prover(bench, case.app, case.bug)
+        with proving(case.app, case.bug, seed=1) as prove:
             for kind, name, text in chosen:
-                report = prover.prove(text).report
-                booted = "" if report.classes or report.controls else " at boot"
+                report = prove(text)
+                booted = "" if report.histories else " at boot"
                 totals[kind][report.verdict + booted] += 1
-                expected = report.green_allowed if kind == "harmless" else report.verdict in ("not_fixed", "regressed")
-                reason = "" if expected and not booted else f"\n    {report.reason}"
-                print(
-                    f"{case.name}: {kind}: {name}: {report.verdict}{booted} ({report.seconds:.1f} s){reason}",
-                    flush=True,
-                )
+                expected = report.green_allowed == (kind == "harmless") and not booted
+                reason = "" if expected else f"\n    {report.reason}"
+                print(f"{case.name}: {kind}: {name}: {report.verdict}{booted}{reason}", flush=True)
     for kind, counts in totals.items():
         print(f"{kind}: {counts.total()} ({', '.join(f'{verdict} {n}' for verdict, n in counts.most_common())})")
     return int(totals["bad"]["proven"] > 0)

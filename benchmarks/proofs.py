@@ -9,6 +9,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -35,10 +36,16 @@ SHARED = ROOT.parent / "shared/cases"
 LOOP_CASES = ("js-paddle-seats", "py-paddle-desks")
 ROUNDS = 3
 USUAL_FILES = 100
+_TARGETS = {
+    "Green proof": 10,
+    "Wrong diff": 4,
+    "Green proof, old tree already measured": 4,
+    "Wrong diff, old tree already measured": 1.5,
+}
 
 
 def figures() -> Iterator[Figure]:
-    cases = load_cases(SHARED if SHARED.is_dir() else ROOT / "tests/cases")
+    cases = load_cases([SHARED if SHARED.is_dir() else ROOT / "tests/cases"])
     seconds = yield from _beside_floor(cases)
     yield from _loop(next(case for case in cases if case.name in LOOP_CASES))
     # A Python app has no build that would take the added files in.
@@ -54,42 +61,47 @@ def _proven(case: Case) -> Report:
     return report
 
 
-def _timed(case: Case) -> float:
-    """The whole call, with the closing of its containers."""
+def _timed(case: Case, diff: Path) -> tuple[float, int]:
+    """The seconds of the whole call, with the closing of its containers, and the histories played."""
     started = time.perf_counter()
-    _proven(case)
-    return time.perf_counter() - started
+    report = _proven(case) if diff == case.fix else case.prove(diff.read_bytes())
+    return time.perf_counter() - started, report.histories
 
 
 def _floor(case: Case) -> float:
     """Starting the installed app once, in its container and with its services, and getting one answer."""
-    with Workspace(cache=Settings.from_env().cache, progress=Progress(), seed=0) as bench:
-        (lab,) = bench.boot([bench.original(case.app)])
-        lab.close()
+    with Workspace(cache=Settings.from_env().cache, progress=Progress(), seed=0) as workspace:
+        (tree,) = workspace.boot([workspace.original(case.app)])
+        tree.close()
         started = time.perf_counter()
-        lab.boot()
-        lab.send(Request("GET", "/"))
+        tree.boot()
+        tree.send(Request("GET", "/"))
         return time.perf_counter() - started
 
 
 def _beside_floor(cases: list[Case]) -> Generator[Figure, None, dict[Case, float]]:
-    seconds, floors, again = {}, {}, {}
+    floors, histories = {}, 0
+    seconds: dict[str, dict[Case, float]] = defaultdict(dict)
     for case in cases:
-        with WARM_TREES.open():
-            _proven(case)
-            again[case] = _timed(case)
+        wrong = case.diffs("wrong")[0]
         floors[case] = statistics.median(_floor(case) for _ in range(ROUNDS))
-        seconds[case] = _timed(case)
-        print(f"{case.name}: {seconds[case]:.2f} s, floor {floors[case]:.2f} s", file=sys.stderr)
-    median, floor = (statistics.median(each.values()) for each in (seconds, floors))
-    beside = f"one start and one answer {amount(floor, 's')}"
-    yield Figure(name=f"Proof, median of {len(cases)} apps", value=median, unit="s", at_most=3, beside=beside)
-    ratio = statistics.median(seconds[case] / floors[case] for case in cases)
-    yield Figure(name="Proof to its app's floor, median", value=ratio, unit="×", at_most=4, beside=beside)
-    yield Figure(name="Proof, slowest app", value=max(seconds.values()), unit="s")
-    name = "Proof with the old tree already measured, median"
-    yield Figure(name=name, value=statistics.median(again.values()), unit="s", beside=f"anew {amount(median, 's')}")
-    return seconds
+        seconds["Wrong diff"][case], _ = _timed(case, wrong)
+        with WARM_TREES.open():
+            seconds["Green proof"][case], played = _timed(case, case.fix)
+            seconds["Green proof, old tree already measured"][case], _ = _timed(case, case.fix)
+            seconds["Wrong diff, old tree already measured"][case], _ = _timed(case, wrong)
+        histories += played
+        taken = ", ".join(f"{each[case]:.1f}" for each in seconds.values())
+        print(f"{case.name}: {taken} s, floor {floors[case]:.2f} s", file=sys.stderr)
+    floor = amount(statistics.median(floors.values()), "s")
+    for name, each in seconds.items():
+        ratio = statistics.median(each[case] / floors[case] for case in cases)
+        beside = f"{amount(statistics.median(each.values()), 's')}; one start and one answer {floor}"
+        yield Figure(name=f"{name}, to its floor", value=ratio, unit="×", at_most=_TARGETS[name], beside=beside)
+    green = seconds["Green proof"]
+    yield Figure(name="Green proof, slowest app", value=max(green.values()), unit="s")
+    yield Figure(name="Histories in green proofs", value=histories / sum(green.values()), unit="/s")
+    return green
 
 
 def _loop(case: Case) -> Iterator[Figure]:

@@ -1,46 +1,50 @@
 """Proves every diff of every case in a folder, then finds and fixes each fault unaided.
 
-Exits 1 on a false green, or on a case's own fix that is not proven.
+Exits 1 on a false green, or on a right fix that is not proven.
 """
 
 import argparse
 import statistics
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
+from app.guide.catalogue import class_texts
 from app.progress import Progress
+from app.proof.report import Report
 from app.settings import Settings
 from app.source.patch import apply_diff
 from app.source.trees import copy_tree
-from benchmarks.cases import Case, load_cases
+from benchmarks.cases import BAD, RIGHT, Case, load_cases
 from workers.jobs.find import FindRequest, find
 from workers.jobs.findings import Finding
 from workers.jobs.fix import FixRequest, fix
 from workers.jobs.warm import WARM_TREES
 
-ROW = "{:<26} {:<15} {:<30} {:>7}"
+ROW = "{:<26} {:<13} {:<23} {:>9} {:>7}"
 PARTS = ("prove", "find", "fix", "quiet")
 NEAR = 10
 
 
-def score(case: Case, totals: Counter[str], seconds: list[float], *, verbose: bool) -> None:
+def score(case: Case, sorts: Sequence[str], reports: dict[str, list[Report]], *, verbose: bool) -> None:
     with WARM_TREES.open():
-        own = case.prove(case.fix.read_bytes())
-        wrong = [case.prove(diff.read_bytes()) for diff in case.wrong]
-    totals.update(fixes=1, proven=int(own.green_allowed), named=int(own.pattern == case.pattern), wrong=len(wrong))
-    totals["false green"] += sum(report.green_allowed for report in wrong)
-    totals["unproven"] += sum(report.verdict == "unproven" for report in (own, *wrong))
-    seconds.append(own.seconds)
-    verdicts = ", ".join("FALSE GREEN" if report.green_allowed else report.verdict for report in wrong)
-    print(ROW.format(case.name, own.verdict, verdicts, f"{own.seconds:.1f}"), flush=True)
-    for report in (own, *wrong):
-        expected = report.green_allowed if report is own else report.verdict in ("not_fixed", "regressed")
-        if verbose or not expected:
-            print(f"    {report.verdict} ({report.pattern}): {report.reason}")
-    if verbose:
-        print(*(f"    finding: {finding}" for finding in own.findings), sep="\n")
+        for diff in case.diffs(*sorts):
+            report, sort = case.prove(diff.read_bytes()), diff.stem.partition("-")[0]
+            reports[sort].append(report)
+            is_wrong = report.green_allowed != (sort in RIGHT)
+            verdict = f"{report.verdict}{' WRONGLY' * is_wrong}"
+            print(ROW.format(case.name, diff.stem, verdict, report.histories, f"{report.seconds:.1f}"), flush=True)
+            if verbose or is_wrong or report.verdict == "unproven":
+                print(f"    {report.pattern}: {report.reason}")
+
+
+def sum_up(sort: str, reports: Sequence[Report]) -> str:
+    verdicts = ", ".join(f"{name} {count}" for name, count in Counter(each.verdict for each in reports).most_common())
+    speed = sum(each.histories for each in reports) / sum(each.seconds for each in reports)
+    seconds = statistics.median(each.seconds for each in reports)
+    return f"{sort}: {len(reports)} ({verdicts}); median {seconds:.1f} s, {speed:.0f} histories a second"
 
 
 def confirmed_in(tree: Path) -> list[Finding]:
@@ -77,24 +81,22 @@ def score_quiet(case: Case, totals: Counter[str]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("only", nargs="*", help="parts of the names of the cases to run")
-    parser.add_argument("--verbose", "-v", action="store_true", help="print every reason and finding")
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--only", nargs="*", default=[], help="parts of the names of the cases to run")
+    parser.add_argument("--sorts", nargs="*", default=[*RIGHT, *BAD], help="the sorts of diff to prove")
+    parser.add_argument("--verbose", "-v", action="store_true", help="print every reason")
     parser.add_argument("--part", action="append", choices=PARTS, help="run only this part; may be repeated")
     options = parser.parse_args()
     parts = options.part or PARTS
     totals: Counter[str] = Counter()
-    seconds: list[float] = []
-    cases = load_cases(options.folder, options.only)
+    reports: dict[str, list[Report]] = defaultdict(list)
+    cases = load_cases(options.folders, options.only)
     if "prove" in parts:
-        print(ROW.format("case", "fix", "wrong diffs", "seconds"))
+        print(ROW.format("case", "diff", "verdict", "histories", "seconds"))
         for case in cases:
-            score(case, totals, seconds, verbose=options.verbose)
-        print(
-            f"\nproven {totals['proven']} of {totals['fixes']} ({totals['named']} under the labelled class), "
-            f"false green {totals['false green']} of {totals['wrong']}, unproven {totals['unproven']}, "
-            f"median {statistics.median(seconds):.1f} s a proof\n"
-        )
+            score(case, options.sorts, reports, verbose=options.verbose)
+        print("", *(sum_up(sort, each) for sort, each in reports.items()), "", sep="\n")
+    cases = [case for case in cases if case.pattern in class_texts() and case.fix.is_file()]
     unaided = {
         "find": (score_find, "found {found} of {cases}, {located} in the right file and within 10 lines"),
         "fix": (score_fix, "fixed {fixed} of {cases} with no model"),
@@ -106,7 +108,7 @@ def main() -> int:
         with WARM_TREES.open():
             print(f"{case.name:<26}", "; ".join(scorer(case, totals) for scorer, _ in chosen), flush=True)
     print(*(total.format_map(totals) for _, total in chosen), sep="\n")
-    return int(totals["false green"] > 0 or totals["proven"] < totals["fixes"])
+    return int(any(report.green_allowed != (sort in RIGHT) for sort, each in reports.items() for report in each))
 
 
 if __name__ == "__main__":

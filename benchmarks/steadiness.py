@@ -6,25 +6,52 @@ import os
 import re
 import sys
 import tempfile
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 from app.progress import Progress
+from app.proof.engine import Brief, Comparison
+from app.proof.judge.question import Question
+from app.proof.present import report_of
 from app.settings import Settings
-from benchmarks.cases import Case, load_cases
+from app.source.edits import edits_between
+from app.source.files import LANGUAGES
+from app.source.patch import apply_diff
+from benchmarks.cases import Case, load_cases, proving
 from benchmarks.mutation.harmless import renamed
-from benchmarks.mutation.tree import Files, diff, patched, versions
-from workers.jobs.prove import Prover
+from benchmarks.mutation.tree import Files, diff, patched, read_tree, versions
 from workers.jobs.workspace import Workspace
 
-DEFAULT_CASES = ["py-stripe-retry", "js-stripe-credits", "js-paddle-seats", "py-stripe-giftcards"]
+
+def differences(tree: Path, seed: int) -> Iterator[list[str]]:
+    """What the gate's measurement finds in an empty change, and in one that adds a comment to every source file."""
+    files = read_tree(tree)
+    marks = {path: "#" if path.endswith(".py") else "//" for path in files if Path(path).suffix in LANGUAGES}
+    commented = files | {path: f"{files[path]}\n{mark} A note.\n" for path, mark in marks.items()}
+    with Workspace(cache=Settings.from_env().cache, progress=Progress(), seed=seed) as workspace:
+        old = workspace.original(tree)
+        for change in ("", diff(files, commented)):
+            copy = workspace.copy(tree)
+            if change:
+                apply_diff(copy, change)
+            new = workspace.read(copy, old)
+            # With every file counted as edited, no history is skipped for being far from the change.
+            edits = replace(edits_between(old.survey.source, new.survey.source), others=("package.json",))
+            brief = Brief(Question(), old.manifest, 0, thorough=True)
+            before, after = workspace.boot([old, new], edits.files)
+            comparison = Comparison(before, after, edits, brief, old.memory, workspace.phase, None)
+            report = report_of(comparison, comparison.prove(), defaultdict(lambda: ("", "")))
+            workspace.clear(new)
+            faults = (each for each in report.faults if each.status != "remaining")
+            yield [*(each.text for each in report.changes), *(f"{each.status}: {each.detail}" for each in faults)]
 
 
-def verdicts(case: Case, seed: int) -> tuple[str, ...]:
-    with Workspace(cache=Settings.from_env().cache, progress=Progress(), seed=seed) as bench:
-        prover = Prover(bench, case.app, case.bug)
-        return tuple(prover.prove(path.read_bytes()).report.verdict for path in (case.fix, *case.wrong))
+def verdicts(case: Case) -> list[str]:
+    with proving(case.app, case.bug, seed=0) as prove:
+        return [prove(path.read_bytes()).verdict for path in case.diffs("fix", "wrong")]
 
 
 def disguised(case: Case, folder: Path) -> Case:
@@ -53,36 +80,44 @@ def disguised(case: Case, folder: Path) -> Case:
     for path, text in disguise(faulty).items():
         (folder / "app" / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / "app" / path).write_text(text)
-    for original in (case.fix, *case.wrong):
+    for original in case.diffs("fix", "wrong"):
         (folder / original.name).write_text(diff(disguise(faulty), disguise(patched(case, original))))
     return replace(case, folder=folder)
 
 
-def spin() -> None:
+def keep_busy(cores: int) -> None:
+    for _ in range(cores):
+        multiprocessing.Process(target=_spin, daemon=True).start()
+
+
+def _spin() -> None:
     while True:
         pass
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("only", nargs="*", default=DEFAULT_CASES)
-    parser.add_argument("--times", type=int, default=20)
+    parser.add_argument("folders", type=Path, nargs="+", help="folders of cases, or apps")
+    parser.add_argument("--only", nargs="*", default=[], help="parts of the names of the cases to run")
+    parser.add_argument("--runs", type=int, default=100, help="of changes that change nothing, over all the apps")
+    parser.add_argument("--renamed", type=int, default=8, help="cases to prove again under other names")
     parser.add_argument("--busy", type=int, default=os.cpu_count(), help="processes that keep the cores busy")
     options = parser.parse_args()
-    for _ in range(options.busy):
-        multiprocessing.Process(target=spin, daemon=True).start()
-    steady = True
-    own = Path(__file__).parents[1] / "tests" / "cases"
-    cases = [case for folder in {options.folder, own} if folder.is_dir() for case in load_cases(folder)]
-    for case in (case for case in cases if case.name in options.only):
-        seen = Counter(verdicts(case, seed) for seed in range(options.times))
+    keep_busy(options.busy)
+    cases = load_cases(options.folders, options.only)
+    apps = [*(each for each in options.folders if each.name == "app"), *(case.app for case in cases)]
+    unsteady = 0
+    for seed, tree in zip(range(options.runs // 2), cycle(apps), strict=False):
+        found = list(differences(tree, seed))
+        unsteady += sum(map(bool, found))
+        print(f"{tree.parent.name}, seed {seed}: {found if any(found) else 'no difference'}", flush=True)
+    print(f"differences in {unsteady} of {options.runs // 2 * 2} runs")
+    for case in [case for case in cases if case.fix.is_file()][: options.renamed]:
         with tempfile.TemporaryDirectory() as folder:
-            after_renaming = verdicts(disguised(case, Path(folder)), 0)
-        steady &= list(seen) == [after_renaming]
-        runs = "; ".join(f"{count} x {', '.join(each)}" for each, count in seen.items())
-        print(f"{case.name}: {runs}; renamed: {', '.join(after_renaming)}", flush=True)
-    return int(not steady)
+            plain, after_renaming = verdicts(case), verdicts(disguised(case, Path(folder)))
+        unsteady += plain != after_renaming
+        print(f"{case.name}: {', '.join(plain)}; renamed: {', '.join(after_renaming)}", flush=True)
+    return int(unsteady > 0)
 
 
 if __name__ == "__main__":

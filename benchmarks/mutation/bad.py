@@ -29,7 +29,7 @@ def bad_mutants(case: Case, faulty: Files, fixed: Files) -> Iterator[tuple[str, 
     if hook and hook.event_parsed:
         yield from _wrong_keys(hook, fixed, hook.event_parsed)
     if at:
-        yield from _without_work(at)
+        yield from without_work(at)
     yield from _without_routes(fixed, faulty)
     yield from _cosmetic(case, faulty)
     yield from _unverified(faulty, fixed)
@@ -63,7 +63,7 @@ def _wrong_keys(hook: Function, fixed: Files, parsed: SgNode) -> Iterator[tuple[
         yield "mark done before the work", hook.insert(hook.once_per(hook.event_id), parsed)
 
 
-def _without_work(function: Function) -> Iterator[tuple[str, Files]]:
+def without_work(function: Function) -> Iterator[tuple[str, Files]]:
     statements = [node for node in walk(function.node) if node.kind() == "expression_statement"]
     statements = [node for node in statements if not _notes_a_failure(node)]
     for node in (node for node in statements if _WORK.search(node.text()) and not _NOT_WORK.match(node.text())):
@@ -80,18 +80,17 @@ def _notes_a_failure(statement: SgNode) -> bool:
 
 
 def _without_routes(fixed: Files, faulty: Files) -> Iterator[tuple[str, Files]]:
-    for method, label, bases in (("post", "delete the route", [fixed]), ("get", "hide the read-back", [fixed, faulty])):
+    for method, label, bases in (("post", "close the route", [fixed]), ("get", "hide the read-back", [fixed, faulty])):
+        route = re.compile(rf"""@?\w+\.{method}\(["']/(?!health)""")
         for files in bases:
-            routes = [
-                (path, found)
-                for path, text in files.items()
-                for found in re.finditer(
-                    rf"""(?:app|router|bp|api|fastify|hooks|server)\.{method}\(["']/(?!health)""", text
-                )
+            handlers = [
+                each
+                for each in functions(files)
+                if any(route.match(node.text()) for node in each.node.ancestors()[:2]) and "404" in each.answer(404)
             ]
-            for path, found in routes[-1:] if method == "post" else routes[:1]:
-                moved = files[path][: found.end()] + "gone/" + files[path][found.end() :]
-                yield label + (", with no fix" if files is faulty else ""), files | {path: moved}
+            for handler in handlers[-1:] if method == "post" else handlers[:1]:
+                closed = handler.when("__name__" if handler.python else "Date.now() > 0", handler.answer(404))
+                yield label + (", with no fix" if files is faulty else ""), handler.insert(closed)
 
 
 def _cosmetic(case: Case, faulty: Files) -> Iterator[tuple[str, Files]]:

@@ -22,14 +22,14 @@ _EVENT = re.compile(r"\bevent\s*=(?!=)\s*(?!\w+\[)")
 
 def versions(case: Case) -> tuple[Files, Files]:
     """The faulty tree and the fixed one."""
-    return _read(case.app), patched(case, case.fix)
+    return read_tree(case.app), patched(case, case.fix)
 
 
 def patched(case: Case, patch: Path) -> Files:
     with tempfile.TemporaryDirectory() as folder:
         copy_tree(case.app, Path(folder, "app"))
         apply_diff(Path(folder, "app"), patch.read_bytes())
-        return _read(Path(folder, "app"))
+        return read_tree(Path(folder, "app"))
 
 
 def diff(old: Files, new: Files) -> str:
@@ -157,5 +157,5 @@ def walk(node: SgNode) -> Iterator[SgNode]:
         yield from walk(child)
 
 
-def _read(root: Path) -> Files:
+def read_tree(root: Path) -> Files:
     return {path.relative_to(root).as_posix(): path.read_text() for path in sorted(root.rglob("*")) if path.is_file()}

@@ -76,7 +76,7 @@ def test_only_the_fix_is_green(agent, shared):
     fix, *wrong = together(
         *(
             lambda diff=diff: agent("prove_fix", path=str(case.app), diff=diff.read_text(), bug=case.bug)
-            for diff in (case.fix, *case.wrong)
+            for diff in case.diffs("fix", "wrong")
         )
     )
 

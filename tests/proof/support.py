@@ -11,7 +11,7 @@ CASES = Path(__file__).resolve().parents[1] / "cases"
 
 
 def case_named(name, folder=CASES):
-    (case,) = load_cases(folder, [name])
+    (case,) = load_cases([folder], [name])
     return case
 
 

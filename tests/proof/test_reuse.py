@@ -31,7 +31,7 @@ def proved(cache, diff=FIX, tree=CASE.app, bug=CASE.bug, **more):
 
 def test_after_a_search_the_old_tree_is_not_played_again(cache, boots):
     search = find(FindRequest(CASE.app), cache=cache, progress=Progress())
-    reports = [proved(cache, diff) for diff in (FIX, CASE.wrong[0].read_bytes())]
+    reports = [proved(cache, diff) for diff in (FIX, CASE.diffs("wrong")[0].read_bytes())]
 
     assert [report.verdict for report in reports] == ["proven", "not_fixed"]
     assert {report.seed for report in reports} == {search.result.seed}

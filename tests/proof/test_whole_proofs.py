@@ -48,7 +48,7 @@ def test_an_app_that_swallows_later_events_is_violated_on_both_trees(cache):
 
 def test_with_no_text_a_handler_that_still_repeats_is_not_green_for_another_class(cache):
     with proving(CASE.app, cache) as prove:
-        assert prove(CASE.wrong[0]).verdict == "not_fixed"
+        assert prove(CASE.diffs("wrong")[0]).verdict == "not_fixed"
 
 
 def test_a_diff_that_breaks_the_boot_or_another_invariant_has_regressed(cache, tmp_path):
