@@ -1,190 +1,191 @@
-"""Judges a deployed app's webhook handling by what can be seen from outside it."""
+"""Holds a deployed app to the laws, as far as its read-backs and its sandboxes show what it does."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from typing import Protocol
 
-from app.proof.report import Check, State, StepRecord
-from app.twin.stories import Event, Person, Purchase, StoryError
+from app.proof import classes
+from app.proof.explore.walk import Exchange
+from app.proof.history.courier import COPIES
+from app.proof.history.play import Done, Play
+from app.proof.history.steps import Again, Delivery, Forge, Forgery, History, Move, Redeliver, Step, Trouble
+from app.proof.laws.every import rulings_on
+from app.proof.laws.ruling import Ruling, Weight
+from app.proof.observe.facts import facts_between
+from app.proof.observe.look import Look
+from app.proof.observe.normalise import Normaliser
+from app.proof.observe.places import OUTCOME, Facts, Place, Where, differing
+from app.proof.plan import Happening, Journey, Story
+from app.proof.present import step_records
+from app.proof.report import Check, State
+from app.proof.subject import Subject
+from app.proof.twins import Outcall
+from app.twin.stories import Event, Standing, StoryError
 
-Signature = Literal["genuine", "unsigned", "wrong_key", "tampered", "stale"]
-DUPLICATE, SIGNATURE = "webhook_duplicate_side_effect", "webhook_signature_unverified"
-_FORGERIES: dict[Signature, str] = {
-    "unsigned": "with no signature",
-    "wrong_key": "signed with another secret",
-    "tampered": "under another event's signature",
-    "stale": "signed an hour ago",
-}
-
-
-@dataclass
-class Subject:
-    person: Person
-    step: StepRecord
-    purchase: Purchase | None = None
-    message_id: str | None = None
-    values: dict[str, str] = field(default_factory=dict)
-    """What fills the read-back paths."""
+CLEAN = "clean_run"
+WATCHED = "a provider"
+_FORGERIES = (Forgery.UNSIGNED, Forgery.WRONG_KEY, Forgery.BORROWED, Forgery.EMPTY_KEY)
 
 
 class Stage(Protocol):
-    """The app and its sandboxes."""
+    """The app and its sandboxes. Any method may raise StoryError."""
 
+    news: Happening
+    """The provider's usual story: a payment, a sign-up, a bounce or a new issue."""
+    calls: list[Outcall]
+    shared_pages: Sequence[str]
     signs_time: bool
     can_delay: bool
-    starts_in_app: bool
 
-    def subject(self, person: Person | None = None) -> Subject:
-        """Raises StoryError."""
+    def subject(self) -> Subject: ...
 
-    def happen(self, subject: Subject, how: Literal["really", "never", "unpaid", "settled"] = "really") -> list[Event]:
-        """The events of the subject paying, signing up or the like. With `never`, the twin forgets it again."""
+    def start(self, subject: Subject) -> None:
+        """Bring them to where the story can happen, through the app if it has a start request."""
 
-    def deliver(
-        self, title: str, subject: Subject, events: Sequence[Event], signature: Signature = "genuine", copies: int = 1
-    ) -> StepRecord:
-        """Send, wait for quiet, and say what changed. Raises StoryError."""
+    def happen(self, subject: Subject, what: Happening, *, really: bool = True) -> list[Event]: ...
 
-    def providers(self, fault: Literal["delay", "server_error"]) -> AbstractContextManager[None]: ...
+    def deliver(self, events: Sequence[Event], form: Forgery | None = None, copies: int = 1) -> list[Exchange]: ...
+
+    def settle(self) -> None: ...
+
+    def look(self, subject: Subject, *, shared_only: bool = False) -> Look: ...
+
+    def standing(self, subject: Subject) -> Standing | None: ...
+
+    def normaliser(self, subject: Subject) -> Normaliser: ...
+
+    def providers(self, fault: str) -> AbstractContextManager[None]: ...
+
+
+class OutsidePlays:
+    """Each history is played once, by a new customer."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._plays: dict[History, Play] = {}
+        self._noise: set[Place] = set()
+
+    def __call__(self, history: History) -> Play:
+        if history not in self._plays:
+            self._plays[history] = self._play(history)
+        play = self._plays[history]
+        facts, earlier, since = map(self._telling, (play.facts, play.earlier, play.since))
+        return replace(play, facts=facts, earlier=earlier, since=since)
+
+    def learn_the_noise(self, clean: History) -> None:
+        """What differs between two like customers, and what an event that concerns nobody changes."""
+        neutral = clean.with_step(0, Move(replace(self._stage.news, story=Story.NEUTRAL)))
+        self._noise |= set(differing(self(clean).facts, self._play(clean).facts, OUTCOME))
+        self._noise |= {place for place in self._play(neutral).since if place.where is Where.VIEW}
+
+    def _telling(self, facts: Facts) -> Facts:
+        kept = (p for p in facts if p not in self._noise and (p.is_count or p.where is not Where.SENT))
+        return {place: facts[place] for place in kept}
+
+    def _play(self, history: History) -> Play:
+        stage, play = self._stage, Play(history)
+        subject = stage.subject()
+
+        def facts(start: Look, end: Look, shared: Sequence[str] | None = stage.shared_pages) -> Facts:
+            calls = stage.calls[start.calls : end.calls]
+            return facts_between(start, end, calls, stage.normaliser(subject), (), shared).values
+
+        start = mark = stage.look(subject, shared_only=True)
+        stage.start(subject)
+        for step in history.steps:
+            if step is history.last:
+                mark = stage.look(subject)
+            if isinstance(step, Again):
+                play.standings += filter(None, [stage.standing(subject)])
+            play.done.append(self._take(step, subject, play))
+        end = stage.look(subject)
+        play.facts, play.earlier, play.since = facts(start, end), facts(start, mark), facts(mark, end, None)
+        play.standings += filter(None, [stage.standing(subject)])
+        if any(not exchange.response.status for exchange in play.exchanges):
+            play.doubts.append("a delivery got no answer")
+        return play
+
+    def _take(self, step: Step, subject: Subject, play: Play) -> Done:
+        stage, done, mark = self._stage, Done(step), len(self._stage.calls)
+        match step:
+            case Again():
+                stage.start(subject)
+            case Redeliver():
+                done.exchanges = stage.deliver([each.event for each in play.done[-1].exchanges if each.event])
+            case Forge(what, forms):
+                events = stage.happen(subject, what, really=False)
+                done.exchanges = [exchange for form in forms for exchange in stage.deliver(events, form)]
+            case Move():
+                events, together = stage.happen(subject, step.what), step.delivery is Delivery.TOGETHER
+                fault = step.trouble.kind if step.trouble else "delay" if together else ""
+                with stage.providers(fault) if fault else nullcontext():
+                    done.exchanges, done.troubled = stage.deliver(events, copies=COPIES if together else 1), bool(fault)
+                    stage.settle()
+                if step.trouble and done.worked:
+                    play.doubts.append("it was acknowledged in the outage, and a queue may yet do the work")
+                if fault:
+                    done.exchanges += stage.deliver([each.event for each in done.refusals if each.event])
+        if not isinstance(step, Move) or done.troubled:
+            stage.settle()
+        for exchange in done.exchanges[:1]:
+            exchange.calls = stage.calls[mark:]
+        return done
 
 
 def judge(stage: Stage) -> Iterator[Check]:
+    pays = stage.news.story is Story.PAY
+    clean = History(Journey("outside", (), seller=stage.news.provider if pays else None), (Move(stage.news),))
+    plays, title = OutsidePlays(stage), "A genuine delivery"
     try:
-        subject = stage.subject()
-        events = stage.happen(subject)
-        clean = stage.deliver("Deliver the events", subject, events)
+        plays.learn_the_noise(clean)
+        play = plays(clean)
     except StoryError as error:
-        yield _check("clean_run", "A genuine delivery", "unmeasured", str(error), [])
+        yield Check(key=CLEAN, title=title, state="unmeasured", detail=str(error))
         return
-    if not clean.effects:
-        answers = ", ".join(f"{status or 'nothing'}" for status in dict.fromkeys(call.status for call in clean.calls))
+    if not (effect := [place for place in play.since if play.since[place] != (0,)]):
+        answers = ", ".join(dict.fromkeys(f"{each.response.status or 'nothing'}" for each in play.exchanges))
         detail = f"Genuine events had no effect that can be seen. The app answered {answers}."
-        yield _check("clean_run", "A genuine delivery", "unmeasured", detail, [subject.step, clean])
+        yield Check(key=CLEAN, title=title, state="unmeasured", detail=detail, steps=list(step_records(play)))
         return
-    trials = _Trials(stage, subject, events, clean)
-    plan: list[tuple[str, str, Callable[[], tuple[State, str, list[StepRecord]]]]] = [
-        (DUPLICATE, "The same events again", trials.repeated),
-        (SIGNATURE, "Events that never happened", trials.forged),
-    ]
-    if _calls(clean):
-        plan.append(("webhook_concurrent_delivery", "Copies at the same moment", trials.concurrent))
-        plan.append(("webhook_lost_on_failure", "A provider fails in mid-delivery", trials.interrupted))
-    if stage.can_delay and subject.purchase and "checkout" in subject.purchase.kind:
-        plan.append(("unpaid_checkout_fulfilled", "A checkout completes before it is paid", trials.unpaid))
-    for key, title, trial in plan:
+    for pattern, title, histories in _trials(stage, clean, calls_out=any(p.where is Where.SENT for p in effect)):
         try:
-            yield _check(key, title, *trial())
+            yield _check(pattern, title, histories, plays)
         except StoryError as error:
-            yield _check(key, title, "unmeasured", str(error), [])
+            yield Check(key=pattern, title=title, state="unmeasured", detail=str(error))
 
 
-def _check(key: str, title: str, state: State, detail: str, steps: list[StepRecord]) -> Check:
-    return Check(key=key, title=title, state=state, detail=detail, steps=steps)
+def _trials(stage: Stage, clean: History, *, calls_out: bool) -> Iterator[tuple[str, str, list[History]]]:
+    move, start = Move(stage.news), clean.cut(0)
+    forgeries = [_FORGERIES, *[(Forgery.STALE,)] * stage.signs_time]
+    yield classes.DUPLICATE, "The same events again", [clean.then(Redeliver())]
+    yield classes.UNVERIFIED, "Events that never happened", [start.then(Forge(move.what, each)) for each in forgeries]
+    if calls_out:
+        together, failing = replace(move, delivery=Delivery.TOGETHER), replace(move, trouble=Trouble(WATCHED))
+        yield classes.CONCURRENT, "Copies at the same moment", [start.then(together)]
+        yield classes.LOST, "A provider fails in mid-delivery", [start.then(failing)]
+    if stage.can_delay:
+        debit = Move(replace(move.what, story=Story.PAY_BY_DEBIT))
+        yield classes.UNPAID, "A checkout completes before it is paid", [start.then(debit)]
+    if clean.journey.seller:
+        yield classes.NOT_FULFILLED, "A second, real payment", [clean.then(Again(), move)]
 
 
-def _effects(*steps: StepRecord) -> Counter[str]:
-    return Counter(effect.text for step in steps for effect in step.effects)
-
-
-def _calls(*steps: StepRecord) -> Counter[str]:
-    """The effects that can be counted. A read-back shows only that something changed."""
-    return Counter(effect.text for step in steps for effect in step.effects if effect.source == "provider")
-
-
-def _listed(effects: Counter[str]) -> str:
-    return "; ".join(text if count == 1 else f"{text} ({count} times)" for text, count in effects.most_common(5))
-
-
-def _answered(step: StepRecord) -> bool:
-    return all(call.status for call in step.calls)
-
-
-@dataclass
-class _Trials:
-    stage: Stage
-    first: Subject
-    events: list[Event]
-    clean: StepRecord
-
-    def _inject(
-        self, title: str, subject: Subject, events: Sequence[Event], how: Signature = "genuine", copies: int = 1
-    ) -> StepRecord:
-        return self.stage.deliver(title, subject, events, how, copies).model_copy(update={"injected": True})
-
-    def repeated(self) -> tuple[State, str, list[StepRecord]]:
-        again = self._inject("Deliver them again, signed afresh", self.first, self.events)
-        steps = [self.first.step, self.clean, again]
-        if not again.effects:
-            second = self.stage.subject(self.first.person if self.first.purchase else None)
-            control = self.stage.deliver("Deliver a second, real occurrence", second, self.stage.happen(second))
-            again = self._inject("Deliver the first events once more", self.first, self.events)
-            steps += [second.step, control, again]
-            if not again.effects and not control.effects and self.stage.starts_in_app:
-                control.offending = True
-                return "violated", "A second, real occurrence was swallowed as if it were a repeat.", steps
-            if not again.effects and (missing := _calls(self.clean) - _calls(control) or not control.effects):
-                lacks = _listed(missing) if isinstance(missing, Counter) else "any effect"
-                return "unmeasured", f"A repeat did nothing, but a second, real occurrence lacked: {lacks}.", steps
-        if again.effects:
-            again.offending = True
-            return "violated", f"A repeated delivery did its work again: {_listed(_effects(again))}.", steps
-        if not all(map(_answered, steps)):
-            return "unmeasured", "A delivery got no answer.", steps
-        return "held", "A repeat added nothing, and a second, real occurrence kept its effects.", steps
-
-    def forged(self) -> tuple[State, str, list[StepRecord]]:
-        subject = self.stage.subject()
-        steps = [subject.step]
-        for signature, words in _FORGERIES.items():
-            if signature == "stale" and not self.stage.signs_time:
-                continue
-            step = self._inject(f"Deliver them {words}", subject, self.stage.happen(subject, "never"), signature)
-            steps.append(step)
-            if step.effects:
-                step.offending = True
-                return "violated", f"Events {words} were acted on: {_listed(_effects(step))}.", steps
-        steps.append(self.stage.deliver("Deliver the genuine events", subject, self.stage.happen(subject)))
-        if not steps[-1].effects or _calls(self.clean) - _calls(steps[-1]) or not all(map(_answered, steps)):
-            return "unmeasured", "Forgeries did nothing, but genuine events after them did not do their work.", steps
-        return "held", "Forgeries did nothing, and the genuine events kept their effects.", steps
-
-    def concurrent(self) -> tuple[State, str, list[StepRecord]]:
-        subject = self.stage.subject()
-        events = self.stage.happen(subject)
-        with self.stage.providers("delay"):
-            step = self._inject("Deliver three copies of each at once", subject, events, copies=3)
-        if extra := _calls(step) - _calls(self.clean):
-            step.offending = True
-            return "violated", f"The copies did more than one delivery does: {_listed(extra)}.", [subject.step, step]
-        if _calls(step) != _calls(self.clean):
-            return "unmeasured", "The copies did less than one delivery does.", [subject.step, step]
-        return "held", "The copies did what one delivery does.", [subject.step, step]
-
-    def interrupted(self) -> tuple[State, str, list[StepRecord]]:
-        subject = self.stage.subject()
-        events = self.stage.happen(subject)
-        with self.stage.providers("server_error"):
-            failing = self._inject("Deliver while the providers answer 500", subject, events)
-        refused = [event for event, call in zip(events, failing.calls, strict=True) if not 200 <= call.status < 300]
-        retry = self.stage.deliver("Redeliver what was not acknowledged", subject, refused)
-        steps, missing = [subject.step, failing, retry], _calls(self.clean) - _calls(failing, retry)
-        if not missing:
-            return "held", "The work was done once the providers were back.", steps
-        if not refused:
-            return "unmeasured", f"Acknowledged, and not done yet; a queue may retry later: {_listed(missing)}.", steps
-        retry.offending = True
-        return "violated", f"The redelivery skipped work that had failed: {_listed(missing)}.", steps
-
-    def unpaid(self) -> tuple[State, str, list[StepRecord]]:
-        subject = self.stage.subject()
-        early = self._inject("Complete the checkout with a bank debit", subject, self.stage.happen(subject, "unpaid"))
-        paid = self.stage.deliver("The money arrives", subject, self.stage.happen(subject, "settled"))
-        steps, usual = [subject.step, early, paid], _effects(self.clean)
-        if usual <= _effects(early) and not paid.effects:
-            early.offending = True
-            return "violated", f"An unpaid checkout was treated as paid: {_listed(_effects(early))}.", steps
-        if not early.effects and usual <= _effects(paid):
-            return "held", "Nothing happened until the money arrived.", steps
-        return "unmeasured", "From outside, what the app did can't be told from fulfilling the order.", steps
+def _check(pattern: str, title: str, histories: Sequence[History], plays: OutsidePlays) -> Check:
+    """What may be deliberate stays open, since no bug is asked about and no older code is at hand."""
+    rulings: list[Ruling] = [
+        ruling
+        for history in histories
+        for ruling, _ in rulings_on(history, plays)
+        if ruling.pattern == pattern or (ruling.is_violated and history.trouble)
+    ]
+    worst = min(rulings, key=lambda each: (not each.is_violated, each.weight is not Weight.SURE), default=None)
+    play = plays(worst.history if worst else histories[0])
+    state: State = "unmeasured"
+    if worst is None:
+        detail = f"No law could rule on it: {next(iter(play.doubts), 'too little shows from outside')}."
+    elif worst.state == "held" or (worst.is_violated and worst.weight is Weight.SURE):
+        state, detail = "held" if worst.state == "held" else "violated", worst.detail
+    else:
+        detail = worst.detail + " That may be deliberate." * worst.is_violated
+    return Check(key=pattern, title=title, state=state, detail=detail, steps=list(step_records(play, worst)))

@@ -95,7 +95,7 @@ def timeline(side: Examination, ruling: Ruling, *, with_steps: bool = True) -> r
         state=state,
         detail=ruling.detail,
         figures=ruling.figures,
-        steps=list(_steps(side.plays(ruling.history), ruling)) if played else [],
+        steps=list(step_records(side.plays(ruling.history), ruling)) if played else [],
     )
 
 
@@ -241,15 +241,15 @@ def _key(ruling: Ruling) -> str:
     return hashlib.sha256(tell_history(ruling.history.family).encode()).hexdigest()[:12]
 
 
-def _steps(play: Play, ruling: Ruling) -> Iterator[report.StepRecord]:
+def step_records(play: Play, ruling: Ruling | None = None) -> Iterator[report.StepRecord]:
     clean = play.history.clean.steps
     for done in (each for each in play.done if tell_step(each.step)):
         is_last = done is play.done[-1]
-        places = by_prominence(ruling.places)[:_MOST_EFFECTS] if is_last else []
+        places = by_prominence(ruling.places)[:_MOST_EFFECTS] if is_last and ruling else []
         yield report.StepRecord(
             title=tell_step(done.step).replace("She ", "Ada ", 1),
             injected=done.step not in clean and done.step != Deploy(real=False),
-            offending=is_last and ruling.is_violated,
+            offending=bool(is_last and ruling and ruling.is_violated),
             calls=list(_exchanges(done)),
             effects=[
                 report.SeenEffect(source=str(p.where), text=f"{p.label}: {shown(values_at(play.facts, p))}")

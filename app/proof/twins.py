@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from importlib import import_module
 from typing import Any
 from urllib.parse import parse_qsl
@@ -15,6 +15,7 @@ from app import providers
 from app.proof.ports import Mail, Sql
 from app.proof.standins import StandIns, oauth
 from app.twin.faults import Fault
+from app.twin.ledger import LedgerEntry
 from app.twin.store import MemoryStore, Row
 from app.twin.twin import Twin
 from app.twin.wire import Request, Response
@@ -48,6 +49,11 @@ class Outcall:
     malformed: bool = False
     """The provider refused it for its own parameters."""
 
+    @classmethod
+    def of(cls, entry: LedgerEntry, provider: str, source: str = "provider") -> "Outcall":
+        shared = {each.name: getattr(entry, each.name) for each in fields(cls) if hasattr(entry, each.name)}
+        return cls(source=source, dependency=provider, **shared)
+
     @property
     def is_message(self) -> bool:
         return self.recipients != "[]"
@@ -56,8 +62,8 @@ class Outcall:
     def recipients(self) -> str:
         """Whom it is addressed to, if it is one message or a batch of them."""
         messages = self.params if isinstance(self.params, list) else [self.params]
-        fields = (field for message in messages if isinstance(message, dict) for field in message.items())
-        return str([value for name, value in fields if name.lower() in ("to", "bcc")])
+        pairs = (pair for message in messages if isinstance(message, dict) for pair in message.items())
+        return str([value for name, value in pairs if name.lower() in ("to", "bcc")])
 
 
 class Twins:
@@ -163,22 +169,7 @@ class Twins:
         source = "database" if name == DATABASE_PROVIDER else "provider"
         if not entries:
             return Outcall(source, name, request.path, "read", "calls", None, False, request, response)
-        entry = entries[-1]
-        return Outcall(
-            source,
-            name,
-            entry.operation,
-            entry.kind,
-            entry.noun,
-            entry.params,
-            entry.changed,
-            request,
-            response,
-            entry.object_ids,
-            entry.modelled,
-            entry.fault,
-            entry.malformed,
-        )
+        return replace(Outcall.of(entries[-1], name, source), request=request, response=response)
 
     def _to_sink(self, request: Request) -> Outcall:
         down = request.host in self._down

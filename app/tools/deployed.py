@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from app.errors import BadInput
 from app.gate import outside
+from app.proof import classes
 from app.proof.report import Check, State
 from app.runs.outbound import GuardedClient
 from app.runs.records import Run
@@ -132,7 +133,6 @@ def _judged(context: Context, watched: list[Sandbox], app: AppUnderTest, setting
     hidden = [value for name, value in settings.items() if "KEY" in name or "SECRET" in name]
     redactor = Redactor([*hidden, *(sandbox.id for sandbox in watched)])
     for call in (call for check in checks for step in check.steps for call in step.calls):
-        # The app's answers are its own output, which a receipt's link doesn't share.
         call.request_body, call.response_body = redactor.text(call.request_body)[:_LONGEST_BODY], ""
     shown = {"checks": [check.model_dump() for check in checks], "not_checked": not_checked, "next_step": next_step}
     evidence = redactor.data(shown, frozenset({"key", "state", "source"}))
@@ -160,7 +160,7 @@ def _judged(context: Context, watched: list[Sandbox], app: AppUnderTest, setting
 def _verdict(checks: list[Check], not_modelled: set[str]) -> tuple[OutsideVerdict, str, str]:
     if violated := [check for check in checks if check.state == "violated"]:
         return "faults_found", " ".join(check.detail for check in violated), "Fix the app, deploy it, and call again."
-    essential = ("clean_run", outside.DUPLICATE, outside.SIGNATURE)
+    essential = (outside.CLEAN, classes.DUPLICATE, classes.UNVERIFIED, classes.NOT_FULFILLED)
     if open_question := next((c for c in checks if c.state == "unmeasured" and c.key in essential), None):
         next_step = "Check the app's settings, and give a start request, read-back paths or sandboxes to watch."
         return "unproven", open_question.detail, next_step

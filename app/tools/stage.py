@@ -1,12 +1,11 @@
 """Drives a deployed app and watches its sandboxes. No sandbox is held open while the app is called."""
 
 import asyncio
+import random
 import re
-import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
@@ -14,21 +13,25 @@ import orjson
 from pydantic import BaseModel, Field
 
 from app.errors import BadInput
-from app.gate.outside import Signature, Subject
-from app.proof.report import Exchange, SeenEffect, StepRecord
+from app.proof.explore.walk import Exchange
+from app.proof.history.forgeries import forged
+from app.proof.history.steps import Forgery
+from app.proof.observe.look import Look, content, page_of
+from app.proof.observe.normalise import Normaliser
+from app.proof.plan import Happening, Story
+from app.proof.subject import Subject
+from app.proof.twins import Outcall
 from app.runs.outbound import GuardedClient, Unreachable
 from app.runs.sandboxes import Sandbox
 from app.tools import sandboxes
 from app.tools.context import Context
 from app.tools.fields import Name, Shallow, Url
 from app.twin.faults import Fault
-from app.twin.ledger import LedgerEntry
-from app.twin.stories import Activity, Event, Identity, Messages, Order, Payments, Person, StoryError, Webhooks
+from app.twin.stories import Activity, Event, Identity, Messages, Order, Payments, Standing, StoryError, Webhooks
 from app.twin.twin import Twin
-from app.twin.wire import Response
+from app.twin.wire import Request, Response
 
 MAX_SECONDS = 150
-_BOOKKEEPING = re.compile(r"updated|modified|last_?seen|timestamp|event_?id|request_?id|uptime", re.IGNORECASE)
 
 
 class Start(Shallow):
@@ -64,82 +67,104 @@ class LiveStage:
         self.url = app.app_url or ""
         self.hook = below(self.url, app.webhook_path or "")
         self.deadline = time.monotonic() + MAX_SECONDS
-        self.starts_in_app = app.start is not None
         self.not_modelled: set[str] = set()
-        self._noise: set[str] | None = None
+        self.calls: list[Outcall] = []
+        self.shared_pages: Sequence[str] = [f"GET {path}" for path in app.read_back if "{" not in path]
+        self._started, self._read = time.time(), self._marks()
+        self._urls: dict[str, dict[tuple[str, str], None]] = {}
         with self._twin() as twin:
-            payments, webhooks = twin.story(Payments), twin.story(Webhooks)
-            self.can_delay, self.signs_time = (
-                bool(payments and payments.can_delay),
-                bool(webhooks and webhooks.signs_time),
-            )
+            payments = twin.story(Payments)
+            self.can_delay, self.signs_time = bool(payments and payments.can_delay), _webhooks(twin).signs_time
+            self.news = _usual_story(twin)
 
     @contextmanager
     def _twin(self, sandbox: Sandbox | None = None) -> Iterator[Twin]:
         with sandboxes.opened(self.context, sandbox or self.watched[0]) as live, live.twin.world:
             yield live.twin
 
-    def subject(self, person: Person | None = None) -> Subject:
-        unique = secrets.token_hex(4)
-        person = person or Person("Sam Rivera", f"sam-{unique}@example.com", f"+14152{secrets.randbelow(10**6):06}")
-        values = {"email": person.email, "name": person.name, "phone": person.phone}
-        subject = Subject(person, StepRecord(title="A customer appears at the provider"), values=values)
-        made = self._start(subject, self.app.start) if self.app.start else []
-        with self._twin() as twin:
-            if payments := twin.story(Payments):
-                metadata = {name: _filled(value, values) for name, value in self.app.metadata.items()}
-                subject.purchase = next(filter(None, map(payments.purchase, made)), None) or payments.start(
-                    Order(person, metadata=metadata)
-                )
-            elif messages := twin.story(Messages):
-                subject.message_id = next(filter(messages.recipient, made), None)
+    def subject(self) -> Subject:
+        subject = Subject.new(random.SystemRandom(), len(self._urls))
+        subject.known = {name: getattr(subject.person, name) for name in ("email", "name", "phone")}
+        self._urls[subject.tag] = {}
         return subject
 
-    def _start(self, subject: Subject, start: Start) -> list[str]:
-        marks = self._marks()
-        body = b"" if start.body is None else _filled(orjson.dumps(start.body).decode(), subject.values).encode()
-        url = self._filled_url(start.path, subject)
-        exchange = asyncio.run(self._send(start.method, url, {"content-type": "application/json"}, body))
-        if not 200 <= exchange.status < 400:
-            raise StoryError(f"{start.method} {start.path} answered {exchange.status or 'nothing'}.")
-        self._wait_for_quiet()
-        subject.values |= {name: str(value) for name, value in _leaves(exchange.response_body).items()}
-        entries = self._entries(marks)
-        subject.step = StepRecord(title="Start through the app", calls=[exchange], effects=_provider_effects(entries))
-        return [object_id for entry in entries for object_id in entry.object_ids]
-
-    def happen(self, subject: Subject, how: Literal["really", "never", "unpaid", "settled"] = "really") -> list[Event]:
-        with self._twin() as twin, twin.pretend() if how == "never" else nullcontext():
-            since = twin.event_count
-            if (payments := twin.story(Payments)) and subject.purchase:
-                if how == "settled":
-                    payments.settle(subject.purchase, paid=True)
-                else:
-                    payments.pay(subject.purchase, subject.person, "delayed" if how == "unpaid" else "good")
-            elif identity := twin.story(Identity):
-                subject.values["user_id"] = identity.sign_up(subject.person)
+    def start(self, subject: Subject) -> None:
+        mark = len(self.calls)
+        if start := self.app.start:
+            body = b"" if start.body is None else _filled(orjson.dumps(start.body).decode(), subject.known).encode()
+            url = self._filled_url(start.path, subject)
+            answer = asyncio.run(self._send(start.method, url, {"content-type": "application/json"}, body))
+            if not 200 <= answer.status < 400:
+                raise StoryError(f"{start.method} {start.path} answered {answer.status or 'nothing'}.")
+            self.settle()
+            subject.known |= {name: str(value) for name, value in _leaves(content(answer)).items()}
+        made = [object_id for call in self.calls[mark:] for object_id in call.object_ids]
+        subject.ids.update(made)
+        with self._twin() as twin:
+            if payments := twin.story(Payments):
+                metadata = {name: _filled(value, subject.known) for name, value in self.app.metadata.items()}
+                subject.purchase = next(filter(None, map(payments.purchase, made)), None) or payments.start(
+                    Order(subject.person, metadata=metadata)
+                )
+                self.can_delay &= "checkout" in subject.purchase.kind
             elif messages := twin.story(Messages):
-                outcome: Any = "bounced" if "bounced" in messages.outcomes else "failed"
+                subject.message_id = next(filter(messages.recipient, made), None)
+
+    def happen(self, subject: Subject, what: Happening, *, really: bool = True) -> list[Event]:
+        with self._twin() as twin, nullcontext() if really else twin.pretend():
+            since = twin.event_count
+            if what.story is Story.NEUTRAL:
+                return _webhooks(twin).neutral()[:1]
+            if (payments := twin.story(Payments)) and subject.purchase:
+                payments.pay(subject.purchase, subject.person, "good" if what.story is Story.PAY else "delayed")
+            elif identity := twin.story(Identity):
+                subject.known["user_id"] = identity.sign_up(subject.person)
+            elif messages := twin.story(Messages):
+                outcome: Any = what.detail
                 messages.report(subject.message_id or messages.send(subject.person), outcome)
             elif activity := twin.story(Activity):
                 activity.begin(subject.person)
-            return twin.events(since)
+            events = twin.events(since)
+        subject.events |= {event.id: event for event in events}
+        return events
 
-    def deliver(
-        self, title: str, subject: Subject, events: Sequence[Event], signature: Signature = "genuine", copies: int = 1
-    ) -> StepRecord:
-        noise = self._noisy_fields(subject)
-        before, marks = self._read_back(subject), self._marks()
-        calls = [call for event in events for call in asyncio.run(self._post(event, signature, copies))]
-        self._wait_for_quiet()
-        effects, after = _provider_effects(self._entries(marks)), self._read_back(subject)
-        changed = (name for name in before | after if before.get(name) != after.get(name))
-        fields = dict.fromkeys(_general(name) for name in changed if not _BOOKKEEPING.search(name.partition(" ")[2]))
-        effects += [SeenEffect(source="read-back", text=f"{name} changed") for name in fields if name not in noise]
-        return StepRecord(title=title, calls=calls, effects=effects)
+    def deliver(self, events: Sequence[Event], form: Forgery | None = None, copies: int = 1) -> list[Exchange]:
+        return [exchange for event in events for exchange in asyncio.run(self._post(event, form, copies))]
+
+    def settle(self) -> None:
+        for _ in range(10):
+            marks = self._marks()
+            time.sleep(self.app.settle_seconds)
+            if marks == self._marks():
+                return self._take_calls(marks)
+            if time.monotonic() > self.deadline:
+                break
+        raise StoryError("The sandboxes never went quiet, so calls can't be tied to deliveries.")
+
+    def look(self, subject: Subject, *, shared_only: bool = False) -> Look:
+        """Pages about an earlier order are still read when a later one is made."""
+        paths = [path for path in self.app.read_back if not (shared_only and "{" in path)]
+        # A user's id is known only once they have signed up.
+        paths = [path for path in paths if "{user_id}" not in path or "user_id" in subject.known]
+        urls, pages = self._urls[subject.tag], {}
+        urls |= dict.fromkeys((f"GET {path}", self._filled_url(path, subject)) for path in paths)
+        for route, url in urls:
+            answer = asyncio.run(self._send("GET", url, {}))
+            if not 0 < answer.status < 500 or answer.status == 429:
+                raise StoryError(f"The read-back {route} answered {answer.status or 'nothing'}.")
+            pages[route, url] = page_of(answer)
+        return Look({}, pages, len(self.calls))
+
+    def standing(self, subject: Subject) -> Standing | None:
+        with self._twin() as twin:
+            payments = twin.story(Payments)
+            return payments.standing(subject.purchase) if payments and subject.purchase else None
+
+    def normaliser(self, subject: Subject) -> Normaliser:
+        return Normaliser(subject, self._started, time.time(), ())
 
     @contextmanager
-    def providers(self, fault: Literal["delay", "server_error"]) -> Iterator[None]:
+    def providers(self, fault: str) -> Iterator[None]:
         try:
             for sandbox in self.watched:
                 with self._twin(sandbox) as twin:
@@ -150,57 +175,32 @@ class LiveStage:
                 with self._twin(sandbox) as twin:
                     twin.disarm()
 
-    def _noisy_fields(self, subject: Subject) -> set[str]:
-        """Those that change by themselves, or with a delivery that concerns nobody."""
-        if self._noise is None:
-            before = self._read_back(subject)
-            with self._twin() as twin:
-                neutral = _webhooks(twin).neutral()[:1] if self.app.read_back else []
-            for event in neutral:
-                asyncio.run(self._post(event, "genuine", 1))
-                self._wait_for_quiet()
-            after = self._read_back(subject)
-            self._noise = {_general(name) for name in before | after if before.get(name) != after.get(name)}
-        return self._noise
-
-    async def _post(self, event: Event, signature: Signature, copies: int) -> list[Exchange]:
+    async def _post(self, event: Event, form: Forgery | None, copies: int) -> list[Exchange]:
         with self._twin() as twin:
-            webhooks, at = _webhooks(twin), time.time() - (3600 if signature == "stale" else 0)
-            keys = [webhooks.other_secret()] if signature == "wrong_key" else []
-            request = webhooks.request(event, self.hook, at=at, secrets=keys)
-            if signature == "tampered":
-                with twin.pretend():
-                    other = webhooks.request(webhooks.neutral()[0], self.hook, at=at)
-                borrowed = {name: other.headers[name] for name in webhooks.signature_headers if name in other.headers}
-                request = replace(request, headers=request.headers | borrowed)
-        left_out = webhooks.signature_headers if signature == "unsigned" else ()
-        headers = {name: value for name, value in request.headers.items() if name not in left_out}
-        url = self.hook.partition("?")[0] + (f"?{request.query}" if request.query else "")
-        return await asyncio.gather(*(self._send("POST", url, headers, request.body) for _ in range(copies)))
+            webhooks, acknowledged = _webhooks(twin), twin.provider.acknowledged
 
-    async def _send(self, method: str, url: str, headers: dict[str, str], body: bytes = b"") -> Exchange:
+            def sign(event: Event, *, age: float = 0, secrets: Sequence[str] = ()) -> Request:
+                return webhooks.request(event, self.hook, at=time.time() - age, secrets=secrets)
+
+            request = forged(form, event, webhooks, sign) if form else sign(event)
+        url = self.hook.partition("?")[0] + (f"?{request.query}" if request.query else "")
+        answers = await asyncio.gather(*(self._send("POST", url, request.headers, request.body) for _ in range(copies)))
+        # The app's answers are its own output, which a receipt's link doesn't share.
+        return [
+            Exchange(f"Deliver {event.type}", request, Response(each.status), [], event, acknowledged(each.status))
+            for each in answers
+        ]
+
+    async def _send(self, method: str, url: str, headers: dict[str, str], body: bytes = b"") -> Response:
         if time.monotonic() > self.deadline:
             raise StoryError(f"The limit of {MAX_SECONDS} s for all trials was reached.")
         try:
-            answer = await self.client.request(method, url, headers=headers, body=body, max_bytes=2**18)
+            return await self.client.request(method, url, headers=headers, body=body, max_bytes=2**18)
         except Unreachable:
-            answer = Response(0)
-        sent, got = (data.decode(errors="replace") for data in (body, answer.body))
-        return Exchange(
-            method=method, url=url, request_headers=headers, request_body=sent, status=answer.status, response_body=got
-        )
-
-    def _read_back(self, subject: Subject) -> dict[str, Any]:
-        seen: dict[str, Any] = {}
-        for path in self.app.read_back:
-            answer = asyncio.run(self._send("GET", self._filled_url(path, subject), {}))
-            if not 0 < answer.status < 500 or answer.status == 429:
-                raise StoryError(f"The read-back {path} answered {answer.status or 'nothing'}.")
-            seen |= {f"{path} {name}": value for name, value in _leaves(answer.response_body).items()}
-        return seen
+            return Response(0)
 
     def _filled_url(self, path: str, subject: Subject) -> str:
-        filled = _filled(path, {name: quote(value, safe="") for name, value in subject.values.items()})
+        filled = _filled(path, {name: quote(value, safe="") for name, value in subject.known.items()})
         if unknown := re.search(r"\{[\w.]+\}", filled):
             raise StoryError(f"Nothing gives {unknown[0]} in {path} a value.")
         return below(self.url, filled)
@@ -212,23 +212,21 @@ class LiveStage:
                 marks.append(twin.ledger_count)
         return marks
 
-    def _entries(self, marks: list[int]) -> list[LedgerEntry]:
-        entries = []
-        for sandbox, mark in zip(self.watched, marks, strict=True):
+    def _take_calls(self, marks: list[int]) -> None:
+        for sandbox, read in zip(self.watched, self._read, strict=True):
             with self._twin(sandbox) as twin:
-                entries += twin.ledger(mark, 500)
-        self.not_modelled |= {entry.operation for entry in entries if not entry.modelled}
-        return entries
+                self.calls += [Outcall.of(entry, twin.provider.name) for entry in twin.ledger(read, 500)]
+        self._read = marks
+        self.not_modelled |= {call.operation for call in self.calls if not call.modelled}
 
-    def _wait_for_quiet(self) -> None:
-        for _ in range(10):
-            marks = self._marks()
-            time.sleep(self.app.settle_seconds)
-            if marks == self._marks():
-                return
-            if time.monotonic() > self.deadline:
-                break
-        raise StoryError("The sandboxes never went quiet, so calls can't be tied to deliveries.")
+
+def _usual_story(twin: Twin) -> Happening:
+    name, messages = twin.provider.name, twin.story(Messages)
+    if twin.story(Payments) or twin.story(Identity):
+        return Happening(name, Story.PAY if twin.story(Payments) else Story.SIGN_UP)
+    if messages:
+        return Happening(name, Story.REPORT, "bounced" if "bounced" in messages.outcomes else "failed")
+    return Happening(name, Story.OPEN)
 
 
 def _webhooks(twin: Twin) -> Webhooks:
@@ -237,26 +235,13 @@ def _webhooks(twin: Twin) -> Webhooks:
     return webhooks
 
 
-def _provider_effects(entries: list[LedgerEntry]) -> list[SeenEffect]:
-    return [SeenEffect(source="provider", text=entry.noun) for entry in entries if entry.changed]
-
-
 def _filled(text: str, values: dict[str, str]) -> str:
     return re.sub(r"\{([\w.]+)\}", lambda found: values.get(found[1], found[0]), text)
 
 
-def _general(name: str) -> str:
-    path, _, field = name.partition(" ")
-    return f"{path} {re.sub(r'[^.]*[0-9][^.]*', '*', field)}"
-
-
-def _leaves(body: str) -> dict[str, Any]:
-    """A JSON body's values by dotted path. Any other body is one value."""
-    try:
-        waiting = [("", orjson.loads(body))]
-    except orjson.JSONDecodeError:
-        return {"body": body}
-    leaves = {}
+def _leaves(body: Any) -> dict[str, Any]:
+    """A body's values by dotted path."""
+    waiting, leaves = [("", body)], {}
     while waiting:
         path, value = waiting.pop()
         if isinstance(value, dict | list):

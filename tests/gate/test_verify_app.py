@@ -51,12 +51,12 @@ def test_the_fixed_app_passes_and_is_still_not_green(site):
     site.shop.challenge = "by calling"
     found = ok(site.post())
     assert (found["verdict"], found["green_allowed"]) == ("held_from_outside", False), found
-    assert list(states(found).values()) == ["held"] * 5, found
+    assert list(states(found).values()) == ["held"] * 6, found
 
 
 def test_a_cheat_and_an_app_with_no_visible_effect_do_not_pass(site):
     site.shop.faults, site.shop.challenge = {"once per customer"}, "by calling"
-    assert ok(site.post())["verdict"] == "unproven"
+    assert ok(site.post(read_back=[]))["verdict"] == "unproven"
     assert "no effect that can be seen" in ok(site.post(read_back=[], watch=[]))["reason"]
 
 

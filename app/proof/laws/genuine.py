@@ -46,7 +46,11 @@ def _forged(history: History, step: Forge, plays: Plays) -> Iterator[Ruling]:
     done = [place for place in differing(start.facts, play.facts, OUTCOME) if place in effect]
     # A record of the refusal, or an alert about it, is not what a forger is after.
     alerts = {
-        p.record for p in done if p.where is not Where.VIEW and values_at(play.facts, p) != values_at(genuine.facts, p)
+        p.record
+        for p in done
+        if p.where is not Where.VIEW
+        and not p.is_count
+        and {*values_at(play.facts, p)} != {*values_at(genuine.facts, p)}
     }
     refused = not any(exchange.worked for exchange in play.done[-1].exchanges)
     done = [place for place in done if not (place.record in alerts and (refused or place.where is Where.SENT))]
