@@ -18,6 +18,7 @@ cues:
   - [8, 'accent\w*|umlauts?|non (ascii|english|latin)|unicode|emojis?|special characters?|utf ?8|diacritics?|(japanese|chinese|korean|cyrillic|arabic|greek|foreign) (names?|characters|letters|text)|\w*[à-öø-ÿ]\w*', '{never}|{webhook}|fail\w*|refus\w+|reject\w+']
   - [6, 'rotat\w+|rolled|chang\w+|new', '(signing|webhook|endpoint) secret']
   - [4, 'pay|pays|paid|bought|purchas\w+|subscrib\w+|orders?|payments?', 'nobody|no one|none|every(one|body) ~ (never|nothing)|(never|not) (get|got|receive)\w* ~ (access|anything)']
+  - [7, '{provider}|{webhook}', '(never|not) (\w+ )?(appear|show|land|arriv|reach|sync|sav|stor|creat|insert|writ|make it|end up)\w* ~ (our|my|the) (\w+ )?(database|db|tables?|collections?|backend|records)', '!{listing}|{outage}|some\w*']
   - [-7, '{forged}|declin\w+|api key|429|jwts?|(accept|trust)\w* (any|what)\w*']
 topics:
   accents: 'accent|umlaut|non.?(ascii|english|latin)|unicode|emoji|special char|utf.?8|diacritic'

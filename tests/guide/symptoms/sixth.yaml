@@ -164,3 +164,9 @@ deploy_repeats_events:
 - Events that were processed before the release were handled again afterwards.
 - We changed the dedupe key, and retries from before the deploy were credited a second time.
 - Right after the deploy old events were no longer recognised as already handled.
+webhook_genuine_rejected:
+- Accounts made in Clerk are never synced to our database.
+- New Stripe subscriptions do not show up in our subscriptions table.
+- Users who register through Descope never land in the members table.
+- Paddle has the customers, but they are never saved in my db.
+- Profiles are not created in our backend when someone joins with Clerk.
