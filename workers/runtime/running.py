@@ -130,8 +130,9 @@ class App:
         except CannotRun as error:
             raise self._for_want_of_a_store(error.output) or error from None
         if port is None:
+            said = outputs.gist(self.output())
             raise self._for_want_of_a_store(self.output()) or CannotRun(
-                cause=f"The app did not listen on any port after `{plan.start}`{outputs.gist(self.output())}.",
+                cause=f"The app did not listen on any port within {seconds} s of `{plan.start}`{said}.",
                 next_step="Read its last output. If that is the wrong command, set `start` in twinproof.yaml.",
                 output=self.output(),
             )
