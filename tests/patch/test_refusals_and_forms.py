@@ -93,3 +93,11 @@ def test_lines_appended_once_are_not_appended_again(tree):
     with pytest.raises(BadInput, match="already applied") as refusal:
         apply_diff(tree, diff)
     assert "git stash" in refusal.value.next_step
+
+
+@pytest.mark.parametrize("seen", [b"caf\xe9", "caf\ufffd".encode()])
+def test_bytes_that_are_not_utf8_match_as_read_and_stay_as_they_are(tmp_path, seen):
+    (tmp_path / "f").write_bytes(b"caf\xe9\nold\n")
+    apply_diff(tmp_path, b"--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n " + seen + b"\n-old\n+new\n")
+
+    assert (tmp_path / "f").read_bytes() == b"caf\xe9\nnew\n"

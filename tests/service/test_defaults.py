@@ -1,10 +1,12 @@
 """What a server does when nobody has told it otherwise."""
 
 import dataclasses
+import io
 import json
 import os
 import subprocess
 import time
+import zipfile
 from dataclasses import replace
 
 import pytest
@@ -19,6 +21,7 @@ from app.settings import Settings
 from app.storage import schema
 from app.tools import account
 from app.tools.context import Context
+from app.web import wheel
 from deploy.local_stack import CHECKOUT, TWINPROOF
 from tests.service.harness import DIFF, UPLOAD, call, ended, listening, ok, serving
 from tests.service.reports import report
@@ -266,3 +269,37 @@ def test_login_outlasts_failed_polls(twinproof, monkeypatch):  # noqa: F811
         assert "as ada@example.com" in twinproof("login", "--server", url).stdout
         answers += [(200, code | {"expires_in": 4}), (502, None), (502, None)]
         assert "The code expired" in twinproof("login", "--server", url).stderr
+
+
+@pytest.mark.parametrize(("log", "inside"), [("[    0.000000] Starting gVisor...", True), ("[ 0.0] Linux", False)])
+def test_a_worker_knows_a_gvisor_pod_by_its_kernels_log(tmp_path, monkeypatch, log, inside):
+    (tmp_path / "dmesg").write_text(f"#!/bin/sh\necho '{log}'\n")
+    (tmp_path / "dmesg").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    assert probe._inside_gvisor() == inside
+
+
+def test_the_served_wheel_holds_the_projects_files():
+    folders = ["app", "workers", "specs", "migrations", "examples"]
+    tracked = subprocess.run(["git", "ls-files", *folders], cwd=CHECKOUT, capture_output=True, text=True).stdout.split()
+    if not tracked:
+        pytest.skip("this is not a git checkout")
+    served = {name.removeprefix("app/_data/") for name in zipfile.ZipFile(io.BytesIO(wheel.content())).namelist()}
+
+    assert set(tracked) - served == set()
+
+
+def test_the_actions_cache_is_renewed_by_dependencies_and_not_by_code(tmp_path):
+    steps = yaml.safe_load((CHECKOUT / "action.yml").read_text())["runs"]["steps"]
+    script = next(step["run"] for step in steps if step.get("id") == "keys")
+    env = {"APP_PATH": "shop", "GITHUB_ACTION_PATH": str(CHECKOUT), "GITHUB_OUTPUT": "/dev/stdout"}
+    (tmp_path / "shop").mkdir()
+
+    def key_with(name):
+        (tmp_path / name).write_text("changed")
+        command = ["bash", "-eo", "pipefail", "-c", f"git init -q && git add . && {script}"]
+        return subprocess.check_output(command, cwd=tmp_path, env=os.environ | env)
+
+    keys = [key_with(name) for name in ("shop/requirements.txt", "shop/app.py", "pnpm-lock.yaml", "shop/uv.lock")]
+    assert keys[0] == keys[1] and len(set(keys)) == 3
