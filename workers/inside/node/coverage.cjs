@@ -70,7 +70,8 @@ async function readNewScripts() {
     const files = map ? filesIn(map, path) : [path.slice("/app/".length)];
     const bundle = map && !files.includes(path.slice("/app/".length)) && /^.*?\/(\.?\w+\/)server(?=\/)/.exec(path)?.[0];
     for (const file of [...files, ...(bundle ? compiledInto(bundle) : [])]) loaded.add(file);
-    if (files.some((file) => watched.has(file))) probes.set(scriptId, await probesOf(scriptId, path, map));
+    // A map that can't be read leaves its files loaded, with no line that has run.
+    if (files.some((file) => watched.has(file))) probes.set(scriptId, await probesOf(scriptId, path, map).catch(() => []));
     for (const { file, line } of probes.get(scriptId)) (countable[file] ??= []).push(line);
   }
   return { loaded: [...loaded], countable };

@@ -3,6 +3,7 @@
 import json
 import socket
 import time
+from collections import deque
 from typing import Any
 
 from .loop import Loop
@@ -28,6 +29,7 @@ class Agents:
         self.loop, self.network, self.quiet = loop, network, quiet
         self.all: list[Agent] = []
         self.stacks: list[tuple[str, list[str]]] = []
+        self.coverage: deque[dict[str, Any]] = deque(maxlen=100)
         self.overflowed = False
         """An agent was dropped for a reply that was too long, so its process's memory is unseen."""
         self._asked = 0
@@ -75,6 +77,9 @@ class Agents:
                             self.stacks.append((str(message["effect"]), list(map(str, message["stack"]))))
                     else:
                         agent.reply = dict(message)
+                        # An agent tells of each line once, and may do so after the wait for it has ended.
+                        if "loaded" in message:
+                            self.coverage.append(agent.reply)
         except (OSError, EOFError, ValueError, TypeError, KeyError):
             self.loop.forget(agent.peer.fileno())
             agent.peer.close()

@@ -186,7 +186,8 @@ class Supervisor:
         return stacks
 
     def do_ask_agents(self, question: str) -> list[dict[str, Any]]:
-        return [reply for _, reply in self.agents.ask_all(question)]
+        replies = [reply for _, reply in self.agents.ask_all(question) if "loaded" not in reply]
+        return replies + [self.agents.coverage.popleft() for _ in range(len(self.agents.coverage))]
 
     def do_checkpoint(self) -> None:
         self._checkpoint = Checkpoint(self.files), self.pacer.count_timers()
