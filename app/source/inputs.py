@@ -129,6 +129,9 @@ def _fields(code: str, origin: str) -> dict[str, dict[str, Any]]:
             continue
         is_argument = read["default"] and not read[1] and re.search(r",\s*[^,]*$", read[0])
         found.setdefault(name, {}).update({} if is_argument else _with_default(read["default"]))
+    for helper, name in re.findall(rf"\b(\w+)\(\s*(?:{holder})\s*,\s*{_Q}([A-Za-z]\w*){_Q}\s*[,)]", code):
+        if not re.search(r"(?i)hasattr|from|decode|^(str|bytes)$", helper):
+            found.setdefault(name, {"type": "integer"} if re.search(r"(?i)number|float|int(eger)?$", helper) else {})
     for group in re.findall(rf"\{{([^{{}}]*)\}}(?:\s*:\s*[^=\n]+)?\s*=(?![=>])[^\n;]*?(?:{holder})", code):
         found |= _entries(group)
     if re.search(rf"(?:{holder}){_GUARD}(?:\.get\(|\??\.?\[)\w+[\])]|\w+ (?:not )?in (?:{holder})", code):

@@ -6,6 +6,7 @@ from app.proof.explore.tables import TableUses
 from app.proof.ports import Table
 from app.source.definitions import Definitions
 from app.source.files import Source
+from app.source.inputs import inputs
 from app.source.schemas import Schemas
 
 DECLARED = """
@@ -80,3 +81,9 @@ def test_a_table_is_known_under_each_orms_name_for_it(code, fills):
     uses = TableUses(Table("db", name, (), (), []) for name in ("shop_plan_prices", "shop_plans"))
 
     assert uses.named(code) == {"shop_plan_prices"} and bool(uses.filled(code)) == fills
+
+
+def test_a_field_that_is_named_to_a_helper_is_read():
+    handler = "const formData = await request.formData(); readNumber(formData, 'width'); text(formData, 'title')"
+
+    assert inputs(handler, handler).body == {"width": {"type": "integer"}, "title": {}}
