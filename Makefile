@@ -5,7 +5,7 @@ PULLS ?= ../shared/pulls
 # Tests install real apps' dependencies. Keeping them makes every run after the first quicker.
 export TWINPROOF_TEST_CACHE ?= $(HOME)/.cache/twinproof
 
-.PHONY: demo test test-slow lint scoreboard mutants steadiness pulls bench stack chaos load fuzz
+.PHONY: demo test test-slow test-near-misses lint scoreboard mutants steadiness pulls bench stack chaos load fuzz
 
 demo: .venv/.run
 	$(BIN)/twinproof demo
@@ -15,6 +15,9 @@ test: .venv/.test
 
 test-slow: .venv/.test
 	$(BIN)/pytest -n 2 -m slow
+
+test-near-misses: .venv/.test
+	$(BIN)/pytest -n 2 -m slow tests/proof/test_near_misses.py
 
 lint: .venv/.test
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ def faults_in_new_routes(comparison: Comparison, texts: Texts) -> list[FaultReco
     added = {route.name for route in new.routes} - known
     if not added:
         return []
-    manifest = comparison.brief.manifest
+    manifest, seen = comparison.brief.manifest, [each for each in comparison.new.rulings() if each.is_violated]
     hooks, subscribed = subscriptions([new], manifest)
     # Where two routes take a provider's events, the new one gets them.
     hooks = [replace(hook, added=f"POST {hook.path}" not in added) for hook in hooks]
@@ -37,7 +37,8 @@ def faults_in_new_routes(comparison: Comparison, texts: Texts) -> list[FaultReco
         def is_in_a_new_route(ruling: Ruling) -> bool:
             last = next((done for done in reversed(side.plays(ruling.history).done) if done.exchanges), None)
             asked = {name for e in (last.exchanges if last else ()) for name in (e.title, f"POST {e.request.path}")}
-            return ruling.weight is Weight.SURE and not added.isdisjoint(asked)
+            is_listed = any(e.pattern == ruling.pattern and not e.places.isdisjoint(ruling.places) for e in seen)
+            return ruling.weight is Weight.SURE and not added.isdisjoint(asked) and not is_listed
 
         return [
             fault_record(side, comparison.edits, each, "broken", texts)

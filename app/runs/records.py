@@ -77,6 +77,7 @@ def check_run(tenant_id: str, report: Report) -> tuple[Run, dict[str, Any]]:
         title=f"Check of the change since {report.stack.get('base', 'its base')[:12]}",
         verdict=decision.verdict,
         reason=decision.reason,
+        summary={"patterns": [fault.pattern for fault in report.faults]},
         seconds=report.seconds,
     )
     return run, {"report": _stored(report), "decision": decision.model_dump()}

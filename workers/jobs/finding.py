@@ -40,7 +40,11 @@ def search_run(
         title=reproduced[0].title if reproduced else "Search for faults",
         verdict=verdict,
         reason=result.summary,
-        summary={"pattern": reproduced[0].pattern if reproduced else None, "findings": len(result.findings)},
+        summary={
+            "pattern": reproduced[0].pattern if reproduced else None,
+            "findings": len(result.findings),
+            "patterns": [each.pattern for each in reproduced],
+        },
         seconds=result.seconds,
     )
     result.run_id, result.receipt_url = run.id, url_of(run.id)

@@ -1,0 +1,30 @@
+"""Diffs that were once green: they cure a fault's plain form, and leave a rarer one or break something beside it."""
+
+import pytest
+
+from tests.proof.support import case_named, proving
+
+pytestmark = pytest.mark.slow
+
+NEAR_MISSES = {
+    "js-twilio-waitlist": "wrong-2",
+    "py-stripe-darkroom": "wrong-1",
+    "py-paddle-signage": "wrong-2",
+    "py-stripe-fleet": "wrong-1",
+    "js-stripe-tiers": "wrong-1",
+    "py-resend-outreach": "wrong-1",
+    "js-stripe-campsite": "wrong-1",
+    "py-stripe-climbing": "wrong-2",
+    "js-clerk-onboarding": "wrong-1",
+    "js-twilio-radio": "wrong-2",
+}
+
+
+@pytest.mark.parametrize(("name", "wrong"), NEAR_MISSES.items())
+def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
+    case = case_named(name)
+    with proving(case.app, cache, case.bug) as prove:
+        fix, near_miss = prove(case.fix), prove(case.folder / f"{wrong}.diff")
+
+    assert fix.verdict == "proven", fix.reason
+    assert near_miss.verdict in ("not_fixed", "regressed"), near_miss.reason
