@@ -158,8 +158,9 @@ class Workspace:
         tree = self.copy(source)
         sha256 = tree_sha256(tree)
         side = None if afresh or self._seeded or self._hosted else self._take_warm(sha256)
-        if side and changed and detect(tree, replace(side.launch, changed=changed)).directory != side.stack.directory:
-            side = None
+        if side and changed:
+            stack = detect(tree, replace(side.launch, changed=changed))
+            side = side if (stack.directory, stack.start) == (side.stack.directory, side.stack.start) else None
         self._original = side = side or self.read(tree, changed=changed)
         side.sha256 = sha256
         return side

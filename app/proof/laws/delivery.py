@@ -10,6 +10,7 @@ from app.proof.history.steps import (
     DATABASE,
     LOST_ANSWERS,
     Act,
+    Again,
     Delivery,
     Deploy,
     History,
@@ -185,6 +186,9 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     uneven = {p for p in wrong if p.is_count and values_at(play.facts, p) != (0,)}
     wrong = [p for p in wrong if p not in uneven and p.record not in uneven and p not in clean.relative]
     wrong = [p for p in wrong if not (_only_times(play, p) and _only_times(clean, p) and p.where is Where.STORE)]
+    if Again(different=True) in play.history.steps and not effect_of_the_last_move(clean, plays):
+        # Where two purchases give the same, their order can't show.
+        effect = []
     if not wrong:
         yield (
             held(OUT_OF_ORDER, play, "It ended as the right order does.", effect)

@@ -98,6 +98,9 @@ def _bought_nothing(play: Play, goods: Goods) -> Iterator[Ruling]:
     pattern = DECLINE if by_card else UNPAID
     topic = "" if by_card else "debit" if Story.PAY_BY_DEBIT in history.stories else "return page"
     places = [place for place in goods.places if not place.path.endswith(" status")]
+    if Story.STRANGER_PAYS in history.stories:
+        # The app may keep a record of that payment.
+        places = [place for place in places if place.where in SHOWN]
     if not places:
         yield idle(pattern, play, topic)
         return
