@@ -17,7 +17,7 @@ from app.proof.judge.question import Question
 from app.proof.judge.verdict import Judgement, judge
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
-from app.proof.observe.places import SHOWN
+from app.proof.observe.places import STATE
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.plan import Journey, Story
 from app.proof.planning import learn, renamed_routes, subscriptions
@@ -189,7 +189,7 @@ class Comparison:
     def _deploy(self) -> None:
         if not (self.old and self._keeps_anything(self.old.tree)):
             return
-        damaged = {each.history for each in self._differences() if each.place.where in SHOWN and each.material}
+        damaged = {each.history for each in self._differences() if each.place.where in STATE and each.material}
         histories = self._generator.deploys()
         whole = [h for h in histories if h.journey.lists or h.cut(h.steps.index(Deploy())) not in damaged]
         for group in ([h for h in whole if not h.journey.lists], *([h] for h in whole if h.journey.lists)):
@@ -273,6 +273,7 @@ class Comparison:
             obstacle(self.trees[0]),
             self._lines,
             self._ends_in_new_code,
+            self._meets_the_diff,
             sorted(new.tree.project.stack.passed_over) if "postgres" in new.tree.project.stack.services else (),
         )
 
@@ -285,6 +286,13 @@ class Comparison:
         plays, added = self.new.plays, self.edits.added
         ran = next(filter(None, (plays(each).last_lines for each in (history, history.clean) if each in plays)), {})
         return any(file in added and not lines.isdisjoint(added[file].changed) for file, lines in ran.items())
+
+    def _meets_the_diff(self, history: History) -> bool:
+        plays, functions = self.new.plays, self.edits.functions
+        if self.edits.reaches_everywhere or not functions or not self.new.tree.is_covered:
+            return True
+        own = (plays(each).lines for each in plays.histories if each.journey is history.journey)
+        return any(not ran.isdisjoint(functions.get(file, ())) for lines in own for file, ran in lines.items())
 
     def _differences(self) -> list[Difference]:
         if self.old is None:

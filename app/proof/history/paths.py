@@ -10,7 +10,7 @@ from typing import Any
 from app.proof import classes
 from app.proof.explore.stories import OF_A_SUBSCRIPTION
 from app.proof.history.steps import Act, Again, Fill, History, Move, Return, Step, another_order, opening, paid, payment
-from app.proof.plan import OMIT, Call, Given, Happening, Journey, Own, Plan, Story
+from app.proof.plan import NO_BODY, OMIT, Call, Given, Happening, Journey, Own, Plan, Story
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.twin.stories import Identity, Listings, Payments
@@ -314,6 +314,9 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             ordered = sorted({*own, *bounds}, key=lambda number: number not in edited)[:3]
             values += dict.fromkeys([*(n + offset for n in ordered for offset in (0, 1, -1) if n + offset >= 0), 1])
         found.append([replace(step, edits=((where, name, value),)) for value in values])
+    if call.body is not None and all(OMIT in call.options.get(("body", name), ()) for name in call.body):
+        # Where every field is optional, a client may send no body at all.
+        found.insert(0, [replace(step, edits=(("body", "", NO_BODY),))])
     varied = [each[n] for n in range(MOST_VARIATIONS) for each in found if n < len(each)][:MOST_VARIATIONS]
     manners: list[Any] = (
         ["as a form"]

@@ -193,8 +193,8 @@ def _trouble(trouble: Trouble | None) -> str:
 
 
 def _edit(name: str, template: object) -> str:
-    if template == OMIT:
-        return f"no {name}"
+    if template == OMIT or not name:
+        return f"no {name or 'body'}"
     return (
         f"{name} "
         f"{template.value if isinstance(template, Given) else template.what if isinstance(template, Own) else template}"

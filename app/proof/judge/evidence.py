@@ -26,7 +26,8 @@ class Evidence:
     lines: Callable[[bool], Sequence[Line]] = lambda old_was_dead: ()
     ends_in_new_code: Callable[[History], bool] = lambda history: False
     """Whether a history's last step runs a line that the diff adds."""
-
+    meets_the_diff: Callable[[History], bool] = lambda history: True
+    """Whether its flow runs a function that the diff changes."""
     guessed_schema: Sequence[str] = ()
     """Where the database may lack what the live one has, such as a unique index."""
 
@@ -102,8 +103,9 @@ class Evidence:
             return False
         # An app that turned every event away gave forgeries nothing to do. It may not start to take them.
         turned_away = ruling.pattern == classes.UNVERIFIED and ruling.topic != "replay" and own and self._rejects_all
+        steps = ruling.history.clean.steps
         was_dead = any(
-            v.taints_all and v.history != ruling.history and ruling.history.clean.starts_with(v.history)
+            v.taints_all and v.history != ruling.history and steps[: len(v.history.steps)] == v.history.steps
             for v in self.repaired
         )
         return (any(each.state == "held" for each in own) and not was_dead) or bool(turned_away)

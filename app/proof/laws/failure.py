@@ -27,6 +27,7 @@ from app.proof.observe.places import (
 from app.proof.twins import Outcall
 
 _TOLD = (Where.ANSWER, *STATE)
+_SECOND_TRY = "second try"
 _TRY_LATER = (408, 409, 424, 425, 429)
 
 
@@ -64,6 +65,7 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
     )
     yield replace(ruling, figures=figures, triggers=frozenset([first.exchanges[-1].title]))
     if not fault:
+        yield from [held(pattern, play, "Trying again repeated nothing.", topic=_SECOND_TRY)] if retry.exchanges else []
         yield from _blame(play, first, trouble)
         yield from _patience(pattern, play, first, trouble)
 
@@ -97,14 +99,10 @@ def _done_twice(pattern: str, play: Play, clean: Play) -> Ruling | None:
     # A customer's own second try at what the provider did unseen may be taken for a new wish.
     if again := [call for call in _writes(retry.calls) if overall[_gist(call)] > most and once[_gist(call)]]:
         weighty = again[0].is_message or "amount" in str(again[0].params)
-        weight = (
-            Weight.IF_NEW
-            if pattern == UNKEYED_RETRY or not weighty
-            else Weight.SURE
-            if pattern == RATE_LIMIT
-            else Weight.IF_NEW
-        )
-        return violated(pattern, play, f"Trying again repeated {len(again)} of the {again[0].noun}.", (), weight)
+        detail = f"Trying again repeated {len(again)} of the {again[0].noun}."
+        if weighty and pattern == RATE_LIMIT:
+            return violated(pattern, play, detail)
+        return violated(pattern, play, detail, (), Weight.IF_NEW, _SECOND_TRY)
     return None
 
 

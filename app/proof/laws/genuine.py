@@ -122,6 +122,11 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
         acted = topic == "unknown" or any(
             differing(plays(history.cut(n).clean).facts, play.facts, OUTCOME) for n, _ in history.moves[:1]
         )
+        if not acted and len(history.steps) == 1 and history.stories == [Story.SIGN_UP]:
+            detail = "Her sign-up was acknowledged, and nothing that the app shows, sends or stores changed."
+            triggers = [moves[0].exchanges[0].request.path]
+            yield violated(REJECTED, play, detail, (), Weight.IF_ASKED, triggers=triggers, taints_all=True)
+            return
         for pattern in (CRASHES, REJECTED) if not topic else (CRASHES,):
             yield held(pattern, play, "Every event was accepted.", topic=topic) if acted else idle(pattern, play, topic)
         return
