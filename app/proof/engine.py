@@ -116,6 +116,7 @@ class Comparison:
             self._play(self._memory.refuting)
             if (judgement := self._judge()).verdict == "not_fixed":
                 yield judgement
+        on_each(self._sides, Examination.learn_the_names)
         self._play(generator.first())
         asked = list(question.scores)
         for patterns in (asked[:1], asked, question.patterns):
@@ -376,6 +377,7 @@ def play_everything(
     side: Examination, histories: int = 0, only: Callable[[History], bool] = lambda history: True
 ) -> None:
     generator = Generator([side.plays], None, side.tree.seed)
+    side.learn_the_names()
     side.examine(generator.first())
     for source in (generator.calm, generator.disturbed):
         is_wanted = [each for each in source() if generator.wanted(each, ()) or not each.history.journey.shares_state]

@@ -7,7 +7,7 @@ from app.proof import classes
 from app.proof.history.faults import neutral
 from app.proof.history.plays import DeployFailed, TreePlays
 from app.proof.history.shrink import shrink
-from app.proof.history.steps import Deploy, Fill, History
+from app.proof.history.steps import Deploy, Fill, History, paid
 from app.proof.laws.every import rulings_on
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.observe.places import OUTCOME
@@ -41,6 +41,10 @@ class Examination:
         for provider in dict.fromkeys(hook.provider for hook in plan.hooks) if plan.journeys else ():
             play = TreePlays(self.tree)(neutral(plan.journeys[0], provider))
             self.tree.noise |= {place.path.removesuffix("[*]") for place in play.since if place.where in OUTCOME}
+
+    def learn_the_names(self) -> None:
+        """A row's number differs from customer to customer. Until that is known, it could pass for a told failure."""
+        self.plays.steady(paid(journey) for journey in self.tree.plan.journeys if not journey.shares_state)
 
     def examine(self, histories: Iterable[History]) -> None:
         fresh = [history for history in dict.fromkeys(histories) if history not in self._judged]

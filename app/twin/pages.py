@@ -8,7 +8,7 @@ from urllib.parse import quote, urlencode
 from app.twin.params import Params
 from app.twin.wire import Request, Response
 
-_WHOLE_UNITS = frozenset(
+WITHOUT_DECIMALS = frozenset(
     ("bif", "clp", "djf", "gnf", "jpy", "kmf", "krw", "mga", "pyg", "rwf", "ugx", "vnd", "vuv", "xaf", "xof", "xpf")
 )
 _THOUSANDTHS = frozenset(("bhd", "jod", "kwd", "omr", "tnd"))
@@ -60,7 +60,7 @@ def join(*parts: Html) -> Html:
 
 def money(amount: int, currency: str) -> str:
     code = currency.lower()
-    number = f"{Decimal(abs(amount)).scaleb(0 if code in _WHOLE_UNITS else -3 if code in _THOUSANDTHS else -2):,}"
+    number = f"{Decimal(abs(amount)).scaleb(0 if code in WITHOUT_DECIMALS else -3 if code in _THOUSANDTHS else -2):,}"
     return ("−" if amount < 0 else "") + (_SYMBOLS[code] + number if code in _SYMBOLS else f"{number} {code.upper()}")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from app.proof import classes
 from app.proof.explore.stories import OF_A_SUBSCRIPTION
+from app.proof.explore.walk import signs_in
 from app.proof.history.steps import Act, Again, Fill, History, Move, Return, Step, another_order, opening, paid, payment
 from app.proof.plan import NO_BODY, OMIT, Call, Given, Happening, Journey, Own, Plan, Story
 from app.proof.tree import RunningTree
@@ -16,6 +17,7 @@ from app.source.edits import Edits
 from app.twin.stories import Identity, Listings, Payments
 
 MOST_VARIATIONS = 12
+MOST_PAGES = 3
 _OPTIONS_OF_A_FIELD = 3
 _BOUND = re.compile(r"(?:[<>]=?|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
@@ -256,7 +258,14 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
         yield Candidate(start.then(*another_order(journey)), depth=Depth.IF_TOUCHED)
     for call in journey.uses:
         yield from _uses(tree, journey, call, edits)
+    if _has_sessions(tree) and (pages := [call for call in journey.reads if call.path or call.query][:MOST_PAGES]):
+        for manner in ("stranger", "anonymous"):
+            yield Candidate(full.then(*(Act(page, manner=manner) for page in pages)))
     yield from _lists(tree, journey)
+
+
+def _has_sessions(tree: RunningTree) -> bool:
+    return bool(tree.plan.identity) or any(map(signs_in, tree.plan.tour))
 
 
 def _is_varied_here(plan: Plan, journey: Journey, call: Call) -> bool:
@@ -303,7 +312,7 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
         elif OMIT in options and not isinstance(current, Own):
             values.append(OMIT)
-        if current in (Own("quantity"), Own("amount"), Own("part")) or type(current) is int:
+        if current in (Own("quantity"), Own("amount"), Own("part")) or type(_value(current)) is int:
             schema = ((call.route.body_schema or {}).get("properties") or {}).get(name, {})
             own = [
                 int(schema[key])

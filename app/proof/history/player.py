@@ -149,7 +149,7 @@ class Player:
             case Present():
                 self._present(step, done)
             case Again(different):
-                self._earlier_ids = set(walk.subject.known.values())
+                self._earlier_ids = self._known_ids()
                 walk.subject.round += 1
                 walk.subject.variant ^= different
             case Return():
@@ -286,11 +286,14 @@ class Player:
 
     def _read_latest(self, reading: Reading, end: Look) -> None:
         """Which of two like records changed can't be told from their values alone."""
-        later = set(self._walk.subject.known.values()) - self._earlier_ids if self._earlier_ids else set()
+        later = self._known_ids() - self._earlier_ids if self._earlier_ids else set()
         for (route, _), page in end.pages.items() if later else ():
             for record in (page, *(m for value in page.values() if isinstance(value, list) for m in value)):
                 if isinstance(record, dict) and isinstance(record.get("id"), str | int) and record["id"] in later:
                     reading.add(Where.LATEST, f"{route} ", record)
+
+    def _known_ids(self) -> set[str | int]:
+        return {value for value in self._walk.subject.known.values() if isinstance(value, str | int)}
 
     def _try_gates(self, reading: Reading) -> None:
         """Last of all, since using what was bought may use it up."""

@@ -63,6 +63,7 @@ class TreePlays:
         fresh = [
             history for history in dict.fromkeys(histories) if not self.is_steadied(history) and not history.is_racy
         ]
+        self.prepare(fresh)
         self._play(fresh)
         unequal = [history for history in fresh if self._varies(self._samples[history])]
         self._play(unequal)

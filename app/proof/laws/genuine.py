@@ -119,9 +119,10 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
     if not (refused or failed):
         if play.stopped:
             return
-        acted = topic == "unknown" or any(
-            differing(plays(history.cut(n).clean).facts, play.facts, OUTCOME) for n, _ in history.moves[:1]
-        )
+        start = history.cut(history.moves[0][0]).clean
+        # A cancellation may undo all that the payment did.
+        ends = [history, *(history.cut(n + 1).clean for n, _ in history.moves[:-1])]
+        acted = topic == "unknown" or any(differing(plays(start).facts, plays(end).facts, OUTCOME) for end in ends)
         if not acted and len(history.steps) == 1 and history.stories == [Story.SIGN_UP]:
             detail = "Her sign-up was acknowledged, and nothing that the app shows, sends or stores changed."
             triggers = [moves[0].exchanges[0].request.path]

@@ -37,6 +37,7 @@ from app.proof.observe.places import (
     values_at,
 )
 from app.proof.plan import Happening, Story
+from app.twin.pages import WITHOUT_DECIMALS
 from app.twin.stories import Standing
 
 _BILLED = ("active", "past_due", "trialing")
@@ -365,6 +366,7 @@ def _billing_ends_too(play: Play, step: Act, plays: Plays) -> Iterator[Ruling]:
 def _own_total(play: Play) -> Iterator[Ruling]:
     """The amount at the provider is one that the app itself states for this order."""
     due, journey = play.standings[0].due, play.history.journey
+    minor = 1 if play.standings[0].currency.lower() in WITHOUT_DECIMALS else 100
     asked = [
         p
         for p, v in play.facts.items()
@@ -377,11 +379,11 @@ def _own_total(play: Play) -> Iterator[Ruling]:
         if not p.path.endswith(" status") and p not in play.relative and (p.where is not Where.VIEW or "{" in p.path)
     }
     written = {
-        p: [round(float(text.replace(",", "")) * 100) for v in values for text in _DECIMAL.findall(str(v))]
+        p: [round(float(text.replace(",", "")) * minor) for v in values for text in _DECIMAL.findall(str(v))]
         for p, values in own.items()
     }
     stated = {place: sums for place, sums in written.items() if sums} or {
-        p: [round(v * unit) for v in values if is_number(v) and v >= 5 for unit in (1, 100)]
+        p: [round(v * unit) for v in values if is_number(v) and v >= 5 for unit in (1, minor)]
         for p, values in own.items()
     }
     stated = {place: sums for place, sums in stated.items() if sums}
@@ -395,7 +397,9 @@ def _own_total(play: Play) -> Iterator[Ruling]:
         yield held(AMOUNT, play, f"The provider asks for {due}, and {listing(matching, play.facts, 1)}.", money)
         return
     echoes = [p for p, v in play.facts.items() if p.where in OUTCOME and due in v]
-    hundredfold = any(due in (each * 100, each / 100) for sums in written.values() for each in sums)
+    hundredfold = any(
+        due in (each * 100, each / 100) for sums in (written if minor > 1 else stated).values() for each in sums
+    )
     detail = f"The provider asks for {due} in minor units, but {listing(stated, play.facts)}."
     ruling = violated(
         AMOUNT, play, detail, money, Weight.SURE if hundredfold else Weight.IF_ASKED, triggers=[journey.name]
