@@ -198,7 +198,10 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
         return
     visible = [p for p in telling(effect) if p in wrong and None not in values_at(play.facts, p)]
     visible += [p for p in wrong if p.where in SHOWN and None not in values_at(play.facts, p)]
-    weight = Weight.SURE if any(not _only_times(clean, place) for place in visible) else Weight.IF_ASKED
+    # Of two subscriptions that both run, nothing says which one's plan the app should show.
+    is_open = play.history.journey.recurring and sum(each.status == "active" for each in play.standings) > 1
+    is_plain = any(not _only_times(clean, place) for place in visible) and not is_open
+    weight = Weight.SURE if is_plain else Weight.IF_ASKED
     detail = f"It did not end as the right order does: {contrast(visible or wrong, play.facts, clean.facts)}."
     yield violated(OUT_OF_ORDER, play, detail, wrong, weight, triggers=_triggers(play))
 
