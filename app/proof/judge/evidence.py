@@ -104,7 +104,8 @@ class Evidence:
         # An app that turned every event away gave forgeries nothing to do. It may not start to take them.
         turned_away = ruling.pattern == classes.UNVERIFIED and ruling.topic != "replay" and own and self._rejects_all
         steps = ruling.history.clean.steps
-        was_dead = any(
+        # Someone who pays and had the goods must keep them, even where it was the fault that gave them.
+        was_dead = ruling.pattern not in (classes.NOT_FULFILLED, classes.NOT_RESTORED) and any(
             v.taints_all and v.history != ruling.history and steps[: len(v.history.steps)] == v.history.steps
             for v in self.repaired
         )
