@@ -10,13 +10,14 @@ from app.proof.history.shrink import shrink
 from app.proof.history.steps import Delivery, Redeliver, Release, Restart, Return, Wait
 from app.proof.history.words import tell_history
 from app.proof.observe.facts import facts_between
-from app.proof.observe.look import Look
+from app.proof.observe.look import Look, content
 from app.proof.observe.names import Names
 from app.proof.observe.normalise import ID, Normaliser
 from app.proof.observe.places import Place, Where
 from app.proof.plan import Story
 from app.proof.subject import Subject
 from app.twin.stories import Event
+from app.twin.wire import Response
 from tests.proof.plays import CREDITS, PAID, move
 
 NOW = 1_800_000_000
@@ -89,3 +90,15 @@ def test_the_clean_history_is_calm_and_has_the_same_happenings(more):
 def test_shrinking_keeps_only_the_step_that_shows_the_fault(before, after):
     history = PAID.then(*before, move(Story.REFUND), *after)
     assert shrink(history, lambda each: Story.REFUND in each.stories, tries=500).steps[1:] == (move(Story.REFUND),)
+
+
+def test_shrinking_never_leaves_a_release_with_nothing_held():
+    tried = []
+    shrink(PAID.then(move(Story.RENEW, delivery=Delivery.HELD), move(Story.CANCEL), Release()), tried.append)
+    held = [any(step.delivery is Delivery.HELD for _, step in each.moves) for each in tried]
+    assert tried and held == [Release() in each.steps for each in tried]
+
+
+def test_a_placeholder_that_react_streams_is_no_content():
+    page = b"<h1>Billing</h1><!--$?--><template id='B:0'></template><p>Loading</p><!--/$--><div hidden>Pro</div>"
+    assert content(Response(200, {}, page)) == ["Billing", "Pro"]

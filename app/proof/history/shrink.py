@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from app.proof.history.steps import Act, Delivery, Forge, History, Move, Redeliver, Release, Retry, opening
+from app.proof.history.steps import Act, Delivery, Forge, History, Move, Redeliver, Release, Retry, Step, opening
 
 MOST_TRIES = 12
 
@@ -12,8 +12,8 @@ def shrink(history: History, shows: Callable[[History], bool], tries: int = MOST
     """Each try is a play on a running app, so it takes the first smaller history that works, and stops at `tries`."""
     tried = {history}
     while True:
-        for smaller in _smaller(history):
-            if smaller in tried or not _is_whole(smaller):
+        for smaller in map(_mended, _smaller(history)):
+            if smaller in tried:
                 continue
             if len(tried) > tries:
                 return history
@@ -25,16 +25,20 @@ def shrink(history: History, shows: Callable[[History], bool], tries: int = MOST
             return history
 
 
-def _is_whole(history: History) -> bool:
-    """Whether each step that refers to an earlier one still has it, and what is held is released."""
+def _mended(history: History) -> History:
+    """Without the steps that refer to one that is gone, and with nothing held that is never released."""
+    steps: list[Step] = []
     held = moved = acted = False
-    for step in history.steps:
+    for position, step in enumerate(history.steps):
         if {Release: not held, Redeliver: not moved, Retry: not acted}.get(type(step)):
-            return False
+            continue
         if isinstance(step, Move):
+            if step.delivery is Delivery.HELD and not any(type(each) is Release for each in history.steps[position:]):
+                step = replace(step, delivery=Delivery.ONCE)
             held, moved = held or step.delivery is Delivery.HELD, True
         held, acted = held and not isinstance(step, Release), acted or isinstance(step, Act)
-    return not held
+        steps.append(step)
+    return replace(history, steps=tuple(steps))
 
 
 def _smaller(history: History) -> Iterator[History]:

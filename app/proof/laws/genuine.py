@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from textwrap import shorten
 
 from app.proof.classes import CRASHES, MALFORMED, REJECTED, REQUEST_FAILS, TOKEN_CLAIMS, TOKEN_SIGNATURE, UNVERIFIED
 from app.proof.explore.perform import refusal
@@ -134,6 +135,8 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
     first = (refused or failed)[0]
     done = next(done for done in moves if first in done.exchanges)
     detail = f"{first.title}: the app answered {refusal(first.response)}{_raising(done)}."
+    if first.response.headers.get("twinproof-refused-by") == "verify_jwt":
+        detail += " Supabase refused it before the function ran: set verify_jwt = false in supabase/config.toml."
     triggers = [first.request.path, *([first.event.type] if first.event else [])]
     if refused and _refuses_anything(done, first, history, plays):
         if not topic:
@@ -186,7 +189,7 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
 
 
 def _raising(done: Done) -> str:
-    return "".join(f", on {each.kind}: {each.message[:160]} at {each.file}:{each.line}" for each in done.raised[:1])
+    return "".join(f", on {e.kind}: {shorten(e.message, 160)} at {e.file}:{e.line}" for e in done.raised[:1])
 
 
 def _gist(exchange: Exchange) -> tuple[int, bytes]:

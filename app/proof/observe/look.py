@@ -48,7 +48,8 @@ def content(response: Response) -> Any:
     body = decoded(response.body, "")
     if not isinstance(body, str):
         return body
-    text = re.sub(r"(?is)<(script|style)\b.*?</\1>|<!--.*?-->", "", body)
+    # React streams a placeholder for a part that is slow, and whether one is depends on the moment.
+    text = re.sub(r"(?is)<!--\$\?-->.*?<!--/\$-->|<(script|style)\b.*?</\1>|<!--.*?-->", "", body)
     text = re.sub(r"(?i)</?(?:b|i|em|strong|span|code|a|td|dd|dt)\b[^>]*>", " ", text)
     lines = (" ".join(html.unescape(line).split()) for line in re.split(r"<[^>]*>|\n", text))
     return [line for line in lines if line]
