@@ -73,12 +73,10 @@ def learn_on(
 
 def _is_kept_from_a_change(plan: Plan, old: RunningTree, new: RunningTree) -> bool:
     theirs = {route.name: route for route in new.routes}
-    stuck = [route for route in old.routes if route.name in plan.obstacles and route.name in theirs]
-    return any(
-        old.code_of(route) != new.code_of(theirs[route.name])
-        or plan.obstacles[route.name].startswith(("5", "no answer"))
-        for route in stuck
-    )
+    changed = [r.name for r in old.routes if r.name in theirs and old.code_of(r) != new.code_of(theirs[r.name])]
+    # A change that is in no route's own code, such as a setting, may be what any failing route lacked.
+    failing = [name for name, why in plan.obstacles.items() if why.startswith(("5", "no answer")) and name in theirs]
+    return any(name in plan.obstacles for name in changed or failing)
 
 
 def _gains(plan: Plan, earlier: Plan) -> bool:

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from app.proof.explore.guess import Guesser
@@ -23,12 +24,19 @@ def is_the_apps_own(header: str) -> bool:
     return not _TRANSPORT.search(header)
 
 
+@lru_cache(maxsize=2)
+def _read(code: str) -> tuple[list[str], list[str] | None]:
+    """The app's own headers, and the users that it names if it takes Basic credentials."""
+    names = [name for name in headers_read(code) if is_the_apps_own(name) and "idempotency" not in name]
+    return names, _NAMED_USER.findall(code) if _BASIC.search(code) else None
+
+
 def guards(code: str, env: Mapping[str, str], guesser: Guesser) -> Iterator[dict[str, list[Any]]]:
     """Sets of headers, each with its likely values. `code` is the whole app's, middleware included."""
-    names = [name for name in headers_read(code) if is_the_apps_own(name) and "idempotency" not in name]
+    names, named_users = _read(code)
     if names:
         yield {name: guesser.header_options(name) for name in names}
-    if _BASIC.search(code):
+    if named_users is not None:
         users = [value for name, value in env.items() if nouns(name) & {"user", "username", "login"}]
-        for user in list(dict.fromkeys([*users, *_NAMED_USER.findall(code), "admin"]))[:_MOST_USERS]:
+        for user in list(dict.fromkeys([*users, *named_users, "admin"]))[:_MOST_USERS]:
             yield {"authorization": ["Basic " + base64.b64encode(f"{user}:{OPERATOR_SECRET}".encode()).decode()]}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from app.proof.explore import vocabulary
@@ -216,9 +217,7 @@ class Guesser:
     def _named_literals(self, topic: set[str]) -> Iterator[Given]:
         """Keys and strings of a constant that is named like the field, and strings that the field is compared with."""
         found: list[str] = []
-        for named in re.finditer(r"\b(\w+)\b[^\n=]*?(?:(={2,3}|!==?)|=|\bin\b)\s*([\[({]|[\"'])", self._code):
-            if not nouns(named[1]) & topic:
-                continue
+        for named in (each for about, each in _bindings(self._code) if about & topic):
             rest = self._code[named.start(3) : named.start(3) + 1500]
             body = _balanced(rest) if named[3] in "[({" else rest.partition("\n")[0]
             keys = re.findall(r"""(?:^\{|\n|\},)\s*["']?([\w-]+)["']?\s*:""", body) if named[3] == "{" else []
@@ -226,6 +225,13 @@ class Guesser:
             found += ids or keys or [text for text in literals(body) if _SLUG.fullmatch(text)]
         found = sorted(dict.fromkeys(found), key=lambda text: text == "free")[:4]
         return (Given(text, found[(number + 1) % len(found)]) for number, text in enumerate(found))
+
+
+@lru_cache(maxsize=16)
+def _bindings(code: str) -> list[tuple[set[str], re.Match[str]]]:
+    """Each name that is set to a literal or compared with one, with its nouns."""
+    found = re.finditer(r"\b(\w+)\b[^\n=]*?(?:(={2,3}|!==?)|=|\bin\b)\s*([\[({]|[\"'])", code)
+    return [(nouns(each[1]), each) for each in found]
 
 
 def wanted(name: str, schema: Mapping[str, Any]) -> bool:

@@ -57,8 +57,8 @@ def refusal(response: Response) -> str:
         return "no answer"
     if response.headers.get("twinproof-refused-by") == "verify_jwt":
         return "401 from Supabase's gateway, since the function lacks `verify_jwt = false` in supabase/config.toml"
-    text = " ".join(re.sub(r"<[^>]*>", " ", response.body[:2000].decode(errors="replace")).split())
-    return f"{response.status} {text[:160]}".strip()
+    page = re.sub(r"(?is)<(title|style|script)\b.*?</\1>|<[^>]*>", " ", response.body[:8000].decode(errors="replace"))
+    return f"{response.status} {' '.join(page.split())[:160]}".strip()
 
 
 class Performer:

@@ -209,7 +209,7 @@ def _every_page(play: Play) -> Iterator[Ruling]:
     total, fetched = play.listed[n]
     tally = {"items fetched": str(fetched)} | {p.label: f"{figures[n].get(p, 0):g}" for p in list(growth)[:3]}
     if wrong or fetched < total or not play.done[-1].worked:
-        detail = f"Of {total} items the app fetched {fetched}"
+        detail = f"When there were {total}, the app fetched {fetched}"
         for _, place in wrong[:1]:
             expected = figures[n - 1].get(place, 0) + growth[place] * (sizes[n] - sizes[n - 1])
             detail += f", and {place.label} is {figures[n].get(place, 0):g}, not {expected:g}"

@@ -135,8 +135,6 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
     first = (refused or failed)[0]
     done = next(done for done in moves if first in done.exchanges)
     detail = f"{first.title}: the app answered {refusal(first.response)}{_raising(done)}."
-    if first.response.headers.get("twinproof-refused-by") == "verify_jwt":
-        detail += " Supabase refused it before the function ran: set verify_jwt = false in supabase/config.toml."
     triggers = [first.request.path, *([first.event.type] if first.event else [])]
     if refused and _refuses_anything(done, first, history, plays):
         if not topic:

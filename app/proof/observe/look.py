@@ -12,6 +12,7 @@ from app.twin.wire import Response
 
 OPENS = "opens"
 """The field of every page that says whether it was shown."""
+_CELERYS_OWN = re.compile(r"unacked(_index|_mutex)?$|_kombu\.|celery-task-meta-")
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def state_of(snapshot: Snapshot) -> dict[tuple[str, str], Any]:
     state: dict[tuple[str, str], Any] = {("database", table.name): table for table in snapshot.tables}
     for source, values in (("file", snapshot.files), ("memory", snapshot.memory), ("redis", snapshot.redis)):
         state.update(((source, name), value) for name, value in values.items())
-    return state
+    return {key: value for key, value in state.items() if not (key[0] == "redis" and _CELERYS_OWN.match(key[1]))}
 
 
 def differing_rows(old: Any, new: Any) -> tuple[Any, Any]:
