@@ -35,8 +35,9 @@ def state_of(snapshot: Snapshot) -> dict[tuple[str, str], Any]:
 def differing_rows(old: Any, new: Any) -> tuple[Any, Any]:
     """Two copies of a table, either of which may be None, less the rows that both hold."""
     rows = [table.rows if table else () for table in (old, new)]
-    common = set(map(id, rows[0])) & set(map(id, rows[1]))
     key = (new or old).key
+    # Equal rows are one object, so in a table with no key a second copy would pass for the first.
+    common = set(map(id, rows[0])) & set(map(id, rows[1])) if key else set()
     rest = [[row for row in each if id(row) not in common] for each in rows]
     if not key:
         return rest[0], rest[1]
