@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.guide.catalogue import class_texts
+from app.reference import PATTERNS
 from app.repair import rewrites
 from app.repair.rules.suspicion import LIKELY, RULES, SURE
 from tests.repair.support import CURES, IDIOMS, inspected
@@ -40,8 +41,34 @@ def test_a_fault_is_seen_and_rewritten_however_it_is_written(tmp_path, idiom):
     assert (inspection.failed_rules, inspected(tmp_path, {}).skipped) == ([], {})
 
 
-def test_every_class_has_a_rule_of_its_own():
-    assert {patterns[0] for patterns, _ in RULES.values()} == set(class_texts())
+def test_every_rule_is_about_a_class_and_every_class_with_reference_handlers_has_one():
+    assert set(PATTERNS) <= {patterns[0] for patterns, _ in RULES.values()} <= set(class_texts())
+
+
+@pytest.mark.parametrize("name", ["page.tsx", "page.jsx"])
+def test_a_bare_ampersand_in_jsx_is_no_syntax_error(tmp_path, name):
+    page = 'export default () => <a href="/x?a=1&b=2&c">Terms & Conditions, Q&A {n & 1 && <b>R&D</b>}</a>;'
+
+    assert inspected(tmp_path, {name: page}).skipped == {}
+    assert inspected(tmp_path, {name: page + "\nconst = <a>&</b;"}).skipped == {
+        name: "Twinproof's parser stops at line 2"
+    }
+
+
+def test_the_rules_leave_out_what_only_a_browser_runs(tmp_path):
+    files = {
+        "src/cart.tsx": '"use client";\nimport { a } from "@/lib/checkout";\nimport "./both";\nimport "./actions";',
+        "src/lib/checkout.ts": 'import "../deep/index.js";',
+        "src/deep/index.js": "",
+        "src/both.ts": "",
+        "src/actions.ts": '"use server";',
+        "src/pages/api/checkout.ts": 'import "../../both";',
+        "src/routes/buy.tsx": 'import { useState } from "react";\nexport async function action() {}',
+    }
+
+    read = {module.path for module in inspected(tmp_path, files).app.program.everything}
+
+    assert read == {"src/both.ts", "src/actions.ts", "src/pages/api/checkout.ts", "src/routes/buy.tsx"}
 
 
 def test_a_careful_handler_raises_no_suspicion(tmp_path):
@@ -140,13 +167,11 @@ def test_unreadable_files_are_skipped_by_name(tmp_path):
     inspection = inspected(tmp_path, files)
 
     assert inspection.skipped == {
-        "broken.py": "a syntax error at line 2",
+        "broken.py": "Twinproof's parser stops at line 2",
         "bundle.js": "minified",
         "blob.js": "not text",
     }
-    assert {("cannot_boot", "broken.py"), ("entitlement_drift", "app.js")} <= {
-        (each.pattern, each.file) for each in inspection.suspicions
-    }
+    assert {each.file for each in inspection.suspicions} == {"app.js"}
 
 
 def test_a_secret_is_reported_without_its_value(tmp_path):
@@ -232,3 +257,43 @@ $flask
     assert 'if charge["refunded"]:' in diff
     assert "session = found.to_dict()" in diff
     assert [each.line for each in inspection.suspicions if each.topic == "refund"] == [4]
+
+
+LOOK_ALIKES = {
+    "failed_verification_ignored": """app.post("/webhook", async (req, res) => {
+  try {
+    const event = stripe.webhooks.constructEvent(req.body, req.get("stripe-signature"), secret);
+    await db.query("INSERT INTO sales VALUES ($1)", [event.id]);
+  } catch (err) {
+    res.json({ ok: false });
+  }
+});""",
+    "addressee_unchecked": """const issue = (user) => jwt.sign({ user }, secret);
+const read = (token) => jwt.verify(token, secret);""",
+    "no_verification": """app.post("/clerk", (req, res) => {
+  const anyName = new Webhook(secret);
+  anyName.verify(req.body, { "svix-signature": req.headers["svix-signature"] });
+  res.end();
+});""",
+    "retried_without_a_key": """async function charge(user) {
+  await stripe.paymentIntents.create({ amount: 5 });
+  return ledger.charge(user);
+}""",
+    "unguarded_effect": """$express
+  await User.create({ _id: event.data.object.id });
+  res.end();
+});""",
+    "database_error_ignored": """$express
+  try { await work(event); } catch (err) {
+    await supabase.from("claims").delete();
+    return res.sendStatus(500);
+  }
+  res.end();
+});""",
+}
+
+
+@pytest.mark.parametrize("rule", LOOK_ALIKES)
+def test_what_only_looks_like_a_fault_is_not_suspected(tmp_path, rule):
+    suspicions = inspected(tmp_path, {"app.js": LOOK_ALIKES[rule]}).suspicions
+    assert [each for each in suspicions if each.rule == rule and each.weight >= LIKELY] == []

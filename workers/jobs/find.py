@@ -23,7 +23,7 @@ from app.proof.report import Check
 from app.proof.sides import TreeFailed
 from app.repair.rules import Inspection, inspect
 from app.repair.rules.suspicion import LIKELY, Suspicion
-from app.source.edits import Lines, is_for_the_server
+from app.source.edits import Lines
 from app.source.files import Source
 from app.source.integration import events_named
 from workers.jobs import findings, locating
@@ -97,7 +97,7 @@ def examine(
         if not result.ran:
             result.not_checked.insert(0, obstacle(tree))
     except (TreeFailed, CannotRun) as failure:
-        _could_not_run(result, failure.error if isinstance(failure, TreeFailed) else failure, side, inspection)
+        _could_not_run(result, failure.error if isinstance(failure, TreeFailed) else failure, side)
     except Cancelled as stopped:
         if progress.stop.is_set():
             raise
@@ -154,9 +154,9 @@ def _lines_near_a_provider(examination: Examination) -> dict[str, set[int]] | No
     return lines if examination.tree.is_covered and examination.tree.plan.effective else None
 
 
-def _could_not_run(result: Findings, error: CannotRun, side: TreeCopy, inspection: Inspection) -> None:
+def _could_not_run(result: Findings, error: CannotRun, side: TreeCopy) -> None:
     result.not_checked.append(f"No invariant was measured. {error}")
-    if error.app_at_fault and not any(each.pattern == "cannot_boot" for each in inspection.suspicions):
+    if error.app_at_fault:
         frames = [frame for frame in _FRAME.findall(error.output) if (side.tree / frame[0]).is_file()]
         innermost_last = frames if side.stack.runtime == "python" else frames[::-1]
         file, line = innermost_last[-1] if frames else ("", "0")
@@ -174,12 +174,13 @@ def _weigh(
     reproduced = {each.pattern for each in result.findings}
     suspicions: dict[object, Suspicion] = {}
     for each in findings.unrefuted(rulings, inspection.suspicions):
-        is_moot = each.pattern in reproduced or (each.pattern == "cannot_boot" and result.ran)
-        if not is_moot and (each.pattern not in class_texts() or _is_on_a_providers_path(each, source, ran)):
+        matters = each.pattern not in class_texts() or _is_on_a_providers_path(each, source, ran)
+        if matters and each.pattern not in reproduced:
             suspicions.setdefault((each.pattern, each.file), each)
     result.findings += [findings.suspected(each) for each in list(suspicions.values())[:MOST_SUSPICIONS]]
     result.findings.sort(key=lambda each: (not each.confirmed, findings.SEVERITIES.index(each.severity)))
-    result.held = findings.held(rulings, result.findings)
+    questioned = {question.partition(":")[0] for question in result.questions}
+    result.held = [each for each in findings.held(rulings, result.findings) if each.pattern not in questioned]
     result.skipped_files, result.files_read = inspection.skipped, inspection.files
     result.not_checked += [f"The rule {name} could not read this code." for name in inspection.failed_rules]
     result.summary = findings.summary_of(result)
@@ -187,11 +188,13 @@ def _weigh(
 
 
 def _is_on_a_providers_path(suspicion: Suspicion, source: Source, ran: dict[str, set[int]] | None) -> bool:
-    """By what ran, where the app took events. Otherwise by whether its file is the server's and names a provider."""
-    file = next(each for each in source.files if each.path == suspicion.file)
+    """By what ran, where the app took events. Otherwise by whether its file names a provider."""
+    file = next((each for each in source.files if each.path == suspicion.file), None)
+    if file is None:
+        return True  # A setting, such as one of supabase/config.toml.
     if ran is not None:
         return not ran.get(file.path, set()).isdisjoint(Lines(file, []).function(suspicion.line) or [suspicion.line])
     names_one = any(
         name in file.code.lower() or events_named(file.code, name) for name in providers.names() if name != "supabase"
     )
-    return is_for_the_server(file) and (names_one or suspicion.pattern.startswith("jwt_"))
+    return names_one or suspicion.pattern.startswith("jwt_")

@@ -17,6 +17,7 @@ from app.repair.rules import (
 )
 from app.repair.rules.suspicion import PLACE, RULES, App, Suspicion
 from app.repair.syntax.program import MOST_MODULES, Program
+from app.repair.syntax.server import server_files
 from app.source.files import Source
 
 __all__ = [
@@ -47,10 +48,11 @@ class Inspection:
 
 
 def inspect(source: Source) -> Inspection:
-    broken = {file.path: line for file in source.files if (line := hygiene.syntax_error(file))}
-    program = Program(source, [file for file in source.files if file.path not in broken])
+    files = server_files(source.files)
+    broken = {file.path: line for file in files if (line := hygiene.syntax_error(file))}
+    program = Program(source, [file for file in files if file.path not in broken])
     app, failed = App(program), []
-    suspicions = [*hygiene.secrets(source), *hygiene.unparsable(source, broken)]
+    suspicions = list(hygiene.secrets(source))
     for name, (patterns, finder) in RULES.items():
         try:
             matches = {(match.node, match.topic): match for match in finder(app) if match.node}
@@ -65,7 +67,7 @@ def inspect(source: Source) -> Inspection:
                 suspicions.append(
                     Suspicion(pattern, name, *match.at, match.summary, weight, match.topic, node, match.parts)
                 )
-    skipped = source.skipped | {path: f"a syntax error at line {line}" for path, line in broken.items()}
+    skipped = source.skipped | {path: f"Twinproof's parser stops at line {line}" for path, line in broken.items()}
     skipped |= {module.path: f"the rules follow {MOST_MODULES} files at most" for module in program.left_out}
     suspicions.sort(key=lambda each: (-each.weight, each.rule in RULES and each.pattern != RULES[each.rule][0][0]))
     return Inspection(app, suspicions, skipped, len(program.everything), failed)

@@ -60,6 +60,8 @@ def unstable_event_key(app: App) -> Iterator[Match]:
         keys = [arg for marker in markers(hook) for arg in (*marker.args, marker.left.field("subscript", "index"))]
         keys += [first(_values(write)) for write in hook.writes if _skips_a_repeat(app, write) and not repeatable(hook)]
         for origin in (origin for key in keys for origin in app.program.origins(key)):
+            if origin.up("class") and not origin.function:
+                continue  # A model's column.
             if origin.bound and not origin.bound.says("key|id$|hash|delivery|fingerprint|token|marker"):
                 continue
             for part in [origin] if origin.bound else origin.all("call", "member", "subscript"):
@@ -135,7 +137,17 @@ def unguarded_effect(app: App) -> Iterator[Match]:
         work = repeatable(hook)
         for write in work or [each for each in hook.writes if each not in markers(hook) and not effects.is_save(each)]:
             summary = f"{brief(write)} runs on every delivery, and nothing records that the event was handled."
-            yield Match(write, PLACE if guarded or not work else LIKELY, summary, hook=hook)
+            is_plain = work and not guarded and not _makes_one_record(app, write)
+            yield Match(write, LIKELY if is_plain else PLACE, summary, hook=hook)
+
+
+def _makes_one_record(app: App, write: Node) -> bool:
+    """It makes the record that a look-up did not find, or one whose primary key is the provider's id."""
+    record = write.arg(0)
+    was_missed = record.kind == "name" and re.fullmatch(
+        rf"(not |!)?{re.escape(record.text)}( is None)?", write.up("if").condition.bare.text
+    )
+    return bool(was_missed or (write.is_call(r"\.create$") and app.program.option(write, "_?id").right.key == "id"))
 
 
 @rule(RACE, DUPLICATE)
@@ -151,7 +163,12 @@ def check_then_act(app: App) -> Iterator[Match]:
                 waits = test.python or any(each.all("await") for each in test.onward)
                 summary = f"Two copies can both pass {brief(test.condition)} before either records its work."
                 careful = hook.says(rf"{_LOCK}|rowcount|\.changes|idempotency|IntegrityError|\bnx\b")
-                yield Match(test, LIKELY if waits and not careful else PLACE, summary, hook=hook)
+                is_a_claim = any(
+                    each.bare in hook.writes
+                    for each in app.program.origins(test.condition)[:2]
+                    if each.bare.kind == "call"
+                )
+                yield Match(test, LIKELY if waits and not (careful or is_a_claim) else PLACE, summary, hook=hook)
 
 
 def _asks_if_done(app: App, test: Node, later: list[Node]) -> bool:
@@ -303,7 +320,7 @@ def database_error_ignored(app: App) -> Iterator[Match]:
         for waiting in [each for each in hook.all("await") if not each.python]:
             if waiting.bare.is_call(r"\.from\(\)\.(insert|update|upsert|delete)|\.rpc$") and error_unread(waiting.bare):
                 summary = "The client returns its error instead of throwing, and nothing here fails on it."
-                yield Match(waiting.bare, SURE, summary)
+                yield Match(waiting.bare, PLACE if waiting.up("catch") else SURE, summary)
 
 
 def error_unread(call: Node) -> bool:

@@ -1,13 +1,13 @@
-"""Faults of no failure class: secrets in the source, and code that can't load."""
+"""What needs no rule of a class: secrets in the source, and files that can't be read."""
 
 import re
 import symtable
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from ast_grep_py import SgRoot
 
-from app.repair.rules.suspicion import LIKELY, SURE, Suspicion
+from app.repair.rules.suspicion import SURE, Suspicion
 from app.repair.syntax.node import Module, Node
 from app.source.files import Source, SourceFile
 
@@ -23,12 +23,11 @@ _PLACEHOLDER = re.compile(r"example|placeholder|your|change|dummy|insecure|(.)\1
 
 
 def syntax_error(file: SourceFile) -> int:
-    """Its line, or 0."""
+    """Its line, or 0. The app's own compiler may be newer, so only a boot can call it a fault."""
     if file.language != "python":
-        errors = SgRoot(file.text, file.language).root().find_all(kind="ERROR")
-        # The grammar refuses a bare `&` in JSX text and attributes, which compilers take.
-        real = (each for each in errors if not any(str(outer.kind()).startswith("jsx_") for outer in each.ancestors()))
-        return next((error.range().start.line + 1 for error in real), 0)
+        # The grammar refuses a bare `&` in JSX, which compilers take. A `|` is valid wherever a `&` is.
+        error = SgRoot(file.text.replace("&", "|"), file.language).root().find(kind="ERROR")
+        return error.range().start.line + 1 if error else 0
     try:
         with warnings.catch_warnings(action="ignore"):
             symtable.symtable(file.text, file.path, "exec")  # Half the time of ast.parse, which builds objects.
@@ -37,12 +36,6 @@ def syntax_error(file: SourceFile) -> int:
     except (ValueError, RecursionError, MemoryError):
         return 1
     return 0
-
-
-def unparsable(source: Source, broken: Mapping[str, int]) -> Iterator[Suspicion]:
-    for path, line in broken.items():
-        summary = "The file does not parse, so whatever loads it stops."
-        yield Suspicion("cannot_boot", "syntax_error", path, line, summary, LIKELY)
 
 
 def secrets(source: Source) -> Iterator[Suspicion]:

@@ -157,12 +157,9 @@ def _is_expected(app: App, topic: str, sibling: Node) -> bool:
     """The app is written for this news, and nothing brings it: a helper has no caller, or a status no writer."""
     if topic == "refund" and sibling.value == "charge.dispute.created":
         return True
-    for function in app.program.all("function"):
-        unused = (
-            not function.decorators
-            and len(re.findall(rf"\b{re.escape(function.name)}\b", app.program.source.code)) == 1
-        )
-        if topic != "dispute" and re.search(TAKES_AWAY[topic], function.name, re.I) and unused:
+    for function in app.program.all("function") if topic != "dispute" else ():
+        is_a_helper = re.search(TAKES_AWAY[topic], function.name, re.I) and not function.decorators
+        if is_a_helper and len(re.findall(rf"\b{re.escape(function.name)}\b", app.program.source.code)) == 1:
             return True
     word = {"refund": "refunded", "dispute": "disputed"}.get(topic)
     named = [each for each in app.program.all("string") if word and re.search(rf"^{word}$|'{word}'", each.value)]

@@ -80,7 +80,8 @@ def retried_by(app: App, call: Node, depth: int = 2) -> Node:
         if outer.is_call(_RETRY) or any(loop.all("try") and loop.says(_RETRY) for loop in wrapper.all("loop")):
             return outer
         if outer.kind == "function":
-            again = any(each in outer for each in app.program.callers(outer))
+            own = (each for each in app.program.callers(outer) if each.receiver.text in ("", "self", "this", "cls"))
+            again = any(each in outer for each in own)
             if again or any(each.says(_RETRY) for each in outer.decorators):
                 return outer
     twin = first(other for other in call.function.all("call") if other.dotted == call.dotted and other.up("catch"))

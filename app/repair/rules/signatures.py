@@ -67,9 +67,12 @@ def failed_verification_ignored(app: App) -> Iterator[Match]:
     for hook in app.hooks:
         for check in _checks(hook):
             for catch in effects.catches(effects.attempt_around(check)):
-                falls_back = catch.body.calls(r"json(\.loads|\.parse)?$") or catch.body.says(r"=\s*req\w*\.body")
+                parses = any(not each.discarded for each in catch.body.calls(r"json(\.loads|\.parse)?$"))
+                falls_back = parses or catch.body.says(r"=\s*req\w*\.body")
                 carries_on = not effects.exits(catch.body) or (falls_back and not effects.reports_failure(catch.body))
-                if carries_on and not catch.body.says(r"=\s*false|continue"):
+                is_last = not catch.parent.onward[1:] and not falls_back
+                skips_the_work = is_last and effects.does_work(app.program, catch.parent.body)
+                if carries_on and not skips_the_work and not catch.body.says(r"=\s*false|continue"):
                     yield Match(catch, SURE, "The handler carries on after the signature check fails.", hook=hook)
             test = check.up("if") or first(use.up("if") for use in effects.uses(check.bound))
             if (

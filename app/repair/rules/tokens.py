@@ -187,8 +187,12 @@ def addressee_unchecked(app: App) -> Iterator[Match]:
             yield Match(call, PLACE, "The token is checked here.")
         else:
             by_sdk = call.is_call(r"Token$|Request$|Session$")
+            is_own = any(each.arg(1).text == call.arg(1).text for each in app.program.calls(r"jwt\.(encode|sign)$"))
             yield Match(
-                call, PLACE if by_sdk else LIKELY, "Neither the token's issuer nor its audience is checked.", "issuer"
+                call,
+                PLACE if by_sdk or is_own else LIKELY,
+                "Neither the token's issuer nor its audience is checked.",
+                "issuer",
             )
 
 

@@ -89,7 +89,11 @@ class Hook:
 
     @cached_property
     def verifiers(self) -> list[Node]:
-        return self.calls(VERIFIER) or self.calls(OWN_VERIFIER)
+        def is_made_by_an_sdk(call: Node) -> bool:
+            return bool(re.search(VERIFIER, f"{self.program.value(call.receiver).dotted}.{call.target.key}", re.I))
+
+        by_value = list(filter(is_made_by_an_sdk, self.calls(r"\.(verify|validate)$")))
+        return self.calls(VERIFIER) or by_value or self.calls(OWN_VERIFIER)
 
     @cached_property
     def provider(self) -> str:

@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from app import providers
 from app.repair.syntax.node import NOTHING, Module, Node, at, first
+from app.repair.syntax.server import SCRIPT_IMPORT
 from app.source.files import Source, SourceFile
 
 MOST_MODULES = 300
@@ -17,7 +18,6 @@ _MARKS = (
 _MOST_ORIGINS = 60
 _MOST_NAMESAKES = 6
 _PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|.*)", re.M)
-_SCRIPT_IMPORT = re.compile(r"""(?:from|require\(|import\(?) ?["']([^"'\n]+)["']""")
 _COMMON_METHODS = re.compile(r"get|set|post|put|add|has|create|update|delete|send|json|run|all|find|list|verify|decode")
 
 
@@ -242,5 +242,5 @@ def _imported_stems(module: Module) -> list[str]:
     if module.python:
         stems = [word for found in _PYTHON_IMPORT.findall(module.text) for word in re.findall(r"\w+", " ".join(found))]
     else:
-        stems = [_stem(path) for path in _SCRIPT_IMPORT.findall(module.text) if "/" in path]
+        stems = [_stem(path) for path in SCRIPT_IMPORT.findall(module.text) if "/" in path]
     return list(dict.fromkeys(stems))
