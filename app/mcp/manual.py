@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from app.guide import reference
+from app import reference
 from app.tools.agent import TOOLS, AnyTool
 from app.tools.agent.tool import Answer, ProjectArguments
 

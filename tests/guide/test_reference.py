@@ -2,9 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from app import providers
-from app.guide import reference
-from app.guide.reference.stage import always
+from app import providers, reference
 from app.twin.stories import Identity, Listings, Payments, Subscriptions, Webhooks
 
 
@@ -43,7 +41,7 @@ def does_nothing(app, request):
 @pytest.mark.parametrize("pattern", reference.PATTERNS)
 def test_a_handler_that_does_nothing_is_no_fix(pattern, monkeypatch):
     definition, provider = reference.PATTERNS[pattern], reference.providers_of(pattern)[0]
-    buggy, _ = definition.handlers(providers.load(provider))
-    monkeypatch.setitem(reference.PATTERNS, pattern, replace(definition, handlers=always(buggy, does_nothing)))
+    buggy, _ = definition.pair(providers.load(provider))
+    monkeypatch.setitem(reference.PATTERNS, pattern, replace(definition, handlers=(buggy, does_nothing)))
 
     assert not reference.compare(pattern, provider).confirmed

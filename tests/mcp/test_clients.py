@@ -51,8 +51,15 @@ def tour_the_twins(agent):
     assert agent("coach", intent="take payments with Stripe")["default_option"] == "accept_payment"
 
 
-@pytest.mark.parametrize("transport", ["stdio", "http"])
-@pytest.mark.parametrize("language", ["python", "typescript"])
+@pytest.mark.parametrize(
+    ("language", "transport"),
+    [
+        ("python", "stdio"),
+        ("typescript", "http"),
+        pytest.param("python", "http", marks=pytest.mark.slow),
+        pytest.param("typescript", "stdio", marks=pytest.mark.slow),
+    ],
+)
 def test_every_tool(language, transport, server, case, cache, tmp_path, request):
     target = over_stdio(case.app, tmp_path, cache) if transport == "stdio" else over_http(server, f"{language}@a.test")
     project = {} if transport == "stdio" else {"files": files_of(case.app)}

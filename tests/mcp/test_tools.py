@@ -10,10 +10,11 @@ import pytest
 
 from app.accounts import tenants
 from app.errors import BadInput, NotFound
-from app.guide.catalogue import class_text
+from app.guide.catalogue import class_text, class_texts
 from app.mcp import manual, server
 from app.mcp.venues import ThisMachine
 from app.progress import Progress
+from app.reference import PATTERNS
 from app.runs import records
 from app.settings import Settings
 from app.tools import agent, runs
@@ -72,6 +73,21 @@ def test_guide(context, intent, more, expected):
         (route["matched_bug_pattern"] or {}).get("id"),
     ) == expected
     assert (route["confidence"] == 0) == ("don't know" in route["reasoning"]) == (expected[0] is None)
+
+
+def test_a_class_with_no_reference_handlers_gets_its_advice(context):
+    for name in class_texts().keys() - PATTERNS.keys():
+        shown = use(context, "verify_behavior", bug_pattern_id=name)
+        assert (shown["state"], shown["confirmed"], shown["fix_pattern"]) == ("unproven", False, class_text(name).fix)
+        route = use(context, "guide", intent=name)
+        assert route["matched_bug_pattern"]["id"] == name
+        assert [action["tool"] for action in route["next_actions"] if action["tool"] != "quickrun"] == ["fix_bug"]
+
+    turn = use(context, "coach", intent="Stripe: duplicate_subscription")
+    for words in ("yes", "connected"):
+        turn = use(context, "coach", session_id=turn["session_id"], user_response=words)
+    assert turn["compliance_notes"][0]["bug_pattern_id"] == "duplicate_subscription"
+    assert turn["next_actions"][0]["args"]["bug_pattern_id"] in PATTERNS
 
 
 def test_fix_bug_takes_the_fix_pattern_that_guide_gives():

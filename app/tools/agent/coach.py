@@ -7,15 +7,15 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from app import providers
+from app import providers, reference
 from app.accounts import quotas, tenants, tokens
 from app.errors import BadInput, NotFound
 from app.flows import catalogue
-from app.guide import reference, symptoms
+from app.guide import symptoms
 from app.guide.catalogue import class_text
-from app.guide.route import named_providers, pick_workflow, route
 from app.tools import runs, sandboxes, workflows
 from app.tools.agent.catalogue import Credentials
+from app.tools.agent.intents import named_providers, pick_workflow, route
 from app.tools.agent.routing import PROJECT_FACTS, detected_providers
 from app.tools.agent.tool import Answer, Arguments, Call, QuickTool, call, name_field, text_field
 from app.tools.context import Context
@@ -192,7 +192,8 @@ def _give_credentials(context: Context, talk: Conversation) -> Reply:
 
 def _list_failures(context: Context, talk: Conversation) -> Reply:
     feared = [fit.pattern for fit in symptoms.rank(talk.intent)[:1]]
-    patterns = [name for name in (*feared, *reference.PATTERNS) if talk.provider in reference.providers_of(name)]
+    shown = [name for name in (*feared, *reference.PATTERNS) if talk.provider in reference.providers_of(name)]
+    patterns = [*(name for name in feared if name not in reference.PATTERNS), *shown]
     if not re.search("subscription|seats|renewal", talk.workflow) and "entitlement_drift" not in feared:
         patterns = [name for name in patterns if name != "entitlement_drift"]
     notes = [
@@ -203,10 +204,10 @@ def _list_failures(context: Context, talk: Conversation) -> Reply:
         )
         for name in dict.fromkeys(patterns)
     ]
-    example = call("verify_behavior", "See how.", bug_pattern_id=patterns[0], sandbox_id=talk.sandbox_id)
+    example = call("verify_behavior", "See how.", bug_pattern_id=shown[0], sandbox_id=talk.sandbox_id)
     message = (
         f"The flow works when nothing goes wrong. These {len(notes)} things do go wrong in production."
-        " verify_behavior shows a fixed handler for each, and set_scenario injects failures into your sandbox."
+        " verify_behavior shows how to handle each, and set_scenario injects failures into your sandbox."
     )
     options = [Option(label="They are handled", value="handled")]
     return _ask(talk, message, "Does the app handle them?", options, compliance_notes=notes, first=[example])

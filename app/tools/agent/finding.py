@@ -41,6 +41,7 @@ class Found(Answer):
     ran: bool
     findings: list[Bug]
     total: int
+    questions: list[str]
     held: list[str]
     not_checked: list[str]
     draft_manifest: str | None
@@ -68,11 +69,11 @@ def _present_findings(result: dict[str, Any]) -> Found:
     if fixable:
         next_step = "Call fix_bug with a finding's fix_arguments, on the same project."
     elif found.ran:
-        next_step = "Nothing was reproduced. Tell the user what is suspected, and what was not checked."
+        next_step = "Nothing was reproduced. Tell the user the suspicions, the questions, and what was not checked."
     else:
         next_step = "The app was not measured, so don't call it clean. See not_checked and draft_manifest."
     return Found(
-        **found.model_dump(include={"summary", "ran", "draft_manifest", "receipt_url", "engine"}),
+        **found.model_dump(include={"summary", "ran", "questions", "draft_manifest", "receipt_url", "engine"}),
         findings=[Bug(**one.model_dump()) for one in found.findings[:MOST_FINDINGS]],
         total=len(found.findings),
         held=[one.pattern for one in found.held],

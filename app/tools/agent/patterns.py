@@ -3,16 +3,16 @@
 from contextlib import suppress
 from typing import Any, Literal
 
-from app.errors import BadInput, NotFound
-from app.guide import reference
-from app.guide.catalogue import class_text
-from app.guide.reference import Probe
-from app.guide.route import named_providers
+from app import reference
+from app.errors import NotFound
+from app.guide.catalogue import ClassText, class_text
 from app.guide.symptoms import class_of_scenario
+from app.reference import Probe
 from app.runs.records import Run
 from app.tools import runs, sandboxes
+from app.tools.agent.intents import named_providers
 from app.tools.agent.running import PROVE
-from app.tools.agent.tool import Answer, Arguments, QuickTool, name_field, text_field
+from app.tools.agent.tool import Answer, Arguments, QuickTool, call, name_field, text_field
 from app.tools.context import Context
 
 DISCLAIMER = "These are Twinproof's reference handlers. Your code was not run, and nothing about it is proven."
@@ -46,7 +46,7 @@ class PatternShown(Answer):
 def verify_behavior(context: Context, given: WhichPattern) -> PatternShown:
     text = class_text(class_of_scenario(given.bug_pattern_id))
     if text.id not in reference.PATTERNS:
-        raise BadInput(cause=f"{text.id} has no reference handlers.", next_step=f"Its fix: {text.fix}")
+        return _in_words(text)
     sandbox = sandboxes.usable(context, given.sandbox_id) if given.sandbox_id else None
     able = reference.providers_of(text.id)
     wanted = [*([sandbox.spec] if sandbox else []), *named_providers(given.prompt), able[0]]
@@ -90,6 +90,28 @@ def verify_behavior(context: Context, given: WhichPattern) -> PatternShown:
             link = {"related_pattern": text.id, "receipt_url": shown.receipt_url}
             runs.attach_reported(context, sandbox.id, given.flow_run_id, link)
     return shown
+
+
+def _in_words(text: ClassText) -> PatternShown:
+    """A class whose fix depends on the app's own rules has no handlers, so nothing runs and nothing is stored."""
+    return PatternShown(
+        pattern_id=text.id,
+        provider="",
+        state="unproven",
+        confirmed=False,
+        disclaimer="This class has no reference handlers, so nothing was run.",
+        invariant=text.invariant,
+        fix_pattern=text.fix,
+        probes=[],
+        buggy_handler="",
+        fixed_handler="",
+        helpers="",
+        other_providers=[],
+        receipt_url="",
+        duration_ms=0,
+        next_step=f"The usual cause: {text.cause} Change the app as fix_pattern says. {PROVE}",
+        next_actions=[call("fix_bug", "Reproduce it in the app, and get the history and the place.", bug=text.id)],
+    )
 
 
 TOOLS: list[QuickTool[Any]] = [

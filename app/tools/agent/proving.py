@@ -87,7 +87,7 @@ def _submit(context: Context, given: Fix, archive: bytes) -> JobInfo:
 
 
 def reference_for(pattern: str | None) -> list[Call]:
-    from app.guide.reference import PATTERNS
+    from app.reference import PATTERNS
 
     known = pattern in PATTERNS
     return [call("verify_behavior", "See a handler that holds.", bug_pattern_id=pattern)] if known else []

@@ -8,7 +8,8 @@ from app import providers
 from app.errors import NotFound
 from app.flows import catalogue
 from app.guide.catalogue import class_text
-from app.guide.route import Routing, route
+from app.reference import PATTERNS
+from app.tools.agent.intents import Routing, route
 from app.tools.agent.running import PROVE
 from app.tools.agent.tool import Answer, Arguments, Call, QuickTool, call, near_matches, text_field
 from app.tools.context import Context
@@ -110,11 +111,9 @@ def _calls(intent: str, found: Routing, workflow: str | None, scenario: str | No
         build = [call("coach", "Build it step by step.", intent=intent)] * bool(found.provider)
         return [*twin, *build, call("find_bugs", "Check the app for every failure class.")]
     pattern, prompt = found.fits[0].pattern, f"{found.provider}: {intent}"[:10_000]
-    return [
-        *twin,
-        call("verify_behavior", "See a buggy and a fixed handler run.", bug_pattern_id=pattern, prompt=prompt),
-        call("fix_bug", "Look for a fix to the app that can be proven.", bug=intent),
-    ]
+    handlers = call("verify_behavior", "See a buggy and a fixed handler run.", bug_pattern_id=pattern, prompt=prompt)
+    repair = call("fix_bug", "Reproduce it in the app, and look for a fix that can be proven.", bug=intent)
+    return [*twin, *[handlers] * (pattern in PATTERNS), repair]
 
 
 TOOLS: list[QuickTool[Any]] = [

@@ -9,6 +9,7 @@ from app.flows import catalogue
 from app.guide import symptoms
 from app.guide.catalogue import read_spec
 from app.guide.symptoms import Fit
+from app.reference import providers_of
 
 _WORDS = read_spec("intents.yaml")
 
@@ -27,15 +28,14 @@ class Routing:
 
 def route(intent: str, *, provider: str | None = None, detected: Sequence[str] = ()) -> Routing:
     """`detected` are the providers that the caller's project seems to use."""
-    from app.guide.reference import providers_of
-
     text, fits = intent[: symptoms.LONGEST_TEXT].lower(), symptoms.rank(intent)
-    able = providers_of(fits[0].pattern) if fits else tuple(providers.names())
+    usual = providers_of(fits[0].pattern) if fits else ()
+    able = usual or tuple(providers.names())
     named = [provider] if provider else named_providers(text)
     used = [name for name in able if name in detected]
     evoked = [name for name, words in _WORDS["providers"].items() if name in able and _finds(words, text)]
     candidates = [name for name in named if name in able] or named or [name for name in evoked if name in used]
-    chosen = next(iter(candidates or (used if fits else []) or evoked or (able if fits else ())), None)
+    chosen = next(iter(candidates or (used if fits else []) or evoked or usual), None)
     guessed = chosen not in (*named, *used)
     workflow, words = pick_workflow(chosen, text, fits[0].pattern if fits else None) if chosen else (None, "")
     as_a_goal = 0.0 if chosen is None else 0.3 + 0.3 * (not guessed) + 0.2 * bool(words)

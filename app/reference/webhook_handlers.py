@@ -3,8 +3,8 @@
 import json
 from dataclasses import replace
 
-from app.guide.reference.events import FORMATS
-from app.guide.reference.stage import App
+from app.reference.events import FORMATS
+from app.reference.stage import App
 from app.twin.wire import Request
 
 PUBLIC_ORIGIN = "https://shop.example.com"
@@ -64,6 +64,7 @@ def keeps_the_last_to_arrive(app: App, request: Request) -> int:
 def keeps_the_latest_to_happen(app: App, request: Request) -> int:
     if not app.is_signed(request):
         return 400
+    # Times in whole seconds, as Stripe's are, can tie. Then fetch the object, and store what it says now.
     event = app.read(request)
     app.db.execute(
         """INSERT INTO accounts (id, status, as_of) VALUES (?, ?, ?)

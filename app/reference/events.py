@@ -104,7 +104,8 @@ def agentmail_read(request: Request) -> Notice:
 
 def surge_read(request: Request) -> Notice:
     event = json.loads(request.body)
-    return Notice(request.headers["webhook-id"], event["type"], event["data"]["id"], event["timestamp"])
+    progress = int(event["type"] != "message.sent")  # Its times are whole seconds, which can tie.
+    return Notice(request.headers["webhook-id"], event["type"], event["data"]["id"], progress)
 
 
 def github_read(request: Request) -> Notice:

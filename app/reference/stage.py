@@ -3,16 +3,17 @@
 import json
 import sqlite3
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from app import providers
-from app.guide.reference.endpoints import ENDPOINTS, Answer
-from app.guide.reference.events import FORMATS, Notice
-from app.twin.provider import Provider
+from app.reference.endpoints import ENDPOINTS, Answer
+from app.reference.events import FORMATS, Notice
 from app.twin.stories import Person
 from app.twin.twin import Twin
 from app.twin.wire import Request
@@ -82,19 +83,6 @@ class App:
         return [item for item in self.list_page({})[0] if reference in json.dumps(item)]
 
 
-@dataclass(frozen=True)
-class Seen:
-    name: str
-    status: int
-    found: str
-    expected: str
-    control: bool = False
-
-    @property
-    def holds(self) -> bool:
-        return self.found == self.expected
-
-
 @dataclass
 class Rehearsal:
     twin: Twin
@@ -116,40 +104,53 @@ class Rehearsal:
         """The app with a connection of its own, as one more server process has."""
         with closing(sqlite3.connect(self.database, timeout=30)) as db:
             db.execute("PRAGMA synchronous = OFF")
+            db.execute("PRAGMA journal_mode = MEMORY")
             yield App(self.twin, db)
 
     def story(self, kind: Callable[..., Any]) -> Any:
         return self.twin.story(kind)
 
-    def run(self, *arguments: Any, app: App | None = None) -> int:
+    def run(self, argument: Any, app: App | None = None) -> int:
         """Call the handler as a web framework would: commit what it leaves open, and answer 500 if it raises."""
         app = app or self.app
         try:
             with app.db:
-                return self.handler(app, *arguments)
+                return self.handler(app, argument)
         except OSError:
             return 500
 
-    def work_for(self, subject: str) -> int:
-        return int(self.app.db.execute("SELECT count(*) FROM work WHERE subject = ?", [subject]).fetchone()[0])
+    def run_in_an_outage(self, argument: Any) -> int:
+        def outage() -> None:
+            raise ConnectionError("a dependency is down")
 
-    def done(self, name: str, status: int, subject: str, expected: int, *, control: bool = False) -> Seen:
-        return Seen(name, status, f"work done: {self.work_for(subject)}", f"work done: {expected}", control)
+        with self.process() as failing:
+            failing.before_work = outage
+            return self.run(argument, failing)
 
-    def account(self, column: str, subject: str) -> str:
-        row = self.app.db.execute(f"SELECT {column} FROM accounts WHERE id = ?", [subject]).fetchone()
-        return f"{column}: {row[0] if row else 'none'}"
+    def run_twice_at_once(self, argument: Any) -> int:
+        """The first copy's work is slow: it lasts until the second has ended, or has begun to write."""
+        overtaken, copies = threading.Event(), []
 
+        def second_copy() -> int:
+            with self.process() as app:
+                app.db.set_trace_callback(lambda statement: None if statement.startswith("SELECT") else overtaken.set())
+                try:
+                    return self.run(argument, app)
+                finally:
+                    overtaken.set()
 
-@dataclass(frozen=True)
-class Pattern:
-    trial: Callable[[Rehearsal], Iterator[Seen]]
-    handlers: Callable[[Provider], tuple[Handler, Handler]]
-    """The buggy one, then the fixed one."""
-    applies: Callable[[Provider], bool]
-    helpers: Callable[[str], Sequence[Callable[..., Any]]] = lambda provider: ()
-    usual: str = "stripe"
+        def wait_for_the_copy() -> None:
+            copies.append(pool.submit(second_copy))
+            overtaken.wait()
 
+        with ThreadPoolExecutor(1) as pool, self.process() as first:
+            first.before_work = wait_for_the_copy
+            return max([self.run(argument, first), *(copy.result() for copy in copies)])
 
-def always(buggy: Handler, fixed: Handler) -> Callable[[Provider], tuple[Handler, Handler]]:
-    return lambda provider: (buggy, fixed)
+    def work_done(self) -> int:
+        return int(self.app.db.execute("SELECT count(*) FROM work").fetchone()[0])
+
+    def account(self) -> tuple[str, int]:
+        """The status and the seats of its one customer."""
+        status, seats = self.app.db.execute("SELECT max(status), max(seats) FROM accounts").fetchone()
+        return status or "none", seats or 0

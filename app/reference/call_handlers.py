@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.guide.reference.stage import App
+from app.reference.stage import App
 
 
 def stripe_status(app: App, payment_id: str) -> str:
