@@ -28,6 +28,8 @@ from app.source.edits import Edits
 
 WALKS = 3
 """Random longer histories in a proof, unless more are asked for."""
+MOST_IN_A_STAGE = 100
+"""Of calm histories, and again of disturbed ones."""
 MOST_CONFIRMATIONS = 40
 RACE_ROUNDS = 3
 _RED = ("not_fixed", "regressed")
@@ -81,6 +83,7 @@ class Comparison:
         self._sides = [self.old, self.new] if self.old else [self.new]
         self._generator = Generator([side.plays for side in self._sides], edits, new.seed)
         self._compared: dict[History, None] = {}
+        self.left_out: set[History] = set()
         self._chased: set[History] = set()
         self._start = _start_rulings(crash) if crash else []
         self.is_complete = False
@@ -158,9 +161,14 @@ class Comparison:
         side.learn_the_noise()
 
     def _wanted(self, candidates: Iterable[Candidate], asked: Collection[str]) -> list[History]:
-        return [
-            each.history for each in candidates if each.history not in self.new and self._generator.wanted(each, asked)
-        ]
+        """In a large app, those near the diff come first, and of them those of the class that was asked about."""
+        generator = self._generator
+        wanted = [each for each in candidates if each.history not in self.new and generator.wanted(each, asked)]
+        near = {journey: self._runs_a_change(journey) for journey in self.new.tree.plan.journeys}
+        wanted.sort(key=lambda e: (not near.get(e.history.journey), set(asked).isdisjoint(e.patterns), e.depth))
+        histories = list(dict.fromkeys(each.history for each in wanted))
+        self.left_out.update(histories[MOST_IN_A_STAGE:])
+        return histories[:MOST_IN_A_STAGE]
 
     def _play(self, histories: Iterable[History], *, old_too: bool = True) -> None:
         """The old tree plays a disturbed history only when asked to, or once the new one has done badly in it."""
@@ -289,10 +297,12 @@ class Comparison:
         return any(file in added and not lines.isdisjoint(added[file].changed) for file, lines in ran.items())
 
     def _meets_the_diff(self, history: History) -> bool:
+        is_unknown = self.edits.reaches_everywhere or not self.edits.functions or not self.new.tree.is_covered
+        return is_unknown or self._runs_a_change(history.journey)
+
+    def _runs_a_change(self, journey: Journey) -> bool:
         plays, functions = self.new.plays, self.edits.functions
-        if self.edits.reaches_everywhere or not functions or not self.new.tree.is_covered:
-            return True
-        own = (plays(each).lines for each in plays.histories if each.journey is history.journey)
+        own = (plays(each).lines for each in plays.histories if each.journey is journey)
         return any(not ran.isdisjoint(functions.get(file, ())) for lines in own for file, ran in lines.items())
 
     def _differences(self) -> list[Difference]:

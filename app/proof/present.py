@@ -295,6 +295,8 @@ def _not_checked(comparison: Comparison, evidence: Evidence, texts: Texts, ended
         yield "The old tree does not start, so there was no earlier behaviour to compare with."
     if ended_early:
         return
+    if left := [each for each in comparison.left_out if each not in comparison.new]:
+        yield f"{len(left)} more histories, the furthest from the diff, were not played. --histories N plays more."
     lines = evidence.lines(True)
     for state, words in (
         ("harmless", "can only refuse, raise or log"),
