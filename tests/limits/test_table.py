@@ -31,6 +31,7 @@ TESTED_ELSEWHERE = {
     "workers.runtime.stores.mariadb.MAX_ROWS": "workers/test_databases.py::test_mariadb_is_migrated",
     "workers.runtime.stores.mongodb.MAX_DOCUMENTS": "workers/test_databases.py::test_mongodb_is_read",
     "workers.runtime.stacks.plan.MAX_PASSED_OVER": "workers/test_databases.py::test_migrations_that_do_not_replay",
+    "app.proof.engine.MOST_IN_A_STAGE": "proof/test_own_cases.py::test_histories_past_the_limit_are_counted",
     "workers.jobs.warm.MOST_KEPT": "proof/test_reuse.py::test_other_content_another_tenant",
     "workers.jobs.warm.KEPT_SECONDS": "proof/test_reuse.py::test_a_kept_tree_is_closed",
     "app.settings.Settings.requests_at_once": "service/test_admission.py::test_api_requests_past_the_limit",

@@ -98,3 +98,9 @@ def test_a_bug_that_no_law_covers_is_shown_and_its_offered_check_declares_it(til
     with proving(till, cache, bug, check=shown.offered_check) as prove:
         declared = prove(dearer)
     assert (declared.verdict, declared.green_allowed) == ("proven_declared", False), declared.reason
+
+
+def test_histories_past_the_limit_are_counted(till, cache, monkeypatch):
+    monkeypatch.setattr("app.proof.engine.MOST_IN_A_STAGE", 1)
+    with proving(till, cache, "A payment is counted again when Stripe redelivers the event.") as prove:
+        assert any("the furthest from the diff, were not played" in line for line in prove(to(TIDY)).not_checked)

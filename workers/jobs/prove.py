@@ -153,8 +153,9 @@ class Prover:
             crash = failure.error
             try:
                 workspace.boot([after], edits.files)
-            except TreeFailed:
-                raise failure from None
+            except TreeFailed as second:
+                cause = f"{crash.cause} After the diff it doesn't start either. {second.error.cause}"
+                raise TreeFailed(0, CannotRun(cause=cause, next_step=crash.next_step, output=crash.output)) from None
         comparison = Comparison(None if crash else old, new, edits, self._brief, before.memory, workspace.phase, crash)
         before.reused = comparison.is_reused
         judgement = comparison.prove()
