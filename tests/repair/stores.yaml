@@ -139,7 +139,7 @@
 
 - name: conflict clause with no constraint
   rule: unguarded_effect
-  adds: CREATE UNIQUE INDEX
+  adds: processed_events
   files:
     schema.sql: CREATE TABLE gifts (id INTEGER PRIMARY KEY, payment_id TEXT);
     app.py: |

@@ -5,7 +5,7 @@ import re
 from app.repair.rewrites import envelopes, frameworks, gates, idioms, sql
 from app.repair.rewrites.candidate import rewrite
 from app.repair.rewrites.patch import Patch, need, spelled
-from app.repair.rewrites.schema import add_to_schema, columns_of, extended, like
+from app.repair.rewrites.schema import columns_of, extended, like
 from app.repair.rules.delivery import DONE, markers, repeatable
 from app.repair.syntax import effects
 from app.repair.syntax.hooks import Hook
@@ -83,7 +83,7 @@ def conditional_update(patch: Patch, place: Node, hook: Hook) -> None:
 
 @rewrite("unique_constraint", *REPEATS)
 def unique_record(patch: Patch, place: Node, hook: Hook) -> None:
-    """Make the provider's id unique in the table that records it, and do the work only if the insert is new."""
+    """Do the work only if the insert of the provider's id, which its table keeps unique, is new."""
     for write, text in sql_writes(patch, hook, place):
         insert = re.search(r"(?i)insert\s+(or\s+\w+\s+)?into\s+(\w+)\s*(?:\(([^)]*)\))?", text.value)
         listed = (insert[3].split(",") if insert[3] else columns_of(patch, insert[2])) if insert else []
@@ -92,10 +92,8 @@ def unique_record(patch: Patch, place: Node, hook: Hook) -> None:
             name for name in names if re.search(PROVIDER_ID, name, re.I) or (name == "id" and write in markers(hook))
         ]
         if insert and ids and not write.up("loop"):
-            if not re.search(r"(?i)unique|primary key", columns_of(patch, insert[2]).get(ids[0], "")):
-                add_to_schema(
-                    patch, f"CREATE UNIQUE INDEX IF NOT EXISTS {insert[2]}_{ids[0]}_key ON {insert[2]} ({ids[0]})"
-                )
+            # A new unique index could not be built over the rows that the fault has already doubled.
+            need(re.search(r"(?i)unique|primary key", columns_of(patch, insert[2]).get(ids[0], "")))
             tolerant = insert[1] or text.says("on conflict")
             clause = "" if tolerant else like(text.value, "ON CONFLICT DO NOTHING")
             if any(each is not write for each in repeatable(hook)) and (write.discarded or not tolerant):
