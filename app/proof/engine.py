@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from app.proof import classes
 from app.proof.declared import Compiler, declared_checks, run_check
 from app.proof.examination import Examination, last_error
+from app.proof.explore.planner import TOUR
 from app.proof.history.generate import Generator
 from app.proof.history.paths import Candidate, Depth
 from app.proof.history.steps import PAYMENTS, Deploy, History, Move
@@ -84,6 +85,7 @@ class Comparison:
         self._generator = Generator([side.plays for side in self._sides], edits, new.seed)
         self._compared: dict[History, None] = {}
         self.left_out: set[History] = set()
+        self._seen_afresh: set[History] = set()
         self._chased: set[History] = set()
         self._start = _start_rulings(crash) if crash else []
         self.is_complete = False
@@ -257,8 +259,17 @@ class Comparison:
                 side.confirm(ruling)
 
         if not (unsteady or any(pending.values())):
-            return False
+            return self._see_afresh([change.history for change in shown if change.material and change.history])
         on_each(self._sides, confirm)
+        return True
+
+    def _see_afresh(self, histories: Sequence[History]) -> bool:
+        """Away from the diff, a difference may come of what earlier customers left on one tree. Whether any was due."""
+        far = (h for h in histories if h.journey.name == TOUR or not self._meets_the_diff(h))
+        if (history := next((each for each in far if each not in self._seen_afresh), None)) is None:
+            return False
+        self._seen_afresh.add(history)
+        on_each(self._sides, lambda side: side.plays.play_afresh(history))
         return True
 
     def _shrunk(self, judgement: Judgement) -> Judgement:

@@ -73,6 +73,14 @@ class TreePlays:
                 for part in ("facts", "earlier", "since"):
                     self._names.learn([getattr(sample, part) for sample in samples])
 
+    def play_afresh(self, history: History) -> None:
+        """On an app that no earlier customer has used. What it did before is forgotten."""
+        self.tree.renew()
+        self._play([history])
+        first, *_, last = self._samples[history]
+        self._samples[history] = [replace(last, lines=first.lines, last_lines=first.last_lines)] * 2
+        del self._masked[history]
+
     def replay(self, history: History) -> None:
         """A race may go otherwise every time, so its latest play stands alone."""
         self._play([history])

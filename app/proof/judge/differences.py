@@ -21,6 +21,7 @@ from app.proof.observe.places import (
     shown,
     values_at,
 )
+from app.proof.plan import Story
 
 # The providers' own names for how a request is made, as opposed to what it asks for. Their effect shows in the money.
 _MANNER = re.compile(
@@ -127,10 +128,11 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         return False
     if history == faulty and place in ruling.expected:
         return alike(difference.after, ruling.expected[place])
-    follows = history.starts_with(faulty)
+    # Every journey starts with the same sign-up.
+    follows = history.starts_with(faulty) or (faulty.stories == [Story.SIGN_UP] and history.steps[:1] == faulty.steps)
     if not ruling.taints_all:
         related = place in ruling.places or (
-            place.where in (Where.ANSWER, Where.LATEST, Where.GATE, Where.SENT) and _echoes(place, ruling)
+            place.where not in (Where.MONEY, Where.OTHERS, Where.VIEW) and _echoes(place, ruling)
         )
         at_fault = marks.every if difference.inherited or place not in ruling.places else marks.latest
         is_triggered = (
@@ -153,7 +155,7 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
 
 
 def _echoes(place: Place, ruling: Ruling) -> bool:
-    """Whether it is the same field as one at which the fault shows, seen in an answer or a message."""
+    """Whether it is the same field as one at which the fault shows, seen in an answer, a message or the store."""
     if place.where is Where.GATE or (
         place.where is Where.SENT and not place.is_count and not _RECIPIENT.search(place.path)
     ):

@@ -164,7 +164,9 @@ def _taken_away(play: Play, goods: Goods, standing: Standing) -> Iterator[Ruling
         else [p for p in kept if p in words]
     ):
         detail = f"It was noted, but {listing(still, play.facts)}, as for someone who pays."
-        yield violated(OUTLIVES, play, detail, still, Weight.QUESTION, topic, triggers=last.event_types)
+        ruling = violated(OUTLIVES, play, detail, still, Weight.QUESTION, topic, triggers=last.event_types)
+        # A repair may take away anything that the payment gave.
+        yield replace(ruling, places=frozenset(place for place in goods.places if place.where in STATE))
     else:
         yield held(
             OUTLIVES, play, f"It counted: {listing(set(access) - set(kept) or access, play.facts)}.", access, topic

@@ -67,12 +67,8 @@ def _sveltekit_routes(plan: BootPlan, source: FileSet) -> Iterator[Route]:
         code, line = declaration(text, "load")
         yield Route("GET", path, code, file, line)
         code, line = declaration(text, "actions")
-        starts = list(
-            re.finditer(
-                r"(?m)^(?:\t| {2}| {4})(?:async )?(?!(?:if|for|while|switch)\b)(\w+)\s*(?::\s*async\b|:\s*\(|\(\s*[{\w])",
-                code,
-            )
-        )
+        starts = list(re.finditer(r"(?m)^(?:\t| {2}| {4})(?:async )?(\w+)\s*(?::\s*async\b|:\s*\(|\(\s*[{\w])", code))
+        starts = [start for start in starts if start[1] not in ("if", "for", "while", "switch")]
         starts = [start for start in starts if start.start(1) - start.start() <= starts[0].start(1) - starts[0].start()]
         for start, following in zip(starts, [*starts[1:], None], strict=False) if "const actions" in code else ():
             own = code[start.start() : following.start() if following else None]
