@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from app.proof import classes
-from app.proof.history.steps import History
+from app.proof.history.steps import History, Redeliver
 from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change, Difference, Marks, grouped, is_repair
 from app.proof.judge.question import OF_STANDING
@@ -109,7 +109,12 @@ class Evidence:
             v.taints_all and v.history != ruling.history and steps[: len(v.history.steps)] == v.history.steps
             for v in self.repaired
         )
-        return (any(each.state == "held" for each in own) and not was_dead) or bool(turned_away)
+        held = [each for each in own if each.state == "held"]
+        if was_dead:
+            # What the old tree did do in spite of the fault, it did once.
+            repeats = ruling.pattern == classes.DUPLICATE and isinstance(ruling.history.last, Redeliver)
+            held = [each for each in held if repeats and not each.places.isdisjoint(ruling.places)]
+        return bool(held or turned_away)
 
     @cached_property
     def _rejects_all(self) -> bool:
