@@ -10,7 +10,6 @@ import pytest
 from click.testing import CliRunner
 
 from app.cli.main import main
-from app.errors import Cancelled
 from app.proof.report import EXIT_CODES
 from app.tools.examples import BUG, FOLDER
 from deploy.local_stack import CHECKOUT, TWINPROOF
@@ -55,12 +54,8 @@ def test_prove_prints_the_contract_and_exits_by_verdict(twinproof, monkeypatch, 
     assert "send_once" in page and CONFIG_VALUE not in page
 
 
-def test_a_timeout_is_unproven(twinproof, monkeypatch):
-    def too_slow(request, **_):
-        raise Cancelled(cause="The run passed its time limit.", next_step="Wait longer.")
-
-    monkeypatch.setattr("workers.jobs.prove.prove", too_slow)
-    result = twinproof("prove", "--diff", "-", input=DIFF)
+def test_a_timeout_is_unproven(twinproof):
+    result = twinproof("prove", "--path", FOLDER / "app", "--diff", FOLDER / "fix.diff", "--timeout", 1e-6)
     assert result.exit_code == 3 and "UNPROVEN" in result.stdout and "time limit" in result.stdout
 
 
