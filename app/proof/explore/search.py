@@ -247,7 +247,10 @@ class Search:
         return added
 
     def _offer(self, place: Place, text: str) -> None:
-        """Try next what the refusal itself lists: `plan must be one of: basic, pro`."""
+        """Try next what the refusal itself lists: `plan must be one of: basic, pro`, `week looks like 2026-W14`."""
+        example = re.search(r"""(?:\blike|e\.g\.,?|such as|for example,?) \\?["'`]?(\+?\w(?:[\w:./-]*\w)?)""", text)
+        if example and Given(example[1]) not in self._options[place]:
+            self._options[place].append(Given(example[1]))
         listing = re.search(r"""(?:one of|must be|expected|allowed|choose(?: from)?|valid \w+):?\s+([^."{}]+)""", text)
         for word in re.findall(r"[\w-]+", listing[1] if listing else "")[:6]:
             option = int(word) if word.isdigit() else Given(word)
