@@ -327,7 +327,9 @@ class Comparison:
         found: dict[History, list[Difference]] = {}
         for history in sorted(self._compared, key=lambda each: len(each.steps)):
             earlier = found.get(self._parent(history), ())
-            found[history] = differences_in(self.old.plays(history), self.new.plays(history), context, earlier)
+            old, new = self.old.plays, self.new.plays
+            plays = new.with_its_names(old(history)), old.with_its_names(new(history))
+            found[history] = differences_in(*plays, context, earlier)
         return [each for history in self._compared for each in found[history]]
 
     def _parent(self, history: History) -> History:

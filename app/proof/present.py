@@ -15,7 +15,7 @@ from app.proof.judge.differences import Change
 from app.proof.judge.evidence import Evidence, by_cause, shortest_first
 from app.proof.judge.verdict import Judgement
 from app.proof.laws.ruling import Ruling, Weight
-from app.proof.observe.places import by_prominence, shown, values_at
+from app.proof.observe.places import foremost, shown, values_at
 from app.proof.obstacles import not_driven
 from app.proof.offer import offered_check
 from app.source.edits import Edits
@@ -245,7 +245,7 @@ def step_records(play: Play, ruling: Ruling | None = None) -> Iterator[report.St
     clean = play.history.clean.steps
     for done in (each for each in play.done if tell_step(each.step)):
         is_last = done is play.done[-1]
-        places = by_prominence(ruling.places)[:_MOST_EFFECTS] if is_last and ruling else []
+        places = foremost(ruling.places)[:_MOST_EFFECTS] if is_last and ruling else []
         yield report.StepRecord(
             title=tell_step(done.step).replace("She ", "Ada ", 1),
             injected=done.step not in clean and done.step != Deploy(real=False),

@@ -102,3 +102,9 @@ def test_shrinking_never_leaves_a_release_with_nothing_held():
 def test_a_placeholder_that_react_streams_is_no_content():
     page = b"<h1>Billing</h1><!--$?--><template id='B:0'></template><p>Loading</p><!--/$--><div hidden>Pro</div>"
     assert content(Response(200, {}, page)) == ["Billing", "Pro"]
+
+
+def test_a_name_inside_a_text_is_masked_on_the_other_tree_but_a_whole_value_is_not():
+    text, number, names = Place(Where.SENT, "mail[*].text"), Place(Where.VIEW, "me .credits"), Names()
+    names.learn([{text: (f"Sent at {n}",), number: (n,)} for n in (1, 2, 3)])
+    assert names.mask_within_texts({text: ("Sent at 9",), number: (9,)}) == {text: ("Sent at ‹id›",), number: (9,)}

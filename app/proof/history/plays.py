@@ -55,6 +55,10 @@ class TreePlays:
         """It changes whenever one of their plays may have."""
         return self._names.version, sum(len(self._samples.get(history, ())) for history in histories)
 
+    def with_its_names(self, play: Play) -> Play:
+        """Another tree's play. A clock in a text may have ticked between this tree's plays, and not between those."""
+        return replace(play, facts=self._names.mask_within_texts(play.facts))
+
     def is_steadied(self, history: History) -> bool:
         return len(self._samples.get(history, ())) > 1
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import History
-from app.proof.observe.places import SHOWN, Facts, Place, Where, by_prominence, shown, values_at
+from app.proof.observe.places import SHOWN, Facts, Place, Where, foremost, shown, values_at
 
 
 class Weight(Enum):
@@ -103,4 +103,4 @@ def sure_if(condition: object) -> Weight:
 
 
 def _figures(play: Play, places: frozenset[Place]) -> dict[str, str]:
-    return {place.label: shown(values_at(play.facts, place)) for place in by_prominence(places)[:4]}
+    return {place.label: shown(values_at(play.facts, place)) for place in foremost(places)[:4]}

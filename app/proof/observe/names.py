@@ -16,6 +16,11 @@ class Names:
     def mask(self, facts: Facts) -> Facts:
         return facts | {place: self._masked(place, facts[place]) for place in self._words if place in facts}  # type: ignore[operator]
 
+    def mask_within_texts(self, facts: Facts) -> Facts:
+        """For the other tree's facts. A value that is a name on one tree alone is a difference."""
+        texts = (p for p in self._words if p in facts and all(len(_words(value)) > 1 for value in facts[p]))
+        return {**facts, **{place: self._masked(place, facts[place]) for place in texts}}
+
     def learn(self, samples: Sequence[Facts]) -> None:
         """From three or more plays of one history. A value that two of them share is no name."""
         masked = [self.mask(sample) for sample in samples]

@@ -105,7 +105,7 @@ def shown(values: Values) -> str:
     return text if len(text) <= 90 else f"{text[:87]}..."
 
 
-def _foremost(places: Iterable[Place]) -> list[Place]:
+def foremost(places: Iterable[Place]) -> list[Place]:
     """Where the number of records differs, their fields say nothing more."""
     every = set(places)
     return by_prominence(place for place in every if place.is_count or place.record not in every)
@@ -115,9 +115,9 @@ def contrast(places: Iterable[Place], seen: Facts, expected: Facts, most: int = 
     """`credits is 200, not 100`."""
     return "; ".join(
         f"{place.label} is {shown(values_at(seen, place))}, not {shown(values_at(expected, place))}"
-        for place in _foremost(places)[:most]
+        for place in foremost(places)[:most]
     )
 
 
 def listing(places: Iterable[Place], facts: Facts, most: int = 2) -> str:
-    return "; ".join(f"{place.label} is {shown(values_at(facts, place))}" for place in _foremost(places)[:most])
+    return "; ".join(f"{place.label} is {shown(values_at(facts, place))}" for place in foremost(places)[:most])
