@@ -24,7 +24,11 @@ def content() -> bytes:
     installed = distribution("twinproof")
     files = dict(_package_files()) | {f"{_INFO}/WHEEL": _WHEEL}
     for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
-        files[f"{_INFO}/{name}"] = (installed.read_text(name) or "").encode()
+        # An editable install keeps the version that the checkout had when it was installed.
+        text = (installed.read_text(name) or "").replace(
+            f"\nVersion: {installed.version}", f"\nVersion: {app.__version__}"
+        )
+        files[f"{_INFO}/{name}"] = text.encode()
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
     files[f"{_INFO}/RECORD"] = "".join([*record, f"{_INFO}/RECORD,,\n"]).encode()
     buffer = io.BytesIO()
