@@ -10,7 +10,8 @@ from app.proof.history.shrink import shrink
 from app.proof.history.steps import Deploy, Fill, History, paid
 from app.proof.laws.every import rulings_on
 from app.proof.laws.ruling import Ruling, Weight
-from app.proof.observe.places import OUTCOME
+from app.proof.observe.places import OUTCOME, Where
+from app.proof.plan import Seed
 from app.proof.tree import RunningTree
 
 RACE_TRIES = 6
@@ -84,6 +85,12 @@ class Examination:
         """See it again. What doesn't repeat is noise, or a race, which gets more tries."""
         history = ruling.history
         self.plays.steady(self._read_by(ruling))
+        is_a_list = any(place.where is Where.VIEW and place.is_count for place in ruling.places)
+        is_seeded = any(isinstance(each, Seed) for each in history.journey.actions)
+        if is_a_list and is_seeded and not history.is_racy and self._shows(history, ruling):
+            # A list may have grown by the rows that were seeded for earlier customers.
+            for each in self._read_by(ruling):
+                self.plays.play_afresh(each)
         if history.is_racy and ruling.is_violated and self._shows(history, ruling):
             (self._seen_twice if self.chase(ruling) else self._flukes).add(history)
 

@@ -81,9 +81,8 @@ class TreePlays:
         """On an app that no earlier customer has used. What it did before is forgotten."""
         self.tree.renew()
         self._play([history])
-        first, *_, last = self._samples[history]
-        self._samples[history] = [replace(last, lines=first.lines, last_lines=first.last_lines)] * 2
-        del self._masked[history]
+        first, *_, last = samples = self._samples[history]
+        samples[:] = [replace(last, lines=first.lines, last_lines=first.last_lines)] * len(samples)
 
     def replay(self, history: History) -> None:
         """A race may go otherwise every time, so its latest play stands alone."""
