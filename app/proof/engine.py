@@ -141,6 +141,9 @@ class Comparison:
         self._play(each.history for each in generator.walks(WALKS))
         yield self._judge()
         everywhere = not (judgement.before and judgement.before.is_violated)
+        if self.brief.thorough:
+            # The plain forms on both trees, so that what a change repairs is listed too.
+            self._play(self._wanted((each for each in generator.disturbed() if each.depth is Depth.ALWAYS), asked))
         self._play(self._wanted(generator.disturbed(), asked), old_too=everywhere and not self.brief.thorough)
         self._race_again(asked)
         yield self._judge()

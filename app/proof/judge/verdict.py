@@ -48,12 +48,12 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
     """The violations that the text is about, and those of another class that it fits nearly as well."""
     patterns = list(dict.fromkeys(v.pattern for v in evidence.violations)) if question.open_ended else question.patterns
     # What may be deliberate, in a flow that the diff leaves alone, is likelier another matter than the one asked about.
-    near = [
+    violations = [
         v
         for v in evidence.violations
         if v.weight is Weight.SURE or question.names(v) or v in evidence.repaired or evidence.meets_the_diff(v.history)
     ]
-    found = {name: own for name in patterns if (own := meant(question, name, near, evidence.repaired))}
+    found = {name: own for name in patterns if (own := meant(question, name, violations, evidence.repaired))}
     found.pop(classes.DECLARED, None)
     if not found:
         return [], []
