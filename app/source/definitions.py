@@ -78,9 +78,17 @@ class Definitions:
 
 
 def _is_a_handler(definition: str, handlers: list[str]) -> bool:
-    """Whether this is the function that a route's source, without its white space, ends with."""
-    ending = "".join(definition.split())[-200:]
-    return len(definition) > 40 and any(handler.endswith(ending) for handler in handlers)
+    """Whether this is the function that a route's source, without its white space, ends with or decorates."""
+    whole = "".join(definition.split())
+    return len(definition) > 40 and any(
+        handler.endswith(whole[-200:]) or (handler[:1] == "@" and handler.find(whole) == _first_def(handler))
+        for handler in handlers
+    )
+
+
+def _first_def(handler: str) -> int | None:
+    found = re.search(r"(?<=\))(async)?def", handler)
+    return found.start() if found else None
 
 
 def _defined(file: SourceFile) -> Iterator[tuple[str, str]]:
