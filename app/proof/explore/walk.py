@@ -151,18 +151,17 @@ class Walk:
             raise NotDriven(f"no route takes {provider}'s webhooks")
         self.subject.events.setdefault(event.id, event)
         route = self.tree.renamed.get(f"POST {hook.path}")
-        url = self.tree.app.origin + (self._own_callback(event) or (route.path if route else hook.path))
+        url = self.tree.app.origin + (route.path if route else hook.path) + self._callback_query(event, hook.path)
         request = self.tree.story(provider, Webhooks).request(event, url, at=self.tree.app.now() - age, secrets=secrets)
         # Each subject's events come from an address of their own, as no real provider's hit an app's rate limit.
         return replace(request, headers=request.headers | {"x-forwarded-for": self.subject.address})
 
-    def _own_callback(self, event: Event) -> str | None:
-        """Twilio reports on a message at the URL that it was sent with, which may have a query."""
-        calls = (call for step in self.steps for call in step.calls if event.object_id in call.object_ids)
-        named = (call.params.get("StatusCallback") for call in calls if isinstance(call.params, dict))
-        url = urlsplit(str(next(filter(None, named), "")))
-        is_served = any(hook.path == url.path for hook in self.tree.plan.hooks)
-        return f"{url.path}?{url.query}" if is_served and url.query else None
+    def _callback_query(self, event: Event, path: str) -> str:
+        """Twilio reports at the URL that a message was sent with. A message of the driver's stands for the app's."""
+        calls = [call for step in self.steps for call in step.calls if isinstance(call.params, dict)]
+        calls.sort(key=lambda call: event.object_id not in call.object_ids)
+        urls = (urlsplit(str(call.params.get("StatusCallback", ""))) for call in calls)
+        return next((f"?{url.query}" for url in urls if url.path == path and url.query), "")
 
     def deliver(self, provider: str, event: Event, request: Request | None = None, title: str = "") -> Exchange:
         exchange = self.exchange(title or f"Deliver {event.type}", request or self.signed(provider, event))
