@@ -103,6 +103,7 @@ other_causes:
   amount_mismatch: []
   partial_refund_taken_as_whole: []
   duplicate_subscription: [retry_without_idempotency_key]
+  duplicate_customer: [retry_without_idempotency_key]
   billing_outlives_cancellation: [provider_auth_error_swallowed]
   failure_misreported: []
   deploy_breaks_stored_data: []

@@ -30,6 +30,7 @@ COUNTED_TWICE = "purchase_counted_twice"
 AMOUNT = "amount_mismatch"
 PARTIAL_REFUND = "partial_refund_taken_as_whole"
 TWO_SUBSCRIPTIONS = "duplicate_subscription"
+TWO_CUSTOMERS = "duplicate_customer"
 STILL_BILLED = "billing_outlives_cancellation"
 
 SWALLOWED = "provider_auth_error_swallowed"

@@ -113,3 +113,11 @@ def test_a_deploy_keeps_a_customer_whole(member, expected):
     alone = play(PAID.then(Deploy(real=False)), {OPEN: True})
     deployed = play(history, {OPEN: member}, earlier=values({OPEN: True}))
     assert state(classes.LOSES, history, alone, deployed) == expected
+
+
+@pytest.mark.parametrize(("made", "expected"), [("cus_1", "held"), ("cus_2", "violated")])
+def test_the_customer_that_the_app_made_is_the_one_who_pays(made, expected):
+    sent = ("provider", "stripe", "customers.create", "write", "customers", {})
+    paying = play(PAID, standings=[standing()])
+    paying.done[0].exchanges[0].calls = [Outcall(*sent, True, Request("POST", "/"), Response(200), (made,))]
+    assert state(classes.TWO_CUSTOMERS, PAID, paying) == expected

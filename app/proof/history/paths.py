@@ -117,7 +117,10 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         elif card != "processing":
             yield Candidate(start.then(*payment(journey, Story.DECLINE, card)), (classes.DECLINE,), depth)
     if again:
-        yield Candidate(full.then(*again, *pay), (classes.DUPLICATE, classes.NOT_FULFILLED, classes.TWO_SUBSCRIPTIONS))
+        yield Candidate(
+            full.then(*again, *pay),
+            (classes.DUPLICATE, classes.NOT_FULFILLED, classes.TWO_SUBSCRIPTIONS, classes.TWO_CUSTOMERS),
+        )
         yield Candidate(
             full.then(*another_order(journey, different=True), *pay), (classes.TWO_SUBSCRIPTIONS,), Depth.IF_TOUCHED
         )
@@ -138,7 +141,9 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(start.then(_move(journey, Story.STRANGER_PAYS)), (classes.CRASHES,), Depth.IF_TOUCHED)
     if again:
         yield Candidate(
-            start.then(*again, *pay, replace(_move(journey, Story.ABANDON), purchase=0)), _FULFILMENT, Depth.IF_TOUCHED
+            start.then(*again, *pay, replace(_move(journey, Story.ABANDON), purchase=0)),
+            (*_FULFILMENT, classes.TWO_CUSTOMERS),
+            Depth.IF_TOUCHED,
         )
     for method in range(payments.delayed_methods if payments.can_delay else 0):
         debit = start.then(*payment(journey, Story.PAY_BY_DEBIT, method))

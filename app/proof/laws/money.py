@@ -12,6 +12,7 @@ from app.proof.classes import (
     NOT_FULFILLED,
     PARTIAL_REFUND,
     STILL_BILLED,
+    TWO_CUSTOMERS,
     TWO_SUBSCRIPTIONS,
     UNPAID,
 )
@@ -59,6 +60,8 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
     edited = any(isinstance(step, Act) and step.edits for step in history.steps)
     if not extra and len(play.standings) == 1 and set(history.stories) <= {Story.SIGN_UP, Story.PAY}:
         yield from _own_total(play)
+    if not extra and not edited and set(history.stories) <= {Story.SIGN_UP, Story.PAY, Story.ABANDON}:
+        yield from _one_customer(play)
     if edited or len(history.steps) < len(usual) or not (goods := goods_of(history, plays)):
         return
     statuses = [standing.status for standing in play.standings]
@@ -312,6 +315,20 @@ def _part_is_not_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[R
     else:
         detail = f"A quarter was refunded, and {listing(undone, play.facts)}, as after a refund of it all."
         yield violated(PARTIAL_REFUND, play, detail, undone, Weight.QUESTION, taints_all=True)
+
+
+def _one_customer(play: Play) -> Iterator[Ruling]:
+    journey = play.history.journey
+    calls = (call for done in play.done for call in done.calls if call.dependency == journey.seller and call.changed)
+    made = {call.object_ids[0] for call in calls if call.operation == "customers.create" and call.object_ids}
+    customers = made | {standing.customer for standing in play.standings if standing.customer}
+    if len(customers) > 1:
+        own = (p for p in play.facts if p.where is Where.SENT and p.path.startswith(f"{journey.seller} "))
+        places = [place for place in own if "customer" in place.path]
+        detail = f"She is {len(customers)} customers at {journey.seller}."
+        yield violated(TWO_CUSTOMERS, play, detail, places, Weight.QUESTION, triggers=[journey.name])
+    elif customers and Story.PAY in play.history.stories:
+        yield held(TWO_CUSTOMERS, play, f"She is one customer at {journey.seller}.")
 
 
 def _one_subscription(play: Play) -> Iterator[Ruling]:

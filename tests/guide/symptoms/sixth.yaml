@@ -170,3 +170,11 @@ webhook_genuine_rejected:
 - Users who register through Descope never land in the members table.
 - Paddle has the customers, but they are never saved in my db.
 - Profiles are not created in our backend when someone joins with Clerk.
+duplicate_customer:
+- Each checkout creates a new Stripe customer for the same person.
+- We have duplicate customers in Stripe, one for every time they clicked Subscribe.
+- Members are listed twice in Stripe, and the portal opens the one with no invoices.
+- The same email has two customers in Paddle.
+- The billing portal is empty because the subscription is on a second customer.
+- Stripe customers get duplicated when somebody goes back and tries again.
+- Returning buyers show up several times in the Stripe dashboard.
