@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from app.progress import Progress
+from app.proof.explore.planner import TOUR
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.planning import learn
 from app.proof.sides import TreeFailed
@@ -52,7 +53,7 @@ def diagnose(tree: Path, *, cache: Path, progress: Progress) -> tuple[Diagnosis,
 
 
 def _of_a_running_app(side: TreeCopy, running: RunningTree) -> Diagnosis:
-    plan = running.plan
+    plan, flows = running.plan, [each for each in running.plan.journeys if each.name != TOUR]
     reaches = any(journey.seller or journey.messenger or journey.listings for journey in plan.journeys)
     ready = plan.effective if plan.hooks else bool(reaches or plan.guarded)
     missing = [f"{name} could not be driven: {why}" for name, why in plan.obstacles.items()]
@@ -65,8 +66,8 @@ def _of_a_running_app(side: TreeCopy, running: RunningTree) -> Diagnosis:
         ready=ready,
         detected=side.described(),
         webhooks=[f"{hook.provider}: POST {hook.path}" for hook in plan.hooks],
-        flows=[" > ".join(action.name for action in journey.actions) for journey in plan.journeys],
-        read_backs=sorted({call.name for journey in plan.journeys for call in journey.reads}),
+        flows=[" > ".join(action.name for action in each.actions) for each in flows],
+        read_backs=sorted({call.name for journey in flows for call in journey.reads}),
         missing=missing or ([] if ready else [obstacle(running)]),
         notes=list(plan.notes),
         manifest=side.draft(),
