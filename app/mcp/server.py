@@ -78,7 +78,7 @@ def describe(tool: AnyTool) -> types.Tool:
         output_schema={"type": "object", "required": list(tool.answer.model_fields)},
         annotations=types.ToolAnnotations(
             read_only_hint=tool.read_only,
-            destructive_hint=None if tool.read_only else tool.destructive,
+            destructive_hint=tool.destructive and not tool.read_only,
             open_world_hint=tool.open_world,
         ),
     )

@@ -19,7 +19,7 @@ FIX = CASE.fix.read_bytes()
 def boots(monkeypatch):
     """Every app that is booted while trees are kept warm."""
     booted, boot = [], PreparedProject.boot
-    monkeypatch.setattr(PreparedProject, "boot", lambda *given: booted.append(boot(*given)) or booted[-1])
+    monkeypatch.setattr(PreparedProject, "boot", lambda *args, **more: booted.append(boot(*args, **more)) or booted[-1])
     with warm.WARM_TREES.open():
         yield booted
     assert all(app.closed for app in booted)

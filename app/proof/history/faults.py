@@ -124,7 +124,7 @@ def around_a_payment(journey: Journey) -> Iterator[Candidate]:
 
 
 def only_the_first_counts(calm: History) -> Candidate:
-    return Candidate(replace(calm, steps=(Restart(), *calm.steps)), (classes.DUPLICATE,), Depth.IF_ASKED)
+    return Candidate(replace(calm, steps=(Restart(), *calm.steps)), (classes.DUPLICATE,))
 
 
 def overtaken(tree: RunningTree, calm: History) -> Iterator[Candidate]:

@@ -147,7 +147,7 @@ class Generator:
             before = calm.cut(len(calm.steps) - 1)
             if not all(calm in plays and _has_effect(plays(calm), plays(before)) for plays in self._trees):
                 yield faults.only_the_first_counts(calm)
-        if not effective and journey.seller and len(self._trees) == 1:
+        if not effective and journey.seller and any(hook.provider == journey.seller for hook in self._tree.plan.hooks):
             yield faults.only_the_first_counts(opening(journey).then(payment(journey)[0]))
 
     def _requests(self, journey: Journey, asked: set[object]) -> Iterator[Candidate]:

@@ -232,7 +232,8 @@ class Player:
                 for parcel in parcels:
                     self._courier.together([parcel], COPIES)
             case Delivery.BESIDE:
-                for pair in zip(parcels, neighbour, strict=False):
+                # The other's go first, so that it is this customer who meets a lock that they hold.
+                for pair in zip(neighbour, parcels, strict=False):
                     self._courier.together(pair, COPIES // 2)
             case how:
                 counts = bool(parcels) and not step.trouble and len(self.play.done) == len(self.history.steps) - 1

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from app.proof.history.play import Play
 from app.proof.history.player import Player
-from app.proof.history.steps import Deploy, Fill, History, Present, Release
+from app.proof.history.steps import Deploy, Fill, History, Present, Release, paid
 from app.proof.observe.names import Names, agreed
 from app.proof.observe.places import Facts, Where, differing
 from app.proof.ports import CannotRun
@@ -120,6 +120,10 @@ class TreePlays:
         tree, journey = self.tree, history.journey
         if journey.shares_state or (journey.lists and not self._lists_nothing()) or self._is_spoiled or not tree.booted:
             tree.renew()
+        if any(place.where is Where.OTHERS for sample in self._samples.get(history, ()) for place in sample.facts):
+            # Harm to other customers shows again only if one is there who is yet unharmed.
+            bystander = paid(journey)
+            Player(tree, bystander).run(bystander.steps).finish()
         # Reading the lines costs as much as a request, so it is done only where they steer or explain something.
         is_plain = history.is_calm and not any(getattr(step, "edits", ()) for step in history.steps)
         tracks = self.tracks_lines and history not in self and (is_plain or isinstance(history.last, Release | Present))

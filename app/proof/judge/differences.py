@@ -130,6 +130,8 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         return alike(difference.after, ruling.expected[place])
     # Every journey starts with the same sign-up.
     follows = history.starts_with(faulty) or (faulty.stories == [Story.SIGN_UP] and history.steps[:1] == faulty.steps)
+    # All replies are one type of event, so it is the text that brings the fault into another history.
+    follows |= faulty.stories[-1:] == [Story.REPLY] and faulty.last in history.steps
     if not ruling.taints_all:
         related = place in ruling.places or (
             place.where not in (Where.MONEY, Where.OTHERS, Where.VIEW) and _echoes(place, ruling)

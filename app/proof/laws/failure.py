@@ -1,5 +1,6 @@
 """Law 5. A failure is told truthfully, and a retry does the work once."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +11,7 @@ from app.proof.history.play import Done, Play, Plays
 from app.proof.history.steps import LOST_ANSWERS, RATE_LIMITS, Act, Deploy, Fill, History, Retry, Trouble
 from app.proof.laws.ruling import Ruling, Weight, held, sure_if, violated
 from app.proof.observe.look import content
-from app.proof.observe.normalise import ID
+from app.proof.observe.normalise import ID, is_id_name
 from app.proof.observe.places import (
     STATE,
     Facts,
@@ -100,10 +101,17 @@ def _done_twice(pattern: str, play: Play, clean: Play) -> Ruling | None:
     if again := [call for call in _writes(retry.calls) if overall[_gist(call)] > most and once[_gist(call)]]:
         weighty = again[0].is_message or "amount" in str(again[0].params)
         detail = f"Trying again repeated {len(again)} of the {again[0].noun}."
-        if weighty and pattern == RATE_LIMIT:
+        if weighty and pattern == RATE_LIMIT and not _names_what_failed(first):
             return violated(pattern, play, detail)
         return violated(pattern, play, detail, (), Weight.IF_NEW, _SECOND_TRY)
     return None
+
+
+def _names_what_failed(first: Done) -> bool:
+    """An answer that lists whom it missed doesn't ask for the whole request again."""
+    answer = first.exchanges[-1].response.body.decode(errors="replace")
+    missed = [name for call in _abandoned(first.calls) for name in re.findall(r"[\w.@-]{7,}", call.recipients)]
+    return bool(missed) and all(name in answer for name in missed)
 
 
 def _passed_off(pattern: str, play: Play, clean: Play, before: Facts, trouble: Trouble) -> Ruling | None:
@@ -260,7 +268,7 @@ def _counts_truly(first: Done, clean: Done) -> bool:
         body = content(done.exchanges[-1].response)
         made = len(_writes(done.calls))
         return (
-            {name for name, value in body.items() if type(value) is int and value == made}
+            {name for name, value in body.items() if type(value) is int and value == made and not is_id_name(name)}
             if isinstance(body, dict)
             else set()
         )
