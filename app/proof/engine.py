@@ -18,7 +18,6 @@ from app.proof.judge.question import Question
 from app.proof.judge.verdict import Judgement, judge
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
-from app.proof.observe.places import STATE
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.plan import Journey, Story
 from app.proof.planning import learn, renamed_routes, subscriptions
@@ -203,7 +202,8 @@ class Comparison:
     def _deploy(self) -> None:
         if not (self.old and self._keeps_anything(self.old.tree)):
             return
-        damaged = {each.history for each in self._differences() if each.place.where in STATE and each.material}
+        # Where the trees differ before the deploy, by the fault or by a new price, they rightly differ after it.
+        damaged = {each.history for each in self._differences() if each.material}
         histories = self._generator.deploys()
         whole = [h for h in histories if h.journey.lists or h.cut(h.steps.index(Deploy())) not in damaged]
         for group in ([h for h in whole if not h.journey.lists], *([h] for h in whole if h.journey.lists)):
