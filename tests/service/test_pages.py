@@ -144,7 +144,7 @@ def test_a_sandbox_shows_its_events_objects_and_every_call_and_delivery(local, n
     sandbox = ok(api.post("/api/sandboxes", json={"spec": "stripe"}))
     for card in ("pm_card_visa_chargeDeclined", "pm_card_visa"):
         payment = {"amount": 4321, "currency": "usd", "confirm": "true", "payment_method": card}
-        call(sandbox, "POST", "/v1/payment_intents", data=payment)
+        call(sandbox, "POST", "/v1/payment_intents", data=payment | {"return_url": "https://shop.example/back"})
     page.goto(sandbox["dashboard_url"])
     for row in (
         page.locator("#events li", has=page.get_by_text("payment_intent.payment_failed", exact=True)),

@@ -178,6 +178,8 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     yield from path(Story.RENEW, patterns=(*_STANDING, classes.NOT_FULFILLED))
     more, fewer = (_move(journey, Story.CHANGE_QUANTITY, quantity) for quantity in (8, 3))
     yield from path(more, patterns=(classes.DRIFT, classes.COUNTED_TWICE))
+    if journey.has_quantity:
+        yield from path(fewer, patterns=(classes.DRIFT,), start=paid(journey, quantity=5))
     for story in (Story.FAIL_RENEWAL, Story.PAUSE, Story.GIVE_NOTICE, Story.CHANGE_PLAN, Story.TOUCH, Story.ADD_ITEM):
         yield from path(story)
     for first, *rest in (

@@ -180,6 +180,9 @@ def _about(target: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Jud
         return Judgement("unproven", pattern, reason, next_step, target, after, lacks_lines=lacks_lines)
 
     unseen = next((each for each in targets if (now := evidence.after(each)) and now.state == "idle"), None)
+    if pattern in (classes.REJECTED, classes.CRASHES) and after and after.state == "held":
+        # Once events get through, the app may rightly do nothing with some of them.
+        unseen = None
     if unseen or after is None or after.state != "held":
         why = "The genuine path has no effect that can be seen." if unseen else evidence.obstacle
         return unproven(
