@@ -20,7 +20,7 @@ from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.plan import Journey, Story
-from app.proof.planning import learn, renamed_routes, subscriptions
+from app.proof.planning import learn, newly_locked, renamed_routes, subscriptions
 from app.proof.ports import CannotRun
 from app.proof.sides import on_each
 from app.proof.tree import RunningTree
@@ -85,6 +85,7 @@ class Comparison:
         self._compared: dict[History, None] = {}
         self.left_out: set[History] = set()
         self._seen_afresh: set[History] = set()
+        self._locked: list[Change] = []
         self._chased: set[History] = set()
         self._start = _start_rulings(crash) if crash else []
         self.is_complete = False
@@ -137,6 +138,8 @@ class Comparison:
                 asked = [judgement.before.pattern]
                 break
         self._play(self._wanted(generator.calm(), asked))
+        if self.old:
+            self._locked = [Change(None, True, note=each) for each in newly_locked(self.old.tree, self.new.tree)]
         self._play(each.history for each in generator.walks(WALKS))
         yield self._judge()
         everywhere = not (judgement.before and judgement.before.is_violated)
@@ -291,7 +294,7 @@ class Comparison:
             [*new.rulings(), *self._start[1:]],
             differences,
             {history: self._marks(history) for history in {each.history for each in differences}},
-            list(self._route_changes()),
+            [*self._route_changes(), *self._locked],
             list(self._blind_spots()),
             obstacle(self.trees[0]),
             self._lines,

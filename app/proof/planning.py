@@ -1,6 +1,7 @@
 """Learns one plan that drives both trees."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
@@ -13,6 +14,7 @@ from app.proof.plan import Hook, Plan, Subscribed
 from app.proof.ports import CannotRun, Route
 from app.proof.sides import TreeFailed
 from app.proof.tree import RunningTree
+from app.twin.wire import Request
 
 _SAME_HANDLER = 0.8
 
@@ -28,6 +30,18 @@ def renamed_routes(old: RunningTree, new: RunningTree) -> dict[str, Route]:
 
     pairs = ((route, max(come, key=lambda other: likeness(route, other))) for route in gone if come)
     return {route.name: other for route, other in pairs if likeness(route, other) >= _SAME_HANDLER}
+
+
+def newly_locked(old: RunningTree, new: RunningTree) -> Iterator[str]:
+    """Of the routes that could not be driven, those that only the new tree turns away at the door."""
+    hooks = {f"POST {hook.path}" for hook in new.plan.hooks}
+    served = {route.name for route in new.routes} - hooks
+    for route in (each for each in old.routes if each.name in new.plan.obstacles and each.name in served):
+        path, body = re.sub(r"\{.*?\}", "0", route.path), b"" if route.method == "GET" else b"{}"
+        request = Request(route.method, path, headers={"content-type": "application/json"}, body=body)
+        before, after = (tree.send(replace(request, base_url=tree.app.origin)).status for tree in (old, new))
+        if after in (401, 403) and before not in (0, 401, 403, 429):
+            yield f"{route.name} is newly locked: a bare request is answered {before} -> {after}"
 
 
 def subscriptions(trees: Sequence[RunningTree], manifest: Manifest) -> tuple[list[Hook], Subscribed]:
