@@ -9,6 +9,7 @@ from app.proof.history.steps import History, Redeliver
 from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change, Difference, Marks, grouped, is_repair
 from app.proof.judge.question import OF_STANDING
+from app.proof.laws.failure import SECOND_TRY
 from app.proof.laws.ruling import Ruling, Weight
 
 
@@ -96,7 +97,7 @@ class Evidence:
         """Whether the old tree did better in this history."""
         earlier = self._by_history.get(ruling.history.family, [])
         own = [each for each in earlier if each.pattern == ruling.pattern]
-        if ruling.weight is Weight.IF_NEW or ruling.pattern in OF_STANDING:
+        if ruling.weight is Weight.IF_NEW or ruling.pattern in OF_STANDING or ruling.topic == SECOND_TRY:
             own = [each for each in own if each.topic == ruling.topic]
         faults = [each for each in earlier if each.is_violated and each.weight in (Weight.SURE, Weight.QUESTION)]
         if any(each.is_violated for each in own) or (faults and not ruling.history.is_calm):
@@ -113,6 +114,7 @@ class Evidence:
         if was_dead:
             # What the old tree did do in spite of the fault, it did once.
             repeats = ruling.pattern == classes.DUPLICATE and isinstance(ruling.history.last, Redeliver)
+            repeats &= not any(each.pattern in (classes.REJECTED, classes.CRASHES) for each in self.repaired)
             held = [each for each in held if repeats and not each.places.isdisjoint(ruling.places)]
         return bool(held or turned_away)
 

@@ -28,7 +28,7 @@ from app.proof.observe.places import (
 from app.proof.twins import Outcall
 
 _TOLD = (Where.ANSWER, *STATE)
-_SECOND_TRY = "second try"
+SECOND_TRY = "second try"
 _TRY_LATER = (408, 409, 424, 425, 429)
 
 
@@ -66,7 +66,8 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
     )
     yield replace(ruling, figures=figures, triggers=frozenset([first.exchanges[-1].title]))
     if not fault:
-        yield from [held(pattern, play, "Trying again repeated nothing.", topic=_SECOND_TRY)] if retry.exchanges else []
+        if retry.exchanges and _writes(first.calls):
+            yield held(pattern, play, "Trying again repeated nothing.", topic=SECOND_TRY)
         yield from _blame(play, first, trouble)
         yield from _patience(pattern, play, first, trouble)
 
@@ -102,8 +103,8 @@ def _done_twice(pattern: str, play: Play, clean: Play) -> Ruling | None:
         weighty = again[0].is_message or "amount" in str(again[0].params)
         detail = f"Trying again repeated {len(again)} of the {again[0].noun}."
         if weighty and pattern == RATE_LIMIT and not _names_what_failed(first):
-            return violated(pattern, play, detail)
-        return violated(pattern, play, detail, (), Weight.IF_NEW, _SECOND_TRY)
+            return violated(pattern, play, detail, topic=SECOND_TRY)
+        return violated(pattern, play, detail, (), Weight.IF_NEW, SECOND_TRY)
     return None
 
 
