@@ -37,7 +37,8 @@ _BY_WORD: tuple[tuple[set[str], tuple[Any, ...]], ...] = (
     ({"date", "day", "checkin", "in", "on"}, (Own("date"), Own("time"))),
     ({"at", "time", "when", "start", "slot", "due", "datetime"}, (Own("time"), Own("date"), "10:00")),
     ({"name", "title", "company", "label"}, (Own("name"),)),
-    ({"text", "message", "body", "subject", "description", "note", "content", "html", "address"}, (Own("text"),)),
+    ({"subject"}, (Text(("About: ", Own("text"))),)),
+    ({"text", "message", "body", "description", "note", "content", "html", "address"}, (Own("text"),)),
     ({"accept", "agree", "term", "consent", "is"}, (True,)),
 )
 _BY_FORMAT = {"email": "email", "date": "date", "date-time": "time", "uri": "url", "password": "password"}
