@@ -71,7 +71,16 @@ def learn(trees: Sequence[RunningTree], manifest: Manifest, focus: Collection[st
     plan.subscribed = subscribed if len(plans) == 1 else None
     for tree in trees:
         tree.plan = plan
+    for tree in trees[1 : len(plans)]:
+        _forget_refused_handlers(tree)
     return plan
+
+
+def _forget_refused_handlers(tree: RunningTree) -> None:
+    """A line that only the driver's failed attempts ran has been compared with nothing."""
+    tree.lines()
+    for route in (each for each in tree.routes if each.name in tree.plan.obstacles and each.file in tree.ran):
+        tree.ran[route.file] -= set(range(route.line + 1, route.line + route.source.count("\n") + 1))
 
 
 def learn_on(
