@@ -171,7 +171,7 @@ class Comparison:
         """In a large app, those near the diff come first, and of them those of the class that was asked about."""
         generator = self._generator
         wanted = [each for each in candidates if each.history not in self.new and generator.wanted(each, asked)]
-        near = {journey: self._runs_a_change(journey) for journey in self.new.tree.plan.journeys}
+        near = {journey: generator.runs_a_change(journey) for journey in self.new.tree.plan.journeys}
         wanted.sort(key=lambda e: (not near.get(e.history.journey), set(asked).isdisjoint(e.patterns), e.depth))
         histories = list(dict.fromkeys(each.history for each in wanted))
         self.left_out.update(histories[MOST_IN_A_STAGE:])
@@ -315,12 +315,7 @@ class Comparison:
 
     def _meets_the_diff(self, history: History) -> bool:
         is_unknown = self.edits.reaches_everywhere or not self.edits.functions or not self.new.tree.is_covered
-        return is_unknown or self._runs_a_change(history.journey)
-
-    def _runs_a_change(self, journey: Journey) -> bool:
-        plays, functions = self.new.plays, self.edits.functions
-        own = (plays(each).lines for each in plays.histories if each.journey is journey)
-        return any(not ran.isdisjoint(functions.get(file, ())) for lines in own for file, ran in lines.items())
+        return is_unknown or self._generator.runs_a_change(history.journey)
 
     def _differences(self) -> list[Difference]:
         if self.old is None:

@@ -184,10 +184,13 @@ class Generator:
         edits = self._edits
         if edits is None or edits.reaches_everywhere or not self._tree.is_covered or len(self._journeys) == 1:
             return True
+        return self.runs_a_change(journey)
+
+    def runs_a_change(self, journey: Journey) -> bool:
+        """Whether any of its plays so far ran a function that the diff changes."""
+        functions = self._edits.functions if self._edits else {}
         plays = (self._new(history) for history in self._new.histories if history.journey is journey)
-        return any(
-            not ran.isdisjoint(edits.functions.get(file, ())) for play in plays for file, ran in play.lines.items()
-        )
+        return any(not ran.isdisjoint(functions.get(file, ())) for play in plays for file, ran in play.lines.items())
 
 
 def _has_effect(play: Play, before: Play) -> bool:
