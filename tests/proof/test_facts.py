@@ -1,6 +1,7 @@
 """What is read off an app's state, what is a name, and how a history is cut and told."""
 
 import random
+import string
 
 import pytest
 from hypothesis import given, settings
@@ -108,3 +109,18 @@ def test_a_name_inside_a_text_is_masked_on_the_other_tree_but_a_whole_value_is_n
     text, number, names = Place(Where.SENT, "mail[*].text"), Place(Where.VIEW, "me .credits"), Names()
     names.learn([{text: (f"Sent at {n}",), number: (n,)} for n in (1, 2, 3)])
     assert names.mask_within_texts({text: ("Sent at 9",), number: (9,)}) == {text: ("Sent at ‹id›",), number: (9,)}
+
+
+@pytest.mark.parametrize("prefix", ["$2a$04$", "$argon2id$v=19$m=65536,t=3,p=4$c2FsdA$", "pbkdf2_sha256$600000$ab$"])
+def test_every_password_hash_reads_alike(prefix):
+    rng, normal = random.Random(1), Normaliser(ADA, NOW, NOW, ())
+    hashes = (prefix + "".join(rng.choices(f"./{string.ascii_letters}{string.digits}", k=53)) for _ in range(500))
+    assert {normal.value("password", each) for each in hashes} == {ID}
+    assert normal.value("price", "$10$20") == "$10$20"
+
+
+def test_a_value_with_a_generated_part_matches_what_the_other_tree_learned_to_be_a_name():
+    key, names = Place(Where.STORE, "users[*].key"), Names()
+    names.learn([{key: (f"{ID}/{piece}",)} for piece in ("ab", "cd", "ef")])
+    assert names.mask_within_texts({key: (f"k.{ID}",)}) == {key: (ID,)}
+    assert names.mask_within_texts({key: ("secret",)}) == {key: ("secret",)}

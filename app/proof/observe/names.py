@@ -17,8 +17,8 @@ class Names:
         return facts | {place: self._masked(place, facts[place]) for place in self._words if place in facts}  # type: ignore[operator]
 
     def mask_within_texts(self, facts: Facts) -> Facts:
-        """For the other tree's facts. A value that is a name on one tree alone is a difference."""
-        texts = (p for p in self._words if p in facts and all(len(_words(value)) > 1 for value in facts[p]))
+        """For the other tree's facts. A name on one tree and a constant on the other is a difference."""
+        texts = (p for p in self._words if p in facts and all(len(_words(v)) > 1 or ID in str(v) for v in facts[p]))
         return {**facts, **{place: self._masked(place, facts[place]) for place in texts}}
 
     def learn(self, samples: Sequence[Facts]) -> None:

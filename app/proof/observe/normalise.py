@@ -25,6 +25,8 @@ _CLOCK = r"\b\d\d?:\d\d(?::\d\d)?\b(?: ?[AP]M)?"
 _TOKEN = re.compile(rf"(?P<time>{_ISO})|(?P<date>{_DATE})|(?P<uuid>{_UUID})|(?P<clock>{_CLOCK})|\w{{6,}}")
 _LONG_TOKEN = re.compile(r"(?<![\w-])(?!evt_|ntf_)(?=[\w-]*[a-z][A-Z])(?=[\w-]*[A-Z][\w-]*[A-Z][\w-]*[A-Z])[\w-]{20,}")
 _RUN_OF_IDS = re.compile(rf"{ID}(?:[-_.+/=%]*{ID})+=*")
+_PASSWORD_HASH = re.compile(r"[\w:-]*(?:\$[\w=,:.+/-]*)+\$[\w.+/=-]{20,}")
+"""The modular crypt format and its kin. Their alphabet has punctuation, which would cut one into words at random."""
 _WHOLE_TIME = re.compile(_ISO)
 _MAX_TEXT = 4000
 
@@ -76,7 +78,8 @@ class Normaliser:
             return EVENT_TYPE
         if self.is_payload(text):
             return PAYLOAD
-        return ID if is_own_id(name) and text.isdigit() else self.text(text)
+        is_a_name = (is_own_id(name) and text.isdigit()) or (len(text) < 300 and _PASSWORD_HASH.fullmatch(text))
+        return ID if is_a_name else self.text(text)
 
     def text(self, text: str) -> str:
         text = text[:_MAX_TEXT]
