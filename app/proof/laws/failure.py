@@ -66,7 +66,8 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
     )
     yield replace(ruling, figures=figures, triggers=frozenset([first.exchanges[-1].title]))
     if not fault:
-        if retry.exchanges and _writes(first.calls):
+        # An app that locks the customer out repeats nothing either. That is worth keeping only where a repeat costs.
+        if retry.exchanges and any(retry.worked or _costs(call) for call in _writes(first.calls)):
             yield held(pattern, play, "Trying again repeated nothing.", topic=SECOND_TRY)
         yield from _blame(play, first, trouble)
         yield from _patience(pattern, play, first, trouble)
@@ -87,8 +88,7 @@ def _done_twice(pattern: str, play: Play, clean: Play) -> Ruling | None:
     if repeated or doubled:
         call = next(iter(repeated or _writes(first.calls)))
         weighty = (
-            call.is_message
-            or "amount" in str(call.params)
+            _costs(call)
             or paid[1] > paid[0]
             or (not play.standings and call.dependency != play.history.journey.seller and len(usual) == 1)
         )
@@ -100,12 +100,15 @@ def _done_twice(pattern: str, play: Play, clean: Play) -> Ruling | None:
         return violated(pattern, play, detail, doubled, sure_if(weighty))
     # A customer's own second try at what the provider did unseen may be taken for a new wish.
     if again := [call for call in _writes(retry.calls) if overall[_gist(call)] > most and once[_gist(call)]]:
-        weighty = again[0].is_message or "amount" in str(again[0].params)
         detail = f"Trying again repeated {len(again)} of the {again[0].noun}."
-        if weighty and pattern == RATE_LIMIT and not _names_what_failed(first):
+        if _costs(again[0]) and pattern == RATE_LIMIT and not _names_what_failed(first):
             return violated(pattern, play, detail, topic=SECOND_TRY)
         return violated(pattern, play, detail, (), Weight.IF_NEW, SECOND_TRY)
     return None
+
+
+def _costs(call: Outcall) -> bool:
+    return call.is_message or "amount" in str(call.params)
 
 
 def _names_what_failed(first: Done) -> bool:
@@ -257,9 +260,11 @@ def _abandoned(calls: list[Outcall]) -> list[Outcall]:
 
 
 def _is_a_missing_id(place: Place, clean: Play, play: Play) -> bool:
-    """The absence of the provider's id tells nobody anything."""
+    """The absence of the provider's id, from a field or from a list of them, tells nobody anything."""
+    if place.is_count:
+        place = Place(place.where, f"{place.path}.")
     lacks = all(value in (None, ID, "") for value in values_at(play.earlier, place))
-    return lacks and ID in values_at(clean.facts, place) and not place.is_count
+    return lacks and ID in values_at(clean.facts, place)
 
 
 def _counts_truly(first: Done, clean: Done) -> bool:
