@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 MOST_CRASHES = 24
 MOST_SILENCES = 2
+CROWDED = 16
 
 
 class RunningTree:
@@ -54,10 +55,13 @@ class RunningTree:
         self.crashes = 0
         self.used = False
         self.booted = False
+        self._rewinds = True
+        """Whether it has so far gone back to its start without a boot."""
+        self.customers = 0
+        """How many it has had since its start."""
         self.planned = False
         self._silences = 0
         self._subjects = 0
-        self._slots = 0
         self._is_watching: set[str] = set()
         self._memo: dict[Any, Any] = {}
 
@@ -67,7 +71,7 @@ class RunningTree:
         self.twins.clock, self._is_watching = self.app.now, set(self.watch)
         if stored is None:
             self.app.checkpoint()
-        self.booted, self.used, self._slots = True, False, 0
+        self.booted, self.used, self.customers = True, False, 0
 
     def close(self) -> None:
         if self.booted:
@@ -81,10 +85,17 @@ class RunningTree:
         if self.used or not self.booted:
             self.twins.rewind()
             self._memo.pop("price", None)
-            if self.booted and self._is_watching == set(self.watch) and self.app.rewind():
-                self.used, self._slots = False, 0
+            could_rewind = self.booted and self._is_watching == set(self.watch)
+            if could_rewind and self.app.rewind():
+                self.used, self.customers = False, 0
             else:
+                self._rewinds &= not could_rewind
                 self.boot()
+
+    @property
+    def is_crowded(self) -> bool:
+        """Each customer makes lists, files and mailings longer for all who follow, and so every history slower."""
+        return self._rewinds and self.customers > CROWDED
 
     def deployed_over(self, old: "RunningTree") -> "RunningTree":
         """Another boot of this tree, on a copy of what `old` has stored and of its twins. Raises CannotRun."""
@@ -92,7 +103,7 @@ class RunningTree:
         tree.plan, tree.watch, tree.renamed, tree.noise = self.plan, self.watch, self.renamed, self.noise
         tree.ran, tree.countable, tree.loaded, tree._memo = self.ran, self.countable, self.loaded, dict(old._memo)
         tree.boot(old.app.stored())
-        tree._subjects, tree._slots = old._subjects + 5000, old._slots
+        tree._subjects, tree.customers = old._subjects + 5000, old.customers
         return tree
 
     def lines(self) -> dict[str, frozenset[int]]:
@@ -126,9 +137,9 @@ class RunningTree:
 
     def new_subject(self, given_name: str = "Ada") -> Subject:
         self._subjects += 1
-        self._slots += 1
+        self.customers += 1
         subject = Subject.new(self.rng, self._subjects, given_name)
-        subject.slot = self._slots
+        subject.slot = self.customers
         return subject
 
     def story(self, provider: str, kind: Callable[..., T]) -> T:

@@ -120,8 +120,10 @@ class TreePlays:
         tree, journey = self.tree, history.journey
         if journey.shares_state or (journey.lists and not self._lists_nothing()) or self._is_spoiled or not tree.booted:
             tree.renew()
-        if any(place.where is Where.OTHERS for sample in self._samples.get(history, ()) for place in sample.facts):
-            # Harm to other customers shows again only if one is there who is yet unharmed.
+        if is_crowded := tree.is_crowded:
+            tree.renew()
+        if is_crowded or any(p.where is Where.OTHERS for each in self._samples.get(history, ()) for p in each.facts):
+            # Harm to other customers shows only if one is there who is yet unharmed.
             bystander = paid(journey)
             Player(tree, bystander).run(bystander.steps).finish()
         # Reading the lines costs as much as a request, so it is done only where they steer or explain something.
