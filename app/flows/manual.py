@@ -8,8 +8,7 @@ from typing import Any
 from jinja2 import Environment
 
 from app import providers
-from app.flows import catalogue, stories
-from app.twin.faults import KINDS
+from app.flows import catalogue
 from app.twin.stories import Webhooks
 from app.twin.timing import HOUR
 
@@ -22,9 +21,6 @@ def _describe(name: str) -> dict[str, Any]:
         "title": provider.fingerprint.title,
         "operations": len(operations),
         "resources": sorted({operation.name.partition(".")[0].replace("_", " ") for operation in operations}),
-        "events": len(provider.fingerprint.event_types),
-        "workflows": len(catalogue.workflows(name)),
-        "stories": len(stories.offered(provider)),
         "webhooks": provider.stories.get(Webhooks),
         "success": "2xx" if provider.acknowledged(204) else "200",
         "deadline": round(provider.webhook_timeout),
@@ -37,11 +33,9 @@ def _describe(name: str) -> dict[str, Any]:
 
 def render() -> str:
     environment = Environment(trim_blocks=True, keep_trailing_newline=True)
-    environment.filters["code"] = lambda text: f"`{text}`"
     return environment.from_string(Path(__file__).with_name("manual.md.j2").read_text(encoding="utf-8")).render(
         twins=[_describe(name) for name in providers.names()],
         scenarios=catalogue.scenarios(providers.load("stripe")),
-        fault_kinds=KINDS,
     )
 
 

@@ -19,7 +19,10 @@ class Expectation(_Data):
 
 
 class FlowStep(_Data):
-    """One action: `call`, `story`, `advance`, `events` or `sent`. `${name}` in any text is a saved value."""
+    """One action: `call`, `story`, `advance`, `events` or `sent`. `${name}` in any text is a saved value.
+
+    `${run}`, `${email}` and `${mobile}` are new in each run. Settings that are not secret are there too.
+    """
 
     name: str
     description: str = ""
@@ -30,12 +33,14 @@ class FlowStep(_Data):
     story: str | None = None
     arguments: dict[str, Any] = Field({}, alias="with")
     advance: float | None = None
+    """Seconds by which the virtual clock moves on."""
     events: list[str] | None = None
     """Types that this run has emitted in this order, with others between them."""
     sent: str | None = None
     """A recipient. The result is their latest mail or SMS, with the first number in its text as `code`."""
     expect: Expectation = Expectation()
     save: dict[str, str] = {}
+    """Names for values of the result, each with its dotted path."""
 
     @model_validator(mode="after")
     def _has_one_action(self) -> Self:
@@ -45,6 +50,8 @@ class FlowStep(_Data):
 
 
 class Workflow(_Data):
+    """It stops at the first step that fails, and never retries."""
+
     id: str
     name: str
     description: str = ""

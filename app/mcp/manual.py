@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from app import reference
 from app.tools.agent import TOOLS, AnyTool
 from app.tools.agent.tool import Answer, ProjectArguments
 
@@ -11,15 +10,12 @@ MARK = "<!-- All below is written by `python -m app.mcp.manual`. -->\n"
 
 
 def reference_text() -> str:
-    handlers = [f"| `{name}` | {', '.join(sorted(reference.providers_of(name)))} |" for name in reference.PATTERNS]
     return "\n".join(
         [
-            "\n## Tool reference\n\nA `*` marks a required argument, and `tools/list` describes each. *The project* is"
-            f" {_named(ProjectArguments.model_fields)}. Every answer also has `next_step` and `next_actions`.\n",
+            "\n## Tool reference\n\n`tools/list` describes each tool and argument. Here a `*` marks a required one, and"
+            f" *the project* is {_named(ProjectArguments.model_fields)}. Every answer also has"
+            f" {_named(Answer.model_fields)}.\n",
             *map(_section, TOOLS.values()),
-            "## Reference handlers\n\n| Class | Providers |\n|---|---|",
-            *handlers,
-            "",
         ]
     )
 
@@ -28,8 +24,16 @@ def _section(tool: AnyTool) -> str:
     shared = ProjectArguments.model_fields if issubclass(tool.arguments, ProjectArguments) else {}
     own = {name: field for name, field in tool.arguments.model_fields.items() if name not in shared}
     arguments = [f"`{name}`{'*' * field.is_required()}" for name, field in own.items()] + ["the project"] * bool(shared)
-    fields = _named(name for name in tool.answer.model_fields if name not in Answer.model_fields)
-    return f"### {tool.name}\n\n{tool.description}\n\n- Takes {', '.join(arguments)}.\n- Answers {fields}.\n"
+    return f"**`{tool.name}`**: {tool.title}.\n\n- Takes {', '.join(arguments)}.\n- Answers {_answer(tool)}.\n"
+
+
+def _answer(tool: AnyTool) -> str:
+    """Its fields, with those that it inherits or shares given under the first tool that has them."""
+    kinds = (tool.answer.__base__, tool.answer)
+    base = next(other for kind in kinds for other in TOOLS.values() if other.answer is kind)
+    known = Answer if base is tool else base.answer
+    fields = _named(name for name in tool.answer.model_fields if name not in known.model_fields)
+    return fields if base is tool else f"as `{base.name}` does" + f", and {fields}" * bool(fields)
 
 
 def _named(names: Iterable[str]) -> str:

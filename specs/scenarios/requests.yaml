@@ -1,4 +1,4 @@
-# The fields of a fault are described in docs/providers.md.
+# The fields of a fault are described in app/twin/faults.py.
 scenarios:
   - id: default
     description: Nothing goes wrong.
