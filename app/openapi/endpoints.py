@@ -32,7 +32,6 @@ class Endpoint:
     place: Place
     names: tuple[str, ...]
     """Of the path's values, one for each segment that has any."""
-    operation_id: str
     parameters: list[Parameter]
     bodies: Json
     """Request schemas by media type, the preferred one first."""
@@ -97,7 +96,6 @@ def _endpoint(schemas: Schemas, method: str, path: str, item: Json, operation: J
         path=path,
         place=tuple(part for segment in path.strip("/").split("/") for part in _parts(segment)),
         names=tuple(re.split("[{}]", segment)[1] for segment in path.split("/") if "{" in segment),
-        operation_id=str(operation.get("operationId") or ""),
         parameters=[
             Parameter(name, where, each.get("required") is True, each.get("schema"))
             for (where, name), each in parameters.items()

@@ -10,7 +10,6 @@ _PYTHON_IMPORT = re.compile(r"^\s*(?:from|import)\s+(\w+)", re.M)
 _SCRIPT_IMPORT = re.compile(r"""(?:from|require\(|import\(?)\s*["'](?:npm:|jsr:|https://esm\.sh/)?(@?[^"'@]+)""")
 _HOST = re.compile(r"https?://([\w.-]+)")
 _PRICE = re.compile(r"\b(price_(?!data\b|ids?\b|cents\b)[A-Za-z0-9_]{3,}|pri_[a-z0-9_]{3,})\b")
-_PRODUCT = re.compile(r"\b(prod_[A-Za-z0-9_]{3,}|pro_[a-z0-9]{20,})\b")
 _VERIFIER = (
     r"\b(?:construct_?[eE]vent\w*|verify_?[hH]eader|unmarshal|isSignatureValid|Webhook|Secret|createHmac"
     r"|hmac\.(?:new|digest))"
@@ -71,10 +70,6 @@ def events_named(code: str, provider: str) -> frozenset[str]:
 
 def prices_named(source: Source) -> list[str]:
     return [text for text in source.literals if _PRICE.fullmatch(text)]
-
-
-def products_named(source: Source) -> list[str]:
-    return [text for text in source.literals if _PRODUCT.fullmatch(text)]
 
 
 def verifies_with(source: Source, variable: str) -> bool:

@@ -158,7 +158,7 @@ def named(w: World, name: str, billing: Json | None = None) -> Json:
     return new_method(w, _BY_NAME[name], billing)
 
 
-def bank_account(w: World, billing: Json | None = None, method_id: str | None = None) -> Json:
+def bank_account(w: World, billing: Json | None = None) -> Json:
     account = dict.fromkeys(("financial_connections_account", "networks", "status_details")) | {
         "account_holder_type": "individual",
         "account_type": "checking",
@@ -168,7 +168,7 @@ def bank_account(w: World, billing: Json | None = None, method_id: str | None = 
         "routing_number": "110000000",
     }
     fields = {"billing_details": billing_details(billing), "type": "us_bank_account", "us_bank_account": account}
-    return w.add(METHODS, METHOD.new(w, id=method_id, _behaviour=DELAY, **fields))
+    return w.add(METHODS, METHOD.new(w, _behaviour=DELAY, **fields))
 
 
 def of_type(w: World, kind: str, billing: Json | None = None) -> Json:
