@@ -14,3 +14,8 @@ def tidy_name(text: str) -> str:
         and unicodedata.bidirectional(letter) not in _DIRECTION_MARKS
     )
     return kept.strip() if any(unicodedata.category(letter) not in ("Cf", "Zs", "Mn") for letter in kept) else ""
+
+
+def folded_name(text: str) -> str:
+    """For looking a name up in any case, and with `-`, `_` and a space alike."""
+    return text.strip().lower().replace("-", "_").replace(" ", "_")

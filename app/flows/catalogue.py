@@ -12,6 +12,7 @@ from app import providers
 from app.data import data_dir
 from app.errors import NotFound
 from app.flows.model import Scenario, Workflow
+from app.names import folded_name
 from app.plain_yaml import SafeLoader
 from app.twin.provider import Provider
 
@@ -55,16 +56,11 @@ def scenario(provider: Provider, name: str) -> Scenario:
 
 
 def pick(choices: Sequence[Named], name: str, what: str) -> Named:
-    """By id, in any case, and with `-`, `_` and a space alike."""
-    by_id = {_plain(choice.id): choice for choice in choices}
-    if _plain(name) in by_id:
-        return by_id[_plain(name)]
-    near = get_close_matches(_plain(name), by_id, n=1)
+    by_id = {folded_name(choice.id): choice for choice in choices}
+    if folded_name(name) in by_id:
+        return by_id[folded_name(name)]
+    near = get_close_matches(folded_name(name), by_id, n=1)
     hint = (
         f"Did you mean {by_id[near[0]].id!r}?" if near else f"Use one of: {', '.join(one.id for one in choices[:30])}."
     )
     raise NotFound(cause=f"The {what} {name!r} was not found.", next_step=hint)
-
-
-def _plain(name: str) -> str:
-    return name.strip().lower().replace("-", "_").replace(" ", "_")

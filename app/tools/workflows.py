@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, Field
 
 from app.errors import BadInput, NotFound
+from app.names import folded_name
 from app.runs import records
 from app.runs.records import Run
 from app.runs.redact import Redactor
@@ -18,6 +19,7 @@ from app.tools import runs, specs
 from app.tools.context import Context
 from app.tools.fields import Name, Shallow
 from app.tools.sandboxes import new_sandbox, opened, usable
+from app.twin.timing import iso
 
 if TYPE_CHECKING:
     from app.flows.model import FlowRun, Workflow
@@ -114,8 +116,8 @@ def list_flows(context: Context, sandbox_id: str, limit: int = 20) -> Flows:
             "workflow": {"id": run.summary.get("workflow"), "name": run.title},
             "scenario": run.summary.get("scenario"),
             "status": run.verdict,
-            "started_at": _iso(run.created_at - run.seconds),
-            "last_activity_at": _iso(run.created_at),
+            "started_at": iso(run.created_at - run.seconds, "seconds"),
+            "last_activity_at": iso(run.created_at, "seconds"),
             "event_counts": {"request": run.summary.get("requests", 0), "webhook": run.summary.get("events", 0)},
             "receipt_url": context.receipt_url(run.id),
         }
@@ -215,19 +217,12 @@ def _scenario(spec: Spec, name: str | None) -> Any:
 
 
 def _named(spec: Spec, name: str) -> "Workflow":
-    def plain(text: str) -> str:
-        return text.strip().lower().replace("-", "_").replace(" ", "_")
-
     workflows = spec.workflows()
-    by_name = {plain(each.name): each for each in workflows} | {plain(each.id): each for each in workflows}
-    if plain(name) in by_name:
-        return by_name[plain(name)]
+    by_name = {folded_name(each.name): each for each in workflows} | {folded_name(each.id): each for each in workflows}
+    if folded_name(name) in by_name:
+        return by_name[folded_name(name)]
     ids = [workflow.id for workflow in workflows]
     raise NotFound(
         cause=f"Workflow {name[:80]!r} not found for {spec.name}.",
-        next_step=f"Use one of: {', '.join(get_close_matches(plain(name), ids) or ids[:20])}.",
+        next_step=f"Use one of: {', '.join(get_close_matches(folded_name(name), ids) or ids[:20])}.",
     )
-
-
-def _iso(moment: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))

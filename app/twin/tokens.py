@@ -23,7 +23,7 @@ KEYS = Kind("twin.key", internal=True)
 _EXPONENT = 65537
 
 
-def _encode(data: bytes) -> str:
+def base64url(data: bytes) -> str:
     return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
 
 
@@ -98,7 +98,7 @@ def public_pem(w: World) -> str:
 def jwks(w: World, key_id: str) -> Json:
     moduli = {_key_id(key_id, n): _key(w, n).public_key().public_numbers().n.to_bytes(256) for n in generations(w)}
     usual = {"use": "sig", "kty": "RSA", "alg": "RS256", "e": "AQAB"}
-    return {"keys": [usual | {"kid": kid, "n": _encode(modulus)} for kid, modulus in moduli.items()]}
+    return {"keys": [usual | {"kid": kid, "n": base64url(modulus)} for kid, modulus in moduli.items()]}
 
 
 def sign(w: World, key_id: str, claims: Mapping[str, Any], forgery: Forgery | None = None, **more: str) -> str:
@@ -109,7 +109,7 @@ def sign(w: World, key_id: str, claims: Mapping[str, Any], forgery: Forgery | No
     header = {"alg": algorithm, "kid": key_id[:-8] + w.token(8) if forgery == "unknown_key" else key_id, "typ": "JWT"}
 
     def text(payload: Mapping[str, Any]) -> bytes:
-        return f"{_encode(orjson.dumps(header | more))}.{_encode(orjson.dumps(payload))}".encode()
+        return f"{base64url(orjson.dumps(header | more))}.{base64url(orjson.dumps(payload))}".encode()
 
     if forgery == "alg_none":
         signature = b""
@@ -119,7 +119,7 @@ def sign(w: World, key_id: str, claims: Mapping[str, Any], forgery: Forgery | No
         key = _process_key("stranger") if forgery in ("wrong_key", "unknown_key") else _key(w)
         signed = claims | {"sub": "someone_else"} if forgery == "edited_payload" else claims
         signature = key.sign(text(signed), padding.PKCS1v15(), hashes.SHA256())
-    return f"{text(claims).decode()}.{_encode(signature)}"
+    return f"{text(claims).decode()}.{base64url(signature)}"
 
 
 def verified(w: World, token: str) -> Json | None:

@@ -2,6 +2,8 @@ import sys
 
 import click
 
+from app.cli import options
+
 _ACTS = (
     ("fix.diff", "A real fix: only the delivery that marks the order paid sends the receipt.", {"proven"}),
     (
@@ -13,7 +15,7 @@ _ACTS = (
 
 
 @click.command("demo")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@options.as_json
 def command(as_json: bool) -> None:
     """Prove a fix on an example app, then refuse a cheat."""
     from app.cli import terminal

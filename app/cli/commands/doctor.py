@@ -3,10 +3,12 @@ from pathlib import Path
 
 import click
 
+from app.cli import options
+
 
 @click.command("doctor")
 @click.option("--path", type=click.Path(path_type=Path), default=".", help="The app's folder.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@options.as_json
 def command(path: Path, as_json: bool) -> None:
     """Show what is detected about an app, and what is missing.
 

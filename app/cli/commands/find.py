@@ -4,15 +4,17 @@ from typing import TYPE_CHECKING
 
 import click
 
+from app.cli import options
+
 if TYPE_CHECKING:
     from workers.jobs.findings import Findings
 
 
 @click.command("find")
 @click.option("--path", type=click.Path(path_type=Path), default=".", help="The app's folder.")
-@click.option("--seed", type=click.IntRange(0, 2**53), help="Repeat the histories of an earlier run.")
-@click.option("--timeout", type=click.FloatRange(0, min_open=True), default=600, show_default=True, help="Seconds.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@options.seed
+@options.timeout
+@options.as_json
 def command(path: Path, seed: int | None, timeout: float, as_json: bool) -> None:
     """Find faults in an app, and reproduce them.
 

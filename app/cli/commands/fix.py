@@ -3,15 +3,17 @@ from pathlib import Path
 
 import click
 
+from app.cli import options
+
 
 @click.command("fix")
 @click.option("--path", type=click.Path(path_type=Path), default=".", help="The app's folder.")
 @click.option("--bug", default="", help="The symptom, or a finding. Without it, the worst fault that is reproduced.")
 @click.option("--fix-pattern", help="Try only this strategy, or this failure class.")
 @click.option("--apply", is_flag=True, help="Write the diff into the folder, if it is proven.")
-@click.option("--seed", type=click.IntRange(0, 2**53), help="Repeat the histories of an earlier run.")
-@click.option("--timeout", type=click.FloatRange(0, min_open=True), default=600, show_default=True, help="Seconds.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@options.seed
+@options.timeout
+@options.as_json
 def command(
     path: Path, bug: str, fix_pattern: str | None, apply: bool, seed: int | None, timeout: float, as_json: bool
 ) -> None:

@@ -8,13 +8,14 @@ from urllib.parse import quote
 
 import click
 
+from app.cli import options
+
 _email = click.option("--email", help="On the server itself: act for this account, making it if need be.")
 _server = click.option("--server", metavar="URL", help="Use your key at this server. [default: TWINPROOF_BASE_URL]")
-_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
 @click.group("keys", invoke_without_command=True)
-@_json
+@options.as_json
 @click.pass_context
 def command(ctx: click.Context, as_json: bool) -> None:
     """Make, list and revoke API keys."""
@@ -26,7 +27,7 @@ def command(ctx: click.Context, as_json: bool) -> None:
 @click.option("--name", default="command line", show_default=True, help="Where the key will be used.")
 @_email
 @_server
-@_json
+@options.as_json
 def create(name: str, email: str | None, server: str | None, as_json: bool) -> None:
     """Make a key. It is shown once."""
     key = _call(
@@ -40,7 +41,7 @@ def create(name: str, email: str | None, server: str | None, as_json: bool) -> N
 @command.command("list")
 @_email
 @_server
-@_json
+@options.as_json
 def list_keys(email: str | None, server: str | None, as_json: bool) -> None:
     """List keys, with their last use."""
     keys = _call(email, server, ("GET", "/api/keys"), lambda tools, me: [asdict(key) for key in tools.list_keys(me)])

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from app.cli import options
+
 if TYPE_CHECKING:
     from app.tools.context import Context
     from app.tools.workflows import WorkflowRun
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 @click.argument("workflow", required=False)
 @click.option("--scenario", help="A failure to inject, such as payment_declined.")
 @click.option("--all", "everything", is_flag=True, help="Every workflow of SPEC, or of every provider.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@options.as_json
 def command(spec: str | None, workflow: str | None, scenario: str | None, everything: bool, as_json: bool) -> None:
     """Run a workflow against a twin.
 

@@ -1,6 +1,5 @@
 """The operations' registry, and the project's keys and tokens."""
 
-import base64
 import hashlib
 import hmac
 import uuid
@@ -20,14 +19,10 @@ from app.twin.world import World
 api = Api()
 
 
-def encoded(data: bytes) -> str:
-    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
-
-
 def signed(claims: Mapping[str, Any], secret: str, **header: str) -> str:
     parts = ({"alg": "HS256", "typ": "JWT", **header}, dict(claims))
-    content = ".".join(encoded(orjson.dumps(part)) for part in parts)
-    return f"{content}.{encoded(hmac.digest(secret.encode(), content.encode(), 'sha256'))}"
+    content = ".".join(tokens.base64url(orjson.dumps(part)) for part in parts)
+    return f"{content}.{tokens.base64url(hmac.digest(secret.encode(), content.encode(), 'sha256'))}"
 
 
 @lru_cache(maxsize=64)
