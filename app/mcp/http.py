@@ -31,7 +31,7 @@ def new_manager() -> StreamableHTTPSessionManager:
     return StreamableHTTPSessionManager(server.build(_venue), stateless=True, max_request_body_size=MAX_UPLOAD_BYTES)
 
 
-class Endpoint:
+class McpEndpoint:
     """Clients that shake hands cancel in a request of its own, which may reach another process.
 
     So each gets a random session id that is stored nowhere, and a cancellation is left in the database under it.

@@ -18,24 +18,24 @@ NAME = "twinproof"
 
 
 @dataclass(frozen=True)
-class Client:
+class ClientConfig:
     file: Path
     section: str = "mcpServers"
     typed: bool = False
 
 
-def clients() -> dict[str, Client]:
+def clients() -> dict[str, ClientConfig]:
     home = Path.home()
     config = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config")
     desktop = home / "Library/Application Support" if sys.platform == "darwin" else config
     return {
-        "claude-code": Client(Path(os.environ.get("CLAUDE_CONFIG_DIR") or home) / ".claude.json", typed=True),
-        "claude-desktop": Client(desktop / "Claude/claude_desktop_config.json"),
-        "codex": Client(Path(os.environ.get("CODEX_HOME") or home / ".codex") / "config.toml", "mcp_servers"),
-        "cursor": Client(home / ".cursor/mcp.json"),
-        "vscode": Client(desktop / "Code/User/mcp.json", "servers", typed=True),
-        "windsurf": Client(home / ".codeium/windsurf/mcp_config.json"),
-        "zed": Client(config / "zed/settings.json", "context_servers"),
+        "claude-code": ClientConfig(Path(os.environ.get("CLAUDE_CONFIG_DIR") or home) / ".claude.json", typed=True),
+        "claude-desktop": ClientConfig(desktop / "Claude/claude_desktop_config.json"),
+        "codex": ClientConfig(Path(os.environ.get("CODEX_HOME") or home / ".codex") / "config.toml", "mcp_servers"),
+        "cursor": ClientConfig(home / ".cursor/mcp.json"),
+        "vscode": ClientConfig(desktop / "Code/User/mcp.json", "servers", typed=True),
+        "windsurf": ClientConfig(home / ".codeium/windsurf/mcp_config.json"),
+        "zed": ClientConfig(config / "zed/settings.json", "context_servers"),
     }
 
 

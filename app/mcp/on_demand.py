@@ -21,7 +21,7 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         tasks.cancel_scope.cancel()
 
 
-class Endpoint:
+class LazyEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         state = scope["app"].state
         if state.mcp is None:
@@ -30,7 +30,7 @@ class Endpoint:
                     manager = await anyio.to_thread.run_sync(lambda: _http().new_manager())
                     await state.mcp_tasks.start(_keep_running, manager)
                     state.mcp = manager
-        await _http().Endpoint()(scope, receive, send)
+        await _http().McpEndpoint()(scope, receive, send)
 
 
 def _http() -> Any:
@@ -44,4 +44,4 @@ async def _keep_running(manager: Any, task_status: TaskStatus[None]) -> None:
 
 
 router = APIRouter(tags=["tools"], lifespan=lifespan)
-router.add_route(RESOURCE_PATH, Endpoint(), ["GET", "POST", "DELETE"], "mcp")  # type: ignore[arg-type]
+router.add_route(RESOURCE_PATH, LazyEndpoint(), ["GET", "POST", "DELETE"], "mcp")  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from app.openapi import reading
 from app.openapi.provider import ImportedProvider
-from app.openapi.resources import Catalogue
+from app.openapi.resources import Resources
 from app.openapi.workflows import derive
 from app.twin.objects import Json
 
@@ -20,7 +20,7 @@ class Compiled:
     @cached_property
     def workflows(self) -> list[Json]:
         """In the form that `app.flows.model.Workflow` reads."""
-        return derive(self.provider.catalogue)
+        return derive(self.provider.resources)
 
 
 def compile_spec(content: bytes) -> Compiled:
@@ -28,7 +28,7 @@ def compile_spec(content: bytes) -> Compiled:
     info = reading.mapping(document.get("info"))
     title = str(info.get("title") or "Imported API")[:200]
     try:
-        provider = ImportedProvider(title, Catalogue(document))
+        provider = ImportedProvider(title, Resources(document))
     except RecursionError as error:
         raise reading.refusal("The spec's references chain too deeply.", "Flatten its schemas.") from error
     return Compiled(title, str(info.get("version") or ""), str(info.get("description") or ""), provider)

@@ -1,4 +1,7 @@
-"""Whether a value fits a schema, and if not, the first thing wrong with it."""
+"""Whether a value fits a schema, and if not, the first thing wrong with it.
+
+`jsonschema` runs a stranger's patterns on an engine that backtracks, and can't give a form's text its types.
+"""
 
 import math
 import operator
@@ -108,7 +111,7 @@ def _text_problem(form: Json, value: str) -> str | None:
     return None
 
 
-class Reader:
+class ValueReader:
     """Reads one request's values. With `from_text`, as in a query or a form, text takes the schema's type."""
 
     def __init__(self, schemas: Schemas, *, from_text: bool = False) -> None:

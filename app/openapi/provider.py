@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from app.openapi import requests
 from app.openapi.endpoints import VALUE
 from app.openapi.reading import mapping, sequence
-from app.openapi.resources import Catalogue, ResourceRoute
+from app.openapi.resources import ResourceRoute, Resources
 from app.openapi.serving import Call
 from app.openapi.shaping import Shaper, Unshapeable
 from app.twin.fingerprint import Fingerprint
@@ -43,27 +43,27 @@ class _PrefixedApi(Api):
 class ImportedProvider(Provider):
     name = "openapi"
 
-    def __init__(self, title: str, catalogue: Catalogue) -> None:
-        document = catalogue.schemas.document
-        self.catalogue = catalogue
+    def __init__(self, title: str, resources: Resources) -> None:
+        document = resources.schemas.document
+        self.resources = resources
         self.fingerprint = Fingerprint(title)
         self.api = _PrefixedApi(_base_paths(document))
         self.routes: dict[str, ResourceRoute] = {}
         schemes = map(
-            catalogue.schemas.follow, mapping(mapping(document.get("components")).get("securitySchemes")).values()
+            resources.schemas.follow, mapping(mapping(document.get("components")).get("securitySchemes")).values()
         )
         self.key_places = [(each.get("in"), str(each.get("name"))) for each in schemes if each.get("type") == "apiKey"]
         taken: Counter[str] = Counter()
-        for route in catalogue.routes:
+        for route in resources.routes:
             self._add(route, taken)
-        headers = {each.name.lower() for route in catalogue.routes for each in route.endpoint.located("header")}
+        headers = {each.name.lower() for route in resources.routes for each in route.endpoint.located("header")}
         if header := next((name for name in sorted(headers) if "idempotency" in name), None):
             self.idempotency = Idempotency(header)
         errors = (
             schema
-            for route in catalogue.routes
+            for route in resources.routes
             for status, (_, schema) in route.endpoint.answers.items()
-            if status.startswith(("4", "D")) and catalogue.schemas.properties(schema)
+            if status.startswith(("4", "D")) and resources.schemas.properties(schema)
         )
         self.usual_error = next(errors, None)
 
@@ -85,7 +85,7 @@ class ImportedProvider(Provider):
     def _serve(self, route: ResourceRoute, w: World, params: Params, *values: str) -> Response:
         scheme, _, credentials = w.request.headers.get("authorization", "").partition(" ")
         own_id = basic_credentials(credentials)[0] if scheme.lower() == "basic" else ""
-        return Call(w, self.catalogue, route, values, own_id).run(w.scratch["query"], w.scratch["body"])
+        return Call(w, self.resources, route, values, own_id).run(w.scratch["query"], w.scratch["body"])
 
     def new_settings(self, w: World) -> dict[str, str]:
         return {
@@ -109,7 +109,7 @@ class ImportedProvider(Provider):
             raise Refusal("bad_key")
 
     def decode(self, w: World, operation: Operation) -> Params:
-        endpoint, schemas = self.routes[operation.name].endpoint, self.catalogue.schemas
+        endpoint, schemas = self.routes[operation.name].endpoint, self.resources.schemas
         query, body = (
             requests.read_query(schemas, endpoint, w.request),
             requests.read_body(schemas, endpoint, w.request),
@@ -138,7 +138,7 @@ class ImportedProvider(Provider):
         return error
 
     def error_body(self, w: World, error: ApiError) -> Any:
-        route, status, schemas = self.routes.get(w.operation), str(error.status), self.catalogue.schemas
+        route, status, schemas = self.routes.get(w.operation), str(error.status), self.resources.schemas
         answers = route.endpoint.answers if route else {}
         declared = (answers[code][1] for code in (status, f"{status[0]}XX", "DEFAULT") if code in answers)
         node = next(declared, None) or self.usual_error

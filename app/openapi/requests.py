@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 from python_multipart.multipart import FormParser, parse_options_header
 
-from app.openapi.checking import Problem, Reader
+from app.openapi.checking import Problem, ValueReader
 from app.openapi.endpoints import Endpoint, Parameter
 from app.openapi.schemas import Schemas
 from app.providers.stripe import forms
@@ -23,7 +23,7 @@ _BOUNDARY = "twinproof-part"
 
 def read_query(schemas: Schemas, endpoint: Endpoint, request: Request) -> Json:
     """The declared query parameters, typed. Declared headers are checked on the way."""
-    flat, reader, query = flat_form(request.query), Reader(schemas, from_text=True), {}
+    flat, reader, query = flat_form(request.query), ValueReader(schemas, from_text=True), {}
     given = _form(request.query) | flat
     for parameter in endpoint.located("query"):
         value = given.get(parameter.name)
@@ -44,7 +44,7 @@ def read_body(schemas: Schemas, endpoint: Endpoint, request: Request) -> Any:
     if not request.body.strip():
         if endpoint.body_required and not schemas.first(endpoint.body, "object"):
             raise Refusal("missing", "The request body is required.")
-        return _accepted(Reader(schemas).read(endpoint.body, {})) if endpoint.body_required else {}
+        return _accepted(ValueReader(schemas).read(endpoint.body, {})) if endpoint.body_required else {}
     header = request.headers.get("content-type", "")
     media = _declared_media(endpoint, header.partition(";")[0].strip().lower())
     if media == FORM:
@@ -55,7 +55,7 @@ def read_body(schemas: Schemas, endpoint: Endpoint, request: Request) -> Any:
         value = json_body(request.body)
     else:
         return request.body.decode(errors="replace")
-    return _accepted(Reader(schemas, from_text=media in (FORM, MULTIPART)).read(endpoint.bodies[media], value))
+    return _accepted(ValueReader(schemas, from_text=media in (FORM, MULTIPART)).read(endpoint.bodies[media], value))
 
 
 def encode_query(values: Json) -> str:
@@ -127,7 +127,7 @@ def _multipart(header: str, body: bytes) -> Json:
     return _form(encode_form(fields))
 
 
-def _parameter(reader: Reader, parameter: Parameter, value: Any) -> Any:
+def _parameter(reader: ValueReader, parameter: Parameter, value: Any) -> Any:
     if value is None:
         return _accepted(Problem("is required", (parameter.name,))) if parameter.required else None
     result = reader.read(parameter.schema, value)

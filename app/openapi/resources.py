@@ -47,7 +47,7 @@ class ResourceRoute:
     name: str = ""
 
 
-class Catalogue:
+class Resources:
     def __init__(self, document: Json) -> None:
         self.schemas = Schemas(document)
         self.collections: dict[Place, Collection] = {}

@@ -12,7 +12,7 @@ from app.openapi.endpoints import VALUE
 from app.openapi.envelopes import singular, unwrap, wrap
 from app.openapi.paging import PAGING_NAMES, Page
 from app.openapi.reading import mapping
-from app.openapi.resources import Catalogue, Collection, ResourceRoute
+from app.openapi.resources import Collection, ResourceRoute, Resources
 from app.openapi.schemas import plain
 from app.openapi.shaping import ID_NAMES, UNKNOWN, UPDATED, Ready, Shaper, fits
 from app.twin.objects import Json, Kind
@@ -31,11 +31,11 @@ _SUCCESS = {"success": [True], "ok": [True]}
 
 class Call:
     def __init__(
-        self, w: World, catalogue: Catalogue, route: ResourceRoute, values: tuple[str, ...], own_id: str
+        self, w: World, resources: Resources, route: ResourceRoute, values: tuple[str, ...], own_id: str
     ) -> None:
         """`own_id` is the caller's account, which exists without having been created."""
-        self.w, self.catalogue, self.route, self.values, self.own_id = w, catalogue, route, values, own_id
-        self.schemas, self.endpoint, self.collection = catalogue.schemas, route.endpoint, route.collection
+        self.w, self.resources, self.route, self.values, self.own_id = w, resources, route, values, own_id
+        self.schemas, self.endpoint, self.collection = resources.schemas, route.endpoint, route.collection
         self.headers: dict[str, str] = {}
         self.status = self.endpoint.status
         self.query: Json = {}
@@ -54,7 +54,7 @@ class Call:
 
     def _address(self, place: tuple[str, ...], values: tuple[str, ...]) -> str:
         """Where a list or an object is kept. A parent that is made again under its old name starts empty."""
-        address, given, parents = "", iter(values), iter(self.catalogue.parents(place))
+        address, given, parents = "", iter(values), iter(self.resources.parents(place))
         for part in place:
             if part != VALUE:
                 address += f"/{part}"
@@ -199,7 +199,7 @@ class Call:
 
     def _replaces(self) -> bool:
         """Many APIs use PUT for partial updates. One that also has PATCH, or requires fields, doesn't."""
-        others = (route.endpoint for route in self.catalogue.routes if route.collection is self.collection)
+        others = (route.endpoint for route in self.resources.routes if route.collection is self.collection)
         body = self.schemas.at(self.endpoint.body, self.route.body_path)
         return self.schemas.flagged(body, "required") or any(each.method == "PATCH" for each in others)
 

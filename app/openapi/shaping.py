@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from app.openapi import scalars
-from app.openapi.checking import Problem, Reader, has_type, item_schema, member_schema, own_problem
+from app.openapi.checking import Problem, ValueReader, has_type, item_schema, member_schema, own_problem
 from app.openapi.schemas import Schemas, plain, type_of
 from app.twin.objects import Json
 
@@ -163,7 +163,7 @@ class Shaper:
 
 
 def fits(schemas: Schemas, node: Any, value: Any) -> bool:
-    return not isinstance(Reader(schemas).read(node, value), Problem)
+    return not isinstance(ValueReader(schemas).read(node, value), Problem)
 
 
 def _is_container(form: Json) -> bool:

@@ -9,7 +9,7 @@ from app.openapi.endpoints import VALUE
 from app.openapi.envelopes import singular, unwrap, wrap
 from app.openapi.reading import mapping
 from app.openapi.requests import IGNORED_HEADERS
-from app.openapi.resources import Catalogue, Collection, ResourceRoute
+from app.openapi.resources import Collection, ResourceRoute, Resources
 from app.openapi.schemas import plain
 from app.openapi.shaping import ID_NAMES, Shaper, Unshapeable, fits
 from app.twin.objects import Json
@@ -19,9 +19,9 @@ _A_RUN = "0a1b2c3d"
 _LABELS = ("name", "title", "description", "friendlyname", "displayname", "label", "nickname", "body", "text")
 
 
-def derive(catalogue: Catalogue) -> list[Json]:
+def derive(resources: Resources) -> list[Json]:
     workflows, taken = [], Counter[str]()
-    for collection in catalogue.collections.values():
+    for collection in resources.collections.values():
         roles = collection.routes.keys()
         if collection.single or not (roles & {"create", "put"} and roles & {"read", "list"}):
             continue
@@ -30,7 +30,7 @@ def derive(catalogue: Catalogue) -> list[Json]:
         taken[name] += 1
         name += "_lifecycle" + (f"_{taken[name]}" if taken[name] > 1 else "")
         try:
-            steps = _Writer(catalogue, name).lifecycle(collection)
+            steps = _Writer(resources, name).lifecycle(collection)
         except (Unshapeable, RecursionError):
             continue
         description = f"Create one of /{'/'.join(collection.place)}, and follow it through its operations."
@@ -41,8 +41,8 @@ def derive(catalogue: Catalogue) -> list[Json]:
 
 
 class _Writer:
-    def __init__(self, catalogue: Catalogue, seed: str) -> None:
-        self.catalogue, self.schemas, self.seed = catalogue, catalogue.schemas, seed
+    def __init__(self, resources: Resources, seed: str) -> None:
+        self.resources, self.schemas, self.seed = resources, resources.schemas, seed
         self.steps: list[Json] = []
         self.keys: dict[tuple[str, ...], Any] = {}
         """What stands for the value that follows each place."""
@@ -124,7 +124,7 @@ class _Writer:
     def _list(self, route: ResourceRoute, sent: Json) -> None:
         step = self._step(route, "list")
         # Other runs leave objects behind, so only a list under a new parent is known to start with this one.
-        if any(self.catalogue.parents(route.endpoint.place)) and not step.get("query"):
+        if any(self.resources.parents(route.endpoint.place)) and not step.get("query"):
             step["expect"] = {"body": {".".join((*route.answer_path, "length")): 1}}
 
     def _echoes(self, route: ResourceRoute, sent: Json) -> Json:
@@ -147,7 +147,7 @@ class _Writer:
     def _step(self, route: ResourceRoute, verb: str) -> Json:
         endpoint, shaper = route.endpoint, self._shaper(verb)
         places = [endpoint.place[:n] for n, part in enumerate(endpoint.place) if part == VALUE]
-        for name, place, parent in zip(endpoint.names, places, self.catalogue.parents(endpoint.place), strict=True):
+        for name, place, parent in zip(endpoint.names, places, self.resources.parents(endpoint.place), strict=True):
             is_own = place == route.collection.place
             if place not in self.keys and parent and not is_own:
                 self._create(parent)

@@ -13,7 +13,7 @@ from app.storage.backend import Backend
 log = logging.getLogger(__name__)
 
 
-class Identity(NamedTuple):
+class SignedInUser(NamedTuple):
     issuer: str
     subject: str
     verified_email: str | None
@@ -59,7 +59,7 @@ class Providers:
         except Exception as error:
             raise _failed(error) from error
 
-    async def finish(self, request: Request, name: str) -> Identity:
+    async def finish(self, request: Request, name: str) -> SignedInUser:
         client = self._client(name)
         # Authlib passes on the errors of its HTTP client and of its JOSE library as they are.
         try:
@@ -73,17 +73,17 @@ class Providers:
             raise NotFound(cause="This server has no such way to sign in.", next_step="Choose one at /login.")
         return self.oauth.create_client(name)
 
-    def _oidc_user(self, token: dict[str, Any]) -> Identity:
+    def _oidc_user(self, token: dict[str, Any]) -> SignedInUser:
         claims = token["userinfo"]
         verified = claims.get("email_verified") in (True, "true")
-        return Identity(self.settings.oidc_issuer, str(claims["sub"]), claims.get("email") if verified else None)
+        return SignedInUser(self.settings.oidc_issuer, str(claims["sub"]), claims.get("email") if verified else None)
 
-    async def _github_user(self, client: Any, token: dict[str, Any]) -> Identity:
+    async def _github_user(self, client: Any, token: dict[str, Any]) -> SignedInUser:
         user, emails = [
             (await client.get(path, token=token)).raise_for_status().json() for path in ("user", "user/emails")
         ]
         email = next((each["email"] for each in emails if each["primary"] and each["verified"]), None)
-        return Identity(self.settings.github_url, str(user["id"]), email)
+        return SignedInUser(self.settings.github_url, str(user["id"]), email)
 
 
 def _failed(error: Exception) -> Refused:

@@ -81,7 +81,7 @@ def score(content):
     compiled = compile_spec(content)
     workflows = [Workflow.model_validate(each) for each in compiled.workflows]
     result = Score(time.process_time() - started, len(compiled.provider.api.operations), workflows=len(workflows))
-    document = compiled.provider.catalogue.schemas.document
+    document = compiled.provider.resources.schemas.document
     calls = [{step.description for step in workflow.steps} for workflow in workflows]
     pairs = list(create_and_read_pairs(document))
     result.collections = len(pairs)

@@ -21,7 +21,7 @@ from app.tools.agent.tool import Answer, Arguments, Call, QuickTool, call, name_
 from app.tools.context import Context
 
 KEPT_SECONDS = 7 * quotas.DAY
-Step = Literal["provider", "flow", "credentials", "failures", "proof", "done"]
+Topic = Literal["provider", "flow", "credentials", "failures", "proof", "done"]
 _GOES_ON = r"\b(y|yes|ok|okay|sure|done|next|continue|go|ready|proceed|default)\b"
 _HOLDS_BACK = r"\b(no|not|wait)\b|n't\b"
 
@@ -47,7 +47,7 @@ class Note(BaseModel):
 
 class Reply(Answer):
     session_id: str
-    step: Step
+    step: Topic
     message_for_user: str
     next_action: Literal["wait_for_user", "call_tool", "done"] = "wait_for_user"
     question: str | None = None
@@ -63,7 +63,7 @@ class Conversation(BaseModel):
     id: str
     intent: str
     started_at: float
-    step: Step = "provider"
+    step: Topic = "provider"
     provider: str = ""
     workflow: str = ""
     sandbox_id: str = ""
