@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from app.proof import classes
 from app.proof.declared import Compiler, declared_checks, run_check
 from app.proof.examination import Examination, last_error
-from app.proof.explore.planner import TOUR
 from app.proof.history.generate import Generator
 from app.proof.history.paths import Candidate, Depth
 from app.proof.history.steps import PAYMENTS, Deploy, History, Move
@@ -18,6 +17,7 @@ from app.proof.judge.question import Question
 from app.proof.judge.verdict import Judgement, judge
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
+from app.proof.observe.normalise import ID
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.plan import Journey, Story
 from app.proof.planning import learn, newly_locked, renamed_routes, subscriptions
@@ -32,6 +32,7 @@ MOST_IN_A_STAGE = 100
 """Of calm histories, and again of disturbed ones."""
 MOST_CONFIRMATIONS = 40
 RACE_ROUNDS = 3
+_AFRESH_AT_ONCE = 6
 _RED = ("not_fixed", "regressed")
 
 Phase = Callable[[str, str], None]
@@ -265,17 +266,24 @@ class Comparison:
                 side.confirm(ruling)
 
         if not (unsteady or any(pending.values())):
-            return self._see_afresh([change.history for change in shown if change.material and change.history])
+            return self._see_afresh([change for change in shown if change.material], evidence.differences)
         on_each(self._sides, confirm)
         return True
 
-    def _see_afresh(self, histories: Sequence[History]) -> bool:
-        """Away from the diff, a difference may come of what earlier customers left on one tree. Whether any was due."""
-        far = (h for h in histories if h.journey.name == TOUR or not self._meets_the_diff(h))
-        if (history := next((each for each in far if each not in self._seen_afresh), None)) is None:
+    def _see_afresh(self, changes: Sequence[Change], differences: Sequence[Difference]) -> bool:
+        """A difference may come of what earlier customers left on one tree. Whether any was yet to be seen without."""
+        doubted = (change for change in changes if not any(each.is_her_own for each in change.differences))
+        change = next((each for each in doubted if each.history and each.history not in self._seen_afresh), None)
+        if change is None or change.history is None:
             return False
-        self._seen_afresh.add(history)
-        on_each(self._sides, lambda side: side.plays.play_afresh(history))
+        histories = [change.history]
+        if any(each.journey is change.history.journey for each in self._seen_afresh):
+            # It has done so in this flow before.
+            places = {each.place for each in change.differences if each.material}
+            histories += [each.history for each in differences if each.material and each.place in places]
+        histories = [each for each in dict.fromkeys(histories) if each not in self._seen_afresh][:_AFRESH_AT_ONCE]
+        self._seen_afresh.update(histories)
+        on_each(self._sides, lambda side: [side.plays.play_afresh(each) for each in histories])
         return True
 
     def _shrunk(self, judgement: Judgement) -> Judgement:
@@ -330,7 +338,13 @@ class Comparison:
             earlier = found.get(self._parent(history), ())
             old, new = self.old.plays, self.new.plays
             plays = new.with_its_names(old(history)), old.with_its_names(new(history))
-            found[history] = differences_in(*plays, context, earlier)
+            seen = old.as_seen(history), new.as_seen(history)
+            found[history] = [
+                each
+                for each in differences_in(*plays, context, earlier)
+                # A tally that one tree took for a name is still the same tally.
+                if ID not in (*each.before, *each.after) or seen[0].get(each.place) != seen[1].get(each.place)
+            ]
         return [each for history in self._compared for each in found[history]]
 
     def _parent(self, history: History) -> History:

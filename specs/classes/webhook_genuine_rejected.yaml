@@ -24,3 +24,4 @@ topics:
   accents: 'accent|umlaut|non.?(ascii|english|latin)|unicode|emoji|special char|utf.?8|diacritic'
   rotation: 'rotat|rolled|two secrets|new secret'
   proxy: 'proxy|load.?balanc|nginx|ingress|tunnel|behind'
+  proxy host: '\bhost\b|hostname|public (url|domain|address)'

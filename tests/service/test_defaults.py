@@ -31,6 +31,7 @@ from workers.queue.execution import Execution
 from workers.runtime import probe
 from workers.runtime.cache import KEPT_SECONDS, Cache
 from workers.runtime.runners import cgroups
+from workers.runtime.runners.oci import Oci
 
 
 @pytest.fixture
@@ -98,6 +99,13 @@ def test_only_a_cgroup_that_is_ours_is_set_up(tmp_path, monkeypatch, place, mark
     if claimed:
         assert (group / "worker/cgroup.procs").read_text() == "7\n8\n"
         assert (group / "cgroup.subtree_control").read_text() == "+memory +pids"
+
+
+@pytest.mark.parametrize(("given", "enforced"), [("67108864 37", True), ("max 37", False), ("", False)])
+def test_an_engine_that_ignores_its_limits_does_not_count_as_isolation(tmp_path, given, enforced):
+    (engine := tmp_path / "docker").write_text(f"#!/bin/sh\necho {given}\n")
+    engine.chmod(0o755)
+    assert Oci(str(engine), "image", None).limits_by_cgroup is enforced
 
 
 def test_the_deployments_start_isolated_and_compose_passes_every_setting_on():

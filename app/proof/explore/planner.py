@@ -348,7 +348,7 @@ class Planner:
         with suppress(NotDriven):
             walk = Walk(self._tree, journey).set_up()
             self._pages.add(walk)
-            self._pages.find_shared(walk, news=list(news_of(self._tree, provider))[:1])
+            self._pages.find_shared(walk, news=_one_of_each_story(news_of(self._tree, provider)))
         return journey
 
     def _add_the_tour(self) -> None:
@@ -368,6 +368,14 @@ class Planner:
             self._pages.add(walk)
             self._pages.find_shared(walk)
             self._add_uses(walk)
+
+
+def _one_of_each_story(news: Iterator[Happening]) -> list[Happening]:
+    """Of those that need nothing before them, and leave the customer there."""
+    first: dict[Story, Happening] = {}
+    for what in news:
+        first.setdefault(what.story, what)
+    return [what for story, what in first.items() if story in (Story.REPORT, Story.REPLY, Story.OPEN)]
 
 
 def _undoes(route: Route) -> bool:

@@ -30,7 +30,6 @@ class Seeder:
         ids: Iterator[int],
     ) -> None:
         """`filled` names the tables in which an action has made a row of the subject's."""
-        self._every = {table.name: table for table in tables}
         self._subject, self._guesser, self._ids = subject, guesser, ids
         # A trigger or a webhook may have made the signed-in user's profile already.
         self._own = {table.name for table in tables if any(map(subject.is_named_in, table.rows))}

@@ -10,7 +10,6 @@ from app.proof.history.play import Done
 from app.proof.history.steps import (
     DATABASE,
     LOST_ANSWERS,
-    RATE_LIMITS,
     Act,
     Crowd,
     Delivery,
@@ -36,6 +35,7 @@ from app.proof.plan import Happening, Journey, Story
 from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
 from app.source.edits import Edits
+from app.twin.faults import RATE_LIMITS
 from app.twin.stories import Event, Webhooks
 
 MOST_WRITES = 6
@@ -214,6 +214,7 @@ def across_a_deploy(journey: Journey, effective: Sequence[History]) -> Iterator[
         yield calm.then(Deploy(), Redeliver())
         # What the fault has left in the store is there when the new code starts.
         yield calm.then(Redeliver(), Deploy())
+        yield calm.with_step(-1, replace(calm.steps[-1], delivery=Delivery.TOGETHER)).then(Deploy())  # type: ignore[call-arg]
     later = [calm for calm in effective if calm.starts_with(full) and len(calm.steps) == len(full.steps) + 1]
     for calm in later[:4]:
         yield full.then(Deploy(), calm.steps[-1])

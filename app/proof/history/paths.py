@@ -8,6 +8,7 @@ from enum import IntEnum
 from typing import Any
 
 from app.proof import classes
+from app.proof.explore.news import GREETING, UNTIDY_TEXT
 from app.proof.explore.stories import OF_A_SUBSCRIPTION
 from app.proof.explore.walk import signs_in
 from app.proof.history.steps import Act, Again, Fill, History, Move, Return, Step, another_order, opening, paid, payment
@@ -149,7 +150,9 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         debit = start.then(*payment(journey, Story.PAY_BY_DEBIT, method))
         yield Candidate(debit, (classes.UNPAID,), Depth.IF_ASKED if method else Depth.ALWAYS)
         if not method:
-            yield Candidate(debit.then(_move(journey, Story.DEBIT_CLEARS)), _FULFILMENT, Depth.IF_TOUCHED)
+            # An app that takes no webhooks can learn of it only when she comes back.
+            back = pay[1:] if all(hook.provider != journey.seller for hook in tree.plan.hooks) else ()
+            yield Candidate(debit.then(_move(journey, Story.DEBIT_CLEARS), *back), _FULFILMENT, Depth.IF_TOUCHED)
             yield Candidate(debit.then(_move(journey, Story.DEBIT_FAILS)), (classes.UNPAID,), Depth.IF_TOUCHED)
             if again:
                 fails = replace(_move(journey, Story.DEBIT_FAILS), purchase=0)
@@ -216,6 +219,8 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             yield Candidate(signs_up, _WORKS, Depth.IF_TOUCHED, start.cut(1))
     for what in news[:1]:
         yield Candidate(replace(start.then(*_told(what)), trait="accents"), _WORKS, Depth.IF_TOUCHED)
+    for what in (what for what in news if what.detail == GREETING):
+        yield Candidate(start.then(Move(replace(what, detail=UNTIDY_TEXT))), _WORKS, Depth.IF_TOUCHED)
     for what in news:
         told = _told(what)
         if what.story is Story.EDIT_PROFILE:

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from app.proof.history.play import Play
 from app.proof.history.player import Player
-from app.proof.history.steps import Deploy, Fill, History, Present, Release, paid
+from app.proof.history.steps import Deploy, Fill, History, Present, Release, Restart, paid
 from app.proof.observe.names import Names, agreed
 from app.proof.observe.places import Facts, Where, differing
+from app.proof.plan import Journey
 from app.proof.ports import CannotRun
 from app.proof.tree import RunningTree
 
@@ -59,6 +60,10 @@ class TreePlays:
         """Another tree's play. A clock in a text may have ticked between this tree's plays, and not between those."""
         return replace(play, facts=self._names.mask_within_texts(play.facts))
 
+    def as_seen(self, history: History) -> Facts:
+        """Its latest play, with no name masked."""
+        return self._samples[history][-1].facts
+
     def is_steadied(self, history: History) -> bool:
         return len(self._samples.get(history, ())) > 1
 
@@ -73,13 +78,16 @@ class TreePlays:
         self._play(unequal)
         for history in unequal:
             samples = [sample for sample in self._samples[history] if not sample.stopped]
-            if len(samples) > 2:
+            # A restart takes away whatever earlier customers had added to a total, which makes that no name.
+            if len(samples) > 2 and Restart() not in history.steps:
                 for part in ("facts", "earlier", "since"):
                     self._names.learn([getattr(sample, part) for sample in samples])
 
     def play_afresh(self, history: History) -> None:
-        """On an app that no earlier customer has used. What it did before is forgotten."""
+        """On an app that one other customer has used, whichever tree it is. What it did before is forgotten."""
         self.tree.renew()
+        if not (history.journey.shares_state or history.journey.lists):
+            self._add_a_bystander(history.journey)
         self._play([history])
         first, *_, last = samples = self._samples[history]
         samples[:] = [replace(last, lines=first.lines, last_lines=first.last_lines)] * len(samples)
@@ -124,8 +132,7 @@ class TreePlays:
             tree.renew()
         if is_crowded or any(p.where is Where.OTHERS for each in self._samples.get(history, ()) for p in each.facts):
             # Harm to other customers shows only if one is there who is yet unharmed.
-            bystander = paid(journey)
-            Player(tree, bystander).run(bystander.steps).finish()
+            self._add_a_bystander(journey)
         # Reading the lines costs as much as a request, so it is done only where they steer or explain something.
         is_plain = history.is_calm and not any(getattr(step, "edits", ()) for step in history.steps)
         tracks = self.tracks_lines and history not in self and (is_plain or isinstance(history.last, Release | Present))
@@ -138,6 +145,9 @@ class TreePlays:
             if player.was_turned_away:
                 tree.hopeless.add(journey.name)
         return player.finish()
+
+    def _add_a_bystander(self, journey: Journey) -> None:
+        Player(self.tree, paid(journey)).run(paid(journey).steps).finish()
 
     def _lists_nothing(self) -> bool:
         """Whether no earlier customer has left an object at a provider."""

@@ -10,7 +10,6 @@ from app.proof.plan import Action, Happening, Journey, Occur, Story
 DATABASE = "the database"
 PAYMENTS = (Story.PAY, Story.PAY_BARE, Story.PAY_WITH_COUPON, Story.DEBIT_CLEARS, Story.START_TRIAL)
 LOST_ANSWERS = ("lost_response", "commit_then_error")
-RATE_LIMITS = ("rate_limited", "rate_limited_quietly")
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ def unusual_tokens(tree: RunningTree, start: History) -> Iterator[Candidate]:
                 Token(f"whose {topic} only {form} as the app's own does", claims=((claim, value),), topic=topic)
             )
     for claim in identity.optional_claims:
-        yield candidate(Token(f"that has no {claim}", claims=((claim, None),), genuine=True, topic=claim))
+        topic = _PARTIES.get(claim, claim)
+        yield candidate(Token(f"that has no {claim}", claims=((claim, None),), genuine=True, topic=topic))
 
 
 def _genuine_claims(tree: RunningTree, identity: Identity) -> dict[str, Any]:

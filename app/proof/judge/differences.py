@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from app.proof import classes
 from app.proof.history.play import FAILED, Play
 from app.proof.history.steps import History
 from app.proof.laws.ruling import Ruling
@@ -48,6 +49,12 @@ class Difference:
     def text(self) -> str:
         before, after = (_excerpt(one, other) for one, other in ((self.before, self.after), (self.after, self.before)))
         return f"{self.place.label} {before} -> {after}"
+
+    @property
+    def is_her_own(self) -> bool:
+        """Whether it matters, and no number of earlier customers can explain it."""
+        is_a_purchase = self.place.where is Where.MONEY and len(self.before) == len(self.after)
+        return self.material and (is_a_purchase or self.place.where in (Where.GATE, Where.OTHERS))
 
 
 @dataclass
@@ -140,6 +147,8 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         is_triggered = (
             ruling.triggers <= at_fault if ruling.takes_all_triggers else not ruling.triggers.isdisjoint(at_fault)
         )
+        # A quantity that is added and not set also adds a second subscription to the first.
+        is_triggered |= ruling.pattern == classes.DRIFT and history.journey.recurring and _pays_twice(history)
         is_carried = follows and (difference.inherited or place not in ruling.places or not ruling.triggers)
         return related and (history == faulty or is_carried or is_triggered)
     if place not in ruling.places and (
@@ -154,6 +163,10 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         for each in kept
     )
     return bool(ruling.triggers) and ruling.triggers <= marks.every and not is_held_here
+
+
+def _pays_twice(history: History) -> bool:
+    return history.stories.count(Story.PAY) > 1 and Story.CANCEL not in history.stories
 
 
 def _echoes(place: Place, ruling: Ruling) -> bool:

@@ -102,6 +102,11 @@ class Evidence:
         faults = [each for each in earlier if each.is_violated and each.weight in (Weight.SURE, Weight.QUESTION)]
         if any(each.is_violated for each in own) or (faults and not ruling.history.is_calm):
             return False
+        # An app that never looked at a claim took a token without it for that reason. Clerk's own check refuses one.
+        if ruling.pattern == classes.REQUEST_FAILS and any(
+            (each.pattern, each.topic) == (classes.TOKEN_CLAIMS, ruling.topic) for each in self.repaired
+        ):
+            return False
         # An app that turned every event away gave forgeries nothing to do. It may not start to take them.
         turned_away = ruling.pattern == classes.UNVERIFIED and ruling.topic != "replay" and own and self._rejects_all
         steps = ruling.history.clean.steps
@@ -110,7 +115,8 @@ class Evidence:
             v.taints_all and v.history != ruling.history and steps[: len(v.history.steps)] == v.history.steps
             for v in self.repaired
         )
-        held = [each for each in own if each.state == "held"]
+        at_fault = {place for each in self.repaired for place in each.places}
+        held = [each for each in own if each.state == "held" and each.surplus.isdisjoint(at_fault)]
         if was_dead:
             # What the old tree did do in spite of the fault, it did once.
             repeats = ruling.pattern == classes.DUPLICATE and isinstance(ruling.history.last, Redeliver)

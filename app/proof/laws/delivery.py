@@ -31,6 +31,7 @@ from app.proof.observe.places import (
     Facts,
     Place,
     Where,
+    amount,
     contrast,
     differing,
     grew,
@@ -98,7 +99,8 @@ def _repeat(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     counted = [place for place in again if place in differing(play.earlier, play.facts, OUTCOME)]
     what = contrast(counted, play.facts, play.earlier) if counted else listing(anew or again, play.since)
     # An app that keeps everything in memory has lost more than its record of events.
-    forgetful = Restart() in history.steps and all(place.where is Where.SENT for place in again)
+    lost = [place for place in again if values_at(play.earlier, place) != values_at(clean.facts, place)]
+    forgetful = Restart() in history.steps and all(place.where is Where.SENT or place in lost for place in again)
     unseen = anew == again and not any(place.where in SHOWN for place in anew)
     weight = Weight.IF_NEW if forgetful or unseen else Weight.SURE
     topic = "later" if any(isinstance(step, Restart | Wait) for step in history.steps) else ""
@@ -197,9 +199,12 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
         )
         return
     visible = [p for p in telling(effect) if p in wrong and None not in values_at(play.facts, p)]
+    # A stored line for each event may rightly say what was so when that event came.
+    if any(place.where is Where.VIEW for place in clean.facts):
+        visible = [p for p in visible if not (p.record and (amount(values_at(clean.facts, p.record)) or 0) > 2)]
     visible += [p for p in wrong if p.where in SHOWN and None not in values_at(play.facts, p)]
-    # Of two subscriptions that both run, nothing says which one's plan the app should show.
-    is_open = play.history.journey.recurring and sum(each.status == "active" for each in play.standings) > 1
+    # Which of two subscriptions the app follows is for law 3 to judge.
+    is_open = play.history.journey.recurring and len(play.standings) > 1
     is_plain = any(not _only_times(clean, place) for place in visible) and not is_open
     weight = Weight.SURE if is_plain else Weight.IF_ASKED
     detail = f"It did not end as the right order does: {contrast(visible or wrong, play.facts, clean.facts)}."

@@ -8,7 +8,7 @@ from dataclasses import replace
 from app.proof.classes import MISREPORTED, PAGINATION, RATE_LIMIT, SWALLOWED, UNKEYED_RETRY
 from app.proof.explore.perform import refusal
 from app.proof.history.play import Done, Play, Plays
-from app.proof.history.steps import LOST_ANSWERS, RATE_LIMITS, Act, Deploy, Fill, History, Retry, Trouble
+from app.proof.history.steps import LOST_ANSWERS, Act, Deploy, Fill, History, Retry, Trouble
 from app.proof.laws.ruling import Ruling, Weight, held, sure_if, violated
 from app.proof.observe.look import content
 from app.proof.observe.normalise import ID, is_id_name
@@ -26,6 +26,7 @@ from app.proof.observe.places import (
     values_at,
 )
 from app.proof.twins import Outcall
+from app.twin.faults import RATE_LIMITS
 
 _TOLD = (Where.ANSWER, *STATE)
 SECOND_TRY = "second try"

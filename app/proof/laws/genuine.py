@@ -19,7 +19,7 @@ _UNUSUAL = {
     Delivery.TWO_SECRETS: ("rotation", Weight.QUESTION),
     Delivery.TWO_SECRETS_OWN_FIRST: ("rotation", Weight.QUESTION),
     Delivery.PROXY_ENDS_TLS: ("proxy", Weight.QUESTION),
-    Delivery.PROXY_REWRITES_HOST: ("proxy", Weight.QUESTION),
+    Delivery.PROXY_REWRITES_HOST: ("proxy host", Weight.QUESTION),
 }
 
 

@@ -6,7 +6,7 @@ from app.proof.history.play import Play, Plays
 from app.proof.history.steps import Act, History, Trouble, opening, paid
 from app.proof.laws.ruling import telling
 from app.proof.observe.normalise import ID, is_time
-from app.proof.observe.places import OUTCOME, Facts, Place, Where, alike, differing, values_at
+from app.proof.observe.places import OUTCOME, Facts, Place, Where, alike, differing, grew, values_at
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,11 @@ class Goods:
 
     def kept(self, facts: Facts, place: Place) -> bool:
         return alike(values_at(facts, place), values_at(self.paid.facts, place))
+
+    def surplus(self, facts: Facts) -> frozenset[Place]:
+        """Where there is more than the payment gives."""
+        paid_up = self.paid.facts
+        return frozenset(p for p in self.access if grew(self.unpaid, paid_up, p) and grew(paid_up, facts, p))
 
     def lacking(self, facts: Facts, place: Place, *others: Facts) -> bool:
         """Whether a place is as it is for someone who has not paid, or for those in `others`."""

@@ -98,9 +98,11 @@ def _is_settled(standing: Standing) -> bool:
 
 def _bought_nothing(play: Play, goods: Goods) -> Iterator[Ruling]:
     history = play.history
-    by_card = Story.DECLINE in history.stories or any(getattr(step, "card", None) for step in history.steps)
+    cards = {card for step in history.steps if (card := getattr(step, "card", None))}
+    is_slow = Story.PAY_BY_DEBIT in history.stories or (cards == {"processing"} and history.journey.recurring)
+    by_card = Story.DECLINE in history.stories or bool(cards and not is_slow)
     pattern = DECLINE if by_card else UNPAID
-    topic = "" if by_card else "debit" if Story.PAY_BY_DEBIT in history.stories else "return page"
+    topic = "" if by_card else "debit" if is_slow else "return page"
     places = [place for place in goods.places if not place.path.endswith(" status")]
     if Story.STRANGER_PAYS in history.stories:
         # The app may keep a record of that payment.
@@ -120,7 +122,8 @@ def _bought_nothing(play: Play, goods: Goods) -> Iterator[Ruling]:
         detail = f"With no money taken, {listing(shown, play.facts)}, as for someone who has paid."
         yield violated(pattern, play, detail, given, weight, topic, taints_all=True)
     else:
-        yield held(pattern, play, f"It bought nothing: {listing(told, play.facts)}.", told, topic)
+        ruling = held(pattern, play, f"It bought nothing: {listing(told, play.facts)}.", told, topic)
+        yield replace(ruling, surplus=goods.surplus(play.facts))
 
 
 def _is_handed_over(place: Place, play: Play, goods: Goods, told_apart: bool) -> bool:

@@ -59,7 +59,7 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
     if last in history.journey.news:
         rulings = _news(play, last, plays)
     elif play.standings and history.journey.seller and (goods := goods_of(history, plays)):
-        rulings = _purchases(play, goods, plays)
+        rulings = (replace(each, surplus=goods.surplus(play.facts)) for each in _purchases(play, goods, plays))
     else:
         return
     # Law 1 judges the order of events. Here a late one matters only as another way to the same complaint.
@@ -245,10 +245,10 @@ def _follows(play: Play, standing: Standing, plays: Plays) -> Iterator[Ruling]:
         if p.is_count or len(values_at(play.facts, p)) == len(values_at(direct.facts, p)) or p.record in judged
     ]
     topic = (
-        "renewal"
-        if {Story.RENEW, Story.RECOVER, Story.RESUME} & set(history.stories)
-        else "items"
+        "items"
         if Story.ADD_ITEM in history.stories
+        else "renewal"
+        if {Story.RENEW, Story.RECOVER, Story.RESUME} & set(history.stories)
         else ""
     )
     if not wrong:

@@ -47,7 +47,10 @@ class Runner(ABC):
     description: str
     starts_as_root = False
     """Whether the supervisor starts as the machine's root, and has to give that up itself."""
-    limits_by_cgroup = False
+
+    @property
+    @abstractmethod
+    def limits_by_cgroup(self) -> bool: ...
 
     @abstractmethod
     def invocation(self, program: Sequence[str], mounts: Sequence[Mount], limits: Limits) -> Invocation: ...

@@ -37,8 +37,11 @@ class Bubblewrap(Runner):
         self._executable = executable
         self._pythons: set[str] = set()
         self.starts_as_root = os.geteuid() == 0
-        self.limits_by_cgroup = cgroups.enforced()
         self.description = _output([executable, "--version"]).removesuffix(".0") or "bubblewrap"
+
+    @property
+    def limits_by_cgroup(self) -> bool:
+        return cgroups.enforced()
 
     def obstacle(self) -> str | None:
         """What stops a container from starting, if anything does."""

@@ -22,6 +22,8 @@ LOCATE = (
     ' do path=$(command -v $name) && echo "$name $(readlink -f "$path")"; done;'
     ' path=$(command -v redis-server) && echo "redis-server $path"; true'
 )
+READ_LIMITS = "cd /sys/fs/cgroup && cat memory.max pids.max memory/memory.limit_in_bytes pids/pids.max"
+_PROBE_MEMORY, _PROBE_TASKS = str(64 * 2**20), "37"
 
 
 def within_our_limits() -> list[str]:
@@ -35,14 +37,19 @@ def within_our_limits() -> list[str]:
 
 
 class Oci(Runner):
-    limits_by_cgroup = True
-
     def __init__(self, executable: str, image: str, runtime: str | None) -> None:
         self._executable, self._image = executable, image
         self._engine = Path(executable).name
         self._runtime = ["--runtime", runtime] if runtime else []
         version = self._ask("version", "--format", "{{.Client.Version}}").stdout.strip()
         self.description = f"{self._engine} {version}".strip() + (f" with {runtime}" if runtime else "")
+
+    @functools.cached_property
+    def limits_by_cgroup(self) -> bool:
+        """An engine that can't apply a limit warns and goes on, so a container is asked what it got."""
+        asked = ["--memory", _PROBE_MEMORY, "--pids-limit", _PROBE_TASKS, "--entrypoint", "/bin/sh", self._image]
+        given = self._ask("run", *self._isolation(), *asked, "-c", READ_LIMITS).stdout.split()
+        return {_PROBE_MEMORY, _PROBE_TASKS} <= set(given)
 
     def obstacle(self) -> str | None:
         engine = self._ask("info")
