@@ -212,6 +212,8 @@ class Journey:
     """What can happen to its customer, other than to a purchase."""
     listings: list[tuple[str, str]] = field(default_factory=list)
     """The provider and operation of each list that its last request reads through."""
+    sweeps: bool = False
+    """Its last request does more for each customer that there is."""
     lists: bool = False
     """One of them is of the whole account, so that what other customers left at the provider shows."""
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from app.errors import TwinproofError
 from app.progress import Progress
-from app.proof.plan import Plan
+from app.proof.plan import Journey, Plan
 from app.proof.ports import CannotRun, Project, Route, RunningApp, Stored
 from app.proof.subject import Subject
 from app.proof.twins import Twins
@@ -92,10 +92,9 @@ class RunningTree:
                 self._rewinds &= not could_rewind
                 self.boot()
 
-    @property
-    def is_crowded(self) -> bool:
+    def is_crowded(self, journey: Journey) -> bool:
         """Each customer makes lists, files and mailings longer for all who follow, and so every history slower."""
-        return self._rewinds and self.customers > CROWDED
+        return self._rewinds and self.customers > (0 if journey.sweeps else CROWDED)
 
     def deployed_over(self, old: "RunningTree") -> "RunningTree":
         """Another boot of this tree, on a copy of what `old` has stored and of its twins. Raises CannotRun."""

@@ -1,6 +1,6 @@
 """Turns what exploration found into journeys, each tried on a fresh subject."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -63,8 +63,10 @@ class Planner:
         for provider in dict.fromkeys(hook.provider for hook in plan.hooks):
             self._cover(provider)
         self._add_the_tour()
+        shared = {page for journey in plan.journeys for page in journey.shared_pages}
         for journey in plan.journeys:
             journey.identity = plan.identity
+            journey.shared_pages |= shared & {call.name for call in journey.reads}
         return plan
 
     def _reach(self, target: Found) -> None:
@@ -116,6 +118,7 @@ class Planner:
             return False
         self._plan.obstacles.pop(journey.name, None)
         self._plan.journeys.append(journey)
+        journey.sweeps = expected is not None and _count(calls) > _count(expected.calls) > 0
         for call in (call for call in calls if call.source == "provider"):
             if subject.message_id in call.object_ids:
                 journey.messenger = call.dependency
@@ -376,6 +379,10 @@ def _one_of_each_story(news: Iterator[Happening]) -> list[Happening]:
     for what in news:
         first.setdefault(what.story, what)
     return [what for story, what in first.items() if story in (Story.REPORT, Story.REPLY, Story.OPEN)]
+
+
+def _count(calls: Iterable[Outcall]) -> int:
+    return sum(call.changed and call.source != "database" for call in calls)
 
 
 def _undoes(route: Route) -> bool:

@@ -128,7 +128,7 @@ class TreePlays:
         tree, journey = self.tree, history.journey
         if journey.shares_state or (journey.lists and not self._lists_nothing()) or self._is_spoiled or not tree.booted:
             tree.renew()
-        if is_crowded := tree.is_crowded:
+        if is_crowded := tree.is_crowded(journey):
             tree.renew()
         if is_crowded or any(p.where is Where.OTHERS for each in self._samples.get(history, ()) for p in each.facts):
             # Harm to other customers shows only if one is there who is yet unharmed.

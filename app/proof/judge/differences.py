@@ -234,12 +234,20 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
                 renamed = any(p.where is Where.STORE and p not in context.old_places for p in new.facts)
                 return not renamed and (place.is_count or None not in before)
             is_shown = any(each.where in SHOWN for each in old.facts)
-            return not is_new and not (is_shown and all(is_time(v) or v is None for v in (*before, *after)))
+            is_aside = all(is_time(v) or v is None for v in (*before, *after)) or _is_a_line_in_a_log(place, old, new)
+            return not is_new and not (is_shown and is_aside)
     if place.where is Where.ANSWER and (place.path.endswith(" status") or " refusal " in place.path):
         return False
     if place.where is Where.ANSWER and FAILED in after:
         return before.count("accepted") != after.count("accepted")
     return not is_new and not _is_wording(before, after, context, least_words=3) and not _adds_prose(place, old, new)
+
+
+def _is_a_line_in_a_log(place: Place, old: Play, new: Play) -> bool:
+    """Among as many lines as before, a word that other lines had already."""
+    before, after = values_at(old.facts, place), values_at(new.facts, place)
+    are_words = all(isinstance(value, str) for value in before)
+    return are_words and len(before) == len(after) > len(old.history.moves) and set(before) == set(after)
 
 
 def _is_a_material_call(place: Place, old: Play, new: Play, context: Context) -> bool:
