@@ -31,6 +31,7 @@ _SPELLED_OUT = 8.0
 _MOST_DOUBT = 0.2
 _MOST_DOUBT_WITHOUT_CUES = 0.05
 _LEAST_CHANCE = 0.25
+_WEAK_CHANCE = 0.1
 _REAL_CHANCE = 0.04
 _NEARLY = 0.65
 
@@ -113,6 +114,15 @@ def other_causes(symptom: str, best: Fit) -> list[str]:
     possible = [name for name in class_texts() if chance[name] >= _REAL_CHANCE]
     causes = dict.fromkeys([*cues.shared()["other_causes"][best.pattern], *possible])
     return sorted((name for name in causes if name != best.pattern), key=lambda name: -round(chance[name], 1))
+
+
+def weak_fits(symptom: str) -> list[str]:
+    """For a text that is about an integration and fits no class: those that it may yet be about, likeliest first."""
+    reading = cues.read(symptom[:LONGEST_TEXT].lower())
+    chance = chances(reading, _weights())
+    if reading.is_elsewhere or chance.pop(UNRELATED) > _MOST_DOUBT_WITHOUT_CUES:
+        return []
+    return sorted((name for name in chance if chance[name] >= _WEAK_CHANCE), key=lambda name: -chance[name])
 
 
 def _look_alike(one: str, other: str) -> bool:

@@ -271,7 +271,7 @@ class Comparison:
         return True
 
     def _see_afresh(self, changes: Sequence[Change], differences: Sequence[Difference]) -> bool:
-        """A difference may come of what earlier customers left on one tree. Whether any was yet to be seen without."""
+        """A difference may come of what earlier customers left on one tree, or of its date. Whether any was due."""
         doubted = (change for change in changes if not any(each.is_her_own for each in change.differences))
         change = next((each for each in doubted if each.history and each.history not in self._seen_afresh), None)
         if change is None or change.history is None:
@@ -283,7 +283,14 @@ class Comparison:
             histories += [each.history for each in differences if each.material and each.place in places]
         histories = [each for each in dict.fromkeys(histories) if each not in self._seen_afresh][:_AFRESH_AT_ONCE]
         self._seen_afresh.update(histories)
-        on_each(self._sides, lambda side: [side.plays.play_afresh(each) for each in histories])
+        today = max(tree.app.now() for tree in self.trees)
+
+        def play(side: Examination) -> None:
+            side.tree.app.advance_clock(max(0, today - side.tree.app.now()))
+            for history in histories:
+                side.plays.play_afresh(history)
+
+        on_each(self._sides, play)
         return True
 
     def _shrunk(self, judgement: Judgement) -> Judgement:

@@ -15,6 +15,7 @@ from app.proof.plan import Seed
 from app.proof.tree import RunningTree
 
 RACE_TRIES = 6
+_AN_HOUR = 3600
 
 
 @dataclass
@@ -91,6 +92,12 @@ class Examination:
             # A list may have grown by the rows that were seeded for earlier customers.
             for each in self._read_by(ruling):
                 self.plays.play_afresh(each)
+        read = sorted(self._read_by(ruling), key=lambda each: each == history)
+        times = [self.plays(each).began for each in read]
+        if any(p.where is Where.VIEW for p in ruling.places) and times and max(times) - min(times) > _AN_HOUR:
+            # A page may show what day it is.
+            for each in (each for each in read if not each.is_racy and Deploy() not in each.steps):
+                self.plays.play_now(each)
         if history.is_racy and ruling.is_violated and self._shows(history, ruling):
             (self._seen_twice if self.chase(ruling) else self._flukes).add(history)
 

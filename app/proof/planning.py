@@ -39,7 +39,8 @@ def newly_locked(old: RunningTree, new: RunningTree) -> Iterator[str]:
     for route in (each for each in old.routes if each.name in new.plan.obstacles and each.name in served):
         path, body = re.sub(r"\{.*?\}", "0", route.path), b"" if route.method == "GET" else b"{}"
         request = Request(route.method, path, headers={"content-type": "application/json"}, body=body)
-        before, after = (tree.send(replace(request, base_url=tree.app.origin)).status for tree in (old, new))
+        with old.lines_uncounted(), new.lines_uncounted():
+            before, after = (tree.send(replace(request, base_url=tree.app.origin)).status for tree in (old, new))
         if after in (401, 403) and before not in (0, 401, 403, 429):
             yield f"{route.name} is newly locked: a bare request is answered {before} -> {after}"
 

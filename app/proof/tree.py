@@ -1,8 +1,8 @@
 """One tree under test: its running app, its twins, and the plan that drives it."""
 
 import random
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -114,6 +114,16 @@ class RunningTree:
         for file, lines in coverage.ran.items():
             self.ran.setdefault(file, set()).update(lines)
         return dict(coverage.ran)
+
+    @contextmanager
+    def lines_uncounted(self) -> Iterator[None]:
+        """For requests whose outcome is compared with nothing."""
+        self.lines()
+        earlier = {file: set(lines) for file, lines in self.ran.items()}
+        yield
+        self.lines()
+        for file, lines in self.ran.items():
+            lines &= earlier.get(file, set())
 
     @cached_property
     def routes(self) -> list[Route]:

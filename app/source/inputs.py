@@ -9,6 +9,11 @@ _BODY = (
     r"(?:\w+\.)?(?:req|request|ctx)\??\.(?:body\b|json\b(?:\(\))?|get_json\([^)]*\)|data\b|valid\([^)]*\))"
     r"|json\.loads\([^()]*(?:\([^()]*\))?[^()]*\)|\bbody\b"
 )
+_BODY_READER = re.compile(
+    r"\b(?:const|function|def)\s+(\w+)\s*(?:=\s*(?:async\s*)?)?\([^()]*\)[^\n{]*?(?:=>|\{|:)\s*(?:try\s*[:{]\s*)?"
+    rf"(?:return\s+)?(?:await\s+)?(?:c\.)?(?:{_BODY})"
+)
+"""A helper that does nothing but hand back the body."""
 _FORM = r"(?:req|request)\.(?:form\b(?:\(\))?|POST\b|values\b|formData\(\)|parseBody\(\))|\bformData\b"
 _QUERY = r"(?:req|request)\??\.(?:query_params\b|query\b(?:\(\))?|args\b|GET\b)|\bsearchParams\b"
 _METADATA = r"""\b(?:\w+_)?(?:metadata|custom_data|customData)\b["']?\]?(?:,\s*\{\}|\)(?=\s*or\b))?"""
@@ -71,7 +76,8 @@ class Inputs:
 def inputs(handler: str, reached: str) -> Inputs:
     """`reached` is the handler with the helpers and schemas that it names."""
     posted = _fields(handler, _FORM) or _fields(reached, _FORM)
-    body = _fields(handler, _BODY) or _fields(reached, _BODY)
+    readers = "".join(rf"|\b{name}\([^()]*\)" for name in dict.fromkeys(_BODY_READER.findall(reached)))
+    body = _fields(handler, _BODY + readers) or _fields(reached, _BODY)
     if nested := re.search(r"\bbody\s*:\s*\{([^{}]*)\}[^{}]*\}\s*[,)=]", handler):
         body |= _entries(nested[1])
     body |= _passed_on(reached)

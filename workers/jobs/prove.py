@@ -203,7 +203,8 @@ def _question(request: ProofRequest) -> Question:
     if not bug.strip():
         return Question(open_ended=True)
     fits = symptoms.rank(bug)
-    question = Question(
-        {fit.pattern: fit.score for fit in fits}, symptoms.other_causes(bug, fits[0]) if fits else [], text=bug
-    )
+    if fits:
+        question = Question({fit.pattern: fit.score for fit in fits}, symptoms.other_causes(bug, fits[0]), text=bug)
+    else:
+        question = Question(weak_fits=symptoms.weak_fits(bug), text=bug)
     return replace(question, topics={name: symptoms.topics(name, bug) for name in question.patterns})

@@ -314,6 +314,11 @@ class Explorer:
             name in code.lower() for name in (*self.tree.survey.providers, "smtp")
         )
 
+    def had_nothing_to_do(self, found: Found) -> bool:
+        """Whether a request that can call out, for each of a list, worked without doing so."""
+        route = found.action.route if isinstance(found.action, Call) else None
+        return bool(route and not found.calls and self._calls_out(route) and self._sends(route))
+
     def _matters(self, route: Route) -> bool:
         return route in self.focus.near or self._calls_out(route)
 

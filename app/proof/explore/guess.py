@@ -77,7 +77,8 @@ class Guesser:
         topic = (wanted - IDENTIFIERS) or nouns(context)
         ranked = []
         for order, fact in enumerate(self._facts):
-            named = fact.leaf == wanted and bool(wanted - IDENTIFIERS or wanted & {"sku", "slug"})
+            was_told = isinstance(fact.template, Ref) and not _is_unseen(fact) and "id" not in wanted
+            named = fact.leaf == wanted and bool(wanted - IDENTIFIERS or wanted & {"sku", "slug"} or was_told)
             of_topic = (
                 topic & (fact.context | fact.leaf) and fact.leaf & IDENTIFIERS and fact.leaf <= IDENTIFIERS | topic
             )

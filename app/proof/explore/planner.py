@@ -15,6 +15,7 @@ from app.proof.explore.walk import Walk, signs_in
 from app.proof.observe.places import Where
 from app.proof.plan import Call, Happening, Journey, Occur, Own, Plan, Ref, Seed, Story, leaves, needs
 from app.proof.ports import Route
+from app.proof.subject import Subject
 from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
 from app.source.files import nouns
@@ -60,6 +61,9 @@ class Planner:
             if all(journey.name != found.action.name for journey in plan.journeys):
                 self._reach(found)
         plan.notes += [f"{found.action.name} was not driven: too many flows." for found in targets[MOST_JOURNEYS:]]
+        for found in self._found:
+            if len(plan.journeys) < MOST_JOURNEYS and self.explorer.had_nothing_to_do(found):
+                self._reach_untouched(found)
         for provider in dict.fromkeys(hook.provider for hook in plan.hooks):
             self._cover(provider)
         self._add_the_tour()
@@ -75,6 +79,19 @@ class Planner:
             return
         if not any(self._adopt(way, target, personal=target.personal) for way in ways) and target.personal:
             self._adopt(ways[0], target)
+
+    def _reach_untouched(self, idle: Found) -> None:
+        """With a customer whom no other request has muted, archived or marked as done."""
+        earlier = (found.action for found in self._found[: self._found.index(idle)] if not found.purchase)
+        makers = tuple(action for action in earlier if not (isinstance(action, Call) and action.path))
+        if len(makers) == self._found.index(idle) or not isinstance(idle.action, Call):
+            return
+        with suppress(NotDriven):
+            walk = Walk(self._tree, Journey(idle.action.name, makers)).set_up()
+            attempt, found = self.explorer.attempt(walk, idle.action.route)
+            if attempt.worked and found.reaches_provider:
+                note_row_readers(self._plan, attempt.call)
+                self._adopt(Journey(attempt.call.name, (*makers, attempt.call), again_from=len(makers)), found)
 
     def _with_two_items(self, way: Journey, target: Found) -> Journey | None:
         """Where the target makes a call for each item of a list, the step that adds an item is taken twice."""
@@ -119,12 +136,7 @@ class Planner:
         self._plan.obstacles.pop(journey.name, None)
         self._plan.journeys.append(journey)
         journey.sweeps = expected is not None and _count(calls) > _count(expected.calls) > 0
-        for call in (call for call in calls if call.source == "provider"):
-            if subject.message_id in call.object_ids:
-                journey.messenger = call.dependency
-            if _reads_a_list(call) and self._tree.has_story(call.dependency, Listings):
-                journey.listings = list(dict.fromkeys([*journey.listings, (call.dependency, call.operation)]))
-                journey.lists |= not are_about(subject, [call])
+        self._note_calls(journey, subject, calls)
         if walk.purchases and not any(isinstance(action, Occur) for action in journey.actions):
             journey.seller = walk.purchases[-1][0]
         self._pages.add(walk)
@@ -132,6 +144,15 @@ class Planner:
             self._add_payment(walk, journey.seller)
         self._pages.find_shared(walk)
         return True
+
+    def _note_calls(self, journey: Journey, subject: Subject, calls: list[Outcall]) -> None:
+        """`calls` are those of its last request."""
+        for call in (call for call in calls if call.source == "provider"):
+            if subject.message_id in call.object_ids:
+                journey.messenger = call.dependency
+            if _reads_a_list(call) and self._tree.has_story(call.dependency, Listings):
+                journey.listings = list(dict.fromkeys([*journey.listings, (call.dependency, call.operation)]))
+                journey.lists |= not are_about(subject, [call])
 
     def _add_payment(self, walk: Walk, provider: str, *, only_if_effective: bool = False) -> bool:
         journey, payments = walk.journey, self._tree.story(provider, Payments)
@@ -273,6 +294,7 @@ class Planner:
             again = len(actions) - 1 if Own("part") in leaves(call.templates) else -1
             later = Journey(call.name, actions, again_from=again, reads=journey.reads, returns=journey.returns)
             later.shared_pages, later.follows_return_url = journey.shared_pages, journey.follows_return_url
+            self._note_calls(later, walk.subject, [each for each in found.calls if each.kind == "list"])
             self._plan.journeys.append(later)
 
     def _find_gates(self, journey: Journey) -> None:

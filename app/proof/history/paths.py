@@ -125,6 +125,11 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         yield Candidate(
             full.then(*another_order(journey, different=True), *pay), (classes.TWO_SUBSCRIPTIONS,), Depth.IF_TOUCHED
         )
+    if again and journey.recurring:
+        switch = (*another_order(journey, different=True), *pay)
+        trial, lapse = start.then(*payment(journey, Story.START_TRIAL)), full.then(_move(journey, Story.FAIL_RENEWAL))
+        for earlier in (paid(journey, variant=1), trial, lapse):
+            yield Candidate(earlier.then(*switch), (classes.TWO_SUBSCRIPTIONS,), Depth.IF_ASKED)
     yield Candidate(paid(journey, variant=1), (classes.AMOUNT,))
     yield Candidate(replace(full, trait="capitals"), depth=Depth.IF_TOUCHED)
     yield Candidate(replace(full, trait="accents"), _WORKS, Depth.IF_TOUCHED)
@@ -217,6 +222,10 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         for shape in tree.story(journey.identity, Identity).shapes[1:]:
             signs_up = start.with_step(0, Move(Happening(journey.identity, Story.SIGN_UP, shape)))
             yield Candidate(signs_up, _WORKS, Depth.IF_TOUCHED, start.cut(1))
+    if journey.actions and journey.identity and not journey.news:
+        # What she has done in the app since signing up has to outlast news of her account.
+        for what in (what for each in tree.plan.journeys for what in each.news if what.story is Story.EDIT_PROFILE):
+            yield Candidate(paid(journey).then(Move(what)))
     for what in news[:1]:
         yield Candidate(replace(start.then(*_told(what)), trait="accents"), _WORKS, Depth.IF_TOUCHED)
     for what in (what for what in news if what.detail == GREETING):
@@ -260,11 +269,13 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
             for varied in _variations(tree, step, edits):
                 # Another's ids and no session are asked about once the thing exists, and what follows is not theirs.
                 whole = full if varied.edits else start.cut(position + 1)
+                # A value that the diff names may matter to any later step.
+                is_named = any(_value(value) in edits.strings for *_, value in varied.edits if type(value) is Given)
                 yield Candidate(
                     whole.with_step(position, varied),
                     (classes.REQUEST_FAILS, classes.MALFORMED, classes.AMOUNT),
                     Depth.IF_TOUCHED,
-                    start.cut(position + 1),
+                    None if is_named else start.cut(position + 1),
                 )
     if not journey.seller and journey.again_from >= 0 and journey.actions:
         yield Candidate(start.then(*another_order(journey)), depth=Depth.IF_TOUCHED)

@@ -63,6 +63,8 @@ class Play:
     quoted: frozenset[Place] = frozenset()
     relative: frozenset[Place] = frozenset()
     standings: list[Standing] = field(default_factory=list)
+    began: float = 0
+    """By the app's clock."""
     stopped: str = ""
     """Why it could not be played to its end."""
     doubts: list[str] = field(default_factory=list)

@@ -51,6 +51,7 @@ class Player:
         self.history, self.play = history, Play(history)
         _catch_up_with_the_twins(tree)
         self._walk = walk = Walk(tree, history.journey, quantity=history.quantity, variant=history.variant)
+        self.play.began = walk.started
         self._courier = Courier(walk)
         person = walk.subject.person
         if history.trait == "accents":

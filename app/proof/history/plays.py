@@ -84,10 +84,14 @@ class TreePlays:
                     self._names.learn([getattr(sample, part) for sample in samples])
 
     def play_afresh(self, history: History) -> None:
-        """On an app that one other customer has used, whichever tree it is. What it did before is forgotten."""
+        """On an app that one other customer has used, whichever tree it is."""
         self.tree.renew()
         if not (history.journey.shares_state or history.journey.lists):
             self._add_a_bystander(history.journey)
+        self.play_now(history)
+
+    def play_now(self, history: History) -> None:
+        """In place of its earlier plays."""
         self._play([history])
         first, *_, last = samples = self._samples[history]
         samples[:] = [replace(last, lines=first.lines, last_lines=first.last_lines)] * len(samples)

@@ -1,13 +1,13 @@
 """What a proof is asked, and which of the violations found on the old tree that means."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from app.proof import classes
 from app.proof.history.words import tell_history
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.plan import Story
-from app.source.files import nouns
+from app.source.files import nouns, words
 
 # Classes whose violation is another form of the same complaint.
 _SAME_FAULT = {
@@ -21,6 +21,8 @@ _SAME_FAULT = {
     classes.CONCURRENT: (classes.DUPLICATE,),
 }
 OF_STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.TRIAL)
+_QUOTED = 3.0
+_WORDS_OF_A_QUOTE = 3
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,19 @@ class Question:
     text: str = ""
     open_ended: bool = False
     """Nothing was asked, so any violation is a candidate."""
+    weak_fits: Sequence[str] = ()
+    """Where no class fits, those that might. One counts only if the diff is seen to repair it."""
 
     @property
     def patterns(self) -> list[str]:
-        return [*self.scores, *(name for name in self.other_causes if name not in self.scores)]
+        return list(dict.fromkeys([*self.scores, *self.other_causes, *self.weak_fits]))
+
+    def in_the_light_of(self, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> "Question":
+        """A text that quotes what the app said in a violation fits that one's class too."""
+        own = _phrases(self.text)
+        quoted = {v.pattern: _QUOTED for v in violations if v.said and not own.isdisjoint(_phrases(v.said))}
+        borne_out = [name for name in self.weak_fits if any(each.pattern == name for each in repaired)]
+        return replace(self, scores={**self.scores, **quoted, **self.scores}, weak_fits=borne_out)
 
     def names(self, ruling: Ruling) -> bool:
         return ruling.topic in self.topics.get(ruling.pattern, ())
@@ -49,6 +60,11 @@ class Question:
         )
         stems = [{word[:5] for word in nouns(text) if len(word) > 3} for text in (self.text, own)]
         return len(stems[0] & stems[1]), ruling.history.stories[-1:] in ([], [Story.PAY], [Story.SIGN_UP], [Story.OPEN])
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    said = words(text)
+    return set(zip(*(said[n:] for n in range(_WORDS_OF_A_QUOTE)), strict=False))
 
 
 def meant(question: Question, pattern: str, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> list[Ruling]:

@@ -36,6 +36,7 @@ class Judgement:
 
 
 def judge(question: Question, evidence: Evidence) -> Judgement:
+    question = question.in_the_light_of(evidence.violations, evidence.repaired)
     targets, rivals = _targets(question, evidence)
     asked = question.patterns if targets else []
     changes, repairs = evidence.changes([*asked, *(OF_STANDING if set(asked[:3]) & set(OF_STANDING) else ())])

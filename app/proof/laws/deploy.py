@@ -17,6 +17,9 @@ def deploy_keeps_customers_whole(history: History, plays: Plays) -> Iterator[Rul
     play, alone = plays(history), plays(history.with_step(position, Deploy(real=False)))
     if not alone.is_sound or play.doubts or len(play.done) <= position:
         return
+    # Customers who share a deploy may want the one same seat, and the old tree may refuse for its own fault.
+    if any(own.worked and not done.worked for done, own in zip(play.done[:position], alone.done, strict=False)):
+        return
     if isinstance(history.last, Redeliver):
         if again := [p for p in repeated_work(play, alone.facts) if p.where is not Where.STORE or p in play.earlier]:
             detail = f"An event from before the deploy was handled again: {listing(again, play.since)}."

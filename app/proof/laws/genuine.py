@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from http import HTTPStatus
 from textwrap import shorten
 
 from app.proof.classes import CRASHES, MALFORMED, REJECTED, REQUEST_FAILS, TOKEN_CLAIMS, TOKEN_SIGNATURE, UNVERIFIED
@@ -13,7 +14,10 @@ from app.proof.laws.delivery import effect_of_the_last_move
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, violated
 from app.proof.observe.places import OUTCOME, Place, Where, contrast, differing, values_at
 from app.proof.plan import Happening, Story
+from app.proof.twins import decoded
 
+_MOST_SAID = 2000
+_STOCK_PHRASE = HTTPStatus.INTERNAL_SERVER_ERROR.phrase
 _UNUSUAL = {
     Delivery.RESPELLED: ("accents", Weight.SURE),
     Delivery.TWO_SECRETS: ("rotation", Weight.QUESTION),
@@ -143,7 +147,8 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
             return
     if outcome_of(first) == FAILED:
         weight = sure_if(refused and not topic and not history.journey.is_made_up)
-        yield violated(CRASHES, play, detail, (), weight, topic, triggers=triggers, taints_all=not topic)
+        ruling = violated(CRASHES, play, detail, (), weight, topic, triggers=triggers, taints_all=not topic)
+        yield replace(ruling, said=_said(first, done))
     elif not topic:
         yield violated(REJECTED, play, detail, (), Weight.QUESTION, triggers=triggers, taints_all=True)
     else:
@@ -180,10 +185,19 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
     is_usual = done.step in opening(play.history.journey).steps and not play.history.journey.is_made_up
     if malformed := next((call for call in done.calls if call.malformed), None):
         detail = f"{malformed.dependency} refused {malformed.operation}: {refusal(malformed.response)}."
-        yield violated(MALFORMED, play, detail, (), sure_if(is_usual), taints_all=True)
+        ruling = violated(MALFORMED, play, detail, (), sure_if(is_usual), taints_all=True)
+        yield replace(ruling, said=malformed.response.body[:_MOST_SAID].decode(errors="replace"))
     if outcome_of(exchange) == FAILED and all(call.modelled for call in done.calls):
         detail = f"{exchange.title} answered {refusal(exchange.response)}{_raising(done)}."
-        yield violated(REQUEST_FAILS, play, detail, (), Weight.QUESTION, taints_all=True)
+        ruling = violated(REQUEST_FAILS, play, detail, (), Weight.QUESTION, taints_all=True)
+        yield replace(ruling, said=_said(exchange, done))
+
+
+def _said(exchange: Exchange, done: Done) -> str:
+    """A framework's stock page is no word of the app's."""
+    body = decoded(exchange.response.body[:_MOST_SAID], "")
+    told = [str(value) for value in body.values()] if isinstance(body, dict) else []
+    return "\n".join(each for each in (*told, *(e.message for e in done.raised)) if each.title() != _STOCK_PHRASE)
 
 
 def _raising(done: Done) -> str:

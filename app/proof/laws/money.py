@@ -17,7 +17,7 @@ from app.proof.classes import (
     UNPAID,
 )
 from app.proof.history.play import ACCEPTED, Play, Plays
-from app.proof.history.steps import PAYMENTS, Act, Again, Delivery, History, Move, Return, opening
+from app.proof.history.steps import PAYMENTS, Act, Again, Delivery, History, Move, Return, opening, paid
 from app.proof.laws.goods import Goods, goods_of
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
 from app.proof.observe.look import OPENS
@@ -76,7 +76,7 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
         )
     elif story in (*PAYMENTS, Story.DEBIT_FAILS, Story.ABANDON) and story is not Story.START_TRIAL:
         yield from _fulfilled(play, goods, plays)
-        yield from _one_subscription(play)
+        yield from _one_subscription(play, plays)
         yield from (
             _return_adds_nothing(play, goods, plays) if history == goods.paid.history and last == Return() else ()
         )
@@ -334,7 +334,7 @@ def _one_customer(play: Play) -> Iterator[Ruling]:
         yield held(TWO_CUSTOMERS, play, f"She is one customer at {journey.seller}.")
 
 
-def _one_subscription(play: Play) -> Iterator[Ruling]:
+def _one_subscription(play: Play, plays: Plays) -> Iterator[Ruling]:
     history = play.history
     if (
         not history.journey.recurring
@@ -352,8 +352,17 @@ def _one_subscription(play: Play) -> Iterator[Ruling]:
             Weight.QUESTION,
             taints_all=True,
         )
+    elif Again(different=True) in history.steps and _bills_both_plans(play, plays):
+        detail = "Her one subscription bills the old plan beside the new."
+        yield violated(TWO_SUBSCRIPTIONS, play, detail, (), Weight.QUESTION, taints_all=True)
     else:
         yield held(TWO_SUBSCRIPTIONS, play, "She is billed for one subscription.")
+
+
+def _bills_both_plans(play: Play, plays: Plays) -> bool:
+    alone = [plays(paid(play.history.journey, variant=variant)).standings for variant in (0, 1)]
+    both = sum(each[-1].quantity for each in alone) if all(alone) else None
+    return any(each.quantity == both for each in play.standings if each.status in _BILLED)
 
 
 def _billing_ends_too(play: Play, step: Act, plays: Plays) -> Iterator[Ruling]:

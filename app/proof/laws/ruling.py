@@ -42,6 +42,8 @@ class Ruling:
     """Nothing that the app does from here on is behaviour to keep."""
     expected: Facts = field(default_factory=dict, compare=False)
     """What a repair has to make of this history, where the law can tell."""
+    said: str = field(default="", compare=False)
+    """The app's own words as it failed, which a bug report may quote."""
     surplus: frozenset[Place] = frozenset()
     """Where the customer has more than a payment gives, which may be all that tells her from one who has paid."""
 
