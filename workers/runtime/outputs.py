@@ -8,6 +8,7 @@ _FIRST_COUNTS = re.compile(
     r"|^\s*[x×] (?!Build failed)\S.+|^Parsing ecmascript source code failed"
 )
 _EXCEPTION = re.compile(r"(?m)^(?:[\w.]*(?:Error|Exception|Violation|Configured)\b[^:\n]{0,60}|error):\s+.+")
+_COMPLAINT = re.compile(r"(?im)^.*\b(?:failed|error)\b[^:\n]{0,30}: +\S.+")
 _PYTHON_FRAME = re.compile(r'File "/app/([^"]+)", line (\d+)')
 _SCRIPT_FRAME = re.compile(
     r"(?m)(?:/app/|^\./)((?:(?!node_modules/)[\w@\[\]+.-]+/|\([\w-]+\)/)*"
@@ -18,7 +19,7 @@ _SCRIPT_FRAME = re.compile(
 def gist(output: str) -> str:
     """Such as `: KeyError: 'a' (main.py:3)`, to end a sentence with. Empty if no line stands out."""
     text = "\n".join(line[:400] for line in _COLOURS.sub("", output).splitlines())
-    said = _FIRST_COUNTS.findall(text)[:1] or _EXCEPTION.findall(text)[-1:]
+    said = _FIRST_COUNTS.findall(text)[:1] or _EXCEPTION.findall(text)[-1:] or _COMPLAINT.findall(text)[-1:]
     if not said:
         return ""
     frames = _PYTHON_FRAME.findall(text)[-1:] or _SCRIPT_FRAME.findall(text)[:1]

@@ -190,6 +190,9 @@ def failing_calls(tree: RunningTree, seen: Sequence[Done], calm: History) -> Ite
                 Depth.IF_TOUCHED if kind != "rate_limited" else Depth.ALWAYS,
             )
             yield candidate(Trouble(name, kind, operation, nth, 1, _LONG_LIMIT), Depth.IF_TOUCHED)
+        if provider.sends_retry_after and RATE_LIMITS[1] not in provider.failures:
+            # Of no class, so it is played only to reach the fallback that a careful fix has for it.
+            yield replace(candidate(Trouble(name, RATE_LIMITS[1], operation, nth, 1, 1), Depth.IF_ASKED), patterns=())
         yield candidate(Trouble(name, "unavailable", operation, nth, 1), Depth.IF_TOUCHED)
         if call.changed:
             # The providers' SDKs try three times with one key, so an app's own retry shows only after the third loss.

@@ -17,7 +17,7 @@ from app.proof.classes import (
     UNPAID,
 )
 from app.proof.history.play import ACCEPTED, Play, Plays
-from app.proof.history.steps import PAYMENTS, Act, Again, Delivery, History, Move, Return, opening, paid
+from app.proof.history.steps import PAYMENTS, Act, Again, Delivery, History, Move, Retry, Return, opening, paid
 from app.proof.laws.goods import Goods, goods_of
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
 from app.proof.observe.look import OPENS
@@ -49,6 +49,9 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
     journey, last = history.journey, history.last
     if journey.seller and isinstance(last, Move) and last.delivery is Delivery.WATCHED:
         yield from _counted_once(plays(history))
+    failing = history.steps[-2] if last == Retry() else None
+    if journey.recurring and isinstance(failing, Act) and failing.action in journey.uses and plays(history).is_sound:
+        yield from _billing_ends_too(plays(history), failing, plays)
     if not (journey.seller and history.is_calm):
         return
     play, usual = plays(history), opening(journey).steps
@@ -371,7 +374,7 @@ def _billing_ends_too(play: Play, step: Act, plays: Plays) -> Iterator[Ruling]:
     before, goods = plays(history.cut(position)), goods_of(history, plays)
     if not (goods and goods.access and before.is_sound and before.standings and play.done[position].worked):
         return
-    if before.standings[-1].status not in _BILLED or step.manner != "plain":
+    if not play.standings or before.standings[-1].status not in _BILLED or step.manner != "plain":
         return
     had = [p for p in goods.access if not goods.lacking(before.facts, p)]
     gone = [

@@ -1,6 +1,7 @@
 """A node_modules folder from the project's own package manager, with its native modules built offline."""
 
 import json
+import re
 import shlex
 import stat
 from dataclasses import replace
@@ -19,6 +20,7 @@ from workers.runtime.stacks.plan import NodePackages
 FORMAT = 2
 ADDED = "/deps/.added"
 SET_ASIDE = "lock-set-aside"
+FROM_GIT = re.compile(r"git[+:@]|github:|https://github\.com/|[\w.-]+/[\w.-]+(#|$)")
 
 
 def install(packages: NodePackages, phases: Phases) -> tuple[Mount, list[str]]:
@@ -78,6 +80,13 @@ def _download(folder: Path, packages: NodePackages, phases: Phases) -> bool:
         try:
             container.must_run(what, command, "/deps", env, seconds)
         except CannotRun as error:
+            from_git = [name for name, version in packages.wanted.items() if FROM_GIT.match(version)]
+            if from_git and re.search(r"\bgit\b", error.output):
+                raise CannotRun(
+                    cause=f"{', '.join(from_git)} comes from a git repository, which could not be fetched.",
+                    next_step="Depend on a version from a registry, or on a copy in the project.",
+                    output=error.output,
+                ) from error
             if not locks or container.failure or "did not end" in error.cause:
                 raise
             locked = False

@@ -17,6 +17,7 @@ SETUP_SCRIPTS = (
     *("db:migrate", "migrate", "migrate:up", "db:init", "init-db", "db:setup", "setup:db", "initdb"),
     *("migration:run", "migrations:run", "migrate:latest", "typeorm:migrate", "db:migration:run"),
 )
+SYNC_SCRIPTS = ("db:sync", "sync:db", "sync-db", "schema:sync")
 WORKER_SCRIPTS = ("worker", "start:worker", "worker:start", "dev:worker", "worker:dev")
 SEED_SCRIPTS = ("db:seed", "seed")
 LAUNCHERS = {"node", "nodemon", "node-dev", "tsx", "ts-node", "ts-node-dev", "ts-node-esm", "bun", "pm2-runtime"}
@@ -71,6 +72,10 @@ class Scripts:
         script = next((name for name in SETUP_SCRIPTS if name in self.scripts), None)
         if script and not self.plan.setup:
             self._add_setup(list(self._expanded(f"npm run {script}")))
+        synced = (step for name in SYNC_SCRIPTS for step in self._expanded(self.scripts.get(name, "")))
+        if sync := next(filter(None, map(self._direct, synced)), None):
+            # The first migration may alter tables that only the models describe.
+            self.plan.setup = [f"{{ {' && '.join(self.plan.setup)}; }} || {sync}" if self.plan.setup else sync]
 
         of_prisma = self.manifest.get("prisma")
         written = [self.scripts.get(name, "") for name in SEED_SCRIPTS]

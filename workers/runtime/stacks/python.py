@@ -21,6 +21,7 @@ SERVES = re.compile(
 )
 USUAL_NAMES = ("wsgi", "asgi", "main", "app", "server", "run", "api", "application", "index", "__init__")
 AS_MYSQLCLIENT = "import pymysql\npymysql.version_info = (2, 2, 7, 'final', 0)\npymysql.install_as_MySQLdb()\n"
+HASHED_STATIC = re.compile(r"""(?<=["'])[\w.]+\.\w*(ManifestStaticFiles|StaticHashedCloudinary)Storage(?=["'])""")
 RUNNERS = {"uv", "poetry", "pipenv", "pdm", "run", "-m"}
 
 
@@ -61,6 +62,7 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
         found.setup = [f"python {script} migrate --noinput --run-syncdb"]
         if "DatabaseCache" in code:
             found.setup.append(f"python {script} createcachetable")
+        _serve_static_files_plainly(found, source)
     elif entry := next(_documented(source), None) or _discovered(source):
         found.python_path.insert(0, posixpath.join(found.workdir, entry.root).rstrip("/"))
         found.start = _command(entry, asgi=framework in ASGI)
@@ -77,6 +79,14 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
         found.source = found.source.with_texts({found.in_tree("MySQLdb.py"): AS_MYSQLCLIENT})
         found.notes.append("PyMySQL stood in for mysqlclient.")
     return found
+
+
+def _serve_static_files_plainly(found: BootPlan, source: FileSet) -> None:
+    """Without the manifest that `collectstatic` writes at a deploy, every page that links a stylesheet raises."""
+    texts = {name: source.text(name) for name in source.code(".py") if HASHED_STATIC.search(source.text(name))}
+    plain = "django.contrib.staticfiles.storage.StaticFilesStorage"
+    found.source = found.source.with_texts({found.in_tree(n): HASHED_STATIC.sub(plain, t) for n, t in texts.items()})
+    found.notes += ["Static files were served under their plain names."] * bool(texts)
 
 
 def _command(entry: Entry, *, asgi: bool) -> str:
