@@ -368,6 +368,7 @@ class Comparison:
                 for exchange in each.exchanges
             }
             pays = [Story.PAY] if not stories.isdisjoint(PAYMENTS) else []
+            pays += [Story.RENEW] if stories & {Story.RECOVER, Story.END_TRIAL} else []
             return frozenset([history.journey.name, *stories, *pays, *titles]).union(*(e.event_types for e in done))
 
         return Marks(since(0), since(len(self._parent(history).steps)))

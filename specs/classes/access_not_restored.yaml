@@ -1,8 +1,9 @@
 title: A customer who is paid up again stays locked out
 invariant: >-
-  A customer whose subscription is active has what it gives, whatever came before.
+  A customer whose period is paid for has what it gives, whatever came before.
 symptom: >-
   A renewal failed and was then paid, or someone subscribed again, and they are still locked out.
+  Or cancelling takes away the time that is already paid for.
 cause: >-
   Bad news sets a flag that no later event clears, or the second subscription meets the first one's record.
 fix: >-

@@ -157,6 +157,8 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         return False
     if follows:
         return True
+    if place.where is Where.MONEY and faulty.starts_with(history):
+        return False  # It was paid before the fault had anything to do with it.
     is_held_here = any(
         (each.pattern, each.topic) == (ruling.pattern, ruling.topic)
         and (not ruling.places or not ruling.places.isdisjoint(each.places))

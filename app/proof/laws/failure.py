@@ -51,7 +51,7 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
     first, retry = play.done[position:]
     before = plays(history.cut(position)).facts
     rulings = (
-        _done_twice(pattern, play, clean),
+        _done_twice(pattern, play, clean, plays),
         _passed_off(pattern, play, clean, before, trouble),
         _half_done(pattern, play, clean, before),
     )
@@ -74,7 +74,7 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
         yield from _patience(pattern, play, first, trouble)
 
 
-def _done_twice(pattern: str, play: Play, clean: Play) -> Ruling | None:
+def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling | None:
     first, retry = play.done[-2:]
     usual = Counter(map(_gist, _writes(clean.done[-1].calls)))
     once, overall = (Counter(map(_gist, _writes(calls))) for calls in (first.calls, [*first.calls, *retry.calls]))
@@ -104,8 +104,17 @@ def _done_twice(pattern: str, play: Play, clean: Play) -> Ruling | None:
         detail = f"Trying again repeated {len(again)} of the {again[0].noun}."
         if _costs(again[0]) and pattern == RATE_LIMIT and not _names_what_failed(first):
             return violated(pattern, play, detail, topic=SECOND_TRY)
+        if paid[1] > paid[0] > 0 and _is_one_wish(clean, plays):
+            detail = f"Trying again charged her again: {paid[1]} in all, where a clean one takes {paid[0]}."
+            return violated(pattern, play, detail, topic=SECOND_TRY)
         return violated(pattern, play, detail, (), Weight.IF_NEW, SECOND_TRY)
     return None
+
+
+def _is_one_wish(clean: Play, plays: Plays) -> bool:
+    """Whether the app itself takes the same request, made twice, to be about one purchase."""
+    twice = plays(clean.history.then(clean.history.steps[-1]))
+    return twice.is_sound and not _writes(twice.done[-1].calls)
 
 
 def _costs(call: Outcall) -> bool:

@@ -10,6 +10,7 @@ from app.proof.classes import (
     DECLINE,
     DUPLICATE,
     NOT_FULFILLED,
+    NOT_RESTORED,
     PARTIAL_REFUND,
     STILL_BILLED,
     TWO_CUSTOMERS,
@@ -141,7 +142,7 @@ def _is_handed_over(place: Place, play: Play, goods: Goods, told_apart: bool) ->
     if place.where is Where.ANSWER or (is_new_record and told_apart):
         return False
     if place.is_count:
-        return True
+        return values != (0,)
     if place in play.quoted or not values or all(value is None or is_time(value) for value in values):
         return False
     if any(ID in str(value) for value in values):
@@ -232,13 +233,25 @@ def _renewal_counts(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         if charged and p in goods.unpaid and amount(values_at(first.facts, p)) in (charged, charged / 100)
     ]
     counts = [p for p in goods.access if values_at(first.facts, p) == (1,) and values_at(goods.unpaid, p) == (0,)]
-    if not (balances and before.is_sound and all(amount(goods.unpaid[place]) == 0 for place in balances)):
+    if not (before.is_sound and goods.places):
         return
-    if any(grew(before.facts, play.facts, place) for place in (*balances, *counts)):
+    renews = [Story.RENEW]
+    if not (balances and all(amount(goods.unpaid[place]) == 0 for place in balances)):
+        # Where a subscription gives only access, a renewal may rightly do nothing.
+        if changed := differing(before.facts, play.facts, OUTCOME):
+            yield held(NOT_FULFILLED, play, f"The renewal counts: {listing(changed, play.facts)}.", changed, "renewal")
+        else:
+            detail = "The renewal was paid, and nothing that the app shows, sends or stores changed."
+            yield violated(
+                NOT_FULFILLED, play, detail, (), Weight.IF_ASKED, "renewal", triggers=renews, taints_all=True
+            )
+    elif any(grew(before.facts, play.facts, place) for place in (*balances, *counts)):
         yield held(NOT_FULFILLED, play, f"The renewal counts: {listing(balances, play.facts)}.", balances, "renewal")
     else:
         detail = f"The renewal was paid, but {listing(balances, play.facts)}, as before it."
-        yield violated(NOT_FULFILLED, play, detail, balances, Weight.QUESTION, "renewal", taints_all=True)
+        yield violated(
+            NOT_FULFILLED, play, detail, balances, Weight.QUESTION, "renewal", triggers=renews, taints_all=True
+        )
 
 
 def _counted_once(play: Play) -> Iterator[Ruling]:
@@ -387,12 +400,27 @@ def _billing_ends_too(play: Play, step: Act, plays: Plays) -> Iterator[Ruling]:
     ]
     if play.standings[-1].status not in _BILLED:
         yield held(STILL_BILLED, play, f"The subscription is {play.standings[-1].status} at the provider.")
+        if history.is_calm and before.standings[-1].status == "active" and had:
+            yield from _paid_time_is_kept(play, step, had, gone)
     elif (closed and len(gone) == len(had)) or (gone and len(gone) == len(had)):
         detail = (
             f"In the app {listing(gone or closed, play.facts)}, but the "
             f"subscription is still {play.standings[-1].status} at the provider."
         )
         yield violated(STILL_BILLED, play, detail, gone, triggers=[step.action.name, Story.PAY], taints_all=True)
+
+
+def _paid_time_is_kept(play: Play, step: Act, had: list[Place], gone: list[Place]) -> Iterator[Ruling]:
+    standing, topic = play.standings[-1], "own cancellation"
+    has_an_account = any(p.path.endswith(OPENS) and values == (True,) for p, values in play.facts.items())
+    if standing.status == "ending" and len(gone) < len(had):
+        yield held(
+            NOT_RESTORED, play, f"She keeps what she paid for: {listing(set(had) - set(gone), play.facts)}.", had, topic
+        )
+    elif gone and has_an_account and not standing.refunded and (standing.status == "ended" or gone == had):
+        detail = f"The period is paid for, but {listing(gone, play.facts)}."
+        triggers = [step.action.name, Story.PAY]
+        yield violated(NOT_RESTORED, play, detail, gone, Weight.IF_ASKED, topic, triggers=triggers, taints_all=True)
 
 
 def _own_total(play: Play) -> Iterator[Ruling]:

@@ -52,7 +52,10 @@ def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, ph
             found = UNBUILDABLE.search(" ".join(error.output.split()))
             name = name_of(found[1] or found[2]) if found else ""
             requirements, constraints = (
-                [line.replace("==", ">=", 1) if name_of(line) == name else line for line in lines]
+                [
+                    re.sub(r",\s*<[^,;]*", "", line.replace("==", ">=", 1)) if name_of(line) == name else line
+                    for line in lines
+                ]
                 for lines in (packages.requirements, packages.constraints)
             )
             looser = replace(packages, requirements=requirements, constraints=constraints)

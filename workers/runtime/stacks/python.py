@@ -17,8 +17,9 @@ ASGI = ("fastapi", "starlette", "quart", "litestar")
 FRAMEWORKS = ("django", "fastapi", "flask", "starlette", "quart", "litestar", "aiohttp", "bottle", "falcon")
 APP_CLASS = re.compile(r"\b(FastAPI|Starlette|Flask|APIFlask|Quart|Litestar|Bottle)\(")
 SERVES = re.compile(
-    r"uvicorn\.run\(|\b(app|application|socketio|create_app\(\))\.run\(|serve_forever\(|\b(serve|run_app)\("
+    r"[\"']runserver[\"']|uvicorn\.run\(|\b(app|application|socketio|create_app\(\))\.run\(|serve_forever\(|\b(serve|run_app)\("
 )
+MANAGES = re.compile(r"execute_from_command_line\((sys\.argv)?\)")
 USUAL_NAMES = ("wsgi", "asgi", "main", "app", "server", "run", "api", "application", "index", "__init__")
 AS_MYSQLCLIENT = "import pymysql\npymysql.version_info = (2, 2, 7, 'final', 0)\npymysql.install_as_MySQLdb()\n"
 HASHED_STATIC = re.compile(r"""(?<=["'])[\w.]+\.\w*(ManifestStaticFiles|StaticHashedCloudinary)Storage(?=["'])""")
@@ -56,7 +57,7 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
     if manager == "imports":
         found.notes.append("The app lists no dependencies, so the latest versions of what it imports were installed.")
 
-    if framework == "django" and (manage := source.code("manage.py")):
+    if framework == "django" and (manage := source.code("manage.py") or _single_file_projects(source)):
         script = shlex.quote(manage[0])
         found.start = f"python {script} runserver --noreload 127.0.0.1:$PORT"
         found.setup = [f"python {script} migrate --noinput --run-syncdb"]
@@ -79,6 +80,11 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
         found.source = found.source.with_texts({found.in_tree("MySQLdb.py"): AS_MYSQLCLIENT})
         found.notes.append("PyMySQL stood in for mysqlclient.")
     return found
+
+
+def _single_file_projects(source: FileSet) -> list[str]:
+    """Django projects that are their own manage.py."""
+    return [name for name in source.code(".py") if MANAGES.search(source.text(name))]
 
 
 def _serve_static_files_plainly(found: BootPlan, source: FileSet) -> None:

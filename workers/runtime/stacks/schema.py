@@ -73,6 +73,8 @@ def _orm(plan: BootPlan, source: FileSet) -> bool:
     elif has("sequelize") and any("queryInterface" in source.text(name) for name in source.code(".js", ".cjs")):
         _add(plan, "sequelize-cli", "^6")
         plan.setup.append("sequelize-cli db:migrate")
+    elif has("db-migrate") and "database.json" in source:
+        plan.setup.append("db-migrate up")
     elif has("typeorm") and (file := _data_source(source)):
         _add(plan, "ts-node", "^10")
         cli = "TS_NODE_TRANSPILE_ONLY=1 typeorm-ts-node-commonjs" if file.endswith(".ts") else "typeorm"

@@ -8,7 +8,7 @@ from workers.runtime.stacks import schema
 from workers.runtime.stacks.modules import SCRIPTS
 from workers.runtime.stacks.plan import NEON_HOST, BootPlan, Database
 
-POSTGRES_DRIVERS = {"pg", "postgres", "pg-promise", "slonik", "@prisma/adapter-pg"}
+POSTGRES_DRIVERS = {"pg", "postgres", "pg-promise", "slonik", "massive", "@prisma/adapter-pg", "db-migrate-pg"}
 POSTGRES_DRIVERS |= {"psycopg", "psycopg2-binary", "psycopg-binary", "asyncpg", "pg8000"}
 NEON_DRIVERS = {"@neondatabase/serverless", "@vercel/postgres", "@prisma/adapter-neon", "@netlify/neon"}
 MARIADB_DRIVERS = {"mysql", "mysql2", "mariadb", "@prisma/adapter-mariadb", "pymysql", "mysqlclient", "aiomysql"}
