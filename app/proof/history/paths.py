@@ -179,6 +179,7 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
 
     yield from path(Story.REFUND, patterns=(classes.DROPPED,))
     yield from path(Story.REFUND_PART, patterns=(classes.PARTIAL_REFUND,))
+    yield from path(Story.REFUND_PART, Story.REFUND, patterns=(classes.PARTIAL_REFUND,))
     yield from path(Story.DISPUTE, patterns=(classes.DROPPED,))
     if not journey.recurring:
         return

@@ -21,6 +21,7 @@ _SAME_FAULT = {
     classes.CONCURRENT: (classes.DUPLICATE,),
 }
 OF_STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.TRIAL)
+_TELLING = (Story.RENEW, Story.REFUND, Story.DISPUTE, Story.PAUSE, Story.RESUME, Story.CANCEL, Story.START_TRIAL)
 _QUOTED = 3.0
 _WORDS_OF_A_QUOTE = 3
 
@@ -44,10 +45,17 @@ class Question:
         return list(dict.fromkeys([*self.scores, *self.other_causes, *self.weak_fits]))
 
     def in_the_light_of(self, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> "Question":
-        """A text that quotes what the app said in a violation fits that one's class too."""
+        """A text fits a violation whose answer it quotes. It may mean a repaired one whose last step it names."""
         own = _phrases(self.text)
         quoted = {v.pattern: _QUOTED for v in violations if v.said and not own.isdisjoint(_phrases(v.said))}
         borne_out = [name for name in self.weak_fits if any(each.pattern == name for each in repaired)]
+        stems = _stems(self.text) if self.patterns else set()
+        borne_out += [
+            each.pattern
+            for each in repaired
+            for story in each.history.stories[-1:]
+            if story in _TELLING and each.history.is_calm and _stems(story) <= stems
+        ]
         return replace(self, scores={**self.scores, **quoted, **self.scores}, weak_fits=borne_out)
 
     def names(self, ruling: Ruling) -> bool:
@@ -58,8 +66,16 @@ class Question:
         own = " ".join(
             [tell_history(ruling.history.cut(0).then(*ruling.history.steps[-2:])), *(p.path for p in ruling.places)]
         )
-        stems = [{word[:5] for word in nouns(text) if len(word) > 3} for text in (self.text, own)]
-        return len(stems[0] & stems[1]), ruling.history.stories[-1:] in ([], [Story.PAY], [Story.SIGN_UP], [Story.OPEN])
+        return len(_stems(self.text) & _stems(own)), ruling.history.stories[-1:] in (
+            [],
+            [Story.PAY],
+            [Story.SIGN_UP],
+            [Story.OPEN],
+        )
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in nouns(text) if len(word) > 3}
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:

@@ -90,6 +90,8 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
         yield from _proration_is_no_renewal(play, goods, plays)
     elif story is Story.REFUND_PART:
         yield from _part_is_not_the_whole(play, goods, plays)
+    elif history.stories[-2:] == [Story.REFUND_PART, Story.REFUND]:
+        yield from _parts_make_the_whole(play, goods, plays)
 
 
 def _is_settled(standing: Standing) -> bool:
@@ -334,6 +336,23 @@ def _part_is_not_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[R
     else:
         detail = f"A quarter was refunded, and {listing(undone, play.facts)}, as after a refund of it all."
         yield violated(PARTIAL_REFUND, play, detail, undone, Weight.QUESTION, taints_all=True)
+
+
+def _parts_make_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    whole, topic = plays(goods.paid.history.then(play.history.steps[-1])), "parts"
+    undone = [p for p in goods.access if not p.is_count and whole.is_sound and not goods.kept(whole.facts, p)]
+
+    def ends_alike(place: Place) -> bool:
+        one, other = (values_at(each.facts, place) for each in (play, whole))
+        return set(one) == set(other) or (amount(one) is not None and amount(one) == amount(other))
+
+    if wrong := [place for place in undone if not ends_alike(place)]:
+        detail = f"Refunded in two parts, it did not end as at once: {contrast(wrong, play.facts, whole.facts)}."
+        places = differing(play.facts, whole.facts, STATE)
+        triggers = play.done[-1].event_types
+        yield violated(PARTIAL_REFUND, play, detail, [*wrong, *places], Weight.QUESTION, topic, triggers=triggers)
+    elif undone:
+        yield held(PARTIAL_REFUND, play, f"It ended as one refund does: {listing(undone, play.facts)}.", undone, topic)
 
 
 def _one_customer(play: Play) -> Iterator[Ruling]:
