@@ -9,7 +9,7 @@ from app.proof.declared import Compiler, declared_checks, run_check
 from app.proof.examination import Examination, last_error
 from app.proof.history.generate import Generator
 from app.proof.history.paths import Candidate, Depth
-from app.proof.history.steps import PAYMENTS, Deploy, History, Move
+from app.proof.history.steps import PAYMENTS, PAYS_AGAIN, Deploy, History, Move
 from app.proof.judge.coverage import Line, examine_lines
 from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, route_changes
 from app.proof.judge.evidence import Evidence, by_cause
@@ -367,7 +367,8 @@ class Comparison:
                 for each in done
                 for exchange in each.exchanges
             }
-            pays = [Story.PAY] if not stories.isdisjoint(PAYMENTS) else []
+            pays: list[str] = [Story.PAY] if not stories.isdisjoint(PAYMENTS) else []
+            pays += [PAYS_AGAIN] if pays and sum(story in PAYMENTS for story in history.stories) > 1 else []
             pays += [Story.RENEW] if stories & {Story.RECOVER, Story.END_TRIAL} else []
             return frozenset([history.journey.name, *stories, *pays, *titles]).union(*(e.event_types for e in done))
 

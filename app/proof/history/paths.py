@@ -212,7 +212,9 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(full.then(_move(journey, Story.END_TRIAL)), (classes.TRIAL, classes.NOT_RESTORED), Depth.IF_ASKED)
     if journey.again_from >= 0:
         second = (*another_order(journey), *payment(journey))
-        yield Candidate(full.then(_move(journey, Story.CANCEL), *second), (*_STANDING, classes.NOT_FULFILLED))
+        yield Candidate(
+            full.then(_move(journey, Story.CANCEL), *second), (*_STANDING, classes.NOT_FULFILLED, classes.TRIAL_AGAIN)
+        )
         old_ends = replace(_move(journey, Story.CANCEL), purchase=0)
         yield Candidate(full.then(*second, old_ends), _STANDING, Depth.IF_TOUCHED)
 
@@ -267,6 +269,8 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
     start, full = opening(journey), paid(journey)
     for position, step in enumerate(start.steps):
         if isinstance(step, Act) and isinstance(step.action, Call) and _is_varied_here(tree.plan, journey, step.action):
+            if step.action.path and step.action.route.method != "GET" and not (journey.seller and step == start.last):
+                yield Candidate(start.cut(position + 1).then(step), depth=Depth.IF_TOUCHED)
             for varied in _variations(tree, step, edits):
                 # Another's ids and no session are asked about once the thing exists, and what follows is not theirs.
                 whole = full if varied.edits else start.cut(position + 1)

@@ -13,12 +13,25 @@ from app.proof.classes import (
     NOT_RESTORED,
     PARTIAL_REFUND,
     STILL_BILLED,
+    TRIAL_AGAIN,
     TWO_CUSTOMERS,
     TWO_SUBSCRIPTIONS,
     UNPAID,
 )
 from app.proof.history.play import ACCEPTED, Play, Plays
-from app.proof.history.steps import PAYMENTS, Act, Again, Delivery, History, Move, Retry, Return, opening, paid
+from app.proof.history.steps import (
+    PAYMENTS,
+    PAYS_AGAIN,
+    Act,
+    Again,
+    Delivery,
+    History,
+    Move,
+    Retry,
+    Return,
+    opening,
+    paid,
+)
 from app.proof.laws.goods import Goods, goods_of
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
 from app.proof.observe.look import OPENS
@@ -81,6 +94,7 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
     elif story in (*PAYMENTS, Story.DEBIT_FAILS, Story.ABANDON) and story is not Story.START_TRIAL:
         yield from _fulfilled(play, goods, plays)
         yield from _one_subscription(play, plays)
+        yield from _one_trial(play, goods)
         yield from (
             _return_adds_nothing(play, goods, plays) if history == goods.paid.history and last == Return() else ()
         )
@@ -392,6 +406,18 @@ def _one_subscription(play: Play, plays: Plays) -> Iterator[Ruling]:
         yield violated(TWO_SUBSCRIPTIONS, play, detail, (), Weight.QUESTION, taints_all=True)
     else:
         yield held(TWO_SUBSCRIPTIONS, play, "She is billed for one subscription.")
+
+
+def _one_trial(play: Play, goods: Goods) -> Iterator[Ruling]:
+    """Where the app itself gives a first subscription a trial."""
+    if len(play.standings) < 2 or play.history.stories[-1] is not Story.PAY or play.standings[0].status != "ended":
+        return
+    if all(each.status == "trialing" for each in goods.paid.standings):
+        if play.standings[-1].status == "trialing":
+            detail = "Her second subscription is a free trial too."
+            yield violated(TRIAL_AGAIN, play, detail, (), Weight.IF_ASKED, triggers=[PAYS_AGAIN], taints_all=True)
+        else:
+            yield held(TRIAL_AGAIN, play, "Her second subscription is paid from its start.")
 
 
 def _bills_both_plans(play: Play, plays: Plays) -> bool:

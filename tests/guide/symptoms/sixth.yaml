@@ -178,3 +178,9 @@ duplicate_customer:
 - The billing portal is empty because the subscription is on a second customer.
 - Stripe customers get duplicated when somebody goes back and tries again.
 - Returning buyers show up several times in the Stripe dashboard.
+trial_repeated:
+  - People cancel on the last day of the trial, sign up again and get a new trial.
+  - The same account has had four free trials and has never paid.
+  - A returning customer is given another 14 days free although the trial is once per customer.
+  - Checkout offers the trial again to someone who already used it.
+  - You can restart the free trial for ever by cancelling and resubscribing.
