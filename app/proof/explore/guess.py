@@ -269,7 +269,8 @@ def _numbers(schema: Mapping[str, Any], by_word: tuple[Any, ...]) -> Iterator[An
             yield own
     if not by_word and schema.get("default") in (None, 1) and low <= 2 and high >= 8:
         yield Own("quantity")  # Screens, desks, kegs: whatever it counts may be what is bought.
-    yield from (int(value) for value in (schema.get("default") or 2, low, 100, high) if low <= value <= high)
+    usual = schema["default"] if isinstance(schema.get("default"), int | float) else 0
+    yield from (int(value) for value in (usual or 2, low, 100, high) if low <= value <= high)
 
 
 def _is_unseen(fact: Fact) -> bool:

@@ -284,6 +284,13 @@ class Player:
             outcome = "" if exchange.worked else " refusal"
             if exchange.response.status < 500:
                 reading.add(Where.ANSWER, f"{exchange.title}{outcome} ", content(exchange.response))
+        replies = (
+            done for done in self.play.done if isinstance(done.step, Move) and done.step.what.story is Story.REPLY
+        )
+        for exchange in (exchange for done in replies for exchange in done.exchanges if exchange.worked):
+            # Twilio sends her whatever message the webhook's answer holds.
+            if "xml" in exchange.response.headers.get("content-type", ""):
+                reading.add(Where.ANSWER, "the reply to her message", " ".join(content(exchange.response)))
         return reading
 
     def _read_latest(self, reading: Reading, end: Look) -> None:

@@ -32,6 +32,8 @@ _MANNER = re.compile(
 )
 _RECIPIENT = re.compile(r"\]\.(to|cc|bcc)\b", re.I)
 _TOKEN = re.compile(r"‹[^›]*›|https?://[^\s\"'<>]+|\d+(?:[.,]\d+)*|[^\W\d]+")
+_UNFILLED = re.compile(r"\{[\w.]+\}|\b(?:undefined|null|None|NaN)\b|\[object \w+\]")
+"""What Python and JavaScript write where a value is missing."""
 REFUNDED = Place(Where.MONEY, "refunded at the provider")
 
 
@@ -280,6 +282,8 @@ def _is_wording(before: Values, after: Values, context: Context, *, least_words:
     if not all(
         isinstance(text, str) and len(text.split()) >= least_words for side in texts for text in side
     ) or not all(texts):
+        return False
+    if len(_UNFILLED.findall(" ".join(texts[1]))) > len(_UNFILLED.findall(" ".join(texts[0]))):
         return False
     old, new = (set(_TOKEN.findall(" ".join(side))) for side in texts)
     gone, come = ({token for token in tokens if not token.isalpha()} for tokens in (old - new, new - old))

@@ -87,6 +87,7 @@ def meant(question: Question, pattern: str, violations: Sequence[Ruling], repair
     """The old tree's violations of one class that the text can be about."""
     own = [v for v in violations if v.pattern == pattern and v.weight is not Weight.IF_NEW]
     own = [v for v in own if v.history.is_calm or pattern not in OF_STANDING]
+    own = [v for v in own if v.weight is not Weight.IF_ASKED or pattern in question.scores or v in repaired]
     sure = [v for v in own if v.weight is Weight.SURE]
     if named := [v for v in own if question.names(v)]:
         return [*named, *(v for v in sure if not v.topic)]

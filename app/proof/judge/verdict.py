@@ -71,12 +71,13 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
         repeats = [v for v in found.get(classes.DUPLICATE, ()) if not v.topic and v not in evidence.repaired]
         return repeats or found[next(iter(cured or found))], []
     first = next(iter(found))
+    # What a right app may do too is no likelier meant than a fault that the diff is seen to cure.
     if (
         cured
-        and not is_sure(first)
-        and all(v.weight is Weight.IF_ASKED for v in found[first])
-        and cured[0] in question.scores
+        and first not in cured
+        and all(v.weight is Weight.IF_ASKED and v not in evidence.repaired for v in found[first])
     ):
+        del found[first]
         first = cured[0]
     best = question.scores.get(first, 0)
     peers = [

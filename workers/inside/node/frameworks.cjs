@@ -8,6 +8,7 @@ const { afterLoad } = require("./hooks.cjs");
 const MOUNT = Symbol("mount");
 const METHOD = Symbol("method");
 const servers = [];
+const expressApps = [];
 const fastifyRoutes = [];
 const instances = [];
 // The properties that an object had before the app could add its own.
@@ -37,7 +38,14 @@ function install() {
   };
   afterLoad("router/index.js", (Router) => Router.prototype?.use && keepMounts(Router.prototype, (r) => r.stack));
   afterLoad("express/lib/router/index.js", (router) => keepMounts(router, ({ stack }) => stack));
-  afterLoad("express/lib/application.js", (application) => keepMounts(application, stackOfApp));
+  afterLoad("express/lib/application.js", (application) => {
+    keepMounts(application, stackOfApp);
+    const { init } = application;
+    application.init = function () {
+      expressApps.push(this);
+      return init.call(this);
+    };
+  });
   // Nest hands its router a closure of its own in place of the controller's method.
   afterLoad("@nestjs/core/router/router-explorer.js", ({ RouterExplorer: { prototype } }) => {
     const { createCallbackProxy } = prototype;
@@ -61,4 +69,4 @@ function install() {
   });
 }
 
-module.exports = { install, stackOfApp, METHOD, MOUNT, servers, fastifyRoutes, instances, builtInNames };
+module.exports = { install, stackOfApp, METHOD, MOUNT, servers, expressApps, fastifyRoutes, instances, builtInNames };

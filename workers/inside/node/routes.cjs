@@ -2,7 +2,7 @@
 "use strict";
 
 const { existsSync, readFileSync } = require("node:fs");
-const { METHOD, MOUNT, fastifyRoutes, instances, servers, stackOfApp } = require("./frameworks.cjs");
+const { METHOD, MOUNT, expressApps, fastifyRoutes, instances, servers, stackOfApp } = require("./frameworks.cjs");
 const { scripts } = require("./inspector.cjs");
 const { instancesOf, placeOf, scopesOf, wrappedBy } = require("./scopes.cjs");
 const { originOf } = require("./sourcemaps.cjs");
@@ -96,7 +96,9 @@ async function hono(everything) {
 async function discover() {
   if (!found?.routes.length) {
     const everything = servers.flatMap((server) => server.listeners("request"));
-    const apps = everything.filter(isApp);
+    // Socket.IO and its like put a listener of their own in the app's place.
+    const listening = everything.filter(isApp);
+    const apps = listening.length ? listening : expressApps.filter((app) => !app.parent).slice(0, 1);
     const routes = [
       ...apps.flatMap((app) => [...express(stackOfApp(app), "", [], everything)]),
       ...fastify(),

@@ -22,6 +22,7 @@ REQUIREMENT_FILES = (
 )
 DEV_FILES = ("requirements-dev.txt", "requirements_dev.txt", "requirements-test.txt", "dev-requirements.txt")
 DEV_GROUPS = ("dev", "test", "tests", "testing")
+WEB_FRAMEWORKS = {"django", "fastapi", "flask"}
 DISTRIBUTIONS = {
     "attr": "attrs",
     "bs4": "beautifulsoup4",
@@ -59,6 +60,7 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
     listed = next((name for name in source.files if name.lower() in REQUIREMENT_FILES), None)
     lock = next((name for name in ("uv.lock", "poetry.lock") if name in source), "")
     declared = [*project.table("project").texts("dependencies"), *_from_table(poetry.table("dependencies"))]
+    declared += list(_of_the_server_extras(source, project, declared))
     declared += _from_table(toml_of(source, "Pipfile").table("packages"))
     manager = lock.partition(".")[0] or ("poetry" if poetry else "pip")
     requirements = [*(_from_file(source, listed, set()) if listed else ()), *declared]
@@ -89,6 +91,16 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
     packages = PythonPackages(sorted(set(requirements)), constraints, _valid_range(python), _deployed(source))
     packages.own_folders = [folder for folder, _ in own.values()]
     return packages, manager
+
+
+def _of_the_server_extras(source: FileSet, project: Table, declared: list[str]) -> Iterator[str]:
+    """A project that is a library or a command too keeps its server's packages in an extra."""
+    extras, deployment = project.table("project", "optional-dependencies"), commands.deployment(source)
+    lacks_a_server = WEB_FRAMEWORKS.isdisjoint(map(name_of, declared))
+    for name in (name for name in extras.values if name not in DEV_GROUPS):
+        is_deployed = re.search(rf"(\.\[[\w,-]*|--extra[ =])\b{re.escape(name)}\b", deployment)
+        if is_deployed or (lacks_a_server and not WEB_FRAMEWORKS.isdisjoint(map(name_of, extras.texts(name)))):
+            yield from extras.texts(name)
 
 
 def _deployed(source: FileSet) -> str:
