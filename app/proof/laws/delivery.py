@@ -180,6 +180,8 @@ def _outage(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
 
 def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     """A stale event may rightly be skipped, with its message and its line in a list of what happened."""
+    if len(play.standings) != len(clean.standings):
+        return  # Until the late event came, the app had reason to refuse her next purchase.
     first = next(n for n, move in play.history.moves if move.delivery is not Delivery.ONCE)
     effect = differing(plays(play.history.cut(first).clean).facts, clean.facts, STATE) or effect_of_the_last_move(
         clean, plays
