@@ -14,7 +14,7 @@ from app.progress import Progress
 from app.proof import classes
 from app.proof.draft import draft_manifest
 from app.proof.engine import Brief, Comparison
-from app.proof.judge.question import Question
+from app.proof.judge.question import OF_STANDING, Question
 from app.proof.manifest import NAMES, parse_checks, read_manifest
 from app.proof.new_code import faults_in_new_routes
 from app.proof.ports import CannotRun
@@ -205,6 +205,9 @@ def _question(request: ProofRequest) -> Question:
     fits = symptoms.rank(bug)
     if fits:
         question = Question({fit.pattern: fit.score for fit in fits}, symptoms.other_causes(bug, fits[0]), text=bug)
+        # People's words for having the wrong access hardly tell these classes apart.
+        akin = (*OF_STANDING, classes.DRIFT)
+        question = replace(question, weak_fits=akin if fits[0].pattern in akin else ())
     else:
         question = Question(weak_fits=symptoms.weak_fits(bug), text=bug)
     return replace(question, topics={name: symptoms.topics(name, bug) for name in question.patterns})

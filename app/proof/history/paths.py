@@ -20,7 +20,7 @@ from app.twin.stories import Identity, Listings, Payments
 MOST_VARIATIONS = 12
 MOST_PAGES = 3
 _OPTIONS_OF_A_FIELD = 3
-_BOUND = re.compile(r"(?:[<>]=?|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
+_BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
 _FULFILMENT = (classes.NOT_FULFILLED, classes.UNPAID)
 _WORKS = (classes.CRASHES, classes.REJECTED)

@@ -38,7 +38,7 @@ class Question:
     open_ended: bool = False
     """Nothing was asked, so any violation is a candidate."""
     weak_fits: Sequence[str] = ()
-    """Where no class fits, those that might. One counts only if the diff is seen to repair it."""
+    """Classes that it might be about. One counts only if the diff is seen to repair it."""
 
     @property
     def patterns(self) -> list[str]:

@@ -180,8 +180,8 @@ def _outage(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
 
 def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     """A stale event may rightly be skipped, with its message and its line in a list of what happened."""
-    if len(play.standings) != len(clean.standings):
-        return  # Until the late event came, the app had reason to refuse her next purchase.
+    if _refused_requests(play) != _refused_requests(clean):
+        return  # Until the late event came, the app had reason to answer her otherwise.
     first = next(n for n, move in play.history.moves if move.delivery is not Delivery.ONCE)
     effect = differing(plays(play.history.cut(first).clean).facts, clean.facts, STATE) or effect_of_the_last_move(
         clean, plays
@@ -249,6 +249,10 @@ def _first_after_a_start(play: Play, clean: Play, plays: Plays) -> Iterator[Ruli
         yield replace(ruling, history=play.history)
     elif later:
         yield held(DUPLICATE, play, "Later events have their effect too.", later)
+
+
+def _refused_requests(play: Play) -> int:
+    return sum(isinstance(done.step, Act) and not done.worked for done in play.done)
 
 
 def _differences(play: Play, clean: Play) -> list[Place]:

@@ -60,7 +60,7 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
     if framework == "django" and (manage := source.code("manage.py") or _single_file_projects(source)):
         script = shlex.quote(manage[0])
         found.start = f"python {script} runserver --noreload 127.0.0.1:$PORT"
-        found.setup = [f"python {script} migrate --noinput --run-syncdb"]
+        found.setup = [f"python {script} migrate --noinput --run-syncdb"] if "DATABASES" in code else []
         if "DatabaseCache" in code:
             found.setup.append(f"python {script} createcachetable")
         _serve_static_files_plainly(found, source)
