@@ -11,7 +11,20 @@ from app.proof import classes
 from app.proof.explore.news import GREETING, UNTIDY_TEXT
 from app.proof.explore.stories import OF_A_SUBSCRIPTION
 from app.proof.explore.walk import signs_in
-from app.proof.history.steps import Act, Again, Fill, History, Move, Return, Step, another_order, opening, paid, payment
+from app.proof.history.steps import (
+    Act,
+    Again,
+    Edit,
+    Fill,
+    History,
+    Move,
+    Return,
+    Step,
+    another_order,
+    opening,
+    paid,
+    payment,
+)
 from app.proof.plan import NO_BODY, OMIT, Call, Given, Happening, Journey, Own, Plan, Story
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
@@ -133,6 +146,8 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(paid(journey, variant=1), (classes.AMOUNT,))
     yield Candidate(replace(full, trait="capitals"), depth=Depth.IF_TOUCHED)
     yield Candidate(replace(full, trait="accents"), _WORKS, Depth.IF_TOUCHED)
+    if not journey.is_made_up:
+        yield Candidate(replace(full, trait="known"), (classes.REQUEST_FAILS, classes.MALFORMED), Depth.IF_TOUCHED)
     if journey.charges:
         return
     if Return() in pay:
@@ -336,6 +351,8 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
         others = [each for each in others if isinstance(_value(each), str | int) and not getattr(each, "shared", False)]
         others.sort(key=lambda each: _value(each) not in edits.strings)
         values: list[Any] = others[:_OPTIONS_OF_A_FIELD] if where != "headers" else []
+        if isinstance(current, list) and len(current) == 1 and (second := _another(current[0])) != current[0]:
+            values.append([current[0], second])
         if current == OMIT:
             values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
         elif OMIT in options and not isinstance(current, Own):
@@ -350,10 +367,10 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             edited = [number for number in edits.numbers() if str(number) in code or number in own]
             ordered = sorted({*own, *bounds}, key=lambda number: number not in edited)[:3]
             values += dict.fromkeys([*(n + offset for n in ordered for offset in (0, 1, -1) if n + offset >= 0), 1])
-        found.append([replace(step, edits=((where, name, value),)) for value in values])
+        found.append([replace(step, edits=(Edit(where, name, value),)) for value in values])
     if call.body is not None and all(OMIT in call.options.get(("body", name), ()) for name in call.body):
         # Where every field is optional, a client may send no body at all.
-        found.insert(0, [replace(step, edits=(("body", "", NO_BODY),))])
+        found.insert(0, [replace(step, edits=(Edit("body", "", NO_BODY),))])
     varied = [each[n] for n in range(MOST_VARIATIONS) for each in found if n < len(each)][:MOST_VARIATIONS]
     manners: list[Any] = (
         ["as a form"]
@@ -388,6 +405,12 @@ def _lists(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             Depth.IF_TOUCHED,
             start,
         )
+
+
+def _another(template: Any) -> Any:
+    if isinstance(template, dict):
+        return {name: _another(member) for name, member in template.items()}
+    return Given(template.other, template.value) if type(template) is Given and template.other is not None else template
 
 
 def _value(template: Any) -> Any:

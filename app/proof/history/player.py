@@ -34,9 +34,9 @@ from app.proof.history.steps import (
 from app.proof.observe.facts import Reading, facts_between
 from app.proof.observe.look import Look, content
 from app.proof.observe.places import Where
-from app.proof.plan import Call, Story
+from app.proof.plan import Call, Own, Story
 from app.proof.tree import RunningTree
-from app.twin.stories import Identity, Listings, Payments, StoryError, Webhooks
+from app.twin.stories import Identity, Listings, Order, Payments, StoryError, Webhooks
 from app.twin.wire import Request
 
 ACCENTS = "Zoë Łucja 李"
@@ -58,6 +58,10 @@ class Player:
             walk.subject.person = replace(person, name=f"{ACCENTS} {person.name.rpartition(' ')[2]}")
         elif history.trait == "capitals":
             walk.subject.person = replace(person, email=person.email.capitalize().replace("@e", "@E"))
+        elif history.trait == "known":
+            known = Order(person, "checkout", customer=walk.performer.fill(Own("customer")))
+            tree.story(history.journey.seller or "", Payments).start(known)
+            walk.skip_events()
         self._held: list[Parcel] = []
         self._delivered: list[list[Parcel]] = []
         self._last_request: tuple[Call, Request] | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from app.proof.plan import Action, Happening, Journey, Occur, Story
 
@@ -62,8 +62,16 @@ class Forgery(StrEnum):
 
 
 Manner = Literal["plain", "twice at once", "as a form", "stranger", "anonymous", "cookie only", "bearer only"]
-Edit = tuple[str, str, Any]
-"""Where in a request, which field, and the template to send."""
+
+
+class Edit(NamedTuple):
+    where: str
+    name: str
+    template: Any
+
+    def __hash__(self) -> int:
+        """A template may be a list."""
+        return hash((self.where, self.name))
 
 
 @dataclass(frozen=True)
@@ -195,7 +203,7 @@ class Deploy:
 Step = (
     Act | Move | Forge | Present | Again | Return | Release | Redeliver | Retry | Wait | Restart | Crowd | Fill | Deploy
 )
-Trait = Literal["plain", "accents", "capitals"]
+Trait = Literal["plain", "accents", "capitals", "known"]
 _UNTIDY = (Forge, Present, Release, Redeliver, Retry, Wait, Restart, Crowd, Deploy)
 
 
@@ -207,7 +215,7 @@ class History:
     variant: int = 0
     """1 buys another product or plan."""
     trait: Trait = "plain"
-    """How the customer spells their name and address."""
+    """How the customer spells their name and address, or that the provider has them as a customer already."""
 
     def then(self, *steps: Step) -> "History":
         return replace(self, steps=(*self.steps, *steps))

@@ -100,7 +100,11 @@ _MANNERS = {
     "cookie only": "She calls {} with only a cookie",
     "bearer only": "She calls {} with only a bearer token",
 }
-_TRAITS = {"accents": "Ada's name has accents. ", "capitals": "Ada writes her address with capitals. "}
+_TRAITS = {
+    "accents": "Ada's name has accents. ",
+    "capitals": "Ada writes her address with capitals. ",
+    "known": "The provider has Ada as a customer already. ",
+}
 
 
 def tell_history(history: History) -> str:
@@ -195,6 +199,8 @@ def _trouble(trouble: Trouble | None) -> str:
 def _edit(name: str, template: object) -> str:
     if template == OMIT or not name:
         return f"no {name or 'body'}"
+    if isinstance(template, list):
+        return f"{len(template)} {name}"
     return (
         f"{name} "
         f"{template.value if isinstance(template, Given) else template.what if isinstance(template, Own) else template}"

@@ -95,6 +95,8 @@ def _lines(side: Literal["before", "after"], lines: Lines, tree: Ran | None) -> 
 def _is_harmless(statement: SgNode, strictly: bool) -> bool:
     """`strictly` is for a line that is gone, whose value someone may have depended on."""
     kind = statement.kind()
+    if strictly and any(map(_is_a_catch_that_refuses, (statement, *statement.ancestors()))):
+        return True
     if kind in _EXITS:
         return not strictly or kind == "comment" or kind == "pass_statement"
     if kind in _BRANCHES:
@@ -123,6 +125,16 @@ def _is_harmless(statement: SgNode, strictly: bool) -> bool:
     return (
         is_local and leaves and all(map(_only_reads, calls)) and all(_is_harmless(each, strictly) for each in following)
     )
+
+
+def _is_a_catch_that_refuses(node: SgNode) -> bool:
+    """Without it, the same failure is refused in other words."""
+    if node.kind() not in ("catch_clause", "except_clause"):
+        return False
+    body = [each for each in node.children()[-1].children() if each.is_named()]
+    leaves = bool(body) and body[-1].kind() in ("return_statement", "raise_statement", "throw_statement")
+    refuses = leaves and (body[-1].kind() != "return_statement" or bool(_A_REFUSAL.search(body[-1].text())))
+    return refuses and all(each.kind() not in _BRANCHES and _is_harmless(each, False) for each in body)
 
 
 def _calls(node: SgNode) -> Iterator[SgNode]:

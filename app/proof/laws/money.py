@@ -8,6 +8,7 @@ from app.proof.classes import (
     AMOUNT,
     COUNTED_TWICE,
     DECLINE,
+    DRIFT,
     DUPLICATE,
     NOT_FULFILLED,
     NOT_RESTORED,
@@ -51,7 +52,7 @@ from app.proof.observe.places import (
     listing,
     values_at,
 )
-from app.proof.plan import Happening, Story
+from app.proof.plan import Happening, Own, Story, leaves
 from app.twin.pages import WITHOUT_DECIMALS
 from app.twin.stories import Standing
 
@@ -79,6 +80,8 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
         yield from _own_total(play)
     if not extra and not edited and set(history.stories) <= {Story.SIGN_UP, Story.PAY, Story.ABANDON}:
         yield from _one_customer(play)
+    if extra and journey.recurring and history.starts_with(paid(journey).then(extra[-1])):
+        yield from _a_switch_keeps_the_quantity(play, extra[-1], plays(paid(journey)))
     if edited or len(history.steps) < len(usual) or not (goods := goods_of(history, plays)):
         return
     statuses = [standing.status for standing in play.standings]
@@ -453,6 +456,17 @@ def _billing_ends_too(play: Play, step: Act, plays: Plays) -> Iterator[Ruling]:
             f"subscription is still {play.standings[-1].status} at the provider."
         )
         yield violated(STILL_BILLED, play, detail, gone, triggers=[step.action.name, Story.PAY], taints_all=True)
+
+
+def _a_switch_keeps_the_quantity(play: Play, step: Act, before: Play) -> Iterator[Ruling]:
+    if not before.standings or Own("quantity") in leaves(step.action.templates):
+        return
+    old, new, topic = before.standings[-1], play.standings[-1], "plan switch"
+    if old.price != new.price and old.quantity > new.quantity == 1:
+        detail = f"The switch of plan cut the quantity from {old.quantity} to 1."
+        yield violated(DRIFT, play, detail, (), Weight.QUESTION, topic, triggers=[step.action.name], taints_all=True)
+    elif old.price != new.price and old.quantity == new.quantity > 1:
+        yield held(DRIFT, play, f"The quantity is still {old.quantity}.", topic=topic)
 
 
 def _paid_time_is_kept(play: Play, step: Act, had: list[Place], gone: list[Place]) -> Iterator[Ruling]:
