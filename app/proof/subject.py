@@ -42,10 +42,10 @@ class Subject:
     """Every event that was sent about them, genuine or not."""
 
     @classmethod
-    def new(cls, rng: random.Random, number: int, given_name: str = "Ada") -> "Subject":
+    def new(cls, rng: random.Random, number: int) -> "Subject":
         tag = "zq" + "".join(rng.choices(string.ascii_lowercase, k=8))
         phone = f"+1202{rng.choice('2346789')}{rng.randrange(100):02d}{number % 10000:04d}"
-        return cls(number, tag, Person(f"{given_name} {tag.title()}", f"ada.{tag}@example.com", phone))
+        return cls(number, tag, Person(f"Ada {tag.title()}", f"ada.{tag}@example.com", phone))
 
     def day(self, now: float, round_number: int | None = None) -> datetime:
         """The day that they book, at ten."""
@@ -69,6 +69,10 @@ class Subject:
 
     def is_named_in(self, row: Mapping[str, Any]) -> bool:
         return any(value in (self.user_id, self.person.email) for value in row.values() if value)
+
+    def sees_another_in(self, text: str) -> bool:
+        phones = (phone[-10:] != self.person.phone[-10:] for phone in PHONE.findall(text))
+        return any(tag.lower() != self.tag for tag in TAG.findall(text)) or any(phones)
 
     def is_anothers(self, row: Mapping[str, Any]) -> bool:
         return self.whose(str(row)) == "other"

@@ -144,10 +144,10 @@ class RunningTree:
             self._memo[key] = make()
         return self._memo[key]
 
-    def new_subject(self, given_name: str = "Ada") -> Subject:
+    def new_subject(self) -> Subject:
         self._subjects += 1
         self.customers += 1
-        subject = Subject.new(self.rng, self._subjects, given_name)
+        subject = Subject.new(self.rng, self._subjects)
         subject.slot = self.customers
         return subject
 

@@ -55,8 +55,7 @@ class Pages:
                 other.pass_through(what)
         walk.skip_events()
         for key, page in walk.look().pages.items():
-            text = str(page)
-            if page != before.get(key) or walk.subject.whose(text.replace(walk.subject.tag, "")) == "other":
+            if page != before.get(key) or walk.subject.sees_another_in(str(page)):
                 journey.shared_pages.add(key[0])
 
     def _fulfils_on_sight(self, walk: Walk, route: Route) -> bool:

@@ -230,6 +230,8 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         yield Candidate(
             full.then(_move(journey, Story.CANCEL), *second), (*_STANDING, classes.NOT_FULFILLED, classes.TRIAL_AGAIN)
         )
+        other = (*another_order(journey, different=True), *payment(journey))
+        yield Candidate(full.then(_move(journey, Story.CANCEL), *other), (classes.TRIAL_AGAIN,), Depth.IF_ASKED)
         old_ends = replace(_move(journey, Story.CANCEL), purchase=0)
         yield Candidate(full.then(*second, old_ends), _STANDING, Depth.IF_TOUCHED)
 

@@ -9,6 +9,7 @@ from app.proof import classes
 from app.proof.history.play import FAILED, Play
 from app.proof.history.steps import History
 from app.proof.laws.ruling import Ruling
+from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.normalise import is_time
 from app.proof.observe.places import (
     SHOWN,
@@ -56,7 +57,8 @@ class Difference:
     def is_her_own(self) -> bool:
         """Whether it matters, and no number of earlier customers can explain it."""
         is_a_purchase = self.place.where is Where.MONEY and len(self.before) == len(self.after)
-        return self.material and (is_a_purchase or self.place.where in (Where.GATE, Where.OTHERS))
+        is_done_to_others = self.place.where is Where.OTHERS and SHOWN_TO_HER not in self.after
+        return self.material and (is_a_purchase or is_done_to_others or self.place.where is Where.GATE)
 
 
 @dataclass
@@ -230,7 +232,8 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
         case Where.MONEY | Where.GATE:
             return True
         case Where.OTHERS:
-            return bool(after) and ("removed" in after or Place(Where.STORE, place.path) in context.old_places)
+            is_harm = not {"removed", SHOWN_TO_HER}.isdisjoint(after)
+            return is_harm or (bool(after) and Place(Where.STORE, place.path) in context.old_places)
         case Where.SENT:
             return _is_a_material_call(place, old, new, context)
         case Where.STORE:

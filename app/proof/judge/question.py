@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from app.proof import classes
 from app.proof.history.words import tell_history
+from app.proof.laws.failure import PASSING
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.plan import Story
 from app.source.files import nouns, words
@@ -94,7 +95,12 @@ def meant(question: Question, pattern: str, violations: Sequence[Ruling], repair
     if question.topics.get(pattern) and pattern in OF_STANDING:
         return []
     soft = [v for v in own if v not in sure and not question.open_ended]
-    return sure or [v for v in soft if v in repaired] or [v for v in soft if not v.topic and pattern in question.scores]
+    # An app may give up at a rate limit if it says so, unless that is the complaint.
+    asked = pattern in question.scores
+    soft += [
+        v for v in repaired if asked and (v.pattern, v.topic) == (pattern, PASSING) and pattern == classes.RATE_LIMIT
+    ]
+    return sure or [v for v in soft if v in repaired] or [v for v in soft if not v.topic and asked]
 
 
 def is_the_same_fault(question: Question, ruling: Ruling, targets: Sequence[Ruling]) -> bool:

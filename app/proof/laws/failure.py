@@ -29,7 +29,7 @@ from app.proof.twins import Outcall
 from app.twin.faults import RATE_LIMITS
 
 _TOLD = (Where.ANSWER, *STATE)
-SECOND_TRY = "second try"
+SECOND_TRY, PASSING = "second try", "passing"
 _TRY_LATER = (408, 409, 424, 425, 429)
 
 
@@ -201,15 +201,14 @@ def _patience(pattern: str, play: Play, first: Done, trouble: Trouble) -> Iterat
     """An app may give up on a passing failure, if it says so. One that used to ride it out has lost something."""
     if trouble.times is None and not 0 < trouble.seconds <= 5:
         return
-    if first.worked and not any(call.operation == trouble.operation and not call.fault for call in first.calls):
-        return
     if first.worked and not _abandoned(first.calls):
-        yield held(pattern, play, "The app tried again, and the work completed.", topic="passing")
+        if any(call.operation == trouble.operation and not call.fault for call in first.calls):
+            yield held(pattern, play, "The app tried again, and the work completed.", topic=PASSING)
     else:
         response = first.exchanges[-1].response
         weight = Weight.QUESTION if response.status in (0, 500) and pattern == RATE_LIMIT else Weight.IF_NEW
         detail = f"The app gave up at once, and answered {refusal(response)}."
-        yield violated(pattern, play, detail, (), weight, "passing", triggers=[first.exchanges[-1].title])
+        yield violated(pattern, play, detail, (), weight, PASSING, triggers=[first.exchanges[-1].title])
 
 
 def _every_page(play: Play) -> Iterator[Ruling]:

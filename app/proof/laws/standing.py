@@ -1,5 +1,6 @@
 """Law 3. The same standing at the provider gives the same standing in the app, by whatever path."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from app.proof.history.play import ACCEPTED, Play, Plays
 from app.proof.history.steps import PAYMENTS, Act, Again, History, Move, Release, opening, paid
 from app.proof.laws.goods import Goods, goods_of
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
-from app.proof.observe.normalise import ID, is_time
+from app.proof.observe.normalise import ID, ME, is_time
 from app.proof.observe.places import (
     OUTCOME,
     SHOWN,
@@ -28,6 +29,7 @@ from app.proof.plan import Happening, Story
 from app.twin.stories import Standing
 
 FEW, MANY_MORE = 3, 8
+_SPELLS_HER = re.compile(rf"^\w+ {ME}$|{ME}@")
 _ENDINGS = {
     "ended": "cancellation",
     "paused": "pause",
@@ -300,6 +302,12 @@ def _is_the_bill(facts: Facts, place: Place, standing: Standing) -> bool:
     return total in bills or any(f"{bill:.2f}" in str(values_at(facts, place)) for bill in bills[2:])
 
 
+def _out_of_date(play: Play, before: Play) -> list[Place]:
+    """Where her name or address is as it was."""
+    hers = [p for p, values in before.facts.items() if any(_SPELLS_HER.search(str(value)) for value in values)]
+    return [p for p in telling(hers) if before.is_sound and values_at(play.facts, p) == before.facts[p]]
+
+
 def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
     """Bad news changes what the app shows or does for that person, and not as good news does."""
     history = play.history
@@ -314,6 +322,11 @@ def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
         start = history.cut(next(n for n, move in history.moves if move.delivery != "once"))
     before = plays(start)
     is_bad = good and what != good and (what.story is not Story.REPLY or what.detail in _STOPS_MESSAGES)
+    if what.story is Story.EDIT_PROFILE and history.is_calm and (stale := _out_of_date(play, before)):
+        detail = f"Her name and address have changed, but {listing(stale, play.facts)}."
+        triggers = play.done[-1].event_types
+        yield violated(DROPPED, play, detail, stale, Weight.IF_ASKED, topic, triggers=triggers, taints_all=True)
+        return
     if not (is_bad and good and before.is_sound):
         yield from _is_noticed(play, before, topic) if history.is_calm and what.story is not Story.SIGN_UP else ()
         return

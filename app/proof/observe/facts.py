@@ -13,6 +13,7 @@ from app.proof.observe.places import MANY, Facts, Place, Where, is_number
 from app.proof.twins import Outcall
 
 MADE_ANEW = "‹made anew›"
+SHOWN_TO_HER = "shown to her"
 _OF_THE_EVENT = (EVENT, EVENT_TYPE, PAYLOAD)
 _LABEL = re.compile(r"‹[^›]*›")
 
@@ -169,6 +170,8 @@ def facts_between(
         earlier = old.pages.get((route, url))
         if earlier is None or (shared is not None and route not in shared):
             reading.add(Where.VIEW, f"{route} ", page)
+            if shared is not None and route not in shared and normal.subject.sees_another_in(str(page)):
+                reading.put(Where.OTHERS, f"details at {route}", SHOWN_TO_HER)
         elif earlier != page:
             for change in changes(f"{route} ", earlier, page, normal):
                 reading.add_change(Where.VIEW, change)
