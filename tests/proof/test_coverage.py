@@ -59,3 +59,12 @@ def test_a_line_that_is_removed_unseen_is_unexamined_too(tmp_path):
 def test_what_the_server_may_load(tmp_path, change, reaches):
     files = {"a.js": "const price = 5;\n"}
     assert edits(tmp_path, files, files | change).reach_the_server("") == reaches
+
+
+@pytest.mark.parametrize(("handling", "state"), [("return 'no', 502", "harmless"), ("pass", "unexamined")])
+def test_a_catch_that_never_ran_may_go_if_it_only_refused(tmp_path, handling, state):
+    old = f"def handle():\n    try:\n        send()\n    except OSError:\n        {handling}\n"
+    changed = edits(tmp_path, {"a.py": old}, {"a.py": "def handle():\n    send()\n"})
+    tree = SimpleNamespace(ran={"a.py": {1, 2, 3}}, countable={"a.py": frozenset(range(6))}, loaded={"a.py"})
+
+    assert ("before", 4, state) in [(e.side, e.number, e.state) for e in examine_lines(changed, tree, tree)]

@@ -124,3 +124,11 @@ def test_a_value_with_a_generated_part_matches_what_the_other_tree_learned_to_be
     names.learn([{key: (f"{ID}/{piece}",)} for piece in ("ab", "cd", "ef")])
     assert names.mask_within_texts({key: (f"k.{ID}",)}) == {key: (ID,)}
     assert names.mask_within_texts({key: ("secret",)}) == {key: ("secret",)}
+
+
+@pytest.mark.parametrize(("shared", "leaks"), [((), True), (("GET /loans",), False)])
+def test_another_customers_details_on_her_own_page_are_a_fact(shared, leaks):
+    page = {"loans": [{"email": each.person.email} for each in (ADA, OTHER)]}
+    looks = Look({}, {}, 0), Look({}, {("GET /loans", "/loans"): page}, 0)
+    facts = facts_between(*looks, [], Normaliser(ADA, NOW, NOW, ()), (), shared).values
+    assert any(place.where is Where.OTHERS for place in facts) is leaks

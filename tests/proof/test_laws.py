@@ -6,8 +6,10 @@ import pytest
 
 from app.guide.catalogue import class_texts
 from app.proof import classes
-from app.proof.history.steps import Act, Delivery, Deploy, Forge, Forgery, Redeliver, Release, Retry, Trouble
-from app.proof.plan import Story
+from app.proof.history.steps import Act, Again, Delivery, Deploy, Forge, Forgery, Redeliver, Release, Retry, Trouble
+from app.proof.observe.places import Place, Where
+from app.proof.plan import Call, Story
+from app.proof.ports import Route
 from app.proof.twins import Outcall
 from app.twin.wire import Request, Response
 from tests.proof.plays import CHECKOUT, CREDITS, MAILS, OPEN, PAID, UNPAID, move, play, standing, state, values
@@ -121,3 +123,57 @@ def test_the_customer_that_the_app_made_is_the_one_who_pays(made, expected):
     paying = play(PAID, standings=[standing()])
     paying.done[0].exchanges[0].calls = [Outcall(*sent, True, Request("POST", "/"), Response(200), (made,))]
     assert state(classes.TWO_CUSTOMERS, PAID, paying) == expected
+
+
+@pytest.mark.parametrize(("credits", "expected"), [(0, "held"), (-25, "violated"), (75, "violated")])
+def test_two_parts_of_a_refund_end_as_the_whole_does(credits, expected):
+    history, refunded = PAID.then(move(Story.REFUND_PART), move(Story.REFUND)), [standing("refunded")]
+    whole = play(PAID.then(move(Story.REFUND)), {CREDITS: 0, OPEN: False}, standings=refunded)
+    parts = play(history, {CREDITS: credits, OPEN: False}, standings=refunded)
+    assert state(classes.PARTIAL_REFUND, history, BEFORE, AFTER, whole, parts) == expected
+
+
+@pytest.mark.parametrize(("credits", "expected"), [(200, "held"), (100, "violated")])
+def test_a_renewal_that_does_nothing_can_be_asked_about(credits, expected):
+    history = PAID.then(move(Story.RENEW))
+    renewed = play(history, {CREDITS: credits, OPEN: True}, standings=[standing(payments=2)])
+    assert state(classes.NOT_FULFILLED, history, BEFORE, AFTER, renewed) == expected
+
+
+@pytest.mark.parametrize(("second", "expected"), [("active", "held"), ("trialing", "violated")])
+def test_a_trial_is_given_once(second, expected):
+    history = PAID.then(move(Story.CANCEL), Again(), *PAID.steps)
+    first = replace(AFTER, standings=[standing("trialing", 0)])
+    back = replace(play(history), facts=AFTER.facts, standings=[standing("ended", 0), standing(second)])
+    assert state(classes.TRIAL_AGAIN, history, BEFORE, first, back) == expected
+
+
+@pytest.mark.parametrize(("quantity", "expected"), [(2, "held"), (4, "violated")])
+def test_a_switch_of_plan_leaves_one_plan_on_the_bill(quantity, expected):
+    history = PAID.then(Again(different=True), *PAID.steps)
+    switched = replace(play(history), facts=AFTER.facts, standings=[standing(quantity=quantity)])
+    other = replace(AFTER, history=replace(PAID, variant=1))
+    assert state(classes.TWO_SUBSCRIPTIONS, history, BEFORE, AFTER, other, switched) == expected
+
+
+@pytest.mark.parametrize(("quantity", "expected"), [(2, "held"), (1, "violated")])
+def test_a_switch_of_plan_keeps_the_quantity(quantity, expected):
+    history = PAID.then(Act(Call(2, Route("POST", "/plan"))))
+    switched = play(history, standings=[replace(standing(quantity=quantity), price="price_2")])
+    assert state(classes.DRIFT, history, AFTER, switched) == expected
+
+
+@pytest.mark.parametrize(("status", "member", "expected"), [("ending", True, "held"), ("ended", False, "violated")])
+def test_the_apps_own_cancellation_leaves_the_time_that_is_paid_for(status, member, expected):
+    history, page = PAID.then(Act(Call(2, Route("POST", "/cancel")))), Place(Where.VIEW, "GET /me .opens")
+    cancelled = play(history, {CREDITS: 100, OPEN: member, page: True}, standings=[standing(status)])
+    assert state(classes.NOT_RESTORED, history, BEFORE, AFTER, cancelled) == expected
+
+
+@pytest.mark.parametrize(("status", "expected"), [(200, "violated"), (409, None)])
+def test_orders_of_events_are_not_compared_where_a_request_was_refused_meanwhile(status, expected):
+    history = UNPAID.then(move(Story.PAY, delivery=Delivery.HELD), Act(CHECKOUT), move(Story.TOUCH), Release())
+    late = play(history, {CREDITS: 0, OPEN: True})
+    late.done[2].exchanges[0].worked = status == 200
+    clean = play(history.clean, {CREDITS: 100, OPEN: True})
+    assert state(classes.OUT_OF_ORDER, history, BEFORE, AFTER, clean, late) == expected

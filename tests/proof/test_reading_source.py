@@ -101,3 +101,17 @@ def test_an_api_key_stays_one_when_the_code_verifies_with_it(tmp_path):
     code = "const key = process.env.STRIPE_SECRET_KEY; Stripe(key).webhooks.constructEvent(body, signature, key)"
     settings, world = environment(tmp_path, {"a.js": code})
     assert settings.env == {"STRIPE_SECRET_KEY": world.twin("stripe").api_key}
+
+
+@pytest.mark.parametrize(
+    ("helper", "handler"),
+    [
+        ("const readBody = (c) => c.req.json().catch(() => ({}));", "const { title, strokes } = await readBody(c);"),
+        (
+            "def read(request):\n    try:\n        return json.loads(request.body)",
+            "d = read(request)\nd['title'], d.get('strokes')",
+        ),
+    ],
+)
+def test_fields_that_are_read_through_a_helper(helper, handler):
+    assert set(inputs(handler, f"{handler}\n{helper}").body) == {"title", "strokes"}

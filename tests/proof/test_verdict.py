@@ -146,3 +146,31 @@ def test_green_needs_a_violation_before_that_is_held_after_and_goes_with_any_dou
 @given(st.lists(rulings, max_size=6, unique_by=lambda each: each.key))
 def test_a_diff_that_changes_nothing_is_neither_green_nor_a_regression(same):
     assert judge(ASKED, Evidence(same, same)).verdict not in ("proven", "regressed")
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"), [('It says "Could not start checkout".', "proven"), ("Checkout could be quicker.", "unproven")]
+)
+def test_a_text_that_quotes_the_apps_error_is_about_that_failure(text, verdict):
+    old, new = (ruling(each, classes.REQUEST_FAILS, said="Could not start checkout") for each in ("violated", "held"))
+    assert judge(Question(text=text), Evidence([old], [new])).verdict == verdict
+
+
+@pytest.mark.parametrize(("after", "verdict"), [("held", "proven"), ("violated", "unproven")])
+def test_a_weak_fit_counts_only_where_it_is_repaired(after, verdict):
+    assert judge(Question(weak_fits=[classes.DUPLICATE]), fix(new=[ruling(after)])).verdict == verdict
+
+
+@pytest.mark.parametrize(("surplus", "verdict"), [([CREDITS], "proven"), ([], "regressed")])
+def test_what_held_only_through_the_fault_itself_is_not_broken(surplus, verdict):
+    lapse = ruling("held", classes.DROPPED, PAID.then(move(Story.FAIL_RENEWAL)), surplus=frozenset(surplus))
+    ignored = replace(lapse, state="violated", weight=Weight.QUESTION, surplus=frozenset())
+    assert judge(ASKED, fix(old=[ruling("violated"), lapse], new=[ruling("held"), ignored])).verdict == verdict
+
+
+@pytest.mark.parametrize(("text", "material"), [("It is ready soon", False), ("It is ready {slot}", True)])
+def test_a_template_that_is_left_unfilled_is_no_rewording(text, material):
+    body, to = (Place(Where.SENT, f"{MAILS.path}.{name}") for name in ("text", "to"))
+    old, new = (play(PAID, {MAILS: 1, to: "ada", body: each}) for each in ("It is ready ‹time›", text))
+    (found,) = differences_in(old, new, Context(old.facts, new.facts, {"soon", "slot"}))
+    assert found.material is material

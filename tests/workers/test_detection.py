@@ -398,3 +398,26 @@ def test_every_shared_case_is_recognised(shared):
 def test_a_requirement_cannot_steer_the_installer(tmp_path, line):
     with pytest.raises(CannotRun, match="not a requirement"):
         plan_of(tmp_path, {"main.py": FASTAPI, "pyproject.toml": f"[project]\ndependencies = [{line!r}]"})
+
+
+def test_django_needs_no_manifest_of_static_files_and_no_database(tmp_path):
+    settings = 'STATICFILES_STORAGE = "whitenoise.storage.CompressedManifestStaticFilesStorage"\n'
+    plan = plan_of(tmp_path, {"manage.py": "import django", "site/settings.py": settings})
+    assert "Manifest" not in plan.source.text("site/settings.py") and plan.setup == []
+
+
+def test_a_django_project_in_one_file_is_started_as_it_starts_itself(tmp_path):
+    code = "from django.core.management import execute_from_command_line as run\nrun(['club.py', 'runserver'])\n"
+    assert plan_of(tmp_path, {"club.py": code}).start == "python club.py"
+
+
+def test_the_extra_that_holds_the_server_is_installed(tmp_path):
+    project = '[project]\ndependencies = ["click"]\n[project.optional-dependencies]\nweb = ["fastapi", "sqlmodel"]\nx = ["torch"]\n'
+    wanted = plan_of(tmp_path, {"pyproject.toml": project, "main.py": FASTAPI}).packages.requirements
+    assert "sqlmodel" in wanted and "torch" not in wanted
+
+
+def test_tables_are_synced_where_migrations_fail_on_an_empty_database(tmp_path):
+    scripts = {"start": "node a.js", "db:migrate": "node up.js", "db:sync": "node sync.js"}
+    plan = plan_of(tmp_path, {"package.json": package(scripts), "a.js": EXPRESS, "up.js": "", "sync.js": ""})
+    assert plan.setup == ["{ node up.js; } || node sync.js"]

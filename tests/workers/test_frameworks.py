@@ -224,6 +224,7 @@ def test_a_timeout_says_what_was_running(cache, tmp_path):
         ("TypeError: x is not a function\n  at /app/node_modules/a/i.js:1:1\n  at f (/app/src/(shop)/b.js:7:2)", ": TypeError: x is not a function (src/(shop)/b.js:7)"),
         ("./app/a.ts:2:1\nModule not found: Can't resolve 'b'\nError: Build failed", ": Module not found: Can't resolve 'b' (app/a.ts:2)"),
         ("npm error code E404\nnpm error 404 Not Found - b", ": npm error 404 Not Found - b"),
+        ("applying 001\n❌ Migration run failed: no such table", ": ❌ Migration run failed: no such table"),
         ("Listening", ""),
     ],
 )  # fmt: skip

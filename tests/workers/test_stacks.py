@@ -42,8 +42,16 @@ NODE_PACKAGES = {"express": "^4", "fastify": "^5", "hono": "^4", "@hono/node-ser
             serve({ fetch: new Hono().basePath("/v1").route("/", v1).fetch, port: 4003 });
             """,
         ),
+        (
+            "server.js",
+            """
+            const teams = require("./teams.cjs");
+            const app = require("express")().post("/v1/teams/:id", (request, response) => response.json(teams.add(request.params.id)));
+            require("http").createServer((request, response) => app(request, response)).listen(4004);
+            """,
+        ),
     ],
-    ids=["express 4", "fastify", "hono"],
+    ids=["express 4", "fastify", "hono", "express behind another listener"],
 )
 def test_node_frameworks_show_their_routes_and_memory(cache, tmp_path, name, code):
     teams = "const ids = []; let last; exports.add = (id) => ids.push((last = id));"
