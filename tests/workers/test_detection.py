@@ -400,10 +400,12 @@ def test_a_requirement_cannot_steer_the_installer(tmp_path, line):
         plan_of(tmp_path, {"main.py": FASTAPI, "pyproject.toml": f"[project]\ndependencies = [{line!r}]"})
 
 
-def test_django_needs_no_manifest_of_static_files_and_no_database(tmp_path):
+def test_django_needs_no_manifest_of_static_files_no_proxy_and_no_database(tmp_path):
     settings = 'STATICFILES_STORAGE = "whitenoise.storage.CompressedManifestStaticFilesStorage"\n'
+    settings += "SECURE_SSL_REDIRECT = not DEBUG\n"
     plan = plan_of(tmp_path, {"manage.py": "import django", "site/settings.py": settings})
     assert "Manifest" not in plan.source.text("site/settings.py") and plan.setup == []
+    assert "SECURE_SSL_REDIRECT = False and not DEBUG" in plan.source.text("site/settings.py")
 
 
 def test_a_django_project_in_one_file_is_started_as_it_starts_itself(tmp_path):

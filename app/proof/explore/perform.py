@@ -33,6 +33,8 @@ class NotDriven(Exception):
 
 
 def worked(response: Response, call: Call | None = None) -> bool:
+    if response.status in (301, 308):
+        return False  # The request itself has to be made elsewhere.
     if 300 <= response.status < 400:
         location = response.headers.get("location", "").partition("#")[0]
         # Being sent to the sign-in page is a refusal, except as the answer to signing up.

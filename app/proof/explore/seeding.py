@@ -15,6 +15,7 @@ from app.source.files import literals, nouns, singular, words
 MOST_SEEDS = 12
 _CATALOGUE = {"product", "plan", "course", "event", "item", "class", "room", "listing", "service"}
 _NO_ONES = {"django", "migration", "webhook", "processed", "log", "audit", "session", "verification"}
+_LONG_TEXTS, _WIDEST_TEXT = (Own("text"), Own("url")), 40
 _USABLE = {"active", "enabled", "verified", "published", "available", "approved"}
 
 
@@ -116,6 +117,8 @@ class Seeder:
         if name & {"plan", "tier"}:
             return "free"
         first = guesser.options(column.name, {"type": "string"}, context=table.name, optional=False)[0]
+        if (width := re.search(r"char\D*\((\d+)\)", kind)) and int(width[1]) < _WIDEST_TEXT and first in _LONG_TEXTS:
+            return Own("slug")
         if first == Own("price"):
             return Text(("price_", Own("slug"))) if "stripe" in name else first
         # Another row's code or name may be one that no second row can have.

@@ -286,7 +286,8 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
     start, full = opening(journey), paid(journey)
     for position, step in enumerate(start.steps):
         if isinstance(step, Act) and isinstance(step.action, Call) and _is_varied_here(tree.plan, journey, step.action):
-            if step.action.path and step.action.route.method != "GET" and not (journey.seller and step == start.last):
+            is_the_purchase = journey.seller and step == start.last
+            if step.action.route.method != "GET" and not (is_the_purchase or signs_in(step.action)):
                 yield Candidate(start.cut(position + 1).then(step), depth=Depth.IF_TOUCHED)
             for varied in _variations(tree, step, edits):
                 # Another's ids and no session are asked about once the thing exists, and what follows is not theirs.

@@ -22,7 +22,15 @@ SERVES = re.compile(
 MANAGES = re.compile(r"execute_from_command_line\((sys\.argv)?\)")
 USUAL_NAMES = ("wsgi", "asgi", "main", "app", "server", "run", "api", "application", "index", "__init__")
 AS_MYSQLCLIENT = "import pymysql\npymysql.version_info = (2, 2, 7, 'final', 0)\npymysql.install_as_MySQLdb()\n"
-HASHED_STATIC = re.compile(r"""(?<=["'])[\w.]+\.\w*(ManifestStaticFiles|StaticHashedCloudinary)Storage(?=["'])""")
+OF_A_HOST = (
+    (
+        re.compile(r"""(?<=["'])[\w.]+\.\w*(ManifestStaticFiles|StaticHashedCloudinary)Storage(?=["'])"""),
+        "django.contrib.staticfiles.storage.StaticFilesStorage",
+        "Static files were served under their plain names.",
+    ),
+    (re.compile(r"\bSECURE_SSL_REDIRECT *= *+(?!False\b)"), r"\g<0>False and ", "The redirect to HTTPS was off."),
+)
+"""Django settings that count on `collectstatic` or on a proxy that ends TLS, with what stands in for each."""
 RUNNERS = {"uv", "poetry", "pipenv", "pdm", "run", "-m"}
 
 
@@ -63,7 +71,7 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
         found.setup = [f"python {script} migrate --noinput --run-syncdb"] if "DATABASES" in code else []
         if "DatabaseCache" in code:
             found.setup.append(f"python {script} createcachetable")
-        _serve_static_files_plainly(found, source)
+        _do_without_a_host(found, source)
     elif entry := next(_documented(source), None) or _discovered(source):
         found.python_path.insert(0, posixpath.join(found.workdir, entry.root).rstrip("/"))
         found.start = _command(entry, asgi=framework in ASGI)
@@ -87,12 +95,12 @@ def _single_file_projects(source: FileSet) -> list[str]:
     return [name for name in source.code(".py") if MANAGES.search(source.text(name))]
 
 
-def _serve_static_files_plainly(found: BootPlan, source: FileSet) -> None:
-    """Without the manifest that `collectstatic` writes at a deploy, every page that links a stylesheet raises."""
-    texts = {name: source.text(name) for name in source.code(".py") if HASHED_STATIC.search(source.text(name))}
-    plain = "django.contrib.staticfiles.storage.StaticFilesStorage"
-    found.source = found.source.with_texts({found.in_tree(n): HASHED_STATIC.sub(plain, t) for n, t in texts.items()})
-    found.notes += ["Static files were served under their plain names."] * bool(texts)
+def _do_without_a_host(found: BootPlan, source: FileSet) -> None:
+    for setting, plain, note in OF_A_HOST:
+        texts = {found.in_tree(name): found.source.text(found.in_tree(name)) for name in source.code(".py")}
+        changed = {name: setting.sub(plain, text) for name, text in texts.items() if setting.search(text)}
+        found.source = found.source.with_texts(changed)
+        found.notes += [note] * bool(changed)
 
 
 def _command(entry: Entry, *, asgi: bool) -> str:
