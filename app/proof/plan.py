@@ -1,6 +1,6 @@
 """How to use an app. A plan is learned on one tree and replayed, with fresh subjects, on both."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
@@ -275,6 +275,8 @@ class Plan:
     claims: dict[str, Any] = field(default_factory=dict)
     guarded: list[Call] = field(default_factory=list)
     """Calls that work with a session token and are refused without one."""
+    first_rows: dict[str, tuple[str, str, Mapping[str, Any]]] = field(default_factory=dict)
+    """By its key, each row that the app had from the start, after its table and that key's column."""
     row_readers: set[int] = field(default_factory=set)
     """Actions whose new rows hold an id that a later one needs."""
     obstacles: dict[str, str] = field(default_factory=dict)

@@ -242,8 +242,11 @@ class RunningApp(Protocol):
     def rewind(self) -> bool:
         """Put the state back to the checkpoint, far sooner than a boot would. Counters and the clock go on.
 
-        False unless a snapshot then shows the same as it did. The app is then of no further use.
+        False unless a snapshot then shows the same as it did. The app is then of no use until it starts over.
         """
+
+    def start_over(self) -> bool:
+        """The same with a new process, which spares a boot its services and migrations. False leaves it of no use."""
 
     def output(self) -> str:
         """The end of what the app has printed."""

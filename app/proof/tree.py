@@ -1,7 +1,7 @@
 """One tree under test: its running app, its twins, and the plan that drives it."""
 
 import random
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, TypeVar
@@ -64,6 +64,7 @@ class RunningTree:
         self._subjects = 0
         self._is_watching: set[str] = set()
         self._memo: dict[Any, Any] = {}
+        self._first_rows: dict[str, Sequence[Mapping[str, Any]]] = {}
 
     def boot(self, stored: Stored | None = None) -> None:
         self.close()
@@ -71,6 +72,7 @@ class RunningTree:
         self.twins.clock, self._is_watching = self.app.now, set(self.watch)
         if stored is None:
             self.app.checkpoint()
+            self._first_rows = {table.name: table.rows for table in self.app.snapshot().tables}
         self.booted, self.used, self.customers = True, False, 0
 
     def close(self) -> None:
@@ -86,10 +88,11 @@ class RunningTree:
             self.twins.rewind()
             self._memo.pop("price", None)
             could_rewind = self.booted and self._is_watching == set(self.watch)
-            if could_rewind and self.app.rewind():
+            if could_rewind and not self.app.rewind():
+                self._rewinds, could_rewind = False, self.app.start_over()
+            if could_rewind:
                 self.used, self.customers = False, 0
             else:
-                self._rewinds &= not could_rewind
                 self.boot()
 
     def is_crowded(self, journey: Journey) -> bool:
@@ -102,6 +105,7 @@ class RunningTree:
         tree.plan, tree.watch, tree.renamed, tree.noise = self.plan, self.watch, self.renamed, self.noise
         tree.ran, tree.countable, tree.loaded, tree._memo = self.ran, self.countable, self.loaded, dict(old._memo)
         tree.boot(old.app.stored())
+        tree._first_rows = old._first_rows
         tree._subjects, tree.customers = old._subjects + 5000, old.customers
         return tree
 
@@ -138,6 +142,16 @@ class RunningTree:
         return self.once(
             ("code", route.source), lambda: self.survey.definitions.reach(route.source, route.file, set(others))
         )
+
+    def own_key(self, value: Any) -> Any:
+        """A row that a migration or a seed makes may get another key at each boot."""
+        if not isinstance(value, str) or value not in self.plan.first_rows:
+            return value
+        table, column, row = self.plan.first_rows[value]
+        rows = self._first_rows.get(table, ())
+        if any(each.get(column) == value for each in rows):
+            return value
+        return max(rows, key=lambda each: sum(each.get(n) == v for n, v in row.items()), default=row).get(column, value)
 
     def once(self, key: Any, make: Callable[[], T]) -> T:
         if key not in self._memo:

@@ -177,3 +177,10 @@ def test_orders_of_events_are_not_compared_where_a_request_was_refused_meanwhile
     late.done[2].exchanges[0].worked = status == 200
     clean = play(history.clean, {CREDITS: 100, OPEN: True})
     assert state(classes.OUT_OF_ORDER, history, BEFORE, AFTER, clean, late) == expected
+
+
+@pytest.mark.parametrize(("credits", "expected"), [(250, "held"), (200, "violated")])
+def test_a_second_item_is_set_beside_an_idle_update(credits, expected):
+    idle = play(PAID.then(move(Story.TOUCH)), {CREDITS: 200, OPEN: True}, standings=[standing()])
+    added = play(PAID.then(move(Story.ADD_ITEM)), {CREDITS: credits, OPEN: True}, standings=[standing(quantity=3)])
+    assert state(classes.DRIFT, added.history, BEFORE, AFTER, idle, added) == expected

@@ -100,6 +100,26 @@ def test_a_bug_that_no_law_covers_is_shown_and_its_offered_check_declares_it(til
     assert (declared.verdict, declared.green_allowed) == ("proven_declared", False), declared.reason
 
 
+SHELF = """sql("create table if not exists posters (id text primary key, title text)")
+if not sql("select 1 from posters"):
+    sql("insert into posters values (?, 'Heron'), (?, 'Otter')", os.urandom(8).hex(), os.urandom(8).hex())
+
+
+@app.post("/pay")
+def pay():
+    if not sql("select 1 from posters where id = ?", request.json["poster_id"]):
+        return "", 404
+"""
+
+
+def test_a_catalogue_whose_keys_differ_at_each_boot_is_bought_from_on_both_trees(tmp_path, cache):
+    old, new = (each.replace('@app.post("/pay")\ndef pay():\n', SHELF) for each in (TILL, TIDY))
+    shop = write_tree(tmp_path, {"app.py": old, "requirements.txt": "flask\nstripe\n"})
+    with proving(shop, cache, "A payment is counted again when Stripe redelivers the event.") as prove:
+        report = prove(diff({"app.py": old}, {"app.py": new}))
+    assert report.verdict == "proven" and "POST /pay" in report.history, report.reason
+
+
 def test_histories_past_the_limit_are_counted(till, cache, monkeypatch):
     monkeypatch.setattr("app.proof.engine.MOST_IN_A_STAGE", 1)
     with proving(till, cache, "A payment is counted again when Stripe redelivers the event.") as prove:

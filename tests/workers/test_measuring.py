@@ -351,6 +351,7 @@ def test_a_rewind_gives_hard_coded_customers_back_or_says_that_it_did_not(cache,
 
         answer(app, "/", beyond_it)
         assert not app.rewind()
+        assert app.start_over() and app.rewind()
 
 
 @pytest.mark.parametrize("database", ["sqlite3", pytest.param("postgres", marks=needs_servers)])

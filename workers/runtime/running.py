@@ -248,13 +248,27 @@ class App:
         with contextlib.suppress(CannotRun):
             self.fail_write(None)
             if self._checkpoint and self._container.call("rewind"):
-                if self._postgres:
-                    self._postgres.put_back(self._checkpoint.tables)
-                    self._outside.postgres_ready(self._postgres)
-                for store, stored in self._kept.items():
-                    store.put_back(stored)
+                self._put_the_servers_back(self._checkpoint)
                 return snapshots.are_alike(self._checkpoint, self.snapshot())
         return False
+
+    def start_over(self) -> bool:
+        with contextlib.suppress(CannotRun):
+            if checkpoint := self._checkpoint:
+                self._collect("raised", *(["coverage"] if self._watched else []))
+                self._container.call("end_and_rewind")
+                self._put_the_servers_back(checkpoint)
+                self.restart()
+                self.checkpoint()
+                return snapshots.are_alike(replace(checkpoint, memory={}), replace(self.snapshot(), memory={}))
+        return False
+
+    def _put_the_servers_back(self, checkpoint: Snapshot) -> None:
+        if self._postgres:
+            self._postgres.put_back(checkpoint.tables)
+            self._outside.postgres_ready(self._postgres)
+        for store, stored in self._kept.items():
+            store.put_back(stored)
 
     def output(self) -> str:
         try:

@@ -67,6 +67,8 @@ class Explorer:
         snapshot = tree.app.snapshot()
         self.given: list[Fact] = facts.given(snapshot)
         self._uses = TableUses(snapshot.tables)
+        keyed = ((table, name, row) for table in snapshot.tables for name in table.key for row in table.rows)
+        tree.plan.first_rows = {row[n]: (t.name, n, row) for t, n, row in keyed if isinstance(row.get(n), str)}
         code = tree.survey.source.code
         if tree.plan.identity == "supabase" and sign_in.uses_a_library(code) and not _SUPABASE_AUTH.search(code):
             tree.plan.identity = None

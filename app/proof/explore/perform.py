@@ -203,7 +203,7 @@ class Performer:
             case Text(parts):
                 return "".join(str(self.fill(part)) for part in parts)
             case Given(value, other):
-                return other if self.subject.variant and other is not None else value
+                return self._tree.own_key(other if self.subject.variant and other is not None else value)
             case Ref():
                 if template not in self.subject.known:
                     raise NotDriven(f"an earlier answer no longer holds {template.path[-1]!r}")

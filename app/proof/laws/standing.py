@@ -61,7 +61,7 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
     if last in history.journey.news:
         rulings = _news(play, last, plays)
     elif play.standings and history.journey.seller and (goods := goods_of(history, plays)):
-        rulings = (replace(each, surplus=goods.surplus(play.facts)) for each in _purchases(play, goods, plays))
+        rulings = _purchases(play, goods, plays)
     else:
         return
     # Law 1 judges the order of events. Here a late one matters only as another way to the same complaint.
@@ -81,15 +81,33 @@ def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     position, move = history.moves[-1]
     story, live = move.what.story, [each for each in standings if each.status in ("active", "ending")]
     if story not in PAYMENTS and history.is_calm and any(each in PAYMENTS for each in history.stories):
-        yield from _is_noticed(play, plays(history.cut(position)), str(story))
+        yield from _with_surplus(_is_noticed(play, plays(history.cut(position)), str(story)), play, goods)
     if story is Story.START_TRIAL or (story is Story.PAY and standings[-1].status == "trialing"):
         yield from _trial(play, goods)
     elif len(standings) == 1 and standings[0].status in _ENDINGS and story not in PAYMENTS:
-        yield from _taken_away(play, goods, standings[0])
+        yield from _with_surplus(_taken_away(play, goods, standings[0]), play, goods)
     elif live and history.journey.recurring and (len(standings) > 1 or story not in PAYMENTS):
         yield from _still_has_it(play, goods, plays)
     if len(standings) == 1 and standings[0].status in ("active", "ending", "trialing") and story in _UPDATES:
         yield from _follows(play, standings[0], plays)
+    if history == goods.paid.history.then(move) and story is Story.ADD_ITEM:
+        yield from _every_item_counts(play, goods, plays)
+
+
+def _with_surplus(rulings: Iterator[Ruling], play: Play, goods: Goods) -> Iterator[Ruling]:
+    return (replace(each, surplus=goods.surplus(play.facts)) for each in rulings)
+
+
+def _every_item_counts(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    """An app may look at the first item alone. Set beside an idle update, that shows even through a drift."""
+    untouched = plays(goods.paid.history.then(Move(Happening(play.history.journey.seller or "", Story.TOUCH))))
+    if not (untouched.is_sound and goods.access):
+        return
+    if counted := [place for place in differing(untouched.facts, play.facts, STATE) if place in goods.access]:
+        yield held(DRIFT, play, f"The second item counts: {listing(counted, play.facts)}.", counted, Story.ADD_ITEM)
+    else:
+        detail = f"The second item gave nothing: {listing(goods.access, play.facts)}."
+        yield violated(DRIFT, play, detail, goods.access, Weight.IF_NEW, Story.ADD_ITEM)
 
 
 def _is_noticed(play: Play, before: Play, topic: str) -> Iterator[Ruling]:

@@ -141,10 +141,7 @@ class Supervisor:
 
     def do_start(self, commands: list[str], directory: str, env: dict[str, str], seconds: float) -> int | None:
         """Start the app, in place of any earlier start. Returns the port it listens on, or None."""
-        if self.agents.all or self.processes.vital.keys() - set(self._services) or self.loop.stopped:
-            self.processes.kill_all_but(self._services)
-        if self.loop.stopped and self.loop.stopped[0] == "exit":
-            self.loop.stopped = None
+        self._end_the_app()
         for position, command in enumerate(commands):
             self.processes.vital[self.processes.spawn(command, directory, env)] = (
                 "Its worker" if position else "The app"
@@ -162,6 +159,12 @@ class Supervisor:
                 self.pacer.skip_a_wait()
                 self.loop.wait(0.01)
         return None
+
+    def _end_the_app(self) -> None:
+        if self.agents.all or self.processes.vital.keys() - set(self._services) or self.loop.stopped:
+            self.processes.kill_all_but(self._services)
+        if self.loop.stopped and self.loop.stopped[0] == "exit":
+            self.loop.stopped = None
 
     def do_skip_a_wait(self) -> None:
         self.pacer.skip_a_wait()
@@ -200,6 +203,12 @@ class Supervisor:
         self._checkpoint[0].rewind()
         self.agents.ask_all("rewind")
         return True
+
+    def do_end_and_rewind(self) -> None:
+        assert self._checkpoint
+        self._end_the_app()
+        self._checkpoint[0].rewind()
+        self.redis.empty()
 
     def do_snapshot(self) -> dict[str, Any]:
         self.processes.check_limits()

@@ -47,6 +47,10 @@ class Redis:
         if self.attached:
             self._run([("EVAL", AGE_KEYS, 0, round(seconds * 1000))])
 
+    def empty(self) -> None:
+        if self.attached:
+            self._run([("FLUSHALL",)])
+
     def fail_writes(self, failing: bool) -> None:
         self._run([("CONFIG", "SET", "min-replicas-to-write", int(failing))])
 
