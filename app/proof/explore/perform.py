@@ -106,7 +106,13 @@ class Performer:
         return headers | ({"authorization": f"{tree.plan.scheme} {bearer}"} if bearer else {})
 
     def call(
-        self, call: Call, request: Request | None = None, *, rows: bool = False, before: Snapshot | None = None
+        self,
+        call: Call,
+        request: Request | None = None,
+        *,
+        rows: bool = False,
+        before: Snapshot | None = None,
+        is_a_guess: bool = False,
     ) -> Response:
         """Send a call, and remember what came of it. `before` spares a snapshot where the caller has one."""
         tree = self._tree
@@ -115,7 +121,8 @@ class Performer:
         mark = len(tree.twins.calls)
         response = as_read(tree.send(request or self.request(call)))
         self.keep_cookies(response)
-        if call.route.method != "GET" or len(tree.twins.calls) > mark:
+        is_idle = call.route.method == "GET" or (is_a_guess and 400 <= response.status < 500)
+        if not is_idle or len(tree.twins.calls) > mark:
             tree.settle()
         response = self._go_on(call, response, mark)
         if worked(response, call):

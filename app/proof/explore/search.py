@@ -154,7 +154,7 @@ class Search:
             parts[where][name] = options[min(pick, len(options) - 1)]
         call = replace(base, **parts, options=self._spare | {place: self._options[place] for place in picks})
         try:
-            response = self._performer.call(call, before=before)
+            response = self._performer.call(call, before=before, is_a_guess=True)
         except NotDriven as error:
             return Attempt(call, Response(0, body=str(error).encode()))
         posted = call.body is not None and response.status == 200 and not self._performer.left_a_mark
