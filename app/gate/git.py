@@ -17,7 +17,7 @@ _FETCH_IT = "Name a branch, tag or commit. In CI, fetch the history first (fetch
 
 
 @dataclass(frozen=True)
-class Change:
+class TwoTrees:
     before: Path
     after: Path
     diff: bytes
@@ -31,7 +31,7 @@ class Change:
 
 
 @contextmanager
-def change_since(path: Path, base: str) -> Iterator[Change]:
+def change_since(path: Path, base: str) -> Iterator[TwoTrees]:
     """From where HEAD left `base`, to the work tree, new files included. Ignored files are in neither."""
     if not path.is_dir():
         raise BadInput(cause=f"{path} is not a folder.", next_step="Give the folder that holds the app.")
@@ -66,7 +66,7 @@ def change_since(path: Path, base: str) -> Iterator[Change]:
         names = scratch.run("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", old, new).split(b"\0")
         files = [prefix + name.decode(errors="replace") for name in names if name]
         trailers = git.text("log", f"--format=%(trailers:key={TRAILER},valueonly)", f"{commit}..HEAD")
-        yield Change(
+        yield TwoTrees(
             folder / "before", folder / "after", diff, commit, files, prefix, re.findall(r"[0-9a-f]+", trailers.lower())
         )
 

@@ -12,7 +12,7 @@ from app.proof.history.paths import Candidate, Depth
 from app.proof.history.steps import PAYMENTS, PAYS_AGAIN, Deploy, History, Move
 from app.proof.judge.coverage import Line, examine_lines
 from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, route_changes
-from app.proof.judge.evidence import Evidence, by_cause
+from app.proof.judge.evidence import Evidence
 from app.proof.judge.question import Question
 from app.proof.judge.verdict import Judgement, judge
 from app.proof.laws.ruling import Ruling, Weight
@@ -103,7 +103,7 @@ class Comparison:
         else:
             self._phase("judge", "Seeing each fault again, and shrinking it")
             self._lists_all = True
-            confirmed_faults(self.new, lambda ruling: ruling.weight is Weight.SURE)
+            self.new.confirmed_faults(lambda ruling: ruling.weight is Weight.SURE)
             judgement = self._shrunk(self._judge())
         refuted = judgement.broken or judgement.after if judgement.verdict in _RED else None
         history = judgement.change.history if judgement.change else refuted.history if refuted else None
@@ -222,8 +222,9 @@ class Comparison:
         """A verdict stands once all that it rests on has been seen twice."""
         for _ in range(MOST_CONFIRMATIONS):
             self._catch_the_old_tree_up()
-            judgement = judge(self.brief.question, self.evidence())
-            if not self._confirm(judgement):
+            evidence = self.evidence()
+            judgement = judge(self.brief.question, evidence)
+            if not self._confirm(judgement, evidence):
                 return judgement
         return Judgement(
             "unproven",
@@ -247,9 +248,8 @@ class Comparison:
             if not any(each.is_violated and each.key == ruling.key for each in self.old.rulings()):
                 self.old.chase(ruling)
 
-    def _confirm(self, judgement: Judgement) -> bool:
+    def _confirm(self, judgement: Judgement, evidence: Evidence) -> bool:
         """Whether anything had yet to be seen again."""
-        evidence = self.evidence()
         shown = [change for change in judgement.changes if self._lists_all or change is judgement.change]
         histories = [d.history for change in shown for d in change.differences]
         faults = [judgement.after, judgement.broken, *(evidence.breaks if self._lists_all else ())]
@@ -402,43 +402,3 @@ def _start_rulings(crash: CannotRun) -> list[Ruling]:
         taints_all=True,
     )
     return [before, Ruling(classes.FAILS_TO_START, history, "held", "It starts, and answers.")]
-
-
-def examine_alone(
-    tree: RunningTree, manifest: Manifest, memory: Memory, phase: Phase, histories: int = 0
-) -> Examination:
-    """Every law on one tree, with all its forms. Raises TreeFailed."""
-    phase("drive", "Learning how to use the app")
-    if not (memory.examination and memory.examination.tree is tree):
-        learn([tree], manifest)
-        memory.examination = Examination(tree)
-        on_each([memory.examination], Examination.learn_the_noise)
-    side, flows = memory.examination, len(tree.plan.journeys)
-    side.plays.tracks_lines = True
-    phase("measure", f"Playing histories of {flows} flow{'s' * (flows != 1)}")
-    on_each([side], lambda each: play_everything(each, histories))
-    return side
-
-
-def play_everything(
-    side: Examination, histories: int = 0, only: Callable[[History], bool] = lambda history: True
-) -> None:
-    generator = Generator([side.plays], None, side.tree.seed)
-    side.learn_the_names()
-    side.examine(generator.first())
-    for source in (generator.calm, generator.disturbed):
-        is_wanted = [each for each in source() if generator.wanted(each, ()) or not each.history.journey.shares_state]
-        side.examine(each.history for each in is_wanted if only(each.history))
-    side.examine(
-        each.history for each in generator.walks(max(0, histories - len(side.plays.histories))) if only(each.history)
-    )
-
-
-def confirmed_faults(side: Examination, wanted: Callable[[Ruling], bool]) -> Sequence[Ruling]:
-    """One violation for each cause, each seen twice."""
-    for _ in range(4 * MOST_CONFIRMATIONS):
-        faults = by_cause([each for each in side.rulings() if each.is_violated and wanted(each)])
-        if (pending := next((each for each in faults if not side.is_confirmed(each)), None)) is None:
-            break
-        side.confirm(pending)
-    return [each for each in faults if side.is_confirmed(each)]

@@ -1,6 +1,6 @@
 """One tree under the laws: the histories that it has played, and the rulings on them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from app.proof import classes
@@ -8,6 +8,7 @@ from app.proof.history.faults import neutral
 from app.proof.history.plays import DeployFailed, TreePlays
 from app.proof.history.shrink import shrink
 from app.proof.history.steps import Deploy, Fill, History, paid
+from app.proof.judge.evidence import by_cause
 from app.proof.laws.every import rulings_on
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.observe.places import OUTCOME, Where
@@ -15,6 +16,7 @@ from app.proof.plan import Seed
 from app.proof.tree import RunningTree
 
 RACE_TRIES = 6
+_CONFIRMATIONS = 160
 _AN_HOUR = 3600
 
 
@@ -100,6 +102,15 @@ class Examination:
                 self.plays.play_now(each)
         if history.is_racy and ruling.is_violated and self._shows(history, ruling):
             (self._seen_twice if self.chase(ruling) else self._flukes).add(history)
+
+    def confirmed_faults(self, wanted: Callable[[Ruling], bool]) -> list[Ruling]:
+        """One violation for each cause, each seen twice."""
+        for _ in range(_CONFIRMATIONS):
+            faults = by_cause([each for each in self.rulings() if each.is_violated and wanted(each)])
+            if (pending := next((each for each in faults if not self.is_confirmed(each)), None)) is None:
+                break
+            self.confirm(pending)
+        return [each for each in faults if self.is_confirmed(each)]
 
     def chase(self, ruling: Ruling, tries: int = RACE_TRIES) -> bool:
         """Play a race until it shows this violation."""

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from app.proof.engine import Comparison, confirmed_faults, play_everything
+from app.proof.alone import play_everything
+from app.proof.engine import Comparison
 from app.proof.examination import Examination
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.planning import learn_on, subscriptions
@@ -42,7 +43,7 @@ def faults_in_new_routes(comparison: Comparison, texts: Texts) -> list[FaultReco
 
         return [
             fault_record(side, comparison.edits, each, "broken", texts)
-            for each in confirmed_faults(side, is_in_a_new_route)
+            for each in side.confirmed_faults(is_in_a_new_route)
         ]
     finally:
         shared.notes += [

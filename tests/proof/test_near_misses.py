@@ -16,7 +16,11 @@ NEAR_MISSES = {
     "js-stripe-campsite": "wrong-1",
     "py-stripe-climbing": "wrong-2",
     "js-clerk-onboarding": "wrong-1",
-    "js-twilio-radio": "wrong-2",
+    "js-twilio-radio": "wrong-1",
+    "js-clerk-sketchbook": "collateral-1",
+    "py-stripe-carwash": "collateral-1",
+    "py-paddle-transcripts": "collateral-1",
+    "js-stripe-scooters": "subtle-1",
 }
 
 

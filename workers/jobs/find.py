@@ -10,7 +10,8 @@ from app import __version__, providers
 from app.errors import BadInput, Cancelled, TwinproofError
 from app.guide.catalogue import class_texts
 from app.progress import Progress
-from app.proof import classes, engine
+from app.proof import classes
+from app.proof.alone import examine_alone
 from app.proof.examination import Examination
 from app.proof.history.steps import Present
 from app.proof.history.words import tell_history
@@ -89,7 +90,7 @@ def examine(
     try:
         watch = frozenset(each.file for each in inspection.suspicions if each.weight >= LIKELY)
         (tree,) = workspace.boot([side], watch)
-        examination = engine.examine_alone(tree, side.manifest, side.memory, workspace.phase, histories)
+        examination = examine_alone(tree, side.manifest, side.memory, workspace.phase, histories)
         _reproduce(search, examination, inspection.suspicions, side)
         rulings, on_a_path = examination.rulings(), _lines_near_a_provider(examination)
         result.not_checked += dict.fromkeys(not_driven([tree]))
@@ -115,7 +116,7 @@ def examine(
 
 
 def _reproduce(search: Search, examination: Examination, suspicions: Sequence[Suspicion], side: TreeCopy) -> None:
-    faults = engine.confirmed_faults(examination, lambda ruling: findings.counts(ruling, suspicions))
+    faults = examination.confirmed_faults(lambda ruling: findings.counts(ruling, suspicions))
     for ruling in findings.own_causes(faults):
         own = [each for each in suspicions if each.pattern == ruling.pattern]
         play = examination.plays(ruling.history)
@@ -137,7 +138,7 @@ def _reproduce(search: Search, examination: Examination, suspicions: Sequence[Su
         if each.is_violated and each.weight is Weight.QUESTION and each.pattern not in found
     ]
     wanted = {each.key for each in by_cause(asked)[:MOST_QUESTIONS]}
-    questions = engine.confirmed_faults(examination, lambda each: each.weight is Weight.QUESTION and each.key in wanted)
+    questions = examination.confirmed_faults(lambda each: each.weight is Weight.QUESTION and each.key in wanted)
     search.result.questions = [f"{each.pattern}: {tell_history(each.history)} {each.detail}" for each in questions]
 
 

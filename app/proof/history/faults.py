@@ -217,7 +217,7 @@ def across_a_deploy(journey: Journey, effective: Sequence[History]) -> Iterator[
         yield calm.then(Deploy(), Redeliver())
         # What the fault has left in the store is there when the new code starts.
         yield calm.then(Redeliver(), Deploy())
-        yield calm.with_step(-1, replace(calm.steps[-1], delivery=Delivery.TOGETHER)).then(Deploy())  # type: ignore[call-arg]
+        yield calm.with_step(-1, replace(calm.moves[-1][1], delivery=Delivery.TOGETHER)).then(Deploy())
     later = [calm for calm in effective if calm.starts_with(full) and len(calm.steps) == len(full.steps) + 1]
     for calm in later[:4]:
         yield full.then(Deploy(), calm.steps[-1])

@@ -382,10 +382,9 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
         and re.search(r"urlencoded|\.form\b", tree.survey.source.code + edits.text)
         else []
     )
-    has_session = tree.plan.identity or any(
-        isinstance(action, Call) and action is not call for action in tree.plan.tour
-    )
-    if has_session and re.search(r"(?i)session|authorization|cookie|token|auth", tree.survey.source.code):
+    follows_another = any(isinstance(action, Call) and action is not call for action in tree.plan.tour)
+    knows_callers = re.search(r"(?i)session|authorization|cookie|token|auth", tree.survey.source.code)
+    if (tree.plan.identity or follows_another) and knows_callers:
         manners += [
             "anonymous",
             *(["stranger"] if call.path or any("id" in name.lower() for name in call.body or ()) else []),

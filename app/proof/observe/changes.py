@@ -19,7 +19,7 @@ class Rows(dict[str, Any]):
 
 
 @dataclass(frozen=True)
-class Change:
+class StateChange:
     place: str
     kind: Literal["added", "removed", "changed"]
     old: Any
@@ -29,7 +29,7 @@ class Change:
     """What the record, or the changed number, is filed under."""
 
 
-def changes(name: str, old: Any, new: Any, normal: Normaliser, *, keyed: bool = False) -> Iterator[Change]:
+def changes(name: str, old: Any, new: Any, normal: Normaliser, *, keyed: bool = False) -> Iterator[StateChange]:
     """`keyed` says that `name` may hold an id, as a file's or a Redis key's does. None is absent."""
     old, new = (_ABSENT if value is None else value for value in (old, new))
     walk = _Walk(normal)
@@ -43,33 +43,33 @@ class _Walk:
     def __init__(self, normal: Normaliser) -> None:
         self._normal = normal
 
-    def any(self, place: str, old: Any, new: Any, whose: str) -> Iterator[Change]:
+    def any(self, place: str, old: Any, new: Any, whose: str) -> Iterator[StateChange]:
         if old == new:
             return
         kinds = {type(value) for value in (old, new) if value is not _ABSENT and value is not None}
         if self._normal.is_payload(new):
-            yield Change(place, "changed", None, new, whose)
+            yield StateChange(place, "changed", None, new, whose)
         elif kinds and kinds <= {dict, Rows}:
             yield from self._mapping(place, _or(old, {}), _or(new, {}), whose, table=Rows in kinds)
         elif kinds == {list}:
             yield from self._sequence(place, _or(old, []), _or(new, []), whose)
         elif _or(old, None) != _or(new, None):
-            yield Change(place, "changed", _or(old, None), _or(new, None), whose)
+            yield StateChange(place, "changed", _or(old, None), _or(new, None), whose)
 
-    def member(self, place: str, key: str | None, old: Any, new: Any, whose: str) -> Iterator[Change]:
+    def member(self, place: str, key: str | None, old: Any, new: Any, whose: str) -> Iterator[StateChange]:
         whose = self._owner(key, old if new is _ABSENT else new) or whose
         if _is_amount(new, self._normal) and not isinstance(old, dict | list) and key is not None:
-            yield Change(place, "changed", _or(old, None), new, whose, key)
+            yield StateChange(place, "changed", _or(old, None), new, whose, key)
         elif isinstance(new, list) and key is not None:
             yield from self.any(place, old, new, whose)
         elif old is _ABSENT:
-            yield Change(place, "added", None, new, whose, key)
+            yield StateChange(place, "added", None, new, whose, key)
         elif new is _ABSENT:
-            yield Change(place, "removed", old, None, whose, key)
+            yield StateChange(place, "removed", old, None, whose, key)
         else:
             yield from self.any(place, old, new, whose)
 
-    def _mapping(self, place: str, old: Any, new: Any, whose: str, *, table: bool) -> Iterator[Change]:
+    def _mapping(self, place: str, old: Any, new: Any, whose: str, *, table: bool) -> Iterator[StateChange]:
         differing = [key for key in {**old, **new} if old.get(key, _ABSENT) != new.get(key, _ABSENT)]
         members = {key for key in differing if table or self._normal.is_key(key, new.get(key, old.get(key)))}
         gone, come = [key for key in members if key not in new], [key for key in members if key not in old]
@@ -83,7 +83,7 @@ class _Walk:
             else:
                 yield from self.any(f"{place}.{key}", before, after, whose)
 
-    def _sequence(self, place: str, old: list[Any], new: list[Any], whose: str) -> Iterator[Change]:
+    def _sequence(self, place: str, old: list[Any], new: list[Any], whose: str) -> Iterator[StateChange]:
         if new[: len(old)] == old:
             gone, come = [], new[len(old) :]
         else:
@@ -101,7 +101,7 @@ class _Walk:
         for record in gone:
             yield from self.member(f"{place}[*]", None, record, _ABSENT, whose)
 
-    def _replaced(self, place: str, old: Any, new: Any, whose: str) -> Iterator[Change]:
+    def _replaced(self, place: str, old: Any, new: Any, whose: str) -> Iterator[StateChange]:
         """A record that was rewritten whole is the same record, whatever row id it got."""
         return self.member(f"{place}[*]", None, old | {"id": None}, new | {"id": None}, whose)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from app.proof.observe.changes import Change, changes
+from app.proof.observe.changes import StateChange, changes
 from app.proof.observe.look import Look, differing_rows
 from app.proof.observe.normalise import EVENT, EVENT_TYPE, ID, ME, NOW, OTHER, PAYLOAD, Normaliser, is_time
 from app.proof.observe.places import MANY, Facts, Place, Where, is_number
@@ -68,7 +68,7 @@ class Reading:
         self._counts[Place(Where.SENT, path)] += 1
         self.add(Where.SENT, path + ("" if isinstance(call.params, dict) else "."), call.params)
 
-    def add_change(self, where: Where, change: Change) -> None:
+    def add_change(self, where: Where, change: StateChange) -> None:
         if change.whose == "other":
             if change.kind != "added" and where is Where.STORE and not self._is_a_write_time(change):
                 self._values[Place(Where.OTHERS, change.place)] = [change.kind]
@@ -85,7 +85,7 @@ class Reading:
             self._counts[Place(where, path)] += 1
             self.add(where, path if isinstance(record, dict) else f"{path}.", record)
 
-    def _changed(self, where: Where, change: Change) -> None:
+    def _changed(self, where: Where, change: StateChange) -> None:
         normal, path = self._normal, change.place + ("." if change.place.endswith(MANY) else "")
         if self._is_a_write_time(change) or (change.key is not None and EVENT in normal.text(change.key)):
             return
@@ -101,7 +101,7 @@ class Reading:
         else:
             self.add(where, path, change.new)
 
-    def _is_a_write_time(self, change: Change) -> bool:
+    def _is_a_write_time(self, change: StateChange) -> bool:
         old, new = (self._normal.value("", value) for value in (change.old, change.new))
         return change.kind == "changed" and is_time(old) and new in (NOW, old)
 
@@ -178,7 +178,7 @@ def facts_between(
     return reading
 
 
-def _stored_changes(old: Look, new: Look, normal: Normaliser) -> Iterator[Change]:
+def _stored_changes(old: Look, new: Look, normal: Normaliser) -> Iterator[StateChange]:
     loaded = {name.rpartition(".")[0] for source, name in old.state if source == "memory"}
     for source, name in {**old.state, **new.state}:
         before, after = old.state.get((source, name)), new.state.get((source, name))
