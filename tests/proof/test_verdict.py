@@ -174,3 +174,20 @@ def test_a_template_that_is_left_unfilled_is_no_rewording(text, material):
     old, new = (play(PAID, {MAILS: 1, to: "ada", body: each}) for each in ("It is ready ‹time›", text))
     (found,) = differences_in(old, new, Context(old.facts, new.facts, {"soon", "slot"}))
     assert found.material is material
+
+
+def test_of_two_weak_fits_that_a_diff_works_on_each_has_to_be_cured():
+    later = REPEAT.then(Redeliver())
+    old = [ruling("violated", classes.CONCURRENT, RACE), ruling("violated"), ruling("violated", history=later)]
+    new = [ruling("held", classes.CONCURRENT, RACE), ruling("held"), ruling("violated", history=later)]
+    question = Question(weak_fits=[classes.CONCURRENT, classes.DUPLICATE])
+    assert judge(question, Evidence(old, new)).verdict == "unproven"
+
+
+@pytest.mark.parametrize(("asked", "verdict"), [(classes.DRIFT, "proven"), (classes.DUPLICATE, "regressed")])
+def test_a_balance_that_stops_growing_is_a_repair_only_if_that_was_the_complaint(asked, verdict):
+    renewed = PAID.then(move(Story.RENEW))
+    grows, stays = (ruling(each, classes.DRIFT, renewed, weight=Weight.QUESTION) for each in ("violated", "held"))
+    less = Difference(renewed, CREDITS, (200,), (100,), material=True)
+    evidence = fix(old=[ruling("violated"), grows], new=[ruling("held"), stays], differences=[less])
+    assert judge(Question({asked: 12}, [classes.DRIFT]), evidence).verdict == verdict

@@ -23,7 +23,7 @@ _SAME_FAULT = {
 }
 OF_STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.TRIAL)
 _TELLING = (Story.RENEW, Story.REFUND, Story.DISPUTE, Story.PAUSE, Story.RESUME, Story.CANCEL, Story.START_TRIAL)
-_QUOTED = 3.0
+_BARELY = 3.0
 _WORDS_OF_A_QUOTE = 3
 
 
@@ -48,7 +48,7 @@ class Question:
     def in_the_light_of(self, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> "Question":
         """A text fits a violation whose answer it quotes. It may mean a repaired one whose last step it names."""
         own = _phrases(self.text)
-        quoted = {v.pattern: _QUOTED for v in violations if v.said and not own.isdisjoint(_phrases(v.said))}
+        quoted = {v.pattern: _BARELY for v in violations if v.said and not own.isdisjoint(_phrases(v.said))}
         borne_out = [name for name in self.weak_fits if any(each.pattern == name for each in repaired)]
         stems = _stems(self.text) if self.patterns else set()
         borne_out += [
@@ -57,7 +57,9 @@ class Question:
             for story in each.history.stories[-1:]
             if story in _TELLING and each.history.is_calm and _stems(story) <= stems
         ]
-        return replace(self, scores={**self.scores, **quoted, **self.scores}, weak_fits=borne_out)
+        # With nothing to rank them, each of them has to be cured.
+        scores = self.scores or dict.fromkeys(borne_out, _BARELY)
+        return replace(self, scores={**scores, **quoted, **scores}, weak_fits=borne_out)
 
     def names(self, ruling: Ruling) -> bool:
         return ruling.topic in self.topics.get(ruling.pattern, ())

@@ -39,6 +39,9 @@ def judge(question: Question, evidence: Evidence) -> Judgement:
     question = question.in_the_light_of(evidence.violations, evidence.repaired)
     targets, rivals = _targets(question, evidence)
     asked = question.patterns if targets else []
+    if targets and classes.DRIFT not in (targets[0].pattern, *list(question.scores)[:1]):
+        # A balance may rightly grow with each period. Only a complaint of that makes its end a repair.
+        asked = [name for name in asked if name != classes.DRIFT]
     changes, repairs = evidence.changes([*asked, *(OF_STANDING if set(asked[:3]) & set(OF_STANDING) else ())])
     judgement = _decide(question, evidence, targets, rivals, [change for change in changes if change.material])
     judgement.changes, judgement.repairs = changes, repairs
