@@ -178,9 +178,9 @@ def test_a_template_that_is_left_unfilled_is_no_rewording(text, material):
 
 def test_of_two_weak_fits_that_a_diff_works_on_each_has_to_be_cured():
     later = REPEAT.then(Redeliver())
-    old = [ruling("violated", classes.CONCURRENT, RACE), ruling("violated"), ruling("violated", history=later)]
-    new = [ruling("held", classes.CONCURRENT, RACE), ruling("held"), ruling("violated", history=later)]
-    question = Question(weak_fits=[classes.CONCURRENT, classes.DUPLICATE])
+    old = [ruling("violated", classes.LOST, RACE), ruling("violated"), ruling("violated", history=later)]
+    new = [ruling("held", classes.LOST, RACE), ruling("held"), ruling("violated", history=later)]
+    question = Question(weak_fits=[classes.LOST, classes.DUPLICATE])
     assert judge(question, Evidence(old, new)).verdict == "unproven"
 
 
