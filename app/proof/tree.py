@@ -32,7 +32,7 @@ class RunningTree:
     ) -> None:
         self.project, self.survey, self.twins, self.variables = project, survey, twins, variables
         self.progress = progress
-        twins.remember()
+        self._twins_before_a_boot = self._twins_after_it = twins.rows()
         self.seed = seed
         self.rng = random.Random(seed)
         self.plan = Plan()
@@ -55,8 +55,8 @@ class RunningTree:
         self.crashes = 0
         self.used = False
         self.booted = False
-        self._rewinds = True
-        """Whether it has so far gone back to its start without a boot."""
+        self._rewinds = self._starts_over = True
+        """Whether each way back to its start has worked so far."""
         self.customers = 0
         """How many it has had since its start."""
         self.planned = False
@@ -72,6 +72,7 @@ class RunningTree:
         self.twins.clock, self._is_watching = self.app.now, set(self.watch)
         if stored is None:
             self.app.checkpoint()
+            self._twins_after_it = self.twins.rows()
             self._first_rows = {table.name: table.rows for table in self.app.snapshot().tables}
         self.booted, self.used, self.customers = True, False, 0
 
@@ -85,15 +86,20 @@ class RunningTree:
     def renew(self) -> None:
         """The app and its twins as they were before any customer came."""
         if self.used or not self.booted:
-            self.twins.rewind()
             self._memo.pop("price", None)
-            could_rewind = self.booted and self._is_watching == set(self.watch)
-            if could_rewind and not self.app.rewind():
-                self._rewinds, could_rewind = False, self.app.start_over()
-            if could_rewind:
+            if self.booted and self._is_watching == set(self.watch) and self._go_back():
                 self.used, self.customers = False, 0
             else:
+                self.twins.rewind(self._twins_before_a_boot)
                 self.boot()
+
+    def _go_back(self) -> bool:
+        """To the end of its boot, in the same process or else in a new one."""
+        self.twins.rewind(self._twins_after_it)
+        if self.app.rewind():
+            return True
+        self._rewinds, self._starts_over = False, self._starts_over and self.app.start_over()
+        return self._starts_over
 
     def is_crowded(self, journey: Journey) -> bool:
         """Each customer makes lists, files and mailings longer for all who follow, and so every history slower."""

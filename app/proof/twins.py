@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
@@ -72,7 +72,6 @@ class Twins:
         self.unreached: set[str] = set()
         self.clock: Callable[[], float] = time.time
         self._twins: dict[str, Twin] = {}
-        self._start: dict[str, list[Row]] = {}
         self._lock = threading.RLock()
         self._down: set[str] = set()
         self._slow = False
@@ -85,27 +84,30 @@ class Twins:
                 self._twins[name] = Twin.in_memory(provider, seed=_SEED, now=lambda: self.clock(), lenient=True)
             return self._twins[name]
 
-    def remember(self) -> None:
-        """The twins as they are now are what `rewind` goes back to."""
-        self._start = self._rows()
-
-    def _rows(self) -> dict[str, list[Row]]:
+    def rows(self) -> dict[str, list[Row]]:
+        """The twins as they are now, for `rewind`."""
         stores = {name: twin.store for name, twin in self._twins.items()}
         return {name: store.rows() for name, store in stores.items() if isinstance(store, MemoryStore)}
 
-    def rewind(self) -> None:
-        """Ids will be used again, so the app has to start afresh too."""
+    def rewind(self, to: Mapping[str, list[Row]]) -> None:
+        """No id is used again: an app may remember events in a library's cache, which is not put back."""
         with self._lock:
-            self._twins = {
-                name: Twin(providers.load(name), MemoryStore(rows), now=lambda: self.clock())
-                for name, rows in self._start.items()
-            }
+            earlier, self._twins = (
+                self._twins,
+                {
+                    name: Twin(providers.load(name), MemoryStore(rows), now=lambda: self.clock())
+                    for name, rows in to.items()
+                },
+            )
+            for name, twin in earlier.items():
+                with twin.world as was, self.twin(name).world as world:
+                    world.state["counter"] = was.next_number()
 
     def copy(self) -> "Twins":
         """Independent twins that stand as these do."""
         other = Twins()
-        other._start, other.clock = self._rows(), self.clock
-        other.rewind()
+        other.clock = self.clock
+        other.rewind(self.rows())
         return other
 
     def credentials(self) -> set[str]:

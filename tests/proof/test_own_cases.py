@@ -2,6 +2,8 @@
 
 import pytest
 
+from app.proof.twins import Twins
+from app.twin.stories import Order, Payments, Person
 from benchmarks.mutation.tree import diff
 from tests.proof.support import case_named, proving
 from tests.workers.support import write_tree
@@ -118,6 +120,19 @@ def test_a_catalogue_whose_keys_differ_at_each_boot_is_bought_from_on_both_trees
     with proving(shop, cache, "A payment is counted again when Stripe redelivers the event.") as prove:
         report = prove(diff({"app.py": old}, {"app.py": new}))
     assert report.verdict == "proven" and "POST /pay" in report.history, report.reason
+
+
+def test_twins_that_go_back_keep_what_was_there_and_use_no_id_again():
+    twins, person = Twins(), Person("Ada", "ada@example.com", "+12022000001")
+
+    def buy():
+        return twins.twin("stripe").story(Payments).start(Order(person, "checkout")).id
+
+    first, kept = buy(), twins.rows()
+    second = buy()
+    twins.rewind(kept)
+    payments = twins.twin("stripe").story(Payments)
+    assert payments.purchase(first) and not payments.purchase(second) and buy() != second
 
 
 def test_histories_past_the_limit_are_counted(till, cache, monkeypatch):
