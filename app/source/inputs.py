@@ -10,8 +10,8 @@ _BODY = (
     r"|json\.loads\([^()]*(?:\([^()]*\))?[^()]*\)|\bbody\b"
 )
 _BODY_READER = re.compile(
-    r"\b(?:const|function|def)\s+(\w+)\s*(?:=\s*(?:async\s*)?)?\([^()]*\)[^\n{]*?(?:=>|\{|:)\s*(?:try\s*[:{]\s*)?"
-    rf"(?:return\s+)?(?:await\s+)?(?:c\.)?(?:{_BODY})"
+    r"(?m)(?:^(?=\w+ =)|\b(?:const|function|def)\s+)(\w+)\s*(?:=\s*(?:async\s*)?)?\([^()]*\)[^\n{]*?(?:=>|\{|:)"
+    rf"\s*(?:try\s*[:{{]\s*)?(?:return\s+)?(?:await\s+)?(?:c\.)?(?:{_BODY})"
 )
 """A helper that does nothing but hand back the body."""
 _FORM = r"(?:req|request)\.(?:form\b(?:\(\))?|POST\b|values\b|formData\(\)|parseBody\(\))|\bformData\b"

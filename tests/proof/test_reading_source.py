@@ -106,7 +106,7 @@ def test_an_api_key_stays_one_when_the_code_verifies_with_it(tmp_path):
 @pytest.mark.parametrize(
     ("helper", "handler"),
     [
-        ("const readBody = (c) => c.req.json().catch(() => ({}));", "const { title, strokes } = await readBody(c);"),
+        ("readBody = (c) => c.req.json().catch(() => ({}));", "const { title, strokes } = await readBody(c);"),
         (
             "def read(request):\n    try:\n        return json.loads(request.body)",
             "d = read(request)\nd['title'], d.get('strokes')",
