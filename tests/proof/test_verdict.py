@@ -181,7 +181,9 @@ def test_of_two_weak_fits_that_a_diff_works_on_each_has_to_be_cured():
     old = [ruling("violated", classes.LOST, RACE), ruling("violated"), ruling("violated", history=later)]
     new = [ruling("held", classes.LOST, RACE), ruling("held"), ruling("violated", history=later)]
     question = Question(weak_fits=[classes.LOST, classes.DUPLICATE])
-    assert judge(question, Evidence(old, new)).verdict == "unproven"
+    for weight in (Weight.SURE, Weight.QUESTION):
+        evidence = Evidence(*([replace(each, weight=weight) for each in side] for side in (old, new)))
+        assert judge(question, evidence).verdict == "unproven"
 
 
 @pytest.mark.parametrize(("asked", "verdict"), [(classes.DRIFT, "proven"), (classes.DUPLICATE, "regressed")])

@@ -83,10 +83,11 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
         del found[first]
         first = cured[0]
     best = question.scores.get(first, 0)
+    counted = [name for name in found if is_sure(name) or any(v in evidence.repaired for v in found[name])]
     peers = [
         name
         for name in found
-        if name == first or (best and question.scores.get(name, 0) >= _AS_LIKELY * best and is_sure(name))
+        if name == first or (best and question.scores.get(name, 0) >= _AS_LIKELY * best and name in counted)
     ]
     # Where the words fit two measured faults equally, repairing one of them doesn't answer the question.
     if unrepaired := [name for name in peers if name not in cured]:
