@@ -6,13 +6,26 @@ import pytest
 
 from app.guide.catalogue import class_texts
 from app.proof import classes
-from app.proof.history.steps import Act, Again, Delivery, Deploy, Forge, Forgery, Redeliver, Release, Retry, Trouble
+from app.proof.history.steps import (
+    Act,
+    Again,
+    Delivery,
+    Deploy,
+    Fill,
+    Forge,
+    Forgery,
+    Redeliver,
+    Release,
+    Retry,
+    Trouble,
+)
+from app.proof.laws.ruling import Weight
 from app.proof.observe.places import Place, Where
 from app.proof.plan import Call, Story
 from app.proof.ports import Route
 from app.proof.twins import Outcall
 from app.twin.wire import Request, Response
-from tests.proof.plays import CHECKOUT, CREDITS, MAILS, OPEN, PAID, UNPAID, move, play, standing, state, values
+from tests.proof.plays import CHECKOUT, CREDITS, MAILS, OPEN, PAID, UNPAID, move, play, rulings, standing, state, values
 
 BEFORE = play(UNPAID, {CREDITS: 0, OPEN: False}, standings=[standing("open", 0)])
 AFTER = play(PAID, {CREDITS: 100, OPEN: True}, standings=[standing()])
@@ -184,3 +197,11 @@ def test_a_second_item_is_set_beside_an_idle_update(credits, expected):
     idle = play(PAID.then(move(Story.TOUCH)), {CREDITS: 200, OPEN: True}, standings=[standing()])
     added = play(PAID.then(move(Story.ADD_ITEM)), {CREDITS: credits, OPEN: True}, standings=[standing(quantity=3)])
     assert state(classes.DRIFT, added.history, BEFORE, AFTER, idle, added) == expected
+
+
+@pytest.mark.parametrize(("field", "weight"), [(".total", Weight.SURE), (".invoices[*].total", Weight.QUESTION)])
+def test_a_page_may_list_only_the_latest_few_but_not_add_up_only_those(field, weight):
+    history, sizes = UNPAID.then(Fill("stripe", "invoices.list", 2)), (2, 3, 6, 230)
+    readings = [values({Place(Where.ANSWER, f"GET /invoices {field}"): 100 * min(size, 12)}) for size in sizes]
+    listed = play(history, readings=readings, listed=[(size, min(size, 12)) for size in sizes])
+    assert [each.weight for each in rulings(history, listed) if each.is_violated] == [weight]

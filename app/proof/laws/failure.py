@@ -235,7 +235,7 @@ def _every_page(play: Play) -> Iterator[Ruling]:
             expected = figures[n - 1].get(place, 0) + growth[place] * (sizes[n] - sizes[n - 1])
             detail += f", and {place.label} is {figures[n].get(place, 0):g}, not {expected:g}"
         # It may be looking for one item, or showing the latest few on purpose.
-        keeps_them = any(place.where is not Where.ANSWER or not place.is_count for place in growth)
+        keeps_them = any(place.where is not Where.ANSWER or not place.record for place in growth)
         ruling = violated(
             PAGINATION, play, f"{detail}.", growth, sure_if(growth and (keeps_them or fetched >= 100)), taints_all=True
         )
