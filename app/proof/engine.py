@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from app.proof import classes
 from app.proof.declared import Compiler, declared_checks, run_check
-from app.proof.examination import Examination, last_error
+from app.proof.examination import CONFIRMATIONS, Examination, last_error
 from app.proof.history.generate import Generator
 from app.proof.history.paths import Candidate, Depth
 from app.proof.history.steps import PAYMENTS, PAYS_AGAIN, Deploy, History, Move
@@ -33,6 +34,7 @@ MOST_IN_A_STAGE = 100
 MOST_CONFIRMATIONS = 40
 RACE_ROUNDS = 3
 _AFRESH_AT_ONCE = 6
+_SIDE_FAULTS = 3
 _RED = ("not_fixed", "regressed")
 
 Phase = Callable[[str, str], None]
@@ -103,13 +105,23 @@ class Comparison:
         else:
             self._phase("judge", "Seeing each fault again, and shrinking it")
             self._lists_all = True
-            self.new.confirmed_faults(lambda ruling: ruling.weight is Weight.SURE)
+            self._confirm_what_is_listed()
             judgement = self._shrunk(self._judge())
         refuted = judgement.broken or judgement.after if judgement.verdict in _RED else None
         history = judgement.change.history if judgement.change else refuted.history if refuted else None
         if history and judgement.verdict != "proven" and Deploy() not in history.steps and history in self.new:
             self._memory.refuting = list(dict.fromkeys([history, *self._memory.refuting]))[:5]
         return judgement
+
+    def _confirm_what_is_listed(self) -> None:
+        """Faults that the verdict doesn't rest on. A proof lists only the first few."""
+        repaired = {each.key for each in self.evidence().repaired}
+
+        def is_listed(side: Examination, ruling: Ruling) -> bool:
+            return ruling.weight is Weight.SURE and (side is self.new or ruling.key in repaired)
+
+        most = CONFIRMATIONS if self.brief.thorough else _SIDE_FAULTS
+        on_each(self._sides, lambda side: side.confirmed_faults(partial(is_listed, side), most))
 
     def _stages(self) -> Iterator[Judgement]:
         """From the histories that most often refute a diff to the rarest, with what the evidence says after each."""

@@ -1,9 +1,12 @@
 """One tree under the laws: the histories that it has played, and the rulings on them."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from app.proof import classes
+from app.proof.explore.perform import NotDriven
+from app.proof.explore.walk import Walk
 from app.proof.history.faults import neutral
 from app.proof.history.plays import DeployFailed, TreePlays
 from app.proof.history.shrink import shrink
@@ -14,9 +17,10 @@ from app.proof.laws.ruling import Ruling, Weight
 from app.proof.observe.places import OUTCOME, Where
 from app.proof.plan import Seed
 from app.proof.tree import RunningTree
+from app.twin.stories import StoryError
 
 RACE_TRIES = 6
-_CONFIRMATIONS = 160
+CONFIRMATIONS = 160
 _AN_HOUR = 3600
 
 
@@ -40,11 +44,16 @@ class Examination:
         return history in self._judged
 
     def learn_the_noise(self) -> None:
-        """Whatever an event that concerns nobody changes is bookkeeping."""
+        """Whatever an event that concerns nobody changes is bookkeeping, and so is what a second look stores."""
         plan = self.tree.plan
         for provider in dict.fromkeys(hook.provider for hook in plan.hooks) if plan.journeys else ():
             play = TreePlays(self.tree)(neutral(plan.journeys[0], provider))
             self.tree.noise |= {place.path.removesuffix("[*]") for place in play.since if place.where in OUTCOME}
+        for journey in sorted((each for each in plan.journeys if each.reads), key=lambda each: -len(each.reads))[:1]:
+            with suppress(NotDriven, StoryError):
+                walk = Walk(self.tree, journey).set_up()
+                stored = (place for place in walk.changes_since(walk.look()) if place.where is Where.STORE)
+                self.tree.noise |= {place.path.removesuffix("[*]") for place in stored}
 
     def learn_the_names(self) -> None:
         """A row's number differs from customer to customer. Until that is known, it could pass for a told failure."""
@@ -103,9 +112,9 @@ class Examination:
         if history.is_racy and ruling.is_violated and self._shows(history, ruling):
             (self._seen_twice if self.chase(ruling) else self._flukes).add(history)
 
-    def confirmed_faults(self, wanted: Callable[[Ruling], bool]) -> list[Ruling]:
+    def confirmed_faults(self, wanted: Callable[[Ruling], bool], most: int = CONFIRMATIONS) -> list[Ruling]:
         """One violation for each cause, each seen twice."""
-        for _ in range(_CONFIRMATIONS):
+        for _ in range(most):
             faults = by_cause([each for each in self.rulings() if each.is_violated and wanted(each)])
             if (pending := next((each for each in faults if not self.is_confirmed(each)), None)) is None:
                 break

@@ -113,12 +113,14 @@ def _faults(
     is_sure = [each for each in is_sure if each not in is_new]
     still = judgement.after if judgement.verdict == "not_fixed" else None
     repaired = [each for each in evidence.repaired if each.weight is Weight.SURE or each == judgement.before]
+    old = comparison.old
     groups = {
         "broken": [each for each in by_cause([*evidence.breaks, *is_new]) if comparison.new.is_confirmed(each)],
         "repaired": [
             each
             for each in by_cause(repaired)
-            if all(each.pattern != other.pattern for other in is_sure) or each == judgement.before
+            if each == judgement.before
+            or (all(each.pattern != other.pattern for other in is_sure) and (not old or old.is_confirmed(each)))
         ],
         "remaining": [
             each

@@ -22,7 +22,7 @@ from app.proof.history.steps import (
 from app.proof.laws.ruling import Weight
 from app.proof.observe.places import Place, Where
 from app.proof.plan import Call, Story
-from app.proof.ports import Route
+from app.proof.ports import Raised, Route
 from app.proof.twins import Outcall
 from app.twin.wire import Request, Response
 from tests.proof.plays import CHECKOUT, CREDITS, MAILS, OPEN, PAID, UNPAID, move, play, rulings, standing, state, values
@@ -205,3 +205,20 @@ def test_a_page_may_list_only_the_latest_few_but_not_add_up_only_those(field, we
     readings = [values({Place(Where.ANSWER, f"GET /invoices {field}"): 100 * min(size, 12)}) for size in sizes]
     listed = play(history, readings=readings, listed=[(size, min(size, 12)) for size in sizes])
     assert [each.weight for each in rulings(history, listed) if each.is_violated] == [weight]
+
+
+@pytest.mark.parametrize(("credits", "expected"), [(0, "violated"), (100, "held")])
+def test_an_error_after_the_answer_is_a_crash_only_if_the_work_is_not_done(credits, expected):
+    answered = play(PAID, {CREDITS: credits, OPEN: False}, standings=[standing()])
+    answered.done[-1].raised = [Raised("KeyError", "'period_end'", "tasks.py", 12)]
+    assert state(classes.CRASHES, PAID, BEFORE, answered) == expected
+
+
+@pytest.mark.parametrize(("in_order", "weights"), [(True, {Weight.IF_ASKED, Weight.IF_NEW}), (False, {Weight.IF_ASKED})])
+def test_the_late_start_of_a_second_subscription_counts_where_the_app_tells_two_apart(in_order, weights):
+    late = PAID.then(Again(), Act(CHECKOUT), move(Story.PAY, delivery=Delivery.HELD), move(Story.CANCEL, purchase=0))
+    late, both = late.then(Release()), [standing("ended"), standing()]
+    ended = play(PAID.then(move(Story.CANCEL)), {CREDITS: 100, OPEN: False}, standings=[standing("ended")])
+    clean = play(late.clean, {CREDITS: 100, OPEN: in_order}, standings=both)
+    found = rulings(late, BEFORE, AFTER, ended, clean, play(late, {CREDITS: 100, OPEN: False}, standings=both))
+    assert {each.weight for each in found if each.is_violated and each.pattern == classes.OLD_ENDS_NEW} == weights

@@ -86,7 +86,7 @@ class Player:
                 except (NotDriven, StoryError) as error:
                     play.stopped = str(error)
                 done.exchanges = walk.steps[mark:]
-                if any(not 0 < exchange.response.status < 500 for exchange in done.exchanges):
+                if self._may_fail_unseen(step) or any(not 0 < each.response.status < 500 for each in done.exchanges):
                     done.raised = walk.tree.app.raised()
                 play.done.append(done)
         return self
@@ -123,8 +123,14 @@ class Player:
         stopped = self.play.stopped and self.play.done[-1].step in usual
         return bool(stopped) or any(isinstance(done.step, Act) and not done.worked for done in plain)
 
+    def _may_fail_unseen(self, step: Step) -> bool:
+        """An app may answer an event first, and work on it afterwards."""
+        return isinstance(step, Move) and len(self.play.done) == len(self.history.steps) - 1 and self.history.is_calm
+
     def _before(self, step: Step) -> None:
         walk, play = self._walk, self.play
+        if play.done and self._may_fail_unseen(step):
+            walk.tree.app.raised()
         if self._start is None and not play.done:
             signs_up = isinstance(step, Move) and step.what.story is Story.SIGN_UP
             self._start = self._look_as_a_neighbour() if signs_up else walk.look(shared_only=True)

@@ -124,6 +124,9 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
     if not (refused or failed):
         if play.stopped:
             return
+        if not topic and (crash := _crash_after_the_answer(play, plays)):
+            yield crash
+            return
         start = history.cut(history.moves[0][0]).clean
         # A cancellation may undo all that the payment did.
         ends = [history, *(history.cut(n + 1).clean for n, _ in history.moves[:-1])]
@@ -153,6 +156,18 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
         yield violated(REJECTED, play, detail, (), Weight.QUESTION, triggers=triggers, taints_all=True)
     else:
         yield violated(CRASHES, play, detail, (), Weight.IF_ASKED, topic, triggers=triggers)
+
+
+def _crash_after_the_answer(play: Play, plays: Plays) -> Ruling | None:
+    """In a task, or under a catch that only logs. An app may also log an error that it has dealt with."""
+    done, before = play.done[-1], play.history.cut(len(play.history.steps) - 1)
+    if not (isinstance(done.step, Move) and done.exchanges and any(each.file for each in done.raised)):
+        return None
+    if differing(plays(before).facts, play.facts, OUTCOME):
+        return None
+    detail = f"The app acknowledged it, and then did nothing{_raising(done)}."
+    ruling = violated(CRASHES, play, detail, (), Weight.IF_ASKED, triggers=done.event_types, taints_all=True)
+    return replace(ruling, said="\n".join(each.message for each in done.raised))
 
 
 def _refuses_anything(done: Done, refused: Exchange, history: History, plays: Plays) -> bool:

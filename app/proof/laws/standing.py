@@ -64,10 +64,18 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
         rulings = _purchases(play, goods, plays)
     else:
         return
-    # Law 1 judges the order of events. Here a late one matters only as another way to the same complaint.
-    yield from (
-        (replace(each, weight=Weight.IF_ASKED) for each in rulings if each.pattern != DRIFT) if is_late else rulings
-    )
+    yield from _when_late(rulings, history, plays) if is_late else rulings
+
+
+def _when_late(rulings: Iterator[Ruling], history: History, plays: Plays) -> Iterator[Ruling]:
+    """Law 1 judges the order of one subscription's events. Here a late one is another way to the same complaint."""
+    for ruling in (each for each in rulings if each.pattern != DRIFT):
+        yield replace(ruling, weight=Weight.IF_ASKED)
+        # An app that tells two subscriptions apart may not start to let one's events make the other's stale.
+        if ruling.pattern == OLD_ENDS_NEW and not any(
+            each.pattern == OLD_ENDS_NEW and each.is_violated for each in same_standing(history.clean, plays)
+        ):
+            yield replace(ruling, weight=Weight.IF_NEW, topic="late")
 
 
 def _is_a_choice(history: History) -> Iterator[bool]:

@@ -108,7 +108,8 @@ class Reading:
     def _is_anothers(self, record: Any, key: str | None) -> bool:
         texts = [key, *(record.values() if isinstance(record, dict) else [record])]
         owners = {self._normal.subject.whose(text) for text in texts if isinstance(text, str)}
-        return "other" in owners and "mine" not in owners
+        is_their_event = any(isinstance(text, str) and self._normal.is_anothers_event(text) for text in texts)
+        return ("other" in owners or is_their_event) and "mine" not in owners
 
     def _is_bookkeeping(self, where: Where, record: Any, key: str | None) -> bool:
         """Whether a record says no more than that an event came."""

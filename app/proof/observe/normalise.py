@@ -96,6 +96,9 @@ class Normaliser:
             return True
         return isinstance(member, dict) and key in member.values()
 
+    def is_anothers_event(self, text: str) -> bool:
+        return text.startswith("evt_") and text.isidentifier() and text not in self.subject.events
+
     def is_payload(self, value: Any) -> bool:
         if isinstance(value, dict):
             kind = value.get("type", value.get("event_type", value.get("eventType")))

@@ -66,7 +66,11 @@ class State:
             gaps += reply.get("gaps", ())
             agent.memory = {k: v for k, v in {**agent.memory, **reply.get("changed", {})}.items() if v is not None}
             for name, text in agent.memory.items():
-                merged[f"{name}#{position}" if name in merged else name] = text
+                # Processes start in no fixed order, and most have used little of what they all import.
+                if merged.get(name, "{}") in ("{}", "[]"):
+                    merged[name] = text
+                elif text not in ("{}", "[]", merged[name]):
+                    merged[f"{name}#{position}"] = text
             for number in reply.get("databases", ()):
                 self._databases[f":memory:{in_memory or ''}"] = (agent, number)
                 in_memory += 1

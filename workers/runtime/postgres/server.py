@@ -164,10 +164,9 @@ class Postgres:
             raise self._container.failure or CannotRun(cause=cause, next_step="Run it again.") from error
 
     def put_back(self, tables: Sequence[Table]) -> None:
-        """Not Supabase's users, on whom rows depend that are not read."""
         assert self._tables
         with contextlib.suppress(psycopg.Error):
-            self._tables.put_back([table for table in tables if not table.name.startswith("auth.")])
+            self._tables.put_back(tables)
 
     def stored(self) -> dict[str, bytes]:
         """The cluster's files as a crash would leave them, and the names of the scripts that made it."""

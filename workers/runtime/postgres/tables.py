@@ -146,8 +146,9 @@ class Tables:
             # No trigger or foreign key of the app's acts on this.
             self._connection.execute("SET LOCAL session_replication_role = replica")
             for table in (table for table in tables if table.database == "postgres" and table not in now):
-                refill = "DELETE FROM {0}; INSERT INTO {0} OVERRIDING SYSTEM VALUE"
-                refill += " SELECT * FROM json_populate_recordset(NULL::{0}, {1})"
+                rows = "SELECT * FROM json_populate_recordset(NULL::{0}, {1})"
+                # A table with a generated column, as Supabase's users have, can only be emptied.
+                refill = "DELETE FROM {0}" + f"; INSERT INTO {{0}} OVERRIDING SYSTEM VALUE {rows}" * bool(table.rows)
                 name = self._identifiers.get(table.name, sql.Identifier(table.name))
                 self._connection.execute(sql.SQL(refill).format(name, json.dumps(table.rows)), prepare=False)
 

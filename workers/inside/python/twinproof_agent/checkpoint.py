@@ -36,6 +36,18 @@ class Recording(Walk):
             self.keep(thing)
         return super().compound(thing, cls)
 
+    def pickled(self, caches: dict[str, dict[str, bytes]]) -> Any:
+        """A cache may be made after this, and is then emptied."""
+        contents = {name: dict(cache) for name, cache in caches.items()}
+
+        def restore() -> None:
+            for name, cache in caches.items():
+                cache.clear()
+                cache.update(contents.get(name, {}))
+
+        self.restorers.append(restore)
+        return SKIP
+
     def keep(self, container: Any) -> None:
         content = dict(container) if isinstance(container, dict) else list(container)
         fill = getattr(container, "extend", None) or container.update

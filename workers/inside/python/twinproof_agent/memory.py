@@ -7,6 +7,7 @@ import contextlib
 import datetime
 import enum
 import functools
+import io
 import itertools
 import json
 import marshal
@@ -50,7 +51,7 @@ class Walk:
     def value(self, thing: Any) -> Any:
         cls = type(thing)
         self.left -= 1
-        if thing is None or cls is str or cls is bool:
+        if thing is None or thing is SKIP or cls is str or cls is bool:
             return thing
         if cls is int:
             return thing if abs(thing) < 2**63 else hex(thing)
@@ -84,6 +85,8 @@ class Walk:
             return SKIP
         if cls is types.ModuleType or issubclass(cls, type):
             return SKIP
+        if cls is routes.Pickled:
+            return self.pickled(thing.caches)
         package = str(cls.__module__).partition(".")[0]
         if cls in self._of_instances:
             return self.instance(thing, cls, package)
@@ -105,6 +108,10 @@ class Walk:
             return str(thing)
         self._of_instances.add(cls)
         return self.instance(thing, cls, package)
+
+    def pickled(self, caches: dict[str, dict[str, bytes]]) -> Any:
+        entries = (item for cache in list(caches.values()) for item in list(cache.items()))
+        return self._mapping((key, _unpickled(data)) for key, data in entries)
 
     def instance(self, thing: Any, cls: type, package: str) -> Any:
         fields = _fields(thing, cls)
@@ -135,6 +142,21 @@ class Walk:
                 name = key if type(key) is str else self.value(key)
                 found[name if isinstance(name, str) else json.dumps(name, default=lambda _: "<object>")] = value
         return found
+
+
+def _unpickled(data: bytes) -> Any:
+    """Plain values only. An object is a copy of what is stored elsewhere, and making one would run its class's code."""
+    import pickle
+
+    class Plain(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            if module not in ("datetime", "decimal", "uuid"):
+                raise pickle.UnpicklingError(name)
+            return super().find_class(module, name)
+
+    with contextlib.suppress(pickle.UnpicklingError):
+        return Plain(io.BytesIO(data)).load()
+    return SKIP
 
 
 def _bytes_of(thing: Any) -> bytes | None:

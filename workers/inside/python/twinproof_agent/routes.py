@@ -46,6 +46,13 @@ def handlers() -> list[Any]:
     return [thing for route in _found for thing in route[2]]
 
 
+class Pickled:
+    """Django's caches by name, each of which holds pickles by key."""
+
+    def __init__(self, caches: dict[str, dict[str, bytes]]) -> None:
+        self.caches = caches
+
+
 def framework_state() -> Iterator[tuple[str, Any]]:
     """What apps hang on their framework's objects."""
     _look()
@@ -60,8 +67,8 @@ def framework_state() -> Iterator[tuple[str, Any]]:
             yield from ((f"app.{name}", fields[name]) for name in added if not name.startswith("_"))
     yield from (("app.lifespan", state) for state in _lifespans if state)
     caches = getattr(sys.modules.get("django.core.cache.backends.locmem"), "_caches", None)
-    if caches:
-        yield "django.cache", caches
+    if caches is not None:
+        yield "django.cache", Pickled(caches)
 
 
 _lifespans: list[Any] = []
