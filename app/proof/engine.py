@@ -206,6 +206,7 @@ class Comparison:
 
     def _race_again(self, asked: Collection[str]) -> None:
         """A race may hold by luck."""
+        asked = [*asked, classes.CONCURRENT] if classes.DUPLICATE in asked else asked
 
         def chase(side: Examination) -> None:
             held = [r for r in side.rulings() if r.history.is_racy and r.state == "held" and r.pattern in asked]

@@ -227,6 +227,9 @@ class RunningApp(Protocol):
         None disarms. Returns how many write statements the app has attempted since the previous call.
         """
 
+    def slow_writes(self, count: int) -> None:
+        """The next so many write statements to Postgres take long enough for other requests to read meanwhile."""
+
     def now(self) -> float:
         """Unix time on the app's clock."""
 

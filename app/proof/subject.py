@@ -35,6 +35,7 @@ class Subject:
     bearer: str | None = None
     nonces: int = 0
     user_id: str | None = None
+    team_id: str | None = None
     purchase: Purchase | None = None
     message_id: str | None = None
     activity_id: str | None = None

@@ -1,6 +1,7 @@
 """One tree under test: its running app, its twins, and the plan that drives it."""
 
 import random
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -14,14 +15,17 @@ from app.proof.subject import Subject
 from app.proof.twins import Twins
 from app.proof.variables import AppVariables
 from app.source.survey import Survey
-from app.twin.stories import Catalogue, StoryError
+from app.twin.stories import Catalogue, StoryError, Teams
 from app.twin.wire import Request, Response
 
 T = TypeVar("T")
 
 MOST_CRASHES = 24
 MOST_SILENCES = 2
+MOST_UNANSWERED = 8
 CROWDED = 16
+_FIND_THE_WAIT = "Look for a wait that never ends, or a branch that sends no answer."
+_TEAM_CLAIM = re.compile(r"""\borgId\b[^\n]*[aA]uth\(|auth\S*\.orgId\b|["']org_id["'][\])]""")
 
 
 class RunningTree:
@@ -60,7 +64,7 @@ class RunningTree:
         self.customers = 0
         """How many it has had since its start."""
         self.planned = False
-        self._silences = 0
+        self._silences = self._unanswered = 0
         self._subjects = 0
         self._is_watching: set[str] = set()
         self._memo: dict[Any, Any] = {}
@@ -180,6 +184,12 @@ class RunningTree:
     def has_story(self, provider: str, kind: Callable[..., Any]) -> bool:
         return self.twins.twin(provider).story(kind) is not None
 
+    def uses_teams(self, provider: str) -> bool:
+        """Whether the app names an organization's events, or reads one from the session."""
+        named = any(kind.startswith("organization") for kind in self.plan.heard.get(provider) or ())
+        is_read = self.once("reads a team", lambda: bool(_TEAM_CLAIM.search(self.survey.source.code)))
+        return (named or is_read) and self.has_story(provider, Teams)
+
     def provider_with(self, kind: Callable[..., Any]) -> str | None:
         return next((name for name in self.survey.providers if self.has_story(name, kind)), None)
 
@@ -203,7 +213,10 @@ class RunningTree:
         try:
             if not self.app.settle():
                 self.troubles.append("the app's background work did not come to rest")
-                self._give_up_after_silences("The app's background work never comes to rest.")
+                self._silences += 1
+                if self._silences > MOST_SILENCES:
+                    cause = "The app's background work never comes to rest."
+                    raise CannotRun(cause=cause, next_step=_FIND_THE_WAIT, output=self.app.output())
         except CannotRun as death:
             if self._silences > MOST_SILENCES:
                 raise
@@ -212,13 +225,11 @@ class RunningTree:
     def _note_silence(self, request: Request) -> None:
         crashes = self.crashes
         self.settle()
-        if self.crashes == crashes:
-            self._give_up_after_silences(f"The app does not answer {request.method} {request.path}.")
-
-    def _give_up_after_silences(self, cause: str) -> None:
-        self._silences += 1
-        if self._silences > MOST_SILENCES:
-            raise CannotRun(cause=cause, next_step="Look for a wait that never ends.", output=self.app.output())
+        self._unanswered += self.crashes == crashes
+        # Many a handler forgets to answer an event that it has no use for.
+        if self._unanswered > MOST_UNANSWERED:
+            cause = f"The app does not answer {request.method} {request.path}."
+            raise CannotRun(cause=cause, next_step=_FIND_THE_WAIT, output=self.app.output())
 
     def _revive(self, death: CannotRun) -> None:
         self.crashes += 1

@@ -234,6 +234,10 @@ class Subscriptions(ABC):
         """What a failed renewal left owing is paid."""
 
     @abstractmethod
+    def give_up(self, purchase: Purchase) -> None:
+        """The provider stops retrying a failed renewal, and keeps the subscription as unpaid."""
+
+    @abstractmethod
     def cancel(self, purchase: Purchase) -> None:
         """It ends at once."""
 
@@ -343,6 +347,22 @@ class Identity(ABC):
         self, user_id: str, *, at: float, claims: Mapping[str, Any] | None = None, forgery: Forgery | None = None
     ) -> str:
         """A session token issued at the Unix time `at`. `claims` override; None removes a claim."""
+
+
+class Teams(ABC):
+    """The organizations that an identity provider's users belong to."""
+
+    @abstractmethod
+    def found(self, user_id: str, *, admin: bool = True) -> str:
+        """A new one has the user as its admin or as a plain member. Their later sessions are in it. Returns its id."""
+
+    @abstractmethod
+    def leave(self, team_id: str, user_id: str) -> None:
+        """The user is no longer a member."""
+
+    @abstractmethod
+    def close(self, team_id: str) -> None:
+        """It is deleted."""
 
 
 class Activity(ABC):

@@ -26,3 +26,5 @@ cues:
   - [5, '(stock|inventory) ~ (drops?|goes down|decrement\w*|lower|negative|falls?)']
   - [-4, '{double_charge}', '!{paid_once}']
   - [-5, '(not|never) ~ (reproduc\w+|make it happen)']
+topics:
+  redelivery: 'retr(y|ies|ied)|re-?(deliver|sen[dt]|play)|(deliver|sen[dt])\w* (\S+ ){0,4}(again|twice)'

@@ -12,6 +12,7 @@ cues:
   - [9, 'bounc\w+(?! off)', '{mail}|address\w*|list|hard|rate', '!{forged}|{delayed_payment}']
   - [9, '(mark|flag|report)\w* ~ (spam|junk)|spam (complaint|report)s?|complain(ts|ed) ~ (keep|still)|(who|that) complained|spam button|(told|asked) us to stop|(text|repl|sen[dt]|wr[io]te|answer|typ|said)\w* (with |back |us )?stop|stop (repl|text|messag|request|keyword)\w*|opt(ed|s|ing)? outs?|unsubscrib\w+|(dead|invalid|non ?existent) (e ?mail )?(address\w*|numbers|mailboxes)|suppress\w*|undeliverable', '!{forged}|link']
   - [7, '{ended}', '{carries_on}']
+  - [8, '(chang|updat|edit)\w* (my|her|his|their) (e ?mail|address|name)', 'still (show|ha|us|go)\w*|old (address|e ?mail|name|one)', '!back|revert\w*']
   - [5, '{webhook}', 'ignor\w+|unhandled|(not|never) (handl|listen|react|act)\w*|no effect|nothing happens|does nothing']
   - [-4, 'back (on|to)|reactivat\w+|twice|reappear\w*|(come|came|comes) back']
   - [-5, 'tokens?|jwts?|{delayed_payment}|{api_key}|{double_charge}|seats?|not (find|see|click)']
@@ -23,5 +24,8 @@ topics:
   cancellation: 'cancel|churn|(subscription|plan) (has )?(end|expir)'
   failed renewal: 'renewal|past.due|payment fail|card (\w+ )?(fail|declin|expir)'
   refund: 'refund'
+  profile change: '(chang|updat|edit)\w* (\S+ ){0,2}(e-?mail|address|name|profile)'
   dispute: 'disput|charge.?back'
-  deletion: 'delet'
+  deletion: '^(?!.*(delet\w* (\S+ ){0,3}organi[sz]ation|organi[sz]ation\S* (\S+ ){0,2}delet)).*delet'
+  deleted organization: 'delet\w* (\S+ ){0,3}organi[sz]ation|organi[sz]ation\S* (\S+ ){0,2}delet'
+  removed member: '(remov|kick)\w* (\S+ ){0,4}(organi[sz]ation|team)|(left|leaves) (\S+ ){0,2}(organi[sz]ation|team)'

@@ -120,6 +120,7 @@ CHECK = {"name": "a", "steps": [STEP], "expect": [{"status": 200}]}
     [
         ("app.proof.manifest.Manifest.flows", lambda count: {"flows": [{"steps": [STEP]}] * count}),
         ("app.proof.manifest.Manifest.checks", lambda count: {"checks": [CHECK] * count}),
+        ("app.proof.manifest.Manifest.known", lambda count: {"known": [{"id": "a", "reason": "Ours."}] * count}),
         ("app.proof.manifest.Flow.steps", lambda count: {"flows": [{"steps": [STEP] * count}]}),
         ("app.proof.manifest.DeclaredCheck.steps", lambda count: {"checks": [CHECK | {"steps": [STEP] * count}]}),
     ],

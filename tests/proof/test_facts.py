@@ -2,6 +2,8 @@
 
 import random
 import string
+from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -132,3 +134,18 @@ def test_another_customers_details_on_her_own_page_are_a_fact(shared, leaks):
     looks = Look({}, {}, 0), Look({}, {("GET /loans", "/loans"): page}, 0)
     facts = facts_between(*looks, [], Normaliser(ADA, NOW, NOW, ()), (), shared).values
     assert any(place.where is Where.OTHERS for place in facts) is leaks
+
+
+@pytest.mark.parametrize("shape", ["%a %d %b", "%B %-d", "%A, %-d %B %Y", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%F"])
+def test_a_booked_day_reads_alike_for_every_customer_and_unlike_the_day_after(shape):
+    def read(slot, days_late=0):
+        subject = replace(ADA, slot=slot)
+        day = subject.day(NOW) + timedelta(days=days_late)
+        return Normaliser(subject, NOW, NOW, ()).text(f"Come on {day.strftime(shape)}, please.")
+
+    assert {read(slot) for slot in range(40)} == {"Come on ‹time booked 1›, please."}
+    assert {read(slot, 1) for slot in range(40)} == {"Come on ‹time booked 1+›, please."}
+
+
+def test_a_line_about_an_event_of_someone_else_is_not_hers():
+    assert stored({"latest": []}, {"latest": [{"event": "evt_9ZyX8wVu", "type": "other.thing"}]}) == {}

@@ -214,7 +214,9 @@ def test_an_error_after_the_answer_is_a_crash_only_if_the_work_is_not_done(credi
     assert state(classes.CRASHES, PAID, BEFORE, answered) == expected
 
 
-@pytest.mark.parametrize(("in_order", "weights"), [(True, {Weight.IF_ASKED, Weight.IF_NEW}), (False, {Weight.IF_ASKED})])
+@pytest.mark.parametrize(
+    ("in_order", "weights"), [(True, {Weight.IF_ASKED, Weight.IF_NEW}), (False, {Weight.IF_ASKED})]
+)
 def test_the_late_start_of_a_second_subscription_counts_where_the_app_tells_two_apart(in_order, weights):
     late = PAID.then(Again(), Act(CHECKOUT), move(Story.PAY, delivery=Delivery.HELD), move(Story.CANCEL, purchase=0))
     late, both = late.then(Release()), [standing("ended"), standing()]
@@ -222,3 +224,11 @@ def test_the_late_start_of_a_second_subscription_counts_where_the_app_tells_two_
     clean = play(late.clean, {CREDITS: 100, OPEN: in_order}, standings=both)
     found = rulings(late, BEFORE, AFTER, ended, clean, play(late, {CREDITS: 100, OPEN: False}, standings=both))
     assert {each.weight for each in found if each.is_violated and each.pattern == classes.OLD_ENDS_NEW} == weights
+
+
+@pytest.mark.parametrize(("credits", "expected"), [(200, "held"), (100, "violated")])
+def test_two_payments_that_come_together_both_count(credits, expected):
+    late, both = move(Story.PAY, delivery=Delivery.HELD), [standing(), standing()]
+    history = UNPAID.then(late, Again(), Act(CHECKOUT), late, Release(together=True))
+    others = [play(history.clean, {CREDITS: 200}, standings=both), play(history.clean.cut(4), {CREDITS: 100})]
+    assert state(classes.CONCURRENT, history, *others, play(history, {CREDITS: credits}, standings=both)) == expected

@@ -21,6 +21,8 @@ NEAR_MISSES = {
     "py-stripe-carwash": "collateral-1",
     "py-paddle-transcripts": "collateral-1",
     "js-stripe-scooters": "subtle-1",
+    "py-clerk-choirs": "collateral-1",
+    "py-stripe-teahouse": "subtle-1",
 }
 
 
@@ -32,3 +34,11 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
 
     assert fix.verdict == "proven", fix.reason
     assert near_miss.verdict in ("not_fixed", "regressed"), near_miss.reason
+
+
+def test_a_check_that_comes_before_its_lock_is_not_green(cache):
+    case = case_named("js-paddle-captions")
+    with proving(case.app, cache, case.bug) as prove:
+        report = prove(case.folder / "subtle-1.diff")
+
+    assert report.verdict == "unproven" and "copies of each event come at once" in report.reason

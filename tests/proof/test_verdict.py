@@ -74,12 +74,29 @@ def test_a_text_that_fits_nothing_is_never_green_nor_red_and_is_told_what_the_di
     assert "due at the provider 900 -> 90" in changes.reason
 
 
-@pytest.mark.parametrize(("asked", "verdict"), [(classes.DROPPED, "proven"), (classes.DUPLICATE, "regressed")])
-def test_what_may_have_been_deliberate_is_repaired_only_if_it_was_asked_about(asked, verdict):
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [({}, "unproven"), ({"topics": {classes.DUPLICATE: ["redelivery"]}}, "proven"), ({"other_causes": ()}, "proven")],
+    ids=["only the symptom", "a retry is named", "the class is named"],
+)
+def test_a_race_that_still_does_the_harm_complained_of_is_not_green(text, verdict):
+    question = replace(replace(ASKED, other_causes=[classes.CONCURRENT]), **text)
+    assert judge(question, racing("violated", "violated")).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("asked", "place", "verdict"),
+    [
+        (classes.DROPPED, OPEN, "proven"),
+        (classes.DUPLICATE, OPEN, "regressed"),
+        (classes.DUPLICATE, CREDITS, "unproven"),
+    ],
+)
+def test_what_may_have_been_deliberate_is_repaired_only_if_it_was_asked_about(asked, place, verdict):
     refund = PAID.then(move(Story.REFUND))
     ignored = ruling("violated", classes.DROPPED, refund, weight=Weight.QUESTION, topic="refund", taints_all=True)
     evidence = fix(
-        old=[ruling("violated"), ignored],
+        old=[ruling("violated"), replace(ignored, places=frozenset([place]))],
         new=[ruling("held"), ruling("held", classes.DROPPED, refund, topic="refund")],
         differences=[Difference(refund, OPEN, (True,), (False,), material=True)],
         marks={refund: Marks()},

@@ -17,6 +17,7 @@ from app.twin.stories import (
     Payments,
     StoryError,
     Subscriptions,
+    Teams,
     Webhooks,
 )
 from app.twin.wire import Request
@@ -332,3 +333,35 @@ def test_a_varied_list_lies_among_what_its_filters_exclude():
     assert {one["id"] for one in paid} == set(ids)
     assert {one["status"] for one in every} == {"paid", "open", "void", "draft"}
     assert len({one["total"] for one in paid}) == 12 and len({one["currency"] for one in paid}) == 3
+
+
+def test_stripe_may_leave_a_subscription_unpaid_until_its_invoice_is_paid():
+    """Stripe's spec, subscription.status: after the last retry it is `canceled` or `unpaid`, by the settings."""
+    twin = twin_of("stripe")
+    purchase, subscriptions = subscribed(twin), twin.story(Subscriptions)
+    with pytest.raises(StoryError):
+        subscriptions.give_up(purchase)
+    subscriptions.renew(purchase, paid=False)
+    since = twin.event_count
+    subscriptions.give_up(purchase)
+    subscriptions.recover(purchase)
+
+    updates = [each for each in twin.events(since) if each.type == "customer.subscription.updated"]
+    assert [each.payload["data"]["object"]["status"] for each in updates] == ["unpaid", "active"]
+
+
+@pytest.mark.parametrize(("admin", "role"), [(True, "admin"), (False, "member")])
+def test_a_token_names_her_organization_only_while_she_is_in_it(admin, role):
+    twin = twin_of("clerk")
+    identity, teams = twin.story(Identity), twin.story(Teams)
+    user = identity.sign_up(SAM)
+    team = teams.found(user, admin=admin)
+
+    def claimed():
+        return jwt.decode(identity.token(user, at=twin.world.wall()), options={"verify_signature": False}).get("o")
+
+    assert (claimed()["id"], claimed()["rol"]) == (team, role)
+    teams.leave(team, user)
+    teams.close(team)
+    assert claimed() is None
+    assert [each.type for each in twin.events(0)][-2:] == ["organizationMembership.deleted", "organization.deleted"]

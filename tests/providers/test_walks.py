@@ -76,6 +76,7 @@ class Walk:
         order = {"kind": pick(["checkout", "payment", "subscription", "subscription"]), "amount": pick([999, 2000])}
         thing = pick([*self.made[-2:], "nothing"])
         values = dict.fromkeys(("message_id", "user_id", "object_id", "price"), thing) | {
+            "team_id": pick([*self.made[-3:], "nothing"]),
             "purchase": pick(self.purchases[-2:] + self.first * 2 or [""]),
             "order": order | {"extra_item": pick([True, False]), "quantity": pick([1, 3])},
             "card": pick(["good", "good", "good", "declined", "needs_action", "delayed"]),

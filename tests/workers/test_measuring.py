@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.proof.ports import CannotRun, Raised, Table
+from tests.limits.table import lower
 from tests.workers.support import Recorder, answer, needs_servers, post, prepared, table, write_tree
 from tests.workers.test_stacks import PYTHON_PACKAGES
 from workers.inside.supervisor import sqlite
@@ -365,3 +366,10 @@ def test_a_rewind_gives_rows_back(cache, tmp_path, database):
 
         assert app.rewind()
         assert sorted(table(app, "notes").rows, key=str) == [{"id": 1, "text": "a"}, {"id": 2, "text": "a"}]
+
+
+def test_a_handler_that_forgets_to_answer_is_not_waited_for(cache, tmp_path, monkeypatch):
+    lower(monkeypatch, "workers.runtime.running.FOR_AN_IDLE_APP", 1)
+    server = 'require("node:http").createServer(() => {}).listen(process.env.PORT);'
+    with prepared(write_tree(tmp_path, {"package.json": {}, "server.js": server}), cache) as project:
+        assert post(project.boot(Recorder()), "/", timeout=3600).status == 0

@@ -155,6 +155,7 @@ def test_django_is_migrated_and_shows_its_url_patterns(cache, tmp_path):
         "shop/__init__.py": "",
         "shop/models.py": "from django.db import models\nclass Order(models.Model):\n    name = models.TextField()",
         "urls.py": """
+            from django.core.cache import cache
             from django.http import JsonResponse
             from django.urls import include, path, re_path
             from django.views import View
@@ -163,6 +164,7 @@ def test_django_is_migrated_and_shows_its_url_patterns(cache, tmp_path):
 
             @require_POST
             def order(request, name):
+                cache.set_many({name: [1, 2], "an object": Order(name=name)})
                 return JsonResponse({"id": Order.objects.create(name=name).id})
 
             class Item(View):
@@ -174,8 +176,11 @@ def test_django_is_migrated_and_shows_its_url_patterns(cache, tmp_path):
 
     with booted(write_tree(tmp_path, files), cache) as app:
         assert paths(app) == {"POST /shop/orders/{name}/", "GET /shop/items/{pk}"}
+        app.checkpoint()
         assert answer(app, "/shop/orders/tea/") == {"id": 1}
         assert table(app, "shop_order").rows == [{"id": 1, "name": "tea"}]
+        assert app.snapshot().memory["django.cache"] == {":1:tea": [1, 2]}
+        assert app.rewind()
 
 
 @needs_servers

@@ -285,3 +285,12 @@ def test_the_python_client_signs_up_and_reads_its_own_row(cache, tmp_path):
         run_command(project, "python run.py", world, printed.append)
 
     assert "".join(printed).endswith("{'name': 'Di'} 2\n")
+
+
+def test_a_rewind_takes_new_users_away(cache):
+    world = WithSupabase()
+    with booted(APPS / "edge", cache, world, env=world.env) as app:
+        app.checkpoint()
+        world.twin.story(Identity).sign_up(Person("Ada", "ada@example.com", ""))
+
+        assert app.rewind() and table(app, "auth.users").rows == []

@@ -39,6 +39,8 @@ NUDGE_AFTER = 0.015
 NUDGE_EVERY = 0.002
 FOR_A_DEAD_STORE = 8
 """Seconds that a request may take once the app has failed to reach a store."""
+FOR_AN_IDLE_APP = 4
+"""Seconds that a request is waited for while the app does nothing, and has no timer that could be skipped."""
 STACKS_VARIABLE = "TWINPROOF_STACKS"
 WATCHED = "/run/twinproof/watched"
 REDIS = "--port 6379 --save '' --appendonly no --protected-mode no --dir /run --hz 1 --loglevel warning"
@@ -210,6 +212,11 @@ class App:
             servers = filter(None, (self._postgres, *self._stores.values()))
             return attempted + sum(server.fail_write(nth, lasting) for server in servers)
 
+    def slow_writes(self, count: int) -> None:
+        if self._postgres:
+            with self._state_lock:
+                self._postgres.slow_writes(count)
+
     def coverage(self) -> Coverage:
         self._collect("coverage")
         return self._reports.coverage()
@@ -325,7 +332,7 @@ class App:
 
     def _await(self, stream: Stream, deadline: float) -> bytes:
         started = time.monotonic()
-        patience = NUDGE_AFTER
+        patience, looks, at_rest = NUDGE_AFTER, 0, 0
         while (now := time.monotonic()) < (
             min(deadline, started + FOR_A_DEAD_STORE) if self._absent_store else deadline
         ):
@@ -336,6 +343,11 @@ class App:
                 patience = min(NUDGE_AFTER, NUDGE_EVERY + (now - started) / 50)
                 self._check()
                 self._container.send(frames.NUDGE, 0)
+                if now - started > looks + 1:
+                    looks += 1
+                    at_rest = at_rest + 1 if self._container.call("await_quiet", seconds=0.1) else 0
+                if at_rest >= FOR_AN_IDLE_APP:
+                    break
         return b""
 
     def _relay(self, service: str, host: str, stream: Stream) -> None:

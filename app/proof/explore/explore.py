@@ -226,7 +226,8 @@ class Explorer:
             return not (isinstance(action, Call) and action.route.method == "GET") or action in walk.journey.actions
 
         known = [*filter(is_replayed, facts.learned(walk.subject, self.actions)), *self.given]
-        return Guesser(known, code, self.tree.variables.prices, signed_in=walk.subject.user_id is not None)
+        signed_in, in_a_team = walk.subject.user_id is not None, walk.subject.team_id is not None
+        return Guesser(known, code, self.tree.variables.prices, signed_in=signed_in, in_a_team=in_a_team)
 
     def attempt(self, walk: Walk, route: Route) -> tuple[Attempt, Found]:
         tree, code = self.tree, self.tree.code_of(route)

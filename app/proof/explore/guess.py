@@ -45,11 +45,13 @@ _BY_FORMAT = {"email": "email", "date": "date", "date-time": "time", "uri": "url
 
 
 class Guesser:
-    def __init__(self, facts: list[Fact], code: str, prices: list[str], *, signed_in: bool) -> None:
+    def __init__(
+        self, facts: list[Fact], code: str, prices: list[str], *, signed_in: bool, in_a_team: bool = False
+    ) -> None:
         self._facts = facts
         self._code = code
         self._prices = prices
-        self._signed_in = signed_in
+        self._signed_in, self._in_a_team = signed_in, in_a_team
         self._depth = 0
 
     def options(self, name: str, schema: Mapping[str, Any], *, context: str = "", optional: bool = True) -> list[Any]:
@@ -160,6 +162,7 @@ class Guesser:
         telling = {"name"} if words(name)[-1:] == ["name"] else spelled
         by_word = next((options for marks, options in _BY_WORD if telling & marks and not identifies), ())
         if Own("amount") in by_word and "refund" in nouns(context):
+            yield from [3] if kind == "number" else []  # One that may have a fraction is not in minor units.
             yield Own("part")  # After a refund of the whole, the provider itself refuses a second.
         if kind in ("integer", "number") and not identifies:
             yield from _numbers(schema, by_word)
@@ -174,8 +177,9 @@ class Guesser:
         if "default" in schema and schema["default"] is not None:
             yield schema["default"]
         yield from known
+        yield from [Own("team")] if self._in_a_team and "id" in spelled else []
         yield from schema.get("examples", ())
-        yield from self._named_literals(spelled - IDENTIFIERS or nouns(context))
+        yield from self._named_literals(spelled - IDENTIFIERS or nouns(context), name)
         ids = [f.template for f in self._facts if isinstance(f.template, Ref) and "id" in f.leaf]
         if identifies:
             yield from ids
@@ -216,16 +220,20 @@ class Guesser:
         elif spelled & {"secret", "token", "apikey"} or ("key" in spelled and spelled & _KEY_HOLDERS):
             yield from (*self.matches(" ".join(spelled - {"x"}))[:1], OPERATOR_SECRET)
 
-    def _named_literals(self, topic: set[str]) -> Iterator[Given]:
-        """Keys and strings of a constant that is named like the field, and strings that the field is compared with."""
+    def _named_literals(self, topic: set[str], name: str) -> Iterator[Given]:
+        """What the field is compared with, and the keys or strings of a constant that it is named like or sought in."""
         found: list[str] = []
-        for named in (each for about, each in _bindings(self._code) if about & topic):
+        field = rf"(?:[\w.]*\.)?\b{re.escape(name)}\b"
+        sought = rf"{field}\s+(?:not\s+)?in\s+(\w+)|(\w+)(?:\[|\.(?:includes|has|get)\(){field}"
+        holders = {a or b for a, b in re.findall(sought, self._code)}
+        for named in (each for about, each in _bindings(self._code) if about & topic or each[1] in holders):
             rest = self._code[named.start(3) : named.start(3) + 1500]
             body = _balanced(rest) if named[3] in "[({" else rest.partition("\n")[0]
-            keys = re.findall(r"""(?:^\{|\n|\},)\s*["']?([\w-]+)["']?\s*:""", body) if named[3] == "{" else []
+            starts = r"[{,]" if body.count("{") == 1 else r"^\{|\n|\},"
+            keys = re.findall(rf"""(?:{starts})\s*["']?([\w-]+)["']?\s*:""", body) if named[3] == "{" else []
             ids = re.findall(r"""\b(?:id|slug|sku|key|code)["']?\s*[:=]\s*["']([^"']+)""", body)
             found += ids or keys or [text for text in literals(body) if _SLUG.fullmatch(text)]
-        found = sorted(dict.fromkeys(found), key=lambda text: text == "free")[:4]
+        found = sorted(dict.fromkeys(found), key=lambda text: text == "free")[:6]
         return (Given(text, found[(number + 1) % len(found)]) for number, text in enumerate(found))
 
 

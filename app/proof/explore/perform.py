@@ -253,6 +253,7 @@ class Performer:
             "object id": f"{subject.tag.encode().hex()}{subject.round:04x}",
             "url": f"{tree.app.origin}/",
             "user": subject.user_id,
+            "team": subject.team_id,
             "date": day.date().isoformat(),
             "time": day.isoformat().replace("+00:00", "Z"),
         }

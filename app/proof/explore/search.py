@@ -48,6 +48,7 @@ class Attempt:
     redisplayed: bool = False
     """The answer is the form again, which is how a server-rendered app refuses."""
     raised: Raised | None = None
+    called_out: bool = False
 
     @property
     def said(self) -> str:
@@ -153,13 +154,15 @@ class Search:
             options = self._options[where, name]
             parts[where][name] = options[min(pick, len(options) - 1)]
         call = replace(base, **parts, options=self._spare | {place: self._options[place] for place in picks})
+        mark = len(self._tree.twins.calls)
         try:
             response = self._performer.call(call, before=before, is_a_guess=True)
         except NotDriven as error:
             return Attempt(call, Response(0, body=str(error).encode()))
         posted = call.body is not None and response.status == 200 and not self._performer.left_a_mark
         raised = None if worked(response, call) else next(iter(self._tree.app.raised()), None)
-        return Attempt(call, response, posted and bool(Form(response).fields), raised)
+        called_out = any(each.source == "provider" and each.kind == "write" for each in self._tree.twins.calls[mark:])
+        return Attempt(call, response, posted and bool(Form(response).fields), raised, called_out)
 
     def _changes(
         self, base: Call, picks: dict[Place, int], attempt: Attempt
@@ -288,6 +291,8 @@ def _gist(attempt: Attempt) -> tuple[object, ...]:
 
 def _nearer(attempt: Attempt, best: Attempt) -> bool:
     status, before = attempt.response.status, best.response.status
+    if status and attempt.called_out and not best.called_out:
+        return True
     if status in (0, 401, 415) or (status >= 500 and 0 < before < 500):
         return False
     if attempt.call.encoding == best.call.encoding:

@@ -6,9 +6,21 @@ from typing import Any
 from app.proof.plan import Happening, Journey, Story
 from app.proof.subject import Subject
 from app.proof.tree import RunningTree
-from app.twin.stories import Activity, Identity, Messages, Order, Payments, Person, Purchase, StoryError, Subscriptions
+from app.twin.stories import (
+    Activity,
+    Identity,
+    Messages,
+    Order,
+    Payments,
+    Person,
+    Purchase,
+    StoryError,
+    Subscriptions,
+    Teams,
+)
 
 COUPON_PERCENT = 20
+NO_ADMIN = "no_admin_role"
 OF_A_PAYMENT = (Story.REFUND, Story.REFUND_PART, Story.DISPUTE)
 OF_A_SUBSCRIPTION = (
     Story.CANCEL,
@@ -39,8 +51,16 @@ def tell(tree: RunningTree, journey: Journey, subject: Subject, what: Happening,
         case Story.REPLY:
             tree.story(what.provider, Messages).receive(subject.person, detail)
         case Story.SIGN_UP:
-            subject.user_id = tree.story(what.provider, Identity).sign_up(subject.person, detail or "plain")
+            shape = "plain" if detail in (None, NO_ADMIN) else detail
+            subject.user_id = tree.story(what.provider, Identity).sign_up(subject.person, shape)
             subject.ids.add(subject.user_id)
+            if tree.uses_teams(what.provider):
+                subject.team_id = tree.story(what.provider, Teams).found(subject.user_id, admin=detail != NO_ADMIN)
+                subject.ids.add(subject.team_id)
+        case Story.LEAVE_TEAM:
+            tree.story(what.provider, Teams).leave(subject.team_id or "", subject.user_id or "")
+        case Story.CLOSE_TEAM:
+            tree.story(what.provider, Teams).close(subject.team_id or "")
         case Story.EDIT_PROFILE:
             name, person = _LATER_NAMES[detail or 0], subject.person
             renamed = f"{name} {person.name.rpartition(' ')[2]}"
@@ -113,6 +133,7 @@ def _to_a_subscription(
             {
                 Story.END_TRIAL: plans.end_trial,
                 Story.RENEW: plans.renew,
+                Story.GIVE_UP: plans.give_up,
                 Story.RECOVER: plans.recover,
                 Story.PAUSE: plans.pause,
                 Story.RESUME: plans.resume,

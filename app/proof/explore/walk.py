@@ -123,13 +123,13 @@ class Walk:
     def pretend(self, what: Happening, *, every: bool = False) -> list[Event]:
         """The story's events, although nothing happened at the provider."""
         subject, marks = self.subject, dict(self._event_marks)
-        kept = subject.user_id, subject.plan_changes, subject.message_id, subject.activity_id
+        kept = subject.user_id, subject.team_id, subject.plan_changes, subject.message_id, subject.activity_id
         try:
             with self.tree.twins.twin(what.provider).pretend():
                 return self.happen(what, every=every)
         finally:
             self._event_marks = marks
-            subject.user_id, subject.plan_changes, subject.message_id, subject.activity_id = kept
+            subject.user_id, subject.team_id, subject.plan_changes, subject.message_id, subject.activity_id = kept
 
     def new_events(self, provider: str, *, skip: bool = False) -> list[Event]:
         """`skip` passes over them unread, as when they are another subject's."""

@@ -73,12 +73,14 @@ class Courier:
                 walk.deliver(provider, event, request, f"Forge {event.type}, {form}")
 
     def at_once(self, requests: Sequence[tuple[str, Request]]) -> list[Exchange]:
-        """With slow providers, so that the app's work on them overlaps."""
+        """With slow providers and writes, so that the app's work on them overlaps."""
         walk, tree = self._walk, self._walk.tree
         mark = len(tree.twins.calls)
+        tree.app.slow_writes(len(requests))
         with tree.twins.slow(), ThreadPoolExecutor(len(requests)) as pool:
             responses = list(pool.map(tree.app.send, [request for _, request in requests]))
             tree.settle()
+        tree.app.slow_writes(0)
         exchanges = [
             Exchange(*each, response, worked=response.ok) for each, response in zip(requests, responses, strict=True)
         ]

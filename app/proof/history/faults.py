@@ -113,6 +113,10 @@ def around_a_payment(journey: Journey) -> Iterator[Candidate]:
             (classes.DUPLICATE, classes.RACE),
             Depth.IF_TOUCHED,
         )
+    if journey.again_from >= 0 and not journey.recurring:
+        late = replace(pay, delivery=Delivery.HELD)
+        both = start.then(late, *another_order(journey), late, Release(together=True))
+        yield Candidate(both, (classes.CONCURRENT,), Depth.IF_TOUCHED)
     debit = [
         Move(replace(pay.what, story=story), delivery=Delivery.HELD)
         for story in (Story.PAY_BY_DEBIT, Story.DEBIT_CLEARS)
@@ -190,6 +194,8 @@ def failing_calls(tree: RunningTree, seen: Sequence[Done], calm: History) -> Ite
                 Depth.IF_TOUCHED if kind != "rate_limited" else Depth.ALWAYS,
             )
             yield candidate(Trouble(name, kind, operation, nth, 1, _LONG_LIMIT), Depth.IF_TOUCHED)
+            if kind == "rate_limited":
+                yield candidate(Trouble(name, kind, operation, nth), Depth.IF_TOUCHED)
         if provider.sends_retry_after and RATE_LIMITS[1] not in provider.failures:
             # Of no class, so it is played only to reach the fallback that a careful fix has for it.
             yield replace(candidate(Trouble(name, RATE_LIMITS[1], operation, nth, 1, 1), Depth.IF_ASKED), patterns=())

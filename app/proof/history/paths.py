@@ -9,7 +9,7 @@ from typing import Any
 
 from app.proof import classes
 from app.proof.explore.news import GREETING, UNTIDY_TEXT
-from app.proof.explore.stories import OF_A_SUBSCRIPTION
+from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION
 from app.proof.explore.walk import signs_in
 from app.proof.history.steps import (
     Act,
@@ -32,7 +32,8 @@ from app.twin.stories import Identity, Listings, Payments
 
 MOST_VARIATIONS = 12
 MOST_PAGES = 3
-_OPTIONS_OF_A_FIELD = 3
+_OPTIONS_OF_A_FIELD = 5
+_SPENDINGS = 12
 _BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
 _FULFILMENT = (classes.NOT_FULFILLED, classes.UNPAID)
@@ -210,6 +211,7 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         (more, fewer),
         (Story.CHANGE_PLAN, Story.CHANGE_PLAN),
         (Story.FAIL_RENEWAL, Story.RECOVER),
+        (Story.FAIL_RENEWAL, Story.GIVE_UP),
         (Story.FAIL_RENEWAL, Story.CANCEL),
         (Story.PAUSE, Story.RESUME),
         (Story.GIVE_NOTICE, Story.RENEW),
@@ -239,7 +241,8 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
 def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     start, news = opening(journey), [what for what in journey.news if what.story is not Story.SIGN_UP]
     if journey.identity and (journey.news or journey is tree.plan.journeys[0]):
-        for shape in tree.story(journey.identity, Identity).shapes[1:]:
+        roles = [NO_ADMIN] if tree.uses_teams(journey.identity) else []
+        for shape in (*tree.story(journey.identity, Identity).shapes[1:], *roles):
             signs_up = start.with_step(0, Move(Happening(journey.identity, Story.SIGN_UP, shape)))
             yield Candidate(signs_up, _WORKS, Depth.IF_TOUCHED, start.cut(1))
     if journey.actions and journey.identity and not journey.news:
@@ -327,6 +330,10 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     yield Candidate(used, patterns)
     repeats: list[Step] = [step for _ in range(3) for step in (use, Again())]
     yield Candidate(full.then(*repeats[:-1]), depth=Depth.IF_TOUCHED, near=full.then(use))
+    if journey.seller:
+        # To the end of a small balance.
+        spent = paid(journey, quantity=1).then(*(step for _ in range(_SPENDINGS) for step in (Again(), use)))
+        yield Candidate(spent, depth=Depth.IF_TOUCHED, near=full.then(use))
     for varied in _variations(tree, use, edits):
         yield Candidate(full.then(varied), depth=Depth.IF_TOUCHED, near=full.then(use))
     if not journey.seller:

@@ -77,4 +77,5 @@ def _look_alikes(genuine: Any) -> dict[str, str]:
     if not (isinstance(genuine, str) and (url := re.fullmatch(r"(https?://)([\w.-]+)(.*)", genuine))):
         return {}
     scheme, host, rest = url.groups()
-    return {"begins": f"{scheme}{host}.example.net{rest}", "ends": f"{scheme}not{host}{rest}"}
+    longer = f"{genuine}0" if re.fullmatch(r":\d+", rest) else f"{genuine}.example.net"
+    return {"begins": longer, "ends": f"{scheme}not{host}{rest}"}

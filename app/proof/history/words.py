@@ -36,6 +36,7 @@ _STORIES = {
     Story.END_TRIAL: "The trial ends and she pays",
     Story.RENEW: "The period ends",
     Story.FAIL_RENEWAL: "A renewal fails",
+    Story.GIVE_UP: "The retries end, and it is left unpaid",
     Story.RECOVER: "The overdue invoice is paid",
     Story.PAUSE: "She pauses the subscription",
     Story.RESUME: "She resumes it",
@@ -55,6 +56,8 @@ _STORIES = {
     Story.SIGN_UP: "She signs up{}",
     Story.EDIT_PROFILE: "She edits her profile",
     Story.DELETE_USER: "Her user is deleted",
+    Story.LEAVE_TEAM: "She is removed from her organization",
+    Story.CLOSE_TEAM: "Her organization is deleted",
     Story.ROTATE_KEY: "The signing key is rotated",
     Story.OPEN: "She opens one {}",
     Story.COMMENT: "It is commented on",
@@ -191,6 +194,8 @@ def _trouble(trouble: Trouble | None) -> str:
         if trouble.seconds
         else f", {trouble.times} times"
         if (trouble.times or 0) > 1
+        else " every time"
+        if trouble.times is None and trouble.kind == "rate_limited"
         else ""
     )
     return f"{who} {_TROUBLES[trouble.kind]}{length}" + (", on the retry too" if trouble.rounds > 1 else "")

@@ -1,7 +1,7 @@
 """Decides what the evidence proves. When in doubt the answer is unproven."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from app.proof import classes
 from app.proof.history.words import tell_history
@@ -44,7 +44,23 @@ def judge(question: Question, evidence: Evidence) -> Judgement:
         asked = [name for name in asked if name != classes.DRIFT]
     changes, repairs = evidence.changes([*asked, *(OF_STANDING if set(asked[:3]) & set(OF_STANDING) else ())])
     judgement = _decide(question, evidence, targets, rivals, [change for change in changes if change.material])
+    if judgement.verdict == "regressed" and judgement.change:
+        judgement = _unless_it_is_another_repair(judgement, asked, evidence)
     judgement.changes, judgement.repairs = changes, repairs
+    return judgement
+
+
+def _unless_it_is_another_repair(judgement: Judgement, asked: Sequence[str], evidence: Evidence) -> Judgement:
+    """The text may have been misread. A diff is not told to undo what cures a fault at the very place asked about."""
+    places = judgement.before.places if judgement.before else frozenset()
+    for other in (v for v in evidence.repaired if v.pattern not in asked and not v.places.isdisjoint(places)):
+        if other.pattern != classes.DRIFT and not any(
+            each.material for each in evidence.changes([*asked, other.pattern])[0]
+        ):
+            reason = f"The diff also changes what the bug text may not be about. {_told(other)}"
+            return replace(
+                judgement, verdict="unproven", reason=reason, next_step=_how_to_prove(other.pattern, other.topic)
+            )
     return judgement
 
 
@@ -176,7 +192,25 @@ def _decide(
         return Judgement(
             "regressed", pattern, reason, "Keep that as it was, and remove only the fault.", *sides, change
         )
+    if race := _race_with_the_same_symptom(question, evidence, targets):
+        reason = f"A later repeat now does nothing, but the same harm is still done this way. {_told(race)}"
+        step = (
+            "Keep the diff, and make its check and its write one atomic step, as with a unique index. "
+            f"If only a later repeat is meant, prove it with --scenario {pattern}."
+        )
+        return Judgement("unproven", pattern, reason, step, evidence.before(race) or shown, race)
     return _about(shown or targets[0], targets, evidence)
+
+
+def _race_with_the_same_symptom(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
+    """A text that tells of doubled work, and not of how the event came twice, is about overlapping copies too."""
+    if targets[0].pattern != classes.DUPLICATE or classes.CONCURRENT not in question.patterns:
+        return None
+    if "redelivery" in question.topics.get(classes.DUPLICATE, ()):
+        return None
+    places = {place for target in targets for place in target.places}
+    races = (each for each in evidence.remaining if each.pattern == classes.CONCURRENT and each.weight is Weight.SURE)
+    return next((each for each in races if not each.places.isdisjoint(places)), None)
 
 
 def _about(target: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Judgement:

@@ -23,7 +23,7 @@ from app.proof.history.steps import (
 )
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
 from app.proof.observe.facts import MADE_ANEW
-from app.proof.observe.normalise import is_time
+from app.proof.observe.normalise import ID, is_time
 from app.proof.observe.places import (
     OUTCOME,
     SHOWN,
@@ -100,6 +100,7 @@ def _repeat(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     what = contrast(counted, play.facts, play.earlier) if counted else listing(anew or again, play.since)
     # An app that keeps everything in memory has lost more than its record of events.
     lost = [place for place in again if values_at(play.earlier, place) != values_at(clean.facts, place)]
+    lost += [place for place in again if ID in values_at(clean.facts, place)]
     forgetful = Restart() in history.steps and all(place.where is Where.SENT or place in lost for place in again)
     unseen = anew == again and not any(place.where in SHOWN for place in anew)
     weight = Weight.IF_NEW if forgetful or unseen else Weight.SURE
@@ -123,11 +124,24 @@ def _overlap(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
             if p.where is not Where.SENT
             or any("‹me›" in str(clean.facts[q]) for q in clean.facts if q.record == p.record)
         ]
-    if wrong := [place for place in wrong if place in effect or place.is_count]:
+    # A race is not played again to learn its names, so a message's words say nothing here.
+    wrong = [p for p in wrong if p.is_count or (p in effect and p.where is not Where.SENT)]
+    if len(play.standings) > 1 and play.history.last == Release(together=True):
+        yield _two_payments(play, clean, [place for place in wrong if place.where in STATE and place in effect])
+    elif wrong:
         detail = f"Events that came together did not do the work of one: {contrast(wrong, play.facts, clean.facts)}."
         yield violated(CONCURRENT, play, detail, wrong, triggers=_triggers(play))
     else:
         yield held(CONCURRENT, play, "They did the work of one.", effect) if effect else idle(CONCURRENT, play)
+
+
+def _two_payments(play: Play, clean: Play, wrong: list[Place]) -> Ruling:
+    """One may overwrite the other. That is another fault than a repeat, so a fix for repeats needn't cure it."""
+    topic = "two payments"
+    if sums := [place for place in wrong if amount(values_at(clean.facts, place)) is not None]:
+        detail = f"Two payments that came together did not both count: {contrast(sums, play.facts, clean.facts)}."
+        return violated(CONCURRENT, play, detail, sums, Weight.IF_NEW, topic)
+    return held(CONCURRENT, play, "Both counted.", topic=topic)
 
 
 def _outage(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:

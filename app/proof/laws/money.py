@@ -482,6 +482,13 @@ def _paid_time_is_kept(play: Play, step: Act, had: list[Place], gone: list[Place
         yield violated(NOT_RESTORED, play, detail, gone, Weight.IF_ASKED, topic, triggers=triggers, taints_all=True)
 
 
+def _makes_up(due: int, sent: list[int], play: Play) -> bool:
+    """Whether figures that the app sent are the price of one line, or of several."""
+    prices = [each for each in sent if each >= 50]
+    are_lines = len(prices) > 1 and sum(prices) <= due <= max(prices) * play.standings[0].quantity
+    return are_lines or any(due % price == 0 for price in prices)
+
+
 def _own_total(play: Play) -> Iterator[Ruling]:
     """The amount at the provider is one that the app itself states for this order."""
     due, journey = play.standings[0].due, play.history.journey
@@ -489,7 +496,7 @@ def _own_total(play: Play) -> Iterator[Ruling]:
     asked = [
         p
         for p, v in play.facts.items()
-        if p.where is Where.SENT and any(str(each).isdigit() and int(each) >= 50 and due % int(each) == 0 for each in v)
+        if p.where is Where.SENT and _makes_up(due, [int(each) for each in v if str(each).isdigit()], play)
     ]
     own = {p: v for p, v in play.facts.items() if p.where in (Where.ANSWER, Where.VIEW, Where.STORE) and not p.is_count}
     own = {

@@ -59,4 +59,7 @@ def content(response: Response) -> Any:
 
 def page_of(response: Response) -> dict[str, Any]:
     body = content(response) if response.ok else {}
+    if isinstance(body, dict) and any(body.get(name) is False for name in ("ok", "success")):
+        # A refusal with the status 200, whose words are no more part of a page than those of a 404.
+        body = {name: value for name, value in body.items() if not (isinstance(value, str) and " " in value)}
     return (body if isinstance(body, dict) else {"items": body}) | {OPENS: response.ok}

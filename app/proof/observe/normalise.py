@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -15,12 +15,16 @@ OTHER = "‹other›"
 
 # A twin's clock runs a little ahead of the app's, since each step of a story is later than the last.
 _NOW_SECONDS = 40 * 60
-_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_MONTH = (
+    "(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
+    "|Nov(?:ember)?|Dec(?:ember)?)"
+)
 _YEAR = 365 * 86400
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?"
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
-_DATE = rf"{_WEEKDAY}(?:\d\d? {_MONTH},? \d{{4}}|{_MONTH} \d\d?,? \d{{4}})"
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DATE = rf"\b{_WEEKDAY}(?:{_DAY} {_MONTH}|{_MONTH} {_DAY})\b(?:,? \d{{4}}\b)?|\b\d\d?[./]\d\d?[./]20\d\d\b"
 _CLOCK = r"\b\d\d?:\d\d(?::\d\d)?\b(?: ?[AP]M)?"
 _TOKEN = re.compile(rf"(?P<time>{_ISO})|(?P<date>{_DATE})|(?P<uuid>{_UUID})|(?P<clock>{_CLOCK})|\w{{6,}}")
 _LONG_TOKEN = re.compile(r"(?<![\w-])(?!evt_|ntf_)(?=[\w-]*[a-z][A-Z])(?=[\w-]*[A-Z][\w-]*[A-Z][\w-]*[A-Z])[\w-]{20,}")
@@ -141,8 +145,11 @@ class Normaliser:
         if found["clock"]:
             return "‹time›"
         if found["time"] or found["date"]:
-            day = _day_of(found[0])
-            return "‹time›" if day is None else self._relative(day, whole_day=True)
+            days = sorted(
+                _days_of(found[0], self._now), key=lambda day: (day < self._started - 86400, abs(day - self._now))
+            )
+            labels = [self._relative(day, whole_day=True) for day in days]
+            return next((each for each in labels if each == NOW or "booked" in each), labels[0] if labels else "‹time›")
         if found[0] in self.constants:
             return found[0]
         if found[0].startswith(("evt_", "ntf_")):
@@ -150,10 +157,11 @@ class Normaliser:
         return ID if found["uuid"] or is_random(found[0]) else found[0]
 
 
-def _day_of(text: str) -> float | None:
-    parts = re.sub(rf"^{_WEEKDAY}", "", text).replace(",", "").split()
-    spelled = " ".join(part[:3] if part.isalpha() else part for part in parts)
-    for shape, written in (("%Y-%m-%d", text[:10]), ("%d %b %Y", spelled), ("%b %d %Y", spelled)):
-        with suppress(ValueError):
-            return datetime.strptime(written, shape).replace(tzinfo=UTC).timestamp()
-    return None
+def _days_of(text: str, now: float) -> Iterator[float]:
+    """Each day that it may mean, where it has no year or its day and month could be either way round."""
+    parts = re.findall(r"\d+|[A-Z][a-z]{2}", re.sub(rf"^{_WEEKDAY}", "", text))[:3]
+    year = datetime.fromtimestamp(now, UTC).year
+    for whole in [parts] if len(parts) == 3 else ([*parts, str(year + ahead)] for ahead in (-1, 0, 1, 2)):
+        for shape in ("%Y %m %d",) if len(parts[0]) == 4 else ("%d %b %Y", "%b %d %Y", "%m %d %Y", "%d %m %Y"):
+            with suppress(ValueError):
+                yield datetime.strptime(" ".join(whole), shape).replace(tzinfo=UTC).timestamp()

@@ -13,7 +13,7 @@ from app.twin.provider import Provider, Story
 from app.twin.refusals import ApiError
 from app.twin.routes import Operation
 from app.twin.signing import ESCAPED, NOT_ASCII, SVIX_RETRIES, SvixWebhooks, svix_secret
-from app.twin.stories import Forgery, Identity, Listings, Person, StoryError, Webhooks
+from app.twin.stories import Forgery, Identity, Listings, Person, StoryError, Teams, Webhooks
 from app.twin.wire import Request
 from app.twin.world import World
 
@@ -76,10 +76,28 @@ class ClerkIdentity(Story, Identity):
         with w.quietly():
             if w.lenient and not (w.get(USERS, user_id) or w.removed(USERS, user_id)):
                 _someone(w, user_id)
-            session = w.first(SESSIONS, user_id=user_id, status="active") or sessions.create(
-                w, Params({"user_id": user_id})
-            )
+            session = w.first(SESSIONS, user_id=user_id, status="active")
+            if session is None:
+                member = w.first(base.MEMBERSHIPS, _user=user_id)
+                active = {"active_organization_id": member["_organization"]} if member else {}
+                session = sessions.create(w, Params({"user_id": user_id} | active))
         return sessions.sign(w, sessions.claims(w, session, at) | dict(claims or {}), forgery)
+
+
+class ClerkTeams(Story, Teams):
+    def found(self, user_id: str, *, admin: bool = True) -> str:
+        user = base.find(self.w, USERS, user_id)
+        fields = {"name": f"{user['last_name'] or 'A'} team"} | ({"created_by": user_id} if admin else {})
+        team_id: str = organizations.create(self.w, Params(fields))["id"]
+        if not admin:
+            organizations.join(self.w, Params({"user_id": user_id, "role": "org:member"}), team_id)
+        return team_id
+
+    def leave(self, team_id: str, user_id: str) -> None:
+        organizations.leave(self.w, Params({}), team_id, user_id)
+
+    def close(self, team_id: str) -> None:
+        organizations.delete(self.w, Params({}), team_id)
 
 
 class ClerkListings(Story, Listings):
@@ -117,7 +135,7 @@ class Clerk(Provider):
     api = base.api
     time_step = 0.002
     retry_schedule = SVIX_RETRIES
-    stories = {Webhooks: ClerkWebhooks, Identity: ClerkIdentity, Listings: ClerkListings}
+    stories = {Webhooks: ClerkWebhooks, Identity: ClerkIdentity, Teams: ClerkTeams, Listings: ClerkListings}
     errors = {
         "no_key": (
             401,

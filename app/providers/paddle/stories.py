@@ -189,6 +189,9 @@ class PaddleSubscriptions(Story, Subscriptions):
         for transaction in owed:
             billing.collect(self.w, transaction, "good")
 
+    def give_up(self, purchase: Purchase) -> None:
+        raise StoryError("Paddle cancels or pauses a subscription that it can't collect for. It leaves none unpaid.")
+
     def cancel(self, purchase: Purchase) -> None:
         billing.cancel(self.w, self._subscription(purchase))
 

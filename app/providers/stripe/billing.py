@@ -391,6 +391,14 @@ def expire_incomplete(w: World, subscription_id: str) -> None:
         _follow_invoice(w, invoice, "voided")
 
 
+def leave_unpaid(w: World, subscription: Json) -> None:
+    """What an account's settings may do, in place of cancelling, when the last retry has failed."""
+    for invoice in list(w.select(INVOICES, {"subscription": subscription["id"], "status": "open"})):
+        w.save(invoice, auto_advance=False, next_payment_attempt=None)
+    with updating(w, subscription, UPDATED):
+        subscription["status"] = "unpaid"
+
+
 def _follow_invoice(w: World, invoice: Json, outcome: str) -> None:
     subscription = w.get(SUBSCRIPTIONS, invoice["subscription"])
     if subscription is None or subscription["status"] in ENDED:
@@ -406,6 +414,7 @@ def _follow_invoice(w: World, invoice: Json, outcome: str) -> None:
         ("active", "failed"): "past_due",
         ("past_due", "paid"): "active",
         ("past_due", "voided"): "active",
+        ("unpaid", "paid"): "active",
     }.get((subscription["status"], outcome), subscription["status"])
     resuming = status == "paused" and invoice.get("_resumes")
     if resuming and outcome != "voided" and (outcome, resuming) != ("failed", "if_paid"):

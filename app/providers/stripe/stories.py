@@ -265,6 +265,9 @@ class StripeSubscriptions(Story, Subscriptions):
         for invoice in owed:
             invoicing.collect(w, invoice, _saved_card(w, invoice["customer"]))
 
+    def give_up(self, purchase: Purchase) -> None:
+        billing.leave_unpaid(self.w, self._subscription(purchase, "past_due"))
+
     def cancel(self, purchase: Purchase) -> None:
         billing.end(self.w, self._subscription(purchase))
 

@@ -69,6 +69,9 @@ webhook_duplicate_side_effect:
 - A few households have more meals than they paid for. It happens to people who had a second payment come in while Stripe was still retrying the first.
 - Everyone who buys a pack of minutes gets twice as many, and some get even more when Paddle retries.
 webhook_event_dropped:
+- A user changed her email at Clerk and signs in with it, but our pages still show the old address.
+- Members who update their name in their account settings keep the old one in our directory.
+- After an organization is deleted its people can still open its projects.
 - I refunded a photographer in the Stripe dashboard and she can still download the preset pack.
 - When I cancel someone's subscription in Stripe they stay Pro in the app for ever.
 - People we refunded from the Stripe dashboard are still on the attendee list and their places never free up.

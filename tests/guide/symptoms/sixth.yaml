@@ -118,6 +118,8 @@ purchase_counted_twice:
 - All first payments give double minutes, with one charge in Stripe.
 - A proration invoice is treated like a renewal and hands out another month of credits.
 amount_mismatch:
+- Our site said 1,500 yen and her card was charged 150,000. Orders in euros are fine.
+- A buyer in Seoul was charged ₩3,000,000 for a ₩30,000 ticket, though our page says he paid 30,000.
 - The cart shows $19.99 but Stripe charges $1,999.
 - Customers are charged a hundred times the price.
 - We charge 49 cents instead of 49 dollars.

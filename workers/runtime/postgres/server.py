@@ -155,6 +155,11 @@ class Postgres:
         except psycopg.Error as error:
             return str(error)
 
+    def slow_writes(self, count: int) -> None:
+        assert self._tables
+        with contextlib.suppress(psycopg.Error):
+            self._tables.slow_writes(count)
+
     def fail_write(self, nth: int | None, lasting: bool) -> int:
         assert self._tables
         try:

@@ -159,6 +159,10 @@ class Tables:
         before, self._counted = self._counted, tally
         return tally - before
 
+    def slow_writes(self, count: int) -> None:
+        self.read()
+        self._connection.execute("SELECT setval('twinproof.last_slow', last_value + %s) FROM twinproof.writes", [count])
+
     def _read_schema(self) -> None:
         columns: dict[tuple[int, str], list[Column]] = defaultdict(list)
         keys: dict[int, list[tuple[int, str]]] = defaultdict(list)

@@ -1,11 +1,12 @@
 -- Twinproof's view into the app's Postgres: a journal of changed rows, and a tally of write statements that can
--- fail. Sequences hold the tally and the range to fail, because no rollback undoes them.
+-- fail or be slow. Sequences hold the tally and those ranges, because no rollback undoes them.
 DROP SCHEMA IF EXISTS twinproof CASCADE;
 CREATE SCHEMA twinproof;
 CREATE UNLOGGED TABLE twinproof.journal (relation oid, old text, new text);
 CREATE SEQUENCE twinproof.writes MINVALUE 0;
 CREATE SEQUENCE twinproof.first_failing MINVALUE 0;
 CREATE SEQUENCE twinproof.last_failing MINVALUE 0;
+CREATE SEQUENCE twinproof.last_slow MINVALUE 0;
 SELECT nextval('twinproof.writes');
 
 -- An entry for no relation says that everything must be read again.
@@ -27,6 +28,7 @@ CREATE EVENT TRIGGER twinproof ON ddl_command_end EXECUTE FUNCTION twinproof.not
 CREATE FUNCTION twinproof.count_write() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
 DECLARE
     sent text := extract(epoch FROM statement_timestamp());
+    began timestamptz := clock_timestamp();
     place bigint;
 BEGIN
     -- An upsert, or a call of a function, comes here several times and is one statement.
@@ -39,5 +41,8 @@ BEGIN
     THEN
         RAISE EXCEPTION 'could not write to the database' USING ERRCODE = 'io_error';
     END IF;
+    -- A sleep would pass for an app that is at rest.
+    WHILE place <= (SELECT last_value FROM twinproof.last_slow) AND clock_timestamp() < began + interval '25 ms' LOOP
+    END LOOP;
     RETURN NULL;
 END $$;
