@@ -279,8 +279,21 @@ class Comparison:
                 side.confirm(ruling)
 
         if not (unsteady or any(pending.values())):
-            return self._see_afresh([change for change in shown if change.material], evidence.differences)
+            material = [change for change in shown if change.material]
+            return self._break_afresh(judgement.broken) or self._see_afresh(material, evidence.differences)
         on_each(self._sides, confirm)
+        return True
+
+    def _break_afresh(self, broken: Ruling | None) -> bool:
+        """On a page that all share, the old tree may have held by what its last customer left. Whether that was due."""
+        if broken is None or not broken.history.is_calm or broken.history in self._seen_afresh:
+            return False
+        shared = tuple(broken.history.journey.shared_pages)
+        if not any(place.path.startswith(shared) for place in broken.places):
+            return False
+        self._seen_afresh.add(broken.history)
+        histories = self.new.read_by(broken)
+        on_each(self._sides, lambda side: [side.plays.play_afresh(each) for each in histories])
         return True
 
     def _see_afresh(self, changes: Sequence[Change], differences: Sequence[Difference]) -> bool:

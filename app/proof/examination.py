@@ -91,19 +91,19 @@ class Examination:
             return True
         if ruling.history.is_racy and ruling.is_violated and ruling.history not in self._seen_twice:
             return False
-        return all(each.is_racy or self.plays.is_steadied(each) for each in self._read_by(ruling))
+        return all(each.is_racy or self.plays.is_steadied(each) for each in self.read_by(ruling))
 
     def confirm(self, ruling: Ruling) -> None:
         """See it again. What doesn't repeat is noise, or a race, which gets more tries."""
         history = ruling.history
-        self.plays.steady(self._read_by(ruling))
+        self.plays.steady(self.read_by(ruling))
         is_a_list = any(place.where is Where.VIEW and place.is_count for place in ruling.places)
         is_seeded = any(isinstance(each, Seed) for each in history.journey.actions)
         if is_a_list and is_seeded and not history.is_racy and self._shows(history, ruling):
             # A list may have grown by the rows that were seeded for earlier customers.
-            for each in self._read_by(ruling):
+            for each in self.read_by(ruling):
                 self.plays.play_afresh(each)
-        read = sorted(self._read_by(ruling), key=lambda each: each == history)
+        read = sorted(self.read_by(ruling), key=lambda each: each == history)
         times = [self.plays(each).began for each in read]
         if any(p.where is Where.VIEW for p in ruling.places) and times and max(times) - min(times) > _AN_HOUR:
             # A page may show what day it is.
@@ -149,7 +149,7 @@ class Examination:
     def _shows(self, history: History, ruling: Ruling) -> bool:
         return any(each.is_violated and each.pattern == ruling.pattern for each, _ in self._judge(history))
 
-    def _read_by(self, ruling: Ruling) -> list[History]:
+    def read_by(self, ruling: Ruling) -> list[History]:
         return next((read for each, read in self._judge(ruling.history) if each.pattern == ruling.pattern), [])
 
     def _judge(self, history: History) -> list[tuple[Ruling, list[History]]]:

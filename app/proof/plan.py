@@ -286,8 +286,8 @@ class Plan:
     """Why each route that could not be driven refused."""
     attempts: dict[str, Call] = field(default_factory=dict)
     """The nearest miss at each of them."""
-    effective: bool = False
-    """Whether any webhook was seen to have an effect."""
+    effective: set[str] = field(default_factory=set)
+    """The providers of which a webhook was seen to have an effect."""
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -63,7 +63,7 @@ def learn(trees: Sequence[RunningTree], manifest: Manifest, focus: Collection[st
     """On the first tree. Where the fault keeps the driver from a route or from any webhook, on the next one too."""
     hooks, subscribed = subscriptions(trees, manifest)
     plans = [learn_on(trees[0], hooks, subscribed, manifest, focus)]
-    if len(trees) > 1 and ((hooks and not plans[0].effective) or _is_kept_from_a_change(plans[0], *trees)):
+    if len(trees) > 1 and (_is_deaf(plans[0], trees[1]) or _is_kept_from_a_change(plans[0], *trees)):
         try:
             plans.append(learn_on(trees[1], hooks, subscribed, manifest, focus))
         except TreeFailed as failure:
@@ -93,6 +93,15 @@ def learn_on(
         return Planner(tree, subscribed.named, focus).make(declared_journeys(tree, manifest))
     except CannotRun as error:
         raise TreeFailed(0, error) from error
+
+
+def _is_deaf(plan: Plan, new: RunningTree) -> bool:
+    """Whether no event had an effect, or none of a provider whose handler the diff changes."""
+    handlers = {route.path: new.code_of(route) for route in new.routes if route.method == "POST"}
+    changed = {
+        hook.provider for hook in plan.hooks if hook.added or handlers.get(hook.path, hook.source) != hook.source
+    }
+    return bool(plan.hooks and not plan.effective) or bool(changed - plan.effective)
 
 
 def _is_kept_from_a_change(plan: Plan, old: RunningTree, new: RunningTree) -> bool:

@@ -49,6 +49,8 @@ class RunningTree:
         self.loaded: set[str] = set()
         self.is_covered = False
         """Whether the runtime has told of any line."""
+        self.expects_https: dict[str, bool] = {}
+        """By provider, whether the app takes its events only as they come through a proxy that ends TLS."""
         self.noise: set[str] = set()
         """Places that an event which concerns nobody changes too."""
         self.troubles: list[str] = []
@@ -114,6 +116,7 @@ class RunningTree:
         tree = RunningTree(self.project, self.survey, old.twins.copy(), self.variables, self.progress, self.seed)
         tree.plan, tree.watch, tree.renamed, tree.noise = self.plan, self.watch, self.renamed, self.noise
         tree.ran, tree.countable, tree.loaded, tree._memo = self.ran, self.countable, self.loaded, dict(old._memo)
+        tree.expects_https = self.expects_https
         tree.boot(old.app.stored())
         tree._first_rows = old._first_rows
         tree._subjects, tree.customers = old._subjects + 5000, old.customers

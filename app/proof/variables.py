@@ -186,6 +186,8 @@ class AppVariables:
         if _RUNTIME.fullmatch(variable.name):
             return None
         name = set(words(variable.name))
+        if "arn" in name and not variable.example:
+            return None  # It would send the app to a service of AWS's that has no stand-in.
         suggested = variable.configured or variable.example
         for rule in (_of_a_stand_in, self._service, self._price, self._credential, self._url):
             if (value := rule(variable, name)) is not None:

@@ -133,7 +133,7 @@ def _may_reach_the_server(path: str) -> bool:
     *folders, name = path.lower().split("/")
     if "requirements" in path.lower():
         return True
-    is_a_tool = folders[:1] in ([".github"], [".vscode"], ["docs"]) or name in ("license", ".gitignore")
+    is_a_tool = folders[:1] == ["docs"] or any(each[0] == "." for each in folders) or name in ("license", ".gitignore")
     is_a_template = "templates" in folders
     return is_a_template or not (name.endswith(_DOCUMENTS) or is_a_tool or is_a_test(path))
 

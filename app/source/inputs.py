@@ -105,9 +105,16 @@ def headers_read(code: str) -> list[str]:
     return list(dict.fromkeys(name.lower().replace("_", "-").removeprefix("http-") for name in names))
 
 
-def metadata_keys(code: str) -> list[str]:
-    """The keys that the code reads from a provider object's metadata or custom data."""
-    return list(_fields(code, _METADATA))
+def metadata_keys(code: str) -> dict[str, dict[str, Any]]:
+    """The keys that the code reads from a provider object's metadata or custom data, each with any default."""
+    return _fields(code, _METADATA)
+
+
+def keys_given_to_a_checkout(code: str) -> list[str]:
+    """The keys of the custom data with which the app's pages open Paddle's checkout, if they are all spelled out."""
+    objects = re.findall(r"\bcustomData\s*:\s*\{([^{}]*)\}", code) if re.search(r"Checkout\??\.open\(", code) else []
+    keys = (key for each in objects for key in re.findall(rf"(?:^|,)\s*{_Q}?(\w+){_Q}?\s*(?=[:,]|$)", each))
+    return [] if any("..." in each for each in objects) else list(dict.fromkeys(keys))
 
 
 def element_fields(name: str, code: str) -> list[str]:

@@ -34,7 +34,7 @@ def test_fields_of_a_body(handler, fields):
 
 def test_correlation_keys():
     code = "session.metadata?.userId; obj['metadata'].get('order_id'); const { team } = data.customData ?? {};"
-    assert metadata_keys(code) == ["userId", "order_id", "team"]
+    assert list(metadata_keys(code)) == ["userId", "order_id", "team"]
 
 
 def environment(tmp_path, files):

@@ -55,7 +55,7 @@ def diagnose(tree: Path, *, cache: Path, progress: Progress) -> tuple[Diagnosis,
 def _of_a_running_app(side: TreeCopy, running: RunningTree) -> Diagnosis:
     plan, flows = running.plan, [each for each in running.plan.journeys if each.name != TOUR]
     reaches = any(journey.seller or journey.messenger or journey.listings for journey in plan.journeys)
-    ready = plan.effective if plan.hooks else bool(reaches or plan.guarded)
+    ready = bool(plan.effective) if plan.hooks else bool(reaches or plan.guarded)
     missing = [f"{name} could not be driven: {why}" for name, why in plan.obstacles.items()]
     missing += [f"Unseen: {spot}." for spot in blind_spots([running])] + [
         f"{trouble}." for trouble in dict.fromkeys(running.troubles)

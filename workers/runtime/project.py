@@ -18,7 +18,7 @@ from workers.runtime.phases import Phases
 from workers.runtime.relay.tls import Authority
 from workers.runtime.runners.kit import kit
 from workers.runtime.running import App, BootImage
-from workers.runtime.stacks import full_stack, server_actions
+from workers.runtime.stacks import full_stack, nextjs, server_actions
 from workers.runtime.stacks.plan import BootPlan, PythonPackages
 
 AS_DETECTED = Launch()
@@ -107,7 +107,7 @@ def _image(plan: BootPlan, phases: Phases, env: Mapping[str, str], launch: Launc
         return image
     built = building.built(image)
     if plan.framework == "next":
-        plan.routes += server_actions.routes(plan, built)
+        plan.routes = nextjs.in_its_own_language([*plan.routes, *server_actions.routes(plan, built)], plan.source)
     plan.routes += full_stack.listed_routes(plan, built)
     for error in built.text(building.TYPE_ERRORS).splitlines():
         # Without its line, which a diff above it moves.

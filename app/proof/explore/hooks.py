@@ -22,9 +22,10 @@ _FORM_FIELDS = re.compile(r"\b(MessageSid|SmsSid|MessageStatus|AccountSid)\b|[\"
 
 def find_hooks(tree: "RunningTree") -> list[Hook]:
     senders = [name for name in tree.survey.providers if tree.twins.twin(name).story(Webhooks)]
-    hooks = []
+    hooks: list[Hook] = []
+    by_name_alone: list[Hook] = []
     for route in tree.routes:
-        if route.method != "POST":
+        if route.method != "POST" or route.action:
             continue
         code = tree.code_of(route)
         scores = {name: _score(route, code, name) for name in senders}
@@ -33,8 +34,12 @@ def find_hooks(tree: "RunningTree") -> list[Hook]:
         dynamic = "{" in route.path
         for name in senders:
             if scores[name] == max(scores.values()) or (dynamic and scores[name] >= 5):
-                hooks.append(Hook(name, _address(route, name), code, events_named(code, name)))
-    return hooks
+                hook = Hook(name, _address(route, name), code, events_named(code, name))
+                (hooks if scores[name] > 3 or len(senders) == 1 else by_name_alone).append(hook)
+    # Where others show whose they are, a route that is merely called a webhook may be for the app's own.
+    sure = {hook.provider for hook in hooks}
+    shared = [hook.path for hook in by_name_alone if hook.provider in sure]
+    return hooks + [hook for hook in by_name_alone if hook.path not in shared or hook.types]
 
 
 def hook_for(hooks: list[Hook], provider: str, event: Event) -> Hook | None:

@@ -11,7 +11,7 @@ from app.proof.explore.vocabulary import ORDERS
 from app.proof.explore.walk import Walk
 from app.proof.plan import Buy, Call, Given, Journey, Own, Ref, Seed, needs
 from app.source.files import nouns
-from app.source.inputs import metadata_keys
+from app.source.inputs import keys_given_to_a_checkout, metadata_keys
 from app.twin.stories import StoryError
 
 Kind = Literal["checkout", "payment", "subscription"]
@@ -46,8 +46,14 @@ def outside_purchases(
 def _choices(explorer: Explorer, walk: Walk, code: str) -> Choices:
     whole = explorer.tree.survey.source.code
     guesser = explorer.guesser(walk, code)
-    keys = metadata_keys(code) or metadata_keys(whole)
+    read = metadata_keys(code) or metadata_keys(whole)
+    # What the browser sends comes first: a handler that reads another key is a common fault.
+    keys = keys_given_to_a_checkout(whole) or list(read)
     choices: Choices = {("metadata", key): guesser.options(key, {}, optional=False) for key in keys}
+    for key in (key for key in keys if "default" in read.get(key, {})):
+        # The default is sure to be valid, but may be what is not paid for.
+        options = choices["metadata", key]
+        options.insert(options[0] != Own("slug"), read[key]["default"])
     if re.search(r"client_?[rR]eference", code):
         owners = [m for noun in ("order", "user", "account", "customer", "team") for m in guesser.matches(f"{noun} id")]
         choices["reference",] = [*owners[:3], *guesser.options("id", {}, optional=False)]

@@ -15,6 +15,8 @@ from app.source.files import nouns
 from app.twin.stories import Payments, StoryError
 
 MOST_READ_BACKS = 6
+_ASKS_FOR_DATA = re.compile(r"\b(await|async|loader|getServerSideProps|req|request)\b")
+"""A React page without any of these is the same for everyone."""
 
 
 class Pages:
@@ -27,6 +29,7 @@ class Pages:
         journey, explorer = walk.journey, self._explorer
         known = {call.name for call in journey.reads}
         routes = [r for r in explorer.routes if r.method == "GET" and r.name not in known and _may_change(r)]
+        routes = [r for r in routes if not r.file.endswith("x") or _ASKS_FOR_DATA.search(self._tree.code_of(r))]
         for route in sorted(routes, key=lambda route: "{" not in route.path):
             if len(journey.reads) >= MOST_READ_BACKS or route.path in self.acting or explorer.is_late(route):
                 continue

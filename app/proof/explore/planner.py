@@ -202,7 +202,7 @@ class Planner:
             unnamed = {e.type for e in events if e.type not in named and self._acts_on(walk, provider, [e])}
             if effective := bool(unnamed):
                 plan.heard[provider] = (plan.heard[provider] or named) | self._with_siblings(provider, unnamed)
-        plan.effective |= effective
+        plan.effective |= {provider} if effective else set()
         answers = {step.response.status for step in walk.steps[mark:] if step.event}
         if answers and answers <= {400, 401, 403} and walk.journey.target:
             self._refusing.add(provider)
@@ -213,7 +213,7 @@ class Planner:
             return False
         look = walk.look()
         for event in events:
-            walk.deliver(provider, event)
+            walk.deliver_as_deployed(provider, event)
         return bool(walk.changes_since(look))
 
     def _with_siblings(self, provider: str, heard: set[str]) -> frozenset[str]:
@@ -234,7 +234,8 @@ class Planner:
     def _has_effect(self, journey: Journey, what: Happening) -> bool:
         with suppress(NotDriven, StoryError):
             walk = self._paid(journey)
-            self._plan.effective |= (found := self._acts_on(walk, what.provider, walk.happen(what)))
+            found = self._acts_on(walk, what.provider, walk.happen(what))
+            self._plan.effective |= {what.provider} if found else set()
             return found
         return False
 

@@ -106,7 +106,7 @@ class Walk:
 
     def pass_through(self, what: Happening) -> None:
         for event in self.happen(what):
-            self.deliver(what.provider, event)
+            self.deliver_as_deployed(what.provider, event)
         if what.story is Story.PAY:
             self.come_back()
 
@@ -151,8 +151,12 @@ class Walk:
             raise NotDriven(f"no route takes {provider}'s webhooks")
         self.subject.events.setdefault(event.id, event)
         route = self.tree.renamed.get(f"POST {hook.path}")
-        url = self.tree.app.origin + (route.path if route else hook.path) + self._callback_query(event, hook.path)
+        origin, ends_tls = self.tree.app.origin, self.tree.expects_https.get(provider)
+        url = origin.replace("http:", "https:") if ends_tls else origin
+        url += (route.path if route else hook.path) + self._callback_query(event, hook.path)
         request = self.tree.story(provider, Webhooks).request(event, url, at=self.tree.app.now() - age, secrets=secrets)
+        if ends_tls:
+            request = replace(request, base_url=origin, headers=request.headers | {"x-forwarded-proto": "https"})
         # Each subject's events come from an address of their own, as no real provider's hit an app's rate limit.
         return replace(request, headers=request.headers | {"x-forwarded-for": self.subject.address})
 
@@ -167,6 +171,19 @@ class Walk:
         exchange = self.exchange(title or f"Deliver {event.type}", request or self.signed(provider, event))
         exchange.event = event
         exchange.worked = self.tree.twins.twin(provider).provider.acknowledged(exchange.response.status)
+        return exchange
+
+    def deliver_as_deployed(self, provider: str, event: Event) -> Exchange:
+        """An app may take it that a proxy ends TLS before it, and check a signed URL for that."""
+        exchange, known = self.deliver(provider, event), self.tree.expects_https
+        if provider in known:
+            return exchange
+        is_refused = exchange.response.status in (400, 401, 403)
+        known[provider] = is_refused and signs_the_url(self.tree.story(provider, Webhooks), event)
+        if known[provider]:
+            self.steps.remove(exchange)
+            exchange = self.deliver(provider, event)
+            known[provider] = exchange.worked
         return exchange
 
     def come_back(self) -> None:
@@ -232,6 +249,11 @@ class Walk:
             running = {standing(known).subscription for provider, known in self.purchases if provider == seller}
             if not (own := standing(purchase).subscription) or own not in running:
                 self.purchases.append((seller, purchase))
+
+
+def signs_the_url(webhooks: Webhooks, event: Event) -> bool:
+    one, other = (webhooks.request(event, url, at=0).headers for url in ("http://a/", "http://b/"))
+    return any(one.get(name) != other.get(name) for name in webhooks.signature_headers)
 
 
 def signs_in(action: Action) -> bool:

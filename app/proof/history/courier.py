@@ -107,7 +107,8 @@ class Courier:
         twin, look = walk.tree.twins.twin(provider), walk.look() if how is Delivery.WATCHED else None
         webhooks, sign = walk.tree.story(provider, Webhooks), partial(walk.signed, provider)
         for request in genuine_forms(how, event, webhooks, sign, twin.webhook_secret, walk.tree.app.now):
-            exchange = walk.deliver(provider, event, request)
+            is_plain = how in (Delivery.ONCE, Delivery.WATCHED)
+            exchange = walk.deliver_as_deployed(provider, event) if is_plain else walk.deliver(provider, event, request)
             if not exchange.worked:
                 break
         if look:

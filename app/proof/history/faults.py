@@ -5,6 +5,7 @@ from dataclasses import replace
 from http import HTTPStatus
 
 from app.proof import classes
+from app.proof.explore.walk import signs_the_url
 from app.proof.history.paths import Candidate, Depth
 from app.proof.history.play import Done
 from app.proof.history.steps import (
@@ -262,6 +263,5 @@ def _operations(calls: Sequence[Outcall]) -> list[Outcall]:
 
 def _proxies(webhooks: Webhooks, events: Sequence[Event]) -> tuple[Delivery, ...]:
     """For a provider that signs the URL."""
-    signed = [webhooks.request(event, url, at=0).headers for event in events[:1] for url in ("http://a/", "http://b/")]
-    differs = signed and any(signed[0].get(name) != signed[1].get(name) for name in webhooks.signature_headers)
+    differs = any(signs_the_url(webhooks, event) for event in events[:1])
     return (Delivery.PROXY_ENDS_TLS, Delivery.PROXY_REWRITES_HOST) if differs else ()

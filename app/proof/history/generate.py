@@ -12,9 +12,11 @@ from app.proof.history.steps import Act, History, Move, opening, payment
 from app.proof.history.tokens import unusual_tokens
 from app.proof.observe.places import OUTCOME, differing
 from app.proof.plan import Call, Journey, Story
+from app.proof.ports import Route
 from app.source.edits import Edits
 
 MOST_KINDS_OF_EVENT = 6
+FEW_JOURNEYS = 3
 
 
 class Generator:
@@ -73,7 +75,9 @@ class Generator:
                 candidate.depth is Depth.IF_TOUCHED and candidate.history.is_calm and journey.lists
             )
         if candidate.depth is Depth.ALWAYS:
-            return self._is_touched_at_all(journey) or (candidate.history.is_calm and len(self._journeys) <= 3)
+            return self._is_touched_at_all(journey) or (
+                candidate.history.is_calm and len(self._journeys) <= FEW_JOURNEYS
+            )
         if candidate.depth is Depth.IF_ASKED:
             return False
         return self._is_touched(self._new(candidate.near)) if candidate.near else self._is_touched_at_all(journey)
@@ -189,8 +193,19 @@ class Generator:
     def runs_a_change(self, journey: Journey) -> bool:
         """Whether any of its plays so far ran a function that the diff changes."""
         functions = self._edits.functions if self._edits else {}
+        if journey.identity and len(self._journeys) > FEW_JOURNEYS and not journey.news:
+            # Every journey starts with the same sign-up, which is tried in the one that has its news.
+            paths = {hook.path for hook in self._tree.plan.hooks if hook.provider == journey.identity}
+            paths -= {hook.path for hook in self._tree.plan.hooks if hook.provider != journey.identity}
+            handlers = [route for route in self._tree.routes if route.method == "POST" and route.path in paths]
+            functions = {file: lines - _lines_of(handlers, file) for file, lines in functions.items()}
         plays = (self._new(history) for history in self._new.histories if history.journey is journey)
         return any(not ran.isdisjoint(functions.get(file, ())) for play in plays for file, ran in play.lines.items())
+
+
+def _lines_of(routes: Sequence[Route], file: str) -> set[int]:
+    own = (route for route in routes if route.file == file)
+    return {line for route in own for line in range(route.line, route.line + route.source.count("\n") + 1)}
 
 
 def _has_effect(play: Play, before: Play) -> bool:

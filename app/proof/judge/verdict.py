@@ -73,6 +73,15 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
         for v in evidence.violations
         if v.weight is Weight.SURE or question.names(v) or v in evidence.repaired or evidence.meets_the_diff(v.history)
     ]
+    # So is a fault of a class that the words only leave a chance, however sure, where the diff doesn't come near it.
+    violations = [
+        v
+        for v in violations
+        if question.open_ended
+        or v.pattern in question.scores
+        or v in evidence.repaired
+        or evidence.meets_the_diff(v.history)
+    ]
     found = {name: own for name in patterns if (own := meant(question, name, violations, evidence.repaired))}
     found.pop(classes.DECLARED, None)
     if not found:
@@ -122,9 +131,13 @@ def _persisting(question: Question, evidence: Evidence, targets: Sequence[Ruling
     if not repaired:
         return next(iter(left), None)
     best = max(map(question.overlap, repaired))
+    # A late event is part of the complaint only where it is the diff that makes their order matter.
+    was_misled_by_order = any(
+        v.pattern == classes.OUT_OF_ORDER and v.weight is Weight.SURE for v in evidence.violations
+    )
     for ruling in evidence.remaining:
         is_late = ruling.pattern in OF_STANDING and not ruling.history.is_calm
-        if is_late and not evidence.ends_in_new_code(ruling.history):
+        if is_late and (was_misled_by_order or not evidence.ends_in_new_code(ruling.history)):
             continue
         if is_the_same_fault(question, ruling, repaired) or (
             ruling in left and (question.names(ruling) or question.overlap(ruling) > best)
@@ -253,7 +266,9 @@ def _about_no_violation(question: Question, evidence: Evidence, material: list[C
         each for each in evidence.repaired if each.weight is not Weight.IF_NEW and each.pattern != classes.DECLARED
     ]
     hint = _how_to_prove(cured[0].pattern, cured[0].topic) if cured else ""
-    asked = [each for name in question.scores for each in evidence.old if each.pattern == name and each.state == "held"]
+    best = max(question.scores.values(), default=0)
+    likely = [name for name, score in question.scores.items() if score >= _NEARLY_AS_LIKELY * best]
+    asked = [each for name in likely for each in evidence.old if each.pattern == name and each.state == "held"]
     pattern, change = next(iter(question.scores), None), next(iter(material), None)
     if change and not asked:
         fits = (

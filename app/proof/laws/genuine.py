@@ -12,11 +12,13 @@ from app.proof.history.play import FAILED, Done, Play, Plays, outcome_of
 from app.proof.history.steps import USUAL_TOKEN, Act, Delivery, Forge, Forgery, History, Move, Present, Return, opening
 from app.proof.laws.delivery import effect_of_the_last_move
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, violated
-from app.proof.observe.places import OUTCOME, Place, Where, contrast, differing, values_at
+from app.proof.observe.places import OUTCOME, SHOWN, Place, Where, contrast, differing, values_at
 from app.proof.plan import Happening, Story
 from app.proof.twins import decoded
 
 _MOST_SAID = 2000
+_END_A_SESSION = (Story.DELETE_USER, Story.LEAVE_TEAM, Story.CLOSE_TEAM)
+"""What she sees then changes with no event at all."""
 _STOCK_PHRASE = HTTPStatus.INTERNAL_SERVER_ERROR.phrase
 _UNUSUAL = {
     Delivery.RESPELLED: ("accents", Weight.SURE),
@@ -49,6 +51,8 @@ def _forged(history: History, step: Forge, plays: Plays) -> Iterator[Ruling]:
     topic = "replay" if step.forms == (Forgery.STALE,) else "asks the provider" if step.happened else ""
     effect = differing(start.facts, genuine.facts, OUTCOME)
     done = [place for place in differing(start.facts, play.facts, OUTCOME) if place in effect]
+    if step.happened and step.what.story in _END_A_SESSION:
+        done = [place for place in done if place.where not in SHOWN]
     # A record of the refusal, or an alert about it, is not what a forger is after.
     alerts = {
         p.record

@@ -6,7 +6,7 @@ from app.proof.history.play import Play, Plays
 from app.proof.history.steps import Act, History, Trouble, opening, paid
 from app.proof.laws.ruling import telling
 from app.proof.observe.normalise import ID, is_time
-from app.proof.observe.places import OUTCOME, Facts, Place, Where, alike, differing, grew, values_at
+from app.proof.observe.places import OUTCOME, Facts, Place, Where, alike, differing, grew, listing, values_at
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,12 @@ class Goods:
 
     def kept(self, facts: Facts, place: Place) -> bool:
         return alike(values_at(facts, place), values_at(self.paid.facts, place))
+
+    def told(self, places: list[Place]) -> str:
+        """What she has there. Of a page's many lines, only those that the payment brought."""
+        facts, unpaid = self.paid.facts, self.unpaid
+        brought = {p: tuple(v for v in values_at(facts, p) if v not in values_at(unpaid, p)) for p in places}
+        return listing(places, {**facts, **{place: values for place, values in brought.items() if values}})
 
     def surplus(self, facts: Facts) -> frozenset[Place]:
         """Where there is more than the payment gives."""

@@ -177,7 +177,7 @@ def _taken_away(play: Play, goods: Goods, standing: Standing) -> Iterator[Ruling
             and not doors
         )
         weight = sure_if(standing.status == "ended" and not consumed)
-        detail = f"It took nothing away: {listing(access, play.facts)}, as for someone who pays."
+        detail = f"It took nothing away: {goods.told(access)}, as for someone who pays."
         yield violated(pattern, play, detail, access, weight, topic, triggers=last.event_types, taints_all=True)
         return
     if pattern != OUTLIVES:
@@ -191,7 +191,7 @@ def _taken_away(play: Play, goods: Goods, standing: Standing) -> Iterator[Ruling
         if doors
         else [p for p in kept if p in words]
     ):
-        detail = f"It was noted, but {listing(still, play.facts)}, as for someone who pays."
+        detail = f"It was noted, but {goods.told(still)}, as for someone who pays."
         ruling = violated(OUTLIVES, play, detail, still, Weight.QUESTION, topic, triggers=last.event_types)
         # A repair may take away anything that the payment gave.
         yield replace(ruling, places=frozenset(place for place in goods.places if place.where in STATE))

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 MANY = "[*]"
+_A_FEW = 4
 UNSTEADY = ("‹unsteady›",)
 """The values of a place that differs from play to play in no way that could be learned. It equals anything."""
 
@@ -113,10 +114,15 @@ def foremost(places: Iterable[Place]) -> list[Place]:
 
 def contrast(places: Iterable[Place], seen: Facts, expected: Facts, most: int = 2) -> str:
     """`credits is 200, not 100`."""
-    return "; ".join(
-        f"{place.label} is {shown(values_at(seen, place))}, not {shown(values_at(expected, place))}"
-        for place in foremost(places)[:most]
-    )
+    return "; ".join(_contrasted(p, values_at(seen, p), values_at(expected, p)) for p in foremost(places)[:most])
+
+
+def _contrasted(place: Place, seen: Values, expected: Values) -> str:
+    """Of a page's many lines, only those that differ."""
+    own, missing = tuple(v for v in seen if v not in expected), tuple(v for v in expected if v not in seen)
+    if min(len(seen), len(expected)) > _A_FEW and (own or missing):
+        return f"{place.label} has {shown(own)} in place of {shown(missing)}"
+    return f"{place.label} is {shown(seen)}, not {shown(expected)}"
 
 
 def listing(places: Iterable[Place], facts: Facts, most: int = 2) -> str:

@@ -51,6 +51,7 @@ def environment(tool: str, phases: Phases, npmrc: Mapping[str, str]) -> dict[str
     if tool.startswith("@yarnpkg"):
         env.update(YARN_NODE_LINKER="node-modules", YARN_ENABLE_SCRIPTS="0", YARN_ENABLE_TELEMETRY="0")
         env.update(YARN_GLOBAL_FOLDER=f"{DOWNLOADS}/berry", YARN_ENABLE_IMMUTABLE_INSTALLS="0")
+        env.update(YARN_NETWORK_CONCURRENCY="12")
         env.update(YARN_HTTP_PROXY=env["HTTP_PROXY"], YARN_HTTPS_PROXY=env["HTTP_PROXY"])
         if host := re.match(r"https?:(//([^/:]+)[^/]*)", registry):
             env.update(YARN_NPM_REGISTRY_SERVER=registry, YARN_UNSAFE_HTTP_WHITELIST=host[2])

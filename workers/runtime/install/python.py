@@ -20,6 +20,8 @@ FORMAT = 2
 LOOSENED = "loosened.txt"
 MAX_LOOSENED = 5
 UNBUILDABLE = re.compile(r"Failed to (?:download and )?build `([\w.-]+)==|([\w.-]+)==\S+ has no usable wheels")
+FROM_GIT = re.compile(r"(^|@ *)git\+")
+GIT_FAILED = re.compile(r"Git (operation failed|executable not found)")
 # These ignore SSL_CERT_FILE, and trust only the bundle that they ship.
 TRUST_THE_RELAY = (
     rf"find {VENV} -type f \( -name cacert.pem -o -name ca-certificates.crt -o -name cacerts.txt \)"
@@ -37,18 +39,29 @@ def install(packages: PythonPackages, phases: Phases) -> tuple[Mount, list[str]]
     key = digest(FORMAT, runner.identity(python), packages.requirements, packages.constraints)
     folder = phases.cache.entry("python", key, lambda new: _fill_loosening_pins(new, packages, python, phases))
     loosened = (folder / LOOSENED).read_text().split() if (folder / LOOSENED).exists() else []
-    notes += [f"{name} can't be built as pinned, so a later version was installed." for name in loosened]
+    from_git = {name_of(_from_the_registry(line)) for line in packages.requirements if FROM_GIT.search(line)}
+    notes += [
+        f"{name} can't be fetched from its repository, so the registry's package of that name was installed."
+        if name in from_git
+        else f"{name} can't be built as pinned, so a later version was installed."
+        for name in loosened
+    ]
     return Mount(folder, "/deps"), notes
 
 
 def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, phases: Phases) -> None:
-    """An old pin often has no wheel for this Python, and no longer builds."""
+    """An old pin often has no wheel for this Python, and no longer builds. A repository may be out of reach."""
     loosened: list[str] = []
     while True:
         try:
             _fill(folder, packages, python, phases)
             break
         except CannotRun as error:
+            from_git = [line for line in packages.requirements if FROM_GIT.search(line)]
+            if from_git and GIT_FAILED.search(error.output):
+                loosened += [name_of(_from_the_registry(line)) for line in from_git]
+                packages = replace(packages, requirements=list(map(_from_the_registry, packages.requirements)))
+                continue
             found = UNBUILDABLE.search(" ".join(error.output.split()))
             name = name_of(found[1] or found[2]) if found else ""
             requirements, constraints = (
@@ -59,13 +72,20 @@ def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, ph
                 for lines in (packages.requirements, packages.constraints)
             )
             looser = replace(packages, requirements=requirements, constraints=constraints)
-            if looser == packages or len(loosened) == MAX_LOOSENED:
+            if looser == packages or len(loosened) >= MAX_LOOSENED:
                 raise
             packages = looser
             loosened.append(name)
     # A build script could have left a link by this name.
     (folder / LOOSENED).unlink(missing_ok=True)
     (folder / LOOSENED).write_text("\n".join(loosened))
+
+
+def _from_the_registry(requirement: str) -> str:
+    if not FROM_GIT.search(requirement):
+        return requirement
+    named = re.match(r"([\w.-]+(?:\[.*?\])?) *@", requirement) or re.search(r"#egg=([\w.-]+)", requirement)
+    return named[1] if named else re.split(r"\.git\b|[@#]", requirement.split("/", 4)[-1])[0].strip("/")
 
 
 def _fill(folder: Path, packages: PythonPackages, python: str, phases: Phases) -> None:

@@ -55,7 +55,11 @@ def plan(tree: FileSet, directory: str) -> BootPlan | None:
     settings = _function_settings(source)
     if "supabase/config.toml" not in source:
         # The setting is then made as a function is deployed, and no provider's webhook carries a token.
-        settings = {name: {"verify_jwt": False} for name, file in entries.items() if SIGNED.search(source.text(file))}
+        settings = {
+            name: {"verify_jwt": False}
+            for name, file in entries.items()
+            if "webhook" in name or SIGNED.search(source.text(file))
+        }
         found.notes += [f"There is no config.toml, so {name} was taken to need no token." for name in settings]
     served = {
         name: {"file": f"{found.workdir}/{file}", "verifyJwt": settings.get(name, {}).get("verify_jwt", True)}

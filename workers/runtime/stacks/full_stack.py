@@ -10,10 +10,11 @@ from app.proof.ports import Route
 from workers.runtime.fileset import FileSet
 from workers.runtime.runners.base import KIT
 from workers.runtime.stacks.file_routes import METHODS, declaration, exported_methods, url_of
+from workers.runtime.stacks.front_end import STYLES
 from workers.runtime.stacks.modules import SCRIPTS
 from workers.runtime.stacks.plan import BootPlan, NodePackages
 
-NOTE = "Only the server's code was built: pages were left blank, and no type was checked."
+NOTE = "Only the server's code was built: pages or their styles were left blank, and no type was checked."
 SERVE = f"node {KIT}/node/serve-build.mjs"
 LISTED_ROUTES = ".generated/routes.json"
 PRERENDER = re.compile(r"""(export\s+const\s+prerender\b[^=\n]*=\s*)(true|["']auto["'])""")
@@ -31,6 +32,7 @@ def adapt(plan: BootPlan, packages: NodePackages, *, lean: bool) -> bool:
         return False
     pages = source.named("+page.svelte", "+layout.svelte", "+error.svelte") if lean else []
     pages += [name for name in source.named(".vue") if lean and plan.framework == "nuxt"]
+    pages += source.named(*STYLES) if lean else []
     changed |= {name: "<template><div /></template>" if name.endswith(".vue") else "" for name in pages}
     plan.source = plan.source.with_texts({plan.in_tree(name): text for name, text in changed.items()})
     plan.env["NODE_ENV"] = "production"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from app.proof.ports import Route
 from workers.runtime.fileset import FileSet
@@ -11,6 +12,7 @@ from workers.runtime.stacks.modules import SCRIPTS
 from workers.runtime.stacks.plan import BootPlan
 
 ACTION_KEY = "A" * 43 + "="
+LANGUAGE = re.compile(r"^/\{(locale|lang|language|lng)\}")
 FONT_IMPORT = re.compile(r"""import\s*\{([^}]*)\}\s*from\s*["']@?next/font/google["']""")
 FONT_STUB = '(..._) => ({ className: "", variable: "", style: { fontFamily: "sans-serif" } })'
 MEDIA_IMPORT = re.compile(r"""\bimport (\w+) from (["'][^"'\n]*\.(?i:png|jpe?g|gif|webp|avif|ico|bmp)["'])""")
@@ -36,6 +38,17 @@ def adapt(plan: BootPlan, build_script: str) -> None:
     plan.env.update(NEXT_TELEMETRY_DISABLED="1", NODE_ENV="production")
     # Next.js salts the ids of Server Actions with this key. A fixed one gives both trees the same ids.
     plan.env["NEXT_SERVER_ACTIONS_ENCRYPTION_KEY"] = ACTION_KEY
+
+
+def in_its_own_language(routes: list[Route], source: FileSet) -> list[Route]:
+    """Routes under `[locale]`, at the addresses that the default language has."""
+    if not any(LANGUAGE.match(route.path) for route in routes):
+        return routes
+    code = source.joined(source.code(*SCRIPTS))
+    default = re.search(r"""(?i)default_?(?:locale|lang\w*)\b[^\n"']*["']([a-z]{2}[\w-]{0,3})["']""", code)
+    is_bare = re.search(r"""localePrefix\b[^\n"']*["'](as-needed|never)""", code)
+    prefix = "" if is_bare else f"/{default[1] if default else 'en'}"
+    return [replace(route, path=LANGUAGE.sub(prefix, route.path) or "/") for route in routes]
 
 
 def _font_stubs(found: re.Match[str], file: str) -> str:

@@ -39,7 +39,7 @@ def _watch_logging(logging: Any) -> None:
 
     def note_and_handle(logger: Any, record: Any) -> Any:
         if record.levelno >= WARNING:
-            _note((record.exc_info or sys.exc_info())[1])
+            _note((record.exc_info or sys.exc_info())[1], record.levelno > WARNING)
         return handle(logger, record)
 
     logging.Logger.handle = note_and_handle
@@ -55,7 +55,8 @@ def _watch_threads(threading: Any) -> None:
     threading.excepthook = note_and_report
 
 
-def _note(error: Any) -> None:
+def _note(error: Any, is_grave: bool = False) -> None:
+    """One that never passed through the app's own code counts only if it is grave, as a failed request is."""
     if not isinstance(error, Exception) or NOTED in vars(error):
         return
     vars(error)[NOTED] = True
@@ -64,8 +65,8 @@ def _note(error: Any) -> None:
         if is_app_file(path := step.tb_frame.f_code.co_filename):
             place = [path[len(TREE) :], step.tb_lineno]
         step = step.tb_next
-    if place:
+    if place or is_grave:
         with contextlib.suppress(Exception):
-            _noted.append([type(error).__name__, str(error)[:500], *place])
+            _noted.append([type(error).__name__, str(error)[:500], *(place or ["", 0])])
     for inner in getattr(error, "exceptions", ()) if type(error).__name__ == "ExceptionGroup" else ():
         _note(inner)
