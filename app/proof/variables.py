@@ -303,6 +303,8 @@ class AppVariables:
         if rest <= _OWN_URL | {"webhook", "status"} or (self._owner(variable.name) and rest & (_OWN_URL | _SIGNING)):
             parts = urlsplit(hint)
             return "${ORIGIN}" + parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "")
+        if variable.has_default and not hint:
+            return None  # Its default is computed, and may be no web address at all.
         host = variable.name.lower().replace("_", "-")
         return hint if _is_public(hint) else f"https://{host}.example.com{urlsplit(hint).path}"
 

@@ -139,3 +139,68 @@ def test_histories_past_the_limit_are_counted(till, cache, monkeypatch):
     monkeypatch.setattr("app.proof.engine.MOST_IN_A_STAGE", 1)
     with proving(till, cache, "A payment is counted again when Stripe redelivers the event.") as prove:
         assert any("the furthest from the diff, were not played" in line for line in prove(to(TIDY)).not_checked)
+
+
+INBOX = """import os
+from flask import Flask, request
+from twilio.request_validator import RequestValidator
+
+app = Flask(__name__)
+validator = RequestValidator(os.environ["TWILIO_AUTH_TOKEN"])
+texts = {}
+
+
+@app.post("/sms")
+def sms():
+    texts[request.form["From"]] = request.form["Body"]
+    return "", 204
+"""
+AS_HTTPS = """def sms():
+    url = request.url.replace("http:", "https:")
+    if not validator.validate(url, request.form, request.headers.get("X-Twilio-Signature", "")):
+        return "", 403
+"""
+
+
+def test_a_check_that_counts_on_a_proxy_for_https_is_a_fix(tmp_path, cache):
+    needs = (case_named("py-twilio-snowday").app / "requirements.txt").read_text()
+    files = {"requirements.txt": needs, "app.py": INBOX}
+    with proving(write_tree(tmp_path, files), cache, scenario="webhook_signature_unverified") as prove:
+        report = prove(diff(files, files | {"app.py": INBOX.replace("def sms():\n", AS_HTTPS)}))
+
+    assert report.verdict == "proven", report.reason
+
+
+TWO_PROVIDERS = {
+    "requirements.txt": "flask\n",
+    "static/buy.js": "Paddle.Checkout.open({ items, customData: { user_id: user.id } });\n",
+    "app.py": """from flask import Flask, request
+
+app = Flask(__name__)
+people = {}  # from api.clerk.com, for api.paddle.com
+
+
+@app.post("/webhooks/clerk")
+def clerk():
+    if request.json["type"] == "user.created":
+        people.setdefault(request.json["data"]["id"], {"plan": "free"})
+    return ""
+
+
+@app.post("/webhooks/paddle")
+def paddle():
+    if request.json["event_type"] == "transaction.completed":
+        given = request.json["data"].get("custom_data") or {}
+        people.get(given.get("userId"), {})["plan"] = "pro"
+    return ""
+""",
+    ".env.example": "CLERK_SECRET_KEY=\nPADDLE_API_KEY=\n",
+}
+
+
+def test_a_handler_that_reads_another_key_than_the_page_sends_is_seen_beside_a_provider_that_works(tmp_path, cache):
+    fixed = TWO_PROVIDERS | {"app.py": TWO_PROVIDERS["app.py"].replace("userId", "user_id")}
+    with proving(write_tree(tmp_path, TWO_PROVIDERS), cache, scenario="payment_not_fulfilled") as prove:
+        report = prove(diff(TWO_PROVIDERS, fixed))
+
+    assert report.verdict == "proven", report.reason

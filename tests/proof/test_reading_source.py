@@ -7,7 +7,7 @@ from app.proof.explore.guess import Guesser
 from app.proof.ports import Stack
 from app.proof.twins import Twins
 from app.proof.variables import OPERATOR_SECRET, AppVariables
-from app.source.inputs import inputs, metadata_keys
+from app.source.inputs import inputs, keys_given_to_a_checkout, metadata_keys
 from app.source.survey import Survey
 
 KEY = OPERATOR_SECRET.encode()
@@ -35,6 +35,19 @@ def test_fields_of_a_body(handler, fields):
 def test_correlation_keys():
     code = "session.metadata?.userId; obj['metadata'].get('order_id'); const { team } = data.customData ?? {};"
     assert list(metadata_keys(code)) == ["userId", "order_id", "team"]
+
+
+@pytest.mark.parametrize(
+    ("data", "keys"), [("user_id: user.id, 'tier': 'a', plan", ["user_id", "tier", "plan"]), ("...more, plan", [])]
+)
+def test_the_keys_that_a_page_opens_a_checkout_with(data, keys):
+    assert keys_given_to_a_checkout(f"paddle.Checkout.open({{ items, customData: {{ {data} }} }})") == keys
+
+
+def test_a_variable_that_the_app_does_without_is_not_made_up(tmp_path):
+    code = "import os\nos.environ.get('DB_SECRET_ARN')\nos.environ.get('CACHE_URL', Defaults.CACHE)\n"
+    code += "os.environ['FEED_URL']"
+    assert [name for name, value in environment(tmp_path, {"a.py": code})[0].env.items() if value] == ["FEED_URL"]
 
 
 def environment(tmp_path, files):

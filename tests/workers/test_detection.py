@@ -2,12 +2,14 @@
 import pytest
 
 from app.errors import BadInput
-from app.proof.ports import CannotRun, Launch
+from app.proof.ports import CannotRun, Launch, Route
 from tests.workers.support import write_tree
 from workers.runtime import stacks
 from workers.runtime.fileset import FileSet
-from workers.runtime.install import managers
+from workers.runtime.install import managers, python
 from workers.runtime.project import detect
+from workers.runtime.stacks.nextjs import in_its_own_language
+from workers.runtime.stacks.plan import PythonPackages
 
 FASTAPI = "from fastapi import FastAPI\napp = FastAPI()\n"
 FACTORY = "from flask import Flask\ndef create_app():\n    return Flask(__name__)\n"
@@ -402,10 +404,48 @@ def test_a_requirement_cannot_steer_the_installer(tmp_path, line):
 
 def test_django_needs_no_manifest_of_static_files_no_proxy_and_no_database(tmp_path):
     settings = 'STATICFILES_STORAGE = "whitenoise.storage.CompressedManifestStaticFilesStorage"\n'
-    settings += "SECURE_SSL_REDIRECT = not DEBUG\n"
+    settings += "SECURE_SSL_REDIRECT = not DEBUG\nEMAIL_BACKEND = 'django.core.mail.backends.console.EmailBackend'\n"
     plan = plan_of(tmp_path, {"manage.py": "import django", "site/settings.py": settings})
     assert "Manifest" not in plan.source.text("site/settings.py") and plan.setup == []
     assert "SECURE_SSL_REDIRECT = False and not DEBUG" in plan.source.text("site/settings.py")
+    assert "backends.smtp.EmailBackend" in plan.source.text("site/settings.py")
+
+
+@pytest.mark.parametrize(
+    ("routing", "paths"),
+    [("defaultLocale: 'de'", ["/de", "/de/cart"]), ("defaultLocale: 'de', localePrefix: 'as-needed'", ["/", "/cart"])],
+)
+def test_pages_under_a_locale_are_opened_in_the_default_one(tmp_path, routing, paths):
+    source = FileSet.read(write_tree(tmp_path, {"routing.ts": f"export default {{ {routing} }}"}))
+    routes = [Route("GET", path) for path in ("/{locale}", "/{locale}/cart", "/api/{lang}")]
+    assert [route.path for route in in_its_own_language(routes, source)] == [*paths, "/api/{lang}"]
+
+
+def test_a_stylesheet_does_not_stand_in_the_way_of_a_build(tmp_path):
+    files = {"package.json": package((), "@react-router/dev"), "app/routes/pay.ts": "export async function action() {}"}
+    assert plan_of(tmp_path, files | {"app/page.css": "a { broken"}).source.text("app/page.css") == ""
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "django-push @ git+https://example.com/someone/fork.git@22fda99",
+        "git+https://example.com/someone/fork.git@b1d1a36#egg=django-push",
+        "git+https://example.com/someone/django-push.git@some-branch",
+    ],
+)
+def test_a_repository_that_is_out_of_reach_gives_way_to_the_registry(tmp_path, monkeypatch, line):
+    tries = []
+
+    def fill(folder, packages, *_):
+        tries.append(packages.requirements)
+        if "git+" in str(packages.requirements):
+            raise CannotRun(cause="The install failed.", next_step="", output="error: Git operation failed")
+
+    monkeypatch.setattr(python, "_fill", fill)
+    python._fill_loosening_pins(tmp_path, PythonPackages(["flask==3.1", line]), "", None)
+    assert tries == [["flask==3.1", line], ["flask==3.1", "django-push"]]
+    assert (tmp_path / python.LOOSENED).read_text() == "django-push"
 
 
 def test_a_django_project_in_one_file_is_started_as_it_starts_itself(tmp_path):

@@ -149,8 +149,15 @@ def test_django_is_migrated_and_shows_its_url_patterns(cache, tmp_path):
             execute_from_command_line()
         """,
         "settings.py": """
-            SECRET_KEY, ROOT_URLCONF, ALLOWED_HOSTS, INSTALLED_APPS = "x", "urls", ["localhost"], ["shop"]
+            SECRET_KEY, ROOT_URLCONF, ALLOWED_HOSTS, INSTALLED_APPS = "x", "urls", ["localhost"], ["shop", "search"]
             DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "NAME": "books", "USER": "keeper"}}
+        """,
+        "search/__init__.py": "",
+        "search/migrations/__init__.py": "",
+        "search/migrations/0001_vectors.py": """
+            from django.db import migrations
+            class Migration(migrations.Migration):
+                operations = [migrations.RunSQL("CREATE EXTENSION IF NOT EXISTS vector; CREATE TABLE meanings (v vector(2)); INSERT INTO meanings VALUES ('[1,2]')")]
         """,
         "shop/__init__.py": "",
         "shop/models.py": "from django.db import models\nclass Order(models.Model):\n    name = models.TextField()",
@@ -176,6 +183,7 @@ def test_django_is_migrated_and_shows_its_url_patterns(cache, tmp_path):
 
     with booted(write_tree(tmp_path, files), cache) as app:
         assert paths(app) == {"POST /shop/orders/{name}/", "GET /shop/items/{pk}"}
+        assert table(app, "meanings").rows == [{"v": "[1,2]"}]
         app.checkpoint()
         assert answer(app, "/shop/orders/tea/") == {"id": 1}
         assert table(app, "shop_order").rows == [{"id": 1, "name": "tea"}]

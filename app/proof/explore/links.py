@@ -31,6 +31,9 @@ def told(subject: Subject, calls: Iterable[Outcall]) -> Iterator[tuple[tuple[str
     for text in _texts(subject, calls):
         for link in map(urlsplit, _LINK.findall(text)):
             values = [*parse_qsl(link.query), *(("token", part) for part in link.path.split("/"))]
-            yield from ((("message", name), value) for name, value in values if _TOKEN.fullmatch(value))
+            tokens = [(name, value) for name, value in values if _TOKEN.fullmatch(value)]
+            # Django's links name the user beside the token.
+            beside = [(name, value) for name, value in values if tokens and name.startswith("uid")]
+            yield from ((("message", name), value) for name, value in (*tokens, *beside))
         if code := max(_CODE.findall(re.sub(r"<[^>]*>", " ", text)), key=lambda code: len(code) == 6, default=None):
             yield from ((("message", name), code) for name in ("code", "otp"))

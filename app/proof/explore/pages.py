@@ -16,7 +16,7 @@ from app.twin.stories import Payments, StoryError
 
 MOST_READ_BACKS = 6
 _ASKS_FOR_DATA = re.compile(r"\b(await|async|loader|getServerSideProps|req|request)\b")
-"""A React page without any of these is the same for everyone."""
+_OF_THE_BROWSER = re.compile(r"""\s*["']use client["']""")
 
 
 class Pages:
@@ -29,7 +29,7 @@ class Pages:
         journey, explorer = walk.journey, self._explorer
         known = {call.name for call in journey.reads}
         routes = [r for r in explorer.routes if r.method == "GET" and r.name not in known and _may_change(r)]
-        routes = [r for r in routes if not r.file.endswith("x") or _ASKS_FOR_DATA.search(self._tree.code_of(r))]
+        routes = [route for route in routes if not self._is_the_same_for_all(route)]
         for route in sorted(routes, key=lambda route: "{" not in route.path):
             if len(journey.reads) >= MOST_READ_BACKS or route.path in self.acting or explorer.is_late(route):
                 continue
@@ -60,6 +60,11 @@ class Pages:
         for key, page in walk.look().pages.items():
             if page != before.get(key) or walk.subject.sees_another_in(str(page)):
                 journey.shared_pages.add(key[0])
+
+    def _is_the_same_for_all(self, route: Route) -> bool:
+        """A React page for which the server fetches nothing."""
+        fetches = _ASKS_FOR_DATA.search(self._tree.code_of(route)) and not _OF_THE_BROWSER.match(route.source)
+        return route.file.endswith("x") and not fetches
 
     def _fulfils_on_sight(self, walk: Walk, route: Route) -> bool:
         """Whether it is the return URL and changes something, so that reading it would spoil what is observed."""

@@ -148,7 +148,7 @@ def _outage(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     effect, trouble = effect_of_the_last_move(clean, plays), play.history.trouble
     assert trouble
     wrong = [p for p in _differences(play, clean) if p in effect and not any(map(is_time, values_at(clean.facts, p)))]
-    doubled = [place for place in wrong if grew(clean.facts, play.facts, place)]
+    doubled = [p for p in wrong if grew(clean.facts, play.facts, p) and amount(values_at(clean.facts, p))]
     if not effect:
         yield idle(LOST, play)
         return

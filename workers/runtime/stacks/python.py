@@ -29,8 +29,9 @@ OF_A_HOST = (
         "Static files were served under their plain names.",
     ),
     (re.compile(r"\bSECURE_SSL_REDIRECT *= *+(?!False\b)"), r"\g<0>False and ", "The redirect to HTTPS was off."),
+    (re.compile(r"(?<=\bmail\.backends\.)(console|filebased)\b"), "smtp", "Mail was sent, not printed or filed."),
 )
-"""Django settings that count on `collectstatic` or on a proxy that ends TLS, with what stands in for each."""
+"""Django settings that count on `collectstatic`, a proxy that ends TLS or a reader of the console, with stand-ins."""
 RUNNERS = {"uv", "poetry", "pipenv", "pdm", "run", "-m"}
 
 
