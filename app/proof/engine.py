@@ -177,8 +177,8 @@ class Comparison:
         side.own = [run_check(side.tree, *check) for check in checks]
         if side is self.old and self.is_reused:
             return
-        side.tree.lines()
         side.learn_the_noise()
+        side.tree.lines()
 
     def _wanted(self, candidates: Iterable[Candidate], asked: Collection[str]) -> list[History]:
         """In a large app, those near the diff come first, and of them those of the class that was asked about."""

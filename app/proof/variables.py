@@ -58,6 +58,7 @@ _NUMBERS = {
     "interval",
     "rounds",
 }
+_SWITCH = {"enable", "enabled"}
 _SECRETS = {"secret", "key", "token", "password", "pass", "salt", "pepper"}
 _SIGNING = {"webhook", "webhooks", "signing", "endpoint", "hook", "notification", "wh", "svix", "whsec"}
 _OWN_URL = {
@@ -188,6 +189,8 @@ class AppVariables:
         name = set(words(variable.name))
         if "arn" in name and not variable.example:
             return None  # It would send the app to a service of AWS's that has no stand-in.
+        if name & _SWITCH and (topic := name - _SWITCH - {"next", "public", "feature"}) and topic <= self._sold():
+            return "true"
         suggested = variable.configured or variable.example
         for rule in (_of_a_stand_in, self._service, self._price, self._credential, self._url):
             if (value := rule(variable, name)) is not None:
@@ -199,6 +202,11 @@ class AppVariables:
         if not suggested and (guess := _plausible(variable.name, name)):
             self.guessed[variable.name] = guess
         return suggested or self.guessed.get(variable.name, "")
+
+    def _sold(self) -> set[str]:
+        """The words of a switch that turns on what is being proved."""
+        sells = any(self._world.twin(each).story(Payments) for each in self._used)
+        return {*self._used, *(("billing", "payment", "payments", "subscriptions") if sells else ())}
 
     def _service(self, variable: Variable, name: set[str]) -> str | None:
         hint = variable.configured or variable.example or variable.default or ""

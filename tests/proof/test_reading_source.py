@@ -50,6 +50,12 @@ def test_a_variable_that_the_app_does_without_is_not_made_up(tmp_path):
     assert [name for name, value in environment(tmp_path, {"a.py": code})[0].env.items() if value] == ["FEED_URL"]
 
 
+def test_billing_is_switched_on_and_no_other_feature(tmp_path):
+    code = "require('stripe'); const { BILLING_ENABLED = 'false', ENABLE_STRIPE_MOCK, ENABLE_CHAT } = process.env;"
+    env = environment(tmp_path, {"a.js": code})[0].env
+    assert {name: value for name, value in env.items() if value} == {"BILLING_ENABLED": "true"}
+
+
 def environment(tmp_path, files):
     for name, text in files.items():
         (tmp_path / name).write_bytes(text.encode("utf-8-sig"))

@@ -73,12 +73,12 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
         for v in evidence.violations
         if v.weight is Weight.SURE or question.names(v) or v in evidence.repaired or evidence.meets_the_diff(v.history)
     ]
-    # So is a fault of a class that the words only leave a chance, however sure, where the diff doesn't come near it.
+    # So is a fault of any but the likeliest class, however sure, where the diff doesn't come near it.
     violations = [
         v
         for v in violations
         if question.open_ended
-        or v.pattern in question.scores
+        or v.pattern in patterns[:1]
         or v in evidence.repaired
         or evidence.meets_the_diff(v.history)
     ]

@@ -19,6 +19,9 @@ request_races_webhook:
 - Our API answers 404 for a valid session when Clerk's webhook is slow.
 - Fresh sign-ups get an empty error page, which goes away by itself.
 webhook_handler_crashes:
+- Every real webhook fails with the same error, so people who subscribe stay on the free tier.
+- The subscription webhook fails with "Invalid time value" each time, and plan changes never arrive.
+- After a one-off payment the webhook crashes, so nothing is recorded and no receipt goes out.
 - The Stripe webhook returns 500 when the customer has no billing address.
 - Our Clerk endpoint throws a TypeError for people who sign up with only a phone number.
 - Since we upgraded the SDK the webhook dies with KeyError current_period_end.

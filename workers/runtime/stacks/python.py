@@ -29,7 +29,11 @@ OF_A_HOST = (
         "Static files were served under their plain names.",
     ),
     (re.compile(r"\bSECURE_SSL_REDIRECT *= *+(?!False\b)"), r"\g<0>False and ", "The redirect to HTTPS was off."),
-    (re.compile(r"(?<=\bmail\.backends\.)(console|filebased)\b"), "smtp", "Mail was sent, not printed or filed."),
+    (
+        re.compile(r"(?s)(?<=\bmail\.backends\.)(?:console|filebased)\b(.*)"),
+        r'smtp\1\nEMAIL_HOST, EMAIL_PORT, EMAIL_USE_TLS, EMAIL_USE_SSL = "smtp.example.com", 587, False, False\n',
+        "Mail was sent, not printed or filed.",
+    ),
 )
 """Django settings that count on `collectstatic`, a proxy that ends TLS or a reader of the console, with stand-ins."""
 RUNNERS = {"uv", "poetry", "pipenv", "pdm", "run", "-m"}
