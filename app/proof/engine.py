@@ -10,7 +10,7 @@ from app.proof.declared import Compiler, declared_checks, run_check
 from app.proof.examination import CONFIRMATIONS, Examination, last_error
 from app.proof.history.generate import Generator
 from app.proof.history.paths import Candidate, Depth
-from app.proof.history.steps import PAYMENTS, PAYS_AGAIN, Deploy, History, Move
+from app.proof.history.steps import PAYMENTS, PAYS_AGAIN, Act, Deploy, History, Move
 from app.proof.judge.coverage import Line, examine_lines
 from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, route_changes
 from app.proof.judge.evidence import Evidence
@@ -367,7 +367,8 @@ class Comparison:
         ]
         context = Context(places[0], places[1], set(re.findall(r"[^\W\d]+", self.edits.text)))
         found: dict[History, list[Difference]] = {}
-        for history in sorted(self._compared, key=lambda each: len(each.steps)):
+        compared = [each for each in self._compared if not (self.brief.thorough and self._takes_a_new_route(each))]
+        for history in sorted(compared, key=lambda each: len(each.steps)):
             earlier = found.get(self._parent(history), ())
             old, new = self.old.plays, self.new.plays
             plays = new.with_its_names(old(history)), old.with_its_names(new(history))
@@ -378,7 +379,13 @@ class Comparison:
                 # A tally that one tree took for a name is still the same tally.
                 if ID not in (*each.before, *each.after) or seen[0].get(each.place) != seen[1].get(each.place)
             ]
-        return [each for history in self._compared for each in found[history]]
+        return [each for history in compared for each in found[history]]
+
+    def _takes_a_new_route(self, history: History) -> bool:
+        """The gate holds such a history to the laws. The old tree has nothing to set beside it."""
+        known = {route.name for route in self.trees[0].routes}
+        added = {route.name for route in self.trees[-1].routes} - known
+        return any(isinstance(step, Act) and step.action.name in added for step in history.steps)
 
     def _parent(self, history: History) -> History:
         shorter = (history.cut(length) for length in range(len(history.steps) - 1, 0, -1))

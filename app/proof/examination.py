@@ -52,7 +52,9 @@ class Examination:
         for journey in sorted((each for each in plan.journeys if each.reads), key=lambda each: -len(each.reads))[:1]:
             with suppress(NotDriven, StoryError):
                 walk = Walk(self.tree, journey).set_up()
-                stored = (place for place in walk.changes_since(walk.look()) if place.where is Where.STORE)
+                # Two, since a count that moves by one is left out already.
+                first, _ = walk.look(), walk.look()
+                stored = (place for place in walk.changes_since(first) if place.where is Where.STORE)
                 self.tree.noise |= {place.path.removesuffix("[*]") for place in stored}
 
     def learn_the_names(self) -> None:

@@ -102,7 +102,9 @@ def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling |
     # A customer's own second try at what the provider did unseen may be taken for a new wish.
     if again := [call for call in _writes(retry.calls) if overall[_gist(call)] > most and once[_gist(call)]]:
         detail = f"Trying again repeated {len(again)} of the {again[0].noun}."
-        if _costs(again[0]) and pattern == RATE_LIMIT and not _names_what_failed(first):
+        # At a limit that never lifts, no app can finish what it began.
+        lifts = play.history.trouble and play.history.trouble.times
+        if _costs(again[0]) and pattern == RATE_LIMIT and lifts and not _names_what_failed(first):
             return violated(pattern, play, detail, topic=SECOND_TRY)
         if paid[1] > paid[0] > 0 and _is_one_wish(clean, plays):
             detail = f"Trying again charged her again: {paid[1]} in all, where a clean one takes {paid[0]}."
