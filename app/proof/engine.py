@@ -367,7 +367,12 @@ class Comparison:
         ]
         context = Context(places[0], places[1], set(re.findall(r"[^\W\d]+", self.edits.text)))
         found: dict[History, list[Difference]] = {}
-        compared = [each for each in self._compared if not (self.brief.thorough and self._takes_a_new_route(each))]
+        # The gate holds a new route to the laws. The old tree has nothing to set beside it.
+        known, served = ({route.name for route in tree.routes} for tree in self.trees)
+        added = served - known if self.brief.thorough else set()
+        compared = [
+            h for h in self._compared if not any(isinstance(s, Act) and s.action.name in added for s in h.steps)
+        ]
         for history in sorted(compared, key=lambda each: len(each.steps)):
             earlier = found.get(self._parent(history), ())
             old, new = self.old.plays, self.new.plays
@@ -379,13 +384,8 @@ class Comparison:
                 # A tally that one tree took for a name is still the same tally.
                 if ID not in (*each.before, *each.after) or seen[0].get(each.place) != seen[1].get(each.place)
             ]
-        return [each for history in compared for each in found[history]]
-
-    def _takes_a_new_route(self, history: History) -> bool:
-        """The gate holds such a history to the laws. The old tree has nothing to set beside it."""
-        known = {route.name for route in self.trees[0].routes}
-        added = {route.name for route in self.trees[-1].routes} - known
-        return any(isinstance(step, Act) and step.action.name in added for step in history.steps)
+        pages = tuple(f"{name} " for name in added)
+        return [each for history in compared for each in found[history] if not each.place.path.startswith(pages)]
 
     def _parent(self, history: History) -> History:
         shorter = (history.cut(length) for length in range(len(history.steps) - 1, 0, -1))
