@@ -10,6 +10,7 @@ from app.proof.declared import Compiler, declared_checks, run_check
 from app.proof.examination import CONFIRMATIONS, Examination, last_error
 from app.proof.history.generate import Generator
 from app.proof.history.paths import Candidate, Depth
+from app.proof.history.plays import TreePlays
 from app.proof.history.steps import PAYMENTS, PAYS_AGAIN, Act, Deploy, History, Move
 from app.proof.judge.coverage import Line, examine_lines
 from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, route_changes
@@ -292,8 +293,8 @@ class Comparison:
         if not any(place.path.startswith(shared) for place in broken.places):
             return False
         self._seen_afresh.add(broken.history)
-        histories = self.new.read_by(broken)
-        on_each(self._sides, lambda side: [side.plays.play_afresh(each) for each in histories])
+        for history in self.new.read_by(broken):
+            on_each([side.plays for side in self._sides], partial(TreePlays.play_afresh, history=history))
         return True
 
     def _see_afresh(self, changes: Sequence[Change], differences: Sequence[Difference]) -> bool:
