@@ -49,7 +49,8 @@ class Examination:
         for provider in dict.fromkeys(hook.provider for hook in plan.hooks) if plan.journeys else ():
             play = TreePlays(self.tree)(neutral(plan.journeys[0], provider))
             self.tree.noise |= {place.path.removesuffix("[*]") for place in play.since if place.where in OUTCOME}
-        for journey in sorted((each for each in plan.journeys if each.reads), key=lambda each: -len(each.reads))[:1]:
+        journey = max(plan.journeys, key=lambda each: len(each.reads), default=None)
+        if journey and journey.reads:
             with suppress(NotDriven, StoryError):
                 walk = Walk(self.tree, journey).set_up()
                 # Two, since a count that moves by one is left out already.

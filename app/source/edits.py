@@ -22,6 +22,7 @@ _FUNCTIONS = {
     "method_definition",
 }
 _BLOCKS = {"block", "statement_block", "module", "program", "switch_case", "switch_default", "class_body"}
+USE_CLIENT = re.compile(r"""\s*["']use client["']""")
 _HOOKS = re.compile(r"""import\s[^;]*\buse(State|Effect)\b[^;]*from\s+["']react["']""")
 _DOCUMENTS = (".md", ".mdx", ".txt", ".rst", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".webp", ".css", ".scss")
 
@@ -126,7 +127,7 @@ def is_for_the_server(file: SourceFile) -> bool:
     if file.language == "python":
         return True
     is_an_asset = not {"public", "static"}.isdisjoint(file.path.split("/")[:-1])
-    return not (is_an_asset or re.match(r"""\s*["']use client["']""", file.code) or _HOOKS.search(file.code))
+    return not (is_an_asset or USE_CLIENT.match(file.code) or _HOOKS.search(file.code))
 
 
 def _may_reach_the_server(path: str) -> bool:

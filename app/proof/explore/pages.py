@@ -11,12 +11,12 @@ from app.proof.explore.walk import Walk
 from app.proof.observe.places import Where
 from app.proof.plan import Action, Happening, Own, Plan, Ref, Story, leaves
 from app.proof.ports import Route
+from app.source.edits import USE_CLIENT
 from app.source.files import nouns
 from app.twin.stories import Payments, StoryError
 
 MOST_READ_BACKS = 6
 _ASKS_FOR_DATA = re.compile(r"\b(await|async|loader|getServerSideProps|req|request)\b")
-_OF_THE_BROWSER = re.compile(r"""\s*["']use client["']""")
 
 
 class Pages:
@@ -63,7 +63,7 @@ class Pages:
 
     def _is_the_same_for_all(self, route: Route) -> bool:
         """A React page for which the server fetches nothing."""
-        fetches = _ASKS_FOR_DATA.search(self._tree.code_of(route)) and not _OF_THE_BROWSER.match(route.source)
+        fetches = _ASKS_FOR_DATA.search(self._tree.code_of(route)) and not USE_CLIENT.match(route.source)
         return route.file.endswith("x") and not fetches
 
     def _fulfils_on_sight(self, walk: Walk, route: Route) -> bool:

@@ -173,9 +173,9 @@ class Walk:
         exchange.worked = self.tree.twins.twin(provider).provider.acknowledged(exchange.response.status)
         return exchange
 
-    def deliver_as_deployed(self, provider: str, event: Event) -> Exchange:
+    def deliver_as_deployed(self, provider: str, event: Event, request: Request | None = None) -> Exchange:
         """An app may take it that a proxy ends TLS before it, and check a signed URL for that."""
-        exchange, known = self.deliver(provider, event), self.tree.expects_https
+        exchange, known = self.deliver(provider, event, request), self.tree.expects_https
         if provider in known:
             return exchange
         is_refused = exchange.response.status in (400, 401, 403)

@@ -106,11 +106,10 @@ class Courier:
         walk, (provider, event) = self._walk, parcel
         twin, look = walk.tree.twins.twin(provider), walk.look() if how is Delivery.WATCHED else None
         webhooks, sign = walk.tree.story(provider, Webhooks), partial(walk.signed, provider)
-        for number, request in enumerate(
-            genuine_forms(how, event, webhooks, sign, twin.webhook_secret, walk.tree.app.now)
-        ):
-            is_plain = how in (Delivery.ONCE, Delivery.WATCHED)
-            exchange = walk.deliver_as_deployed(provider, event) if is_plain else walk.deliver(provider, event, request)
+        deliver = walk.deliver_as_deployed if how in (Delivery.ONCE, Delivery.WATCHED) else walk.deliver
+        forms = genuine_forms(how, event, webhooks, sign, twin.webhook_secret, walk.tree.app.now)
+        for number, request in enumerate(forms):
+            exchange = deliver(provider, event, request)
             if not exchange.worked and number:
                 # A later spelling is a repeat too, and an app may refuse any repeat.
                 is_a_repeat = not walk.deliver(provider, event).worked

@@ -67,20 +67,15 @@ def _unless_it_is_another_repair(judgement: Judgement, asked: Sequence[str], evi
 def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list[Ruling]]:
     """The violations that the text is about, and those of another class that it fits nearly as well."""
     patterns = list(dict.fromkeys(v.pattern for v in evidence.violations)) if question.open_ended else question.patterns
-    # What may be deliberate, in a flow that the diff leaves alone, is likelier another matter than the one asked about.
+
+    def counts_anywhere(v: Ruling) -> bool:
+        """Far from the diff, what may be deliberate or is not of the likeliest class is probably another matter."""
+        return (v.weight is Weight.SURE or question.names(v)) and (question.open_ended or v.pattern in patterns[:1])
+
     violations = [
         v
         for v in evidence.violations
-        if v.weight is Weight.SURE or question.names(v) or v in evidence.repaired or evidence.meets_the_diff(v.history)
-    ]
-    # So is a fault of any but the likeliest class, however sure, where the diff doesn't come near it.
-    violations = [
-        v
-        for v in violations
-        if question.open_ended
-        or v.pattern in patterns[:1]
-        or v in evidence.repaired
-        or evidence.meets_the_diff(v.history)
+        if counts_anywhere(v) or v in evidence.repaired or evidence.meets_the_diff(v.history)
     ]
     found = {name: own for name in patterns if (own := meant(question, name, violations, evidence.repaired))}
     found.pop(classes.DECLARED, None)

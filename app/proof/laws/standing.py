@@ -334,7 +334,7 @@ def _out_of_date(play: Play, before: Play) -> list[Place]:
     return [p for p in telling(hers) if before.is_sound and values_at(play.facts, p) == before.facts[p]]
 
 
-def _outlives_the_team(play: Play, before: Play, plays: Plays) -> Iterator[Ruling]:
+def _outlives_the_team(play: Play, before: Play, plays: Plays) -> Ruling | None:
     """A member of an organization that is gone stands as one who was removed from it."""
     move = play.history.moves[-1][1]
     removed = plays(play.history.with_step(-1, replace(move, what=replace(move.what, story=Story.LEAVE_TEAM))))
@@ -342,7 +342,8 @@ def _outlives_the_team(play: Play, before: Play, plays: Plays) -> Iterator[Rulin
     if kept := [p for p in taken if values_at(play.facts, p) == values_at(before.facts, p) and p in before.facts]:
         detail = f"She has more than a removed member: {contrast(kept, play.facts, removed.facts)}."
         topic, triggers = str(Story.CLOSE_TEAM), play.done[-1].event_types
-        yield violated(DROPPED, play, detail, kept, Weight.QUESTION, topic, triggers=triggers, taints_all=True)
+        return violated(DROPPED, play, detail, kept, Weight.QUESTION, topic, triggers=triggers, taints_all=True)
+    return None
 
 
 def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
@@ -364,8 +365,8 @@ def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
         triggers = play.done[-1].event_types
         yield violated(DROPPED, play, detail, stale, Weight.IF_ASKED, topic, triggers=triggers, taints_all=True)
         return
-    if what.story is Story.CLOSE_TEAM and history.is_calm and (kept := list(_outlives_the_team(play, before, plays))):
-        yield from kept
+    if what.story is Story.CLOSE_TEAM and history.is_calm and (kept := _outlives_the_team(play, before, plays)):
+        yield kept
         return
     if not (is_bad and good and before.is_sound):
         yield from _is_noticed(play, before, topic) if history.is_calm and what.story is not Story.SIGN_UP else ()
