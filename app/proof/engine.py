@@ -27,6 +27,7 @@ from app.proof.ports import CannotRun
 from app.proof.sides import on_each
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
+from app.source.files import is_source
 
 WALKS = 3
 """Random longer histories in a proof, unless more are asked for."""
@@ -422,6 +423,8 @@ class Comparison:
         for history in self._compared if self.old else ():
             if (doubts := self.new.plays(history).doubts) and self.old and not self.old.plays(history).doubts:
                 yield doubts[0]
+        for path in sorted(each for each in self.edits.others if each in self.new.tree.loaded and is_source(each)):
+            yield f"the server loads {path}, which differs and whose lines are not measured"
         if (self.edits.files & self.new.tree.loaded and not self.new.tree.is_covered) or not self.new.tree.loaded:
             yield "its runtime did not tell which lines ran"
 

@@ -47,8 +47,9 @@ class Examination:
         """Whatever an event that concerns nobody changes is bookkeeping, and so is what a second look stores."""
         plan = self.tree.plan
         for provider in dict.fromkeys(hook.provider for hook in plan.hooks) if plan.journeys else ():
-            play = TreePlays(self.tree)(neutral(plan.journeys[0], provider))
-            self.tree.noise |= {place.path.removesuffix("[*]") for place in play.since if place.where in OUTCOME}
+            # Twice, since the first may only load the module that keeps the books.
+            for play in (TreePlays(self.tree)(neutral(plan.journeys[0], provider)) for _ in range(2)):
+                self.tree.noise |= {place.path.removesuffix("[*]") for place in play.since if place.where in OUTCOME}
         journey = max(plan.journeys, key=lambda each: len(each.reads), default=None)
         if journey and journey.reads:
             with suppress(NotDriven, StoryError):

@@ -2,7 +2,7 @@
 
 import filecmp
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -24,7 +24,9 @@ _FUNCTIONS = {
 _BLOCKS = {"block", "statement_block", "module", "program", "switch_case", "switch_default", "class_body"}
 USE_CLIENT = re.compile(r"""\s*["']use client["']""")
 _HOOKS = re.compile(r"""import\s[^;]*\buse(State|Effect)\b[^;]*from\s+["']react["']""")
-_DOCUMENTS = (".md", ".mdx", ".txt", ".rst", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".webp", ".css", ".scss")
+_DOCUMENTS = (".md", ".mdx", ".txt", ".rst")
+_ASSETS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".webp", ".css", ".scss")
+_PART_OF_A_PATH = re.compile(r"""["'`/]([\w.-]+)(?=["'`/])|[}*](\.\w+)["'`]""")
 
 
 class Lines:
@@ -70,6 +72,8 @@ class Edits:
     """For a removed line, the new lines that stand in its place."""
     others: list[str] = field(default_factory=list)
     """Changed files that are not source, such as migrations, templates and dependency lists."""
+    unread: frozenset[str] = frozenset()
+    """Those of them that are documents, tests or a tool's settings, and that the server's code doesn't name."""
 
     @property
     def files(self) -> frozenset[str]:
@@ -93,7 +97,7 @@ class Edits:
             for lines in self.removed.values()
             for line in lines.changed
         )
-        return any(map(_may_reach_the_server, self.others)) or any(outside)
+        return not self.unread.issuperset(self.others) or any(outside)
 
     def reach_the_server(self, directory: str) -> bool:
         """Whether the server, whose folder this is, may load anything that differs. False is certain."""
@@ -101,7 +105,7 @@ class Edits:
         files = [lines.file for side in (self.removed, self.added) for lines in side.values() if lines.file.text]
         if any(is_for_the_server(file) for file in files):
             return True
-        return any(_may_reach_the_server(path) and (path.startswith(inside) or "/" not in path) for path in self.others)
+        return any(path not in self.unread and (path.startswith(inside) or "/" not in path) for path in self.others)
 
     @cached_property
     def text(self) -> str:
@@ -130,13 +134,25 @@ def is_for_the_server(file: SourceFile) -> bool:
     return not (is_an_asset or USE_CLIENT.match(file.code) or _HOOKS.search(file.code))
 
 
-def _may_reach_the_server(path: str) -> bool:
+def _may_reach_the_server(path: str, named: Collection[str]) -> bool:
+    """`named` holds each part of every path that the server's code spells, and each part's suffix."""
     *folders, name = path.lower().split("/")
-    if "requirements" in path.lower():
+    if "requirements" in path.lower() or "templates" in folders:
         return True
-    is_a_tool = folders[:1] == ["docs"] or any(each[0] == "." for each in folders) or name in ("license", ".gitignore")
-    is_a_template = "templates" in folders
-    return is_a_template or not (name.endswith(_DOCUMENTS) or is_a_tool or is_a_test(path))
+    if name.endswith(_ASSETS):
+        return False
+    hidden = [each for each in folders if each[0] == "."]
+    is_a_tool = folders[:1] == ["docs"] or hidden or name in ("license", ".gitignore")
+    if not (name.endswith(_DOCUMENTS) or is_a_tool or is_a_test(path)):
+        return True
+    is_among_like_files = Path(name).suffix in named and any(each in named for each in folders)
+    return name in named or is_among_like_files or any(each in named for each in hidden)
+
+
+def _named_files(source: Source) -> set[str]:
+    code = "\n".join(file.code for file in source.files if is_for_the_server(file)).lower()
+    parts = {a or b for a, b in _PART_OF_A_PATH.findall(code)}
+    return parts | {Path(part).suffix for part in parts} - {""}
 
 
 def edits_between(old: Source, new: Source) -> Edits:
@@ -147,6 +163,8 @@ def edits_between(old: Source, new: Source) -> Edits:
         if sides[0].text != sides[1].text:
             _compare(edits, *sides)
     edits.others = [path for path in _differing(old, new) if path not in before and path not in after]
+    named = _named_files(new) if edits.others else ()
+    edits.unread = frozenset(path for path in edits.others if not _may_reach_the_server(path, named))
     return edits
 
 

@@ -30,6 +30,7 @@ _NOT_OWN_CODE = {
     *("venv", "site-packages", "dist", "coverage", "vendor"),
     *("test", "tests", "__tests__", "__mocks__", "e2e", "cypress"),
 }
+_HIDDEN_BUT_SERVED = (".server", ".well-known")
 _TEST_FILE = re.compile(r"^(test_.*|.*_test|conftest)\.py$|\.(test|spec|d)\.[cm]?[jt]sx?$", re.I)
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _PYTHON_TOKENS = re.compile(rf'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|{_STRING}|(#[^\n]*)')
@@ -102,7 +103,11 @@ class Source:
 
 def is_own_code(folder: str) -> bool:
     """By its name, a folder of neither tests, nor libraries, nor a build's output."""
-    return not folder.startswith(".") and folder.lower() not in _NOT_OWN_CODE
+    return folder in _HIDDEN_BUT_SERVED or (not folder.startswith(".") and folder.lower() not in _NOT_OWN_CODE)
+
+
+def is_source(path: str) -> bool:
+    return Path(path).suffix.lower() in LANGUAGES
 
 
 def is_a_test(path: str) -> bool:

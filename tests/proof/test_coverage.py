@@ -61,6 +61,23 @@ def test_what_the_server_may_load(tmp_path, change, reaches):
     assert edits(tmp_path, files, files | change).reach_the_server("") == reaches
 
 
+@pytest.mark.parametrize(
+    ("code", "path", "reaches"),
+    [
+        ("import rates from './.server/rates.json';", ".server/rates.json", True),
+        ("import { price } from '~/.server/billing';", "app/.server/billing.ts", True),
+        ("read(join(root, 'prices.txt'));", "prices.txt", True),
+        ("read(`emails/${name}.md`);", "emails/welcome.md", True),
+        ("read(`emails/${name}.md`);", "README.md", False),
+        ("fetch('https://api.github.com/user');", ".github/workflows/ci.yml", False),
+        ("app.get('/docs', page);", "docs/guide.md", False),
+    ],
+)
+def test_a_document_or_hidden_file_reaches_a_server_that_names_it(tmp_path, code, path, reaches):
+    files = {"a.js": code}
+    assert edits(tmp_path, files, files | {path: "7"}).reach_the_server("") == reaches
+
+
 @pytest.mark.parametrize(("handling", "state"), [("return 'no', 502", "harmless"), ("pass", "unexamined")])
 def test_a_catch_that_never_ran_may_go_if_it_only_refused(tmp_path, handling, state):
     old = f"def handle():\n    try:\n        send()\n    except OSError:\n        {handling}\n"

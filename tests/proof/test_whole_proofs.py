@@ -64,6 +64,19 @@ def test_a_diff_that_breaks_the_boot_or_another_invariant_has_regressed(cache, t
     assert "webhook_signature_unverified" in forged.reason
 
 
+def test_a_change_to_loaded_code_whose_lines_are_not_measured_is_not_green(cache, tmp_path):
+    server, rare = f"require('./vendor/rates.cjs');\n{SERVER}", "exports.rare = () => {};\n"
+    tree = app_with(tmp_path, server)
+    (tree / "vendor").mkdir()
+    (tree / "vendor/rates.cjs").write_text(rare)
+    old = {"arcade.cjs": server, "vendor/rates.cjs": rare}
+    new = {"arcade.cjs": server.replace(SERVER, FIXED), "vendor/rates.cjs": rare.replace("{}", "7")}
+    with proving(tree, cache, CASE.bug) as prove:
+        report = prove(diff(old, new))
+
+    assert report.verdict == "unproven" and "vendor/rates.cjs" in report.reason
+
+
 def test_a_route_that_cannot_be_guessed_is_named_and_its_draft_is_one_edit_from_green(cache, tmp_path):
     def locked(server):
         gate = "if (req.body.cents !== 7 * 191) return res.status(400).json({ error: 'not on the price list' });\n    "

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import shlex
 import socket
 import tempfile
@@ -55,7 +54,6 @@ timezone = 'UTC'
 log_min_messages = panic
 log_min_error_statement = panic
 """
-WANTS_VECTORS = re.compile(r"""EXTENSION IF NOT EXISTS \W?vector|VectorExtension\(|extensions *= *\[[^\]]*vector""")
 HAS_VECTORS = (
     "SELECT FROM pg_available_extensions WHERE name = 'vector' UNION ALL SELECT FROM pg_type WHERE typname = 'vector'"
 )
@@ -97,8 +95,6 @@ class Postgres:
     def __init__(self, container: Container, database: Database, phases: Phases, source: FileSet) -> None:
         self._container, self._database, self._phases = container, database, phases
         self._migrations = migrations.Migrations(container, database, phases, source)
-        code = source.joined(source.code(".py", ".prisma", ".ts", ".js")) if database.made_by_the_app else ""
-        self._wants_vectors = bool(WANTS_VECTORS.search(code))
         self._connections: list[psycopg.Connection[Any]] = []
         self._tables: Tables | None = None
 
@@ -126,7 +122,7 @@ class Postgres:
             connection = self._connect(database.name, autocommit=True)
         if "postgres" in stored:
             connection.execute("DROP SCHEMA IF EXISTS twinproof CASCADE")
-        if self._wants_vectors and not connection.execute(HAS_VECTORS).fetchall():
+        if database.wants_vectors and not connection.execute(HAS_VECTORS).fetchall():
             connection.execute(Path(__file__).with_name("vector.sql").read_bytes())
         self._migrations.apply(json.loads(stored["postgres scripts"]) if "postgres" in stored else None, connection)
         self._tables = Tables(connection, database.supabase)

@@ -83,6 +83,8 @@ class Database:
     host: str = "127.0.0.1"
     made_by_the_app: bool = False
     """A set-up step or the app itself makes the tables, later than the scripts."""
+    wants_vectors: bool = False
+    """Those tables need pgvector."""
     replicated: bool = False
     """For MongoDB, whose transactions need a replica set."""
 

@@ -13,13 +13,17 @@ from workers.runtime.stacks.plan import BootPlan, Database, NodePackages
 SUPABASE_EXTENSIONS = re.compile(r"pg_cron|pg_net|pg_graphql|pgsodium|supabase_vault|pgjwt|vector|http|pgmq")
 NOT_A_MIGRATION = re.compile(r"(?i)(^|[/._-])(down|rollback|undo|drop|reset|quer(y|ies))([/._-]|$)")
 SYNCHRONIZE = re.compile(r"(\bsynchronize\s*:\s*+)(?!true\b|boolean\b|.*\?\?)")
+WANTS_VECTORS = re.compile(r"""EXTENSION IF NOT EXISTS \W?vector|VectorExtension\(|extensions *= *\[[^\]]*vector""")
 APPLY_SQLITE = f"$TWINPROOF_PYTHON -I {KIT}/apply_sqlite.py"
 
 
 def for_postgres(plan: BootPlan, database: Database, source: FileSet, code: str) -> None:
     of_supabase = [name for name in plan.source.named(".sql") if re.search(r"(^|/)supabase/migrations/[^/]+$", name)]
     database.scripts = _in_order(of_supabase) + _of_prisma(plan)
-    if of_supabase:
+    if not of_supabase:
+        own = plan.source.joined(plan.source.code(".py", ".prisma", ".ts", ".js"))
+        database.wants_vectors = bool(WANTS_VECTORS.search(own))
+    else:
         database.supabase = True
         database.loose_scripts = plan.source.named("supabase/seed.sql")
         named = re.findall(r'(?i)create extension (?:if not exists )?"?([\w-]+)', plan.source.joined(of_supabase))
