@@ -13,6 +13,7 @@ from app.errors import BadInput
 from app.gate.decision import TRAILER
 from app.source.patch import MAX_DIFF_BYTES
 
+_SUBMODULE = b"160000"
 _FETCH_IT = "Name a branch, tag or commit. In CI, fetch the history first (fetch-depth: 0)."
 
 
@@ -54,7 +55,9 @@ def change_since(path: Path, base: str) -> Iterator[TwoTrees]:
         )
         scratch.run("read-tree", "HEAD")
         scratch.run("add", "--all", "--", prefix or ".")
-        new = scratch.text("write-tree", f"--prefix={prefix}")
+        new = _present_part(scratch, prefix)
+        scratch.run("read-tree", old)
+        old = _present_part(scratch, "")
         for name, tree in (("before", old), ("after", new)):
             (folder / name).mkdir()
             scratch.run("read-tree", tree)
@@ -69,6 +72,16 @@ def change_since(path: Path, base: str) -> Iterator[TwoTrees]:
         yield TwoTrees(
             folder / "before", folder / "after", diff, commit, files, prefix, re.findall(r"[0-9a-f]+", trailers.lower())
         )
+
+
+def _present_part(git: "_Git", prefix: str) -> str:
+    """The index as a tree, less the files whose content a sparse or partial clone doesn't hold."""
+    entries = [entry.split(b"\t", 1) for entry in git.run("ls-files", "--stage", "-z").split(b"\0") if entry]
+    files = [(fields.split()[1], name) for fields, name in entries if not fields.startswith(_SUBMODULE)]
+    answers = git.run("cat-file", "--batch-check", given=b"".join(blob + b"\n" for blob, _ in files)).splitlines()
+    missing = [name for (_, name), answer in zip(files, answers, strict=True) if answer.endswith(b" missing")]
+    git.run("update-index", "--force-remove", "-z", "--stdin", given=b"".join(name + b"\0" for name in missing))
+    return git.text("write-tree", f"--prefix={prefix}")
 
 
 def _fork_point(git: "_Git", base: str) -> str:
@@ -87,11 +100,11 @@ class _Git:
         inherited = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}
         self.env = {name: value for name, value in os.environ.items() if name not in inherited} | variables
 
-    def run(self, *arguments: str, failure: BadInput | None = None) -> bytes:
+    def run(self, *arguments: str, failure: BadInput | None = None, given: bytes = b"") -> bytes:
         quiet = ("core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false", f"core.hooksPath={os.devnull}")
         command = ["git", "--literal-pathspecs", *(word for setting in quiet for word in ("-c", setting)), *arguments]
         try:
-            done = subprocess.run(command, cwd=self.folder, env=self.env, stdin=subprocess.DEVNULL, capture_output=True)
+            done = subprocess.run(command, cwd=self.folder, env=self.env, input=given, capture_output=True)
         except FileNotFoundError:
             raise BadInput(cause="git is not installed.", next_step="Install it, or pass a diff.") from None
         if done.returncode == 0:

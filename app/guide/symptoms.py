@@ -33,6 +33,8 @@ _MOST_DOUBT_WITHOUT_CUES = 0.05
 _LEAST_CHANCE = 0.25
 _WEAK_CHANCE = 0.1
 _REAL_CHANCE = 0.04
+_AS_LIKELY_AS_NOT = 0.5
+_RUNNERS_UP = 7
 _NEARLY = 0.65
 
 # Scenarios of the twins that exercise a class.
@@ -110,10 +112,21 @@ def other_causes(symptom: str, best: Fit) -> list[str]:
     """Classes that can produce the best fit's symptom, or that the words leave a real chance. Likeliest first."""
     if best.score == NAMED:
         return []
-    chance = chances(cues.read(symptom[:LONGEST_TEXT].lower()), _weights())
-    possible = [name for name in class_texts() if chance[name] >= _REAL_CHANCE]
+    reading = cues.read(symptom[:LONGEST_TEXT].lower())
+    chance = chances(reading, _weights())
+    possible = [
+        name for name in class_texts() if chance[name] >= _REAL_CHANCE or reading.cued[name].score >= _STRONGEST_CUES
+    ]
     causes = dict.fromkeys([*cues.shared()["other_causes"][best.pattern], *possible])
     return sorted((name for name in causes if name != best.pattern), key=lambda name: -round(chance[name], 1))
+
+
+def runners_up(symptom: str, best: Fit) -> list[str]:
+    """Where the best fit is less likely than not, the next few classes."""
+    chance = chances(cues.read(symptom[:LONGEST_TEXT].lower()), _weights())
+    del chance[UNRELATED]
+    is_unsure = best.score != NAMED and chance[best.pattern] < _AS_LIKELY_AS_NOT
+    return sorted(chance, key=lambda name: -chance[name])[1:_RUNNERS_UP] if is_unsure else []
 
 
 def weak_fits(symptom: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice, pairwise
 
 from app.proof import classes
 from app.proof.declared import Compiler, declared_checks, run_check
@@ -11,7 +12,17 @@ from app.proof.examination import CONFIRMATIONS, Examination, last_error
 from app.proof.history.generate import Generator
 from app.proof.history.paths import Candidate, Depth
 from app.proof.history.plays import TreePlays
-from app.proof.history.steps import PAYMENTS, PAYS_AGAIN, Act, Deploy, History, Move
+from app.proof.history.steps import (
+    ORDERS_BESIDE,
+    PAYMENTS,
+    PAYS_AGAIN,
+    Act,
+    Again,
+    Deploy,
+    History,
+    Move,
+    another_order,
+)
 from app.proof.judge.coverage import Line, examine_lines
 from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, route_changes
 from app.proof.judge.evidence import Evidence
@@ -19,6 +30,7 @@ from app.proof.judge.question import Question
 from app.proof.judge.verdict import Judgement, judge
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
+from app.proof.necessity import Variant, unexplained
 from app.proof.observe.normalise import ID
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.plan import Journey, Story
@@ -28,6 +40,7 @@ from app.proof.sides import on_each
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.source.files import is_source
+from app.source.tweaks import Tweak
 
 WALKS = 3
 """Random longer histories in a proof, unless more are asked for."""
@@ -37,6 +50,7 @@ MOST_CONFIRMATIONS = 40
 RACE_ROUNDS = 3
 _AFRESH_AT_ONCE = 6
 _SIDE_FAULTS = 3
+_SERIALISES = re.compile(r"\bJSON\.stringify\(|json\.dumps\(")
 _RED = ("not_fixed", "regressed")
 
 Phase = Callable[[str, str], None]
@@ -71,6 +85,7 @@ class Comparison:
         memory: Memory,
         phase: Phase,
         crash: CannotRun | None = None,
+        variant: Variant | None = None,
     ) -> None:
         """`old` is None if it doesn't start, and `crash` then says why."""
         self.edits, self.brief, self._memory, self._phase = edits, brief, memory, phase
@@ -81,7 +96,7 @@ class Comparison:
         if old and kept and kept.tree is old and old.plan.subscribed == subscriptions(self.trees, brief.manifest)[1]:
             new.plan = old.plan
         else:
-            learn(self.trees, brief.manifest, edits.files)
+            learn(self.trees, brief.manifest, edits.versions)
             memory.examination, memory.refuting = Examination(old) if old else None, []
         self.is_reused = kept is not None and kept is memory.examination
         self.old, self.new = memory.examination, Examination(new, old)
@@ -93,6 +108,8 @@ class Comparison:
         self._locked: list[Change] = []
         self._chased: set[History] = set()
         self._start = _start_rulings(crash) if crash else []
+        self._variant = variant
+        self._unexplained: list[Tweak] = []
         self.is_complete = False
         self._lists_all = False
 
@@ -108,12 +125,18 @@ class Comparison:
             self._phase("judge", "Seeing each fault again, and shrinking it")
             self._lists_all = True
             self._confirm_what_is_listed()
-            judgement = self._shrunk(self._judge())
+            judgement = self._explained(self._shrunk(self._judge()))
         refuted = judgement.broken or judgement.after if judgement.verdict in _RED else None
         history = judgement.change.history if judgement.change else refuted.history if refuted else None
         if history and judgement.verdict != "proven" and Deploy() not in history.steps and history in self.new:
             self._memory.refuting = list(dict.fromkeys([history, *self._memory.refuting]))[:5]
         return judgement
+
+    def _explained(self, judgement: Judgement) -> Judgement:
+        if judgement.verdict == "proven" and self._variant and not self.brief.thorough:
+            tweaks = unexplained(self.edits, self.old, self.new, self.evidence(), self._variant)
+            self._unexplained = list(islice(tweaks, 1))
+        return self._judge() if self._unexplained else judgement
 
     def _confirm_what_is_listed(self) -> None:
         """Faults that the verdict doesn't rest on. A proof lists only the first few."""
@@ -344,7 +367,13 @@ class Comparison:
             self._ends_in_new_code,
             self._meets_the_diff,
             sorted(new.tree.project.stack.passed_over) if "postgres" in new.tree.project.stack.services else (),
+            self._unexplained,
+            self._respells_as_before(),
         )
+
+    def _respells_as_before(self) -> bool:
+        hooks = (hook for hook in self.new.tree.plan.hooks if not hook.added)
+        return any(_SERIALISES.search(hook.source) for hook in hooks) and not _SERIALISES.search(self.edits.text)
 
     def _lines(self, old_was_dead: bool) -> list[Line]:
         for tree in (tree for tree in self.trees if tree.booted):
@@ -394,6 +423,8 @@ class Comparison:
         return next((each for each in shorter if each in self._compared), history.cut(0))
 
     def _marks(self, history: History) -> Marks:
+        order = another_order(history.journey)[1:2]
+
         def since(position: int) -> frozenset[str]:
             done = [each for side in self._sides for each in side.plays(history).done[position:]]
             stories = {each.step.what.story for each in done if isinstance(each.step, Move)}
@@ -405,6 +436,8 @@ class Comparison:
             pays: list[str] = [Story.PAY] if not stories.isdisjoint(PAYMENTS) else []
             pays += [PAYS_AGAIN] if pays and sum(story in PAYMENTS for story in history.stories) > 1 else []
             pays += [Story.RENEW] if stories & {Story.RECOVER, Story.END_TRIAL} else []
+            orders_again = any(isinstance(a, Again) and b in order for a, b in pairwise(history.steps))
+            pays += [ORDERS_BESIDE] if orders_again and Story.CANCEL not in history.stories else []
             return frozenset([history.journey.name, *stories, *pays, *titles]).union(*(e.event_types for e in done))
 
         return Marks(since(0), since(len(self._parent(history).steps)))

@@ -23,7 +23,7 @@ def faults_in_new_routes(comparison: Comparison, texts: Texts) -> list[FaultReco
     hooks = [replace(hook, added=f"POST {hook.path}" not in added) for hook in hooks]
     shared, renamed, new.renamed = new.plan, new.renamed, {}
     try:
-        plan = learn_on(new, hooks, subscribed, manifest, comparison.edits.files)
+        plan = learn_on(new, hooks, subscribed, manifest, comparison.edits.versions)
         providers = {hook.provider for hook in hooks if not hook.added}
         plan.journeys = [
             journey

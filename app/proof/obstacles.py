@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from app.proof.explore.hooks import is_about_calls
 from app.proof.tree import RunningTree
 
 
@@ -17,6 +18,8 @@ def obstacle(tree: RunningTree) -> str:
         return "The app uses no provider that Twinproof has a twin of."
     if not tree.routes:
         return "None of the app's routes could be read."
+    if not plan.hooks and is_about_calls(tree.survey.source.code):
+        return "The app's webhooks are about voice calls, which Twilio's twin doesn't model."
     if plan.obstacles:
         stuck = (f"{name} answered {why}" for name, why in list(plan.obstacles.items())[:3])
         return f"The driver got no further than this: {'; '.join(stuck)}"

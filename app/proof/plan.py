@@ -138,6 +138,8 @@ class Story(StrEnum):
     REFUND = "refund"
     REFUND_PART = "partial refund"
     DISPUTE = "dispute"
+    WIN_DISPUTE = "won dispute"
+    REJECT_REFUND = "rejected refund"
     STRANGER_PAYS = "stranger's payment"
     REPORT = "message report"
     REPLY = "reply"

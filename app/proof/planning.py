@@ -1,7 +1,7 @@
 """Learns one plan that drives both trees."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
@@ -9,6 +9,7 @@ from app import providers
 from app.proof.declared import declared_journeys
 from app.proof.explore.hooks import find_hooks
 from app.proof.explore.planner import Planner
+from app.proof.explore.routes import Changed
 from app.proof.manifest import Manifest
 from app.proof.plan import Hook, Plan, Subscribed
 from app.proof.ports import CannotRun, Route
@@ -59,7 +60,7 @@ def subscriptions(trees: Sequence[RunningTree], manifest: Manifest) -> tuple[lis
     return hooks, Subscribed([(hook.provider, hook.path, hook.types) for hook in hooks], named)
 
 
-def learn(trees: Sequence[RunningTree], manifest: Manifest, focus: Collection[str] = ()) -> Plan:
+def learn(trees: Sequence[RunningTree], manifest: Manifest, focus: Changed | None = None) -> Plan:
     """On the first tree. Where the fault keeps the driver from a route or from any webhook, on the next one too."""
     hooks, subscribed = subscriptions(trees, manifest)
     plans = [learn_on(trees[0], hooks, subscribed, manifest, focus)]
@@ -85,12 +86,12 @@ def _forget_refused_handlers(tree: RunningTree) -> None:
 
 
 def learn_on(
-    tree: RunningTree, hooks: list[Hook], subscribed: Subscribed, manifest: Manifest, focus: Collection[str]
+    tree: RunningTree, hooks: list[Hook], subscribed: Subscribed, manifest: Manifest, focus: Changed | None
 ) -> Plan:
     tree.plan, tree.planned = Plan(hooks=hooks), True
     try:
         tree.renew()
-        return Planner(tree, subscribed.named, focus).make(declared_journeys(tree, manifest))
+        return Planner(tree, subscribed.named, focus or {}).make(declared_journeys(tree, manifest))
     except CannotRun as error:
         raise TreeFailed(0, error) from error
 

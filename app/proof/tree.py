@@ -67,6 +67,7 @@ class RunningTree:
         """How many it has had since its start."""
         self.planned = False
         self._silences = self._unanswered = 0
+        self._silent_pages: set[tuple[str, str]] = set()
         self._subjects = 0
         self._is_watching: set[str] = set()
         self._memo: dict[Any, Any] = {}
@@ -114,13 +115,18 @@ class RunningTree:
     def deployed_over(self, old: "RunningTree") -> "RunningTree":
         """Another boot of this tree, on a copy of what `old` has stored and of its twins. Raises CannotRun."""
         tree = RunningTree(self.project, self.survey, old.twins.copy(), self.variables, self.progress, self.seed)
-        tree.plan, tree.watch, tree.renamed, tree.noise = self.plan, self.watch, self.renamed, self.noise
-        tree.ran, tree.countable, tree.loaded, tree._memo = self.ran, self.countable, self.loaded, dict(old._memo)
-        tree.expects_https = self.expects_https
+        tree.stand_in_for(self)
+        tree.watch, tree.ran, tree.countable, tree.loaded = self.watch, self.ran, self.countable, self.loaded
+        tree._memo = dict(old._memo)
         tree.boot(old.app.stored())
         tree._first_rows = old._first_rows
         tree._subjects, tree.customers = old._subjects + 5000, old.customers
         return tree
+
+    def stand_in_for(self, other: "RunningTree") -> None:
+        """Take over what has been learned about driving it."""
+        self.plan, self.renamed = other.plan, other.renamed
+        self.noise, self.expects_https = other.noise, other.expects_https
 
     def lines(self) -> dict[str, frozenset[int]]:
         """The watched lines that ran since the last call."""
@@ -202,6 +208,8 @@ class RunningTree:
     def send(self, request: Request) -> Response:
         """An app that dies on a request has given no answer. It is started again, as its supervisor would."""
         self.progress.check()
+        if (request.method, request.path) in self._silent_pages:
+            return Response(0)
         self.used = True
         try:
             response = self.app.send(request)
@@ -228,6 +236,10 @@ class RunningTree:
     def _note_silence(self, request: Request) -> None:
         crashes = self.crashes
         self.settle()
+        if request.method == "GET" and self.crashes == crashes and not self.plan.journeys:
+            # A stream, or a picture that needs the network. The rest of the app can be driven without it.
+            self._silent_pages.add((request.method, request.path))
+            return
         self._unanswered += self.crashes == crashes
         # Many a handler forgets to answer an event that it has no use for.
         if self._unanswered > MOST_UNANSWERED:

@@ -309,8 +309,9 @@ class AppVariables:
             return None
         rest = name - {"url", "uri", "next", "vite", "api"}
         if rest <= _OWN_URL | {"webhook", "status"} or (self._owner(variable.name) and rest & (_OWN_URL | _SIGNING)):
-            parts = urlsplit(hint)
-            return "${ORIGIN}" + parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "")
+            first, comma, others = hint.partition(",")
+            parts = urlsplit(first)
+            return "${ORIGIN}" + parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "") + comma + others
         if variable.has_default and not hint:
             return None  # Its default is computed, and may be no web address at all.
         host = variable.name.lower().replace("_", "-")

@@ -53,8 +53,9 @@ class Definitions:
         """`code`, then the definitions that it leads to, nearest first. `apart_from` are other routes' handlers."""
         return "\n".join([code, *(text for _, text in self._reached(code, file, apart_from, _DEPTH))])
 
-    def files_reached(self, code: str, file: str) -> set[str]:
-        return {file, *(path for path, _ in self._reached(code, file, (), _DEPTH + 1))}
+    def far_reach(self, code: str, file: str) -> list[tuple[str, str]]:
+        """The definitions that `code` leads to, one step further, each after its file."""
+        return list(self._reached(code, file, (), _DEPTH + 1))
 
     def named(self, name: str, file: str) -> list[str]:
         return [text for _, text in self._meant(name, file)]

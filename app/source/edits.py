@@ -79,6 +79,11 @@ class Edits:
     def files(self) -> frozenset[str]:
         return frozenset(self.removed) | frozenset(self.added)
 
+    @property
+    def versions(self) -> dict[str, tuple[str, ...]]:
+        """Each changed file's code on both sides."""
+        return {path: (self.removed[path].file.code, self.added[path].file.code) for path in self.files}
+
     @cached_property
     def functions(self) -> dict[str, set[int]]:
         """In the new tree, the lines of every function that differs."""

@@ -206,6 +206,14 @@ class Payments(ABC):
         """The buyer's bank takes the latest payment back."""
 
     @abstractmethod
+    def win_dispute(self, purchase: Purchase) -> None:
+        """The latest payment's dispute ends in the seller's favour, and the money comes back."""
+
+    @abstractmethod
+    def reject_refund(self, purchase: Purchase) -> None:
+        """A refund of the latest payment is asked for, where that takes the provider's approval, and is turned down."""
+
+    @abstractmethod
     def payment_method(self, *, token: bool = False) -> str:
         """A good card, as a browser would hand it to the app."""
 

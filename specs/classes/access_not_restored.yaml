@@ -12,3 +12,6 @@ cues:
   - [11, 're ?subscrib\w+|resum\w+|unpaus\w+|re ?activat\w+|re ?join\w*|(subscrib\w+|signed up|joined) again|(came|come|comes|coming) back|returning|updat\w+ (her|his|their|the|my|a) (card|payment)|new card|(retry|invoice|payment) ~ (succeed\w*|went through|got paid|was paid|paid)', '{locked_out}|still|never|stays?|stuck', '!twice|double|{outage_of_another}']
   - [4, 'fail\w+|past due|cancel\w+|paus\w+|lapsed', 'then|later|after\w*|again', '{locked_out}']
   - [7, 'cancel\w* ~ period|end of (the|their) (period|month)', '{locked_out}', 'immediately|at once|straight away|right away|early']
+topics:
+  won dispute: '^(?=.*\b(won|wins?|revers\w+|reinstat\w+)\b).*(disput|charge.?back)'
+  rejected refund: '^(?=.*\b(reject|declin|denied|turned down|pending|never approved)).*refund'

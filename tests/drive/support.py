@@ -14,7 +14,7 @@ class Explored:
     def __init__(self, tree, focus):
         self.tree = tree
         tree.plan = Plan(hooks=find_hooks(tree), identity=tree.provider_with(Identity))
-        self.explorer = Explorer(tree, focus)
+        self.explorer = Explorer(tree, dict.fromkeys(focus, ("",)))
         self.found = {found.action.name: found for found in self.explorer.explore()}
 
     def replay(self, ending):

@@ -92,7 +92,7 @@ def test_a_node_apps_memory(tmp_path, cache):
         assert "nested too deeply" in gaps(app, "kept = " + "[" * (levels + 2) + "]" * (levels + 2))
         assert gaps(app, "kept = [[1]]") == ""
         assert "over 300000 values" in gaps(app, f"kept = Array({values + 1}).fill(1)")
-        assert "500 closures" in gaps(app, f"kept = Array.from({{length: {closures + 1}}}, closure)")
+        assert f"{closures} closures" in gaps(app, f"kept = Array.from({{length: {closures + 1}}}, closure)")
 
 
 def test_rows_files_and_output(app):

@@ -82,12 +82,22 @@ def test_an_install_is_made_once_for_each_tenant_and_runs_no_script(registry, tm
 def test_a_failed_install_shows_why_and_is_not_kept(registry, tmp_path):
     with (
         pytest.raises(CannotRun, match="npm packages failed") as failed,
-        prepared(project(tmp_path, absent="1"), tmp_path / "cache"),
+        prepared(project(tmp_path, greeter="2"), tmp_path / "cache"),
     ):
         pass
 
-    assert "404" in failed.value.output and failed.value.app_at_fault
+    assert "greeter@2" in failed.value.output and failed.value.app_at_fault
     assert [path for path in (tmp_path / "cache").glob("tenants/*/node/*") if path.is_dir()] == []
+
+
+def test_a_package_that_the_registry_lacks_is_named_and_fails_only_where_it_is_used(registry, tmp_path):
+    tree, printed = project(tmp_path, greeter="1", **{"@acme/private": "1"}), []
+    script = 'const { track } = require("@acme/private/server"); console.log(require("greeter")); track()'
+    with prepared(tree, tmp_path / "cache") as made:
+        assert run_command(made, f"node -e '{script}'", Recorder(), printed.append) == 1
+
+    assert "".join(printed).startswith("hello\n") and "@acme/private is not on the registry" in "".join(printed)
+    assert any("@acme/private" in each for each in made.stack.passed_over)
 
 
 @pytest.mark.parametrize("hosted", [False, True])

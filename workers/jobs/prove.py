@@ -4,6 +4,7 @@ import hashlib
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from app import __version__
@@ -156,7 +157,10 @@ class Prover:
             except TreeFailed as second:
                 cause = f"{crash.cause} After the diff it doesn't start either. {second.error.cause}"
                 raise TreeFailed(0, CannotRun(cause=cause, next_step=crash.next_step, output=crash.output)) from None
-        comparison = Comparison(None if crash else old, new, edits, self._brief, before.memory, workspace.phase, crash)
+        variant = partial(workspace.variant, after, before)
+        comparison = Comparison(
+            None if crash else old, new, edits, self._brief, before.memory, workspace.phase, crash, variant
+        )
         before.reused = comparison.is_reused
         judgement = comparison.prove()
         texts = {name: (text.title, text.invariant) for name, text in class_texts().items()}
@@ -207,7 +211,8 @@ def _question(request: ProofRequest) -> Question:
         question = Question({fit.pattern: fit.score for fit in fits}, symptoms.other_causes(bug, fits[0]), text=bug)
         # People's words for having the wrong access hardly tell these classes apart.
         akin = (*OF_STANDING, classes.DRIFT)
-        question = replace(question, weak_fits=akin if fits[0].pattern in akin else ())
+        unsure = symptoms.runners_up(bug, fits[0])
+        question = replace(question, weak_fits=(*(akin if fits[0].pattern in akin else ()), *unsure))
     else:
         question = Question(weak_fits=symptoms.weak_fits(bug), text=bug)
-    return replace(question, topics={name: symptoms.topics(name, bug) for name in question.patterns})
+    return replace(question, topics={name: symptoms.topics(name, bug) for name in (*question.patterns, *OF_STANDING)})

@@ -4,8 +4,8 @@ import secrets
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import TracebackType
@@ -15,7 +15,8 @@ from app.progress import Progress
 from app.proof.draft import draft_manifest
 from app.proof.engine import Memory
 from app.proof.manifest import Manifest, read_manifest
-from app.proof.sides import on_each
+from app.proof.ports import CannotRun
+from app.proof.sides import TreeFailed, on_each
 from app.proof.tree import RunningTree
 from app.proof.twins import Twins
 from app.proof.variables import AppVariables
@@ -197,6 +198,23 @@ class Workspace:
 
         on_each(sides, start)
         return trees
+
+    @contextmanager
+    def variant(self, of: TreeCopy, first: TreeCopy, file: str, text: str) -> Iterator[RunningTree]:
+        """That tree with another text in one file, booted. Raises TreeFailed."""
+        copy = self.copy(of.tree)
+        (copy / file).unlink(missing_ok=True)
+        (copy / file).write_text(text, encoding="utf-8")
+        try:
+            side = self.read(copy, first)
+        except BadInput as error:
+            raise TreeFailed(0, CannotRun(cause=error.cause, next_step=error.next_step)) from error
+        try:
+            (tree,) = self.boot([side])
+            self.phase("judge", f"Playing the diff without its edit of {file}")
+            yield tree
+        finally:
+            self.clear(side)
 
     def clear(self, side: TreeCopy) -> None:
         """End one tree's containers before the workspace itself closes."""

@@ -98,6 +98,8 @@ def _image(plan: BootPlan, phases: Phases, env: Mapping[str, str], launch: Launc
         dependencies, notes = python.install(plan.packages, phases)
     else:
         dependencies, notes = node.install(plan.packages, phases)
+        for name in plan.packages.absent:
+            plan.passed_over[f"The registry has no {name}, so any use of that package fails."] = None
     plan.notes += notes
     variables = environment.for_commands(plan, env, phases.base_env(), launch.port or environment.DEFAULT_PORT)
     image = BootImage(plan, phases, dependencies, variables, Authority(), plan.source)

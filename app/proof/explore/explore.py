@@ -1,7 +1,7 @@
 """Walks an app's routes with one subject, to learn which requests work and which reach a provider."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count, islice
 
@@ -9,7 +9,7 @@ from app.proof.explore import facts, sign_in, vocabulary
 from app.proof.explore.facts import Fact
 from app.proof.explore.guess import Guesser
 from app.proof.explore.perform import NotDriven, destination, worked
-from app.proof.explore.routes import Focus, every_route, takes
+from app.proof.explore.routes import Changed, Focus, every_route, takes
 from app.proof.explore.search import Attempt, Search
 from app.proof.explore.seeding import Seeder
 from app.proof.explore.tables import TableUses
@@ -33,6 +33,7 @@ _ATTEMPTS = 40
 _FEW_ATTEMPTS = 12
 _CALLS_OUT = re.compile(r"\.(create|send|confirm|capture|list|retrieve)\w*\(|fetch\(|requests\.|httpx|axios|smtp", re.I)
 _SELLS = re.compile(r"(?i)(session|payment_?intent|subscription|transaction|charge)s?\s*\.\s*create|buy\.stripe\.com")
+_ORIGIN = re.compile(r"https?://[\w.:-]+")
 _SUPABASE_AUTH = re.compile(r"\.auth\s*\.(getUser|getSession|getClaims|signIn)")
 
 
@@ -54,8 +55,7 @@ class Found:
 
 
 class Explorer:
-    def __init__(self, tree: RunningTree, focus: Collection[str] = ()) -> None:
-        """`focus` names the files that a diff changes."""
+    def __init__(self, tree: RunningTree, focus: Changed) -> None:
         self.tree = tree
         self.actions: dict[int, Action] = {}
         self.ids = count(1)
@@ -66,7 +66,7 @@ class Explorer:
         """By route, the rows that were seeded for it."""
         snapshot = tree.app.snapshot()
         self.given: list[Fact] = facts.given(snapshot)
-        self._uses = TableUses(snapshot.tables)
+        self.uses = TableUses(snapshot.tables)
         keyed = ((table, name, row) for table in snapshot.tables for name in table.key for row in table.rows)
         tree.plan.first_rows = {row[n]: (t.name, n, row) for t, n, row in keyed if isinstance(row.get(n), str)}
         code = tree.survey.source.code
@@ -76,7 +76,7 @@ class Explorer:
             tree.plan.scheme = "Token"
         hooks = {part for hook in tree.plan.hooks for part in (hook.source, hook.path)}
         every = every_route(tree)
-        self.focus = Focus(tree, every, focus, self._uses)
+        self.focus = Focus(tree, every, focus, self.uses)
         usable = [r for r in every if not hooks & {tree.code_of(r), r.path} or r.method != "POST"]
         self.routes = sorted((r for r in usable if not vocabulary.is_never(r.purpose)), key=self._priority)
         self._is_large = len(self.routes) > _LARGE_APP
@@ -183,15 +183,15 @@ class Explorer:
 
     def _furnish(self, walk: Walk, route: Route, found: list[Found]) -> list[Found]:
         """Rows for a refusing route to find. If it sells, also for the webhook that follows: who gets the money."""
-        code, filled = self.tree.code_of(route), self._uses.filled(self.tree.code_of(route))
+        code, filled = self.tree.code_of(route), self.uses.filled(self.tree.code_of(route))
         hooks = "\n".join(hook.source for hook in self.tree.plan.hooks)
-        paid_for = {name for name in self._uses.filled(hooks) if not nouns(name) & vocabulary.ACCOUNTS}
-        seeds = self._sown(walk, self._seeder(walk, found, [route]).looked_up(code, self._uses, before=paid_for))
+        paid_for = {name for name in self.uses.filled(hooks) if not nouns(name) & vocabulary.ACCOUNTS}
+        seeds = self._sown(walk, self._seeder(walk, found, [route]).looked_up(code, self.uses, before=paid_for))
         if _SELLS.search(code):
             seeds += self._sown(
-                walk, self._seeder(walk, found + seeds, [route]).looked_up(hooks, self._uses, before=filled)
+                walk, self._seeder(walk, found + seeds, [route]).looked_up(hooks, self.uses, before=filled)
             )
-        named = self._uses.named(code + hooks)
+        named = self.uses.named(code + hooks)
         rows = (each.action for each in (*found, *seeds) if isinstance(each.action, Seed))
         self._furnishings[route.name] = frozenset(seed.id for seed in rows if seed.table in named)
         if seeds:
@@ -300,7 +300,11 @@ class Explorer:
             return
         pages = [route.path for route in self.routes if route.method == "GET" and "{" not in route.path][:8]
         texts = [*tree.variables.env.values(), *tree.survey.source.literals]
-        origins = [tree.app.origin, *(text for text in texts if re.fullmatch(r"https?://[\w.:-]+", text))][:5]
+        # A diff may start to check the party against a list that the app already has.
+        lists = (text for name, text in tree.variables.env.items() if nouns(name) & {"origin", "party"})
+        listed = [] if any(tree.app.origin in text or "${ORIGIN}" in text for text in texts) else lists
+        origins = [origin for text in listed for origin in _ORIGIN.findall(text)[:1]]
+        origins = [*origins, tree.app.origin, *filter(_ORIGIN.fullmatch, texts)][:5]
         audiences = re.findall(r"""(?i)aud(?:ience)?\w*["']?\s*[:=,]\s*["']([^"']+)""", tree.survey.source.code)
         variants: list[dict[str, object]] = [{"azp": origin} for origin in origins]
         variants += [{"azp": None}, *({"aud": audience, "azp": None} for audience in audiences[:2])]

@@ -31,7 +31,7 @@ _BY_WORD: tuple[tuple[set[str], tuple[Any, ...]], ...] = (
     ({"currency"}, ("usd", "USD", "eur", "gbp")),
     ({"country"}, ("US",)),
     ({"zip", "postal", "postcode"}, ("94107",)),
-    ({"amount", "cent", "total", "price", "pence"}, (Own("amount"), 20, 500, 50)),
+    ({"amount", "cent", "total", "price", "pence", "rate", "fee", "cost"}, (Own("amount"), 20, 500, 50)),
     (set(vocabulary.QUANTITIES) - {"slot", "size"}, (Own("quantity"), 1)),
     ({"end", "until", "checkout", "out"}, (Own("later date"), Own("later time"))),
     ({"date", "day", "checkin", "in", "on"}, (Own("date"), Own("time"))),
@@ -222,7 +222,7 @@ class Guesser:
 
     def _named_literals(self, topic: set[str], name: str) -> Iterator[Given]:
         """What the field is compared with, and the keys or strings of a constant that it is named like or sought in."""
-        found: list[str] = []
+        found: list[str | int] = []
         field = rf"(?:[\w.]*\.)?\b{re.escape(name)}\b"
         sought = rf"{field}\s+(?:not\s+)?in\s+(\w+)|(\w+)(?:\[|\.(?:includes|has|get)\(){field}"
         holders = {a or b for a, b in re.findall(sought, self._code)}
@@ -232,7 +232,7 @@ class Guesser:
             starts = r"[{,]" if body.count("{") == 1 else r"^\{|\n|\},"
             keys = re.findall(rf"""(?:{starts})\s*["']?([\w-]+)["']?\s*:""", body) if named[3] == "{" else []
             ids = re.findall(r"""\b(?:id|slug|sku|key|code)["']?\s*[:=]\s*["']([^"']+)""", body)
-            found += ids or keys or [text for text in literals(body) if _SLUG.fullmatch(text)]
+            found += ids or keys or _numbers_among(body) or [text for text in literals(body) if _SLUG.fullmatch(text)]
         found = sorted(dict.fromkeys(found), key=lambda text: text == "free")[:6]
         return (Given(text, found[(number + 1) % len(found)]) for number, text in enumerate(found))
 
@@ -240,7 +240,7 @@ class Guesser:
 @lru_cache(maxsize=16)
 def _bindings(code: str) -> list[tuple[set[str], re.Match[str]]]:
     """Each name that is set to a literal or compared with one, with its nouns."""
-    found = re.finditer(r"\b(\w+)\b[^\n=]*?(?:(={2,3}|!==?)|=|\bin\b)\s*([\[({]|[\"'])", code)
+    found = re.finditer(r"\b(\w+)\b[^\n=]*?(?:(={2,3}|!==?)|=|\bin\b)\s*(?:new (?:Map|Set)\()?([\[({]|[\"'])", code)
     return [(nouns(each[1]), each) for each in found]
 
 
@@ -279,6 +279,12 @@ def _numbers(schema: Mapping[str, Any], by_word: tuple[Any, ...]) -> Iterator[An
         yield Own("quantity")  # Screens, desks, kegs: whatever it counts may be what is bought.
     usual = schema["default"] if isinstance(schema.get("default"), int | float) else 0
     yield from (int(value) for value in (usual or 2, low, 100, high) if low <= value <= high)
+
+
+def _numbers_among(body: str) -> list[int]:
+    """The members of a list of whole numbers, or the first of each of its pairs."""
+    members = re.findall(r"\[(\d+),", body[1:]) or (re.findall(r"\d+", body) if re.fullmatch(r"[\W\d]+", body) else [])
+    return list(map(int, members))
 
 
 def _is_unseen(fact: Fact) -> bool:

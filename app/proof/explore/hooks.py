@@ -24,22 +24,39 @@ def find_hooks(tree: "RunningTree") -> list[Hook]:
     senders = [name for name in tree.survey.providers if tree.twins.twin(name).story(Webhooks)]
     hooks: list[Hook] = []
     by_name_alone: list[Hook] = []
+    plain: set[Hook] = set()
     for route in tree.routes:
         if route.method != "POST" or route.action:
             continue
         code = tree.code_of(route)
         scores = {name: _score(route, code, name) for name in senders}
-        if not scores or max(scores.values()) < 3:
+        if not scores or max(scores.values()) < 3 or is_about_calls(code):
             continue
         dynamic = "{" in route.path
         for name in senders:
             if scores[name] == max(scores.values()) or (dynamic and scores[name] >= 5):
                 hook = Hook(name, _address(route, name), code, events_named(code, name))
+                plain |= {hook} if _is_plainly_one(route, code, name) else set()
                 (hooks if scores[name] > 3 or len(senders) == 1 else by_name_alone).append(hook)
+    # A route that merely sends through a provider, or lists notifications, is none beside one that plainly is.
+    served = {hook.provider for hook in hooks if hook in plain}
+    hooks = [hook for hook in hooks if hook in plain or hook.provider not in served]
     # Where others show whose they are, a route that is merely called a webhook may be for the app's own.
     sure = {hook.provider for hook in hooks}
     shared = [hook.path for hook in by_name_alone if hook.provider in sure]
     return hooks + [hook for hook in by_name_alone if hook.path not in shared or hook.types]
+
+
+def _is_plainly_one(route: Route, code: str, provider: str) -> bool:
+    lowered = code.lower().replace("_", "-")
+    is_checked = any(header in lowered for header in providers.fingerprint(provider).signature_headers)
+    is_read = events_named(route.source, provider) or _FORM_FIELDS.search(route.source)
+    return bool(nouns(route.path) & {"webhook", "hook"} or is_checked or is_read)
+
+
+def is_about_calls(code: str) -> bool:
+    """Twilio's twin has messages, and no voice calls."""
+    return "CallSid" in code and not re.search(r"""\b(Message|Sms)(Sid|Status)\b|["'.]Body\b""", code)
 
 
 def hook_for(hooks: list[Hook], provider: str, event: Event) -> Hook | None:

@@ -53,7 +53,7 @@ class Pages:
             return
         before = walk.look().pages
         with suppress(NotDriven, StoryError):
-            other = Walk(self._tree, journey).set_up()
+            other = Walk(self._tree, journey).set_up_beside()
             for what in [Happening(journey.seller, Story.PAY)] if journey.seller else news:
                 other.pass_through(what)
         walk.skip_events()
@@ -78,8 +78,8 @@ class Pages:
 
         if not serves(route, walk, return_url(walk) or "/no return URL"):
             return False
-        with suppress(NotDriven, StoryError):
-            other = Walk(self._tree, replace(walk.journey, reads=[])).set_up()
+        with suppress(NotDriven, StoryError, IndexError):
+            other = Walk(self._tree, replace(walk.journey, reads=[])).set_up_beside()
             other.happen(Happening(other.purchases[-1][0], Story.PAY))
             look = other.look()
             other.exchange("Return", other.performer.visit(return_url(other) or "/"))

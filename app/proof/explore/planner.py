@@ -1,15 +1,17 @@
 """Turns what exploration found into journeys, each tried on a fresh subject."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
 from app.proof.explore import vocabulary
+from app.proof.explore.customers import customer_actions
 from app.proof.explore.explore import Explorer, Found, are_about
 from app.proof.explore.news import news_of
 from app.proof.explore.outside import outside_purchases
 from app.proof.explore.pages import Pages, note_row_readers, serves
 from app.proof.explore.perform import NotDriven
+from app.proof.explore.routes import Changed
 from app.proof.explore.stories import OF_A_PAYMENT, OF_A_SUBSCRIPTION
 from app.proof.explore.walk import Walk, signs_in
 from app.proof.observe.places import Where
@@ -29,8 +31,8 @@ TOUR = "the app's other requests"
 
 
 class Planner:
-    def __init__(self, tree: RunningTree, named: dict[str, frozenset[str]], focus: Collection[str] = ()) -> None:
-        """`named` holds, by provider, the event types that either tree names. `focus` holds the changed files."""
+    def __init__(self, tree: RunningTree, named: dict[str, frozenset[str]], focus: Changed) -> None:
+        """`named` holds, by provider, the event types that either tree names."""
         self._tree, self._named = tree, named
         self._plan = tree.plan
         self._plan.heard = {provider: types or None for provider, types in named.items()}
@@ -184,7 +186,7 @@ class Planner:
             return
         journey.other_price = others[0]
         with suppress(NotDriven, IndexError):
-            bought = Walk(self._tree, journey, variant=1).set_up().purchases[-1][1]
+            bought = Walk(self._tree, journey, variant=1).set_up_beside().purchases[-1][1]
             if bought.recurring and bought.price in others:
                 journey.other_price, journey.sells_other_price = bought.price, True
         walk.skip_events()
@@ -253,14 +255,14 @@ class Planner:
             each.name for each in self._plan.journeys if each.seller or any(type(a) is Occur for a in each.actions)
         }
         routes = [r for r in explorer.routes if r.name not in taken and self._may_be_a_use(r, journey)]
-        for route in sorted(routes[:MOST_USES], key=_undoes):
+        for route in sorted(routes[:MOST_USES], key=vocabulary.undoes):
             attempt, found = explorer.attempt(walk, route)
             if not attempt.worked:
                 continue
             self._plan.obstacles.pop(attempt.call.name, None)
             note_row_readers(self._plan, attempt.call)
             self._place(walk, attempt.call, found)
-            if _undoes(route):
+            if vocabulary.undoes(route):
                 with suppress(NotDriven, StoryError):
                     walk = self._paid(journey)
         self._find_gates(journey)
@@ -283,7 +285,7 @@ class Planner:
         looks_it_up = any(purchase.id in sent.request.path and sent.kind == "read" for sent in found.calls)
         names_it = needs(call) or Own("purchase") in leaves(call.templates)
         writes = " ".join(sent.operation for sent in found.calls if sent.source == "provider" and sent.changed)
-        undoes = _undoes(route) or nouns(writes) & (vocabulary.UNDOING | {"adjustment"})
+        undoes = vocabulary.undoes(route) or nouns(writes) & (vocabulary.UNDOING | {"adjustment"})
         if not undoes and (looks_it_up or (names_it and nouns(route.purpose) & vocabulary.RETURNING)):
             if not (journey.follows_return_url and route.method == "GET"):
                 journey.returns.append(call)
@@ -299,10 +301,12 @@ class Planner:
             self._plan.journeys.append(later)
 
     def _find_gates(self, journey: Journey) -> None:
-        doors = [call for call in journey.uses if not _undoes(call.route)]
+        doors = [call for call in journey.uses if not vocabulary.undoes(call.route)]
         later = {each.name for each in self._plan.journeys}
         with suppress(NotDriven):
-            unpaid = Walk(self._tree, journey).set_up() if doors and journey.seller and not journey.charges else None
+            unpaid = (
+                Walk(self._tree, journey).set_up_beside() if doors and journey.seller and not journey.charges else None
+            )
             for call in (call for call in doors if unpaid and call.name not in later):
                 with suppress(NotDriven):
                     exchange = unpaid.act(call) if unpaid else None
@@ -312,7 +316,9 @@ class Planner:
         """Journeys for a provider whose webhooks the app takes, starting outside the app where it has no route."""
         twin, plan = self._tree.twins.twin(provider), self._plan
         if twin.story(Payments) and provider not in self._paying_off | self._refusing:
-            tries = outside_purchases(self.explorer, provider, self._subject_actions(), self._named)
+            tries = outside_purchases(
+                self.explorer, provider, customer_actions(self.explorer, self._found), self._named
+            )
             for walk in self._likeliest_first(islice(tries, MOST_OUTSIDE_TRIES), provider):
                 note_row_readers(plan, walk.journey.actions[-1])
                 if self._add_payment(walk, provider, only_if_effective=True):
@@ -323,7 +329,9 @@ class Planner:
             return
         sending = [journey for journey in plan.journeys if journey.messenger == provider]
         journey = min(sending, key=lambda each: (_is_a_mailing(each), len(each.actions)), default=None)
-        journey = journey or self._bystander(self._subject_actions() if twin.story(Messages) else [], provider)
+        journey = journey or self._bystander(
+            customer_actions(self.explorer, self._found) if twin.story(Messages) else [], provider
+        )
         journey.mailings = [each.target for each in sending if each.target and _is_a_mailing(each)]
         for what in news:
             with suppress(NotDriven, StoryError):
@@ -354,19 +362,6 @@ class Planner:
         for _, journey in sorted(tried, key=lambda each: each[0])[:_ENOUGH_GUESSES]:
             with suppress(NotDriven, StoryError):
                 yield Walk(self._tree, journey).set_up()
-
-    def _subject_actions(self) -> list[Call | Seed]:
-        """What makes a customer without buying anything, with seeded rows where no route does."""
-        made = [found for found in self._found if not found.purchase and found.action.name[:3] != "GET"]
-        made = [found for found in made if not (isinstance(found.action, Call) and _undoes(found.action.route))]
-        bought = {found.action.id for found in self._found if found.purchase}
-        actions = [found.action for found in made if not needs(found.action) & bought]
-        with suppress(NotDriven):
-            walk = Walk(self._tree, Journey("seeding", tuple(actions)))
-            self._plan.row_readers |= {action.id for action in actions}
-            walk.set_up()
-            actions += [found.action for found in self.explorer.seed(walk, made)]
-        return actions
 
     def _bystander(self, actions: list[Call | Seed], provider: str) -> Journey:
         journey = Journey(f"a customer known to {provider}", tuple(actions), again_from=len(actions) - 1)
@@ -406,10 +401,6 @@ def _one_of_each_story(news: Iterator[Happening]) -> list[Happening]:
 
 def _count(calls: Iterable[Outcall]) -> int:
     return sum(call.changed and call.source != "database" for call in calls)
-
-
-def _undoes(route: Route) -> bool:
-    return route.method == "DELETE" or bool(nouns(route.purpose) & vocabulary.UNDOING)
 
 
 def _reads_a_list(call: Outcall) -> bool:

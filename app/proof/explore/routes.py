@@ -14,6 +14,9 @@ from app.source import wiring
 from app.source.inputs import Inputs, inputs
 from app.source.schemas import Schemas
 
+Changed = Mapping[str, Collection[str]]
+"""Each file that a diff changes, with its code on each side."""
+
 _TAKES_A_FORM = re.compile(r"\bFormData\b|\bformData\b|\b(form|data)\.get\(")
 _TRPC_MOUNT = re.compile(r"""["'`](/[\w/-]*trpc)\b""")
 
@@ -81,12 +84,18 @@ def _of_an_action(parameters: Mapping[str, Mapping[str, Any]], declared: Mapping
 
 
 class Focus:
-    """Which routes run the changed files, and which prepare or show what those work on."""
+    """Which routes run the changed code, and which prepare or show what those work on."""
 
-    def __init__(self, tree: RunningTree, routes: list[Route], files: Collection[str], uses: TableUses) -> None:
+    def __init__(self, tree: RunningTree, routes: list[Route], changed: Changed, uses: TableUses) -> None:
         self._tree, self._uses = tree, uses
-        reach = tree.survey.definitions.files_reached
-        self.near = [route for route in routes if files and not reach(route.source, route.file).isdisjoint(files)]
+        reach = tree.survey.definitions.far_reach
+        met = [(r, [each for each in reach(r.source, r.file) if each[0] in changed]) for r in routes if changed]
+        differs = [
+            route
+            for route, found in met
+            if route.file in changed or any(text not in code for file, text in found for code in changed[file])
+        ]
+        self.near = differs or [route for route, found in met if found]
         self._tables = {name for route in self.near for name in uses.named(tree.code_of(route))}
         hooks = {hook.path for hook in tree.plan.hooks}
         self.has_a_webhook = any(route.path in hooks for route in self.near)

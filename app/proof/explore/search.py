@@ -34,6 +34,10 @@ _ASKED_FOR = {
     r"e\.164|phone": Own("phone"),
     r"\burl\b|https?:": Own("url"),
 }
+_LISTING = re.compile(
+    r"(?:one of(?: the following(?: \w+)?)?|must be(?! one of)|expected|allowed|choose(?: from)?|valid \w+)"
+    r""":?\s+([^."{}]+)"""
+)
 _NOT_FIELDS = {"field", "fields", "body", "required", "parameter", "parameters", "header", "authentication", "value"}
 
 MOST_FIELDS = 30
@@ -254,14 +258,14 @@ class Search:
         example = re.search(r"""(?:\blike|e\.g\.,?|such as|for example,?) \\?["'`]?(\+?\w(?:[\w:./-]*\w)?)""", text)
         if example and Given(example[1]) not in self._options[place]:
             self._options[place].append(Given(example[1]))
-        listing = re.search(r"""(?:one of|must be|expected|allowed|choose(?: from)?|valid \w+):?\s+([^."{}]+)""", text)
+        listing = _LISTING.search(text)
         for word in re.findall(r"[\w-]+", listing[1] if listing else "")[:6]:
             option = int(word) if word.isdigit() else Given(word)
             if option not in self._options[place] and word not in ("a", "an", "or", "and", "one", "of", "between"):
                 self._options[place].append(option)
 
     def _take_hint(self, place: Place, pick: int, text: str) -> None:
-        """Try next the kind of value that the refusal describes: `pickup must be a date`."""
+        """Try next the kind of value that the refusal describes: `pickup must be a date`, `30 or 60 minutes`."""
         said = re.search(
             rf"""\b{re.escape(place[1])}\b["'`]?\W+(?:must|should|has to|is not)\b([^"{{}}]{{0,80}})""", text
         )
@@ -269,6 +273,8 @@ class Search:
         for words_for_it, option in _ASKED_FOR.items() if said else ():
             if said and re.search(words_for_it, said[1], re.I) and option not in options[: pick + 2]:
                 options.insert(pick + 1, option)
+        if counted := re.search(rf"((?:\d+(?:, | or |, or ))+\d+) {re.escape(place[1])}\b", text):
+            options[pick + 1 : pick + 1] = [n for n in map(int, re.findall(r"\d+", counted[1])) if n not in options]
 
     def _blamed(self, attempt: Attempt) -> set[Place]:
         answer = attempt.response

@@ -21,7 +21,7 @@ from app.twin.stories import (
 
 COUPON_PERCENT = 20
 NO_ADMIN = "no_admin_role"
-OF_A_PAYMENT = (Story.REFUND, Story.REFUND_PART, Story.DISPUTE)
+OF_A_PAYMENT = (Story.REFUND, Story.REFUND_PART, Story.DISPUTE, Story.REJECT_REFUND)
 OF_A_SUBSCRIPTION = (
     Story.CANCEL,
     Story.RENEW,
@@ -109,6 +109,10 @@ def _to_a_purchase(tree: RunningTree, journey: Journey, subject: Subject, what: 
             payments.refund(purchase, part=what.story is Story.REFUND_PART)
         case Story.DISPUTE:
             payments.dispute(purchase)
+        case Story.WIN_DISPUTE:
+            payments.win_dispute(purchase)
+        case Story.REJECT_REFUND:
+            payments.reject_refund(purchase)
         case Story.START_TRIAL:
             tree.story(what.provider, Subscriptions).start_with_trial(purchase)
             payments.pay(purchase, person)

@@ -1,5 +1,6 @@
 """Words that web apps commonly use for their things. They only order the driver's guesses."""
 
+from app.proof.ports import Route
 from app.source.files import nouns
 
 
@@ -34,6 +35,10 @@ def is_never(path: str) -> bool:
     found = nouns(path)
     leaves = ("out" in found and found & {"sign", "log"}) or (found & {"delete", "remove"} and found & ACCOUNTS)
     return bool(found & NEVER or leaves or "password" in found)
+
+
+def undoes(route: Route) -> bool:
+    return route.method == "DELETE" or bool(nouns(route.purpose) & UNDOING)
 
 
 def is_verification(path: str) -> bool:

@@ -73,6 +73,12 @@ class Walk:
             self.tree.hopeless.remove(self.journey.name)
         return self
 
+    def set_up_beside(self) -> "Walk":
+        """The same while another walk is under way, which a fresh start of the app would end."""
+        self.sign_up()
+        self.perform(self.journey.actions)
+        return self
+
     def sign_up(self) -> None:
         if provider := self.tree.plan.identity:
             self.pass_through(Happening(provider, Story.SIGN_UP))
@@ -153,10 +159,13 @@ class Walk:
         route = self.tree.renamed.get(f"POST {hook.path}")
         origin, ends_tls = self.tree.app.origin, self.tree.expects_https.get(provider)
         url = origin.replace("http:", "https:") if ends_tls else origin
+        if is_behind_a_gateway := self.tree.project.stack.runtime == "deno":
+            url = self.tree.variables.env["SUPABASE_URL"]
         url += (route.path if route else hook.path) + self._callback_query(event, hook.path)
         request = self.tree.story(provider, Webhooks).request(event, url, at=self.tree.app.now() - age, secrets=secrets)
-        if ends_tls:
-            request = replace(request, base_url=origin, headers=request.headers | {"x-forwarded-proto": "https"})
+        if ends_tls or is_behind_a_gateway:
+            told = {"x-forwarded-proto": "https", "x-forwarded-host": urlsplit(url).netloc}
+            request = replace(request, base_url=origin, headers=request.headers | told)
         # Each subject's events come from an address of their own, as no real provider's hit an app's rate limit.
         return replace(request, headers=request.headers | {"x-forwarded-for": self.subject.address})
 

@@ -40,6 +40,8 @@ def troubled(tree: RunningTree, trouble: Trouble | None, done: Done) -> Iterator
 class Courier:
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
+        self.owed: list[Parcel] = []
+        """Events that were turned away, and that their provider will send again."""
 
     def deliver(self, parcels: Sequence[Parcel], done: Done, how: Delivery, trouble: Trouble | None = None) -> None:
         walk = self._walk
@@ -54,6 +56,7 @@ class Courier:
             if not parcels:
                 break
             walk.tree.app.advance_clock(max(gap or 0 for _, gap in gaps) if trouble else _A_MOMENT)
+        self.owed += parcels
         if done.troubled and attempt == 1:
             for seconds in _OWN_RETRIES:
                 self._let_pass(seconds)

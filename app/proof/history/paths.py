@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import Any
 
 from app.proof import classes
-from app.proof.explore.news import GREETING, UNTIDY_TEXT
+from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_OUT, OTHER_OPT_OUT, UNTIDY_TEXT
 from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION
 from app.proof.explore.walk import signs_in
 from app.proof.history.steps import (
@@ -197,6 +197,8 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     yield from path(Story.REFUND_PART, patterns=(classes.PARTIAL_REFUND,))
     yield from path(Story.REFUND_PART, Story.REFUND, patterns=(classes.PARTIAL_REFUND,))
     yield from path(Story.DISPUTE, patterns=(classes.DROPPED,))
+    yield from path(Story.DISPUTE, Story.WIN_DISPUTE, patterns=(classes.NOT_RESTORED, classes.DROPPED, classes.CRASHES))
+    yield from path(Story.REJECT_REFUND, patterns=(classes.NOT_RESTORED,))
     if not journey.recurring:
         return
     yield from path(Story.CANCEL, always=True)
@@ -253,6 +255,9 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         yield Candidate(replace(start.then(*_told(what)), trait="accents"), _WORKS, Depth.IF_TOUCHED)
     for what in (what for what in news if what.detail == GREETING):
         yield Candidate(start.then(Move(replace(what, detail=UNTIDY_TEXT))), _WORKS, Depth.IF_TOUCHED)
+    for what in (what for what in news if what.detail == OPT_OUT):
+        for text in (OTHER_OPT_OUT, NO_OPT_OUT):
+            yield Candidate(start.then(Move(replace(what, detail=text))), (classes.DROPPED,), Depth.IF_TOUCHED)
     for what in news:
         told = _told(what)
         if what.story is Story.EDIT_PROFILE:
@@ -338,7 +343,8 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         yield Candidate(full.then(varied), depth=Depth.IF_TOUCHED, near=full.then(use))
     if not journey.seller:
         return
-    yield Candidate(start.then(use), depth=Depth.IF_TOUCHED, near=full.then(use))
+    for unpaid in (start.then(use), start.then(*repeats, use)):
+        yield Candidate(unpaid, depth=Depth.IF_TOUCHED, near=full.then(use))
     if journey.again_from >= 0:
         yield Candidate(used.then(*another_order(journey), *payment(journey)), depth=Depth.IF_TOUCHED)
     if journey.recurring:

@@ -167,7 +167,10 @@ class Player:
                 walk.come_back()
             case Release(together, last_first):
                 held, self._held = self._held[:: -1 if last_first else 1], []
+                early, self._courier.owed = self._courier.owed, []
                 self._courier.together(held, 1) if together else self._courier.deliver(held, done, Delivery.ONCE)
+                # An app may turn an event away until the one that it follows has come.
+                self._courier.deliver(early, done, Delivery.ONCE)
             case Redeliver(every):
                 self._courier.again([parcel for move in self._delivered[0 if every else -1 :] for parcel in move])
             case Retry() if self._last_request and not self.play.done[-1].worked:

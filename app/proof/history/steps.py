@@ -10,7 +10,8 @@ from app.proof.plan import Action, Happening, Journey, Occur, Story
 DATABASE = "the database"
 PAYMENTS = (Story.PAY, Story.PAY_BARE, Story.PAY_WITH_COUPON, Story.DEBIT_CLEARS, Story.START_TRIAL)
 PAYS_AGAIN = "a second payment"
-"""Among a ruling's triggers, beside stories, event types and routes."""
+ORDERS_BESIDE = "an order beside one that is open or live"
+"""Both are among a ruling's triggers, beside stories, event types and routes."""
 LOST_ANSWERS = ("lost_response", "commit_then_error")
 
 

@@ -1,5 +1,8 @@
 """A history in plain words: "Ada calls POST /checkout, pays, and the events come again"."""
 
+from collections.abc import Iterator
+from itertools import groupby
+
 from app.proof.history.steps import (
     DATABASE,
     Act,
@@ -21,7 +24,7 @@ from app.proof.history.steps import (
     Trouble,
     Wait,
 )
-from app.proof.plan import OMIT, Buy, Call, Given, Happening, Own, Story
+from app.proof.plan import OMIT, Buy, Call, Given, Happening, Own, Seed, Story
 
 _STORIES = {
     Story.PAY: "She pays",
@@ -50,6 +53,8 @@ _STORIES = {
     Story.REFUND: "The payment is refunded",
     Story.REFUND_PART: "A part of the payment is refunded",
     Story.DISPUTE: "She disputes the payment",
+    Story.WIN_DISPUTE: "The seller wins the dispute",
+    Story.REJECT_REFUND: "A refund is asked for, and turned down",
     Story.STRANGER_PAYS: "Someone whom the app doesn't know pays",
     Story.REPORT: "A message to her is reported as {}",
     Story.REPLY: 'She writes "{}"',
@@ -111,7 +116,7 @@ _TRAITS = {
 
 
 def tell_history(history: History) -> str:
-    sentences = [sentence for step in _with_fills_joined(history.steps) if (sentence := tell_step(step))]
+    sentences = [sentence for sentence in _sentences(_with_fills_joined(history.steps)) if sentence]
     text, merged = "", False
     for sentence in sentences:
         hers = sentence.startswith("She ")
@@ -121,6 +126,12 @@ def tell_history(history: History) -> str:
     buys += f"Ada buys {history.quantity}. " if history.quantity != 2 and not history.variant else ""
     lead = _TRAITS.get(history.trait, "") + buys
     return f"{lead}{text if lead else text.replace('She ', 'Ada ', 1)}." if text else "The app starts."
+
+
+def _sentences(steps: tuple[Step, ...]) -> Iterator[str]:
+    for are_rows, run in groupby(steps, key=lambda step: isinstance(step, Act) and isinstance(step.action, Seed)):
+        first, *rest = map(tell_step, run)
+        yield from [f"{first} and {len(rest)} more tables"] if are_rows and len(rest) > 1 else (first, *rest)
 
 
 def _with_fills_joined(steps: tuple[Step, ...]) -> tuple[Step, ...]:

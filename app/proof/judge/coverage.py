@@ -34,6 +34,8 @@ _ANSWERS = re.compile(
 _READS = re.compile(
     r"^(str|repr|int|len|type|isinstance|getattr|String|Number|Boolean|JSON\.stringify|json\.dumps|\w*Error)$|\.(get|toString|slice|includes|startswith|startsWith|join)$"
 )
+_A_FALLBACK = re.compile(r"""([:?]|\?\?|\|\||or|else) (?!true|True)([A-Za-z_][\w.?]*|""|''|\[\]|\{\})[;,)]*""")
+"""A branch of an expression that gives nothing, or a value that is there already, on a line of its own."""
 _A_REFUSAL = re.compile(r"(?<![\w.])[45]\d\d(?![\w.])|HTTP_[45]\d\d")
 
 
@@ -86,9 +88,9 @@ def _lines(side: Literal["before", "after"], lines: Lines, tree: Ran | None) -> 
             counted = next((n for n in range(number, first - 1, -1) if countable is None or n in countable), None)
             if counted is None:
                 continue
-            state = (
-                "ran" if counted in ran else "harmless" if _is_harmless(statement, side == "before") else "unexamined"
-            )
+            is_a_fallback = first in ran and number != first and bool(_A_FALLBACK.fullmatch(text))
+            is_harmless = is_a_fallback or _is_harmless(statement, side == "before")
+            state = "ran" if counted in ran else "harmless" if is_harmless else "unexamined"
         yield Line(side, path, number, text, state)
 
 

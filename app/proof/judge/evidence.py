@@ -11,6 +11,7 @@ from app.proof.judge.differences import Change, Difference, Marks, grouped, is_r
 from app.proof.judge.question import OF_STANDING
 from app.proof.laws.failure import SECOND_TRY
 from app.proof.laws.ruling import Ruling, Weight
+from app.source.tweaks import Tweak
 
 
 @dataclass
@@ -31,6 +32,10 @@ class Evidence:
     """Whether its flow runs a function that the diff changes."""
     guessed_schema: Sequence[str] = ()
     """Where the database may lack what the live one has, such as a unique index."""
+    unexplained: Sequence[Tweak] = ()
+    """Edits of existing code that no repair needs, and whose effect no history shows."""
+    respells_as_before: bool = False
+    """A webhook's handler serialises JSON anew, on a line that the diff leaves alone."""
 
     @cached_property
     def violations(self) -> list[Ruling]:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from textwrap import shorten
 
 from app.proof import classes
 from app.proof.history.words import tell_history
+from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change
 from app.proof.judge.evidence import Evidence
 from app.proof.judge.question import OF_STANDING, Question, is_the_same_fault, meant
@@ -134,11 +136,28 @@ def _persisting(question: Question, evidence: Evidence, targets: Sequence[Ruling
         is_late = ruling.pattern in OF_STANDING and not ruling.history.is_calm
         if is_late and (was_misled_by_order or not evidence.ends_in_new_code(ruling.history)):
             continue
-        if is_the_same_fault(question, ruling, repaired) or (
-            ruling in left and (question.names(ruling) or question.overlap(ruling) > best)
+        if (ruling.pattern, ruling.topic) == (classes.REJECTED, "accents") and evidence.respells_as_before:
+            # It was there behind the fault, and is one of its own unless the text is about it.
+            if question.names(ruling):
+                return ruling
+            continue
+        if (
+            _is_swallowed(question, ruling, repaired, evidence)
+            or is_the_same_fault(question, ruling, repaired)
+            or (ruling in left and (question.names(ruling) or question.overlap(ruling) > best))
         ):
             return ruling
     return None
+
+
+def _is_swallowed(question: Question, ruling: Ruling, repaired: Sequence[Ruling], evidence: Evidence) -> bool:
+    """Whether an event that used to crash the handler, where those before it worked, is now ignored."""
+    is_meant = ruling.weight is Weight.SURE or question.names(ruling)
+    if ruling.pattern not in (*OF_STANDING, classes.NOT_FULFILLED) or not is_meant:
+        return False
+    crashed = {each.history for each in repaired if each.pattern == classes.CRASHES}
+    earlier = {each.history for each in evidence.violations if each.taints_all} - {ruling.history}
+    return ruling.history in crashed and not any(map(ruling.history.starts_with, earlier))
 
 
 def _decide(
@@ -173,6 +192,12 @@ def _decide(
         )
         step = "Add the migration that makes the table and its unique index, and prove the diff again."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
+    if still and (held := _held_as_described(question, evidence, targets)):
+        reason = (
+            f"The fault that the text describes does not show. {_told(held)} Another does, and stays. {_told(still)}"
+        )
+        step = f"If that one is meant, change the diff and prove it with --scenario {pattern}."
+        return Judgement("unproven", held.pattern, reason, step, held, evidence.after(held))
     if still and not (material and shown in evidence.repaired):
         step = "Change the diff so that this history ends well too, and prove it again."
         return Judgement(
@@ -208,6 +233,14 @@ def _decide(
         )
         return Judgement("unproven", pattern, reason, step, evidence.before(race) or shown, race)
     return _about(shown or targets[0], targets, evidence)
+
+
+def _held_as_described(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
+    """Where a text names a form of its class, that held, and the diff leaves a mere look-alike as it was."""
+    best = next(iter(question.scores), None)
+    if not best or targets[0].pattern in (*question.scores, classes.DECLARED) or evidence.repaired:
+        return None
+    return next((r for r in evidence.old if r.pattern == best and r.state == "held" and question.names(r)), None)
 
 
 def _race_with_the_same_symptom(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
@@ -253,6 +286,13 @@ def _about(target: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Jud
         reason = f"The fault is repaired, but no history ran {line.file}:{line.number}, {which}{more}."
         step = "Leave out of the diff what the fix doesn't need, or declare a flow in twinproof.yaml that reaches it."
         return unproven(reason, step, lacks_lines=True)
+    for tweak in evidence.unexplained[:1]:
+        before, after_it = (f"`{shorten(text, 120)}`" if text else "nothing" for text in (tweak.before, tweak.after))
+        return unproven(
+            f"The fault is repaired without the edit at {tweak.file}:{tweak.new.start}, and no history shows what "
+            f"that edit does: {before} becomes {after_it}.",
+            "Leave it out of this diff, or declare a flow in twinproof.yaml on which it makes a difference.",
+        )
     return Judgement("proven", pattern, story, "", target, after)
 
 
@@ -275,6 +315,9 @@ def _about_no_violation(question: Question, evidence: Evidence, material: list[C
         return Judgement(
             "unproven", pattern, f"{fits} The diff changes this. {_told_change(change)}", hint or declare, change=change
         )
+    if asked and not (change or cured) and (line := _first_unexamined(evidence)):
+        reason = f"The fault did not show, but no history ran {line.file}:{line.number}, which the diff changes."
+        return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", _FINISH_THE_DRAFT)
     if asked or (question.open_ended and any(each.state == "held" for each in evidence.old)):
         reason = (
             f"The fault does not show before the diff. {_told(asked[0])}"
@@ -305,6 +348,10 @@ def _about_no_violation(question: Question, evidence: Evidence, material: list[C
         ". " + _told(cured[0]) if cured else ", and no history shows a change that matters."
     )
     return Judgement("unproven", None, reason, hint or "Declare a check for it: see docs/manifest.md.")
+
+
+def _first_unexamined(evidence: Evidence) -> Line | None:
+    return next((line for line in evidence.lines(False) if line.state == "unexamined"), None)
 
 
 def _how_to_prove(pattern: str, topic: str = "") -> str:

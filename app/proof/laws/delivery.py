@@ -38,6 +38,7 @@ from app.proof.observe.places import (
     listing,
     values_at,
 )
+from app.proof.plan import Story
 
 
 def delivery_does_not_matter(history: History, plays: Plays) -> Iterator[Ruling]:
@@ -221,6 +222,8 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     visible += [p for p in wrong if p.where in SHOWN and None not in values_at(play.facts, p)]
     # Which of two subscriptions the app follows is for law 3 to judge.
     is_open = play.history.journey.recurring and len(play.standings) > 1
+    # A text message comes with no time, so an app can't tell which of two was sent first.
+    is_open |= play.history.stories[-2:] == [Story.REPLY, Story.REPLY]
     is_plain = any(not _only_times(clean, place) for place in visible) and not is_open
     weight = Weight.SURE if is_plain else Weight.IF_ASKED
     detail = f"It did not end as the right order does: {contrast(visible or wrong, play.facts, clean.facts)}."

@@ -147,6 +147,7 @@ def _passed_off(pattern: str, play: Play, clean: Play, before: Facts, trouble: T
         detail = f"{what}, and the app answered {refusal(first.exchanges[-1].response)}, as when it works."
         return violated(pattern, play, detail, stored, sure_if(not optional and lost[0].kind == "write"))
     # Where there was a record before, and it has changed just as on success, it claims what did not happen.
+    stored = [place for place in stored if ID not in values_at(clean.facts, place)]
     if stored and not any(p.is_count for p in stored) and not any(place in stored for place in told):
         return violated(pattern, play, f"{what}, and yet {listing(stored, play.earlier)}.", stored, Weight.QUESTION)
     return None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from app.proof.classes import (
     AMOUNT,
@@ -21,6 +22,7 @@ from app.proof.classes import (
 )
 from app.proof.history.play import ACCEPTED, Play, Plays
 from app.proof.history.steps import (
+    ORDERS_BESIDE,
     PAYMENTS,
     PAYS_AGAIN,
     Act,
@@ -359,6 +361,10 @@ def _parts_make_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[Ru
     whole, topic = plays(goods.paid.history.then(play.history.steps[-1])), "parts"
     undone = [p for p in goods.access if not p.is_count and whole.is_sound and not goods.kept(whole.facts, p)]
 
+    # A running total of what was refunded.
+    totals = differing(goods.paid.facts, whole.facts, STATE) if whole.is_sound else []
+    undone += [p for p in totals if not p.is_count and p in goods.paid.facts and grew(goods.paid.facts, whole.facts, p)]
+
     def ends_alike(place: Place) -> bool:
         one, other = (values_at(each.facts, place) for each in (play, whole))
         return set(one) == set(other) or (amount(one) is not None and amount(one) == amount(other))
@@ -402,6 +408,7 @@ def _one_subscription(play: Play, plays: Plays) -> Iterator[Ruling]:
             f"She is billed for {len(live)} subscriptions.",
             (),
             Weight.QUESTION,
+            triggers=[ORDERS_BESIDE],
             taints_all=True,
         )
     elif Again(different=True) in history.steps and _bills_both_plans(play, plays):
@@ -489,6 +496,11 @@ def _makes_up(due: int, sent: list[int], play: Play) -> bool:
     return are_lines or any(due % price == 0 for price in prices)
 
 
+def _as_a_figure(value: Any) -> float:
+    """An exact decimal is sent as text."""
+    return float(value) if is_number(value) or re.fullmatch(r"[1-9]\d{0,7}", str(value)) else 0
+
+
 def _own_total(play: Play) -> Iterator[Ruling]:
     """The amount at the provider is one that the app itself states for this order."""
     due, journey = play.standings[0].due, play.history.journey
@@ -509,7 +521,7 @@ def _own_total(play: Play) -> Iterator[Ruling]:
         for p, values in own.items()
     }
     stated = {place: sums for place, sums in written.items() if sums} or {
-        p: [round(v * unit) for v in values if is_number(v) and v >= 5 for unit in (1, minor)]
+        p: [round(v * unit) for v in map(_as_a_figure, values) if v >= 5 for unit in (1, minor)]
         for p, values in own.items()
     }
     stated = {place: sums for place, sums in stated.items() if sums}

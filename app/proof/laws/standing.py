@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from app.proof.classes import DRIFT, DROPPED, NOT_RESTORED, OLD_ENDS_NEW, OUTLIVES, TRIAL
-from app.proof.explore.news import GREETING, OPT_OUT
+from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_OUT, OTHER_OPT_OUT
 from app.proof.history.play import ACCEPTED, Play, Plays
 from app.proof.history.steps import PAYMENTS, Act, Again, History, Move, Release, opening, paid
 from app.proof.laws.goods import Goods, goods_of
@@ -58,7 +58,9 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
     play, last = plays(history), history.moves[-1][1].what
     if not play.is_sound:
         return
-    if last in history.journey.news:
+    if last.detail in (OTHER_OPT_OUT, NO_OPT_OUT) and last not in history.journey.news:
+        rulings = _read_as_the_carrier_does(play, last, plays)
+    elif last in history.journey.news:
         rulings = _news(play, last, plays)
     elif play.standings and history.journey.seller and (goods := goods_of(history, plays)):
         rulings = _purchases(play, goods, plays)
@@ -94,6 +96,8 @@ def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         yield from _trial(play, goods)
     elif len(standings) == 1 and standings[0].status in _ENDINGS and story not in PAYMENTS:
         yield from _with_surplus(_taken_away(play, goods, standings[0]), play, goods)
+    elif story in (Story.WIN_DISPUTE, Story.REJECT_REFUND) and standings[-1].status in ("paid", "active"):
+        yield from _money_is_back(play, goods, plays)
     elif live and history.journey.recurring and (len(standings) > 1 or story not in PAYMENTS):
         yield from _still_has_it(play, goods, plays)
     if len(standings) == 1 and standings[0].status in ("active", "ending", "trialing") and story in _UPDATES:
@@ -239,6 +243,21 @@ def _still_has_it(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         yield held(pattern, play, f"It counts: {listing(goods.access, play.facts)}.", goods.access)
 
 
+def _money_is_back(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
+    """She stands as one who has paid, and not as one whose money was returned."""
+    story = play.history.stories[-1]
+    taken = Story.DISPUTE if story is Story.WIN_DISPUTE else Story.REFUND
+    gone = plays(goods.paid.history.then(Move(Happening(play.history.journey.seller or "", taken))))
+    undone = [place for place in goods.access if gone.is_sound and not goods.kept(gone.facts, place)]
+    if lacking := [p for p in undone if values_at(play.facts, p) == values_at(gone.facts, p) and not p.is_count]:
+        detail = f"The seller has the money, but {contrast(lacking, play.facts, goods.paid.facts)}."
+        # A seller may want no more to do with someone who has disputed.
+        weight = Weight.IF_ASKED if story is Story.WIN_DISPUTE else Weight.QUESTION
+        yield violated(NOT_RESTORED, play, detail, lacking, weight, str(story), taints_all=True)
+    elif undone:
+        yield held(NOT_RESTORED, play, f"She has what she paid for: {listing(undone, play.facts)}.", undone, str(story))
+
+
 def _is_about_the_plan(place: Place, play: Play) -> bool:
     """A cheaper plan may rightly lack what the first one gave."""
     return place.where in STATE and (
@@ -344,6 +363,25 @@ def _outlives_the_team(play: Play, before: Play, plays: Plays) -> Ruling | None:
         topic, triggers = str(Story.CLOSE_TEAM), play.done[-1].event_types
         return violated(DROPPED, play, detail, kept, Weight.QUESTION, topic, triggers=triggers, taints_all=True)
     return None
+
+
+def _read_as_the_carrier_does(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
+    """Any of the carrier's words opts out as STOP does, and only as the whole message."""
+    start = play.history.cut(play.history.moves[-1][0])
+    stop, hello = (plays(start.then(Move(replace(what, detail=text)))) for text in (OPT_OUT, GREETING))
+    is_a_word = what.detail == OTHER_OPT_OUT
+    right, wrong = (stop, hello) if is_a_word else (hello, stop)
+    topic = "other opt-out word" if is_a_word else "no opt-out"
+    if not (stop.is_sound and hello.is_sound):
+        return
+    apart = differing(stop.facts, hello.facts, STATE)
+    apart = [p for p in apart if not p.is_count and p in hello.facts and GREETING not in hello.facts[p]]
+    if mistaken := [p for p in telling(apart) if values_at(play.facts, p) == values_at(wrong.facts, p)]:
+        detail = f"It was {'not ' * is_a_word}taken for an opt-out: {contrast(mistaken, play.facts, right.facts)}."
+        weight = Weight.IF_ASKED if is_a_word else Weight.QUESTION
+        yield violated(DROPPED, play, detail, mistaken, weight, topic, taints_all=True)
+    elif apart or not is_a_word:
+        yield held(DROPPED, play, f"It was {'not ' * (not is_a_word)}taken for an opt-out.", apart, topic)
 
 
 def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:

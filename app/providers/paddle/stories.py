@@ -153,6 +153,16 @@ class PaddlePayments(Story, Payments):
     def dispute(self, purchase: Purchase) -> None:
         transactions.adjust(self.w, _latest_payment(self.w, purchase), "chargeback", "fraud")
 
+    def win_dispute(self, purchase: Purchase) -> None:
+        where = {"transaction_id": _latest_payment(self.w, purchase)["id"], "action": "chargeback"}
+        if (chargeback := self.w.first(base.ADJUSTMENTS, status="approved", **where)) is None:
+            raise StoryError(f"{purchase.id} has no open dispute.")
+        transactions.reverse(self.w, chargeback)
+
+    def reject_refund(self, purchase: Purchase) -> None:
+        asked = transactions.adjust(self.w, _latest_payment(self.w, purchase), "refund", "Requested by the customer")
+        transactions.undo(self.w, asked, "rejected")
+
     def payment_method(self, *, token: bool = False) -> str:
         """Only an id: Paddle's API takes no cards."""
         return base.new_id(self.w, "paymtd")

@@ -1,5 +1,7 @@
 """The operations on transactions, and adjustments: refunds, credits and chargebacks."""
 
+from copy import deepcopy
+
 from app.providers.paddle import base, billing, catalogue, customers, money
 from app.providers.paddle.base import ADDRESSES, ADJUSTMENTS, BUSINESSES, CUSTOMERS, TRANSACTIONS, Page, api, refuse
 from app.twin.objects import Json, public
@@ -112,7 +114,8 @@ def unadjusted(w: World, transaction: Json) -> dict[str, int]:
     """What is left of each line, by its id."""
     left = {line["id"]: int(line["totals"]["total"]) for line in transaction["details"]["line_items"]}
     for adjustment in w.select(ADJUSTMENTS, {"transaction_id": transaction["id"]}):
-        for item in adjustment["items"]:
+        is_void = adjustment["status"] in ("rejected", "reversed") or adjustment["action"].endswith("_reverse")
+        for item in () if is_void else adjustment["items"]:
             left[item["item_id"]] -= int(item["amount"])
     return left
 
@@ -156,10 +159,31 @@ def adjust(w: World, transaction: Json, action: str, reason: str, parts: list[Pa
         **{name: transaction[name] for name in ("subscription_id", "customer_id", "currency_code")},
     )
     del adjustment["custom_data"]
+    _deduct(w, transaction, total)
+    return base.created(w, ADJUSTMENTS, adjustment)
+
+
+def reverse(w: World, adjustment: Json) -> None:
+    """The reversal is an adjustment of its own, for the same items."""
+    w.move_on(base.TIME_STEP)
+    same = {name: value for name, value in adjustment.items() if name not in ("id", "created_at", "updated_at")}
+    reversal = base.entity(w, "adj", **deepcopy(same) | {"action": f"{adjustment['action']}_reverse"})
+    del reversal["custom_data"]
+    for item in reversal["items"]:
+        item["id"] = base.new_id(w, "adjitm")
+    base.created(w, ADJUSTMENTS, reversal)
+    undo(w, adjustment, "reversed")
+
+
+def undo(w: World, adjustment: Json, status: str) -> None:
+    _deduct(w, w.need(TRANSACTIONS, adjustment["transaction_id"]), -int(adjustment["totals"]["total"]))
+    base.announce(w, adjustment, "adjustment.updated", status=status)
+
+
+def _deduct(w: World, transaction: Json, total: int) -> None:
     adjusted = transaction["details"]["adjusted_totals"]
     adjusted.update({name: str(int(adjusted[name]) - total) for name in ("subtotal", "total", "grand_total")})
     w.save(transaction)
-    return base.created(w, ADJUSTMENTS, adjustment)
 
 
 def _adjusted_item(w: World, part: Params, left: dict[str, int]) -> Json:

@@ -85,7 +85,7 @@ def update_dispute(w: World, p: Params, dispute_id: str) -> Json:
             dispute["evidence_details"]["submission_count"] += 1
     verdict = _TEST_VERDICTS.get(dispute["evidence"]["uncategorized_text"])
     if verdict and dispute["status"] == "under_review":
-        _close(w, dispute, verdict)
+        close(w, dispute, verdict)
     return dispute
 
 
@@ -94,10 +94,10 @@ def close_dispute(w: World, p: Params, dispute_id: str) -> Json:
     dispute = find(w, DISPUTES, dispute_id)
     if dispute["status"] in ("won", "lost"):
         raise refuse("This dispute is already closed.")
-    return _close(w, dispute, "lost")
+    return close(w, dispute, "lost")
 
 
-def _close(w: World, dispute: Json, verdict: str) -> Json:
+def close(w: World, dispute: Json, verdict: str) -> Json:
     w.save(dispute, status=verdict, is_charge_refundable=verdict == "won")
     if verdict == "won":
         movement = charges.move_money(w, dispute, dispute["amount"], "adjustment", "dispute_reversal")

@@ -1,6 +1,6 @@
 """Where a purchase stands, read from the objects that it is made of."""
 
-from app.providers.stripe.base import CHARGES, INTENTS, INVOICES, SETUPS, SUBSCRIPTIONS
+from app.providers.stripe.base import CHARGES, DISPUTES, INTENTS, INVOICES, SETUPS, SUBSCRIPTIONS
 from app.twin.objects import Json
 from app.twin.stories import Standing, Status
 from app.twin.world import World
@@ -46,13 +46,17 @@ def charges_of(w: World, value: Json) -> list[Json]:
     return [charge for charge in found if charge and charge["captured"]]
 
 
+def _is_in_dispute(w: World, charge: Json) -> bool:
+    return charge["disputed"] and any(one["status"] != "won" for one in w.select(DISPUTES, {"charge": charge["id"]}))
+
+
 def of(w: World, value: Json) -> Standing:
     subscription, charges = subscription_of(w, value), charges_of(w, value)
     invoices = _invoices(w, subscription)
     charged, refunded = (sum(charge[name] for charge in charges) for name in ("amount_captured", "amount_refunded"))
     status = _subscription_status(w, subscription, invoices[0]) if subscription else _payment_status(w, value)
     settled = sum(map(_pays_a_period, invoices)) if subscription else status == "paid" and value.get("mode") != "setup"
-    if status != "ended" and any(charge["disputed"] for charge in charges):
+    if status != "ended" and any(_is_in_dispute(w, charge) for charge in charges):
         status = "disputed"
     elif status != "ended" and 0 < charged == refunded:
         status = "refunded"

@@ -233,6 +233,15 @@ class StripePayments(Story, Payments):
     def dispute(self, purchase: Purchase) -> None:
         charges.open_dispute(self.w, _charge(self.w, purchase))
 
+    def win_dispute(self, purchase: Purchase) -> None:
+        dispute = self.w.first(base.DISPUTES, charge=_charge(self.w, purchase)["id"])
+        if dispute is None or dispute["status"] in ("won", "lost"):
+            raise StoryError(f"{purchase.id} has no open dispute.")
+        refunds.close(self.w, dispute, "won")
+
+    def reject_refund(self, purchase: Purchase) -> None:
+        raise StoryError("A refund needs no approval at Stripe.")
+
     def payment_method(self, *, token: bool = False) -> str:
         """In a lenient twin it can be charged again, as `pm_card_visa` and a saved card can."""
         w = self.w

@@ -14,7 +14,7 @@ const { isAppFile } = require("./hooks.cjs");
 
 const MAX_VALUES = 300000;
 const MAX_DEPTH = 24;
-const MAX_SCOPES = 500;
+const MAX_SCOPES = 2000;
 const SKIP = undefined;
 const WRAPPER_NAMES = new Set(["exports", "module", "require", "__filename", "__dirname"]);
 const EXPRESS_SETTINGS = /^(settings|env|etag|views?|x-powered-by)$| /;
@@ -197,7 +197,8 @@ function* inspected(walk, served) {
     }
     if (passing.has(fn) && scopes.scopesOf(fn).length > 1) continue;
     const variables = [...variablesOf(fn, read), ...staticsOf(fn)];
-    if (variables.length) holders.push(fn);
+    // A wrapper around each of a large app's handlers holds that handler, and no state.
+    if (variables.some(([, value]) => typeof value !== "function")) holders.push(fn);
     if (holders.length > MAX_SCOPES) return void (walk.cut = true);
     yield* variables;
   }

@@ -5,13 +5,14 @@ import re
 import shlex
 import stat
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 from app.proof.ports import CannotRun
 from workers.runtime.cache import digest
 from workers.runtime.container import Container
 from workers.runtime.fileset import File, FileSet
-from workers.runtime.install import managers
+from workers.runtime.install import absent, managers
 from workers.runtime.phases import Phases
 from workers.runtime.relay.registry import Registries
 from workers.runtime.runners.base import KIT, MODULES, Mount
@@ -24,10 +25,29 @@ FROM_GIT = re.compile(r"git[+:@]|github:|https://github\.com/|[\w.-]+/[\w.-]+(#|
 
 
 def install(packages: NodePackages, phases: Phases) -> tuple[Mount, list[str]]:
-    """The folder, and a note if the lock file was of no use."""
-    described = (packages.manifests, packages.root, packages.tool, packages.files, packages.links, packages.added)
-    key = digest(FORMAT, phases.runner.identity("node"), described, *packages.lock.values())
+    """The folder, and a note if the lock file was of no use. Sets `packages.absent`."""
+    # The registry is asked again the next day, or with other credentials.
+    asked = digest(_key(packages, phases), Registries.of_this_machine().npmrc, date.today().isoformat())
+    record = phases.cache.folder("absent-packages") / asked
+    missing = record.read_text().split() if record.exists() else []
+    while True:
+        packages.drop(missing)
+        packages.absent += missing
+        try:
+            return _installed(packages, phases)
+        except CannotRun as error:
+            missing = absent.not_found(packages, error.output)
+            if not missing or len(packages.absent) + len(missing) > absent.MOST_ABSENT:
+                raise
+            record.write_text(" ".join([*packages.absent, *missing]))
 
+
+def _key(packages: NodePackages, phases: Phases) -> str:
+    described = (packages.manifests, packages.root, packages.tool, packages.files, packages.links, packages.added)
+    return digest(FORMAT, phases.runner.identity("node"), described, *packages.lock.values(), *packages.absent)
+
+
+def _installed(packages: NodePackages, phases: Phases) -> tuple[Mount, list[str]]:
     def fill(folder: Path) -> None:
         locked = _download(folder, packages, phases)
         _build_native(folder, packages, phases)
@@ -36,7 +56,7 @@ def install(packages: NodePackages, phases: Phases) -> tuple[Mount, list[str]]:
         if not locked:
             (folder / SET_ASIDE).touch()
 
-    folder = phases.cache.entry("node", key, fill)
+    folder = phases.cache.entry("node", _key(packages, phases), fill)
     if (folder / "node_modules").is_symlink():
         raise CannotRun(cause="The install left a link in place of node_modules.", next_step="Check the dependencies.")
     unused = packages.lock if (folder / SET_ASIDE).exists() else ()
@@ -49,7 +69,7 @@ def _tool(tool: str, phases: Phases) -> list[Mount]:
         return []
     name, _, major = tool.rpartition("@")
     packages = NodePackages({"": {"dependencies": {name: major}}})
-    return [replace(install(packages, phases)[0], target=f"{managers.TOOLS}/node_modules")]
+    return [replace(_installed(packages, phases)[0], target=f"{managers.TOOLS}/node_modules")]
 
 
 def _download(folder: Path, packages: NodePackages, phases: Phases) -> bool:
@@ -87,7 +107,12 @@ def _download(folder: Path, packages: NodePackages, phases: Phases) -> bool:
                     next_step="Depend on a version from a registry, or on a copy in the project.",
                     output=error.output,
                 ) from error
-            if not locks or container.failure or "did not end" in error.cause:
+            if (
+                not locks
+                or container.failure
+                or "did not end" in error.cause
+                or absent.not_found(packages, error.output)
+            ):
                 raise
             locked = False
             if container.run(f"rm -rf node_modules {shlex.join(locks)} && {command}", "/deps", env, seconds)[0] != 0:
@@ -95,6 +120,9 @@ def _download(folder: Path, packages: NodePackages, phases: Phases) -> bool:
         if packages.added:
             command = f"{managers.npm(phases)} install {managers.NPM_FLAGS} --legacy-peer-deps --prefix {ADDED}"
             container.must_run(f"Installing {', '.join(packages.added)}", command, ADDED, env, seconds)
+        for name in packages.absent:
+            container.must_run(what, f"rm -rf node_modules/{shlex.quote(name)}", "/deps", env, seconds)
+            container.unpack(FileSet({}).with_texts(absent.files_for(name)))
         _gather(container, packages, phases)
     return locked
 

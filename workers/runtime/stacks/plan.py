@@ -43,6 +43,8 @@ class NodePackages:
     """Names in node_modules that lead into the tree."""
     added: dict[str, str] = field(default_factory=dict)
     """What Twinproof needs besides. It is installed apart, so that the lock file holds as it is."""
+    absent: list[str] = field(default_factory=list)
+    """Dependencies that the registry turned out not to have."""
 
     @property
     def wanted(self) -> dict[str, str]:

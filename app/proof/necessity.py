@@ -1,0 +1,61 @@
+"""Whether a lone edit of existing code does anything that was seen: the tree is played without it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+
+from app.proof.examination import Examination
+from app.proof.history.steps import Deploy, History
+from app.proof.judge.evidence import Evidence
+from app.proof.observe.places import Where, differing
+from app.proof.ports import CannotRun
+from app.proof.sides import TreeFailed
+from app.proof.tree import RunningTree
+from app.source.edits import Edits
+from app.source.tweaks import Tweak, lone_tweaks
+
+MOST_TWEAKS = 3
+_MOST_HISTORIES = 16
+
+Variant = Callable[[str, str], AbstractContextManager[RunningTree]]
+"""Boots the new tree with another text in one file. Raises TreeFailed."""
+
+
+def unexplained(
+    edits: Edits, old: Examination | None, new: Examination, evidence: Evidence, variant: Variant
+) -> Iterator[Tweak]:
+    """Those without which the new tree does all that tells it from the old. What they change has gone unseen."""
+    for tweak in lone_tweaks(edits)[:MOST_TWEAKS]:
+        if tweak.file not in new.tree.loaded:
+            continue
+        try:
+            with variant(tweak.file, tweak.undone(edits)) as tree:
+                tree.stand_in_for(new.tree)
+                is_seen = _differs(Examination(tree), old, new, _telling_histories(new, evidence))
+        except (TreeFailed, CannotRun):
+            continue
+        if not is_seen:
+            yield tweak
+
+
+def _telling_histories(new: Examination, evidence: Evidence) -> list[History]:
+    """The shortest of each repair and of each place that differs, then the first that were played."""
+    repairs = {(each.pattern, each.topic, each.history.journey): each.history for each in reversed(evidence.repaired)}
+    places = {each.place: each.history for each in reversed(evidence.differences)}
+    histories = dict.fromkeys([*reversed(repairs.values()), *reversed(places.values()), *new.plays.histories])
+    return [each for each in histories if each in new and Deploy() not in each.steps][:_MOST_HISTORIES]
+
+
+def _differs(without: Examination, old: Examination | None, new: Examination, histories: Sequence[History]) -> bool:
+    without.learn_the_names()
+    remaining = {each.key for each in new.rulings() if each.is_violated}
+    for history in histories:
+        without.examine([history])
+        if any(each.is_violated and each.key not in remaining for each in without.rulings()):
+            return True
+        own = new.plays(history).facts
+        places = set(differing(without.plays(history).facts, own, tuple(Where)))
+        if old and history in old.plays:
+            places &= set(differing(old.plays(history).facts, own, tuple(Where)))
+        if places:
+            return True
+    return False

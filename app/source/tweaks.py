@@ -1,0 +1,108 @@
+"""Edits that may alter what existing code does, and that nothing else in their diff has to do with."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from http import HTTPStatus
+
+from app.source.edits import Edits, Lines, is_for_the_server
+
+_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`""")
+_SQL = re.compile(r"(?i)\b(select .* from|update .* set|delete from|where)\b")
+_TOKEN = re.compile(r"‹[^›]*›|\d[\d_.]*|\w+|[<>=!]=+|&&|\|\||(?<= )[-+*/%<>](?= )|[-+*]=|(?<![\w)\]])!")
+_TYPES = ("interface_declaration", "type_alias_declaration")
+_HEADER = re.compile(r"(export )?(async )?(def|function) ")
+_STATUSES = {str(status.value) for status in HTTPStatus if status >= 200}
+_ASIDE = re.compile(r"\s*(import\b|from \S+ import\b|(\w+\.)?(console|log|logger|logging)\.|print\()|.*\brequire\(")
+_TYPING = re.compile(
+    r" as (?:unknown as )?[\w.]+(?:<[^>]*>)?|(?<=\w): (?:any|unknown|string|number|boolean|str|int|bool)\b"
+)
+_NO_MATTER = {*_STATUSES, "await", "async", "const", "let", "var", "export", "return"}
+_FALLBACK = {"||", "or", "null", "undefined", "None", "‹text›"}
+
+
+@dataclass(frozen=True)
+class Tweak:
+    file: str
+    old: range
+    new: range
+    """Its lines on each side. Where it only deletes, `new` is empty and starts at the line before."""
+    before: str
+    after: str
+
+    def undone(self, edits: Edits) -> str:
+        """The new tree's file without it."""
+        old, new = (side[self.file].file.text.split("\n") for side in (edits.removed, edits.added))
+        start = self.new.start - bool(self.new)
+        return "\n".join([*new[:start], *old[self.old.start - 1 : self.old.stop - 1], *new[start + len(self.new) :]])
+
+
+def lone_tweaks(edits: Edits) -> list[Tweak]:
+    """Each is alone in its function, and shares no word that comes or goes with another edit."""
+    hunks: dict[tuple[str, int, int], list[int]] = defaultdict(list)
+    for (file, line), successors in edits.rewritten.items():
+        hunks[file, successors.start, successors.stop].append(line)
+    found = []
+    for (file, start, stop), lines in hunks.items():
+        removed, added, new = edits.removed[file], edits.added[file], range(start, stop)
+        before, after = _text(removed, lines), _text(added, [line for line in added.changed if line in new])
+        tweak = Tweak(file, range(lines[0], lines[-1] + 1), new, before, after)
+        if (
+            added.file.text
+            and is_for_the_server(added.file)
+            and _alters(tweak, removed, added)
+            and _is_alone(tweak, edits)
+        ):
+            found.append(tweak)
+    return found
+
+
+def _text(side: Lines, lines: list[int]) -> str:
+    return "\n".join(side.texts[line - 1].strip() for line in lines)
+
+
+def _tokens(text: str) -> list[str]:
+    def opened(found: re.Match[str]) -> str:
+        is_code = _SQL.search(found[0]) or re.fullmatch(r"[A-Za-z_]+", found[0][1:-1])
+        return found[0][1:-1] if is_code else "‹text›"
+
+    code = "\n".join(line for line in text.split("\n") if not _ASIDE.match(line))
+    tokens = _TOKEN.findall(_TYPING.sub("", _STRING.sub(opened, code)))
+    return [token[:2] if token[0] in "=!" else token for token in tokens if token not in _NO_MATTER]
+
+
+def _alters(tweak: Tweak, removed: Lines, added: Lines) -> bool:
+    """More than a type, a renaming, a rewording, another status, or a fallback for a value that is missing."""
+    statement = removed.statement(tweak.old.start)
+    around = [statement, *statement.ancestors()] if statement else []
+    if any(each.kind() in _TYPES for each in around) or (len(tweak.old) == 1 and _HEADER.match(tweak.before)):
+        return False
+
+    def is_idle(gone: list[str], come: list[str]) -> bool:
+        if len(gone) == len(come) == 1 and come[0].isidentifier():
+            name = re.compile(rf"\b{come[0]}\b")
+            return not name.search(removed.file.code) and len(name.findall(added.file.code)) > 1
+        return not gone and _FALLBACK.issuperset(come)
+
+    old, new = _tokens(tweak.before), _tokens(tweak.after)
+    opcodes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return bool(old) and not all(kind == "equal" or is_idle(old[a:b], new[c:d]) for kind, a, b, c, d in opcodes)
+
+
+def _is_alone(tweak: Tweak, edits: Edits) -> bool:
+    others = []
+    for sides, own in ((edits.removed, tweak.old), (edits.added, tweak.new)):
+        rest = {file: [n for n in each.changed if file != tweak.file or n not in own] for file, each in sides.items()}
+        lines = sides[tweak.file]
+        function = lines.function(own.start) if own else None
+        if function and any(line in function for line in rest[tweak.file]):
+            return False
+        others.append(_words("\n".join(_text(sides[file], numbers) for file, numbers in rest.items())))
+    before, after = _words(tweak.before), _words(tweak.after)
+    shares = (before - after).keys() & (others[0] - others[1]) or (after - before).keys() & (others[1] - others[0])
+    return any(others) and not shares
+
+
+def _words(text: str) -> Counter[str]:
+    return Counter(re.findall(r"[^\W\d]\w{3,}", text))

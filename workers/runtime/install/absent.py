@@ -1,0 +1,33 @@
+"""Stands in for an npm package that the registry doesn't have, such as a private one. Any use of it throws."""
+
+import json
+import re
+from urllib.parse import unquote
+
+from workers.runtime.stacks.modules import PACKAGE
+from workers.runtime.stacks.plan import NodePackages
+
+MOST_ABSENT = 8
+_MODULE = """const refuse = () => { throw new Error(%s); };
+const absent = new Proxy(function () {}, {
+  get: (_, name) => (typeof name === "symbol" || name === "__esModule" || name === "then" ? undefined : absent),
+  apply: refuse,
+  construct: refuse,
+});
+module.exports = absent;
+"""
+
+
+def not_found(packages: NodePackages, output: str) -> list[str]:
+    """The project's own dependencies that an install's output says are not there."""
+    refusals = "\n".join(line for line in unquote(output).splitlines() if re.search(r"\b404\b|Not found", line))
+    addresses = " ".join(re.findall(r"https?://[^\s\"']+", refusals))
+    names = (name for name in packages.wanted if name not in packages.added and PACKAGE.fullmatch(name))
+    return [name for name in names if re.search(rf"(?<!/-)/{re.escape(name)}(/-/|:?(\s|$))", addresses)]
+
+
+def files_for(name: str) -> dict[str, str]:
+    folder = f"/deps/node_modules/{name}"
+    manifest = {"name": name, "version": "0.0.0", "exports": {".": "./index.js", "./*": "./index.js"}}
+    message = json.dumps(f"{name} is not on the registry, so it was not installed.")
+    return {f"{folder}/package.json": json.dumps(manifest), f"{folder}/index.js": _MODULE % message}
