@@ -74,7 +74,8 @@ def fits_of(reading: Reading, weights: Weights) -> list[Fit]:
     chance = chances(reading, weights)
     doubt, best = chance.pop(UNRELATED), max(chance, key=chance.__getitem__)
     # "The tax is added twice" is about tax, but a fault that is spelled out may mention tax in passing.
-    off_topic = reading.is_elsewhere and reading.cued[best].score < _SPELLED_OUT
+    likely = (name for name in chance if name == best or chance[name] >= _LEAST_CHANCE)
+    off_topic = reading.is_elsewhere and all(reading.cued[name].score < _SPELLED_OUT for name in likely)
     is_cued = reading.cued[best].score >= FITS
     if off_topic or doubt > (_MOST_DOUBT if is_cued else _MOST_DOUBT_WITHOUT_CUES) or chance[best] < _LEAST_CHANCE:
         return []

@@ -275,8 +275,8 @@ class Plan:
     """Every action that worked, in an order that works."""
     identity: str | None = None
     """The provider whose session tokens the app takes."""
-    scheme: str = "Bearer"
-    """What comes before a token in the Authorization header."""
+    token_headers: dict[str, str] = field(default_factory=lambda: {"authorization": "Bearer "})
+    """Each header in which the app takes a session's token, with what comes before the token."""
     claims: dict[str, Any] = field(default_factory=dict)
     guarded: list[Call] = field(default_factory=list)
     """Calls that work with a session token and are refused without one."""

@@ -117,7 +117,7 @@ class RunningTree:
         tree = RunningTree(self.project, self.survey, old.twins.copy(), self.variables, self.progress, self.seed)
         tree.stand_in_for(self)
         tree.watch, tree.ran, tree.countable, tree.loaded = self.watch, self.ran, self.countable, self.loaded
-        tree._memo = dict(old._memo)
+        tree._memo = {key: value for key, value in old._memo.items() if key == "price"}
         tree.boot(old.app.stored())
         tree._first_rows = old._first_rows
         tree._subjects, tree.customers = old._subjects + 5000, old.customers
@@ -157,9 +157,9 @@ class RunningTree:
         return frozenset(self.survey.source.literals) | self.survey.source.names | set(self.variables.env.values())
 
     def code_of(self, route: Route) -> str:
-        others = (other.source for other in self.routes if other.source != route.source)
+        handlers = self.once("handlers", lambda: frozenset(each.source for each in self.routes))
         return self.once(
-            ("code", route.source), lambda: self.survey.definitions.reach(route.source, route.file, set(others))
+            ("code", route.source), lambda: self.survey.definitions.reach(route.source, route.file, handlers)
         )
 
     def own_key(self, value: Any) -> Any:

@@ -2,12 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
 
 from ast_grep_py import SgNode, SgRoot
 
 from app.source.files import Source, SourceFile
 
+MOST_REACHED = 50_000
 _DEPTH = 3
 _MAX_NAMESAKES = 3
 _NAME_FIELDS = {
@@ -37,6 +40,11 @@ _CONTAINERS = {
     "variable_declaration",
 }
 _EXPORTED_HANDLERS = {"GET", "POST", "PUT", "PATCH", "DELETE", "module.exports"}
+_IMPORTS = re.compile(
+    r"\bimport\s+(?:[\w$]+\s*,\s*)?(?:type\s+)?(?:\{[^}]*\}|\([^)]*\)|[^\n]*)"
+    r"|(?:const|let|var)\s+(?:\{[^}]*\}|[\w$]+)\s*=\s*(?:await\s+|new\s+\()?(?:require|import)\("
+)
+_CHAIN = re.compile(r"(\.)?(?<![\w$])([A-Za-z_$][\w$]*(?:\??\.[A-Za-z_$][\w$]*)*)(\()?")
 _IMPORT = re.compile(r"=\s*(await\s+)?(require|import)\(")
 
 
@@ -45,32 +53,50 @@ class Definitions:
 
     def __init__(self, source: Source) -> None:
         self._texts: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._imported: dict[str, set[str]] = {}
+        self._memo: dict[tuple[str, str], list[tuple[str, str]]] = {}
         for file in source.files:
+            if not re.search(r"(?m)^from \S+ import \*", file.code):
+                self._imported[file.path] = set(re.findall(r"[\w$]+", " ".join(_IMPORTS.findall(file.code))))
             for name, text in _defined(file):
                 self._texts[name].append((file.path, text))
 
-    def reach(self, code: str, file: str = "", apart_from: Collection[str] = ()) -> str:
-        """`code`, then the definitions that it leads to, nearest first. `apart_from` are other routes' handlers."""
-        return "\n".join([code, *(text for _, text in self._reached(code, file, apart_from, _DEPTH))])
+    def reach(self, code: str, file: str = "", apart_from: frozenset[str] = frozenset()) -> str:
+        """`code`, then the definitions that it leads to, nearest first. `apart_from` are the routes' handlers."""
+        texts = [code, *(text for _, text in self._reached(code, file, apart_from, _DEPTH))]
+        before = accumulate(map(len, texts), initial=0)
+        return "\n".join(text for text, length in zip(texts, before, strict=False) if length < MOST_REACHED)
 
     def far_reach(self, code: str, file: str) -> list[tuple[str, str]]:
         """The definitions that `code` leads to, one step further, each after its file."""
-        return list(self._reached(code, file, (), _DEPTH + 1))
+        return list(self._reached(code, file, frozenset(), _DEPTH + 1))
 
     def named(self, name: str, file: str) -> list[str]:
         return [text for _, text in self._meant(name, file)]
 
-    def _reached(self, code: str, file: str, apart_from: Collection[str], depth: int) -> Iterator[tuple[str, str]]:
-        seen: set[str] = set()
-        frontier = code
-        endings = ["".join(handler.split()).rstrip(";") for handler in apart_from]
+    def _reached(self, code: str, file: str, apart_from: frozenset[str], depth: int) -> Iterator[tuple[str, str]]:
+        seen: set[tuple[str, str]] = set()
+        frontier = [(file, code)]
         for _ in range(depth):
-            names = [name for name in dict.fromkeys(re.findall(r"[A-Za-z_$][\w$]*", frontier)) if name not in seen]
-            seen.update(names)
-            found = [each for name in names for each in self._meant(name, file) if each[1] not in code]
-            found = [(path, text) for path, text in found if not _is_a_handler(text, endings)]
-            frontier = "\n".join(text for _, text in found)
-            yield from found
+            named = (each for path, text in frontier for each in self._named_in(text, path))
+            found = [each for each in dict.fromkeys(named) if each not in seen and each[1] not in code]
+            seen.update(found)
+            frontier = [(path, text) for path, text in found if not _is_a_handler(text, apart_from)]
+            yield from frontier
+
+    def _named_in(self, code: str, file: str) -> list[tuple[str, str]]:
+        """Another file's name counts if this one imports it, calls it on something, or reads it from an import."""
+        if (code, file) not in self._memo:
+            imported, names = self._imported.get(file), dict[str, bool]()
+            for chain in _CHAIN.finditer(code):
+                first, *members = re.findall(r"[\w$]+", chain[2])
+                is_imported = imported is None or first in imported
+                names[first] = names.get(first) or is_imported or bool(chain[1] and chain[3] and not members)
+                for member in members:
+                    names[member] = names.get(member) or is_imported or bool(chain[3] and member == members[-1])
+            meant = ((each, anywhere) for name, anywhere in names.items() for each in self._meant(name, file))
+            self._memo[code, file] = [each for each, anywhere in meant if anywhere or each[0] == file]
+        return self._memo[code, file]
 
     def _meant(self, name: str, file: str) -> list[tuple[str, str]]:
         everywhere = self._texts.get(name, [])
@@ -78,18 +104,20 @@ class Definitions:
         return found if len(found) <= _MAX_NAMESAKES else []
 
 
-def _is_a_handler(definition: str, handlers: list[str]) -> bool:
+@lru_cache(maxsize=8192)
+def _is_a_handler(definition: str, handlers: frozenset[str]) -> bool:
     """Whether this is the function that a route's source, without its white space, ends with or decorates."""
     whole = "".join(definition.split())
-    return len(definition) > 40 and any(
-        handler.endswith(whole[-200:]) or (handler[:1] == "@" and handler.find(whole) == _first_def(handler))
-        for handler in handlers
-    )
+    ends, starts = _ends_and_starts(handlers)
+    return len(definition) > 40 and (f"{whole[-200:]}\n" in ends or f"\n{whole}" in starts)
 
 
-def _first_def(handler: str) -> int | None:
-    found = re.search(r"(?<=\))(async)?def", handler)
-    return found.start() if found else None
+@lru_cache(maxsize=4)
+def _ends_and_starts(handlers: frozenset[str]) -> tuple[str, str]:
+    """A line for each handler's end, and one for each decorated function."""
+    texts = ["".join(handler.split()).rstrip(";") for handler in handlers]
+    decorated = (re.search(r"(?<=\))(async)?def.*", text) for text in texts if text[:1] == "@")
+    return "".join(f"{text[-200:]}\n" for text in texts), "".join(f"\n{found[0]}" for found in decorated if found)
 
 
 def _defined(file: SourceFile) -> Iterator[tuple[str, str]]:

@@ -60,6 +60,7 @@ _KEY_HEADER = re.compile(rf"APIKeyHeader\(\s*(?:name=)?{_Q}([\w-]+)")
 _DECLARED = re.compile(
     r"\b(\w+)\s*(?::\s*(?:z|Joi|yup|v)\s*\.(?!infer|Zod)|=\s*(?:forms|serializers|fields)\.)\s*([^\n]*)"
 )
+_A_LONG_HELPER = 6000
 _DECLARED_TYPES = {"number": "integer", "integer": "integer", "int": "integer", "bool": "boolean", "array": "array"}
 
 
@@ -119,13 +120,14 @@ def keys_given_to_a_checkout(code: str) -> list[str]:
 
 def element_fields(name: str, code: str) -> list[str]:
     """The fields that the code reads from each element of the list `name`."""
+    naming = "\n".join(re.findall(rf"(?m)^.*{re.escape(name)}.*(?:\n.*){{0,3}}", code)) if name in code else ""
     loops = (
         rf"for\s*\(?(?:const|let|var)?\s*(\w+|\{{[^}}]*\}})\s+(?:in|of)\s+[^\s;{{]*\b{name}\b",
         rf"\b{name}\b[\"'\])]*\??\.(?:map|forEach|every|some)\(\s*(?:async\s*)?\(?\s*(\w+|\{{[^}}]*\}})",
         rf"\b{name}\b[\"'\])]*\??\.reduce\(\s*\(\w+[^,]*,\s*(\w+|\{{[^}}]*\}})",
     )
     found: list[str] = []
-    for variable in (variable for loop in loops for variable in re.findall(loop, code)):
+    for variable in (variable for loop in loops for variable in re.findall(loop, naming)):
         found += _entries(variable[1:-1]) if variable.startswith("{") else _fields(code, rf"(?<![\w.]){variable}\b")
     return list(dict.fromkeys(found))
 
@@ -147,7 +149,7 @@ def _fields(code: str, origin: str) -> dict[str, dict[str, Any]]:
             found.setdefault(name, {"type": "integer"} if re.search(r"(?i)number|float|int(eger)?$", helper) else {})
     for group in re.findall(rf"\{{([^{{}}]*)\}}(?:\s*:\s*[^=\n]+)?\s*=(?![=>])[^\n;]*?(?:{holder})", code):
         found |= _entries(group)
-    if re.search(rf"(?:{holder}){_GUARD}(?:\.get\(|\??\.?\[)\w+[\])]|\w+ (?:not )?in (?:{holder})", code):
+    if re.search(rf"(?:{holder}){_GUARD}(?:\.get\(|\??\.?\[)\w+[\])]|\w (?:not )?in (?:{holder})", code):
         # The names are checked in a loop.
         for group in re.findall(rf"[\[({{]((?:\s*{_Q}[a-z]\w+{_Q}\s*,)+\s*{_Q}[a-z]\w+{_Q}\s*,?)[\])}}]", code):
             found = {name: {} for name in re.findall(r"\w+", group)} | found
@@ -168,15 +170,15 @@ def _with_default(literal: str | None) -> dict[str, Any]:
 def _passed_on(code: str) -> dict[str, dict[str, Any]]:
     """Fields that a helper reads from a body that it is handed whole."""
     found: dict[str, dict[str, Any]] = {}
-    for callee, spread in re.findall(
-        rf"(\w+)\(\s*(\*\*|\{{\s*\.\.\.)?(?:await )?(?:{_BODY}|data|payload)\s*[,)}}]", code
-    ):
+    handed = rf"\b(\w++)\(\s*(\*\*|\{{\s*\.\.\.)?(?:await )?(?:{_BODY}|data|payload)\s*[,)}}]"
+    for callee, spread in dict.fromkeys(re.findall(handed, code)):
         header = rf"\b{callee}\s*(?:=\s*(?:async\s*)?(?:function\s*)?)?\(\s*(?:self,\s*)?"
-        for parameters in re.findall(rf"{header}([^()]*)\)[^\n(;]*(?::|\{{)\s*\n", code):
+        for helper in re.finditer(rf"{header}([^()]*)\)[^\n(;]*(?::|\{{)\s*\n", code):
+            parameters, own = helper[1], code[helper.end() : helper.end() + _A_LONG_HELPER]
             if spread == "**" or parameters.startswith("{"):
                 found |= _entries(parameters.lstrip("{").partition("}")[0])
             elif first := re.match(r"\w+", parameters):
-                found |= _fields(code, rf"(?<![\w.]){first[0]}\b") if first[0] not in ("req", "request") else {}
+                found |= _fields(own, rf"(?<![\w.]){first[0]}\b") if first[0] not in ("req", "request") else {}
     return found
 
 

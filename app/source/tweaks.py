@@ -92,16 +92,16 @@ def _alters(tweak: Tweak, removed: Lines, added: Lines) -> bool:
 
 def _is_alone(tweak: Tweak, edits: Edits) -> bool:
     others = []
-    for sides, own in ((edits.removed, tweak.old), (edits.added, tweak.new)):
-        rest = {file: [n for n in each.changed if file != tweak.file or n not in own] for file, each in sides.items()}
+    for sides, span in ((edits.removed, tweak.old), (edits.added, tweak.new)):
+        rest = {file: [n for n in each.changed if file != tweak.file or n not in span] for file, each in sides.items()}
         lines = sides[tweak.file]
-        function = lines.function(own.start) if own else None
+        function = lines.function(span.start) if span else None
         if function and any(line in function for line in rest[tweak.file]):
             return False
         others.append(_words("\n".join(_text(sides[file], numbers) for file, numbers in rest.items())))
     before, after = _words(tweak.before), _words(tweak.after)
-    shares = (before - after).keys() & (others[0] - others[1]) or (after - before).keys() & (others[1] - others[0])
-    return any(others) and not shares
+    own, theirs = ((one - other) + (other - one) for one, other in ((before, after), others))
+    return any(others) and own.keys().isdisjoint(theirs)
 
 
 def _words(text: str) -> Counter[str]:

@@ -256,7 +256,8 @@ class App:
             self.fail_write(None)
             if self._checkpoint and self._container.call("rewind"):
                 self._put_the_servers_back(self._checkpoint)
-                return snapshots.are_alike(self._checkpoint, self.snapshot())
+                now = self._state.without_late_constants(self.snapshot(), self._checkpoint)
+                return snapshots.are_alike(self._checkpoint, now)
         return False
 
     def start_over(self) -> bool:

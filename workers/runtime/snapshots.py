@@ -1,11 +1,17 @@
 """The worker's copy of the app's state, kept current from the changes that the supervisor sends."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from app.proof.ports import Column, Route, Snapshot, Table
+from app.proof.subject import TAG
+
+_AN_ID = re.compile(
+    rf"{TAG.pattern}|\b(?!price_|pri_|prod_|pro_)(?=[\w-]*\d[\w-]*\d[\w-]*\d)[\w-]{{20,}}|\d+(\.\d+){{3}}"
+)
 
 
 class Mirror:
@@ -13,6 +19,16 @@ class Mirror:
 
     def __init__(self) -> None:
         self._parts: dict[str, dict[str, Any]] = {"tables": {}, "files": {}, "memory": {}, "redis": {}}
+        self._first_seen: dict[str, Any] = {}
+
+    def without_late_constants(self, snapshot: Snapshot, earlier: Snapshot) -> Snapshot:
+        """Less those of modules that have been loaded since. A variable that has changed, or holds an id, is none."""
+
+        def is_one(name: str, value: Any) -> bool:
+            is_as_it_was = name not in earlier.memory and self._first_seen.get(name) == value
+            return is_as_it_was and not (isinstance(value, dict | list) and _AN_ID.search(json.dumps(value)))
+
+        return replace(snapshot, memory={k: value for k, value in snapshot.memory.items() if not is_one(k, value)})
 
     def updated(self, changes: Mapping[str, Any]) -> Snapshot:
         for name, part in self._parts.items():
@@ -23,6 +39,8 @@ class Mirror:
                     part[key] = _table(part.get(key), text)
                 else:
                     part[key] = _sharing(part.get(key), json.loads(text))
+                    if name == "memory":
+                        self._first_seen.setdefault(key, part[key])
         tables, files, memory, redis = (dict(sorted(part.items())) for part in self._parts.values())
         return Snapshot(list(tables.values()), files, memory, redis, tuple(changes["gaps"]))
 

@@ -17,6 +17,8 @@ _TRANSPORT = re.compile(
 _BASIC = re.compile(r"basic[_-]?auth|HTTPBasic|request\.authorization|[\"'`]basic\b", re.I)
 _NAMED_USER = re.compile(r"""(?i)\buser_?(?:name)?["']?\s*(?:[:,]|[=!]={0,2})\s*b?["'](\w+)["']""")
 _MOST_USERS = 3
+_WHOLE_HEADER = re.compile(r"(?m)(\w+) = req\.headers\.authorization;?\s*$(?![\s\S]{0,300}Bearer)")
+_TOKEN_PROPERTY = re.compile(r"\breq\.headers\.([a-z]?token)\b|\{ *([a-z]?token) *\} = req\.headers\b")
 
 
 def is_the_apps_own(header: str) -> bool:
@@ -40,3 +42,13 @@ def guards(code: str, env: Mapping[str, str], guesser: Guesser) -> Iterator[dict
         users = [value for name, value in env.items() if nouns(name) & {"user", "username", "login"}]
         for user in list(dict.fromkeys([*users, *named_users, "admin"]))[:_MOST_USERS]:
             yield {"authorization": ["Basic " + base64.b64encode(f"{user}:{OPERATOR_SECRET}".encode()).decode()]}
+
+
+def token_headers(code: str) -> dict[str, str]:
+    """Where an app that makes its own sessions takes their token, each with what comes before it."""
+    if re.search(r"\bTokenAuthentication\b", code) and "JWTAuthentication" not in code:
+        return {"authorization": "Token "}
+    whole = _WHOLE_HEADER.search(code)
+    is_bare = whole and re.search(rf"verify\(\s*{whole[1]}\b", code)
+    named = (a or b for a, b in _TOKEN_PROPERTY.findall(code))
+    return {"authorization": "" if is_bare else "Bearer "} | dict.fromkeys(named, "")

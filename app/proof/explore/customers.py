@@ -19,7 +19,7 @@ def customer_actions(explorer: Explorer, explored: list[Found]) -> list[Call | S
     made = [found for found in explored if not found.purchase and found.action.name[:3] != "GET"]
     made = [found for found in made if not (isinstance(found.action, Call) and vocabulary.undoes(found.action.route))]
     bought = {found.action.id for found in explored if found.purchase}
-    actions = _without_idle_rows(explorer, [found.action for found in made if not needs(found.action) & bought])
+    actions = without_idle_rows(explorer, [found.action for found in made if not needs(found.action) & bought])
     tree.plan.row_readers |= {action.id for action in actions}
     if len(actions) > _FEW_STEPS:
         actions = _those_that_count(explorer, actions)
@@ -29,8 +29,8 @@ def customer_actions(explorer: Explorer, explored: list[Found]) -> list[Call | S
     return actions
 
 
-def _without_idle_rows(explorer: Explorer, actions: list[Call | Seed]) -> list[Call | Seed]:
-    """In a large app, most seeded rows were for other routes than its webhooks."""
+def without_idle_rows(explorer: Explorer, actions: list[Call | Seed]) -> list[Call | Seed]:
+    """In a large app, most seeded rows were for routes that refused all the same."""
     if sum(isinstance(action, Seed) for action in actions) <= MOST_SEEDS:
         return actions
     read = explorer.uses.named("\n".join(hook.source for hook in explorer.tree.plan.hooks))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count, islice
 
 from app.proof.explore import facts, sign_in, vocabulary
+from app.proof.explore.credentials import token_headers
 from app.proof.explore.facts import Fact
 from app.proof.explore.guess import Guesser
 from app.proof.explore.perform import NotDriven, destination, worked
@@ -72,8 +73,8 @@ class Explorer:
         code = tree.survey.source.code
         if tree.plan.identity == "supabase" and sign_in.uses_a_library(code) and not _SUPABASE_AUTH.search(code):
             tree.plan.identity = None
-        if re.search(r"\bTokenAuthentication\b", code) and "JWTAuthentication" not in code and not tree.plan.identity:
-            tree.plan.scheme = "Token"
+        if not tree.plan.identity:
+            tree.plan.token_headers = token_headers(code)
         hooks = {part for hook in tree.plan.hooks for part in (hook.source, hook.path)}
         every = every_route(tree)
         self.focus = Focus(tree, every, focus, self.uses)
@@ -316,10 +317,11 @@ class Explorer:
         tree.plan.claims = variants[0] if accepted(variants[0]) == len(pages) else max(variants, key=accepted)
 
     def _calls_out(self, route: Route) -> bool:
-        code = self.tree.code_of(route)
-        return bool(_CALLS_OUT.search(code)) and any(
-            name in code.lower() for name in (*self.tree.survey.providers, "smtp")
-        )
+        def read() -> bool:
+            code, names = self.tree.code_of(route), (*self.tree.survey.providers, "smtp")
+            return bool(_CALLS_OUT.search(code)) and any(map(code.lower().__contains__, names))
+
+        return self.tree.once(("calls out", route.source), read)
 
     def had_nothing_to_do(self, found: Found) -> bool:
         """Whether a request that can call out, for each of a list, worked without doing so."""

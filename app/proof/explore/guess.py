@@ -1,7 +1,7 @@
 """Likely values for a field, best first, from its name, its schema and what the app has shown."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -60,11 +60,11 @@ class Guesser:
         self._depth += 1
         found = list(self._structured(name, schema)) if self._depth <= _DEEPEST else []
         self._depth -= 1
-        found = found or list(self._scalars(name, schema, context))
+        found = found or _first_distinct(self._scalars(name, schema, context))
         if optional:
             unwanted = nouns(name) & _SKIPPED or (schema.get("optional") and not nouns(name) & _TELLING)
             found.insert(0 if unwanted else min(len(found), 4), OMIT)
-        return [option for number, option in enumerate(found) if option not in found[:number]][:_MOST]
+        return _first_distinct(found)
 
     def header_options(self, header: str) -> list[Any]:
         name = header.removeprefix("x-")
@@ -191,6 +191,9 @@ class Guesser:
         yield from (f.template for f in self._facts if isinstance(f.template, Given) and f.leaf <= IDENTIFIERS)
         yield from (text for text in literals(self._code) if _SLUG.fullmatch(text))
 
+    def _lines_with(self, name: str) -> str:
+        return "\n".join(line for line in self._code.split("\n") if name in line)
+
     def _told(self, spelled: set[str]) -> list[Ref | Given]:
         """A token or code from a message to the subject."""
         return [f.template for f in self._facts if f.was_sent and f.leaf <= spelled <= f.leaf | vocabulary.VERIFYING][
@@ -201,7 +204,7 @@ class Guesser:
         """`integer` if the code converts or checks an untyped field as a number."""
         field = rf"""[\w.?]*(?:\[|get\()?["']?\b{re.escape(name)}\b"""
         checks = rf"\b(?:isInteger|isFinite|Number|parseInt|int)\(\s*{field}|isinstance\({field}\W*, ?\(?int\b"
-        return "integer" if re.search(checks, self._code) else None
+        return "integer" if re.search(checks, self._lines_with(name)) else None
 
     def _provider_values(self, spelled: set[str]) -> Iterator[Any]:
         if {"payment", "method"} <= spelled or spelled in ({"pm"}, {"card"}, {"pm", "id"}):
@@ -225,7 +228,7 @@ class Guesser:
         found: list[str | int] = []
         field = rf"(?:[\w.]*\.)?\b{re.escape(name)}\b"
         sought = rf"{field}\s+(?:not\s+)?in\s+(\w+)|(\w+)(?:\[|\.(?:includes|has|get)\(){field}"
-        holders = {a or b for a, b in re.findall(sought, self._code)}
+        holders = {a or b for a, b in re.findall(sought, self._lines_with(name))}
         for named in (each for about, each in _bindings(self._code) if about & topic or each[1] in holders):
             rest = self._code[named.start(3) : named.start(3) + 1500]
             body = _balanced(rest) if named[3] in "[({" else rest.partition("\n")[0]
@@ -237,7 +240,16 @@ class Guesser:
         return (Given(text, found[(number + 1) % len(found)]) for number, text in enumerate(found))
 
 
-@lru_cache(maxsize=16)
+def _first_distinct(options: Iterable[Any]) -> list[Any]:
+    found: list[Any] = []
+    for option in options:
+        found += [option] * (option not in found)
+        if len(found) == _MOST:
+            break
+    return found
+
+
+@lru_cache(maxsize=64)
 def _bindings(code: str) -> list[tuple[set[str], re.Match[str]]]:
     """Each name that is set to a literal or compared with one, with its nouns."""
     found = re.finditer(r"\b(\w+)\b[^\n=]*?(?:(={2,3}|!==?)|=|\bin\b)\s*(?:new (?:Map|Set)\()?([\[({]|[\"'])", code)

@@ -11,7 +11,7 @@ from app.proof.explore import links, vocabulary
 from app.proof.explore.encoding import FILE, as_read, encode_body, encode_query
 from app.proof.explore.forms import Form
 from app.proof.plan import NO_BODY, OMIT, Buy, Call, Given, Own, Ref, Seed, Text
-from app.proof.ports import Snapshot
+from app.proof.ports import Snapshot, Table
 from app.proof.standins import oauth
 from app.proof.subject import Subject
 from app.proof.twins import Outcall, decoded
@@ -103,7 +103,7 @@ class Performer:
         headers = {"accept": "application/json, */*", "origin": tree.app.origin, "x-csrftoken": cookies["csrftoken"]}
         headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
         headers["x-forwarded-for"] = subject.address
-        return headers | ({"authorization": f"{tree.plan.scheme} {bearer}"} if bearer else {})
+        return headers | {name: scheme + bearer for name, scheme in tree.plan.token_headers.items() if bearer}
 
     def call(
         self,
@@ -175,12 +175,15 @@ class Performer:
         return Request("GET", parts.path or "/", parts.query, self.session(), base_url=self._tree.app.origin)
 
     def seed(self, seed: Seed) -> None:
-        table = next((table for table in self._tree.app.snapshot().tables if table.name == seed.table), None)
+        def table_now() -> Table | None:
+            return next((table for table in self._tree.app.snapshot().tables if table.name == seed.table), None)
+
+        table = self._tree.once(("table", seed.table), table_now) or table_now()
         stored = self._tree.app.insert(table, self.fill(seed.templates)) if table else "the table is gone"
         common = {name: self.fill(value) for name, value in seed.templates.items() if isinstance(value, Given)}
         if table and common and isinstance(stored, str) and re.search(r"(?i)unique|duplicate", stored):
             # A plan or a price is one row for all customers.
-            stored = next((row for row in table.rows if common.items() <= row.items()), stored)
+            stored = next((row for row in (table_now() or table).rows if common.items() <= row.items()), stored)
         if isinstance(stored, str):
             raise NotDriven(f"a row could not be put in {seed.table}: {stored}")
         self._remember(seed.id, ((("body", name), value) for name, value in stored.items()))

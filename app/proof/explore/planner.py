@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 from app.proof.explore import vocabulary
-from app.proof.explore.customers import customer_actions
+from app.proof.explore.customers import customer_actions, without_idle_rows
 from app.proof.explore.explore import Explorer, Found, are_about
 from app.proof.explore.news import news_of
 from app.proof.explore.outside import outside_purchases
@@ -381,8 +381,8 @@ class Planner:
             return
         left_out = {f.action.id for f in self._found if f.reaches_provider and f.action.name in taken}
         left_out -= {needed for action in (*plan.tour, *plan.guarded) for needed in needs(action)}
-        actions = tuple(a for a in plan.tour if (a.id not in left_out or signs_in(a)) and not _is_a_deletion(a))
-        journey = Journey(TOUR, actions, again_from=-1)
+        actions = [a for a in plan.tour if (a.id not in left_out or signs_in(a)) and not _is_a_deletion(a)]
+        journey = Journey(TOUR, tuple(without_idle_rows(self.explorer, actions)), again_from=-1)
         with suppress(NotDriven):
             walk = Walk(self._tree, journey).set_up()
             plan.journeys.append(journey)

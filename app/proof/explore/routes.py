@@ -11,7 +11,7 @@ from app.proof.plan import Encoding
 from app.proof.ports import Route
 from app.proof.tree import RunningTree
 from app.source import wiring
-from app.source.inputs import Inputs, inputs
+from app.source.inputs import Inputs, headers_read, inputs
 from app.source.schemas import Schemas
 
 Changed = Mapping[str, Collection[str]]
@@ -48,7 +48,9 @@ def every_route(tree: RunningTree) -> list[Route]:
 
 def takes(tree: RunningTree, route: Route) -> Takes:
     source, code = tree.survey.source, tree.code_of(route)
-    read = inputs(route.source, code)
+    is_declared = bool(route.body_schema and route.body_schema.get("properties"))
+    read = inputs(route.source, route.source if is_declared else code)
+    read.headers = headers_read(code)
     encoding: Encoding = route.body_type or ("form" if read.form else "json")
     if read.form and not route.body_type and re.search(r"\bFile\b|\.files\b", route.source):
         encoding = "multipart"

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from app.proof.ports import Table
 from app.source.files import singular, words
@@ -10,11 +11,11 @@ from app.source.files import singular, words
 _NAME = r"""[\\"'`]*(?:\w+\.)?([A-Za-z_]\w*)[\\"'`]*"""
 _READ = re.compile(
     rf"(?i:\b(?:from|join|update|table|query|select|collection|knex|db|get))(?:\s+|\s*\(\s*){_NAME}"
-    r"|\b(\w+)\s*\.\s*(?=find|objects|query|count|update|select|aggregate|get_?[bB]y)"
+    r"|\b(\w++)\s*+\.\s*(?=find|objects|query|count|update|select|aggregate|get_?[bB]y)"
 )
 _FILL = re.compile(
     rf"(?i:\binto\s+|\binsert\s*\(\s*|\bnew\s+|\.add\(\s*){_NAME}"
-    r"""|\b(\w+)["'`)]*\s*(?:\.objects)?\s*\.\s*(?=a?create|insert|upsert|get_or_create|update_or_create)"""
+    r"""|\b(\w++)["'`)]*\s*(?:\.objects)?\s*\.\s*(?=a?create|insert|upsert|get_or_create|update_or_create)"""
     r"|=\s*([A-Z]\w+)\("
 )
 
@@ -38,8 +39,12 @@ class TableUses:
         return self._found(_FILL, code)
 
     def _found(self, pattern: re.Pattern[str], code: str) -> set[str]:
-        spellings = {"".join(groups) for groups in pattern.findall(code)}
-        return {name for spelling in spellings for name in self._names.get(_joined(words(spelling)), ())}
+        return {name for spelling in _spellings(pattern, code) for name in self._names.get(spelling, ())}
+
+
+@lru_cache(maxsize=512)
+def _spellings(pattern: re.Pattern[str], code: str) -> set[str]:
+    return {_joined(words("".join(groups))) for groups in set(pattern.findall(code))}
 
 
 def _joined(spelled: list[str]) -> str:

@@ -221,7 +221,8 @@ class Player:
     def _request(self, step: Act, call: Call) -> Request:
         walk = self._walk
         request = walk.performer.request(call)
-        headers = {name: value for name, value in request.headers.items() if name not in ("cookie", "authorization")}
+        own = ("cookie", "authorization", *walk.tree.plan.token_headers)
+        headers = {name: value for name, value in request.headers.items() if name not in own}
         match step.manner:
             case "stranger":
                 headers |= self._neighbour(signed_in=True).performer.session()

@@ -34,8 +34,8 @@ _ANSWERS = re.compile(
 _READS = re.compile(
     r"^(str|repr|int|len|type|isinstance|getattr|String|Number|Boolean|JSON\.stringify|json\.dumps|\w*Error)$|\.(get|toString|slice|includes|startswith|startsWith|join)$"
 )
-_A_FALLBACK = re.compile(r"""([:?]|\?\?|\|\||or|else) (?!true|True)([A-Za-z_][\w.?]*|""|''|\[\]|\{\})[;,)]*""")
-"""A branch of an expression that gives nothing, or a value that is there already, on a line of its own."""
+_A_FALLBACK = re.compile(r"""([:?]|\?\?|\|\||or|else) (?![Tt]rue\b|["'`]\w)(?!.*(\w\(|\b\d|[^=!<>]=[^=])).*""")
+"""A branch of an expression, on a line of its own, that calls and sets nothing and spells no figure or word."""
 _A_REFUSAL = re.compile(r"(?<![\w.])[45]\d\d(?![\w.])|HTTP_[45]\d\d")
 
 
