@@ -37,7 +37,7 @@ def differences(tree: Path, seed: int) -> Iterator[list[str]]:
             copy = workspace.copy(tree)
             if change:
                 apply_diff(copy, change)
-            new = workspace.read(copy, old)
+            new = workspace.read_beside(old, copy)
             # With every file counted as edited, no history is skipped for being far from the change.
             edits = replace(edits_between(old.survey.source, new.survey.source), others=("package.json",))
             brief = Brief(Question(), old.manifest, 0, thorough=True)

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from app.errors import BadInput
@@ -29,6 +30,8 @@ class TwoTrees:
     """From that root, with a closing slash."""
     accepted: list[str]
     """The ids that trailers of the branch's commits name."""
+    made: date
+    """When HEAD was committed."""
 
 
 @contextmanager
@@ -69,9 +72,9 @@ def change_since(path: Path, base: str) -> Iterator[TwoTrees]:
         names = scratch.run("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", old, new).split(b"\0")
         files = [prefix + name.decode(errors="replace") for name in names if name]
         trailers = git.text("log", f"--format=%(trailers:key={TRAILER},valueonly)", f"{commit}..HEAD")
-        yield TwoTrees(
-            folder / "before", folder / "after", diff, commit, files, prefix, re.findall(r"[0-9a-f]+", trailers.lower())
-        )
+        accepted = re.findall(r"[0-9a-f]+", trailers.lower())
+        made = date.fromisoformat(git.text("log", "-1", "--no-show-signature", "--format=%cs"))
+        yield TwoTrees(folder / "before", folder / "after", diff, commit, files, prefix, accepted, made)
 
 
 def _present_part(git: "_Git", prefix: str) -> str:

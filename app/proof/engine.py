@@ -31,7 +31,7 @@ from app.proof.judge.verdict import Judgement, judge
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
 from app.proof.necessity import Variant, unexplained
-from app.proof.observe.normalise import ID
+from app.proof.observe.normalise import ID, is_ahead
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.plan import Journey, Story
 from app.proof.planning import learn, newly_locked, renamed_routes, subscriptions
@@ -51,6 +51,7 @@ RACE_ROUNDS = 3
 _AFRESH_AT_ONCE = 6
 _SIDE_FAULTS = 3
 _SERIALISES = re.compile(r"\bJSON\.stringify\(|json\.dumps\(")
+_PERIOD = re.compile(r"current_period_end|current_?[bB]illing_?[pP]eriod")
 _RED = ("not_fixed", "regressed")
 
 Phase = Callable[[str, str], None]
@@ -368,8 +369,17 @@ class Comparison:
             self._meets_the_diff,
             sorted(new.tree.project.stack.passed_over) if "postgres" in new.tree.project.stack.services else (),
             self._unexplained,
+            self._lacks_the_period,
+            {hook.provider for hook in new.tree.plan.hooks},
             self._respells_as_before(),
         )
+
+    def _lacks_the_period(self, history: History) -> bool:
+        play = self.new.plays(history) if history in self.new.plays else None
+        reads_it = any(_PERIOD.search(hook.source) for hook in self.new.tree.plan.hooks)
+        if not (reads_it and play and any(each.status == "active" for each in play.standings)):
+            return False
+        return not any(is_ahead(value) for values in play.facts.values() for value in values)
 
     def _respells_as_before(self) -> bool:
         hooks = (hook for hook in self.new.tree.plan.hooks if not hook.added)
@@ -378,7 +388,13 @@ class Comparison:
     def _lines(self, old_was_dead: bool) -> list[Line]:
         for tree in (tree for tree in self.trees if tree.booted):
             tree.lines()
-        return examine_lines(self.edits, self.old.tree if self.old else None, self.new.tree, old_was_dead=old_was_dead)
+        return examine_lines(
+            self.edits,
+            self.old.tree if self.old else None,
+            self.new.tree,
+            old_was_dead=old_was_dead,
+            providers=self.new.tree.survey.providers,
+        )
 
     def _ends_in_new_code(self, history: History) -> bool:
         plays, added = self.new.plays, self.edits.added

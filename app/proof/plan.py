@@ -140,6 +140,7 @@ class Story(StrEnum):
     DISPUTE = "dispute"
     WIN_DISPUTE = "won dispute"
     REJECT_REFUND = "rejected refund"
+    LOSE_CUSTOMER = "lost customer"
     STRANGER_PAYS = "stranger's payment"
     REPORT = "message report"
     REPLY = "reply"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Literal, Protocol
 
 from app.errors import TwinproofError
@@ -34,6 +35,8 @@ class Launch:
     services: tuple[Literal["postgres", "redis", "mongodb", "mariadb"], ...] = ()
     changed: tuple[str, ...] = ()
     """The files that a diff touches. Of several apps in a tree, the one that they belong to is run."""
+    made: date | None = None
+    """When the code was written. Python packages that it doesn't pin are those of that time."""
 
 
 @dataclass(frozen=True)

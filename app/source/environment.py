@@ -113,7 +113,7 @@ def _read_by(file: SourceFile) -> Iterator[Variable]:
         for entry in group.split(","):
             if named := re.match(r"\s*(\w+)(?:\s*:\s*\w+)?(\s*=\s*(?:['\"]([^'\"]*))?)?", entry):
                 yield Variable(named[1], bool(named[2]) and named[3] != "", named[3])
-    if re.search(r"process\.env\[\w|environ(\.get\(|\[)\w|getenv\(\w", code):
+    if re.search(r"process\.env\[\w|environ(\.get\(|\[)\w|(getenv|\benv\.get)\(\w", code):
         # The names are looked up in a loop or through a helper.
         yield from (Variable(name) for name in re.findall(r"""["']([A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+)["']""", code))
     if file.language == "python" and "BaseSettings" in code:

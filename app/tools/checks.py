@@ -28,6 +28,7 @@ def check_since(
             tree=change.before,
             after=change.after,
             diff=change.diff,
+            made=change.made,
             gate=True,
             seed=seed,
             histories=histories,

@@ -29,4 +29,5 @@ def prove_since(context: Context, path: Path, base: str, *, progress: Progress, 
                 cause=f"Nothing in {path} has changed since {base}.",
                 next_step="Name the commit before the fix, such as HEAD~1 or main.",
             )
-        return prove_folder(context, change.before, change.diff, progress=progress, after=change.after, **asked)
+        asked |= {"after": change.after, "made": change.made}
+        return prove_folder(context, change.before, change.diff, progress=progress, **asked)

@@ -214,6 +214,10 @@ class Payments(ABC):
         """A refund of the latest payment is asked for, where that takes the provider's approval, and is turned down."""
 
     @abstractmethod
+    def lose_customer(self, purchase: Purchase) -> None:
+        """Its buyer is deleted as a customer, where the provider allows that, so that the id is known no more."""
+
+    @abstractmethod
     def payment_method(self, *, token: bool = False) -> str:
         """A good card, as a browser would hand it to the app."""
 

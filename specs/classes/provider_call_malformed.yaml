@@ -10,3 +10,5 @@ fix: >-
 cues:
   - [10, 'invalid (request|parameter|integer|array|object|url)\w*|unknown parameter|missing required param\w*|may only specify|parameter ~ (invalid|missing|empty)|can not be (used|combined|unset)|invalid ?request ?error']
   - [4, '{provider}', '(rejects?|refuses?) (the|our) (call|request|session)|bad request', '!{webhook}']
+topics:
+  lost customer: 'no such customer|(stale|deleted|unknown|invalid|old) (\w+ )?customer|customer (\w+ ){0,3}(deleted|stale|no longer exists)|test (\w+ )?to live'

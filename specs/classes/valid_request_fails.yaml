@@ -9,3 +9,5 @@ fix: >-
   Handle the absent value, and let the request do its work.
 cues:
   - [7, 'checkout|upgrad\w+|subscrib\w+|portal|sign\w* ?up|buy\w*|cancel\w*|pay(ing)?|order(ing)?', '{crash}|(gives?|shows?|returns?|gets?|with) an error|errors? (out|instead)|something went wrong', '!{webhook}|{outage_of_another}|{peak}|429|declin\w+']
+topics:
+  lost customer: 'no such customer|(stale|deleted|unknown|invalid|old) (\w+ )?customer|customer (\w+ ){0,3}(deleted|stale|no longer exists)|test (\w+ )?to live'

@@ -23,6 +23,7 @@ topics:
   opt-out: '\bstop\b|opt(ed|s)?[ -]out'
   other opt-out word: '(?-i:\b(UNSUBSCRIBE|QUIT|STOPALL|CANCEL|END)\b)'
   no opt-out: '(contain|includ|mention|with the word|sentence|question|ask)\w*\b.*\bstop\b|\bstop\b.*(sentence|question)'
+  notice: 'end of (the|their|its) (\w+ )?period|period.?end|set to cancel|scheduled to (cancel|end)'
   cancellation: 'cancel|churn|(subscription|plan) (has )?(end|expir)'
   failed renewal: 'renewal|past.due|payment fail|card (\w+ )?(fail|declin|expir)'
   refund: 'refund'

@@ -20,4 +20,5 @@ cues:
   - [3, '{vanished}', '{webhook}', '(as|marked|were|all|shows?|showing) (\w+ )?(delivered|200|successful)']
   - [-5, '429|rate limit\w*|40[013]s?|rotat\w+|signature|{double_charge}']
 topics:
+  database: '(database|\bdb\b|postgres|mysql|sqlite|mongo\w*)\W+(\w+\W+){0,3}(down|outage|trouble|unavailable|unreachable|restart|fail|lock|hiccup|blip)'
   message: 'e-?mail|\bmail|\btexts?\b|sms|receipt|notif\w+ (never|was)'

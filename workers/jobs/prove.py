@@ -4,6 +4,7 @@ import hashlib
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from app.source.patch.parse import parse
 from app.text import decode
 from workers.jobs.workspace import NoApp, TreeCopy, Workspace
 
+_OF_REQUESTS = (classes.REQUEST_FAILS, classes.MALFORMED)
 _log = logging.getLogger(__name__)
 
 
@@ -42,6 +44,8 @@ class ProofRequest:
     hosted: bool = False
     after: Path | None = None
     """The new tree as it is. The diff is then only for the receipt."""
+    made: date | None = None
+    """When the code was written, if that is known."""
     check: str = ""
     """Checks of the author's own, as YAML, beside those of twinproof.yaml."""
     histories: int = 0
@@ -80,7 +84,7 @@ class Prover:
         self.question = _question(request)
         checks = parse_checks(request.check) if request.check else []
         workspace.phase("read", "Reading the app and the diff")
-        self.before = workspace.original(request.tree, changed=_named_in(request.diff))
+        self.before = workspace.original(request.tree, changed=_named_in(request.diff), made=request.made)
         manifest = self.before.manifest.model_copy(update={"checks": [*self.before.manifest.checks, *checks]})
         self._brief = Brief(self.question, manifest, request.histories, thorough=request.gate)
         self._comparison: Comparison | None = None
@@ -92,7 +96,7 @@ class Prover:
         if tree is None:
             apply_diff(copy, diff)
         try:
-            after = workspace.read(copy, before)
+            after = workspace.read_beside(before, copy)
         except BadInput as error:
             report = self._failed(TreeFailed(1, CannotRun(cause=error.cause, next_step=error.next_step)))
         else:
@@ -215,4 +219,7 @@ def _question(request: ProofRequest) -> Question:
         question = replace(question, weak_fits=(*(akin if fits[0].pattern in akin else ()), *unsure))
     else:
         question = Question(weak_fits=symptoms.weak_fits(bug), text=bug)
-    return replace(question, topics={name: symptoms.topics(name, bug) for name in (*question.patterns, *OF_STANDING)})
+    return replace(
+        question,
+        topics={name: symptoms.topics(name, bug) for name in (*question.patterns, *OF_STANDING, *_OF_REQUESTS)},
+    )

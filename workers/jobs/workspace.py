@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from types import TracebackType
 
@@ -15,7 +16,7 @@ from app.progress import Progress
 from app.proof.draft import draft_manifest
 from app.proof.engine import Memory
 from app.proof.manifest import Manifest, read_manifest
-from app.proof.ports import CannotRun
+from app.proof.ports import CannotRun, Launch
 from app.proof.sides import TreeFailed, on_each
 from app.proof.tree import RunningTree
 from app.proof.twins import Twins
@@ -35,12 +36,9 @@ class NoApp(BadInput):
 class TreeCopy:
     """A private copy of one tree. Raises NoApp."""
 
-    def __init__(
-        self, tree: Path, manifest: Manifest, first: "TreeCopy | None" = None, changed: tuple[str, ...] = ()
-    ) -> None:
+    def __init__(self, tree: Path, manifest: Manifest, launch: Launch, first: "TreeCopy | None" = None) -> None:
         """The manifest, and the example values of variables, come from the first tree alone."""
-        self.tree, self.manifest = tree, manifest
-        self.launch = replace(manifest.launch, changed=changed)
+        self.tree, self.manifest, self.launch = tree, manifest, launch
         try:
             self.stack = detect(tree, self.launch)
         except BadInput as error:
@@ -151,7 +149,9 @@ class Workspace:
         copy_tree(source, target)
         return target
 
-    def original(self, source: Path, *, afresh: bool = False, changed: tuple[str, ...] = ()) -> TreeCopy:
+    def original(
+        self, source: Path, *, afresh: bool = False, changed: tuple[str, ...] = (), made: date | None = None
+    ) -> TreeCopy:
         """The tree that diffs are judged against, as an earlier job left it if one measured the same content.
 
         Of several apps in it, it is the one that holds the `changed` files. Raises NoApp.
@@ -162,17 +162,22 @@ class Workspace:
         if side and changed:
             stack = detect(tree, replace(side.launch, changed=changed))
             side = side if (stack.directory, stack.start) == (side.stack.directory, side.stack.start) else None
-        self._original = side = side or self.read(tree, changed=changed)
+        self._original = side = side or self.read(tree, changed=changed, made=made)
         side.sha256 = sha256
         return side
 
-    def read(self, tree: Path, first: TreeCopy | None = None, changed: tuple[str, ...] = ()) -> TreeCopy:
-        """`tree` is a copy. `first` is the tree that it will be compared with."""
-        side = TreeCopy(
-            tree, first.manifest if first else read_manifest(tree), first, first.launch.changed if first else changed
-        )
-        if tree in self._copies:
-            side.containers.push(self._copies.pop(tree).pop_all())
+    def read(self, tree: Path, *, changed: tuple[str, ...] = (), made: date | None = None) -> TreeCopy:
+        """`tree` is a copy."""
+        manifest = read_manifest(tree)
+        return self._owned(TreeCopy(tree, manifest, replace(manifest.launch, changed=changed, made=made)))
+
+    def read_beside(self, first: TreeCopy, tree: Path) -> TreeCopy:
+        """`tree` is a copy that will be compared with `first`, and is run as that is."""
+        return self._owned(TreeCopy(tree, first.manifest, first.launch, first))
+
+    def _owned(self, side: TreeCopy) -> TreeCopy:
+        if side.tree in self._copies:
+            side.containers.push(self._copies.pop(side.tree).pop_all())
         return self._adopt(side)
 
     def install(self, sides: Sequence[TreeCopy]) -> list[RunningTree]:
@@ -206,7 +211,7 @@ class Workspace:
         (copy / file).unlink(missing_ok=True)
         (copy / file).write_text(text, encoding="utf-8")
         try:
-            side = self.read(copy, first)
+            side = self.read_beside(first, copy)
         except BadInput as error:
             raise TreeFailed(0, CannotRun(cause=error.cause, next_step=error.next_step)) from error
         try:

@@ -95,7 +95,7 @@ def prepare(
 
 def _image(plan: BootPlan, phases: Phases, env: Mapping[str, str], launch: Launch, dev: bool) -> BootImage:
     if isinstance(plan.packages, PythonPackages):
-        dependencies, notes = python.install(plan.packages, phases)
+        dependencies, notes = python.install(plan.packages, phases, launch.made)
     else:
         dependencies, notes = node.install(plan.packages, phases)
         for name in plan.packages.absent:

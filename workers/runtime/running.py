@@ -29,7 +29,7 @@ from workers.runtime.relay.tls import Authority, Connection
 from workers.runtime.reports import Reports
 from workers.runtime.runners.base import Mount
 from workers.runtime.runners.kit import AUTHORITY
-from workers.runtime.stacks.plan import NEON_HOST, BootPlan
+from workers.runtime.stacks.plan import FELL_BACK, NEON_HOST, BootPlan
 
 if TYPE_CHECKING:
     from workers.runtime.postgres.server import Postgres
@@ -115,7 +115,9 @@ class App:
             store.start(parts.get(name))
         for command in plan.setup:
             what = f"The set-up step `{command}`"
-            container.must_run(what, command, plan.workdir, image.env, self._limits.setup_seconds)
+            if FELL_BACK in container.must_run(what, command, plan.workdir, image.env, self._limits.setup_seconds):
+                failed = "The migrations failed, so the tables were made from the app's models."
+                plan.passed_over = plan.passed_over | {failed: None}
         if self._postgres:
             self._outside.postgres_ready(self._postgres)
 

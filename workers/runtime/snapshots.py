@@ -9,9 +9,7 @@ from typing import Any
 from app.proof.ports import Column, Route, Snapshot, Table
 from app.proof.subject import TAG
 
-_AN_ID = re.compile(
-    rf"{TAG.pattern}|\b(?!price_|pri_|prod_|pro_)(?=[\w-]*\d[\w-]*\d[\w-]*\d)[\w-]{{20,}}|\d+(\.\d+){{3}}"
-)
+_AN_ID = re.compile(rf"{TAG.pattern}|\b(?!pr[io]\w*_)[a-z]+_[A-Za-z0-9]{{14,}}|[0-9a-f-]{{24,}}|\d+(\.\d+){{3}}")
 
 
 class Mirror:

@@ -39,7 +39,7 @@ def command(path: Path, base: str, bug: str, scenario: str | None, timeout: floa
                 return change.diff
             with terminal.watched(timeout) as progress:
                 if bug or scenario:
-                    asked = {"bug": bug, "scenario": scenario, "after": change.after}
+                    asked = {"bug": bug, "scenario": scenario, "after": change.after, "made": change.made}
                     terminal.print_proof(prove_folder(context, change.before, change.diff, progress=progress, **asked))
                 else:
                     terminal.print_check(check_since(context, path, base, progress=progress))

@@ -38,6 +38,9 @@ def guards(code: str, env: Mapping[str, str], guesser: Guesser) -> Iterator[dict
     names, named_users = _read(code)
     if names:
         yield {name: guesser.header_options(name) for name in names}
+    if key := env.get("SUPABASE_SERVICE_ROLE_KEY"):
+        # How a schedule or a trigger calls a function.
+        yield {"authorization": [f"Bearer {key}"]}
     if named_users is not None:
         users = [value for name, value in env.items() if nouns(name) & {"user", "username", "login"}]
         for user in list(dict.fromkeys([*users, *named_users, "admin"]))[:_MOST_USERS]:

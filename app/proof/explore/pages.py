@@ -1,7 +1,7 @@
 """Finds the read routes that make up a customer's view."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,6 +16,7 @@ from app.source.files import nouns
 from app.twin.stories import Payments, StoryError
 
 MOST_READ_BACKS = 6
+MOST_RENDERED = 2
 _ASKS_FOR_DATA = re.compile(r"\b(await|async|loader|getServerSideProps|req|request)\b")
 
 
@@ -46,6 +47,19 @@ class Pages:
                 journey.reads.append(attempt.call)
                 self._tree.plan.obstacles.pop(route.name, None)
 
+    def keep_the_telling(self, walk: Walk, unpaid: Mapping[tuple[str, str], object]) -> None:
+        """A rendered page costs as much as all else in a history. A payment's flow keeps those that show it.
+
+        The rest are read where no provider is involved, and what they would show is in the store.
+        """
+        journey, near = walk.journey, self._explorer.focus.near
+        rendered = [call for call in journey.reads if is_rendered(call.route) and call.route not in near]
+        if len(rendered) > MOST_RENDERED:
+            changed = {key[0] for key, page in walk.look().pages.items() if page != unpaid.get(key)}
+            rendered.sort(key=lambda call: call.name not in changed)
+            journey.reads[:] = [call for call in journey.reads if call not in rendered[MOST_RENDERED:]]
+            walk.forget_pages()
+
     def find_shared(self, walk: Walk, news: Sequence[Happening] = ()) -> None:
         """Pages that show another customer, or change for this one when another takes the same journey."""
         journey = walk.journey
@@ -64,7 +78,7 @@ class Pages:
     def _is_the_same_for_all(self, route: Route) -> bool:
         """A React page for which the server fetches nothing."""
         fetches = _ASKS_FOR_DATA.search(self._tree.code_of(route)) and not USE_CLIENT.match(route.source)
-        return route.file.endswith("x") and not fetches
+        return is_rendered(route) and not fetches
 
     def _fulfils_on_sight(self, walk: Walk, route: Route) -> bool:
         """Whether it is the return URL and changes something, so that reading it would spoil what is observed."""
@@ -87,6 +101,11 @@ class Pages:
                 self.acting.add(route.path)
         walk.skip_events()
         return route.path in self.acting
+
+
+def is_rendered(route: Route) -> bool:
+    """Whether it is a React page."""
+    return route.file.endswith("x")
 
 
 def note_row_readers(plan: Plan, action: Action) -> None:

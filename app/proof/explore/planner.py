@@ -9,7 +9,7 @@ from app.proof.explore.customers import customer_actions, without_idle_rows
 from app.proof.explore.explore import Explorer, Found, are_about
 from app.proof.explore.news import news_of
 from app.proof.explore.outside import outside_purchases
-from app.proof.explore.pages import Pages, note_row_readers, serves
+from app.proof.explore.pages import Pages, is_rendered, note_row_readers, serves
 from app.proof.explore.perform import NotDriven
 from app.proof.explore.routes import Changed
 from app.proof.explore.stories import OF_A_PAYMENT, OF_A_SUBSCRIPTION
@@ -43,7 +43,7 @@ class Planner:
         self._pages = Pages(self.explorer)
         self._found: list[Found] = []
         self._refusing: set[str] = set()
-        """Providers whose every event, about the app's own purchase too, was turned away."""
+        """Providers whose events were turned away or crashed the handler, about the app's own purchase too."""
         self._paying_off: set[str] = set()
 
     def make(self, declared: list[Journey]) -> Plan:
@@ -161,6 +161,7 @@ class Planner:
         purchase = walk.purchases[-1][1]
         journey.recurring = purchase.recurring
         journey.charges = (payments.purchase(purchase.id) or purchase).paid
+        unpaid = walk.look().pages if any(is_rendered(call.route) for call in journey.reads) else {}
         try:
             effective = self._try(walk, Happening(provider, Story.PAY))
         except (StoryError, NotDriven) as error:
@@ -176,6 +177,7 @@ class Planner:
         url = payments.return_url(purchase)
         journey.follows_return_url = bool(url) and any(serves(route, walk, url or "") for route in self._tree.routes)
         self._pages.add(walk)
+        self._pages.keep_the_telling(walk, unpaid)
         self._add_uses(walk)
         return True
 
@@ -206,7 +208,7 @@ class Planner:
                 plan.heard[provider] = (plan.heard[provider] or named) | self._with_siblings(provider, unnamed)
         plan.effective |= {provider} if effective else set()
         answers = {step.response.status for step in walk.steps[mark:] if step.event}
-        if answers and answers <= {400, 401, 403} and walk.journey.target:
+        if answers and (answers <= {400, 401, 403} or (500 in answers and not effective)) and walk.journey.target:
             self._refusing.add(provider)
         return effective
 
@@ -258,6 +260,9 @@ class Planner:
         for route in sorted(routes[:MOST_USES], key=vocabulary.undoes):
             attempt, found = explorer.attempt(walk, route)
             if not attempt.worked:
+                # The provider took its call, so it is no wrong guess of the driver's that made it fail.
+                if journey.seller and attempt.response.status >= 500 and _count(found.calls):
+                    journey.uses.append(attempt.call)
                 continue
             self._plan.obstacles.pop(attempt.call.name, None)
             note_row_readers(self._plan, attempt.call)

@@ -200,6 +200,9 @@ class Search:
             self._options |= {place: [*self._spare.pop(place)[1:], OMIT] for place in added}
             yield base, picks | dict.fromkeys(added, 0)
         blamed = self._blamed(attempt) & set(picks)
+        for place in (each for each in sorted(blamed) if each[0] == "headers" and OMIT in self._options[each]):
+            if picks[place] != (left_out := self._options[place].index(OMIT)):
+                yield base, picks | {place: left_out}
         for place in sorted(blamed):
             self._offer(place, text)
             self._take_hint(place, picks[place], text)

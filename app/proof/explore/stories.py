@@ -113,6 +113,8 @@ def _to_a_purchase(tree: RunningTree, journey: Journey, subject: Subject, what: 
             payments.win_dispute(purchase)
         case Story.REJECT_REFUND:
             payments.reject_refund(purchase)
+        case Story.LOSE_CUSTOMER:
+            payments.lose_customer(purchase)
         case Story.START_TRIAL:
             tree.story(what.provider, Subscriptions).start_with_trial(purchase)
             payments.pay(purchase, person)

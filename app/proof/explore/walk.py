@@ -221,6 +221,9 @@ class Walk:
         tree.gaps.update(snapshot.gaps)
         return Look(state_of(snapshot), pages, len(tree.twins.calls))
 
+    def forget_pages(self) -> None:
+        self._pages.clear()
+
     def normaliser(self) -> Normaliser:
         return Normaliser(self.subject, self.started, self.tree.app.now(), self.tree.constants)
 

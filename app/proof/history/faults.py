@@ -72,6 +72,9 @@ def disturbed_deliveries(
         failing = calm.with_step(-1, replace(move, trouble=trouble))
         patterns = (classes.UNKEYED_RETRY,) if trouble.kind in LOST_ANSWERS else (classes.LOST, classes.DUPLICATE)
         yield Candidate(failing, patterns, rare if is_rare else usual, calm)
+    if first and max(done.writes for done in seen) > 1:
+        midway = replace(move, trouble=Trouble(DATABASE, "write", nth=2))
+        yield candidate(calm.with_step(-1, midway), classes.LOST, Depth.IF_ASKED)
     others = tuple(form for form in Forgery if form not in (*_PLAIN_FORGERIES, Forgery.STALE))
     yield candidate(before.then(Forge(move.what, others)), classes.UNVERIFIED, rare)
     yield candidate(delivered(Delivery.RESPELLED), classes.REJECTED, rare)

@@ -149,6 +149,9 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(replace(full, trait="accents"), _WORKS, Depth.IF_TOUCHED)
     if not journey.is_made_up:
         yield Candidate(replace(full, trait="known"), (classes.REQUEST_FAILS, classes.MALFORMED), Depth.IF_TOUCHED)
+    if again and not journey.is_made_up:
+        lost = start.then(_move(journey, Story.LOSE_CUSTOMER), *again)
+        yield Candidate(lost, (classes.REQUEST_FAILS, classes.MALFORMED), Depth.IF_ASKED)
     if journey.charges:
         return
     if Return() in pay:
@@ -260,7 +263,10 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             yield Candidate(start.then(Move(replace(what, detail=text))), (classes.DROPPED,), Depth.IF_TOUCHED)
     for what in news:
         told = _told(what)
-        if what.story is Story.EDIT_PROFILE:
+        if what.story is Story.DELETE_USER and journey.identity:
+            # With the same address, and another id.
+            yield Candidate(start.cut(1).then(*told, start.steps[0]), _WORKS, Depth.IF_TOUCHED)
+        elif what.story is Story.EDIT_PROFILE:
             yield Candidate(start.then(*told, Move(replace(what, detail=1))), depth=Depth.IF_TOUCHED)
         elif what.story in (Story.OPEN, Story.REPLY):
             yield Candidate(start.then(*told, *told), (classes.DUPLICATE,), Depth.IF_TOUCHED)

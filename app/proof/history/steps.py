@@ -30,6 +30,11 @@ class Trouble:
     rounds: int = 1
     """How many of the provider's attempts at a delivery it outlasts."""
 
+    @property
+    def sets_in_midway(self) -> bool:
+        """The database goes down after a write has worked, and so can't be used to undo that write."""
+        return self.dependency == DATABASE and self.times is None and self.nth > 1
+
 
 class Delivery(StrEnum):
     ONCE = "once"
@@ -260,7 +265,7 @@ class History:
     @property
     def family(self) -> "History":
         """Without the count of a failing write, which means another statement on each tree."""
-        if not (self.trouble and self.trouble.dependency == DATABASE):
+        if not (self.trouble and self.trouble.dependency == DATABASE) or self.trouble.sets_in_midway:
             return self
         steps: Any = self.steps
         erased = (replace(s, trouble=Trouble(DATABASE)) if getattr(s, "trouble", None) else s for s in steps)

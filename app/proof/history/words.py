@@ -55,6 +55,7 @@ _STORIES = {
     Story.DISPUTE: "She disputes the payment",
     Story.WIN_DISPUTE: "The seller wins the dispute",
     Story.REJECT_REFUND: "A refund is asked for, and turned down",
+    Story.LOSE_CUSTOMER: "The provider no longer has her as a customer",
     Story.STRANGER_PAYS: "Someone whom the app doesn't know pays",
     Story.REPORT: "A message to her is reported as {}",
     Story.REPLY: 'She writes "{}"',
@@ -197,6 +198,8 @@ def _story(what: Happening) -> str:
 def _trouble(trouble: Trouble | None) -> str:
     if trouble is None:
         return ""
+    if trouble.sets_in_midway:
+        return "the database goes down after the first write"
     if trouble.dependency == DATABASE:
         return "the database is down" if trouble.times is None else f"database write {trouble.nth} fails"
     who = trouble.dependency if trouble.operation == "*" else f"{trouble.dependency} {trouble.operation}"

@@ -1,7 +1,7 @@
 """Which changed lines no history ran. The app could forge this, so it can withhold green and never grant it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -36,6 +36,7 @@ _READS = re.compile(
 )
 _A_FALLBACK = re.compile(r"""([:?]|\?\?|\|\||or|else) (?![Tt]rue\b|["'`]\w)(?!.*(\w\(|\b\d|[^=!<>]=[^=])).*""")
 """A branch of an expression, on a line of its own, that calls and sets nothing and spells no figure or word."""
+_CALLED = re.compile(r"\b(\w+(?:\.\w+)+)\(")
 _A_REFUSAL = re.compile(r"(?<![\w.])[45]\d\d(?![\w.])|HTTP_[45]\d\d")
 
 
@@ -55,8 +56,12 @@ class Line:
     """`harmless` never ran, and can only refuse, raise or log."""
 
 
-def examine_lines(edits: Edits, old: Ran | None, new: Ran, *, old_was_dead: bool = False) -> list[Line]:
-    """`old_was_dead`: the fault kept the old tree from its own lines, so a rewritten one is judged by its successor."""
+def examine_lines(
+    edits: Edits, old: Ran | None, new: Ran, *, old_was_dead: bool = False, providers: Collection[str] = ()
+) -> list[Line]:
+    """`old_was_dead`: the fault kept the old tree from its own lines, so a rewritten one is judged by its successor,
+    unless it made a call of one of the `providers` that the new tree no longer makes.
+    """
     added = [line for lines in edits.added.values() for line in _lines("after", lines, new)]
     kept = {"".join(line.text.split()) for line in added}
     removed = []
@@ -65,6 +70,8 @@ def examine_lines(edits: Edits, old: Ran | None, new: Ran, *, old_was_dead: bool
             each for each in added if each.file == line.file and each.number in edits.rewritten[line.file, line.number]
         ]
         is_followed = old_was_dead and successors and all(each.state != "unexamined" for each in successors)
+        called = (name for name in _CALLED.findall(line.text) if name.split(".")[0].lower() in providers)
+        is_followed = is_followed and all(name in edits.added[line.file].changed_text for name in called)
         is_moved = "".join(line.text.split()) in kept
         removed += [] if line.state == "unexamined" and (is_moved or is_followed) else [line]
     return [*added, *removed]

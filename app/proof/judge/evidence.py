@@ -34,6 +34,10 @@ class Evidence:
     """Where the database may lack what the live one has, such as a unique index."""
     unexplained: Sequence[Tweak] = ()
     """Edits of existing code that no repair needs, and whose effect no history shows."""
+    lacks_the_period: Callable[[History], bool] = lambda history: False
+    """Whether it leaves a subscription running, and the new tree with no time that lies ahead."""
+    senders: Collection[str] = ()
+    """The providers whose webhooks the app takes."""
     respells_as_before: bool = False
     """A webhook's handler serialises JSON anew, on a line that the diff leaves alone."""
 
@@ -122,6 +126,9 @@ class Evidence:
         )
         at_fault = {place for each in self.repaired for place in each.places}
         held = [each for each in own if each.state == "held" and each.surplus.isdisjoint(at_fault)]
+        if ruling.pattern == classes.LOST and not any(place.is_count for place in ruling.places):
+            # Work that only the new tree does, and that a failure leaves as the old tree always left it.
+            held = [each for each in held if not each.places.isdisjoint(ruling.places)]
         if was_dead:
             # What the old tree did do in spite of the fault, it did once.
             repeats = ruling.pattern == classes.DUPLICATE and isinstance(ruling.history.last, Redeliver)

@@ -57,9 +57,16 @@ class Question:
             for story in each.history.stories[-1:]
             if story in _TELLING and each.history.is_calm and _stems(story) <= stems
         ]
+        borne_out += [each.pattern for each in repaired if self.patterns and each.topic and self.names(each)]
         # With nothing to rank them, each of them has to be cured.
         scores = self.scores or dict.fromkeys(borne_out, _BARELY)
         return replace(self, scores={**scores, **quoted, **scores}, weak_fits=borne_out)
+
+    def is_about_another_provider(self, ruling: Ruling, providers: Collection[str]) -> bool:
+        """Whether the text names some of the app's providers, and not the one whose event the handler failed on."""
+        named = set(providers) & set(words(self.text))
+        moves = ruling.history.moves if ruling.pattern in (classes.CRASHES, classes.REJECTED) else []
+        return bool(named and moves) and moves[-1][1].what.provider not in named
 
     def names(self, ruling: Ruling) -> bool:
         return ruling.topic in self.topics.get(ruling.pattern, ())

@@ -1,5 +1,6 @@
 """Decides what the evidence proves. When in doubt the answer is unproven."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from textwrap import shorten
@@ -15,6 +16,8 @@ from app.proof.report import Verdict
 
 _AS_LIKELY = 0.85
 _NEARLY_AS_LIKELY = 0.6
+_ABOUT_A_TIME = re.compile(r"Invalid (time value|Date)|current_period_|date/time|timestamp")
+"""In the languages' and databases' own messages."""
 _FINISH_THE_DRAFT = "Finish the draft twinproof.yaml, save it in the app's folder, and run this again."
 
 
@@ -77,7 +80,11 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
     violations = [
         v
         for v in evidence.violations
-        if counts_anywhere(v) or v in evidence.repaired or evidence.meets_the_diff(v.history)
+        if v in evidence.repaired
+        or (
+            (counts_anywhere(v) or evidence.meets_the_diff(v.history))
+            and not question.is_about_another_provider(v, evidence.senders)
+        )
     ]
     found = {name: own for name in patterns if (own := meant(question, name, violations, evidence.repaired))}
     found.pop(classes.DECLARED, None)
@@ -142,12 +149,24 @@ def _persisting(question: Question, evidence: Evidence, targets: Sequence[Ruling
                 return ruling
             continue
         if (
-            _is_swallowed(question, ruling, repaired, evidence)
+            _is_another_place_or_failure(question, ruling, repaired, evidence)
+            or _is_swallowed(question, ruling, repaired, evidence)
             or is_the_same_fault(question, ruling, repaired)
             or (ruling in left and (question.names(ruling) or question.overlap(ruling) > best))
         ):
             return ruling
     return None
+
+
+def _is_another_place_or_failure(
+    question: Question, ruling: Ruling, repaired: Sequence[Ruling], evidence: Evidence
+) -> bool:
+    """The same exception in a request, or another failure that is still passed off where the diff tells of some."""
+    if ruling.pattern == classes.REQUEST_FAILS:
+        return bool(ruling.raised) and any(each.raised == ruling.raised for each in repaired)
+    told = [each for each in evidence.repaired if each.pattern == classes.SWALLOWED]
+    is_akin = repaired[0].pattern == classes.RATE_LIMIT and classes.SWALLOWED in question.patterns
+    return is_akin and bool(told) and is_the_same_fault(question, ruling, told)
 
 
 def _is_swallowed(question: Question, ruling: Ruling, repaired: Sequence[Ruling], evidence: Evidence) -> bool:
@@ -273,6 +292,12 @@ def _about(target: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Jud
     if evidence.blind_spots:
         reason = f"The fault is repaired, but the app may have done something unseen: {evidence.blind_spots[0]}."
         return unproven(reason, "See what Twinproof can read, in docs/stacks.md.")
+    if pattern == classes.CRASHES and _ABOUT_A_TIME.search(target.raised) and evidence.lacks_the_period(target.history):
+        return unproven(
+            f"The handler no longer fails on a time, but nothing that it stores or shows is the period's end. "
+            f"{_told(target)}",
+            "Read the time from where the provider now sends it, and use no fallback.",
+        )
     story = f"{tell_history(target.history)} Before: {target.detail} After: {after.detail}"
     if pattern == classes.DECLARED:
         reason = f"The author's own check fails before and passes after, and no law is broken. Before: {target.detail}"

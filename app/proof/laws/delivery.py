@@ -153,6 +153,9 @@ def _outage(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     if not effect:
         yield idle(LOST, play)
         return
+    if trouble.sets_in_midway:
+        yield _after_a_lasting_outage(play, clean, effect, [place for place in wrong if place not in doubled])
+        return
     pattern = UNKEYED_RETRY if trouble.kind in LOST_ANSWERS else LOST if trouble.dependency == DATABASE else DUPLICATE
     if doubled:
         # Once a message has gone out, no failure after it can be made good without sending it again.
@@ -169,7 +172,8 @@ def _outage(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
         return
     yield held(pattern, play, "The failure doubled nothing.", effect, "failure")
     if not wrong:
-        yield held(LOST, play, "It ended as a clean delivery does.", effect)
+        filled = [place for place in effect if any(value not in (None, "") for value in values_at(clean.facts, place))]
+        yield held(LOST, play, "It ended as a clean delivery does.", filled or effect)
         return
     # A message may be sent on a best-effort basis, with a note of whether it went.
     is_a_message = all(call.is_message for done in play.done for call in done.calls if call.fault)
@@ -191,6 +195,14 @@ def _outage(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
         "message" * best_effort,
         triggers=_triggers(play),
     )
+
+
+def _after_a_lasting_outage(play: Play, clean: Play, effect: list[Place], undone: list[Place]) -> Ruling:
+    """A claim that is given back on failure is good for any outage but the database's own."""
+    if not undone:
+        return held(LOST, play, "It ended as a clean delivery does.", effect, "database")
+    detail = f"The retry did not do the work: {contrast(undone, play.facts, clean.facts)}."
+    return violated(LOST, play, detail, undone, Weight.IF_ASKED, "database", triggers=_triggers(play))
 
 
 def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:

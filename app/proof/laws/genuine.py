@@ -119,6 +119,8 @@ def _checks_signatures(history: History, what: Happening, plays: Plays) -> bool:
 def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
     history = play.history
     moves = [done for done in play.done if isinstance(done.step, Move) and done.exchanges]
+    # Shorter histories judge another provider's.
+    moves = [done for done in moves if _provider_of(done) == history.moves[-1][1].what.provider]
     if not moves or play.doubts[:1] not in ([], ["the app crashed"]):
         return
     topic = "order" if not history.is_calm else "unknown" if Story.STRANGER_PAYS in history.stories else ""
@@ -155,11 +157,15 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
     if outcome_of(first) == FAILED:
         weight = sure_if(refused and not topic and not history.journey.is_made_up)
         ruling = violated(CRASHES, play, detail, (), weight, topic, triggers=triggers, taints_all=not topic)
-        yield replace(ruling, said=_said(first, done))
+        yield replace(ruling, said=_said(first, done), raised=_message(done))
     elif not topic:
         yield violated(REJECTED, play, detail, (), Weight.QUESTION, triggers=triggers, taints_all=True)
     else:
         yield violated(CRASHES, play, detail, (), Weight.IF_ASKED, topic, triggers=triggers)
+
+
+def _provider_of(done: Done) -> str:
+    return done.step.what.provider if isinstance(done.step, Move) else ""
 
 
 def _crash_after_the_answer(play: Play, plays: Plays) -> Ruling | None:
@@ -171,7 +177,7 @@ def _crash_after_the_answer(play: Play, plays: Plays) -> Ruling | None:
         return None
     detail = f"The app acknowledged it, and then did nothing{_raising(done)}."
     ruling = violated(CRASHES, play, detail, (), Weight.IF_ASKED, triggers=done.event_types, taints_all=True)
-    return replace(ruling, said="\n".join(each.message for each in done.raised))
+    return replace(ruling, said="\n".join(each.message for each in done.raised), raised=_message(done))
 
 
 def _refuses_anything(done: Done, refused: Exchange, history: History, plays: Plays) -> bool:
@@ -202,14 +208,19 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
     exchange = next((e for e in done.exchanges if outcome_of(e) == FAILED), done.exchanges[-1])
     # A failure that the driver's own made-up data causes says nothing about the app.
     is_usual = done.step in opening(play.history.journey).steps and not play.history.journey.is_made_up
+    topic = str(Story.LOSE_CUSTOMER) if Story.LOSE_CUSTOMER in play.history.stories else ""
     if malformed := next((call for call in done.calls if call.malformed), None):
         detail = f"{malformed.dependency} refused {malformed.operation}: {refusal(malformed.response)}."
-        ruling = violated(MALFORMED, play, detail, (), sure_if(is_usual), taints_all=True)
+        ruling = violated(
+            MALFORMED, play, detail, (), Weight.IF_ASKED if topic else sure_if(is_usual), topic, taints_all=True
+        )
         yield replace(ruling, said=malformed.response.body[:_MOST_SAID].decode(errors="replace"))
     if outcome_of(exchange) == FAILED and all(call.modelled for call in done.calls):
         detail = f"{exchange.title} answered {refusal(exchange.response)}{_raising(done)}."
-        ruling = violated(REQUEST_FAILS, play, detail, (), Weight.QUESTION, taints_all=True)
-        yield replace(ruling, said=_said(exchange, done))
+        ruling = violated(
+            REQUEST_FAILS, play, detail, (), Weight.IF_ASKED if topic else Weight.QUESTION, topic, taints_all=True
+        )
+        yield replace(ruling, said=_said(exchange, done), raised=_message(done))
 
 
 def _said(exchange: Exchange, done: Done) -> str:
@@ -217,6 +228,10 @@ def _said(exchange: Exchange, done: Done) -> str:
     body = decoded(exchange.response.body[:_MOST_SAID], "")
     told = [str(value) for value in body.values()] if isinstance(body, dict) else []
     return "\n".join(each for each in (*told, *(e.message for e in done.raised)) if each.title() != _STOCK_PHRASE)
+
+
+def _message(done: Done) -> str:
+    return "".join(each.message for each in done.raised[:1])
 
 
 def _raising(done: Done) -> str:

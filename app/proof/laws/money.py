@@ -69,7 +69,7 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
     failing = history.steps[-2] if last == Retry() else None
     if journey.recurring and isinstance(failing, Act) and failing.action in journey.uses and plays(history).is_sound:
         yield from _billing_ends_too(plays(history), failing, plays)
-    if not (journey.seller and history.is_calm):
+    if not (journey.seller and history.is_calm) or Story.LOSE_CUSTOMER in history.stories:
         return
     play, usual = plays(history), opening(journey).steps
     if not (play.is_sound and play.standings):
@@ -477,7 +477,8 @@ def _a_switch_keeps_the_quantity(play: Play, step: Act, before: Play) -> Iterato
 
 
 def _paid_time_is_kept(play: Play, step: Act, had: list[Place], gone: list[Place]) -> Iterator[Ruling]:
-    standing, topic = play.standings[-1], "own cancellation"
+    standing = play.standings[-1]
+    topic = str(Story.GIVE_NOTICE) if standing.status == "ending" else "own cancellation"
     has_an_account = any(p.path.endswith(OPENS) and values == (True,) for p, values in play.facts.items())
     if standing.status == "ending" and len(gone) < len(had):
         yield held(

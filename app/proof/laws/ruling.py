@@ -44,6 +44,8 @@ class Ruling:
     """What a repair has to make of this history, where the law can tell."""
     said: str = field(default="", compare=False)
     """The app's own words as it failed, which a bug report may quote."""
+    raised: str = field(default="", compare=False)
+    """The message of the exception behind it."""
     surplus: frozenset[Place] = frozenset()
     """Where the customer has more than a payment gives, which may be all that tells her from one who has paid."""
 

@@ -53,7 +53,12 @@ _NEWS_TOPICS = {OPT_OUT: "opt-out", OPT_OUT.title(): "opt-out"}
 
 def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
     is_late = isinstance(history.last, Release) and not history.is_racy
-    if not history.moves or not (history.is_calm or is_late) or any(_is_a_choice(history)):
+    if (
+        Story.LOSE_CUSTOMER in history.stories
+        or not history.moves
+        or not (history.is_calm or is_late)
+        or any(_is_a_choice(history))
+    ):
         return
     play, last = plays(history), history.moves[-1][1].what
     if not play.is_sound:
@@ -220,7 +225,7 @@ def _told_apart(play: Play, goods: Goods) -> bool:
 
 def _still_has_it(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     history, story = play.history, play.history.stories[-1]
-    several = len(play.standings) > 1
+    several, topic = len(play.standings) > 1, str(story) if story is Story.GIVE_NOTICE else ""
     pattern = OLD_ENDS_NEW if several and story not in PAYMENTS else NOT_RESTORED
     if not goods.access:
         yield idle(pattern, play)
@@ -238,9 +243,9 @@ def _still_has_it(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     if lacking:
         detail = f"The subscription is paid up, but {contrast(lacking, play.facts, goods.paid.facts)}."
         deliberate = story is Story.GIVE_NOTICE or len(lacking) < len(goods.access) / 2
-        yield violated(pattern, play, detail, lacking, sure_if(not deliberate), taints_all=True)
+        yield violated(pattern, play, detail, lacking, sure_if(not deliberate), topic, taints_all=True)
     else:
-        yield held(pattern, play, f"It counts: {listing(goods.access, play.facts)}.", goods.access)
+        yield held(pattern, play, f"It counts: {listing(goods.access, play.facts)}.", goods.access, topic)
 
 
 def _money_is_back(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
@@ -254,8 +259,8 @@ def _money_is_back(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         # A seller may want no more to do with someone who has disputed.
         weight = Weight.IF_ASKED if story is Story.WIN_DISPUTE else Weight.QUESTION
         yield violated(NOT_RESTORED, play, detail, lacking, weight, str(story), taints_all=True)
-    elif undone:
-        yield held(NOT_RESTORED, play, f"She has what she paid for: {listing(undone, play.facts)}.", undone, str(story))
+    elif kept := undone or goods.access:
+        yield held(NOT_RESTORED, play, f"She has what she paid for: {listing(kept, play.facts)}.", kept, str(story))
 
 
 def _is_about_the_plan(place: Place, play: Play) -> bool:

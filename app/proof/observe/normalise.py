@@ -62,6 +62,11 @@ def is_time(value: Any) -> bool:
     return isinstance(value, str) and (value == NOW or value.startswith("‹time"))
 
 
+def is_ahead(value: Any) -> bool:
+    """Whether it holds a time in the future."""
+    return isinstance(value, str) and "‹time +" in value
+
+
 class Normaliser:
     def __init__(self, subject: Subject, started: float, now: float, constants: Collection[str]) -> None:
         """Any time from `started` to `now` is the present."""

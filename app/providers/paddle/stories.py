@@ -163,6 +163,9 @@ class PaddlePayments(Story, Payments):
         asked = transactions.adjust(self.w, _latest_payment(self.w, purchase), "refund", "Requested by the customer")
         transactions.undo(self.w, asked, "rejected")
 
+    def lose_customer(self, purchase: Purchase) -> None:
+        raise StoryError("Paddle deletes no customer.")
+
     def payment_method(self, *, token: bool = False) -> str:
         """Only an id: Paddle's API takes no cards."""
         return base.new_id(self.w, "paymtd")

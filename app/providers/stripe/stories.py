@@ -242,6 +242,11 @@ class StripePayments(Story, Payments):
     def reject_refund(self, purchase: Purchase) -> None:
         raise StoryError("A refund needs no approval at Stripe.")
 
+    def lose_customer(self, purchase: Purchase) -> None:
+        if not (customer := self.standing(purchase).customer):
+            raise StoryError(f"{purchase.id} has no customer.")
+        customers.delete(self.w, Params({}), customer)
+
     def payment_method(self, *, token: bool = False) -> str:
         """In a lenient twin it can be charged again, as `pm_card_visa` and a saved card can."""
         w = self.w

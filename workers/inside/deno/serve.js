@@ -28,6 +28,7 @@ for (const [name, entry] of Object.entries(functions)) {
     const { default: exported } = await import(`file://${entry.file}`);
     entry.handler = registered ?? exported?.fetch?.bind(exported);
   } catch (error) {
+    entry.failure = String(error).split("\n")[0];
     console.error(`The function ${name} failed to start:`, error);
   }
 }
@@ -62,12 +63,12 @@ listen({ hostname: "127.0.0.1", port: Number(Deno.env.get("PORT")), onListen() {
   const url = new URL(request.url);
   const name = /^\/functions\/v1\/([^/]+)/.exec(url.pathname)?.[1];
   if (!Object.hasOwn(functions, name)) return refusal(404, "NOT_FOUND", "Requested function was not found");
-  const { handler, verifyJwt } = functions[name];
+  const { handler, verifyJwt, failure } = functions[name];
   if (verifyJwt && request.method !== "OPTIONS" && !(await isSignedIn(request))) {
     const message = request.headers.has("authorization") ? "Invalid JWT" : "Missing authorization header";
     return refusal(401, 401, message, { "twinproof-refused-by": "verify_jwt" });
   }
-  if (!handler) return refusal(503, "BOOT_ERROR", "Function failed to start (please check logs)");
+  if (!handler) return refusal(503, "BOOT_ERROR", `Function failed to start: ${failure ?? "it serves nothing"}`);
   url.pathname = url.pathname.replace("/functions/v1", "");
   return handler(new Request(url, request), connection);
 });

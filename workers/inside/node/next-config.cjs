@@ -1,6 +1,7 @@
 // Preloaded in every process of a Next.js build: changes the app's settings as they load.
 "use strict";
 
+const fs = require("node:fs");
 const { afterLoad } = require("./hooks.cjs");
 
 const replace = (module, changed) => (module.exports = { __esModule: true, ...module.exports, ...changed });
@@ -43,4 +44,8 @@ afterLoad("next/dist/server/config.js", ({ default: load }, module) => {
   replace(module, { default: async (...given) => ((config) => (config.experimental ? adjust(config, major) : config))(await load(...given)) });
 });
 // Traces list the files that a deployment needs.
-afterLoad("next/dist/build/collect-build-traces.js", (_, module) => replace(module, { collectBuildTraces: async () => {} }));
+async function collectBuildTraces() {
+  // The build goes on to rename this one.
+  if (fs.existsSync(".next/server/proxy.js")) fs.writeFileSync(".next/server/proxy.js.nft.json", '{"version":1,"files":[]}');
+}
+afterLoad("next/dist/build/collect-build-traces.js", (_, module) => replace(module, { collectBuildTraces }));

@@ -2,7 +2,9 @@
 
 import re
 import shlex
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
 
 from app.proof.ports import CannotRun
@@ -29,14 +31,27 @@ TRUST_THE_RELAY = (
 )
 
 
-def install(packages: PythonPackages, phases: Phases) -> tuple[Mount, list[str]]:
-    """The environment, and a note for each pin that it does not keep."""
+def install(packages: PythonPackages, phases: Phases, made: date | None = None) -> tuple[Mount, list[str]]:
+    """The environment, and a note for each pin that it does not keep. `made` is when the code was written."""
+    is_pinned = packages.constraints or all("==" in line for line in packages.requirements)
+    # To the month, so that neighbouring commits share an install.
+    then = (made.replace(day=1) + timedelta(days=31)).replace(day=1) if made and not is_pinned else None
+    if then and then + timedelta(days=31) < date.today():
+        # An index may not say when a release was made.
+        with suppress(CannotRun):
+            mount, notes = _installed(replace(packages, released_before=then.isoformat()), phases)
+            return mount, [*notes, f"Packages that the app doesn't pin are as they were before {then}."]
+    return _installed(packages, phases)
+
+
+def _installed(packages: PythonPackages, phases: Phases) -> tuple[Mount, list[str]]:
     runner = phases.runner
     deployed = [f"{packages.python},=={packages.preferred_python}.*".lstrip(",")] if packages.preferred_python else []
     python = next(filter(None, map(runner.python_for, [*deployed, packages.python])), None)
     notes = [] if python or not packages.python else [f"No Python {packages.python} was found, so another was used."]
     python = python or runner.require("python3")
-    key = digest(FORMAT, runner.identity(python), packages.requirements, packages.constraints)
+    dated = [packages.released_before] if packages.released_before else []
+    key = digest(FORMAT, runner.identity(python), packages.requirements, packages.constraints, *dated)
     folder = phases.cache.entry("python", key, lambda new: _fill_loosening_pins(new, packages, python, phases))
     loosened = (folder / LOOSENED).read_text().split() if (folder / LOOSENED).exists() else []
     from_git = {name_of(_from_the_registry(line)) for line in packages.requirements if FROM_GIT.search(line)}
@@ -109,6 +124,7 @@ def _fill(folder: Path, packages: PythonPackages, python: str, phases: Phases) -
     lists = {"requirements.txt": "\n".join(requirements), "constraints.txt": "\n".join(packages.constraints)}
     command = f"{uv} venv -q --clear --python {shlex.quote(python)} {VENV}"
     command += f" && {uv} pip install --compile-bytecode -r requirements.txt -c constraints.txt"
+    command += f" --exclude-newer {packages.released_before}" if packages.released_before else ""
     what, seconds = "Installing the app's Python packages", phases.limits.install_seconds
     target = Mount(folder, "/deps", writable=True)
     downloads = Mount(phases.cache.folder("uv-downloads"), "/downloads", writable=True)

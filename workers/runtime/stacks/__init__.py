@@ -56,7 +56,7 @@ def _candidates(tree: FileSet, launch: Launch, dev: bool, lean: bool) -> Iterato
         bare = not (is_python or is_node) and (not nested or launch.directory is not None)
         try:
             plans = [
-                deno.plan(tree, directory),
+                deno.plan(tree, directory, launch.changed),
                 python.plan(tree, directory, dev=dev) if is_python or bare or _has_unlisted_python(source) else None,
                 node.plan(tree, directory, dev=dev, lean=lean) if is_node or bare else None,
             ]

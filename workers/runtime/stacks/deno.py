@@ -3,6 +3,8 @@
 import json
 import posixpath
 import re
+import shlex
+from collections.abc import Collection
 
 from app.proof.ports import Route
 from workers.runtime.fileset import FileSet
@@ -13,6 +15,7 @@ from workers.runtime.stacks.modules import IMPORT, SCRIPTS
 from workers.runtime.stacks.plan import BootPlan, NodePackages
 
 FUNCTIONS = "supabase/functions"
+CONFIG = "supabase/config.toml"
 DENO = "^2.5"
 SHIMS = f"file://{KIT}/deno"
 ON_NPM = re.compile(
@@ -27,7 +30,8 @@ SIGNED = re.compile(r"""(?i)headers\.get\(\s*["'`][\w-]*signature""")
 TYPES_AND_POLYFILLS = re.compile(r"\.d\.ts$|deno\.land/x/(xhr|dotenv)")
 
 
-def plan(tree: FileSet, directory: str) -> BootPlan | None:
+def plan(tree: FileSet, directory: str, changed: Collection[str] = ()) -> BootPlan | None:
+    """`changed` are the files that a diff touches."""
     source = tree.under(directory)
     entries = {
         entry[1]: name
@@ -43,24 +47,24 @@ def plan(tree: FileSet, directory: str) -> BootPlan | None:
         "deno", "supabase-edge-functions", directory, "npm", packages, {"@supabase/supabase-js"}, tree, start
     )
     imports = Imports(source, packages.manifests[""]["dependencies"])
-    changed = {
+    texts = {
         found.in_tree(name): exposing_variables(found.in_tree(name), imports.rewritten(name))
         for name in source.named(*SCRIPTS)
         if name.startswith(FUNCTIONS)
     }
     # Deno looks for bare names in the nearest package.json, which is otherwise the front end's.
-    changed[found.in_tree(f"{FUNCTIONS}/package.json")] = json.dumps({"type": "module", **packages.manifests[""]})
-    found.source = tree.with_texts(changed)
+    texts[found.in_tree(f"{FUNCTIONS}/package.json")] = json.dumps({"type": "module", **packages.manifests[""]})
+    found.source = tree.with_texts(texts)
     found.notes += [f"The import {specifier} has no counterpart on npm." for specifier in sorted(imports.unmapped)]
     settings = _function_settings(source)
-    if "supabase/config.toml" not in source:
-        # The setting is then made as a function is deployed, and no provider's webhook carries a token.
-        settings = {
-            name: {"verify_jwt": False}
-            for name, file in entries.items()
-            if "webhook" in name or SIGNED.search(source.text(file))
-        }
-        found.notes += [f"There is no config.toml, so {name} was taken to need no token." for name in settings]
+    if CONFIG not in source or (changed and found.in_tree(CONFIG) not in changed):
+        # The setting can also be made as a function is deployed, and no provider's webhook carries a token.
+        hooks = [name for name, file in entries.items() if "webhook" in name or SIGNED.search(source.text(file))]
+        for name in (name for name in hooks if "verify_jwt" not in settings.get(name, {})):
+            settings[name] = {"verify_jwt": False}
+            found.notes.append(f"No config.toml sets verify_jwt for {name}, so it was taken to need no token.")
+            # So that a tree which is kept running is not reused for a diff that changes the setting.
+            found.start += f" {shlex.quote(name)}" * (CONFIG in source)
     served = {
         name: {"file": f"{found.workdir}/{file}", "verifyJwt": settings.get(name, {}).get("verify_jwt", True)}
         for name, file in entries.items()
@@ -74,7 +78,7 @@ def plan(tree: FileSet, directory: str) -> BootPlan | None:
 
 
 def _function_settings(source: FileSet) -> dict[str, dict[str, object]]:
-    functions = toml_of(source, "supabase/config.toml").table("functions")
+    functions = toml_of(source, CONFIG).table("functions")
     return {name: functions.table(name).values for name in functions.values}
 
 

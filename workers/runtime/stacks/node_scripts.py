@@ -10,7 +10,7 @@ from workers.runtime.fileset import FileSet
 from workers.runtime.runners.base import KIT
 from workers.runtime.stacks import commands, node_packages, serverless
 from workers.runtime.stacks.modules import SCRIPTS
-from workers.runtime.stacks.plan import BootPlan, NodePackages
+from workers.runtime.stacks.plan import BootPlan, NodePackages, or_else
 
 START_SCRIPTS = ("start", "start:prod", "serve", "server", "start:server", "dev:server", "dev", "start:dev")
 SETUP_SCRIPTS = (
@@ -75,7 +75,7 @@ class Scripts:
         synced = (step for name in SYNC_SCRIPTS for step in self._expanded(self.scripts.get(name, "")))
         if sync := next(filter(None, map(self._direct, synced)), None):
             # The first migration may alter tables that only the models describe.
-            self.plan.setup = [f"{{ {' && '.join(self.plan.setup)}; }} || {sync}" if self.plan.setup else sync]
+            self.plan.setup = [or_else(" && ".join(self.plan.setup), sync) if self.plan.setup else sync]
 
         of_prisma = self.manifest.get("prisma")
         written = [self.scripts.get(name, "") for name in SEED_SCRIPTS]

@@ -11,7 +11,13 @@ from workers.runtime.fileset import FileSet
 NEON_HOST = "ep-twinproof-pooler.us-east-1.aws.neon.tech"
 """Neon's drivers open a WebSocket to this host, and send HTTP to another that they derive from it."""
 MAX_PASSED_OVER = 12
+FELL_BACK = "twinproof-fell-back"
 TABLES = ("dependencies", "optionalDependencies", "devDependencies")
+
+
+def or_else(migration: str, from_the_models: str) -> str:
+    """A set-up step for migrations that may not replay on an empty database. Its output tells whether they did."""
+    return f"{{ {migration}; }} || {{ {from_the_models} && echo {FELL_BACK}; }}"
 
 
 @dataclass
@@ -24,6 +30,8 @@ class PythonPackages:
     """The version that it is deployed with, such as `3.12`."""
     own_folders: list[str] = field(default_factory=list)
     """Packages of the project's own, which are imported from the tree."""
+    released_before: str = ""
+    """A date, after which no release is considered."""
 
 
 @dataclass

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from app.proof.ports import Launch
 from workers.runtime.stacks import schema
 from workers.runtime.stacks.modules import SCRIPTS
-from workers.runtime.stacks.plan import NEON_HOST, BootPlan, Database
+from workers.runtime.stacks.plan import FELL_BACK, NEON_HOST, BootPlan, Database, or_else
 
 POSTGRES_DRIVERS = {"pg", "postgres", "pg-promise", "slonik", "massive", "@prisma/adapter-pg", "db-migrate-pg"}
 POSTGRES_DRIVERS |= {"psycopg", "psycopg2-binary", "psycopg-binary", "asyncpg", "pg8000"}
@@ -69,6 +69,9 @@ def add(plan: BootPlan, launch: Launch) -> None:
         elif not defaults_to_sqlite:
             plan.sqlite_url = url or usual
         schema.for_sqlite(plan, source)
+    for number, step in enumerate(() if launch.setup else plan.setup):
+        if "drizzle-kit migrate" in step and FELL_BACK not in step:
+            plan.setup[number] = or_else(f"({step})", step.replace("drizzle-kit migrate", "drizzle-kit push --force"))
     if plan.seed and not launch.setup:
         # A seed that fails, or never closes its pool, need not stop the app.
         plan.setup.append(f"timeout 20 {plan.seed} || true")
