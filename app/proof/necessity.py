@@ -15,6 +15,8 @@ from app.source.tweaks import Tweak, lone_tweaks
 
 MOST_TWEAKS = 3
 _MOST_HISTORIES = 16
+_HER_OWN = tuple(where for where in Where if where is not Where.OTHERS)
+"""What she sees of others depends on who came before, and a tree that has just started has had nobody."""
 
 Variant = Callable[[str, str], AbstractContextManager[RunningTree]]
 """Boots the new tree with another text in one file. Raises TreeFailed."""
@@ -53,9 +55,9 @@ def _differs(without: Examination, old: Examination | None, new: Examination, hi
         if any(each.is_violated and each.key not in remaining for each in without.rulings()):
             return True
         own = new.plays(history).facts
-        places = set(differing(without.plays(history).facts, own, tuple(Where)))
+        places = set(differing(without.plays(history).facts, own, _HER_OWN))
         if old and history in old.plays:
-            places &= set(differing(old.plays(history).facts, own, tuple(Where)))
+            places &= set(differing(old.plays(history).facts, own, _HER_OWN))
         if places:
             return True
     return False

@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.proof.explore.credentials import token_headers
 from app.proof.explore.tables import TableUses
 from app.proof.ports import Table
 from app.source.definitions import Definitions
@@ -87,3 +88,16 @@ def test_a_field_that_is_named_to_a_helper_is_read():
     handler = "const formData = await request.formData(); readNumber(formData, 'width'); text(formData, 'title')"
 
     assert inputs(handler, handler).body == {"width": {"type": "integer"}, "title": {}}
+
+
+@pytest.mark.parametrize(
+    ("code", "headers"),
+    [
+        ("const token = req.headers.authorization.split(' ')[1];", {"authorization": "Bearer "}),
+        ("const raw = req.headers.authorization;\njwt.verify(raw, key);", {"authorization": ""}),
+        ("const { token } = req.headers;", {"authorization": "Bearer ", "token": ""}),
+        ("authentication_classes = [TokenAuthentication]", {"authorization": "Token "}),
+    ],
+)
+def test_a_session_token_goes_where_the_app_reads_it(code, headers):
+    assert token_headers(code) == headers

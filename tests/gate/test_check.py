@@ -215,6 +215,19 @@ def test_a_change_runs_from_the_fork_point_to_the_work_tree_and_leaves_git_alone
     assert state() == before
 
 
+def test_a_file_whose_content_the_clone_lacks_is_left_out_of_both_trees(repository):
+    (repository.app / "tour.mp4").write_bytes(b"\0film")
+    repository.commit()
+    blob = repository.git("rev-parse", "HEAD:services/shop/tour.mp4")
+    (repository.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    (repository.app / "tour.mp4").unlink()
+    repository.apply("fix.diff")
+
+    with change_since(repository.app, "HEAD") as change:
+        assert sorted(os.listdir(change.before)) == sorted(os.listdir(change.after)) == ["requirements.txt", "shop.py"]
+        assert change.made.isoformat() == repository.git("log", "-1", "--format=%cs")
+
+
 @pytest.mark.parametrize("base", ["absent", "--output=x", ""])
 def test_a_bad_ref_is_named(repository, base):
     with pytest.raises(BadInput, match="knows no commit"), change_since(repository.app, base):

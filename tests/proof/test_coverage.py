@@ -85,3 +85,12 @@ def test_a_catch_that_never_ran_may_go_if_it_only_refused(tmp_path, handling, st
     tree = SimpleNamespace(ran={"a.py": {1, 2, 3}}, countable={"a.py": frozenset(range(6))}, loaded={"a.py"})
 
     assert ("before", 4, state) in [(e.side, e.number, e.state) for e in examine_lines(changed, tree, tree)]
+
+
+@pytest.mark.parametrize(("branch", "state"), [(": order.kept;", "harmless"), (": 0;", "unexamined")])
+def test_a_branch_of_an_expression_that_ran_may_only_keep_a_value(tmp_path, branch, state):
+    new = f"function due(order) {{\n  return order.paid\n    ? order.total\n    {branch}\n}}\n"
+    changed = edits(tmp_path, {"a.js": "function due(order) {\n}\n"}, {"a.js": new})
+    tree = SimpleNamespace(ran={"a.js": {1, 2, 3}}, countable={"a.js": frozenset(range(6))}, loaded={"a.js"})
+
+    assert (4, state) in [(line.number, line.state) for line in examine_lines(changed, None, tree)]

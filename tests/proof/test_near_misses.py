@@ -23,6 +23,13 @@ NEAR_MISSES = {
     "js-stripe-scooters": "subtle-1",
     "py-clerk-choirs": "collateral-1",
     "py-stripe-teahouse": "subtle-1",
+    "js-paddle-metronome": "wrong-1",
+    "js-stripe-crosswords": "subtle-1",
+    "js-resend-choir": "subtle-1",
+    "py-paddle-synths": "subtle-1",
+    "js-paddle-tides": "subtle-1",
+    "js-stripe-dogwalks": "wrong-1",
+    "js-stripe-pottery": "subtle-1",
 }
 
 
@@ -36,9 +43,18 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
     assert near_miss.verdict in ("not_fixed", "regressed"), near_miss.reason
 
 
-def test_a_check_that_comes_before_its_lock_is_not_green(cache):
-    case = case_named("js-paddle-captions")
+@pytest.mark.parametrize(
+    ("name", "wrong", "doubt"),
+    [
+        ("js-paddle-captions", "subtle-1", "copies of each event come at once"),
+        ("js-stripe-crosswords", "wrong-1", "nothing that it stores or shows is the period's end"),
+        ("py-twilio-schoolbus", "collateral-1", "SELECT DISTINCT phone"),
+    ],
+    ids=["a check before its lock", "a fallback for a time", "an edit whose harm no history shows"],
+)
+def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):
+    case = case_named(name)
     with proving(case.app, cache, case.bug) as prove:
-        report = prove(case.folder / "subtle-1.diff")
+        report = prove(case.folder / f"{wrong}.diff")
 
-    assert report.verdict == "unproven" and "copies of each event come at once" in report.reason
+    assert report.verdict == "unproven" and doubt in report.reason

@@ -116,6 +116,43 @@ def test_the_standing_of_one_payment(shop):
     assert [payments.standing(one).status for one in (refunded, disputed)] == ["refunded", "disputed"]
 
 
+def test_a_dispute_is_won_once_and_the_purchase_is_paid_again(shop):
+    payments = shop.story(Payments)
+    purchase = payments.start(Order(SAM, amount=1000))
+    payments.pay(purchase, SAM)
+    with pytest.raises(StoryError):
+        payments.win_dispute(purchase)
+    payments.dispute(purchase)
+    since = shop.event_count
+    payments.win_dispute(purchase)
+
+    assert payments.standing(purchase).status == "paid"
+    assert {"charge.dispute.closed", "adjustment.updated"} & {event.type for event in shop.events(since)}
+    with pytest.raises(StoryError):
+        payments.win_dispute(purchase)
+
+
+def test_a_refund_that_paddle_turns_down_returns_nothing_and_can_be_asked_for_again():
+    twin = twin_of("paddle", lenient=True, now=lambda: START)
+    payments, purchase = twin.story(Payments), subscribed(twin)
+    since = twin.event_count
+    payments.reject_refund(purchase)
+
+    told = [event.payload["data"]["status"] for event in twin.events(since) if event.type.startswith("adjustment.")]
+    assert told == ["pending_approval", "rejected"] and payments.standing(purchase).refunded == 0
+    payments.refund(purchase)
+    assert payments.standing(purchase).status == "refunded"
+
+
+def test_a_customer_whom_stripe_has_lost_is_deleted_there():
+    twin = twin_of("stripe", lenient=True, now=lambda: START)
+    payments, purchase = twin.story(Payments), subscribed(twin)
+    customer, since = payments.standing(purchase).customer, twin.event_count
+    payments.lose_customer(purchase)
+
+    assert [event.object_id for event in twin.events(since) if event.type == "customer.deleted"] == [customer]
+
+
 def test_the_standing_shows_what_the_app_did(shop):
     payments, purchase = shop.story(Payments), subscribed(shop)
     subscription = payments.standing(purchase).subscription

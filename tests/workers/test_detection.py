@@ -463,3 +463,17 @@ def test_tables_are_synced_where_migrations_fail_on_an_empty_database(tmp_path):
     scripts = {"start": "node a.js", "db:migrate": "node up.js", "db:sync": "node sync.js"}
     plan = plan_of(tmp_path, {"package.json": package(scripts), "a.js": EXPRESS, "up.js": "", "sync.js": ""})
     assert plan.setup == ["{ node up.js; } || node sync.js"]
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_open"),
+    [(("supabase/functions/stripe-webhook/index.ts",), True), (("supabase/config.toml",), False)],
+)
+def test_a_webhook_needs_no_token_unless_the_diff_is_about_that_setting(tmp_path, changed, is_open):
+    files = {
+        "supabase/config.toml": "",
+        "supabase/functions/stripe-webhook/index.ts": "Deno.serve(() => new Response())",
+    }
+    plan = stacks.plan(FileSet.read(write_tree(tmp_path, files)), Launch(changed=changed))
+
+    assert any("taken to need no token" in note for note in plan.notes) == is_open

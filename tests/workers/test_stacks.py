@@ -191,8 +191,15 @@ def test_django_is_migrated_and_shows_its_url_patterns(cache, tmp_path):
         assert app.rewind()
 
 
+BROKEN_MIGRATION = {
+    "drizzle/0000_a.sql": 'ALTER TABLE "gone" ADD COLUMN "a" text;',
+    "drizzle/meta/_journal.json": {"dialect": "postgresql", "entries": [{"idx": 0, "when": 1, "tag": "0000_a"}]},
+}
+
+
 @needs_servers
-def test_drizzle_pushes_its_schema_and_tsc_builds(cache, tmp_path):
+@pytest.mark.parametrize("migrations", [{}, BROKEN_MIGRATION], ids=["with no migration", "past one that fails"])
+def test_drizzle_pushes_its_schema_and_tsc_builds(migrations, cache, tmp_path):
     versions = {"drizzle-orm": "^0.44", "drizzle-kit": "^0.31", "pg": "^8", "typescript": "^5"}
     files = {
         "package.json": {"scripts": {"build": "tsc", "start": "node dist/main.js"}, "dependencies": versions},
@@ -214,7 +221,7 @@ def test_drizzle_pushes_its_schema_and_tsc_builds(cache, tmp_path):
         """,
     }
 
-    with booted(write_tree(tmp_path, files), cache, env={"DB": "${POSTGRES_URL}"}) as app:
+    with booted(write_tree(tmp_path, files | migrations), cache, env={"DB": "${POSTGRES_URL}"}) as app:
         answer(app, "/")
 
         assert app.settle() and table(app, "hits").rows == [{"id": 1}]

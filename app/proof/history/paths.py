@@ -199,6 +199,9 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     yield from path(Story.REFUND, patterns=(classes.DROPPED,))
     yield from path(Story.REFUND_PART, patterns=(classes.PARTIAL_REFUND,))
     yield from path(Story.REFUND_PART, Story.REFUND, patterns=(classes.PARTIAL_REFUND,))
+    if (journey.name, Story.REFUND_PART) in plan.emits:
+        # Running totals that are added up come to more than the whole.
+        yield Candidate(full.then(*[_move(journey, Story.REFUND_PART)] * 3), (classes.PARTIAL_REFUND,), Depth.IF_ASKED)
     yield from path(Story.DISPUTE, patterns=(classes.DROPPED,))
     yield from path(Story.DISPUTE, Story.WIN_DISPUTE, patterns=(classes.NOT_RESTORED, classes.DROPPED, classes.CRASHES))
     yield from path(Story.REJECT_REFUND, patterns=(classes.NOT_RESTORED,))
@@ -354,6 +357,8 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     if journey.again_from >= 0:
         yield Candidate(used.then(*another_order(journey), *payment(journey)), depth=Depth.IF_TOUCHED)
     if journey.recurring:
+        # Before the provider has told of it.
+        yield Candidate(full.then(use), (classes.NOT_RESTORED,), Depth.IF_ASKED)
         for story in (Story.FAIL_RENEWAL, Story.CANCEL):
             yield Candidate(
                 full.then(_move(journey, story), use, *heard), patterns[:1], Depth.IF_TOUCHED, full.then(use)

@@ -109,7 +109,10 @@ def meant(question: Question, pattern: str, violations: Sequence[Ruling], repair
     soft += [
         v for v in repaired if asked and (v.pattern, v.topic) == (pattern, PASSING) and pattern == classes.RATE_LIMIT
     ]
-    return sure or [v for v in soft if v in repaired] or [v for v in soft if not v.topic and asked]
+    plain = [
+        v for v in soft if asked and (not v.topic or (pattern, v.topic) == (classes.NOT_RESTORED, Story.GIVE_NOTICE))
+    ]
+    return sure or [v for v in soft if v in repaired] or plain
 
 
 def is_the_same_fault(question: Question, ruling: Ruling, targets: Sequence[Ruling]) -> bool:

@@ -353,7 +353,7 @@ def _part_is_not_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[R
     if any(place in undone for place in differing(whole.facts, play.facts, STATE)):
         yield held(PARTIAL_REFUND, play, f"It was told from a whole one: {listing(undone, play.facts)}.", undone)
     else:
-        detail = f"A quarter was refunded, and {listing(undone, play.facts)}, as after a refund of it all."
+        detail = f"Only a part was refunded, and {listing(undone, play.facts)}, as after a refund of it all."
         yield violated(PARTIAL_REFUND, play, detail, undone, Weight.QUESTION, taints_all=True)
 
 

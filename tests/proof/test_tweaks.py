@@ -1,0 +1,47 @@
+"""Which edits of a diff have nothing to do with the rest of it."""
+
+import pytest
+
+from app.source.tweaks import lone_tweaks
+from tests.proof.test_coverage import edits
+
+APP = """def webhook(event):
+    credit(event)
+
+
+def price(order):
+    fee = shipping(order)
+    {}
+"""
+OLD = "return fee if order.total < 50 else 0"
+
+
+def with_a_fix(tmp_path, line, old=OLD):
+    fixed = APP.replace("    credit(event)", "    if is_unseen(event):\n        credit(event)")
+    return edits(tmp_path, {"a.py": APP.format(old)}, {"a.py": fixed.format(line)}), fixed
+
+
+@pytest.mark.parametrize("line", [OLD.replace("<", "<="), OLD.replace("50", "500"), "return fee"])
+def test_another_bound_or_a_dropped_condition_is_one_and_can_be_undone(tmp_path, line):
+    changed, fixed = with_a_fix(tmp_path, line)
+    (tweak,) = (each for each in lone_tweaks(changed) if each.before == OLD)
+
+    assert tweak.after == line and tweak.undone(changed) == fixed.format(OLD)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("return 'It is too dear', 400", "return 'That costs too much', 422"),
+        ("log.info('fee %s', fee)", "log.debug('fee', fee * 2)"),
+        ("return order.note", "return order.note or None"),
+        (OLD, "return is_unseen(order)"),
+    ],
+    ids=["wording and status", "logging", "a fallback", "it shares a name with the fix"],
+)
+def test_what_is_none(tmp_path, old, new):
+    assert old not in [each.before for each in lone_tweaks(with_a_fix(tmp_path, new, old)[0])]
+
+
+def test_a_diff_of_one_edit_has_none(tmp_path):
+    assert lone_tweaks(edits(tmp_path, {"a.py": APP.format(OLD)}, {"a.py": APP.format("return fee")})) == []
