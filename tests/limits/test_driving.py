@@ -2,17 +2,24 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from app.guide import symptoms
 from app.progress import Progress
 from app.proof.history.player import Player
 from app.proof.history.steps import USUAL_TOKEN, Present, opening
 from app.proof.manifest import Manifest
+from app.proof.necessity import unexplained
 from app.proof.obstacles import not_driven
 from app.proof.planning import learn
+from app.proof.ports import CannotRun
 from app.repair import rewrites
+from app.source.definitions import Definitions
 from app.source.files import Source
+from app.twin.wire import Request
 from tests.limits.table import limit, lower
 from tests.proof.support import case_named, copy_of
+from tests.proof.test_coverage import edits
 from tests.workers.support import write_tree
 from workers.jobs import model
 from workers.jobs.diagnose import diagnose
@@ -53,6 +60,29 @@ def test_routes_that_are_tried_with_each_token(cache, monkeypatch):
         assert any(plan.guarded[1].name in line for line in not_driven([tree]))
 
 
+def test_code_that_is_read_for_a_route(tmp_path):
+    most = limit("app.source.definitions.MOST_REACHED")
+    definitions = Definitions(Source(write_tree(tmp_path, {"app.py": "def far():\n    return 'the end'\n"})))
+
+    assert "the end" in definitions.reach("far()".ljust(most - 1), "app.py")
+    assert "the end" not in definitions.reach("far()".ljust(most), "app.py")
+
+
+def test_lone_edits_that_a_diff_is_played_without(tmp_path):
+    most, played = limit("app.proof.necessity.MOST_TWEAKS"), []
+    old = {f"a{n}.py": f"def fee():\n    return {n}1\n" for n in range(most + 1)}
+    changed = edits(
+        tmp_path, old, {name: text.replace("1\n", "7\n") for name, text in old.items()} | {"b.py": "done()"}
+    )
+
+    def variant(file, text):
+        played.append(file)
+        raise CannotRun(cause="It does not start.", next_step="")
+
+    new = SimpleNamespace(tree=SimpleNamespace(loaded=set(old)))
+    assert list(unexplained(changed, None, new, None, variant)) == [] and len(set(played)) == most
+
+
 def test_rewrites(cache, monkeypatch):
     lower(monkeypatch, "workers.jobs.fix.MOST_REWRITES", 0)
     offered, candidates = [], rewrites.candidates
@@ -77,3 +107,14 @@ def test_source_for_a_model(tmp_path):
     prompt = model._prompt(source, fault, [])
 
     assert [name for name in ("faulty", "a", "b") if f"File {name}.py" in prompt] == ["faulty", "a"]
+
+
+def test_requests_that_are_left_unanswered(tmp_path, cache, monkeypatch):
+    lower(monkeypatch, "app.proof.tree.MOST_UNANSWERED", 1)
+    script = copy_of(case_named("js-stripe-raffle"), tmp_path) / "raffle.js"
+    script.write_text(script.read_text() + "app.post('/mute', () => {});")
+    with Workspace(cache=cache, progress=Progress(), seed=1) as workspace:
+        (tree,) = workspace.boot([workspace.read(workspace.copy(script.parent))])
+        assert not tree.send(Request("POST", "/mute")).status
+        with pytest.raises(CannotRun, match="does not answer POST /mute"):
+            tree.send(Request("POST", "/mute"))

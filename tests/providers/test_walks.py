@@ -153,7 +153,9 @@ def paddle_money_adds_up(twin):
         assert totals["total"] == sum(int(line["totals"]["total"]) for line in one["details"]["line_items"])
         assert totals["grand_total"] == totals["total"] - totals["credit"] + totals["credit_to_balance"]
         assert captured == (totals["grand_total"] if one["status"] == "completed" else 0)
-        assert sum(int(each["totals"]["total"]) for each in back if each["action"] != "credit") <= captured
+        taken = [each for each in back if each["action"] in ("refund", "chargeback")]
+        standing = [each for each in taken if each["status"] not in ("rejected", "reversed")]
+        assert sum(int(each["totals"]["total"]) for each in standing) <= captured
 
 
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))]

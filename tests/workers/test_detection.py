@@ -9,7 +9,7 @@ from workers.runtime.fileset import FileSet
 from workers.runtime.install import managers, python
 from workers.runtime.project import detect
 from workers.runtime.stacks.nextjs import in_its_own_language
-from workers.runtime.stacks.plan import PythonPackages
+from workers.runtime.stacks.plan import PythonPackages, or_else
 
 FASTAPI = "from fastapi import FastAPI\napp = FastAPI()\n"
 FACTORY = "from flask import Flask\ndef create_app():\n    return Flask(__name__)\n"
@@ -462,7 +462,7 @@ def test_the_extra_that_holds_the_server_is_installed(tmp_path):
 def test_tables_are_synced_where_migrations_fail_on_an_empty_database(tmp_path):
     scripts = {"start": "node a.js", "db:migrate": "node up.js", "db:sync": "node sync.js"}
     plan = plan_of(tmp_path, {"package.json": package(scripts), "a.js": EXPRESS, "up.js": "", "sync.js": ""})
-    assert plan.setup == ["{ node up.js; } || node sync.js"]
+    assert plan.setup == [or_else("node up.js", "node sync.js")]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from app.progress import Progress
 from app.proof.ports import CannotRun
+from tests.limits.table import lower
 from tests.workers.support import Recorder, prepared, write_tree
 from workers.inside.supervisor import frames
 from workers.runtime.project import run_command
@@ -98,6 +99,15 @@ def test_a_package_that_the_registry_lacks_is_named_and_fails_only_where_it_is_u
 
     assert "".join(printed).startswith("hello\n") and "@acme/private is not on the registry" in "".join(printed)
     assert any("@acme/private" in each for each in made.stack.passed_over)
+
+
+def test_too_many_packages_that_the_registry_lacks_fail_the_install(registry, tmp_path, monkeypatch):
+    lower(monkeypatch, "workers.runtime.install.absent.MOST_ABSENT", 1)
+    with (
+        pytest.raises(CannotRun, match="npm packages failed"),
+        prepared(project(tmp_path, a="1", b="1"), tmp_path / "cache"),
+    ):
+        pass
 
 
 @pytest.mark.parametrize("hosted", [False, True])

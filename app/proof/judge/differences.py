@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from app.proof import classes
+from app.proof.explore.news import OPT_OUT, OTHER_OPT_OUT
 from app.proof.history.play import FAILED, Play
 from app.proof.history.steps import History
 from app.proof.laws.ruling import Ruling
@@ -142,7 +143,7 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
     # Every journey starts with the same sign-up.
     follows = history.starts_with(faulty) or (faulty.stories == [Story.SIGN_UP] and history.steps[:1] == faulty.steps)
     # All replies are one type of event, so it is the text that brings the fault into another history.
-    follows |= faulty.stories[-1:] == [Story.REPLY] and faulty.last in history.steps
+    follows |= faulty.stories[-1:] == [Story.REPLY] and _says_the_same(history, faulty)
     if not ruling.taints_all:
         related = place in ruling.places or (
             place.where not in (Where.MONEY, Where.OTHERS, Where.VIEW) and _echoes(place, ruling)
@@ -169,6 +170,11 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         for each in kept
     )
     return bool(ruling.triggers) and ruling.triggers <= marks.every and not is_held_here
+
+
+def _says_the_same(history: History, faulty: History) -> bool:
+    opts_out = faulty.moves[-1][1].what.detail == OPT_OUT
+    return faulty.last in history.steps or (opts_out and any(m.what.detail == OTHER_OPT_OUT for _, m in history.moves))
 
 
 def _pays_twice(history: History) -> bool:

@@ -102,6 +102,8 @@ def _unusual(history: History, move: Move, plays: Plays) -> Iterator[Ruling]:
     (topic, weight), play, clean = _UNUSUAL[move.delivery], plays(history), plays(history.clean)
     if not (play.is_sound and clean.is_sound and play.done[-1].exchanges):
         return
+    if any(outcome_of(each) == FAILED for each in clean.done[-1].refusals) and play.done[-1].refusals:
+        return  # It fails however it is sent.
     if refused := next(iter(play.done[-1].refusals), None):
         detail = f"{refused.title}: the app answered {refusal(refused.response)}."
         yield violated(REJECTED, play, detail, (), weight, topic, triggers=[refused.request.path])

@@ -50,7 +50,7 @@ def optional_verification(app: App) -> Iterator[Match]:
                     skips = not effects.reports_failure(test.body if check in other else other)
                 else:
                     skips = bool(test.body.all("return")) and not effects.reports_failure(test.body)
-                    skips = skips and not test.body.says(r"return\s*(false|none|null|;|$)")
+                    skips = skips and not test.body.says(r"return\s*(false|none|null|;|$|\{\W*\w+\W+false)")
                 if skips:
                     summary = f"Whether the signature is checked depends on {brief(test.condition)}."
                     yield Match(test, SURE, summary, hook=hook, check=check)
