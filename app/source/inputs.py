@@ -82,6 +82,10 @@ def inputs(handler: str, reached: str) -> Inputs:
     if nested := re.search(r"\bbody\s*:\s*\{([^{}]*)\}[^{}]*\}\s*[,)=]", handler):
         body |= _entries(nested[1])
     body |= _passed_on(reached)
+    if not body and re.search(_BODY, reached):
+        # A helper is handed the request and the names.
+        named = re.findall(rf"\w\(\s*(?:req|request)((?:\s*,\s*{_Q}\w+{_Q})+)\s*\)", handler)
+        body = {name: {} for name in re.findall(r"\w+", " ".join(named))}
     if re.search(r"[pP]arse\w*\(|[vV]alid", handler):
         declared = _declared(_classes_given_the_body(handler, reached) or reached)
         members = {
@@ -121,6 +125,8 @@ def keys_given_to_a_checkout(code: str) -> list[str]:
 def element_fields(name: str, code: str) -> list[str]:
     """The fields that the code reads from each element of the list `name`."""
     naming = "\n".join(re.findall(rf"(?m)^.*{re.escape(name)}.*(?:\n.*){{0,3}}", code)) if name in code else ""
+    # A loop over what a function makes of it is no loop over it.
+    naming = re.sub(rf"(?<![\w.])(?!enumerate|sorted|reversed|list)\w+\(\s*{name}\b", "(", naming)
     loops = (
         rf"for\s*\(?(?:const|let|var)?\s*(\w+|\{{[^}}]*\}})\s+(?:in|of)\s+[^\s;{{]*\b{name}\b",
         rf"\b{name}\b[\"'\])]*\??\.(?:map|forEach|every|some)\(\s*(?:async\s*)?\(?\s*(\w+|\{{[^}}]*\}})",

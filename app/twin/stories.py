@@ -47,6 +47,8 @@ class Webhooks(ABC):
     signs_time: bool
     ordered: bool
     """Whether the times in an object's events put them in order."""
+    replays_anew = False
+    """Whether a replay differs from a retry."""
 
     @abstractmethod
     def request(self, event: Event, url: str, *, at: float, secrets: Sequence[str] = ()) -> Request:
@@ -55,6 +57,10 @@ class Webhooks(ABC):
         It is signed for the Unix time `at` with each of `secrets` (several, as during a rotation,
         where the provider can), or with the twin's own secret.
         """
+
+    def replayed(self, event: Event) -> Event:
+        """As it comes when the account's owner has it sent again."""
+        return event
 
     @abstractmethod
     def other_secret(self) -> str:

@@ -18,6 +18,7 @@ cues:
   - [-5, 'tokens?|jwts?|{delayed_payment}|{api_key}|{double_charge}|seats?|not (find|see|click)']
 topics:
   bounced: 'bounc|dead|undeliverable|invalid address'
+  soft_bounced: '(soft|temporary|transient)\W+bounc|mailbox (is )?full|full (mail|in)box'
   complained: 'spam|complain'
   failed: 'undelivered|fail\w* to (send|deliver|arrive)'
   opt-out: '\bstop\b|opt(ed|s)?[ -]out'

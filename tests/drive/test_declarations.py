@@ -7,7 +7,7 @@ from app.proof.explore.tables import TableUses
 from app.proof.ports import Table
 from app.source.definitions import Definitions
 from app.source.files import Source
-from app.source.inputs import inputs
+from app.source.inputs import element_fields, inputs
 from app.source.schemas import Schemas
 
 DECLARED = """
@@ -101,3 +101,14 @@ def test_a_field_that_is_named_to_a_helper_is_read():
 )
 def test_a_session_token_goes_where_the_app_reads_it(code, headers):
     assert token_headers(code) == headers
+
+
+@pytest.mark.parametrize(("source", "fields"), [("lines", ["sku"]), ("sorted(lines)", ["sku"]), ("rows_of(lines)", [])])
+def test_only_a_loop_over_a_field_itself_makes_it_a_list(source, fields):
+    assert element_fields("lines", f"for line in {source}:\n    take(line['sku'])") == fields
+
+
+def test_fields_that_a_helper_is_given_by_name_are_read():
+    handler = "def join(request):\n    email, plan = pick(request, 'email', 'plan')"
+    helper = "def pick(request, *names):\n    given = json.loads(request.body)\n    return map(given.get, names)"
+    assert list(inputs(handler, f"{handler}\n{helper}").body) == ["email", "plan"]

@@ -232,3 +232,25 @@ def test_two_payments_that_come_together_both_count(credits, expected):
     history = UNPAID.then(late, Again(), Act(CHECKOUT), late, Release(together=True))
     others = [play(history.clean, {CREDITS: 200}, standings=both), play(history.clean.cut(4), {CREDITS: 100})]
     assert state(classes.CONCURRENT, history, *others, play(history, {CREDITS: credits}, standings=both)) == expected
+
+
+@pytest.mark.parametrize(("rows", "expected"), [(0, "held"), (1, "violated")])
+def test_a_late_event_brings_back_nothing_that_was_removed(rows, expected):
+    members = Place(Where.STORE, "members[*]")
+    history = UNPAID.then(move(Story.PAY, delivery=Delivery.HELD), move(Story.CANCEL), Release())
+    known = (play(UNPAID), play(PAID, {members: 1}), play(history.clean), play(history, {members: rows}))
+    assert state(classes.OUT_OF_ORDER, history, *known) == expected
+
+
+@pytest.mark.parametrize(("facts", "expected"), [(BEFORE.facts, "held"), (AFTER.facts, "violated")])
+def test_a_debit_that_fails_before_its_webhook_comes_buys_nothing(facts, expected):
+    debit = (move(story, delivery=Delivery.HELD) for story in (Story.PAY_BY_DEBIT, Story.DEBIT_FAILS))
+    history = UNPAID.then(*debit, Release())
+    assert state(classes.UNPAID, history, BEFORE, AFTER, replace(play(history), facts=facts)) == expected
+
+
+@pytest.mark.parametrize(("opens", "expected"), [(True, "held"), (False, "violated")])
+def test_someone_who_signs_up_again_is_let_in_again(opens, expected):
+    page, first = Place(Where.VIEW, "GET /me .opens"), UNPAID.cut(0).then(move(Story.SIGN_UP))
+    history = first.then(move(Story.DELETE_USER), move(Story.SIGN_UP))
+    assert state(classes.NOT_RESTORED, history, play(first, {page: True}), play(history, {page: opens})) == expected

@@ -185,8 +185,11 @@ def test_what_held_only_through_the_fault_itself_is_not_broken(surplus, verdict)
     assert judge(ASKED, fix(old=[ruling("violated"), lapse], new=[ruling("held"), ignored])).verdict == verdict
 
 
-@pytest.mark.parametrize(("text", "material"), [("It is ready soon", False), ("It is ready {slot}", True)])
-def test_a_template_that_is_left_unfilled_is_no_rewording(text, material):
+@pytest.mark.parametrize(
+    ("text", "material"),
+    [("It is soon ready ‹time›", False), ("It is ready ‹time› {slot}", True), ("It is ready soon", True)],
+)
+def test_a_lost_time_or_a_template_that_is_left_unfilled_is_no_rewording(text, material):
     body, to = (Place(Where.SENT, f"{MAILS.path}.{name}") for name in ("text", "to"))
     old, new = (play(PAID, {MAILS: 1, to: "ada", body: each}) for each in ("It is ready ‹time›", text))
     (found,) = differences_in(old, new, Context(old.facts, new.facts, {"soon", "slot"}))

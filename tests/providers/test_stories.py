@@ -144,6 +144,15 @@ def test_a_refund_that_paddle_turns_down_returns_nothing_and_can_be_asked_for_ag
     assert payments.standing(purchase).status == "refunded"
 
 
+def test_a_replay_is_the_same_event_and_at_paddle_a_new_notification(shop):
+    subscribed(shop)
+    webhooks, event = shop.story(Webhooks), shop.events()[-1]
+    replay = webhooks.replayed(event)
+
+    changed = [name for name, value in event.payload.items() if replay.payload[name] != value]
+    assert replay.id == event.id and changed == ["notification_id"] * webhooks.replays_anew
+
+
 def test_a_customer_whom_stripe_has_lost_is_deleted_there():
     twin = twin_of("stripe", lenient=True, now=lambda: START)
     payments, purchase = twin.story(Payments), subscribed(twin)

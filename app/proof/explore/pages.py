@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from app.proof.explore import vocabulary
 from app.proof.explore.explore import Explorer
 from app.proof.explore.perform import NotDriven
 from app.proof.explore.walk import Walk
+from app.proof.observe.look import state_of
 from app.proof.observe.places import Where
 from app.proof.plan import Action, Happening, Own, Plan, Ref, Story, leaves
 from app.proof.ports import Route
@@ -36,11 +38,14 @@ class Pages:
                 continue
             if (journey.target and journey.target.route is route) or self._fulfils_on_sight(walk, route):
                 continue
+            # A link from a message may act on sight, as one that ends a subscription does.
+            before = self._tree.app.snapshot() if nouns(route.path) & vocabulary.TOKENS else None
             attempt, found = explorer.attempt(walk, route)
+            has_acted = before is not None and state_of(before) != state_of(self._tree.app.snapshot())
             values = list(leaves([attempt.call.path, attempt.call.query]))
             personal = any(isinstance(v, Ref) or v in (Own("email"), Own("purchase"), Own("user")) for v in values)
             personal |= bool(walk.subject.cookies or walk.subject.bearer or walk.subject.user_id)
-            if any(call.source != "database" and call.kind != "read" for call in found.calls):
+            if has_acted or any(call.source != "database" and call.kind != "read" for call in found.calls):
                 self.acting.add(route.path)
             elif attempt.worked or (personal and attempt.response.status in (402, 403)):
                 note_row_readers(self._tree.plan, attempt.call)

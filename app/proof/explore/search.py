@@ -261,7 +261,7 @@ class Search:
         example = re.search(r"""(?:\blike|e\.g\.,?|such as|for example,?) \\?["'`]?(\+?\w(?:[\w:./-]*\w)?)""", text)
         if example and Given(example[1]) not in self._options[place]:
             self._options[place].append(Given(example[1]))
-        listing = _LISTING.search(text)
+        listing = re.search(rf"\b{re.escape(place[1])} \(([^()]+)\)", text) or _LISTING.search(text)
         for word in re.findall(r"[\w-]+", listing[1] if listing else "")[:6]:
             option = int(word) if word.isdigit() else Given(word)
             if option not in self._options[place] and word not in ("a", "an", "or", "and", "one", "of", "between"):

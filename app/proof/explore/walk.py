@@ -1,6 +1,6 @@
 """One fresh subject's way through an app: their requests, what happens to them at a provider, and its webhooks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
@@ -197,12 +197,16 @@ class Walk:
 
     def come_back(self) -> None:
         """What the buyer's browser does after paying."""
+        for title, request in self.return_visit():
+            self.exchange(title, request)
+        for call in self.journey.returns:
+            self.act(call)
+
+    def return_visit(self) -> Iterator[tuple[str, Request]]:
         if self.journey.follows_return_url and self.purchases:
             provider, purchase = self.purchases[-1]
             url = self.tree.story(provider, Payments).return_url(purchase) or "/"
-            self.exchange("Open the return URL", self.performer.visit(url))
-        for call in self.journey.returns:
-            self.act(call)
+            yield "Open the return URL", self.performer.visit(url)
 
     def exchange(self, title: str, request: Request) -> Exchange:
         mark = len(self.tree.twins.calls)

@@ -61,11 +61,12 @@ class Courier:
             for seconds in _OWN_RETRIES:
                 self._let_pass(seconds)
 
-    def again(self, parcels: Sequence[Parcel]) -> None:
+    def again(self, parcels: Sequence[Parcel], *, by_hand: bool = False) -> None:
         """A repeat comes later, and so is signed with a later time."""
         self._walk.tree.app.advance_clock(_A_MOMENT)
         for provider, event in parcels:
-            self._walk.deliver(provider, event, title=f"Deliver {event.type} again")
+            sent = self._walk.tree.story(provider, Webhooks).replayed(event) if by_hand else event
+            self._walk.deliver(provider, sent, title=f"Deliver {event.type} again")
 
     def forge(self, step: Forge, events: Sequence[Event]) -> None:
         walk, provider = self._walk, step.what.provider
@@ -91,11 +92,11 @@ class Courier:
         walk.steps += exchanges
         return exchanges
 
-    def together(self, parcels: Sequence[Parcel], copies: int) -> None:
-        """All at the same moment. What is turned away comes again, as the provider would send it."""
+    def together(self, parcels: Sequence[Parcel], copies: int, beside: Sequence[tuple[str, Request]] = ()) -> None:
+        """All at the same moment, `beside` requests of hers. What is turned away comes again, as it would be sent."""
         walk, sent = self._walk, [parcel for parcel in parcels for _ in range(copies)]
         requests = [(f"Deliver {event.type}, at once", walk.signed(provider, event)) for provider, event in sent]
-        exchanges = self.at_once(requests) if requests else []
+        exchanges = self.at_once([*requests, *beside])[: len(sent)] if requests else []
         for (provider, event), exchange in zip(sent, exchanges, strict=True):
             exchange.event = event
             exchange.worked = walk.tree.twins.twin(provider).provider.acknowledged(exchange.response.status)

@@ -86,6 +86,8 @@ def disturbed_deliveries(
         delivered(Delivery.BESIDE), classes.CONCURRENT, rare if not journey.shares_state else Depth.IF_ASKED
     )
     yield candidate(calm.then(Wait(RETRY_WINDOW), Redeliver()), classes.DUPLICATE, rare)
+    if webhooks.replays_anew:
+        yield candidate(calm.then(Redeliver(by_hand=True)), classes.DUPLICATE, rare)
     yield candidate(calm.then(Restart(), Redeliver()), classes.DUPLICATE, Depth.IF_ASKED)
     yield candidate(before.then(Forge(move.what, (Forgery.WRONG_KEY,), happened=True)), classes.UNVERIFIED, rare)
     if webhooks.signs_time:
@@ -117,6 +119,8 @@ def around_a_payment(journey: Journey) -> Iterator[Candidate]:
             (classes.DUPLICATE, classes.RACE),
             Depth.IF_TOUCHED,
         )
+        racing = (replace(pay, delivery=Delivery.HELD), Release(together=True, as_she_returns=True))
+        yield Candidate(start.then(*racing, Return()), (classes.CONCURRENT,), Depth.IF_ASKED)
     if journey.again_from >= 0 and not journey.recurring:
         late = replace(pay, delivery=Delivery.HELD)
         both = start.then(late, *another_order(journey), late, Release(together=True))
@@ -129,6 +133,8 @@ def around_a_payment(journey: Journey) -> Iterator[Candidate]:
     yield Candidate(
         start.then(*debit, Release(last_first=True)), (classes.OUT_OF_ORDER, classes.UNPAID), Depth.IF_TOUCHED
     )
+    bounces = replace(debit[1], what=replace(pay.what, story=Story.DEBIT_FAILS))
+    yield Candidate(start.then(debit[0], bounces, Release()), (classes.UNPAID,), Depth.IF_ASKED)
 
 
 def only_the_first_counts(calm: History) -> Candidate:

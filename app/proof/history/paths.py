@@ -142,7 +142,7 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     if again and journey.recurring:
         switch = (*another_order(journey, different=True), *pay)
         trial, lapse = start.then(*payment(journey, Story.START_TRIAL)), full.then(_move(journey, Story.FAIL_RENEWAL))
-        for earlier in (paid(journey, variant=1), trial, lapse):
+        for earlier in (paid(journey, variant=1), trial, lapse, lapse.then(_move(journey, Story.GIVE_UP))):
             yield Candidate(earlier.then(*switch), (classes.TWO_SUBSCRIPTIONS,), Depth.IF_ASKED)
     yield Candidate(paid(journey, variant=1), (classes.AMOUNT,))
     yield Candidate(replace(full, trait="capitals"), depth=Depth.IF_TOUCHED)
@@ -268,7 +268,9 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         told = _told(what)
         if what.story is Story.DELETE_USER and journey.identity:
             # With the same address, and another id.
-            yield Candidate(start.cut(1).then(*told, start.steps[0]), _WORKS, Depth.IF_TOUCHED)
+            anew = (*told, start.steps[0])
+            yield Candidate(start.cut(1).then(*anew), (*_WORKS, classes.NOT_RESTORED), Depth.IF_TOUCHED)
+            yield Candidate(start.cut(1).then(*anew, *anew), (*_WORKS, classes.NOT_RESTORED), Depth.IF_ASKED)
         elif what.story is Story.EDIT_PROFILE:
             yield Candidate(start.then(*told, Move(replace(what, detail=1))), depth=Depth.IF_TOUCHED)
         elif what.story in (Story.OPEN, Story.REPLY):

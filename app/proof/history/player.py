@@ -165,14 +165,19 @@ class Player:
                 walk.subject.variant ^= different
             case Return():
                 walk.come_back()
+            case Release(as_she_returns=True):
+                calls = ((call.name, walk.performer.request(walk.as_served(call))) for call in walk.journey.returns)
+                held, self._held = self._held, []
+                self._courier.together(held, 1, [*walk.return_visit(), *calls])
             case Release(together, last_first):
                 held, self._held = self._held[:: -1 if last_first else 1], []
                 early, self._courier.owed = self._courier.owed, []
                 self._courier.together(held, 1) if together else self._courier.deliver(held, done, Delivery.ONCE)
                 # An app may turn an event away until the one that it follows has come.
                 self._courier.deliver(early, done, Delivery.ONCE)
-            case Redeliver(every):
-                self._courier.again([parcel for move in self._delivered[0 if every else -1 :] for parcel in move])
+            case Redeliver(every, by_hand):
+                parcels = [parcel for move in self._delivered[0 if every else -1 :] for parcel in move]
+                self._courier.again(parcels, by_hand=by_hand)
             case Retry() if self._last_request and not self.play.done[-1].worked:
                 tree.app.advance_clock(_UNTIL_A_RETRY)
                 call, request = self._last_request

@@ -158,6 +158,7 @@ class Release:
 
     together: bool = False
     last_first: bool = False
+    as_she_returns: bool = False
 
 
 @dataclass(frozen=True)
@@ -165,6 +166,8 @@ class Redeliver:
     """The events of the latest move come again, or with `every`, those of all moves."""
 
     every: bool = False
+    by_hand: bool = False
+    """They are replayed from the provider's dashboard."""
 
 
 @dataclass(frozen=True)

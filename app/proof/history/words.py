@@ -168,8 +168,12 @@ def tell_step(step: Step) -> str:
             return "She comes back for something else" if different else "She comes back"
         case Return():
             return "She returns from the payment page"
+        case Release(as_she_returns=True):
+            return "The events come at the very moment when she returns from the payment page"
         case Release():
             return "The late events come" + (" at once" if step.together else ", last first" if step.last_first else "")
+        case Redeliver(by_hand=True):
+            return "The same events are replayed from the dashboard, each as a new notification"
         case Redeliver(every):
             return "All the events are delivered again" if every else "The same events are delivered again"
         case Retry():

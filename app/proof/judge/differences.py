@@ -284,7 +284,7 @@ def _is_a_material_call(place: Place, old: Play, new: Play, context: Context) ->
 
 
 def _is_wording(before: Values, after: Values, context: Context, *, least_words: int) -> bool:
-    """Whether only words differ that the diff itself spells, with no figure, date or link replaced or link lost."""
+    """Whether only words differ that the diff itself spells, with no figure replaced, and no date or link lost."""
     if len(before) != len(after) and least_words == 1:
         return False
     texts = [[v for v in one if v not in other] for one, other in ((before, after), (after, before))]
@@ -296,7 +296,7 @@ def _is_wording(before: Values, after: Values, context: Context, *, least_words:
         return False
     old, new = (set(_TOKEN.findall(" ".join(side))) for side in texts)
     gone, come = ({token for token in tokens if not token.isalpha()} for tokens in (old - new, new - old))
-    if (gone and come) or any(token.startswith(("http", "‹id")) for token in gone):
+    if (gone and come) or any(token.startswith(("http", "‹id", "‹time")) for token in gone):
         return False
     words = {token for token in old ^ new if token.isalpha()}
     return 2 * sum(word in context.edited_words for word in words) >= len(words) and (bool(words) or old == new)

@@ -11,6 +11,7 @@ from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change
 from app.proof.judge.evidence import Evidence
 from app.proof.judge.question import OF_STANDING, Question, is_the_same_fault, meant
+from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.report import Verdict
 
@@ -251,6 +252,10 @@ def _decide(
             f"If only a later repeat is meant, prove it with --scenario {pattern}."
         )
         return Judgement("unproven", pattern, reason, step, evidence.before(race) or shown, race)
+    if pattern == classes.OUT_OF_ORDER and (back := next((v for v in evidence.remaining if v.topic == REMOVAL), None)):
+        reason = f"One order of events now ends well, but another still does not. {_told(back)}"
+        step = "Keep the diff, and keep a record of each removal, so that an older event can be told from a new one."
+        return Judgement("unproven", pattern, reason, step, evidence.before(back) or shown, back)
     return _about(shown or targets[0], targets, evidence)
 
 

@@ -40,6 +40,8 @@ from app.proof.observe.places import (
 )
 from app.proof.plan import Story
 
+REMOVAL = "removal"
+
 
 def delivery_does_not_matter(history: History, plays: Plays) -> Iterator[Ruling]:
     steps, moves = history.steps, [move for _, move in history.moves]
@@ -215,6 +217,14 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     )
     wrong = differing(play.facts, clean.facts, STATE)
     uneven = {p for p in wrong if p.is_count and values_at(play.facts, p) != (0,)}
+    removed = [p for p in effect_of_the_last_move(clean, plays) if p.is_count and values_at(clean.facts, p) == (0,)]
+    if back := [place for place in removed if place in uneven]:
+        detail = f"A late event brought back what had been removed: {contrast(back, play.facts, clean.facts)}."
+        for weight, topic in ((Weight.IF_ASKED, ""), (Weight.IF_NEW, REMOVAL)):
+            yield violated(OUT_OF_ORDER, play, detail, wrong, weight, topic, triggers=_triggers(play))
+        return
+    if removed:
+        yield held(OUT_OF_ORDER, play, "What had been removed did not come back.", removed, REMOVAL)
     wrong = [p for p in wrong if p not in uneven and p.record not in uneven and p not in clean.relative]
     wrong = [p for p in wrong if not (_only_times(play, p) and _only_times(clean, p) and p.where is Where.STORE)]
     if Again(different=True) in play.history.steps and not effect_of_the_last_move(clean, plays):
@@ -231,6 +241,9 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     # A stored line for each event may rightly say what was so when that event came.
     if any(place.where is Where.VIEW for place in clean.facts):
         visible = [p for p in visible if not (p.record and (amount(values_at(clean.facts, p.record)) or 0) > 2)]
+    if play.history.stories[-1:] == [Story.DELETE_USER]:
+        # The record of a closed account needs no particulars.
+        visible = [place for place in visible if place in effect_of_the_last_move(clean, plays)]
     visible += [p for p in wrong if p.where in SHOWN and None not in values_at(play.facts, p)]
     # Which of two subscriptions the app follows is for law 3 to judge.
     is_open = play.history.journey.recurring and len(play.standings) > 1

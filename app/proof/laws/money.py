@@ -30,6 +30,7 @@ from app.proof.history.steps import (
     Delivery,
     History,
     Move,
+    Release,
     Retry,
     Return,
     opening,
@@ -69,6 +70,10 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
     failing = history.steps[-2] if last == Retry() else None
     if journey.recurring and isinstance(failing, Act) and failing.action in journey.uses and plays(history).is_sound:
         yield from _billing_ends_too(plays(history), failing, plays)
+    if last == Release() and history.stories[-2:] == [Story.PAY_BY_DEBIT, Story.DEBIT_FAILS]:
+        # A handler that asks the provider finds the payment no longer clearing.
+        goods = goods_of(history, plays)
+        yield from _bought_nothing(plays(history), goods) if goods and plays(history).is_sound else ()
     if not (journey.seller and history.is_calm) or Story.LOSE_CUSTOMER in history.stories:
         return
     play, usual = plays(history), opening(journey).steps

@@ -10,6 +10,7 @@ from app.proof.history.play import ACCEPTED, Play, Plays
 from app.proof.history.steps import PAYMENTS, Act, Again, History, Move, Release, opening, paid
 from app.proof.laws.goods import Goods, goods_of
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
+from app.proof.observe.look import OPENS
 from app.proof.observe.normalise import ID, ME, is_time
 from app.proof.observe.places import (
     OUTCOME,
@@ -65,6 +66,8 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
         return
     if last.detail in (OTHER_OPT_OUT, NO_OPT_OUT) and last not in history.journey.news:
         rulings = _read_as_the_carrier_does(play, last, plays)
+    elif history.stories[-2:] == [Story.DELETE_USER, Story.SIGN_UP] and history.is_calm:
+        rulings = _starts_anew(play, plays(history.cut(1)))
     elif last in history.journey.news:
         rulings = _news(play, last, plays)
     elif play.standings and history.journey.seller and (goods := goods_of(history, plays)):
@@ -240,6 +243,11 @@ def _still_has_it(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     lacking = [
         p for p in goods.access if goods.lacking(play.facts, p, ended, *interrupted) and not _is_about_the_plan(p, play)
     ]
+    if Story.CHANGE_QUANTITY in history.stories:
+        # The new quantity is as it was through an interruption that left it alone.
+        lacking = [
+            p for p in lacking if goods.lacking(play.facts, p, ended) or amount(values_at(play.facts, p)) is None
+        ]
     if lacking:
         detail = f"The subscription is paid up, but {contrast(lacking, play.facts, goods.paid.facts)}."
         deliberate = story is Story.GIVE_NOTICE or len(lacking) < len(goods.access) / 2
@@ -368,6 +376,18 @@ def _outlives_the_team(play: Play, before: Play, plays: Plays) -> Ruling | None:
         topic, triggers = str(Story.CLOSE_TEAM), play.done[-1].event_types
         return violated(DROPPED, play, detail, kept, Weight.QUESTION, topic, triggers=triggers, taints_all=True)
     return None
+
+
+def _starts_anew(play: Play, first: Play) -> Iterator[Ruling]:
+    """Someone who signs up again with a deleted account's address is let in as she was the first time."""
+    pages = [place for place in first.facts if place.path.endswith(OPENS) and first.facts[place] == (True,)]
+    if not (pages and first.is_sound):
+        return
+    if closed := [place for place in pages if True not in values_at(play.facts, place)]:
+        detail = f"She has signed up again, but {contrast(closed, play.facts, first.facts)}."
+        yield violated(NOT_RESTORED, play, detail, closed, Weight.QUESTION, taints_all=True)
+    else:
+        yield held(NOT_RESTORED, play, "She is let in as she was the first time.", pages)
 
 
 def _read_as_the_carrier_does(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:

@@ -1,6 +1,7 @@
 """Events, notification destinations, and how a notification is signed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import orjson
 
@@ -22,6 +23,7 @@ def new_secret(w: World, destination_id: str) -> str:
 
 class PaddleWebhooks(SignedWebhooks):
     signature_headers = ("paddle-signature",)
+    replays_anew = True
     oddities = (
         ("data.custom_data", {"campaign": ESCAPED}),
         ("data.custom_data", {"campaign": NOT_ASCII}),
@@ -33,6 +35,10 @@ class PaddleWebhooks(SignedWebhooks):
         signatures = [f"h1={hex_hmac(secret, f'{at}:'.encode() + body)}" for secret in secrets]
         headers = {"content-type": "application/json", "user-agent": "Paddle", "paddle-version": "1"}
         return headers | {"paddle-signature": ";".join([f"ts={at}", *signatures])}, body
+
+    def replayed(self, event: Event) -> Event:
+        """A replay is a notification of its own, of the same event."""
+        return replace(event, payload=event.payload | {"notification_id": base.new_id(self.w, "ntf")})
 
     def _stir(self) -> None:
         product = catalogue.new_product(self.w, name="Sticker")
