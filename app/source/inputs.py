@@ -82,10 +82,10 @@ def inputs(handler: str, reached: str) -> Inputs:
     if nested := re.search(r"\bbody\s*:\s*\{([^{}]*)\}[^{}]*\}\s*[,)=]", handler):
         body |= _entries(nested[1])
     body |= _passed_on(reached)
-    if not body and re.search(_BODY, reached):
+    if re.search(_BODY, reached):
         # A helper is handed the request and the names.
         named = re.findall(rf"\w\(\s*(?:req|request)((?:\s*,\s*{_Q}\w+{_Q})+)\s*\)", handler)
-        body = {name: {} for name in re.findall(r"\w+", " ".join(named))}
+        body = {name: {} for name in re.findall(r"\w+", " ".join(each for each in named if each.count(",") > 1))} | body
     if re.search(r"[pP]arse\w*\(|[vV]alid", handler):
         declared = _declared(_classes_given_the_body(handler, reached) or reached)
         members = {

@@ -6,13 +6,15 @@ import pytest
 
 from app.guide import symptoms
 from app.progress import Progress
+from app.proof.explore.pages import Pages
 from app.proof.history.player import Player
 from app.proof.history.steps import USUAL_TOKEN, Present, opening
 from app.proof.manifest import Manifest
 from app.proof.necessity import unexplained
 from app.proof.obstacles import not_driven
+from app.proof.plan import Call
 from app.proof.planning import learn
-from app.proof.ports import CannotRun
+from app.proof.ports import CannotRun, Route
 from app.repair import rewrites
 from app.source.definitions import Definitions
 from app.source.files import Source
@@ -58,6 +60,18 @@ def test_routes_that_are_tried_with_each_token(cache, monkeypatch):
 
         assert len(Player(tree, history).run(history.steps).play.done[-1].exchanges) == 1 < len(plan.guarded)
         assert any(plan.guarded[1].name in line for line in not_driven([tree]))
+
+
+def test_rendered_pages_that_a_payment_is_read_from():
+    most = limit("app.proof.explore.pages.MOST_RENDERED")
+    reads = [Call(n, Route("GET", f"/p{n}", file="page.tsx")) for n in range(most + 2)]
+    unpaid = {(call.name, ""): "free" for call in reads}
+    look = SimpleNamespace(pages=unpaid | {(reads[-1].name, ""): "pro"})
+    walk = SimpleNamespace(journey=SimpleNamespace(reads=list(reads)), look=lambda: look, forget_pages=lambda: None)
+
+    Pages(SimpleNamespace(tree=None, focus=SimpleNamespace(near=[]))).keep_the_telling(walk, unpaid)
+
+    assert len(walk.journey.reads) == most and reads[-1] in walk.journey.reads
 
 
 def test_code_that_is_read_for_a_route(tmp_path):

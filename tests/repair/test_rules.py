@@ -281,8 +281,17 @@ const read = (token) => jwt.verify(token, secret);""",
 }""",
     "unguarded_effect": """$express
   await User.create({ _id: event.data.object.id });
+  await db.insert(plans).values({ subscriptionId: event.data.object.id });
+  await new Promise((done) => { const chunks = []; req.on("data", (c) => chunks.push(c)); done(chunks); });
   res.end();
-});""",
+});
+const plans = pgTable("plans", { subscriptionId: text("subscription_id").unique() });""",
+    "bad_news_unhandled": """$express
+  if (event.type === "checkout.session.completed") users[id].periodEnd = await endOf(event);
+  res.end();
+});
+const isPro = (user) => user.periodEnd > Date.now();
+const buy = () => stripe.checkout.sessions.create({ mode: "subscription" });""",
     "database_error_ignored": """$express
   try { await work(event); } catch (err) {
     await supabase.from("claims").delete();

@@ -142,8 +142,10 @@ def unguarded_effect(app: App) -> Iterator[Match]:
 
 
 def _makes_one_record(app: App, write: Node) -> bool:
-    """It makes the record that a look-up did not find, or one whose primary key is the provider's id."""
-    record = write.arg(0)
+    """It makes the record that a look-up did not find, or one with an id that its table keeps unique."""
+    record, statement = write.arg(0), write.statement
+    if any(app.program.says(rf"\b{name}:.*\.unique\(") for name in re.findall(r"(\w+Id):", statement.text)):
+        return True
     was_missed = record.kind == "name" and re.fullmatch(
         rf"(not |!)?{re.escape(record.text)}( is None)?", write.up("if").condition.bare.text
     )

@@ -146,6 +146,9 @@ def bad_news_unhandled(app: App) -> Iterator[Match]:
                 weight = SURE if topic in ("bounced", "deletion") else LIKELY
                 if topic == "complained" and "delivered" in sibling.value:
                     weight = PLACE
+                # Access that lasts until a stored date ends by itself.
+                if topic == "cancellation" and app.program.says(r"period_?end[^;]{0,60}>[^;]{0,20}\bnow\("):
+                    weight = PLACE
                 if topic in _OWN_AFFAIR:
                     weight = SURE if _is_expected(app, topic, sibling) else PLACE
                 summary = f"The handler has no branch for `{kind}`, and answers it with a 2xx."

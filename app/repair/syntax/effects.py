@@ -86,6 +86,9 @@ def is_write(program: Program, node: Node) -> bool:
         return False
     if sql := sql_of(program, node):
         return bool(re.match(_SQL_WRITE, sql.value, re.I))
+    made = program.value(node.receiver) if node.is_call(r"^\w+\.(push|append)$") else NOTHING
+    if made.kind == "list" and made.function and node in made.function and not made.function.says(r"\.post\("):
+        return False  # A list that the function builds for itself, and not one that an app factory keeps.
     if _posts(node) and node.function and node.parent.raw != "decorator":
         return True
     return is_send(program, node) or (node.is_call(_STORE) and not node.is_call(f"{_NOT_A_STORE}|{LOGGING}"))
