@@ -203,7 +203,9 @@ class Planner:
         named, mark = self._named.get(provider, frozenset()), len(walk.steps)
         effective = self._acts_on(walk, provider, [event for event in events if event.type in named])
         if not effective:
-            unnamed = {e.type for e in events if e.type not in named and self._acts_on(walk, provider, [e])}
+            # Pages are slow, and an app that names some types seldom acts on others.
+            others = (event for event in events if event.type not in named)
+            unnamed = {e.type for e in others if self._acts_on(walk, provider, [e], shared_only=bool(named))}
             if effective := bool(unnamed):
                 plan.heard[provider] = (plan.heard[provider] or named) | self._with_siblings(provider, unnamed)
         plan.effective |= {provider} if effective else set()
@@ -212,13 +214,13 @@ class Planner:
             self._refusing.add(provider)
         return effective
 
-    def _acts_on(self, walk: Walk, provider: str, events: list[Event]) -> bool:
+    def _acts_on(self, walk: Walk, provider: str, events: list[Event], *, shared_only: bool = False) -> bool:
         if not events:
             return False
-        look = walk.look()
+        look = walk.look(shared_only=shared_only)
         for event in events:
             walk.deliver_as_deployed(provider, event)
-        return bool(walk.changes_since(look))
+        return bool(walk.changes_since(look, shared_only=shared_only))
 
     def _with_siblings(self, provider: str, heard: set[str]) -> frozenset[str]:
         """An app that acts on a type it doesn't name is taken to hear that object's other events too."""

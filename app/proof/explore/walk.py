@@ -231,9 +231,9 @@ class Walk:
     def normaliser(self) -> Normaliser:
         return Normaliser(self.subject, self.started, self.tree.app.now(), self.tree.constants)
 
-    def changes_since(self, look: Look) -> Facts:
+    def changes_since(self, look: Look, *, shared_only: bool = False) -> Facts:
         """The business that the app has done since then."""
-        now = self.look()
+        now = self.look(shared_only=shared_only)
         calls = self.tree.twins.calls[look.calls : now.calls]
         return facts_between(look, now, calls, self.normaliser(), self.tree.noise).values
 
