@@ -38,7 +38,11 @@ def faults_in_new_routes(comparison: Comparison, texts: Texts) -> list[FaultReco
         def is_in_a_new_route(ruling: Ruling) -> bool:
             last = next((done for done in reversed(side.plays(ruling.history).done) if done.exchanges), None)
             asked = {name for e in (last.exchanges if last else ()) for name in (e.title, f"POST {e.request.path}")}
-            is_listed = any(e.pattern == ruling.pattern and not e.places.isdisjoint(ruling.places) for e in seen)
+            is_listed = any(
+                e.pattern == ruling.pattern
+                and (not e.places.isdisjoint(ruling.places) or (not ruling.places and e.triggers == ruling.triggers))
+                for e in seen
+            )
             return ruling.weight is Weight.SURE and not added.isdisjoint(asked) and not is_listed
 
         return [

@@ -6,11 +6,13 @@ from click.testing import CliRunner
 
 from app.cli.commands import doctor, init
 from app.errors import BadInput
+from app.gate.decision import decide
 from app.progress import Progress
 from app.proof.draft import draft_manifest
 from app.proof.manifest import parse_manifest
 from benchmarks.mutation.tree import diff
 from tests.proof.support import case_named, comment_only, copy_of, proving
+from tests.workers.support import write_tree
 from workers.jobs.prove import ProofRequest, prove
 
 CASE = case_named("js-stripe-arcade")
@@ -157,3 +159,13 @@ def test_init_writes_what_doctor_shows(cache, tmp_path):
     assert (found["ready"], found["missing"], found["detected"]["framework"].lower()) == (True, [], "express")
     assert found["flows"][0].endswith("/coins")
     assert isinstance(runner.invoke(init.command, ["--path", str(tree)]).exception, BadInput)
+
+
+def test_an_import_that_cannot_be_stood_in_for_is_no_regression(cache, tmp_path):
+    name, code = "supabase/functions/hello/index.ts", "Deno.serve(() => Response.json({ said: 'hello' }));\n"
+    old = {name: code, "supabase/functions/other/index.ts": code}
+    new = old | {name: f'import {{ create }} from "https://deno.land/x/djwt@v2.8/mod.ts";\ncreate;\n{code}'}
+    with proving(write_tree(tmp_path, old), cache, gate=True) as prove:
+        decision = decide(prove(diff(old, new)))
+
+    assert decision.verdict == "unproven" and "djwt" in decision.reason

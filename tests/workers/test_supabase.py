@@ -203,7 +203,7 @@ def test_storage_keeps_bytes_and_obeys_the_apps_policies(edge):
 
 
 @pytest.mark.parametrize(
-    "flaw", ["alg_none", "wrong_key", "unknown_key", "edited_payload", "algorithm_confusion", "expired"]
+    "flaw", ["alg_none", "wrong_key", "unknown_key", "edited_payload", "algorithm_confusion", "expired", "early"]
 )
 @pytest.mark.parametrize("algorithm", ["HS256", "ES256"])
 def test_the_gateway_and_the_auth_service_refuse_a_bad_token(edge, flaw, algorithm):
@@ -216,6 +216,8 @@ def test_the_gateway_and_the_auth_service_refuse_a_bad_token(edge, flaw, algorit
     token = (
         people.token(user, at=twin.clock - 4000)
         if flaw == "expired"
+        else people.token(user, at=twin.clock, claims={"nbf": int(twin.clock) + 4000})
+        if flaw == "early"
         else people.token(user, at=twin.clock, forgery=flaw)
     )
 

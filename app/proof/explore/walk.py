@@ -251,6 +251,8 @@ class Walk:
     def _note(self, title: str, request: Request, response: Response, mark: int) -> Exchange:
         calls = self.tree.twins.calls[mark:]
         self.tree.troubles += [f"{c.dependency} {c.operation} is not modelled" for c in calls if not c.modelled]
+        if lacking := response.headers.get("twinproof-lacks"):
+            self.tree.troubles.append(f"the import {lacking} has no counterpart on npm")
         self.steps.append(Exchange(title, request, response, calls, worked=worked(response)))
         return self.steps[-1]
 

@@ -113,6 +113,8 @@ def differences_in(old: Play, new: Play, context: Context, earlier: Sequence[Dif
     if old.doubts or new.doubts or any(FAILED in values for p, values in old.facts.items() if p.where is Where.ANSWER):
         return []
     places = differing(old.facts, new.facts, tuple(Where))
+    # She sees nothing of others on a tree that has had none yet.
+    places = [p for p in places if p in new.facts or values_at(old.facts, p) != (SHOWN_TO_HER,)]
     gaps = {each.place: _gap(each.before, each.after) for each in earlier}
     sides = ((place, values_at(old.facts, place), values_at(new.facts, place)) for place in places)
     return [

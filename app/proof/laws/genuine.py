@@ -217,7 +217,8 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
             MALFORMED, play, detail, (), Weight.IF_ASKED if topic else sure_if(is_usual), topic, taints_all=True
         )
         yield replace(ruling, said=malformed.response.body[:_MOST_SAID].decode(errors="replace"))
-    if outcome_of(exchange) == FAILED and all(call.modelled for call in done.calls):
+    is_ours = "twinproof-lacks" in exchange.response.headers or not all(call.modelled for call in done.calls)
+    if outcome_of(exchange) == FAILED and not is_ours:
         detail = f"{exchange.title} answered {refusal(exchange.response)}{_raising(done)}."
         ruling = violated(
             REQUEST_FAILS, play, detail, (), Weight.IF_ASKED if topic else Weight.QUESTION, topic, taints_all=True

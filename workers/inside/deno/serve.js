@@ -29,6 +29,7 @@ for (const [name, entry] of Object.entries(functions)) {
     entry.handler = registered ?? exported?.fetch?.bind(exported);
   } catch (error) {
     entry.failure = String(error).split("\n")[0];
+    entry.lacks = /twinproof-lacks\/([^"\s]+)/.exec(entry.failure)?.[1];
     console.error(`The function ${name} failed to start:`, error);
   }
 }
@@ -54,7 +55,8 @@ async function isSignedIn(request) {
   if (token && ["ANON", "SERVICE_ROLE"].some((role) => token === Deno.env.get(`SUPABASE_${role}_KEY`))) return true;
   const [header, claims, signature] = token.split(".");
   if (!(await isGenuine(header, claims, signature).catch(() => false))) return false;
-  return !(parsed(claims).exp < Date.now() / 1000);
+  const { exp, nbf } = parsed(claims);
+  return !(exp < Date.now() / 1000 || nbf > Date.now() / 1000);
 }
 
 const refusal = (status, code, message, headers) => Response.json({ code, message }, { status, headers });
@@ -63,11 +65,12 @@ listen({ hostname: "127.0.0.1", port: Number(Deno.env.get("PORT")), onListen() {
   const url = new URL(request.url);
   const name = /^\/functions\/v1\/([^/]+)/.exec(url.pathname)?.[1];
   if (!Object.hasOwn(functions, name)) return refusal(404, "NOT_FOUND", "Requested function was not found");
-  const { handler, verifyJwt, failure } = functions[name];
+  const { handler, verifyJwt, failure, lacks } = functions[name];
   if (verifyJwt && request.method !== "OPTIONS" && !(await isSignedIn(request))) {
     const message = request.headers.has("authorization") ? "Invalid JWT" : "Missing authorization header";
     return refusal(401, 401, message, { "twinproof-refused-by": "verify_jwt" });
   }
+  if (lacks) return refusal(503, "BOOT_ERROR", `The import ${lacks} has no counterpart on npm`, { "twinproof-lacks": lacks });
   if (!handler) return refusal(503, "BOOT_ERROR", `Function failed to start: ${failure ?? "it serves nothing"}`);
   url.pathname = url.pathname.replace("/functions/v1", "");
   return handler(new Request(url, request), connection);

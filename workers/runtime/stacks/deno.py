@@ -122,7 +122,8 @@ class Imports:
         elif (other := ELSEWHERE.fullmatch(specifier)) and other[1] in SAME_ON_NPM:
             return self._installed(other[1], other[2], re.sub(r"/(mod|index)\.[jt]s$", "", other[3] or ""))
         self.unmapped.add(specifier)
-        return specifier
+        # Deno names the file that it can't find, so the server can tell this from a fault of the app's.
+        return f"file:///twinproof-lacks/{specifier.removeprefix('https://')}"
 
     def _installed(self, name: str, version: str | None, path: str) -> str:
         """Functions often name different versions of one package, so later ones are installed under an alias."""
