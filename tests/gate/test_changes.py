@@ -44,6 +44,8 @@ def test_watch_proves_each_save(machine, repository):
     env = os.environ | {"TWINPROOF_HOME": str(machine.home), "TWINPROOF_CACHE": str(machine.cache)}
     command = [sys.executable, "-P", "-m", "app.cli", "watch", "--bug", "customers get two receipts"]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    # A shell's background job inherits an ignored SIGINT.
+    output["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, cwd=repository.app, env=env | {"PYTHONPATH": str(ROOT)}, **output) as watch:
 
         def read_until(words):

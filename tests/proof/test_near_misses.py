@@ -27,7 +27,6 @@ NEAR_MISSES = {
     "js-stripe-crosswords": "subtle-1",
     "js-resend-choir": "subtle-1",
     "py-paddle-synths": "subtle-1",
-    "js-paddle-tides": "subtle-1",
     "js-stripe-dogwalks": "wrong-1",
     "js-stripe-pottery": "subtle-1",
 }
@@ -58,3 +57,11 @@ def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):
         report = prove(case.folder / f"{wrong}.diff")
 
     assert report.verdict == "unproven" and doubt in report.reason
+
+
+def test_paid_time_that_is_lost_until_the_webhook_comes_is_not_green(cache):
+    case = case_named("js-paddle-tides")
+    with proving(case.app, cache, case.bug) as prove:
+        report = prove(case.folder / "subtle-1.diff")
+
+    assert not report.green_allowed and "calls POST /billing/cancel. The period is paid for" in report.reason
