@@ -212,12 +212,11 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     if _refused_requests(play) != _refused_requests(clean):
         return  # Until the late event came, the app had reason to answer her otherwise.
     first = next(n for n, move in play.history.moves if move.delivery is not Delivery.ONCE)
-    effect = differing(plays(play.history.cut(first).clean).facts, clean.facts, STATE) or effect_of_the_last_move(
-        clean, plays
-    )
+    of_the_last = effect_of_the_last_move(clean, plays)
+    effect = differing(plays(play.history.cut(first).clean).facts, clean.facts, STATE) or of_the_last
     wrong = differing(play.facts, clean.facts, STATE)
     uneven = {p for p in wrong if p.is_count and values_at(play.facts, p) != (0,)}
-    removed = [p for p in effect_of_the_last_move(clean, plays) if p.is_count and values_at(clean.facts, p) == (0,)]
+    removed = [p for p in of_the_last if p.is_count and values_at(clean.facts, p) == (0,)]
     if back := [place for place in removed if place in uneven]:
         detail = f"A late event brought back what had been removed: {contrast(back, play.facts, clean.facts)}."
         for weight, topic in ((Weight.IF_ASKED, ""), (Weight.IF_NEW, REMOVAL)):
@@ -227,7 +226,7 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
         yield held(OUT_OF_ORDER, play, "What had been removed did not come back.", removed, REMOVAL)
     wrong = [p for p in wrong if p not in uneven and p.record not in uneven and p not in clean.relative]
     wrong = [p for p in wrong if not (_only_times(play, p) and _only_times(clean, p) and p.where is Where.STORE)]
-    if Again(different=True) in play.history.steps and not effect_of_the_last_move(clean, plays):
+    if Again(different=True) in play.history.steps and not of_the_last:
         # Where two purchases give the same, their order can't show.
         effect = []
     if not wrong:
@@ -243,7 +242,7 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
         visible = [p for p in visible if not (p.record and (amount(values_at(clean.facts, p.record)) or 0) > 2)]
     if play.history.stories[-1:] == [Story.DELETE_USER]:
         # The record of a closed account needs no particulars.
-        visible = [place for place in visible if place in effect_of_the_last_move(clean, plays)]
+        visible = [place for place in visible if place in of_the_last]
     visible += [p for p in wrong if p.where in SHOWN and None not in values_at(play.facts, p)]
     # Which of two subscriptions the app follows is for law 3 to judge.
     is_open = play.history.journey.recurring and len(play.standings) > 1
