@@ -159,6 +159,13 @@ def test_an_app_that_passes_a_limit_is_stopped_and_told_why(runner, cache, path,
         assert ("the last words" in stopped.value.output) == (path == "/crash")
 
 
+def test_memory_that_forked_workers_share_counts_once(runner, cache):
+    with booted(PLAIN, cache, limits=TIGHT) as app:
+        assert post(app, "/share_memory", {"megabytes": 40, "children": 8}).status == 200
+        app.snapshot()
+        assert post(app, "/facts").status == 200
+
+
 def test_a_request_that_hangs_gets_no_answer_and_never_settles(runner, cache):
     with booted(PLAIN, cache, limits=Limits(settle_seconds=1)) as app:
         assert post(app, "/spin", timeout=0.2).status == 0

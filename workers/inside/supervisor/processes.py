@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import time
 from collections.abc import Collection, Mapping
@@ -39,6 +40,18 @@ def tasks() -> list[str]:
         except OSError:
             found.append(f"/proc/{pid}")
     return found
+
+
+def _resident(pid: str) -> int:
+    """Bytes that no file backs."""
+    size = read_proc(f"/proc/{pid}/statm").split()
+    return (int(size[1]) - int(size[2])) * PAGE if size else 0
+
+
+def _own_share(pid: str) -> int:
+    """The same, with each page that forked processes still share divided among them."""
+    found = re.search(rb"Pss_Anon: +(\d+) kB", read_proc(f"/proc/{pid}/smaps_rollup"))
+    return int(found[1]) * 1024 if found else _resident(pid)
 
 
 class Processes:
@@ -108,8 +121,8 @@ class Processes:
     def _passed_limit(self) -> str | None:
         if len(tasks()) >= self.limits["tasks"]:
             return "tasks"
-        sizes = (read_proc(f"/proc/{pid}/statm").split() for pid in pids())
-        if sum(int(size[1]) - int(size[2]) for size in sizes if size) * PAGE > self.limits["memory"]:
+        # Shares are slow to read, and never come to more.
+        if all(sum(map(measure, pids())) > self.limits["memory"] for measure in (_resident, _own_share)):
             return "memory"
         if any(usage.f_bavail < 16 or (usage.f_files and not usage.f_favail) for usage in map(os.statvfs, SCRATCH)):
             return "disk"

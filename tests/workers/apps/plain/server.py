@@ -50,6 +50,14 @@ def fork_forever():
             time.sleep(3600)
 
 
+def share_memory(megabytes, children):
+    held = b"x" * (megabytes * 2**20)
+    for _ in range(children):
+        if os.fork() == 0:
+            time.sleep(3600)
+    return len(held)
+
+
 def eat_memory():
     held = []
     while True:
