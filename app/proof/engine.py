@@ -32,6 +32,7 @@ from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
 from app.proof.necessity import Variant, unexplained
 from app.proof.observe.normalise import ID, is_ahead
+from app.proof.observe.places import Where
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.plan import Journey, Story
 from app.proof.planning import learn, newly_locked, renamed_routes, subscriptions
@@ -185,13 +186,22 @@ class Comparison:
         if self.brief.thorough:
             # The plain forms on both trees, so that what a change repairs is listed too.
             self._play(self._wanted((each for each in generator.disturbed() if each.depth is Depth.ALWAYS), asked))
-        self._play(self._wanted(generator.disturbed(), asked), old_too=everywhere and not self.brief.thorough)
+        deploys = self._deploys()
+        disturbed = self._wanted(generator.disturbed(), asked)
+        if everywhere and not self.brief.thorough:
+            self._play(disturbed)
+        else:
+            self._play_on_the_new_tree(disturbed, meanwhile=deploys[0] if deploys else [])
         self._race_again(asked)
         yield self._judge()
-        self._deploy()
+        for group in deploys:
+            self.new.examine(group)
         while (missing := self.brief.histories - len(self.new.plays.histories)) > 0 and self._play_more(missing):
             pass
         judgement = self._judge()
+        if judgement.verdict not in _RED and not (judgement.before and judgement.before.is_violated) and asked:
+            self._play(each.history for each in generator.calm() if each.depth is Depth.LAST_RESORT)
+            judgement = self._judge()
         if judgement.lacks_lines:
             for source in (generator.calm, generator.disturbed):
                 self._play(each.history for each in source() if not each.history.journey.shares_state)
@@ -216,11 +226,16 @@ class Comparison:
         self.left_out.update(histories[MOST_IN_A_STAGE:])
         return histories[:MOST_IN_A_STAGE]
 
-    def _play(self, histories: Iterable[History], *, old_too: bool = True) -> None:
-        """The old tree plays a disturbed history only when asked to, or once the new one has done badly in it."""
+    def _play(self, histories: Iterable[History]) -> None:
         fresh = list(dict.fromkeys(histories))
-        on_each(self._sides, lambda side: side.examine(fresh if old_too or side is self.new else ()))
+        on_each(self._sides, lambda side: side.examine(fresh))
         self._compared |= dict.fromkeys(history for history in fresh if history.is_calm)
+
+    def _play_on_the_new_tree(self, histories: Sequence[History], meanwhile: Sequence[History]) -> None:
+        """The old tree plays one only once the new one has done badly in it, and so is free for the deploy."""
+        new = self.new
+        on_each(self._sides, lambda side: new.examine(histories) if side is new else new.plays.rehearse(meanwhile))
+        self._compared |= dict.fromkeys(history for history in histories if history.is_calm)
 
     def _play_more(self, count: int) -> bool:
         played = len(self.new.plays.histories)
@@ -242,15 +257,16 @@ class Comparison:
 
         on_each(self._sides, chase)
 
-    def _deploy(self) -> None:
+    def _deploys(self) -> list[list[History]]:
+        """In groups that can share one."""
         if not (self.old and self._keeps_anything(self.old.tree)):
-            return
+            return []
         # Where the trees differ before the deploy, by the fault or by a new price, they rightly differ after it.
         damaged = {each.history for each in self._differences() if each.material}
         histories = self._generator.deploys()
         whole = [h for h in histories if h.journey.lists or h.cut(h.steps.index(Deploy())) not in damaged]
-        for group in ([h for h in whole if not h.journey.lists], *([h] for h in whole if h.journey.lists)):
-            self.new.examine(group if not any(h.journey.shares_state for h in group) else group[:1])
+        groups = ([h for h in whole if not h.journey.lists], *([h] for h in whole if h.journey.lists))
+        return [group[:1] if any(h.journey.shares_state for h in group) else group for group in groups]
 
     @staticmethod
     def _keeps_anything(tree: RunningTree) -> bool:
@@ -311,11 +327,13 @@ class Comparison:
         return True
 
     def _break_afresh(self, broken: Ruling | None) -> bool:
-        """On a page that all share, the old tree may have held by what its last customer left. Whether that was due."""
-        if broken is None or not broken.history.is_calm or broken.history in self._seen_afresh:
+        """The old tree may have held by what its last customer left, or by a poller's beat. Whether that was due."""
+        if broken is None or broken.history.is_racy or broken.history in self._seen_afresh:
             return False
-        shared = tuple(broken.history.journey.shared_pages)
-        if not any(place.path.startswith(shared) for place in broken.places):
+        shared, places = tuple(broken.history.journey.shared_pages), broken.places
+        is_shared = broken.history.is_calm and any(place.path.startswith(shared) for place in places)
+        is_unseen = bool(places) and all(place.where is Where.STORE for place in places)
+        if not (is_shared or is_unseen) or Deploy() in broken.history.steps:
             return False
         self._seen_afresh.add(broken.history)
         for history in self.new.read_by(broken):

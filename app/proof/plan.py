@@ -130,6 +130,7 @@ class Story(StrEnum):
     RESUME = "resumption"
     CHANGE_QUANTITY = "quantity change"
     CHANGE_PLAN = "plan change"
+    RETIRE_PRICE = "retired price"
     ADD_ITEM = "added item"
     TOUCH = "idle update"
     CANCEL = "cancellation"

@@ -11,7 +11,7 @@ from app.proof.explore.hooks import find_hooks
 from app.proof.explore.planner import Planner
 from app.proof.explore.routes import Changed
 from app.proof.manifest import Manifest
-from app.proof.plan import Hook, Plan, Subscribed
+from app.proof.plan import Call, Hook, Plan, Subscribed
 from app.proof.ports import CannotRun, Route
 from app.proof.sides import TreeFailed
 from app.proof.tree import RunningTree
@@ -69,7 +69,7 @@ def learn(trees: Sequence[RunningTree], manifest: Manifest, focus: Changed | Non
             plans.append(learn_on(trees[1], hooks, subscribed, manifest, focus))
         except TreeFailed as failure:
             raise TreeFailed(1, failure.error) from failure
-    plan = plans[-1] if _gains(plans[-1], plans[0]) else plans[0]
+    plan = plans[-1] if _gains(plans[-1], plans[0], trees) else plans[0]
     plan.subscribed = subscribed if len(plans) == 1 else None
     for tree in trees:
         tree.plan = plan
@@ -113,9 +113,15 @@ def _is_kept_from_a_change(plan: Plan, old: RunningTree, new: RunningTree) -> bo
     return any(name in plan.obstacles for name in changed or failing)
 
 
-def _gains(plan: Plan, earlier: Plan) -> bool:
+def _gains(plan: Plan, earlier: Plan, trees: Sequence[RunningTree]) -> bool:
     """A plan learned on the new tree must not hide a route that the diff broke."""
-    reached, before = ({action.name for action in each.tour} for each in (plan, earlier))
-    return before <= reached and (
-        plan.effective > earlier.effective or (plan.effective >= earlier.effective and before < reached)
-    )
+    reached, before = ({a.name for a in each.tour if isinstance(a, Call)} for each in (plan, earlier))
+    lost = before - reached
+    old, new = ({r.name: tree.code_of(r) for r in tree.routes if r.name in lost} for tree in (trees[0], trees[-1]))
+
+    def was_guessed_wrong(name: str) -> bool:
+        """A route that works at last gives the driver other values to try on the rest."""
+        return old.get(name) == new.get(name) and plan.obstacles.get(name, "").startswith(("400", "404", "422"))
+
+    is_more = plan.effective > earlier.effective or (plan.effective >= earlier.effective and bool(reached - before))
+    return is_more and all(map(was_guessed_wrong, lost))

@@ -13,7 +13,8 @@ from app.twin.stories import Event, Person, Purchase
 # Every subject's name, email and texts carry a tag, so that an effect shows whose it is.
 TAG = re.compile(r"(?<![A-Za-z1-9])(?:[zZ]q[a-z]{8}|ZQ[A-Z]{8})")
 # An app's example numbers are in the exchange 555, so no subject's is.
-PHONE = re.compile(r"\+?1?202[2-46-9]\d{6}\b")
+_DIGITS_OF_A_PHONE = re.compile(r"202[2-46-9]\d{6}\b")
+PHONE = re.compile(rf"\+?1?{_DIGITS_OF_A_PHONE.pattern}")
 
 
 @dataclass
@@ -37,6 +38,8 @@ class Subject:
     user_id: str | None = None
     team_id: str | None = None
     purchase: Purchase | None = None
+    card: str | None = None
+    """Their saved card. Two orders that are alike in it too show a key that is made from the request."""
     message_id: str | None = None
     activity_id: str | None = None
     events: dict[str, Event] = field(default_factory=dict)
@@ -57,7 +60,9 @@ class Subject:
         """`mine` if the text names this subject, `other` if it names another, else empty."""
         if text in self.ids:
             return "mine"
-        tags, phones = TAG.findall(text), PHONE.findall(text)
+        # These searches are slow, and most texts hold nothing that they could find.
+        tags = TAG.findall(text) if "zq" in text.lower() else []
+        phones = PHONE.findall(text) if _DIGITS_OF_A_PHONE.search(text) else []
         if self.tag in map(str.lower, tags) or any(phone[-10:] == self.person.phone[-10:] for phone in phones):
             return "mine"
         return "other" if tags or phones else ""

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
+from http import HTTPStatus
 from pathlib import Path
 
 from ast_grep_py import SgNode, SgRoot
@@ -24,6 +25,8 @@ _FUNCTIONS = {
 _BLOCKS = {"block", "statement_block", "module", "program", "switch_case", "switch_default", "class_body"}
 USE_CLIENT = re.compile(r"""\s*["']use client["']""")
 _HOOKS = re.compile(r"""import\s[^;]*\buse(State|Effect)\b[^;]*from\s+["']react["']""")
+STATUSES = frozenset(status.value for status in HTTPStatus if status >= 200)
+"""Numbers on a line that are seldom a bound or an amount."""
 _DOCUMENTS = (".md", ".mdx", ".txt", ".rst")
 _ASSETS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".ico", ".webp", ".css", ".scss")
 _PART_OF_A_PATH = re.compile(r"""["'`/]([\w.-]+)(?=["'`/])|[}*](\.\w+)["'`]""")

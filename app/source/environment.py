@@ -2,6 +2,7 @@
 
 import ast
 import io
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -56,6 +57,9 @@ _READ_BY_PACKAGE = {
 """What libraries read by themselves, so that an app's source need not name it."""
 _IMPORTED = re.compile(r"""(?:from|require\()\s*["']([^"']+)["']|^\s*(?:from|import)\s+(\w+)(?![^\n]*["'])""", re.M)
 _EXAMPLE = re.compile(r"example|sample|template|dist|defaults", re.I)
+
+# It warns of each line of prose in an example file, and names no file.
+logging.getLogger("dotenv.main").setLevel(logging.ERROR)
 
 
 @dataclass

@@ -32,9 +32,9 @@ _NOT_OWN_CODE = {
 }
 _HIDDEN_BUT_SERVED = (".server", ".well-known")
 _TEST_FILE = re.compile(r"^(test_.*|.*_test|conftest)\.py$|\.(test|spec|d)\.[cm]?[jt]sx?$", re.I)
-_STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
-_PYTHON_TOKENS = re.compile(rf'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|{_STRING}|(#[^\n]*)')
-_SCRIPT_TOKENS = re.compile(rf"`(?:[^`\\]|\\.)*`|{_STRING}|((?<!\\)//[^\n]*|/\*[\s\S]*?\*/)")
+STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+_PYTHON_TOKENS = re.compile(rf'"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|{STRING}|(#[^\n]*)')
+_SCRIPT_TOKENS = re.compile(rf"`(?:[^`\\]|\\.)*`|{STRING}|((?<!\\)//[^\n]*|/\*[\s\S]*?\*/)")
 _LITERAL = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'|`([^`$\n]*)`""")
 
 

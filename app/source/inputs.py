@@ -14,6 +14,8 @@ _BODY_READER = re.compile(
     rf"\s*(?:try\s*[:{{]\s*)?(?:return\s+)?(?:await\s+)?(?:c\.)?(?:{_BODY})"
 )
 """A helper that does nothing but hand back the body."""
+_UNTYPED_BODY = re.compile(r"\b(\w+): *[dD]ict\b(?:\[[^]]*\])?(?! *= *Depends|\[)")
+"""FastAPI hands the whole body to such a parameter."""
 _FORM = r"(?:req|request)\.(?:form\b(?:\(\))?|POST\b|values\b|formData\(\)|parseBody\(\))|\bformData\b"
 _QUERY = r"(?:req|request)\??\.(?:query_params\b|query\b(?:\(\))?|args\b|GET\b)|\bsearchParams\b"
 _METADATA = r"""\b(?:\w+_)?(?:metadata|custom_data|customData)\b["']?\]?(?:,\s*\{\}|\)(?=\s*or\b))?"""
@@ -78,6 +80,7 @@ def inputs(handler: str, reached: str) -> Inputs:
     """`reached` is the handler with the helpers and schemas that it names."""
     posted = _fields(handler, _FORM) or _fields(reached, _FORM)
     readers = "".join(rf"|\b{name}\([^()]*\)" for name in dict.fromkeys(_BODY_READER.findall(reached)))
+    readers += "".join(rf"|(?<![\w.]){name}\b" for name in _UNTYPED_BODY.findall(handler.partition("):")[0]))
     body = _fields(handler, _BODY + readers) or _fields(reached, _BODY)
     if nested := re.search(r"\bbody\s*:\s*\{([^{}]*)\}[^{}]*\}\s*[,)=]", handler):
         body |= _entries(nested[1])

@@ -4,21 +4,20 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from http import HTTPStatus
 
-from app.source.edits import Edits, Lines, is_for_the_server
+from app.source.edits import STATUSES, Edits, Lines, is_for_the_server
+from app.source.files import STRING
 
-_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`]*`""")
+_STRING = re.compile(rf"{STRING}|`[^`]*`")
 _SQL = re.compile(r"(?i)\b(select .* from|update .* set|delete from|where)\b")
 _TOKEN = re.compile(r"‹[^›]*›|\d[\d_.]*|\w+|[<>=!]=+|&&|\|\||(?<= )[-+*/%<>](?= )|[-+*]=|(?<![\w)\]])!")
 _TYPES = ("interface_declaration", "type_alias_declaration")
 _HEADER = re.compile(r"(export )?(async )?(def|function) ")
-_STATUSES = {str(status.value) for status in HTTPStatus if status >= 200}
 _ASIDE = re.compile(r"\s*(import\b|from \S+ import\b|(\w+\.)?(console|log|logger|logging)\.|print\()|.*\brequire\(")
 _TYPING = re.compile(
     r" as (?:unknown as )?[\w.]+(?:<[^>]*>)?|(?<=\w): (?:any|unknown|string|number|boolean|str|int|bool)\b"
 )
-_NO_MATTER = {*_STATUSES, "await", "async", "const", "let", "var", "export", "return"}
+_NO_MATTER = {*map(str, STATUSES), "await", "async", "const", "let", "var", "export", "return"}
 _FALLBACK = {"||", "or", "null", "undefined", "None", "‹text›"}
 
 

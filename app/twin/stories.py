@@ -302,12 +302,18 @@ class Catalogue(ABC):
         """Hold a product, under this id if one is given."""
 
 
-Outcome = Literal["delivered", "bounced", "soft_bounced", "complained", "failed", "delayed"]
+Outcome = Literal[
+    "delivered", "bounced", "soft_bounced", "complained", "failed", "delayed", "deferred", "content_rejected"
+]
+OTHER_SOFT_BOUNCES = ("deferred", "content_rejected")
+"""Temporary, like `soft_bounced`, which is a full mailbox, but for another reason."""
 
 
 class Messages(ABC):
     channel: Literal["email", "sms"]
     outcomes: tuple[Outcome, ...]
+    soft_bounces: tuple[Outcome, ...] = ()
+    """Those of OTHER_SOFT_BOUNCES that it tells apart."""
     receives: bool
 
     @abstractmethod

@@ -15,3 +15,4 @@ cues:
 topics:
   won dispute: '^(?=.*\b(won|wins?|revers\w+|reinstat\w+)\b).*(disput|charge.?back)'
   rejected refund: '^(?=.*\b(reject|declin|denied|turned down|pending|never approved)).*refund'
+  retired price: '(old|retired|legacy|archived|previous|grandfather\w*|unknown) (\w+ )?price|prices? (up|rise|increase)'

@@ -16,3 +16,4 @@ topics:
   failed renewal: 'renewal|past.due|unpaid|payment fail|card (\w+ )?(fail|declin|expir)'
   refund: 'refund'
   dispute: 'disput|charge.?back'
+  retired price: '(old|retired|legacy|archived|previous|grandfather\w*|unknown) (\w+ )?price|prices? (up|rise|increase)'

@@ -18,7 +18,7 @@ cues:
   - [-5, 'tokens?|jwts?|{delayed_payment}|{api_key}|{double_charge}|seats?|not (find|see|click)']
 topics:
   bounced: 'bounc|dead|undeliverable|invalid address'
-  soft_bounced: '(soft|temporary|transient)\W+bounc|mailbox (is )?full|full (mail|in)box'
+  soft_bounced: '(soft|temporar\w+|transient)\W+bounc|mailbox (is )?full|full (mail|in)box'
   complained: 'spam|complain'
   failed: 'undelivered|fail\w* to (send|deliver|arrive)'
   opt-out: '\bstop\b|opt(ed|s)?[ -]out'
@@ -34,3 +34,4 @@ topics:
   deletion: '^(?!.*(delet\w* (\S+ ){0,3}organi[sz]ation|organi[sz]ation\S* (\S+ ){0,2}delet)).*delet'
   deleted organization: 'delet\w* (\S+ ){0,3}organi[sz]ation|organi[sz]ation\S* (\S+ ){0,2}delet'
   removed member: '(remov|kick)\w* (\S+ ){0,4}(organi[sz]ation|team)|(left|leaves) (\S+ ){0,2}(organi[sz]ation|team)'
+  retired price: '(old|retired|legacy|archived|previous|grandfather\w*|unknown) (\w+ )?price|prices? (up|rise|increase)'

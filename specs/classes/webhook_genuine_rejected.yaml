@@ -25,3 +25,4 @@ topics:
   rotation: 'rotat|rolled|two secrets|new secret'
   proxy: 'proxy|load.?balanc|nginx|ingress|tunnel|behind'
   proxy host: '\bhost\b|hostname|public (url|domain|address)'
+  retired price: '(old|retired|legacy|archived|previous|grandfather\w*|unknown) (\w+ )?price|prices? (up|rise|increase)'

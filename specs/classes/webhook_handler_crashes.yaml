@@ -16,3 +16,4 @@ cues:
 topics:
   order: 'arriv\w+ before|before the|out of order|first'
   unknown: 'unknown|not (ours|in our)|another (app|product|site)|doesn.t exist|created (in|from) the dashboard|no (such )?(user|customer|record)'
+  retired price: '(old|retired|legacy|archived|previous|grandfather\w*|unknown) (\w+ )?price|prices? (up|rise|increase)'

@@ -353,6 +353,7 @@ def test_a_signature_depends_on_the_secret_and_on_time_only_if_it_says_so(name):
         ("resend", "GET /audiences/readers/contacts", {}),
         ("clerk", "GET /v1/users", {}),
         ("clerk", "GET /v1/organizations/org_1/memberships", {}),
+        ("clerk", "GET /v1/organizations/org_1/invitations", {"status": "pending"}),
         ("descope", "POST /v2/mgmt/user/search", {"tenantIds": ["acme"]}),
         ("twilio", "GET /2010-04-01/Accounts/AC1/Messages.json", {"To": SAM.phone}),
         ("github", "GET /repos/acme/site/issues", {"labels": "bug", "state": "closed"}),

@@ -124,6 +124,11 @@ def clerk(c):
     members = f"/v1/organizations/{organization}/memberships"
     c(f"POST {members}", user_id=user, role="org:member")
     c(f"PATCH {members}/{user}", role="org:admin")
+    invitations = f"/v1/organizations/{organization}/invitations"
+    invitation = c(f"POST {invitations}", email_address="guest@example.com", role="org:member", inviter_user_id=user)
+    c(f"GET {invitations}", status="pending")
+    c(f"GET {invitations}/{invitation['id']}")
+    c(f"POST {invitations}/{invitation['id']}/revoke")
     session = c("POST /v1/sessions", user_id=user, active_organization_id=organization)["id"]
     c(f"POST /v1/sessions/{session}/tokens")
     c("GET /v1/sessions", user_id=user)

@@ -1,4 +1,7 @@
-"""`create_tables.py MODULE[:APP]`: makes the tables of an app that has SQLAlchemy models and no step that does."""
+"""`create_tables.py MODULE[:APP] [--afresh]`: makes the tables of an app's SQLAlchemy models.
+
+With `--afresh`, whatever a failed migration has left is dropped first.
+"""
 
 import asyncio
 import gc
@@ -17,22 +20,30 @@ def main() -> None:
     app = eval(expression or "None", vars(importlib.import_module(module)))
     found = gc.get_objects()
     models = [each for each in found if type(each) is MetaData and each.tables]
-    for engine in [each for each in found if type(each) is Engine][:1]:
+
+    def create(connection: Any) -> None:
+        if "--afresh" in sys.argv:
+            (left := MetaData()).reflect(connection)
+            left.drop_all(connection)
         for metadata in models:
-            if engine.dialect.is_async:
-                asyncio.run(_create_through_async(engine, metadata))
-            else:
-                metadata.create_all(engine)
+            metadata.create_all(connection)
+
+    for engine in [each for each in found if type(each) is Engine][:1]:
+        if engine.dialect.is_async:
+            asyncio.run(_through_async(engine, create))
+        else:
+            with engine.begin() as connection:
+                create(connection)
     del app
     # The app may have started threads as it was imported.
     os._exit(0)
 
 
-async def _create_through_async(engine: Any, metadata: Any) -> None:
+async def _through_async(engine: Any, work: Any) -> None:
     from sqlalchemy.ext.asyncio import AsyncEngine
 
     async with (wrapped := AsyncEngine(engine)).begin() as connection:
-        await connection.run_sync(metadata.create_all)
+        await connection.run_sync(work)
     await wrapped.dispose()
 
 

@@ -1,5 +1,6 @@
 """What makes a customer who has bought nothing, for journeys that start at a provider."""
 
+from collections.abc import Set
 from contextlib import suppress
 
 from app.proof.explore import vocabulary
@@ -21,8 +22,7 @@ def customer_actions(explorer: Explorer, explored: list[Found]) -> list[Call | S
     bought = {found.action.id for found in explored if found.purchase}
     actions = without_idle_rows(explorer, [found.action for found in made if not needs(found.action) & bought])
     tree.plan.row_readers |= {action.id for action in actions}
-    if len(actions) > _FEW_STEPS:
-        actions = _those_that_count(explorer, actions)
+    actions = those_that_count(explorer, actions)
     with suppress(NotDriven):
         walk = Walk(tree, Journey("seeding", tuple(actions))).set_up()
         actions += [found.action for found in explorer.seed(walk, [each for each in made if each.action in actions])]
@@ -43,8 +43,12 @@ def without_idle_rows(explorer: Explorer, actions: list[Call | Seed]) -> list[Ca
     return _with_what_they_need(actions, {action.id for action in actions if is_wanted(action)})
 
 
-def _those_that_count(explorer: Explorer, actions: list[Call | Seed]) -> list[Call | Seed]:
+def those_that_count(
+    explorer: Explorer, actions: list[Call | Seed], needed: Set[int] = frozenset()
+) -> list[Call | Seed]:
     """Less those that change nothing, and those that only the first customer can take."""
+    if len(actions) <= _FEW_STEPS:
+        return actions
     tree, worked, effective = explorer.tree, set[int](), set[int]()
     walk = Walk(tree, Journey("seeding", tuple(actions)))
 
@@ -65,7 +69,7 @@ def _those_that_count(explorer: Explorer, actions: list[Call | Seed]) -> list[Ca
         else:
             worked.add(action.id)
             effective |= {action.id} if state() != before else set()
-    return _with_what_they_need(actions, effective)
+    return _with_what_they_need(actions, {*effective, *needed})
 
 
 def _with_what_they_need(actions: list[Call | Seed], wanted: set[int]) -> list[Call | Seed]:

@@ -18,7 +18,6 @@ from app.proof.explore.walk import Walk
 from app.proof.observe.look import content
 from app.proof.plan import Action, Call, Journey, Ref, Seed, leaves
 from app.proof.ports import Route
-from app.proof.standins import oauth
 from app.proof.subject import Subject
 from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
@@ -164,7 +163,7 @@ class Explorer:
     def _leads_to_consent(self, walk: Walk, route: Route) -> bool:
         if route.method != "GET" or "{" in route.path or not nouns(route.path) & {"auth", "oauth", "login", "signin"}:
             return False
-        return bool(oauth.consent(destination(self.tree.send(walk.performer.visit(route.path))), walk.subject.person))
+        return bool(walk.performer.consent(destination(self.tree.send(walk.performer.visit(route.path)))))
 
     def is_late(self, route: Route) -> bool:
         """Whether a route makes sense only after a payment, or undoes what others do."""

@@ -70,7 +70,7 @@ class Guesser:
         name = header.removeprefix("x-")
         is_a_key = nouns(name) & {"key", "password", "pin", "auth"} and "idempotency" not in name
         keys = [*self.matches(name)[:1], *self.matches("key", "user account")[:1], OPERATOR_SECRET] if is_a_key else []
-        options = self.options(name, {})
+        options = [option for option in self.options(name, {}) if option != Own("purchase")]
         return options if OPERATOR_SECRET in options[:2] else keys + options
 
     def matches(self, name: str, context: str = "") -> list[Any]:

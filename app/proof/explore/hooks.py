@@ -72,7 +72,7 @@ def hook_for(hooks: list[Hook], provider: str, event: Event) -> Hook | None:
     if "MessageStatus" in keys and "Body" not in keys:
         # Twilio is given one URL for replies and another for reports.
         own = [hook for hook in own if re.search(r"(Message|Sms)Status", hook.source)]
-    return max(own, key=fit, default=None)
+    return own[0] if len(own) == 1 else max(own, key=fit, default=None)
 
 
 def _score(route: Route, code: str, provider: str) -> int:

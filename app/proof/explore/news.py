@@ -9,7 +9,7 @@ from app.source.files import nouns
 from app.twin.stories import Activity, Identity, Messages
 
 GREETING, OPT_OUT = "Hello", "STOP"
-OTHER_OPT_OUT, NO_OPT_OUT = "UNSUBSCRIBE", "Stop by the office tomorrow?"
+OTHER_OPT_OUT, NO_OPT_OUT, OPT_IN = "UNSUBSCRIBE", "Stop by the office tomorrow?", "START"
 UNTIDY_TEXT = " Olá! Tom & Jo: 1+1 <3 "
 _KEYWORD = re.compile(r"""["']([A-Z]{1,8})["']|\b([A-Z]{1,8})\s*:""")
 _NOT_KEYWORDS = {"POST", "GET", "PUT", "PATCH", "DELETE", "UTC", OPT_OUT}

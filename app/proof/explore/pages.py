@@ -95,11 +95,11 @@ class Pages:
                 else None
             )
 
-        if not serves(route, walk, return_url(walk) or "/no return URL"):
+        if not ((url := return_url(walk)) and serves(route, walk, url)):
             return False
-        with suppress(NotDriven, StoryError, IndexError):
+        with suppress(NotDriven, StoryError):
             other = Walk(self._tree, replace(walk.journey, reads=[])).set_up_beside()
-            other.happen(Happening(other.purchases[-1][0], Story.PAY))
+            other.happen(Happening(walk.purchases[-1][0], Story.PAY))
             look = other.look()
             other.exchange("Return", other.performer.visit(return_url(other) or "/"))
             if any(place.where in (Where.STORE, Where.SENT) for place in other.changes_since(look)):

@@ -150,7 +150,7 @@ class Performer:
             kind: Any = "subscription" if "subscription" in " ".join(tree.survey.events("stripe")) else "checkout"
             reference = {"reference": asked["client_reference_id"]} if "client_reference_id" in asked else {}
             self.buy(Buy(call.id, "stripe", kind, reference))
-        elif back := oauth.consent(target, subject.person):
+        elif back := self.consent(target):
             response = self._open(back)
         if not call.session:
             return response
@@ -163,6 +163,12 @@ class Performer:
         if user.get("id"):
             subject.user_id = str(user["id"])
         return session
+
+    def consent(self, url: str) -> str | None:
+        if "client_id=" not in url:
+            return None
+        callbacks = [r.path for r in self._tree.routes if r.method == "GET" and re.search(r"callback[^{]*$", r.path)]
+        return oauth.consent(url, self.subject.person, callbacks)
 
     def _open(self, url: str) -> Response:
         response = self._tree.send(self.visit(url))
@@ -280,7 +286,11 @@ class Performer:
             return tree.price(tree.story(seller, Catalogue))
         if subject.purchase and what == "purchase":
             return subject.purchase.id
-        return tree.story(seller, Payments).payment_method(token=what == "card token")
+        payments = tree.story(seller, Payments)
+        if what == "card token":
+            return payments.payment_method(token=True)
+        subject.card = subject.card or payments.payment_method()
+        return subject.card
 
     def _look_up(self, kind: str, name: str, place: str) -> Any:
         """A field of a page, or a column of the subject's own row in a table."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 from app.proof.explore import vocabulary
-from app.proof.explore.customers import customer_actions, without_idle_rows
+from app.proof.explore.customers import customer_actions, those_that_count, without_idle_rows
 from app.proof.explore.explore import Explorer, Found, are_about
 from app.proof.explore.news import news_of
 from app.proof.explore.outside import outside_purchases
@@ -27,6 +27,7 @@ MOST_JOURNEYS = 8
 MOST_OUTSIDE_TRIES = 24
 MOST_USES = 10
 _ENOUGH_GUESSES = 6
+_A_LONG_WAY = 10
 TOUR = "the app's other requests"
 
 
@@ -110,6 +111,9 @@ class Planner:
         """The shortest way there first: what the target refers to, and signing in."""
         earlier = [f for f in self._found[: self._found.index(target)] if not f.purchase or self._needed(f, target)]
         shortest = [f for f in earlier if self._needed(f, target) or signs_in(f.action)]
+        if len(earlier) > _A_LONG_WAY:
+            kept = those_that_count(self.explorer, [f.action for f in earlier], {f.action.id for f in shortest})
+            earlier = [found for found in earlier if found.action in kept]
         for way in [shortest, earlier] if shortest != earlier else [shortest]:
             actions = (*(found.action for found in way), target.action)
             orders = [number for number, found in enumerate(way) if _is_an_order(found)]

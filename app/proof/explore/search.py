@@ -240,7 +240,7 @@ class Search:
         if (
             call.body is None
             or call.encoding != "json"
-            or call.route.body_schema
+            or (call.route.body_schema or {}).get("properties")
             or attempt.response.status in (0, 401)
         ):
             return []
@@ -262,7 +262,8 @@ class Search:
         if example and Given(example[1]) not in self._options[place]:
             self._options[place].append(Given(example[1]))
         listing = re.search(rf"\b{re.escape(place[1])} \(([^()]+)\)", text) or _LISTING.search(text)
-        for word in re.findall(r"[\w-]+", listing[1] if listing else "")[:6]:
+        quoted = [word for word in re.findall(r"""['`]([\w-]+)['`]""", text) if word != place[1]]
+        for word in (re.findall(r"[\w-]+(?::[\w-]+)*", listing[1]) if listing else quoted)[:6]:
             option = int(word) if word.isdigit() else Given(word)
             if option not in self._options[place] and word not in ("a", "an", "or", "and", "one", "of", "between"):
                 self._options[place].append(option)

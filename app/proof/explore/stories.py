@@ -8,6 +8,7 @@ from app.proof.subject import Subject
 from app.proof.tree import RunningTree
 from app.twin.stories import (
     Activity,
+    Catalogue,
     Identity,
     Messages,
     Order,
@@ -115,6 +116,9 @@ def _to_a_purchase(tree: RunningTree, journey: Journey, subject: Subject, what: 
             payments.reject_refund(purchase)
         case Story.LOSE_CUSTOMER:
             payments.lose_customer(purchase)
+        case Story.RETIRE_PRICE:
+            unnamed = tree.story(what.provider, Catalogue).add_price(recurring=True)
+            tree.story(what.provider, Subscriptions).change_price(purchase, unnamed)
         case Story.START_TRIAL:
             tree.story(what.provider, Subscriptions).start_with_trial(purchase)
             payments.pay(purchase, person)

@@ -124,7 +124,9 @@ class Walk:
             return [event for event in events if event.type not in self.tree.survey.events(what.provider)][:1]
         own = [each for provider, each in self.purchases if provider == what.provider]
         tell(self.tree, self.journey, self.subject, what, own[purchase] if own else None)
-        return [e for e in self.new_events(what.provider) if every or self.tree.plan.hears(what.provider, e.type)]
+        # She is only moved to such a price in place of having bought it long ago.
+        events = self.new_events(what.provider, skip=what.story is Story.RETIRE_PRICE)
+        return [event for event in events if every or self.tree.plan.hears(what.provider, event.type)]
 
     def pretend(self, what: Happening, *, every: bool = False) -> list[Event]:
         """The story's events, although nothing happened at the provider."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from http import HTTPStatus
 
 from app.proof import classes
 from app.proof.explore.walk import signs_the_url
@@ -35,7 +34,7 @@ from app.proof.history.steps import (
 from app.proof.plan import Happening, Journey, Story
 from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
-from app.source.edits import Edits
+from app.source.edits import STATUSES, Edits
 from app.twin.faults import RATE_LIMITS
 from app.twin.stories import Event, Webhooks
 
@@ -94,8 +93,7 @@ def disturbed_deliveries(
         yield candidate(before.then(Forge(move.what, (Forgery.STALE,))), classes.UNVERIFIED, rare)
     for how in (Delivery.TWO_SECRETS, Delivery.TWO_SECRETS_OWN_FIRST, *_proxies(webhooks, events)):
         yield candidate(delivered(how), classes.REJECTED, rare)
-    statuses = {status.value for status in HTTPStatus if status >= 200}
-    for bound in [n for n in edits.numbers(added_only=True) if 8 <= n <= LARGEST_CROWD and n not in statuses][:1]:
+    for bound in [n for n in edits.numbers(added_only=True) if 8 <= n <= LARGEST_CROWD and n not in STATUSES][:1]:
         yield candidate(calm.then(Crowd(bound + 1), Redeliver()), classes.DUPLICATE, Depth.IF_ASKED)
     if move.what.story is Story.PAY and journey.again_from >= 0:
         yield candidate(

@@ -14,6 +14,7 @@ from app.proof.observe.places import OUTCOME, differing
 from app.proof.plan import Call, Journey, Story
 from app.proof.ports import Route
 from app.source.edits import Edits
+from app.twin.stories import OTHER_SOFT_BOUNCES
 
 MOST_KINDS_OF_EVENT = 6
 FEW_JOURNEYS = 3
@@ -66,6 +67,8 @@ class Generator:
         return list(dict.fromkeys(history for each in found for history in each))
 
     def wanted(self, candidate: Candidate, asked: Collection[str]) -> bool:
+        if candidate.depth is Depth.LAST_RESORT:
+            return False
         if not set(asked).isdisjoint(candidate.patterns):
             return True
         journey = candidate.history.journey
@@ -112,7 +115,8 @@ class Generator:
         )
         odd = (Story.STRANGER_PAYS, Story.NEUTRAL, Story.PAY_BARE, Story.PAY_WITH_COUPON)
         shaped = any(move.what.story is Story.SIGN_UP and move.what.detail for _, move in history.moves)
-        return plain and not shaped and not set(odd) & set(history.stories)
+        is_odd = set(odd) & set(history.stories) or history.rarity
+        return plain and not (shaped or is_odd or any(m.what.detail in OTHER_SOFT_BOUNCES for _, m in history.moves))
 
     def _deliveries(self, journey: Journey, kinds: set[frozenset[str]]) -> Iterator[Candidate]:
         effective, first = self.effective(journey), True

@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import Any
 
 from app.proof import classes
-from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_OUT, OTHER_OPT_OUT, UNTIDY_TEXT
+from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_IN, OPT_OUT, OTHER_OPT_OUT, UNTIDY_TEXT
 from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION
 from app.proof.explore.walk import signs_in
 from app.proof.history.steps import (
@@ -28,7 +28,7 @@ from app.proof.history.steps import (
 from app.proof.plan import NO_BODY, OMIT, Call, Given, Happening, Journey, Own, Plan, Story
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
-from app.twin.stories import Identity, Listings, Payments
+from app.twin.stories import Identity, Listings, Messages, Payments
 
 MOST_VARIATIONS = 12
 MOST_PAGES = 3
@@ -45,6 +45,8 @@ class Depth(IntEnum):
     IF_TOUCHED = 1
     """Where the diff is, or if its class was asked about."""
     IF_ASKED = 2
+    LAST_RESORT = 3
+    """Where no other history has shown the fault, or has reached all of the diff."""
 
 
 @dataclass(frozen=True)
@@ -229,6 +231,9 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         (Story.ADD_ITEM, Story.PAUSE, Story.RESUME),
     ):
         yield from path(first, *rest)
+    for story in (Story.CANCEL, Story.PAUSE, Story.RENEW):
+        retired = full.then(_move(journey, Story.RETIRE_PRICE), _move(journey, story))
+        yield Candidate(retired, (*_STANDING, *_WORKS), Depth.LAST_RESORT)
     trial = opening(journey).then(*payment(journey, Story.START_TRIAL))
     yield Candidate(trial, (classes.TRIAL, classes.NOT_FULFILLED))
     yield Candidate(
@@ -264,6 +269,10 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     for what in (what for what in news if what.detail == OPT_OUT):
         for text in (OTHER_OPT_OUT, NO_OPT_OUT):
             yield Candidate(start.then(Move(replace(what, detail=text))), (classes.DROPPED,), Depth.IF_TOUCHED)
+        yield Candidate(start.then(Move(what), Move(replace(what, detail=OPT_IN))), depth=Depth.LAST_RESORT)
+    for what in (what for what in news if what.detail == "soft_bounced"):
+        for reason in tree.story(what.provider, Messages).soft_bounces:
+            yield Candidate(start.then(Move(replace(what, detail=reason))), (classes.DROPPED,), Depth.IF_ASKED)
     for what in news:
         told = _told(what)
         if what.story is Story.DELETE_USER and journey.identity:

@@ -56,6 +56,8 @@ class Play:
     """From its start to its mark: the last repeat, retry or deploy."""
     since: Facts = field(default_factory=dict)
     """What changed after that mark."""
+    shown_before: frozenset[Place] = frozenset()
+    """The places that the old tree had, just before a deploy."""
     readings: list[Facts] = field(default_factory=list)
     """The facts after each request that follows a Fill."""
     listed: list[tuple[int, int]] = field(default_factory=list)

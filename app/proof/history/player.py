@@ -92,6 +92,8 @@ class Player:
         return self
 
     def go_on_with(self, tree: RunningTree) -> None:
+        look = self._walk.look()
+        self.play.shown_before = frozenset(self._read(look, look).values)
         self._walk.move_to(tree)
         self._troubles, self._start = len(tree.troubles), None
         self._sign_in_again()

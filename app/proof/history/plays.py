@@ -1,6 +1,7 @@
 """One tree's plays: each history is played once, and again where a verdict would rest on it."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from app.proof.history.play import Play
@@ -31,6 +32,7 @@ class TreePlays:
         self._samples: dict[History, list[Play]] = {}
         self._masked: dict[History, tuple[tuple[int, int], Play]] = {}
         self._is_spoiled = False
+        self._rehearsed: dict[History, Play] = {}
 
     def __call__(self, history: History) -> Play:
         if history not in self._samples:
@@ -51,6 +53,11 @@ class TreePlays:
     def prepare(self, histories: Iterable[History]) -> None:
         """Play them now. Those with a deploy share one."""
         self._play([history for history in dict.fromkeys(histories) if history not in self._samples])
+
+    def rehearse(self, deploys: Sequence[History]) -> None:
+        """Play them ahead of need. They take the old tree and a boot of their own, so this tree may be busy."""
+        with suppress(DeployFailed):
+            self._rehearsed = {play.history: play for play in self._across_a_deploy(deploys)} if deploys else {}
 
     def version(self, histories: Iterable[History]) -> tuple[int, int]:
         """It changes whenever one of their plays may have."""
@@ -122,8 +129,9 @@ class TreePlays:
         )
 
     def _play(self, histories: Sequence[History]) -> None:
-        deploys = [history for history in histories if Deploy() in history.steps]
-        plays = [self._on_one_boot(history) for history in histories if history not in deploys]
+        plays = [self._on_one_boot(history) for history in histories if Deploy() not in history.steps]
+        deploys = [history for history in histories if Deploy() in history.steps and history not in self._rehearsed]
+        plays += [self._rehearsed.pop(history) for history in histories if history in self._rehearsed]
         for play in (*plays, *(self._across_a_deploy(deploys) if deploys else ())):
             self._samples.setdefault(play.history, []).append(play)
             self.count += 1

@@ -249,6 +249,11 @@ class History:
         return [move.what.story for _, move in self.moves]
 
     @property
+    def rarity(self) -> Story | None:
+        """What happens in it that a right app need not be ready for."""
+        return next((story for story in self.stories if story in (Story.LOSE_CUSTOMER, Story.RETIRE_PRICE)), None)
+
+    @property
     def clean(self) -> "History":
         """The same happenings, with each event delivered once and in order, and nothing failing."""
         return replace(self, steps=tuple(_tidied(self.steps)))

@@ -45,6 +45,7 @@ _STORIES = {
     Story.RESUME: "She resumes it",
     Story.CHANGE_QUANTITY: "The quantity changes to {}",
     Story.CHANGE_PLAN: "She changes plan",
+    Story.RETIRE_PRICE: "Her price is one that the app no longer names",
     Story.ADD_ITEM: "The subscription gains a second item",
     Story.TOUCH: "The subscription is updated, and stands as it did",
     Story.CANCEL: "She cancels",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from textwrap import shorten
 
 from app.proof import classes
+from app.proof.history.steps import paid
 from app.proof.history.words import tell_history
 from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change
@@ -19,6 +20,7 @@ _AS_LIKELY = 0.85
 _NEARLY_AS_LIKELY = 0.6
 _ABOUT_A_TIME = re.compile(r"Invalid (time value|Date)|current_period_|date/time|timestamp")
 """In the languages' and databases' own messages."""
+_NO_SUCH_TABLE = re.compile(r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the table")
 _FINISH_THE_DRAFT = "Finish the draft twinproof.yaml, save it in the app's folder, and run this again."
 
 
@@ -212,6 +214,14 @@ def _decide(
         )
         step = "Add the migration that makes the table and its unique index, and prove the diff again."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
+    if still and _NO_SUCH_TABLE.search(still.raised):
+        reason = f"The app's set-up left out a table that the live database may have. {_told(still)}"
+        step = "Name the command that makes the tables under `setup` in twinproof.yaml, or add their migration."
+        return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
+    if still and shown and _was_hidden_by(shown, still, evidence):
+        reason = f"The usual case is repaired. The handler now gets further, and fails in another way. {_told(still)}"
+        step = "Keep the diff, make this history end well too, and prove it again."
+        return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
     if still and (held := _held_as_described(question, evidence, targets)):
         reason = (
             f"The fault that the text describes does not show. {_told(held)} Another does, and stays. {_told(still)}"
@@ -257,6 +267,18 @@ def _decide(
         step = "Keep the diff, and keep a record of each removal, so that an older event can be told from a new one."
         return Judgement("unproven", pattern, reason, step, evidence.before(back) or shown, back)
     return _about(shown or targets[0], targets, evidence)
+
+
+def _was_hidden_by(fault: Ruling, ruling: Ruling, evidence: Evidence) -> bool:
+    """Whether a crash that every customer met, and that is repaired, kept the old tree from this one."""
+    before, history = evidence.before(ruling), fault.history
+    is_everyones = fault in evidence.repaired and paid(history.journey).starts_with(history)
+    return (
+        is_everyones
+        and before is not None
+        and bool(fault.raised and ruling.raised)
+        and fault.raised == before.raised != ruling.raised
+    )
 
 
 def _held_as_described(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:

@@ -35,6 +35,8 @@ def deploy_keeps_customers_whole(history: History, plays: Plays) -> Iterator[Rul
         wrong = [p for p in differing(play.facts, alone.facts, SHOWN) if not p.path.startswith(shared)]
     # A field that the old tree never filled is past damage, which a fix needn't repair.
     wrong = [p for p in wrong if p.where is Where.GATE or p in play.earlier or p in play.since]
+    # Nobody loses anything by a new field that is empty for what came before it.
+    wrong = [p for p in wrong if p in play.shown_before or p not in play.earlier or None not in play.earlier[p]]
     sent = [p for p in differing(play.since, alone.since, [Where.SENT]) if p.is_count]
     failed = [e for done, own in zip(play.done, alone.done, strict=False) if own.worked for e in done.refusals]
     stored = (

@@ -1,6 +1,7 @@
 """All the laws at once, with a note of the plays that each ruling rests on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import History
@@ -9,7 +10,7 @@ from app.proof.laws.deploy import deploy_keeps_customers_whole
 from app.proof.laws.failure import failures_are_told
 from app.proof.laws.genuine import only_the_genuine_works
 from app.proof.laws.money import money_and_goods_match
-from app.proof.laws.ruling import Law, Ruling
+from app.proof.laws.ruling import Law, Ruling, Weight
 from app.proof.laws.standing import same_standing
 
 LAWS: tuple[Law, ...] = (
@@ -35,4 +36,7 @@ def _apply(law: Law, history: History, plays: Plays) -> list[tuple[Ruling, list[
         return plays(wanted)
 
     rulings = list(law(history, noting))
+    if rarity := history.rarity:
+        plain = (ruling for ruling in rulings if ruling.weight in (Weight.SURE, Weight.QUESTION))
+        rulings = [replace(ruling, weight=Weight.IF_ASKED, topic=str(rarity)) for ruling in plain]
     return [(ruling, list(read)) for ruling in rulings]

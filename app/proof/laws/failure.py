@@ -229,10 +229,14 @@ def _every_page(play: Play) -> Iterator[Ruling]:
     for n in range(2, len(figures) - 1):
         # The last items differ in amount, so only counts are held to them.
         wrong += [(n, p) for p, each in growth.items() if abs(slope(p, n) - each) > 1e-4 and (n == 2 or each == 1)]
+    # What is left of an allowance stops at nothing.
+    wrong = [(n, p) for n, p in wrong if growth[p] > 0 or figures[n + 1].get(p) != 0]
     n = wrong[0][0] + 1 if wrong else 3
     total, fetched = play.listed[n]
     tally = {"items fetched": str(fetched)} | {p.label: f"{figures[n].get(p, 0):g}" for p in list(growth)[:3]}
-    if wrong or fetched < total or not play.done[-1].worked:
+    # A list may say how long it is, which spares an app that only counts from reading it all.
+    only_counts = bool(growth) and all(abs(each) == 1 and not p.is_count for p, each in growth.items())
+    if wrong or (fetched < total and not only_counts) or not play.done[-1].worked:
         detail = f"When there were {total}, the app fetched {fetched}"
         for _, place in wrong[:1]:
             expected = figures[n - 1].get(place, 0) + growth[place] * (sizes[n] - sizes[n - 1])
@@ -243,7 +247,7 @@ def _every_page(play: Play) -> Iterator[Ruling]:
             PAGINATION, play, f"{detail}.", growth, sure_if(growth and (keeps_them or fetched >= 100)), taints_all=True
         )
     elif growth:
-        ruling = held(PAGINATION, play, f"All {play.listed[-1][0]} items were fetched and counted.", growth)
+        ruling = held(PAGINATION, play, f"All {play.listed[-1][0]} items were counted.", growth)
     else:
         return
     yield replace(ruling, figures=tally)

@@ -210,19 +210,14 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
     exchange = next((e for e in done.exchanges if outcome_of(e) == FAILED), done.exchanges[-1])
     # A failure that the driver's own made-up data causes says nothing about the app.
     is_usual = done.step in opening(play.history.journey).steps and not play.history.journey.is_made_up
-    topic = str(Story.LOSE_CUSTOMER) if Story.LOSE_CUSTOMER in play.history.stories else ""
     if malformed := next((call for call in done.calls if call.malformed), None):
         detail = f"{malformed.dependency} refused {malformed.operation}: {refusal(malformed.response)}."
-        ruling = violated(
-            MALFORMED, play, detail, (), Weight.IF_ASKED if topic else sure_if(is_usual), topic, taints_all=True
-        )
+        ruling = violated(MALFORMED, play, detail, (), sure_if(is_usual), taints_all=True)
         yield replace(ruling, said=malformed.response.body[:_MOST_SAID].decode(errors="replace"))
     is_ours = "twinproof-lacks" in exchange.response.headers or not all(call.modelled for call in done.calls)
     if outcome_of(exchange) == FAILED and not is_ours:
         detail = f"{exchange.title} answered {refusal(exchange.response)}{_raising(done)}."
-        ruling = violated(
-            REQUEST_FAILS, play, detail, (), Weight.IF_ASKED if topic else Weight.QUESTION, topic, taints_all=True
-        )
+        ruling = violated(REQUEST_FAILS, play, detail, (), Weight.QUESTION, taints_all=True)
         yield replace(ruling, said=_said(exchange, done), raised=_message(done))
 
 

@@ -27,7 +27,7 @@ from app.proof.observe.places import (
     values_at,
 )
 from app.proof.plan import Happening, Story
-from app.twin.stories import Standing
+from app.twin.stories import OTHER_SOFT_BOUNCES, Standing
 
 FEW, MANY_MORE = 3, 8
 _SPELLS_HER = re.compile(rf"^\w+ {ME}$|{ME}@")
@@ -66,6 +66,8 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
         return
     if last.detail in (OTHER_OPT_OUT, NO_OPT_OUT) and last not in history.journey.news:
         rulings = _read_as_the_carrier_does(play, last, plays)
+    elif last.detail in OTHER_SOFT_BOUNCES:
+        rulings = _as_any_soft_bounce(play, last, plays)
     elif history.stories[-2:] == [Story.DELETE_USER, Story.SIGN_UP] and history.is_calm:
         rulings = _starts_anew(play, plays(history.cut(1)))
     elif last in history.journey.news:
@@ -407,6 +409,21 @@ def _read_as_the_carrier_does(play: Play, what: Happening, plays: Plays) -> Iter
         yield violated(DROPPED, play, detail, mistaken, weight, topic, taints_all=True)
     elif apart or not is_a_word:
         yield held(DROPPED, play, f"It was {'not ' * (not is_a_word)}taken for an opt-out.", apart, topic)
+
+
+def _as_any_soft_bounce(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
+    """A temporary bounce counts as a full mailbox does, whatever its reason."""
+    start, topic = play.history.cut(play.history.moves[-1][0]), "soft_bounced"
+    before, full = plays(start), plays(start.then(Move(replace(what, detail=topic))))
+    if not (before.is_sound and full.is_sound):
+        return
+    acted = [set(differing(before.facts, each.facts, STATE)) - each.quoted for each in (play, full)]
+    if apart := telling(acted[0] ^ acted[1]):
+        detail = f"It did not count as a full mailbox does: {contrast(apart, play.facts, full.facts)}."
+        triggers = play.done[-1].event_types
+        yield violated(DROPPED, play, detail, apart, Weight.IF_ASKED, topic, triggers=triggers, taints_all=True)
+    elif acted[0]:
+        yield held(DROPPED, play, f"It counted: {listing(acted[0], play.facts)}.", acted[0], topic)
 
 
 def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:

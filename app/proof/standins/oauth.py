@@ -6,6 +6,7 @@ It keeps nothing: the code and the access token each carry the person and what t
 import base64
 import functools
 import hashlib
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -25,10 +26,15 @@ _OPENID_HOSTS = ("accounts.google.com", "login.microsoftonline.com", "appleid.ap
 _LIFETIME = 30 * 86400
 
 
-def consent(url: str, person: Person) -> str | None:
-    """Where the browser is sent back to once the person agrees, if `url` asks for that."""
+def consent(url: str, person: Person, callbacks: Collection[str] = ()) -> str | None:
+    """Where the browser is sent back to once the person agrees, if `url` asks for that.
+
+    GitHub needs no `redirect_uri`, since one is registered with it. That is taken from the app's `callbacks`.
+    """
     parts = urlsplit(url)
-    asked = dict(parse_qsl(parts.query))
+    provider = (parts.hostname or "").rpartition(".")[0].rpartition(".")[2]
+    registered = max(callbacks, key=lambda path: provider in path, default=None)
+    asked = ({"redirect_uri": registered} if registered else {}) | dict(parse_qsl(parts.query))
     if not {"client_id", "redirect_uri"} <= asked.keys():
         return None
     issuer = f"https://{parts.netloc}" + (parts.path.removesuffix(_AUTHORIZE) if _AUTHORIZE in parts.path else "")

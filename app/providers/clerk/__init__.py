@@ -6,6 +6,7 @@ _EVENTS = {
     "user": "created updated deleted",
     "session": "created revoked",
     "organization": "created updated deleted",
+    "organizationInvitation": "created revoked",
     "organizationMembership": "created updated deleted",
     "permission": "created updated",
 }

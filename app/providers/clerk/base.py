@@ -18,6 +18,7 @@ SESSIONS = Kind("session", index=("user_id",))
 ORGANIZATIONS = Kind("organization", index=("slug",))
 MEMBERSHIPS = Kind("organization_membership", index=("_user", "_organization"))
 INVITATIONS = Kind("invitation", index=("email_address",))
+TEAM_INVITATIONS = Kind("organization_invitation", index=("organization_id",))
 
 LARGEST_PAGE = 500
 METADATA = ("public_metadata", "private_metadata", "unsafe_metadata")

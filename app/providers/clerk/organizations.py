@@ -112,20 +112,27 @@ def list_organizations(w: World, p: Params) -> Json:
 def _current(w: World, membership: Json) -> Json:
     """With the organization and the user as they are now."""
     user = w.need(USERS, membership["_user"])
-    shown = {name: user[name] for name in ("first_name", "last_name", "image_url", "has_image", "username")}
-    shown |= {"user_id": user["id"], "identifier": next(iter(user["_emails"] + user["_phones"]), user["username"])}
     membership.update(
         organization=public(w.need(ORGANIZATIONS, membership["_organization"])),
-        public_user_data=shown | {"profile_image_url": user["image_url"]},
+        public_user_data=public_user_data(user)
+        | {"username": user["username"], "profile_image_url": user["image_url"]},
     )
     return membership
 
 
-def _role(p: Params) -> Json:
-    role = p.needed("role")
-    if not role.startswith("org:"):
+def public_user_data(user: Json) -> Json:
+    shown = {name: user[name] for name in ("first_name", "last_name", "image_url", "has_image")}
+    return shown | {
+        "user_id": user["id"],
+        "identifier": next(iter(user["_emails"] + user["_phones"]), user["username"]),
+    }
+
+
+def role(p: Params) -> Json:
+    name = p.needed("role")
+    if not name.startswith("org:"):
         raise ApiError(404, "resource_not_found", "Organization role not found", short="not found", param="role")
-    return {"role": role, "role_name": role[4:].capitalize(), "permissions": _PERMISSIONS.get(role, [])}
+    return {"role": name, "role_name": name[4:].capitalize(), "permissions": _PERMISSIONS.get(name, [])}
 
 
 @api("POST /v1/organizations/{id}/memberships", "memberships.create")
@@ -141,7 +148,7 @@ def join(w: World, p: Params, reference: str) -> Json:
             403, "organization_membership_quota_exceeded", "The organization has reached its limit of members."
         )
     membership = base.resource(
-        w, MEMBERSHIPS.name, "orgmem", public_metadata={}, private_metadata={}, **_role(p), **owners
+        w, MEMBERSHIPS.name, "orgmem", public_metadata={}, private_metadata={}, **role(p), **owners
     )
     base.set_metadata(membership, p)
     base.emit(w, "organizationMembership.created", w.add(MEMBERSHIPS, _current(w, membership)))
@@ -157,7 +164,7 @@ def _membership(w: World, reference: str, user_id: str) -> Json:
 def change_role(w: World, p: Params, reference: str, user_id: str) -> Json:
     membership = _membership(w, reference, user_id)
     with base.updating(w, membership, "organizationMembership.updated"):
-        membership.update(_role(p))
+        membership.update(role(p))
     return membership
 
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
-from app.providers.clerk import FINGERPRINT, base, organizations, sessions, users
+from app.providers.clerk import FINGERPRINT, base, organizations, sessions, team_invitations, users
 from app.providers.clerk.base import SESSIONS, USERS
 from app.twin import tokens
 from app.twin.objects import Json, public
@@ -117,6 +117,9 @@ class ClerkListings(Story, Listings):
             return _someone(w)
         if operation == "invitations.list":
             return users.invite(w, Params({"email_address": f"guest-{w.hex(8)}@example.com", "notify": False}))
+        if operation == "organization_invitations.list":
+            asked = {"email_address": f"guest-{w.hex(8)}@example.com", "role": "org:member", "notify": False}
+            return team_invitations.invite(w, Params(asked), owner)
         if operation == "memberships.list":
             return organizations.join(w, Params({"user_id": _someone(w)["id"], "role": "org:member"}), owner)
         if operation not in ("organizations.list", "users.list_memberships"):

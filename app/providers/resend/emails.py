@@ -18,6 +18,8 @@ _UNITS = {"sec": 1, "min": MINUTE, "hou": HOUR, "day": DAY}
 _BOUNCES = {
     "bounced": ("Permanent", "General", "smtp; 550 5.1.1 user unknown", "The recipient's address doesn't exist."),
     "soft_bounced": ("Transient", "MailboxFull", "smtp; 452 4.2.2 mailbox full", "The recipient's inbox is full."),
+    "deferred": ("Transient", "General", "smtp; 451 4.3.0 try again later", "The recipient's server is busy."),
+    "content_rejected": ("Transient", "ContentRejected", "smtp; 451 4.7.1 refused", "The content was not accepted."),
 }
 
 

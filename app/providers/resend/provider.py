@@ -32,6 +32,7 @@ class ResendWebhooks(SvixWebhooks):
 class ResendMessages(Story, Messages):
     channel = "email"
     outcomes = ("delivered", "bounced", "soft_bounced", "complained", "failed", "delayed")
+    soft_bounces = ("deferred", "content_rejected")
     receives = True
 
     def recipient(self, object_id: str) -> str | None:

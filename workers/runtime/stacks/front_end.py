@@ -66,6 +66,7 @@ def leave_out_packages(plan: BootPlan, packages: NodePackages) -> None:
     scripts = tree.small(*SCRIPTS)
     plain = [name for name in scripts if not name.endswith("x") and "tailwind.config" not in name]
     served = Modules(tree, plan.directory, plan.local).reached(plain)
+    served -= {name for name in scripts if directive(tree.text(name)) == "client"}
     unused = _unused(tree, scripts, set(scripts) - served, packages) - plan.local.keys() - packages.added.keys()
     plan.lean = bool(unused & packages.wanted.keys())
     packages.drop(unused)
@@ -73,7 +74,7 @@ def leave_out_packages(plan: BootPlan, packages: NodePackages) -> None:
 
 def _unused(tree: FileSet, scripts: list[str], left_out: set[str], packages: NodePackages) -> set[str]:
     """A package that nothing imports stays: it may be a driver or a plugin that another one loads."""
-    others = [name for name in scripts if name not in left_out and directive(tree.text(name)) != "client"]
+    others = [name for name in scripts if name not in left_out]
     kept = packages_in(tree.joined([*others, *tree.named(".mdx")]))
     settings = tree.joined(name for name in others if ".config." in name)
     theirs = packages_in(tree.joined(set(scripts) - set(others))) | set(filter(FOR_BROWSERS.search, packages.wanted))

@@ -54,14 +54,28 @@ def read(tree: FileSet, directory: str, *, dev: bool) -> tuple[NodePackages, str
     """The packages, the tool that manages them, and the folder of each package of the project's that the app uses."""
     source = tree.under(directory)
     imported = packages_in(source.joined(name for name in source.code(*SCRIPTS) if not TOOL_SETTINGS.search(name)))
+    imported |= packages_in(source.joined(source.code(".css")).replace("@import", "import"))
     if "package.json" not in source:
         return NodePackages({"": {"dependencies": dict.fromkeys(sorted(imported - BUILT_IN), "*")}}), "imports", {}
     root = _workspace_root(tree, directory)
     packages = NodePackages({}, directory if root is None else root)
     local = _add_manifests(packages, tree, directory, in_workspace=root is not None)
+    if lacking := sorted(imported & _of_its_workspace(manifest_of(source)) - local.keys()):
+        raise CannotRun(
+            cause=f"The app imports {lacking[0]}, a package of its workspace that is outside the given folder.",
+            next_step="Give the workspace's root as the path.",
+            app_at_fault=False,
+        )
     if not dev:
         packages.drop(name for name in packages.wanted if NOT_FOR_RUNNING.search(name) and name not in imported)
     return packages, _add_tool(packages, tree.under(packages.root)), local
+
+
+def _of_its_workspace(manifest: dict[str, Any]) -> set[str]:
+    """npm, Yarn 1 and Bun take any version of a sibling, which is in the same scope."""
+    scope = f"{str(manifest.get('name')).partition('/')[0]}/"
+    listed = manifest.get("dependencies", {}).items()
+    return {name for name, at in listed if at.startswith("workspace:") or (at == "*" and name.startswith(scope))}
 
 
 def _is_table(table: object) -> bool:

@@ -11,7 +11,7 @@ from app.source.python_syntax import parse_python
 from workers.runtime.fileset import FileSet
 from workers.runtime.runners.base import KIT
 from workers.runtime.stacks import commands, python_packages
-from workers.runtime.stacks.plan import BootPlan
+from workers.runtime.stacks.plan import BootPlan, or_else
 
 ASGI = ("fastapi", "starlette", "quart", "litestar")
 FRAMEWORKS = ("django", "fastapi", "flask", "starlette", "quart", "litestar", "aiohttp", "bottle", "falcon")
@@ -240,11 +240,13 @@ def _root(source: FileSet, file: str, as_script: bool = False) -> str:
 
 
 def _setup(source: FileSet, entry: Entry, code: str, names: set[str]) -> list[str]:
-    flask = f"python -m flask --app {shlex.quote(':'.join(filter(None, (entry.module, entry.expression))))}"
+    target = shlex.quote(":".join(filter(None, (entry.module, entry.expression))))
+    flask, from_models = f"python -m flask --app {target}", f"python {KIT}/create_tables.py {target}"
     if "flask-migrate" in names and "migrations/env.py" in source:
-        return [f"{flask} db upgrade"]
+        return [or_else(f"{flask} db upgrade", f"{from_models} --afresh && {flask} db stamp heads")]
     if (settings := source.named("alembic.ini")) and "alembic" in names and "down_revision" in code:
-        return [f"cd {shlex.quote(posixpath.dirname(settings[0]) or '.')} && python -m alembic upgrade heads"]
+        alembic = f"cd {shlex.quote(posixpath.dirname(settings[0]) or '.')} && python -m alembic"
+        return [or_else(f"({alembic} upgrade heads)", f"{from_models} --afresh && {alembic} stamp heads")]
     if command := re.search(r"\.command\(\s*[\"']((?:init|create)[-_]?(?:db|tables))[\"']", code):
         return [f"{flask} {command[1]}"]
     scripts = [
@@ -252,6 +254,5 @@ def _setup(source: FileSet, entry: Entry, code: str, names: set[str]) -> list[st
     ]
     has_models = re.search(r"__tablename__|table=True|\bdb\.Model\b", code)
     if has_models and not (scripts or "create_all" in code or source.code(".sql")):
-        target = ":".join(filter(None, (entry.module, entry.expression)))
-        return [f"python {KIT}/create_tables.py {shlex.quote(target)}"]
+        return [from_models]
     return [f"python {shlex.quote(name)}" for name in scripts[:1]]

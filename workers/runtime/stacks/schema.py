@@ -138,6 +138,8 @@ def _drizzle(plan: BootPlan) -> list[str] | None:
         return [f"{move}drizzle-kit {'push --force' if pushes else 'migrate'}"]
     # These settings reach no database of ours, or are for a drizzle-kit that had no `migrate`.
     if not journal:
+        # It would ask before it writes, and with nobody to answer end as if it had.
+        plan.source = plan.source.with_texts({file: re.sub(r"(\bstrict\W*:\s*)true", r"\1false", settings)})
         return [f"{move}drizzle-kit push:{'pg' if plan.postgres else 'mysql' if plan.mariadb else 'sqlite'}"]
     home = journal.removesuffix("meta/_journal.json")
     scripts = _in_order(posixpath.join(folder, name) for name in own.named(".sql") if name.startswith(home))

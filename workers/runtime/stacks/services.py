@@ -24,6 +24,7 @@ REDIS_DRIVERS |= {"@upstash/redis", "@vercel/kv", "upstash-redis"}
 SETTINGS = (".env", ".env.example", ".env.sample", ".env.local", ".env.template", ".ini", ".prisma", "config.json")
 SERVER_URL = r"(?:%s)(?:\+(\w+))?://(?:([\w.%%-]+)(?::[^@\s\"']*)?@)?[\w.-]*(?::\d+)?/([\w-]+)"
 SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///[^\s\"'{}]*|\bfile:\.?/?[\w./-]+\.(?:db|sqlite3?)")
+SQLITE_UNLESS_SET = re.compile(r"""DATABASE_URL(["']\s*,|["']\)\s*or|: \w+ =)\s*f?["']sqlite""")
 
 
 def add(plan: BootPlan, launch: Launch) -> None:
@@ -44,6 +45,8 @@ def add(plan: BootPlan, launch: Launch) -> None:
     defaults_to_sqlite = bool(SQLITE_URL.search(code)) or (
         "backends.sqlite3" in code and not re.search(r"backends\.(postgres|mysql)", code)
     )
+    # SQLite is then only for a developer's machine.
+    defaults_to_sqlite &= not (drivers & POSTGRES_DRIVERS and "sqlalchemy" in code and SQLITE_UNLESS_SET.search(code))
     # A schema says which one is meant. Drivers can be left over from another.
     stated = re.search(r"""\bdialect["']?\s*:\s*["'](postgres|mysql|mariadb)""", code + examples)
     provider = plan.prisma.provider if plan.prisma else stated[1] if stated and not defaults_to_sqlite else ""
