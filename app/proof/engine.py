@@ -172,9 +172,11 @@ class Comparison:
                         for each in source()
                         if each.depth <= deepest and set(each.patterns) & set(patterns)
                     )
-                if (judgement := self._judge()).verdict == "not_fixed":
+                judgement = self._judge()
+                is_found = judgement.before is not None and question.is_surely_about(judgement.before)
+                if judgement.verdict == "not_fixed" and is_found:
                     yield judgement
-            if judgement.before and judgement.before.is_violated:
+            if judgement.before and is_found:
                 asked = [judgement.before.pattern]
                 break
         self._play(self._wanted(generator.calm(), asked))

@@ -148,6 +148,7 @@ class Story(StrEnum):
     SIGN_UP = "sign-up"
     EDIT_PROFILE = "profile change"
     DELETE_USER = "deletion"
+    DEMOTE = "role change"
     LEAVE_TEAM = "removed member"
     CLOSE_TEAM = "deleted organization"
     ROTATE_KEY = "key rotation"
@@ -217,6 +218,8 @@ class Journey:
     """The app's own call takes the money."""
     news: list[Happening] = field(default_factory=list)
     """What can happen to its customer, other than to a purchase."""
+    has_untimed_news: bool = False
+    """Its events don't say when they happened."""
     listings: list[tuple[str, str]] = field(default_factory=list)
     """The provider and operation of each list that its last request reads through."""
     sweeps: bool = False

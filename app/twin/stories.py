@@ -381,6 +381,10 @@ class Teams(ABC):
         """A new one has the user as its admin or as a plain member. Their later sessions are in it. Returns its id."""
 
     @abstractmethod
+    def demote(self, team_id: str, user_id: str) -> None:
+        """The user is a plain member from now on."""
+
+    @abstractmethod
     def leave(self, team_id: str, user_id: str) -> None:
         """The user is no longer a member."""
 

@@ -14,3 +14,4 @@ cues:
 topics:
   renewal: 'renew|second month|next month|every month|monthly'
   second: 'second (purchase|order|payment|time)|repeat (purchase|order|customer)|buy\w* again'
+  period end: '(end|expiry|expiration|renewal|billing)\W+date|current_period_end'

@@ -29,7 +29,8 @@ from app.source.patch.parse import parse
 from app.text import decode
 from workers.jobs.workspace import NoApp, TreeCopy, Workspace
 
-_OF_REQUESTS = (classes.REQUEST_FAILS, classes.MALFORMED)
+_TOLD_BY_FORM = (*OF_STANDING, classes.REQUEST_FAILS, classes.MALFORMED, classes.NOT_FULFILLED)
+"""A text may name a form of one of these although its words fit another class better."""
 _log = logging.getLogger(__name__)
 
 
@@ -221,5 +222,5 @@ def _question(request: ProofRequest) -> Question:
         question = Question(weak_fits=symptoms.weak_fits(bug), text=bug)
     return replace(
         question,
-        topics={name: symptoms.topics(name, bug) for name in (*question.patterns, *OF_STANDING, *_OF_REQUESTS)},
+        topics={name: symptoms.topics(name, bug) for name in (*question.patterns, *_TOLD_BY_FORM)},
     )

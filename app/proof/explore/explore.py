@@ -9,6 +9,7 @@ from app.proof.explore import facts, sign_in, vocabulary
 from app.proof.explore.credentials import token_headers
 from app.proof.explore.facts import Fact
 from app.proof.explore.guess import Guesser
+from app.proof.explore.hooks import address
 from app.proof.explore.perform import NotDriven, destination, worked
 from app.proof.explore.routes import Changed, Focus, every_route, takes
 from app.proof.explore.search import Attempt, Search
@@ -77,6 +78,8 @@ class Explorer:
         hooks = {part for hook in tree.plan.hooks for part in (hook.source, hook.path)}
         every = every_route(tree)
         self.focus = Focus(tree, every, focus, self.uses)
+        taken = {(hook.provider, hook.path) for hook in tree.plan.hooks}
+        hooks |= {r.path for r in every for provider, path in taken if address(r, provider) == path}
         usable = [r for r in every if not hooks & {tree.code_of(r), r.path} or r.method != "POST"]
         self.routes = sorted((r for r in usable if not vocabulary.is_never(r.purpose)), key=self._priority)
         self._is_large = len(self.routes) > _LARGE_APP
@@ -274,6 +277,7 @@ class Explorer:
                     and not _makes_account(route)
                 ):
                     tried_with[id(route)] = -1
+                    walk.subject.known = {r: v for r, v in walk.subject.known.items() if r.action != attempt.call.id}
                     continue
                 waiting.remove(route)
                 if _verifies(route) or _takes_a_password(route):

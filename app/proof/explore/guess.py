@@ -177,7 +177,7 @@ class Guesser:
         if "default" in schema and schema["default"] is not None:
             yield schema["default"]
         yield from known
-        yield from [Own("team")] if self._in_a_team and "id" in spelled else []
+        yield from [Own("team")] if self._in_a_team and ("id" in spelled or nouns(context) == spelled) else []
         yield from schema.get("examples", ())
         yield from self._named_literals(spelled - IDENTIFIERS or nouns(context), name)
         ids = [f.template for f in self._facts if isinstance(f.template, Ref) and "id" in f.leaf]

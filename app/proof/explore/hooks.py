@@ -35,7 +35,7 @@ def find_hooks(tree: "RunningTree") -> list[Hook]:
         dynamic = "{" in route.path
         for name in senders:
             if scores[name] == max(scores.values()) or (dynamic and scores[name] >= 5):
-                hook = Hook(name, _address(route, name), code, events_named(code, name))
+                hook = Hook(name, address(route, name), code, events_named(code, name))
                 plain |= {hook} if _is_plainly_one(route, code, name) else set()
                 (hooks if scores[name] > 3 or len(senders) == 1 else by_name_alone).append(hook)
     # A route that merely sends through a provider, or lists notifications, is none beside one that plainly is.
@@ -93,7 +93,7 @@ def _score(route: Route, code: str, provider: str) -> int:
     )
 
 
-def _address(route: Route, provider: str) -> str:
+def address(route: Route, provider: str) -> str:
     def fill(parameter: re.Match[str]) -> str:
         return OPERATOR_SECRET if nouns(parameter[1]) & {"secret", "token", "key"} else provider
 

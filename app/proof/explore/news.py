@@ -29,7 +29,7 @@ def news_of(tree: RunningTree, provider: str) -> Iterator[Happening]:
     if twin.story(Identity):
         yield from (Happening(provider, story) for story in (Story.SIGN_UP, Story.EDIT_PROFILE, Story.DELETE_USER))
     if tree.uses_teams(provider):
-        yield from (Happening(provider, story) for story in (Story.LEAVE_TEAM, Story.CLOSE_TEAM))
+        yield from (Happening(provider, story) for story in (Story.LEAVE_TEAM, Story.CLOSE_TEAM, Story.DEMOTE))
     if activity := twin.story(Activity):
         for kind in [kind for kind in activity.kinds if nouns(kind) <= nouns(code)] or activity.kinds[:1]:
             yield from (Happening(provider, story, kind) for story in (Story.OPEN, Story.COMMENT, Story.CLOSE))

@@ -336,12 +336,12 @@ class Performer:
             made, twin = call.object_ids[0], self._tree.twins.twin(call.dependency)
             self._remember(action, iter([(("provider", call.operation.rpartition(".")[0], "id"), made)]))
             payments, messages = twin.story(Payments), twin.story(Messages)
-            if payments and (purchase := payments.purchase(made)) and not self._is_for_another(call):
+            if payments and (purchase := payments.purchase(made)) and not self.is_for_another(call):
                 self.subject.purchase = purchase
             if messages and self.subject.whose(messages.recipient(made) or "") == "mine":
                 self.subject.message_id = made
 
-    def _is_for_another(self, call: Outcall) -> bool:
+    def is_for_another(self, call: Outcall) -> bool:
         """A billing run charges every customer that there is."""
         named = call.params.get("customer") or call.params.get("customer_id") if isinstance(call.params, dict) else None
         if not isinstance(named, str) or named in self.subject.ids:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from app.proof.explore import vocabulary
@@ -15,13 +16,13 @@ from app.proof.explore.routes import Changed
 from app.proof.explore.stories import OF_A_PAYMENT, OF_A_SUBSCRIPTION
 from app.proof.explore.walk import Walk, signs_in
 from app.proof.observe.places import Where
-from app.proof.plan import Call, Happening, Journey, Occur, Own, Plan, Ref, Seed, Story, leaves, needs
+from app.proof.plan import Call, Given, Happening, Journey, Occur, Own, Plan, Ref, Seed, Story, leaves, needs
 from app.proof.ports import Route
 from app.proof.subject import Subject
 from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
 from app.source.files import nouns
-from app.twin.stories import Event, Identity, Listings, Messages, Payments, StoryError
+from app.twin.stories import Event, Identity, Listings, Messages, Payments, StoryError, Webhooks
 
 MOST_JOURNEYS = 8
 MOST_OUTSIDE_TRIES = 24
@@ -263,9 +264,15 @@ class Planner:
             each.name for each in self._plan.journeys if each.seller or any(type(a) is Occur for a in each.actions)
         }
         routes = [r for r in explorer.routes if r.name not in taken and self._may_be_a_use(r, journey)]
-        for route in sorted(routes[:MOST_USES], key=vocabulary.undoes):
+        pending = sorted(routes[:MOST_USES], key=vocabulary.undoes)
+        for position, route in enumerate(pending):
             attempt, found = explorer.attempt(walk, route)
             if not attempt.worked:
+                # Another of them may make what it is about.
+                later = [r for r in pending[position + 1 :] if r.method == "POST" and not vocabulary.undoes(r)]
+                is_first = pending.count(route) == 1 and attempt.response.status == 404 and "{" in route.path
+                if later and is_first and route.method != "GET":
+                    pending.insert(pending.index(later[-1], position + 1) + 1, route)
                 # The provider took its call, so it is no wrong guess of the driver's that made it fail.
                 if journey.seller and attempt.response.status >= 500 and _count(found.calls):
                     journey.uses.append(attempt.call)
@@ -297,19 +304,38 @@ class Planner:
         names_it = needs(call) or Own("purchase") in leaves(call.templates)
         writes = " ".join(sent.operation for sent in found.calls if sent.source == "provider" and sent.changed)
         undoes = vocabulary.undoes(route) or nouns(writes) & (vocabulary.UNDOING | {"adjustment"})
-        if not undoes and (looks_it_up or (names_it and nouns(route.purpose) & vocabulary.RETURNING)):
+        if not (undoes or call.operator) and (
+            looks_it_up or (names_it and nouns(route.purpose) & vocabulary.RETURNING)
+        ):
             if not (journey.follows_return_url and route.method == "GET"):
                 journey.returns.append(call)
             return
-        if route.method != "GET" or found.reaches_provider:
+        if found.reaches_provider and not undoes:
+            call = self._to_another_plan(walk, call)
+        first = [use for use in journey.uses if use.id in needs(call)]
+        if (route.method != "GET" or found.reaches_provider) and not first:
             journey.uses.append(call)
         if found.reaches_provider and len(self._plan.journeys) < MOST_JOURNEYS:
-            actions = (*journey.actions, Occur(next(self.explorer.ids), Happening(journey.seller, Story.PAY)), call)
-            again = len(actions) - 1 if Own("part") in leaves(call.templates) else -1
+            pays = Occur(next(self.explorer.ids), Happening(journey.seller, Story.PAY))
+            actions = (*journey.actions, pays, *first, call)
+            again = len(journey.actions) + 1 if first or Own("part") in leaves(call.templates) else -1
             later = Journey(call.name, actions, again_from=again, reads=journey.reads, returns=journey.returns)
             later.shared_pages, later.follows_return_url = journey.shared_pages, journey.follows_return_url
             self._note_calls(later, walk.subject, [each for each in found.calls if each.kind == "list"])
             self._plan.journeys.append(later)
+
+    def _to_another_plan(self, walk: Walk, call: Call) -> Call:
+        """A switch to the plan that she has already would show nothing."""
+        bought = [leaf.value for leaf in leaves(walk.journey.actions[-1].templates) if type(leaf) is Given]
+        named = ((name, value) for name, value in (call.body or {}).items() if type(value) is Given)
+        same = {name: value for name, value in named if value.other is not None and value.value in bought}
+        if not (same and walk.journey.recurring):
+            return call
+        other = replace(call, body=(call.body or {}) | {name: Given(v.other, v.value) for name, v in same.items()})
+        with suppress(NotDriven):
+            walk.perform([other])
+            return other
+        return call
 
     def _find_gates(self, journey: Journey) -> None:
         doors = [call for call in journey.uses if not vocabulary.undoes(call.route)]
@@ -343,6 +369,7 @@ class Planner:
         journey = journey or self._bystander(
             customer_actions(self.explorer, self._found) if twin.story(Messages) else [], provider
         )
+        journey.has_untimed_news = not self._tree.story(provider, Webhooks).signs_time
         journey.mailings = [each.target for each in sending if each.target and _is_a_mailing(each)]
         for what in news:
             with suppress(NotDriven, StoryError):

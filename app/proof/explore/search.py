@@ -263,9 +263,11 @@ class Search:
             self._options[place].append(Given(example[1]))
         listing = re.search(rf"\b{re.escape(place[1])} \(([^()]+)\)", text) or _LISTING.search(text)
         quoted = [word for word in re.findall(r"""['`]([\w-]+)['`]""", text) if word != place[1]]
-        for word in (re.findall(r"[\w-]+(?::[\w-]+)*", listing[1]) if listing else quoted)[:6]:
-            option = int(word) if word.isdigit() else Given(word)
-            if option not in self._options[place] and word not in ("a", "an", "or", "and", "one", "of", "between"):
+        said = re.findall(r"[\w-]+(?::[\w-]+)*", listing[1]) if listing else quoted
+        listed = [word for word in said[:6] if word not in ("a", "an", "or", "and", "one", "of", "between")]
+        for number, word in enumerate(listed):
+            option = int(word) if word.isdigit() else Given(word, listed[(number + 1) % len(listed)])
+            if option not in self._options[place]:
                 self._options[place].append(option)
 
     def _take_hint(self, place: Place, pick: int, text: str) -> None:

@@ -21,7 +21,7 @@ from app.twin.stories import (
 )
 
 COUPON_PERCENT = 20
-NO_ADMIN = "no_admin_role"
+NO_ADMIN, SEVERAL_EMAILS = "no_admin_role", "several_emails"
 OF_A_PAYMENT = (Story.REFUND, Story.REFUND_PART, Story.DISPUTE, Story.REJECT_REFUND)
 OF_A_SUBSCRIPTION = (
     Story.CANCEL,
@@ -58,6 +58,8 @@ def tell(tree: RunningTree, journey: Journey, subject: Subject, what: Happening,
             if tree.uses_teams(what.provider):
                 subject.team_id = tree.story(what.provider, Teams).found(subject.user_id, admin=detail != NO_ADMIN)
                 subject.ids.add(subject.team_id)
+        case Story.DEMOTE:
+            tree.story(what.provider, Teams).demote(subject.team_id or "", subject.user_id or "")
         case Story.LEAVE_TEAM:
             tree.story(what.provider, Teams).leave(subject.team_id or "", subject.user_id or "")
         case Story.CLOSE_TEAM:

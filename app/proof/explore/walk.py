@@ -1,5 +1,6 @@
 """One fresh subject's way through an app: their requests, what happens to them at a provider, and its webhooks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -163,7 +164,7 @@ class Walk:
         url = origin.replace("http:", "https:") if ends_tls else origin
         if is_behind_a_gateway := self.tree.project.stack.runtime == "deno":
             url = self.tree.variables.env["SUPABASE_URL"]
-        url += (route.path if route else hook.path) + self._callback_query(event, hook.path)
+        url += self._callback(event, route.path if route else hook.path, provider)
         request = self.tree.story(provider, Webhooks).request(event, url, at=self.tree.app.now() - age, secrets=secrets)
         if ends_tls or is_behind_a_gateway:
             told = {"x-forwarded-proto": "https", "x-forwarded-host": urlsplit(url).netloc}
@@ -171,12 +172,15 @@ class Walk:
         # Each subject's events come from an address of their own, as no real provider's hit an app's rate limit.
         return replace(request, headers=request.headers | {"x-forwarded-for": self.subject.address})
 
-    def _callback_query(self, event: Event, path: str) -> str:
+    def _callback(self, event: Event, path: str, provider: str) -> str:
         """Twilio reports at the URL that a message was sent with. A message of the driver's stands for the app's."""
         calls = [call for step in self.steps for call in step.calls if isinstance(call.params, dict)]
         calls.sort(key=lambda call: event.object_id not in call.object_ids)
         urls = (urlsplit(str(call.params.get("StatusCallback", ""))) for call in calls)
-        return next((f"?{url.query}" for url in urls if url.path == path and url.query), "")
+        # The provider's name stands in a hook's path for any parameter.
+        served = "/".join("[^/]+" if part == provider else re.escape(part) for part in path.split("/"))
+        own = (url for url in urls if re.fullmatch(served, url.path) and (url.query or url.path != path))
+        return next((f"{url.path}?{url.query}".rstrip("?") for url in own), path)
 
     def deliver(self, provider: str, event: Event, request: Request | None = None, title: str = "") -> Exchange:
         exchange = self.exchange(title or f"Deliver {event.type}", request or self.signed(provider, event))

@@ -135,6 +135,13 @@ def around_a_payment(journey: Journey) -> Iterator[Candidate]:
     yield Candidate(start.then(debit[0], bounces, Release()), (classes.UNPAID,), Depth.IF_ASKED)
 
 
+def after_another_customer(journey: Journey) -> Iterator[Candidate]:
+    """Whoever came last is then no longer she."""
+    if journey.seller and journey.again_from >= 0 and not (journey.is_made_up or journey.shares_state):
+        history = opening(journey).then(Crowd(1), *another_order(journey))
+        yield Candidate(history, (classes.REQUEST_FAILS, classes.MALFORMED, classes.TWO_CUSTOMERS), Depth.IF_ASKED)
+
+
 def only_the_first_counts(calm: History) -> Candidate:
     return Candidate(replace(calm, steps=(Restart(), *calm.steps)), (classes.DUPLICATE,))
 
@@ -190,7 +197,10 @@ def failing_calls(tree: RunningTree, seen: Sequence[Done], calm: History) -> Ite
         provider = tree.twins.twin(name).provider
         # In a run of like calls, the second is the one that leaves the work half done.
         nth = min(2, sum(each.operation == operation for each in seen[-1].calls)) or 1
-        yield candidate(Trouble(name, "auth_failure", operation), Depth.ALWAYS)
+        refused = candidate(Trouble(name, "auth_failure", operation), Depth.ALWAYS)
+        yield refused
+        # What is put back after a failure may be right only for the first plan or product.
+        yield replace(refused, history=replace(refused.history, variant=1), depth=Depth.IF_ASKED)
         for kind in (kind for kind in provider.failures if kind not in ("auth_failure", "timeout", *LOST_ANSWERS)):
             if kind not in RATE_LIMITS:
                 yield candidate(Trouble(name, kind, operation), Depth.IF_TOUCHED)

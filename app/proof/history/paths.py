@@ -9,7 +9,8 @@ from typing import Any
 
 from app.proof import classes
 from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_IN, OPT_OUT, OTHER_OPT_OUT, UNTIDY_TEXT
-from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION
+from app.proof.explore.routes import takes
+from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION, SEVERAL_EMAILS
 from app.proof.explore.walk import signs_in
 from app.proof.history.steps import (
     Act,
@@ -25,7 +26,7 @@ from app.proof.history.steps import (
     paid,
     payment,
 )
-from app.proof.plan import NO_BODY, OMIT, Call, Given, Happening, Journey, Own, Plan, Story
+from app.proof.plan import NO_BODY, OMIT, Call, Given, Happening, Journey, Own, Plan, Story, Text
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.twin.stories import Identity, Listings, Messages, Payments
@@ -34,6 +35,7 @@ MOST_VARIATIONS = 12
 MOST_PAGES = 3
 _OPTIONS_OF_A_FIELD = 5
 _SPENDINGS = 12
+_FREE_TEXTS = (Own("slug"), Own("name"), Own("text"))
 _BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
 _FULFILMENT = (classes.NOT_FULFILLED, classes.UNPAID)
@@ -167,11 +169,10 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(start.then(_move(journey, Story.ABANDON)), (classes.UNPAID,), Depth.IF_TOUCHED)
     yield Candidate(start.then(_move(journey, Story.STRANGER_PAYS)), (classes.CRASHES,), Depth.IF_TOUCHED)
     if again:
-        yield Candidate(
-            start.then(*again, *pay, replace(_move(journey, Story.ABANDON), purchase=0)),
-            (*_FULFILMENT, classes.TWO_CUSTOMERS),
-            Depth.IF_TOUCHED,
-        )
+        yield Candidate(start.then(_move(journey, Story.ABANDON), *again, *pay), _FULFILMENT, Depth.IF_TOUCHED)
+        expires = replace(_move(journey, Story.ABANDON), purchase=0)
+        yield Candidate(start.then(*again, expires, *pay), _FULFILMENT, Depth.IF_TOUCHED)
+        yield Candidate(start.then(*again, *pay, expires), (*_FULFILMENT, classes.TWO_CUSTOMERS), Depth.IF_TOUCHED)
     for method in range(payments.delayed_methods if payments.can_delay else 0):
         debit = start.then(*payment(journey, Story.PAY_BY_DEBIT, method))
         yield Candidate(debit, (classes.UNPAID,), Depth.IF_ASKED if method else Depth.ALWAYS)
@@ -282,6 +283,9 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             yield Candidate(start.cut(1).then(*anew, *anew), (*_WORKS, classes.NOT_RESTORED), Depth.IF_ASKED)
         elif what.story is Story.EDIT_PROFILE:
             yield Candidate(start.then(*told, Move(replace(what, detail=1))), depth=Depth.IF_TOUCHED)
+            if SEVERAL_EMAILS in tree.story(what.provider, Identity).shapes:
+                signs_up = Move(Happening(what.provider, Story.SIGN_UP, SEVERAL_EMAILS))
+                yield Candidate(start.with_step(0, signs_up).then(*told), depth=Depth.IF_TOUCHED)
         elif what.story in (Story.OPEN, Story.REPLY):
             yield Candidate(start.then(*told, *told), (classes.DUPLICATE,), Depth.IF_TOUCHED)
         if what.story is Story.REPLY and journey.again_from >= 0 and journey.actions:
@@ -317,6 +321,8 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
             is_the_purchase = journey.seller and step == start.last
             if step.action.route.method != "GET" and not (is_the_purchase or signs_in(step.action)):
                 yield Candidate(start.cut(position + 1).then(step), depth=Depth.IF_TOUCHED)
+                if "idempoten" in edits.text.lower():
+                    yield Candidate(start.cut(position + 1).then(step, step), depth=Depth.IF_TOUCHED)
             for varied in _variations(tree, step, edits):
                 # Another's ids and no session are asked about once the thing exists, and what follows is not theirs.
                 whole = full if varied.edits else start.cut(position + 1)
@@ -332,6 +338,11 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
         yield Candidate(start.then(*another_order(journey)), depth=Depth.IF_TOUCHED)
     for call in journey.uses:
         yield from _uses(tree, journey, call, edits)
+    if journey.recurring and "period" in edits.text.lower():
+        # What she does meanwhile may add a line to the next invoice.
+        further = [each.actions[-1] for each in tree.plan.journeys if each.actions[:-1] == journey.actions]
+        for action in (*journey.uses, *further):
+            yield Candidate(full.then(Act(action), _move(journey, Story.RENEW)), depth=Depth.IF_TOUCHED)
     if _has_sessions(tree) and (pages := [call for call in journey.reads if call.path or call.query][:MOST_PAGES]):
         for manner in ("stranger", "anonymous"):
             yield Candidate(full.then(*(Act(page, manner=manner) for page in pages)))
@@ -391,6 +402,8 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
         values: list[Any] = others[:_OPTIONS_OF_A_FIELD] if where != "headers" else []
         if isinstance(current, list) and len(current) == 1 and (second := _another(current[0])) != current[0]:
             values.append([current[0], second])
+        if where == "body" and re.search(rf"\b{re.escape(name)}\b", edits.text):
+            values += _set_apart(tree, call, name, current)
         if current == OMIT:
             values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
         elif OMIT in options and not isinstance(current, Own):
@@ -425,6 +438,15 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             *(["stranger"] if call.path or any("id" in name.lower() for name in call.body or ()) else []),
         ]
     return [*varied, *(replace(step, manner=manner) for manner in manners)]
+
+
+def _set_apart(tree: RunningTree, call: Call, name: str, current: Any) -> list[Any]:
+    """A value like no other, for a field that shares its value with another, or that the new tree no longer reads."""
+    if current in _FREE_TEXTS and sum(value == current for value in (call.body or {}).values()) > 1:
+        return [Text((current, " two" if current != Own("slug") else "two"))]
+    served = next((route for route in tree.routes if route.name == call.name), None)
+    is_dropped = served and not served.body_schema and name not in takes(tree, served).read.body
+    return [Own("slug")] if is_dropped and isinstance(_value(current), str) else []
 
 
 def _lists(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:

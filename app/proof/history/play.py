@@ -22,6 +22,8 @@ class Done:
     raised: list[Raised] = field(default_factory=list)
     troubled: bool = False
     """The step's trouble was met."""
+    is_for_another: bool = False
+    """One of its calls named another customer's account at the seller."""
     writes: int = 0
     """Statements that wrote to a database."""
     changes: list[Facts] = field(default_factory=list)

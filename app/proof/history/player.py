@@ -213,11 +213,14 @@ class Player:
             if payments:
                 payments.treat_cards_as(step.card)  # type: ignore[arg-type]
                 stack.callback(payments.treat_cards_as, "good")
+                walk.subject.card = None  # Her next try is with another.
             stack.enter_context(troubled(tree, step.trouble, done))
             if step.manner == "twice at once":
                 self._courier.at_once([(action.name, request)] * 2)
             else:
                 walk.act(action, request)
+        if walk.journey.seller and any(isinstance(each, Crowd) for each in self.history.steps):
+            done.is_for_another = any(c.changed and walk.performer.is_for_another(c) for c in walk.steps[-1].calls)
         if self._filled and self._start:
             listed = " ".join(
                 c.response.body.decode(errors="replace") for c in walk.steps[-1].calls if c.kind == "list"

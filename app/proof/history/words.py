@@ -24,7 +24,7 @@ from app.proof.history.steps import (
     Trouble,
     Wait,
 )
-from app.proof.plan import OMIT, Buy, Call, Given, Happening, Own, Seed, Story
+from app.proof.plan import OMIT, Buy, Call, Given, Happening, Own, Seed, Story, Text
 
 _STORIES = {
     Story.PAY: "She pays",
@@ -64,6 +64,7 @@ _STORIES = {
     Story.EDIT_PROFILE: "She edits her profile",
     Story.DELETE_USER: "Her user is deleted",
     Story.LEAVE_TEAM: "She is removed from her organization",
+    Story.DEMOTE: "She is made a plain member of her organization",
     Story.CLOSE_TEAM: "Her organization is deleted",
     Story.ROTATE_KEY: "The signing key is rotated",
     Story.OPEN: "She opens one {}",
@@ -183,6 +184,8 @@ def tell_step(step: Step) -> str:
             return f"{seconds / 86400:g} days pass" if seconds >= 86400 else f"{seconds / 60:g} minutes pass"
         case Restart():
             return "The app restarts"
+        case Crowd(1):
+            return "Another customer does the same"
         case Crowd(count):
             return f"{count} other customers do the same"
         case Fill():
@@ -223,6 +226,8 @@ def _trouble(trouble: Trouble | None) -> str:
 def _edit(name: str, template: object) -> str:
     if template == OMIT or not name:
         return f"no {name or 'body'}"
+    if isinstance(template, Text):
+        return f"another {name}"
     if isinstance(template, list):
         return f"{len(template)} {name}"
     return (

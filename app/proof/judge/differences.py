@@ -11,7 +11,7 @@ from app.proof.history.play import FAILED, Play
 from app.proof.history.steps import History
 from app.proof.laws.ruling import Ruling
 from app.proof.observe.facts import SHOWN_TO_HER
-from app.proof.observe.normalise import is_time
+from app.proof.observe.normalise import ID, is_time
 from app.proof.observe.places import (
     SHOWN,
     Place,
@@ -250,6 +250,7 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
                 return not renamed and (place.is_count or None not in before)
             is_shown = any(each.where in SHOWN for each in old.facts)
             is_aside = all(is_time(v) or v is None for v in (*before, *after)) or _is_a_line_in_a_log(place, old, new)
+            is_aside |= set(before) <= {None, "", ID} and set(after) == {ID} and len(before) == len(after)
             return not is_new and not (is_shown and is_aside)
     if place.where is Where.ANSWER and (place.path.endswith(" status") or " refusal " in place.path):
         return False

@@ -9,7 +9,7 @@ from app.proof.history.steps import History, Redeliver
 from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change, Difference, Marks, grouped, is_repair
 from app.proof.judge.question import OF_STANDING
-from app.proof.laws.failure import SECOND_TRY
+from app.proof.laws.failure import REFUSED, SECOND_TRY
 from app.proof.laws.ruling import Ruling, Weight
 from app.source.tweaks import Tweak
 
@@ -66,6 +66,11 @@ class Evidence:
     def before(self, ruling: Ruling) -> Ruling | None:
         return _worst(ruling, self._old.get(ruling.key, ()))
 
+    def runs_the_diff(self) -> bool:
+        """False if it adds lines that matter, and none of them ran."""
+        states = {line.state for line in self.lines(False) if line.side == "after"}
+        return "ran" in states or "unexamined" not in states
+
     def is_only_in_new_code(self, ruling: Ruling) -> bool:
         """Whether the old tree never showed this class at all, and the diff's own lines do."""
         was_dead = any(each.taints_all and each.weight is Weight.SURE for each in self.repaired)
@@ -115,6 +120,9 @@ class Evidence:
         if ruling.pattern == classes.REQUEST_FAILS and any(
             (each.pattern, each.topic) == (classes.TOKEN_CLAIMS, ruling.topic) for each in self.repaired
         ):
+            return False
+        # A request that passed a refusal off as done did not work.
+        if ruling.pattern == classes.REQUEST_FAILS and any(e.is_violated and e.topic == REFUSED for e in earlier):
             return False
         # An app that turned every event away gave forgeries nothing to do. It may not start to take them.
         turned_away = ruling.pattern == classes.UNVERIFIED and ruling.topic != "replay" and own and self._rejects_all

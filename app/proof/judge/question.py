@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from app.proof import classes
 from app.proof.history.words import tell_history
-from app.proof.laws.failure import PASSING
+from app.proof.laws.failure import PASSING, REPLAYED
+from app.proof.laws.period import PERIOD
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.plan import Story
 from app.source.files import nouns, words
@@ -57,6 +58,8 @@ class Question:
             for story in each.history.stories[-1:]
             if story in _TELLING and each.history.is_calm and _stems(story) <= stems
         ]
+        returns = [each for each in repaired if each.history.stories[-2:] == [Story.DELETE_USER, Story.SIGN_UP]]
+        borne_out += [each.pattern for each in returns if "delet" in stems and "again" in stems]
         borne_out += [each.pattern for each in repaired if self.patterns and each.topic and self.names(each)]
         # With nothing to rank them, each of them has to be cured.
         scores = self.scores or dict.fromkeys(borne_out, _BARELY)
@@ -70,6 +73,11 @@ class Question:
 
     def names(self, ruling: Ruling) -> bool:
         return ruling.topic in self.topics.get(ruling.pattern, ())
+
+    def is_surely_about(self, ruling: Ruling) -> bool:
+        """False for what a right app may do too, in a class that is not the likeliest."""
+        is_likeliest = ruling.pattern == next(iter(self.scores), ruling.pattern)
+        return ruling.is_violated and (is_likeliest or ruling.weight is Weight.SURE or self.names(ruling))
 
     def overlap(self, ruling: Ruling) -> tuple[int, bool]:
         """How well the text's words fit a violation's own, and whether it is about the app's main event."""
@@ -96,6 +104,7 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 def meant(question: Question, pattern: str, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> list[Ruling]:
     """The old tree's violations of one class that the text can be about."""
     own = [v for v in violations if v.pattern == pattern and v.weight is not Weight.IF_NEW]
+    own = [v for v in own if v.topic != PERIOD or question.names(v)]
     own = [v for v in own if v.history.is_calm or pattern not in OF_STANDING]
     own = [v for v in own if v.weight is not Weight.IF_ASKED or pattern in question.scores or v in repaired]
     sure = [v for v in own if v.weight is Weight.SURE]
@@ -137,6 +146,10 @@ def is_the_same_fault(question: Question, ruling: Ruling, targets: Sequence[Ruli
         )
     if ruling.weight is Weight.SURE:
         return related or pattern in (classes.UNVERIFIED, classes.TOKEN_SIGNATURE, classes.NOT_FULFILLED)
+    if ruling.topic == PERIOD:
+        return question.names(ruling)
+    if ruling.topic == REPLAYED:
+        return is_of_its_form
     if pattern == classes.NOT_FULFILLED:
         return ruling.weight is Weight.QUESTION and ruling.topic in ("", "renewal")
     return related and is_of_its_form and (ruling.weight is Weight.QUESTION or question.names(ruling))

@@ -107,11 +107,10 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
         return repeats or found[next(iter(cured or found))], []
     first = next(iter(found))
     # What a right app may do too is no likelier meant than a fault that the diff is seen to cure.
-    if (
-        cured
-        and first not in cured
-        and all(v.weight is Weight.IF_ASKED and v not in evidence.repaired for v in found[first])
-    ):
+    is_lesser = all(v.weight is Weight.IF_ASKED for v in found[first]) or (
+        cured and is_sure(cured[0]) and not any(map(question.is_surely_about, found[first]))
+    )
+    if cured and first not in cured and is_lesser and not any(v in evidence.repaired for v in found[first]):
         del found[first]
         first = cured[0]
     best = question.scores.get(first, 0)
@@ -166,7 +165,8 @@ def _is_another_place_or_failure(
 ) -> bool:
     """The same exception in a request, or another failure that is still passed off where the diff tells of some."""
     if ruling.pattern == classes.REQUEST_FAILS:
-        return bool(ruling.raised) and any(each.raised == ruling.raised for each in repaired)
+        is_sure = ruling.weight is Weight.SURE and repaired[0].pattern in (ruling.pattern, classes.MALFORMED)
+        return is_sure or (bool(ruling.raised) and any(each.raised == ruling.raised for each in repaired))
     told = [each for each in evidence.repaired if each.pattern == classes.SWALLOWED]
     is_akin = repaired[0].pattern == classes.RATE_LIMIT and classes.SWALLOWED in question.patterns
     return is_akin and bool(told) and is_the_same_fault(question, ruling, told)
@@ -174,7 +174,8 @@ def _is_another_place_or_failure(
 
 def _is_swallowed(question: Question, ruling: Ruling, repaired: Sequence[Ruling], evidence: Evidence) -> bool:
     """Whether an event that used to crash the handler, where those before it worked, is now ignored."""
-    is_meant = ruling.weight is Weight.SURE or question.names(ruling)
+    is_locked_out = (ruling.pattern, ruling.weight, ruling.topic) == (classes.NOT_RESTORED, Weight.QUESTION, "")
+    is_meant = ruling.weight is Weight.SURE or question.names(ruling) or is_locked_out
     if ruling.pattern not in (*OF_STANDING, classes.NOT_FULFILLED) or not is_meant:
         return False
     crashed = {each.history for each in repaired if each.pattern == classes.CRASHES}
@@ -222,6 +223,10 @@ def _decide(
         reason = f"The usual case is repaired. The handler now gets further, and fails in another way. {_told(still)}"
         step = "Keep the diff, make this history end well too, and prove it again."
         return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
+    is_a_guess = still and question.scores and pattern not in (next(iter(question.scores)), classes.DECLARED)
+    if still and is_a_guess and not evidence.repaired and not evidence.runs_the_diff():
+        reason = f"No history ran the diff, so it may be about another fault than this one, which stays. {_told(still)}"
+        return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", _FINISH_THE_DRAFT, shown, still)
     if still and (held := _held_as_described(question, evidence, targets)):
         reason = (
             f"The fault that the text describes does not show. {_told(held)} Another does, and stays. {_told(still)}"

@@ -248,6 +248,7 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     is_open = play.history.journey.recurring and len(play.standings) > 1
     # A text message comes with no time, so an app can't tell which of two was sent first.
     is_open |= play.history.stories[-2:] == [Story.REPLY, Story.REPLY]
+    is_open |= play.history.stories[-2:] == [Story.REPORT, Story.REPORT] and play.history.journey.has_untimed_news
     is_plain = any(not _only_times(clean, place) for place in visible) and not is_open
     weight = Weight.SURE if is_plain else Weight.IF_ASKED
     detail = f"It did not end as the right order does: {contrast(visible or wrong, play.facts, clean.facts)}."

@@ -10,6 +10,7 @@ from app.proof.laws.deploy import deploy_keeps_customers_whole
 from app.proof.laws.failure import failures_are_told
 from app.proof.laws.genuine import only_the_genuine_works
 from app.proof.laws.money import money_and_goods_match
+from app.proof.laws.period import the_paid_period_is_known
 from app.proof.laws.ruling import Law, Ruling, Weight
 from app.proof.laws.standing import same_standing
 
@@ -17,6 +18,7 @@ LAWS: tuple[Law, ...] = (
     delivery_does_not_matter,
     only_the_genuine_works,
     same_standing,
+    the_paid_period_is_known,
     money_and_goods_match,
     failures_are_told,
     deploy_keeps_customers_whole,

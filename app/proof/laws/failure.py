@@ -29,7 +29,7 @@ from app.proof.twins import Outcall
 from app.twin.faults import RATE_LIMITS
 
 _TOLD = (Where.ANSWER, *STATE)
-SECOND_TRY, PASSING = "second try", "passing"
+SECOND_TRY, PASSING, REFUSED, REPLAYED = "second try", "passing", "refused", "replayed"
 _TRY_LATER = (408, 409, 424, 425, 429)
 
 
@@ -39,6 +39,9 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
     if any(isinstance(step, Fill) for step in history.steps):
         yield from _every_page(plays(history))
         return
+    if history.is_calm and any(isinstance(step, Act) for step in history.steps) and plays(history).is_sound:
+        yield from _a_refusal_is_told(plays(history))
+        yield from _a_repeat_is_done_or_not_counted(plays(history), plays)
     position = next((n for n, step in enumerate(history.steps) if isinstance(step, Act) and step.trouble), None)
     if position is None or history.steps[position + 1 :] != (Retry(),) or not history.trouble:
         return
@@ -72,6 +75,37 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
             yield held(pattern, play, "Trying again repeated nothing.", topic=SECOND_TRY)
         yield from _blame(play, first, trouble)
         yield from _patience(pattern, play, first, trouble)
+
+
+def _a_refusal_is_told(play: Play) -> Iterator[Ruling]:
+    """One that the provider makes by its own rules. An app may rightly take it to mean that the work is done."""
+    done = next(each for each in reversed(play.done) if isinstance(each.step, Act))
+    asked = [call for call in done.calls if call.source == "provider" and call.kind == "write"]
+    if not asked or asked[-1].response.ok:
+        return
+    if done.worked:
+        what = f"{asked[-1].dependency} refused {asked[-1].operation}"
+        detail = f"{what}, and the app answered {refusal(done.exchanges[-1].response)}."
+        yield violated(SWALLOWED, play, detail, (), Weight.IF_ASKED, REFUSED, taints_all=True)
+    else:
+        yield held(SWALLOWED, play, "The app said that it had failed.", topic=REFUSED)
+
+
+def _a_repeat_is_done_or_not_counted(play: Play, plays: Plays) -> Iterator[Ruling]:
+    """A key that two wishes share makes the provider answer the second as it did the first, and do nothing."""
+    history = play.history
+    if not isinstance(history.last, Act) or history.last not in history.steps[:-1]:
+        return
+    before, last = plays(history.cut(len(history.steps) - 1)), play.done[-1]
+    asked = [call for call in last.calls if call.source == "provider" and call.kind == "write" and call.response.ok]
+    counted = [place for place in differing(before.facts, play.facts, STATE) if grew(before.facts, play.facts, place)]
+    if not (before.is_sound and last.worked and asked and counted):
+        return
+    if _writes(asked):
+        yield held(SWALLOWED, play, f"It was done again: {listing(counted, play.facts)}.", counted, REPLAYED)
+    else:
+        detail = f"{asked[0].dependency} only repeated its first answer, and yet {listing(counted, play.facts)}."
+        yield violated(SWALLOWED, play, detail, counted, Weight.IF_ASKED, REPLAYED, taints_all=True)
 
 
 def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling | None:
@@ -108,6 +142,10 @@ def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling |
             return violated(pattern, play, detail, topic=SECOND_TRY)
         if paid[1] > paid[0] > 0 and _is_one_wish(clean, plays):
             detail = f"Trying again charged her again: {paid[1]} in all, where a clean one takes {paid[0]}."
+            return violated(pattern, play, detail, topic=SECOND_TRY)
+        back = [sum(standing.refunded for standing in each.standings) for each in (clean, play)]
+        if back[1] > back[0] > 0 and _is_one_wish(clean, plays):
+            detail = f"Trying again refunded her again: {back[1]} in all, where a clean one gives {back[0]}."
             return violated(pattern, play, detail, topic=SECOND_TRY)
         return violated(pattern, play, detail, (), Weight.IF_NEW, SECOND_TRY)
     return None

@@ -9,7 +9,19 @@ from app.proof.classes import CRASHES, MALFORMED, REJECTED, REQUEST_FAILS, TOKEN
 from app.proof.explore.perform import refusal
 from app.proof.explore.walk import Exchange
 from app.proof.history.play import FAILED, Done, Play, Plays, outcome_of
-from app.proof.history.steps import USUAL_TOKEN, Act, Delivery, Forge, Forgery, History, Move, Present, Return, opening
+from app.proof.history.steps import (
+    USUAL_TOKEN,
+    Act,
+    Crowd,
+    Delivery,
+    Forge,
+    Forgery,
+    History,
+    Move,
+    Present,
+    Return,
+    opening,
+)
 from app.proof.laws.delivery import effect_of_the_last_move
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, violated
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where, contrast, differing, values_at
@@ -17,7 +29,7 @@ from app.proof.plan import Happening, Story
 from app.proof.twins import decoded
 
 _MOST_SAID = 2000
-_END_A_SESSION = (Story.DELETE_USER, Story.LEAVE_TEAM, Story.CLOSE_TEAM)
+_END_A_SESSION = (Story.DELETE_USER, Story.LEAVE_TEAM, Story.CLOSE_TEAM, Story.DEMOTE)
 """What she sees then changes with no event at all."""
 _STOCK_PHRASE = HTTPStatus.INTERNAL_SERVER_ERROR.phrase
 _UNUSUAL = {
@@ -37,6 +49,8 @@ def only_the_genuine_works(history: History, plays: Plays) -> Iterator[Ruling]:
         yield from _token(history, last, plays)
     elif isinstance(last, Move) and last.delivery in _UNUSUAL:
         yield from _unusual(history, last, plays)
+    elif isinstance(last, Act) and Crowd(1) in history.steps:
+        yield from _is_her_own(plays(history))
     elif history.is_calm or (isinstance(last, Move) and last.delivery is Delivery.REVERSED):
         play = plays(history)
         yield from _events_are_taken(play, plays)
@@ -221,6 +235,14 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
         yield replace(ruling, said=_said(exchange, done), raised=_message(done))
 
 
+def _is_her_own(play: Play) -> Iterator[Ruling]:
+    if play.is_sound and play.done[-1].is_for_another:
+        detail = f"{play.done[-1].exchanges[-1].title} made her purchase on another customer's account."
+        yield violated(REQUEST_FAILS, play, detail)
+    else:
+        yield from _requests_work(play)
+
+
 def _said(exchange: Exchange, done: Done) -> str:
     """A framework's stock page is no word of the app's."""
     body = decoded(exchange.response.body[:_MOST_SAID], "")
@@ -229,7 +251,9 @@ def _said(exchange: Exchange, done: Done) -> str:
 
 
 def _message(done: Done) -> str:
-    return "".join(each.message for each in done.raised[:1])
+    """Where the app has kept its exception to itself, the provider's refusal stands for it."""
+    refused = (f"{call.operation} {refusal(call.response)[:70]}" for call in done.calls if call.response.status >= 400)
+    return next((each.message for each in done.raised), "") or next(refused, "")
 
 
 def _raising(done: Done) -> str:

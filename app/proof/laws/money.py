@@ -418,7 +418,7 @@ def _one_subscription(play: Play, plays: Plays) -> Iterator[Ruling]:
         )
     elif Again(different=True) in history.steps and _bills_both_plans(play, plays):
         detail = "Her one subscription bills the old plan beside the new."
-        yield violated(TWO_SUBSCRIPTIONS, play, detail, (), Weight.QUESTION, taints_all=True)
+        yield violated(TWO_SUBSCRIPTIONS, play, detail, (), Weight.QUESTION, triggers=[ORDERS_BESIDE], taints_all=True)
     else:
         yield held(TWO_SUBSCRIPTIONS, play, "She is billed for one subscription.")
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from app.proof.classes import DRIFT, DROPPED, NOT_RESTORED, OLD_ENDS_NEW, OUTLIVES, TRIAL
 from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_OUT, OTHER_OPT_OUT
+from app.proof.explore.stories import NO_ADMIN, SEVERAL_EMAILS
 from app.proof.history.play import ACCEPTED, Play, Plays
 from app.proof.history.steps import PAYMENTS, Act, Again, History, Move, Release, opening, paid
 from app.proof.laws.goods import Goods, goods_of
@@ -70,6 +71,10 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
         rulings = _as_any_soft_bounce(play, last, plays)
     elif history.stories[-2:] == [Story.DELETE_USER, Story.SIGN_UP] and history.is_calm:
         rulings = _starts_anew(play, plays(history.cut(1)))
+    elif last.story is Story.EDIT_PROFILE and history.moves[0][1].what.detail == SEVERAL_EMAILS:
+        rulings = _follows_the_primary_address(play, plays)
+    elif last.story is Story.DEMOTE:
+        rulings = _stands_as_a_member(play, plays)
     elif last in history.journey.news:
         rulings = _news(play, last, plays)
     elif play.standings and history.journey.seller and (goods := goods_of(history, plays)):
@@ -380,6 +385,36 @@ def _outlives_the_team(play: Play, before: Play, plays: Plays) -> Ruling | None:
     return None
 
 
+def _follows_the_primary_address(play: Play, plays: Plays) -> Iterator[Ruling]:
+    """An app that picks it from among several when she signs up picks it again when it changes."""
+    several, topic = play.history, str(Story.EDIT_PROFILE)
+    signs_up = several.moves[0][1]
+    one = several.with_step(0, replace(signs_up, what=replace(signs_up.what, detail=None)))
+    starts = [plays(each.cut(len(each.steps) - 1)).facts for each in (several, one)]
+    apart = [
+        p for p in differing(play.facts, plays(one).facts, STATE) if p not in differing(starts[0], starts[1], STATE)
+    ]
+    if plays(one).is_sound and (wrong := [p for p in apart if _SPELLS_HER.search(str(values_at(play.facts, p)))]):
+        detail = f"Her primary address has changed, but {contrast(telling(wrong), play.facts, plays(one).facts)}."
+        yield violated(DROPPED, play, detail, wrong, Weight.IF_ASKED, topic)
+
+
+def _stands_as_a_member(play: Play, plays: Plays) -> Iterator[Ruling]:
+    """An admin who is made a plain member has what one has who joined as that."""
+    start, topic = play.history.cut(play.history.moves[-1][0]).clean, str(Story.DEMOTE)
+    signs_up = Move(replace(start.moves[0][1].what, detail=NO_ADMIN))
+    admin, member = plays(start), plays(start.with_step(0, signs_up))
+    apart = differing(admin.facts, member.facts, STATE) if admin.is_sound else []
+    apart = [p for p in apart if not p.is_count and p in member.facts and ID not in str(values_at(admin.facts, p))]
+    apart = [place for place in apart if len(member.facts[place]) == len(values_at(admin.facts, place))]
+    if apart and all(values_at(play.facts, place) == values_at(admin.facts, place) for place in apart):
+        detail = f"She is still as an admin is: {contrast(telling(apart), play.facts, member.facts)}."
+        triggers = play.done[-1].event_types
+        yield violated(DROPPED, play, detail, apart, Weight.QUESTION, topic, triggers=triggers, taints_all=True)
+    elif apart:
+        yield held(DROPPED, play, f"It counted: {listing(telling(apart), play.facts)}.", apart, topic)
+
+
 def _starts_anew(play: Play, first: Play) -> Iterator[Ruling]:
     """Someone who signs up again with a deleted account's address is let in as she was the first time."""
     pages = [place for place in first.facts if place.path.endswith(OPENS) and first.facts[place] == (True,)]
@@ -440,6 +475,8 @@ def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
         start = history.cut(next(n for n, move in history.moves if move.delivery != "once"))
     before = plays(start)
     is_bad = good and what != good and (what.story is not Story.REPLY or what.detail in _STOPS_MESSAGES)
+    if what.story is Story.EDIT_PROFILE and Move(what) in start.steps:
+        return  # It says nothing new.
     if what.story is Story.EDIT_PROFILE and history.is_calm and (stale := _out_of_date(play, before)):
         detail = f"Her name and address have changed, but {listing(stale, play.facts)}."
         triggers = play.done[-1].event_types

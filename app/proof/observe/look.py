@@ -13,6 +13,8 @@ from app.twin.wire import Response
 OPENS = "opens"
 """The field of every page that says whether it was shown."""
 _CELERYS_OWN = re.compile(r"unacked(_index|_mutex)?$|_kombu\.|celery-task-meta-")
+_A_LOG = re.compile(r"(.*/)?logs?/[^/]+\.log$")
+"""Beside a database, it holds nothing that the app goes by."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ def state_of(snapshot: Snapshot) -> dict[tuple[str, str], Any]:
     state: dict[tuple[str, str], Any] = {("database", table.name): table for table in snapshot.tables}
     for source, values in (("file", snapshot.files), ("memory", snapshot.memory), ("redis", snapshot.redis)):
         state.update(((source, name), value) for name, value in values.items())
-    return {key: value for key, value in state.items() if not (key[0] == "redis" and _CELERYS_OWN.match(key[1]))}
+    aside = {"redis": _CELERYS_OWN} | ({"file": _A_LOG} if snapshot.tables else {})
+    return {key: value for key, value in state.items() if not (key[0] in aside and aside[key[0]].match(key[1]))}
 
 
 def differing_rows(old: Any, new: Any) -> tuple[Any, Any]:

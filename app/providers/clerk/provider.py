@@ -63,7 +63,8 @@ class ClerkIdentity(Story, Identity):
         with base.updating(self.w, user, "user.updated"):
             user.update(_names(person))
             if person.email.lower() not in user["_emails"]:
-                user.update(email_addresses=[], _emails=[])
+                others = [each for each in user["email_addresses"] if each["id"] != user["primary_email_address_id"]]
+                user.update(email_addresses=others, _emails=[each["email_address"] for each in others])
                 users.add_identifier(self.w, user, "email_address", person.email, primary=True)
 
     def delete(self, user_id: str) -> None:
@@ -92,6 +93,9 @@ class ClerkTeams(Story, Teams):
         if not admin:
             organizations.join(self.w, Params({"user_id": user_id, "role": "org:member"}), team_id)
         return team_id
+
+    def demote(self, team_id: str, user_id: str) -> None:
+        organizations.change_role(self.w, Params({"role": "org:member"}), team_id, user_id)
 
     def leave(self, team_id: str, user_id: str) -> None:
         organizations.leave(self.w, Params({}), team_id, user_id)
