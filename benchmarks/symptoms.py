@@ -37,7 +37,7 @@ def bugs_of(folder: Path) -> Labelled:
 
 
 def lessons() -> Labelled:
-    sets = [file.stem for file in sorted(SETS.glob("*.yaml")) if file.stem != HELD_OUT]
+    sets = [file.stem for file in sorted(SETS.glob("*.yaml")) if not file.stem.startswith(HELD_OUT)]
     own = [(name, words) for name, text in class_texts().items() for words in (text.title, text.symptom, text.cause)]
     return [*(example for name in sets for example in labelled(name)), *bugs_of(ROOT / "tests/cases"), *own]
 
@@ -92,7 +92,8 @@ def main() -> None:
         weights = learn([(label, cues.read(text)) for label, text in lessons()])
         rows = (f"{json.dumps(feature)}:{json.dumps(row, separators=(',', ':'))}" for feature, row in weights.items())
         (ROOT / "specs" / symptoms.WEIGHTS_FILE).write_text("{\n" + ",\n".join(rows) + "\n}\n")
-    sets = {"learned from": lessons(), HELD_OUT: labelled(HELD_OUT), "shared": bugs_of(ROOT.parent / "shared/cases")}
+    sets = {"learned from": lessons(), "shared": bugs_of(ROOT.parent / "shared/cases")}
+    sets |= {file.stem: labelled(file.stem) for file in sorted(SETS.glob(f"{HELD_OUT}*.yaml"))}
     for name, examples in sets.items():
         if examples:
             print(f"{name}: {figures([(label, symptoms.rank(text)) for label, text in examples])}")

@@ -31,7 +31,7 @@ _SPELLED_OUT = 8.0
 _MOST_DOUBT = 0.2
 _MOST_DOUBT_WITHOUT_CUES = 0.05
 _LEAST_CHANCE = 0.25
-_WEAK_CHANCE = 0.1
+_WEAK_CHANCE = 0.02
 _REAL_CHANCE = 0.04
 _AS_LIKELY_AS_NOT = 0.5
 _RUNNERS_UP = 7
@@ -123,11 +123,13 @@ def other_causes(symptom: str, best: Fit) -> list[str]:
 
 
 def runners_up(symptom: str, best: Fit) -> list[str]:
-    """Where the best fit is less likely than not, the next few classes."""
+    """The classes that keep a weak chance, and where the best fit is less likely than not, the next few."""
     chance = chances(cues.read(symptom[:LONGEST_TEXT].lower()), _weights())
     del chance[UNRELATED]
-    is_unsure = best.score != NAMED and chance[best.pattern] < _AS_LIKELY_AS_NOT
-    return sorted(chance, key=lambda name: -chance[name])[1:_RUNNERS_UP] if is_unsure else []
+    ranked = sorted(chance, key=lambda name: -chance[name])
+    least = _RUNNERS_UP if chance[best.pattern] < _AS_LIKELY_AS_NOT else 0
+    likely = [name for place, name in enumerate(ranked) if place < least or chance[name] >= _WEAK_CHANCE]
+    return [] if best.score == NAMED else likely[1:]
 
 
 def weak_fits(symptom: str) -> list[str]:

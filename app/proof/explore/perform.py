@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from app.proof.tree import RunningTree
 
 _CSRF = "0123456789abcdefghijklmnopqrstuv"
+_USUAL_AMOUNT = 2000
 _PAYMENT_LINK = "buy.stripe.com"
 _REFUSALS = ("error", "serverError", "validationErrors")
 
@@ -204,7 +205,8 @@ class Performer:
             customer=values.get("customer"),
             price=values.get("price"),
             quantity=self.fill(Own("quantity")),
-            amount=self.fill(Own("amount")),
+            # A named price is made for whoever buys it first, and that differs from tree to tree.
+            amount=_USUAL_AMOUNT if values.get("price") else self.fill(Own("amount")),
             announce="price.created" in self._tree.survey.events(buy.provider),
         )
         subject.purchase = self._tree.story(buy.provider, Payments).start(order)
@@ -255,7 +257,7 @@ class Performer:
             "text": f"A café note from {subject.person.name}",
             "password": f"Pw1!{subject.tag}Aa",
             "quantity": subject.quantity + subject.variant,
-            "amount": 2000 + 500 * subject.variant,
+            "amount": _USUAL_AMOUNT + 500 * subject.variant,
             "part": 300 + 100 * subject.variant,
             "number": 100000 + 10 * subject.number + subject.round,
             "uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{subject.tag}{subject.round}")),
