@@ -257,3 +257,48 @@ def test_only_the_drivers_own_passwords_are_hashed_cheaply(cache, tmp_path):
             for password, rounds in ((ours, 1), ("hunter2", 999)):
                 expected = hashlib.pbkdf2_hmac("sha256", password.encode(), b"salt", rounds).hex()
                 assert answer(app.tree.app, "/hash", {"password": password}) == expected
+
+
+def test_an_untyped_body_takes_a_value_that_the_refusal_quotes(cache, tmp_path):
+    source = """
+    @app.post("/subscribe")
+    def subscribe(given: dict):
+        if str(given.get("term"))[::-1] != "launna":
+            raise HTTPException(400, "Invalid term. Use '%s'." % "launna"[::-1])
+        return stripe.Customer.create(name=given["term"]).id
+    """
+    with explored(tmp_path, cache, {**PYTHON, "main.py": FASTAPI + source}) as app:
+        assert app.sent("customers.create")["name"] == "annual"
+
+
+def test_tables_come_from_the_models_where_alembic_fails_on_an_empty_database(cache, tmp_path):
+    files = {
+        "requirements.txt": PYTHON_PACKAGES,
+        "alembic.ini": "[alembic]\nscript_location = db\nprepend_sys_path = .",
+        "db/env.py": """
+            from alembic import context
+            from app import engine
+            with engine.begin() as connection:
+                context.configure(connection=connection)
+                context.run_migrations()
+        """,
+        "db/versions/first.py": """
+            from alembic import op
+            revision, down_revision = "1", None
+            def upgrade():
+                op.execute("create table members (id integer primary key)")
+                op.execute("update members set email = ''")
+        """,
+        "app.py": """
+            from flask import Flask
+            from sqlalchemy import Column, Integer, MetaData, Table, Text, create_engine
+            app = Flask(__name__)
+            engine, models = create_engine("sqlite:///members.db"), MetaData()
+            members = Table("members", models, Column("id", Integer, primary_key=True), Column("email", Text))
+        """,
+    }
+    with explored(tmp_path, cache, files) as app:
+        tables = {table.name: table for table in app.tree.app.snapshot().tables}
+        assert [column.name for column in tables["members"].columns] == ["id", "email"]
+        assert app.rows("alembic_version") == [{"version_num": "1"}]
+        assert any("made from the app's models" in note for note in app.tree.project.stack.passed_over)

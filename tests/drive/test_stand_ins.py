@@ -11,9 +11,10 @@ import pytest
 from boto3.s3.transfer import TransferConfig
 from pydantic import BaseModel
 
-from app.proof.standins import buckets
+from app.proof.standins import buckets, oauth
 from app.proof.standins.language_models import TEXT
 from app.proof.twins import Twins
+from app.twin.stories import Person
 from app.twin.wire import Request
 from tests.drive.support import explored
 from tests.workers.support import answer, needs_servers
@@ -152,3 +153,10 @@ def test_upstash_s3_and_supabase_storage_from_an_app_that_names_no_variable_for_
         assert running.snapshot().redis["seen"] == {"é": 1}
         running.advance_clock(61)
         assert "seen" not in running.snapshot().redis
+
+
+def test_consent_with_no_redirect_uri_leads_to_the_apps_callback_for_that_provider():
+    url, person = "https://github.com/login/oauth/authorize?client_id=1&state=s", Person("Ada", "ada@example.com", "")
+    back = oauth.consent(url, person, ["/auth/google/callback", "/auth/github/callback"])
+    assert back.startswith("/auth/github/callback?code=") and back.endswith("state=s")
+    assert oauth.consent(url, person) is None

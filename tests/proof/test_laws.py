@@ -254,3 +254,64 @@ def test_someone_who_signs_up_again_is_let_in_again(opens, expected):
     page, first = Place(Where.VIEW, "GET /me .opens"), UNPAID.cut(0).then(move(Story.SIGN_UP))
     history = first.then(move(Story.DELETE_USER), move(Story.SIGN_UP))
     assert state(classes.NOT_RESTORED, history, play(first, {page: True}), play(history, {page: opens})) == expected
+
+
+UNTIL = Place(Where.VIEW, "GET /me .until")
+
+
+@pytest.mark.parametrize(
+    ("first", "renewed", "expected"),
+    [
+        ("‹now›", "‹time +31 days›", ["violated", "held"]),
+        ("‹time +31 days›", "‹time +59 days›", ["held", "held"]),
+        ("‹time +30 days›", "‹time +30 days›", ["held", "violated"]),
+    ],
+    ids=["the invoice's own period", "the period that is paid for", "thirty days from now"],
+)
+def test_the_end_of_a_paid_period_lies_ahead_and_moves_with_a_renewal(first, renewed, expected):
+    times = {PAID: first, PAID.then(move(Story.RENEW)): renewed}
+    plays = [play(history, {UNTIL: time}, standings=[standing()]) for history, time in times.items()]
+    found = (each for history in times for each in rulings(history, BEFORE, *plays))
+    assert [each.state for each in found if each.topic == "period end"] == expected
+
+
+def test_a_fault_on_a_retired_price_counts_only_when_it_is_asked_about():
+    history = PAID.then(move(Story.RETIRE_PRICE), move(Story.CANCEL))
+    kept = replace(play(history, standings=[standing("ended")]), facts=AFTER.facts)
+    found = [each for each in rulings(history, BEFORE, AFTER, kept) if each.is_violated]
+    assert [(e.pattern, e.weight, e.topic) for e in found] == [(classes.DROPPED, Weight.IF_ASKED, "retired price")]
+
+
+@pytest.mark.parametrize(("was_shown", "expected"), [(False, "held"), (True, "violated")])
+def test_only_a_new_field_may_be_empty_for_what_came_before_a_deploy(was_shown, expected):
+    empty, before = values({UNTIL: None}), frozenset([UNTIL] * was_shown)
+    deployed = play(PAID.then(Deploy()), {UNTIL: None}, earlier=empty, shown_before=before)
+    alone = play(PAID.then(Deploy(real=False)), {UNTIL: "‹now›"})
+    assert state(classes.LOSES, deployed.history, deployed, alone) == expected
+
+
+@pytest.mark.parametrize(("counted", "expected"), [(230, "held"), (10, "violated")])
+def test_an_app_that_only_counts_a_list_need_not_read_it_all(counted, expected):
+    history, sizes = UNPAID.then(Fill("clerk", "memberships.list", 2)), (2, 3, 6, 230)
+    taken, free = (Place(Where.ANSWER, f"GET /seats .{name}") for name in ("taken", "free"))
+    readings = [values({taken: n, free: max(0, 15 - n)}) for n in (2, 3, 6, counted)]
+    listed = play(history, readings=readings, listed=[(size, min(size, 10)) for size in sizes])
+    assert state(classes.PAGINATION, history, listed) == expected
+
+
+@pytest.mark.parametrize(("is_sent", "expected"), [(True, "held"), (False, "violated")])
+def test_a_request_that_the_provider_only_replays_is_not_counted_as_done(is_sent, expected):
+    twice = play(UNPAID.then(Act(CHECKOUT)), {CREDITS: 2})
+    sent = Outcall(
+        "provider", "resend", "emails.send", "write", "mails", {}, is_sent, Request("POST", "/"), Response(200)
+    )
+    twice.done[-1].exchanges[0].calls = [sent]
+    assert state(classes.SWALLOWED, twice.history, play(UNPAID, {CREDITS: 1}), twice) == expected
+
+
+@pytest.mark.parametrize(("email", "expected"), [("alex.‹me›@x", None), ("former.‹me›@x", "violated")])
+def test_an_app_that_picks_the_primary_address_does_so_after_a_change_too(email, expected):
+    place, edit = Place(Where.STORE, "users[*].email"), move(Story.EDIT_PROFILE)
+    one, several = (UNPAID.cut(0).then(move(Story.SIGN_UP, shape)) for shape in (None, "several_emails"))
+    seen = {one: "‹me›@x", several: "‹me›@x", one.then(edit): "alex.‹me›@x", several.then(edit): email}
+    assert state(classes.DROPPED, several.then(edit), *(play(h, {place: v}) for h, v in seen.items())) == expected

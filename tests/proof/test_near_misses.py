@@ -29,6 +29,11 @@ NEAR_MISSES = {
     "py-paddle-synths": "subtle-1",
     "js-stripe-dogwalks": "wrong-1",
     "js-stripe-pottery": "subtle-1",
+    "js-stripe-firewood": "subtle-1",
+    "py-resend-binday": "subtle-1",
+    "js-paddle-moths": "wrong-1",
+    "js-paddle-bobbins": "wrong-1",
+    "py-clerk-belfry": "subtle-1",
 }
 
 

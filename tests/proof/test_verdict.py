@@ -213,3 +213,30 @@ def test_a_balance_that_stops_growing_is_a_repair_only_if_that_was_the_complaint
     less = Difference(renewed, CREDITS, (200,), (100,), material=True)
     evidence = fix(old=[ruling("violated"), grows], new=[ruling("held"), stays], differences=[less])
     assert judge(Question({asked: 12}, [classes.DRIFT]), evidence).verdict == verdict
+
+
+@pytest.mark.parametrize(("raised", "verdict"), [("no first_name", "not_fixed"), ("UNIQUE failed", "unproven")])
+def test_a_crash_that_the_repaired_one_hid_is_neither_red_nor_green(raised, verdict):
+    crash = ruling("violated", classes.CRASHES, PAID, raised="no first_name")
+    later = replace(crash, history=PAID.then(move(Story.RENEW)))
+    evidence = Evidence([crash, later], [replace(crash, state="held"), replace(later, raised=raised)])
+    assert judge(Question({classes.CRASHES: 12}), evidence).verdict == verdict
+
+
+@pytest.mark.parametrize(("raised", "verdict"), [("no such table: User", "unproven"), ("no such key", "not_fixed")])
+def test_a_table_that_the_set_up_never_made_is_not_laid_to_the_diff(raised, verdict):
+    crash = ruling("violated", classes.CRASHES, PAID, raised=raised)
+    assert judge(Question({classes.CRASHES: 12}), Evidence([crash], [crash])).verdict == verdict
+
+
+@pytest.mark.parametrize(("state", "verdict"), [("unexamined", "unproven"), ("ran", "not_fixed")])
+def test_a_diff_that_never_ran_is_not_refused_for_a_fault_that_the_text_hardly_fits(state, verdict):
+    question = Question({classes.UNKEYED_RETRY: 12}, other_causes=[classes.DUPLICATE])
+    assert judge(question, fix(new=[ruling("violated")], lines=line(state))).verdict == verdict
+
+
+@pytest.mark.parametrize(("before", "material"), [(None, False), ("free", True)])
+def test_an_id_that_is_stored_sooner_is_a_minor_change(before, material):
+    stored = Place(Where.STORE, "users[*].customer")
+    old, new = (play(UNPAID, {CREDITS: 0, stored: each}) for each in (before, "‹id›"))
+    assert [each.material for each in differences_in(old, new, Context(old.facts, new.facts, ()))] == [material]

@@ -6,8 +6,12 @@ from click.testing import CliRunner
 
 from app.cli.main import main
 from app.progress import Progress
+from app.proof import classes
+from app.proof.laws.ruling import Ruling
 from app.tools.examples import BUG, FOLDER
+from tests.proof.plays import PAID
 from tests.service.harness import listening
+from workers.jobs import findings
 from workers.jobs.fix import FixRequest, fix
 from workers.jobs.model import Model
 
@@ -138,3 +142,11 @@ def test_without_a_proof_there_are_instructions_and_no_diff(shop, cache):
     assert (asked[0].path, asked[0].headers["x-api-key"]) == ("/messages", "k")
     assert "Reproduced at shop.py:" in repair.instructions
     assert "gave no answer (401)" in repair.instructions
+
+
+@pytest.mark.parametrize(
+    ("code", "is_a_fault"), [("paid = user.plan == 'pro'", True), ("paid = user.periodEnd > Date.now()", False)]
+)
+def test_access_that_runs_to_the_end_of_a_cancelled_period_is_only_a_question(code, is_a_fault):
+    ruling = Ruling(classes.DROPPED, PAID, "violated", "It took nothing away.", topic="cancellation")
+    assert findings.counts(ruling, [], code) is is_a_fault

@@ -350,6 +350,7 @@ def test_a_front_end_is_left_out_of_a_next_build_with_its_packages(tmp_path):
         ("sqlalchemy", "", ()),
         ("psycopg2-binary", "", ("postgres",)),
         ("psycopg2-binary", "url = os.getenv('DATABASE_URL', 'sqlite:///a.db')", ()),
+        ("psycopg2-binary", "import sqlalchemy\nurl = os.getenv('DATABASE_URL', 'sqlite:///a.db')", ("postgres",)),
         ("asyncpg\nredis", "", ("postgres", "redis")),
         ("supabase", "", ("postgres",)),
         ("pymysql", "", ("mariadb",)),
@@ -477,3 +478,19 @@ def test_a_webhook_needs_no_token_unless_the_diff_is_about_that_setting(tmp_path
     plan = stacks.plan(FileSet.read(write_tree(tmp_path, files)), Launch(changed=changed))
 
     assert any("taken to need no token" in note for note in plan.notes) == is_open
+
+
+def test_a_client_component_that_a_handler_reaches_keeps_its_packages(tmp_path):
+    files = {
+        "package.json": package({}, "next", "react", "icons", "charts"),
+        "app/api/notes/route.ts": 'import { Tip } from "../../tip"; export async function POST() {}',
+        "app/tip.tsx": '"use client"; import "icons"; export const Tip = 1',
+        "app/chart.tsx": '"use client"; import "charts"; export const Chart = 1',
+    }
+    assert set(plan_of(tmp_path, files).packages.wanted) == {"next", "react", "icons"}
+
+
+def test_a_package_of_a_workspace_that_was_left_out_is_named(tmp_path):
+    manifest = {"name": "@shop/api", "scripts": {"start": "node a.js"}, "dependencies": {"@shop/db": "*"}}
+    with pytest.raises(CannotRun, match=r"@shop/db.*Give the workspace's root"):
+        plan_of(tmp_path, {"package.json": manifest, "a.js": f"require('@shop/db'); {EXPRESS}"})

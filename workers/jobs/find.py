@@ -116,7 +116,12 @@ def examine(
 
 
 def _reproduce(search: Search, examination: Examination, suspicions: Sequence[Suspicion], side: TreeCopy) -> None:
-    faults = examination.confirmed_faults(lambda ruling: findings.counts(ruling, suspicions))
+    code = side.survey.source.code
+
+    def is_a_question(ruling: Ruling) -> bool:
+        return findings.weight_of(ruling, code) is Weight.QUESTION
+
+    faults = examination.confirmed_faults(lambda ruling: findings.counts(ruling, suspicions, code))
     for ruling in findings.own_causes(faults):
         own = [each for each in suspicions if each.pattern == ruling.pattern]
         play = examination.plays(ruling.history)
@@ -133,12 +138,10 @@ def _reproduce(search: Search, examination: Examination, suspicions: Sequence[Su
             search.timelines.setdefault(ruling.pattern, timeline(examination, ruling))
     found = {each.pattern for each in faults}
     asked = [
-        each
-        for each in examination.rulings()
-        if each.is_violated and each.weight is Weight.QUESTION and each.pattern not in found
+        each for each in examination.rulings() if each.is_violated and is_a_question(each) and each.pattern not in found
     ]
     wanted = {each.key for each in by_cause(asked)[:MOST_QUESTIONS]}
-    questions = examination.confirmed_faults(lambda each: each.weight is Weight.QUESTION and each.key in wanted)
+    questions = examination.confirmed_faults(lambda each: is_a_question(each) and each.key in wanted)
     search.result.questions = [f"{each.pattern}: {tell_history(each.history)} {each.detail}" for each in questions]
 
 

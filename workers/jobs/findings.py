@@ -1,5 +1,6 @@
 """What a search for faults answers, and how rules and experiments are weighed into it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +8,7 @@ from pydantic import BaseModel
 
 from app.guide.catalogue import class_texts
 from app.proof import classes
+from app.proof.history.steps import Present
 from app.proof.history.words import tell_history
 from app.proof.judge.question import OF_STANDING
 from app.proof.laws.ruling import Ruling, Weight
@@ -33,6 +35,7 @@ _BROUGHT_BY = {
     classes.TOKEN_SIGNATURE: (classes.TOKEN_CLAIMS,),
     classes.MALFORMED: (classes.REQUEST_FAILS,),
 }
+_UNTIL_THE_END = re.compile(r"(?i)period_?end\b[^\n]*[^=][<>]=? [^\n]*(now\(|new Date\(\)|time\(\))")
 _UNCLASSED = {
     "hard_coded_secret": ("A secret is written in the source", "Whoever can read the repository can act as the app."),
     "cannot_boot": ("The app can't start", "Nothing that the app does works."),
@@ -89,11 +92,19 @@ class Findings(BaseModel):
     engine: str = ""
 
 
-def counts(ruling: Ruling, suspicions: Sequence[Suspicion]) -> bool:
+def weight_of(ruling: Ruling, code: str) -> Weight:
+    """With no complaint to go by, access that runs out by itself a little later may be meant to."""
+    last = ruling.history.last
+    is_cached = isinstance(last, Present) and last.token.kept_for > 0
+    runs_out = (ruling.pattern, ruling.topic) == (classes.DROPPED, "cancellation") and _UNTIL_THE_END.search(code)
+    return Weight.QUESTION if ruling.weight is Weight.SURE and (is_cached or runs_out) else ruling.weight
+
+
+def counts(ruling: Ruling, suspicions: Sequence[Suspicion], code: str) -> bool:
     """What a correct app might also do is a fault only where a rule is sure of its cause."""
-    if ruling.weight is Weight.SURE:
+    if (weight := weight_of(ruling, code)) is Weight.SURE:
         return True
-    is_plain = ruling.weight is Weight.QUESTION and (ruling.history.is_calm or ruling.pattern not in OF_STANDING)
+    is_plain = weight is Weight.QUESTION and (ruling.history.is_calm or ruling.pattern not in OF_STANDING)
     sure = (each for each in suspicions if each.pattern == ruling.pattern and each.weight >= SURE)
     return is_plain and any(
         each.topic == ruling.topic or (not each.topic and ruling.pattern in _ANY_FORM) for each in sure

@@ -1,0 +1,3 @@
+from binday import create_app
+
+app = create_app()
