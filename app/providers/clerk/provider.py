@@ -168,8 +168,8 @@ class Clerk(Provider):
         f"Session tokens are version 2, with `azp` {sessions.USUAL_ORIGIN}. They carry real time, not the virtual"
         f" clock.",
         "Every identifier is enabled and none is required. A password needs only eight characters.",
-        "Any `org:` role is accepted. JWT templates, OAuth, MFA, billing and organization invitations are not"
-        " modelled.",
+        "Any `org:` role is accepted. JWT templates, OAuth, MFA and billing are not modelled, and nobody accepts an"
+        " invitation.",
         "Lists order by `created_at` only. All API versions get the shapes of 2026-05-12.",
     )
 
