@@ -284,8 +284,8 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         elif what.story is Story.EDIT_PROFILE:
             yield Candidate(start.then(*told, Move(replace(what, detail=1))), depth=Depth.IF_TOUCHED)
             if SEVERAL_EMAILS in tree.story(what.provider, Identity).shapes:
-                signs_up = Move(Happening(what.provider, Story.SIGN_UP, SEVERAL_EMAILS))
-                yield Candidate(start.with_step(0, signs_up).then(*told), depth=Depth.IF_TOUCHED)
+                of_several = Move(Happening(what.provider, Story.SIGN_UP, SEVERAL_EMAILS))
+                yield Candidate(start.with_step(0, of_several).then(*told), depth=Depth.IF_TOUCHED)
         elif what.story in (Story.OPEN, Story.REPLY):
             yield Candidate(start.then(*told, *told), (classes.DUPLICATE,), Depth.IF_TOUCHED)
         if what.story is Story.REPLY and journey.again_from >= 0 and journey.actions:
