@@ -347,7 +347,9 @@ class Planner:
             for call in (call for call in doors if unpaid and call.name not in later):
                 with suppress(NotDriven):
                     exchange = unpaid.act(call) if unpaid else None
-                    journey.gates += [call] if exchange and not exchange.worked else []
+                    # A request that fails because the provider refused the app's call is no gate of the app's.
+                    if exchange and not exchange.worked and not any(sent.malformed for sent in exchange.calls):
+                        journey.gates.append(call)
 
     def _cover(self, provider: str) -> None:
         """Journeys for a provider whose webhooks the app takes, starting outside the app where it has no route."""

@@ -1,0 +1,60 @@
+"""What the planner makes of an explored app."""
+
+from app.proof.explore.planner import Planner
+from tests.drive.support import explored
+from tests.drive.test_exploring import PYTHON
+
+SHOP = """
+    import os, stripe
+    from fastapi import FastAPI, HTTPException, Request
+    from pydantic import BaseModel
+
+    stripe.api_key = os.environ["STRIPE_SECRET_KEY"]
+    app = FastAPI()
+    customers = {}
+
+    class Who(BaseModel):
+        email: str
+
+    @app.post("/checkout")
+    def checkout(who: Who):
+        price = {"currency": "usd", "unit_amount": 500, "product_data": {"name": "Pass"}}
+        return {"url": stripe.checkout.Session.create(
+            mode="payment", success_url="https://shop.example/done", customer_creation="always",
+            client_reference_id=who.email, line_items=[{"price_data": price, "quantity": 1}],
+        ).url}
+
+    @app.post("/webhook")
+    async def webhook(request: Request):
+        signature, secret = request.headers.get("stripe-signature"), os.environ["STRIPE_WEBHOOK_SECRET"]
+        event = stripe.Webhook.construct_event(await request.body(), signature, secret)
+        if event.type == "checkout.session.completed":
+            customers[event.data.object.client_reference_id] = event.data.object.customer
+
+    @app.get("/account")
+    def account(email: str):
+        return {"paid": email in customers}
+
+    @app.post("/download")
+    def download(who: Who):
+        if who.email not in customers:
+            raise HTTPException(402)
+        return {"file": "guide.pdf"}
+
+    @app.post("/charges")
+    def charges(who: Who):
+        try:
+            return {"count": len(stripe.Charge.list(limit=3 if who.email in customers else "none").data)}
+        except stripe.StripeError:
+            raise HTTPException(400)
+"""
+
+
+def test_a_request_that_only_the_provider_refuses_is_no_gate(cache, tmp_path):
+    with explored(tmp_path, cache, {**PYTHON, "main.py": SHOP}) as app:
+        app.tree.renew()
+        plan = Planner(app.tree, {"stripe": frozenset({"checkout.session.completed"})}, {}).make([])
+
+    (journey,) = (each for each in plan.journeys if each.name == "POST /checkout")
+    assert {"POST /download", "POST /charges"} <= {call.name for call in journey.uses}
+    assert [call.name for call in journey.gates] == ["POST /download"]
