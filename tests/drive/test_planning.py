@@ -11,13 +11,14 @@ SHOP = """
 
     stripe.api_key = os.environ["STRIPE_SECRET_KEY"]
     app = FastAPI()
-    customers = {}
+    customers, waiting = {}, set()
 
     class Who(BaseModel):
         email: str
 
     @app.post("/checkout")
     def checkout(who: Who):
+        waiting.add(who.email)
         price = {"currency": "usd", "unit_amount": 500, "product_data": {"name": "Pass"}}
         return {"url": stripe.checkout.Session.create(
             mode="payment", success_url="https://shop.example/done", customer_creation="always",
@@ -43,8 +44,10 @@ SHOP = """
 
     @app.post("/charges")
     def charges(who: Who):
+        if who.email in customers or who.email not in waiting:
+            return {"count": 0}
         try:
-            return {"count": len(stripe.Charge.list(limit=3 if who.email in customers else "none").data)}
+            return {"count": len(stripe.Charge.list(limit="none").data)}
         except stripe.StripeError:
             raise HTTPException(400)
 """

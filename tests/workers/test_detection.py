@@ -29,6 +29,7 @@ def plan_of(tmp_path, files):
     ("files", "start"),
     [
         ({"main.py": FASTAPI}, UVICORN.format("main:app")),
+        ({"main.py": "from fastapi import FastAPI\nseen, api = {}, FastAPI()"}, UVICORN.format("main:api")),
         ({"main.py": FASTAPI.replace("\n", "\r\n").encode("utf-8-sig")}, UVICORN.format("main:app")),
         ({"src/shop/__init__.py": "", "src/shop/web.py": FASTAPI}, UVICORN.format("shop.web:app")),
         ({"app/main.py": "from app.db import x\n" + FASTAPI, "app/db.py": ""}, UVICORN.format("app.main:app")),

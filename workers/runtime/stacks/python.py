@@ -206,13 +206,22 @@ def _parsed(source: FileSet) -> Iterator[tuple[str, ast.Module]]:
 
 def _app_variable(module: ast.Module, factories: set[str]) -> str | None:
     names = []
-    for node in module.body:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Call):
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            maker = ast.unparse(node.value.func).rpartition(".")[2]
-            if isinstance(target, ast.Name) and (maker in factories or APP_CLASS.match(f"{maker}(")):
+    for target, value in _assignments(module):
+        if isinstance(target, ast.Name) and isinstance(value, ast.Call):
+            maker = ast.unparse(value.func).rpartition(".")[2]
+            if maker in factories or APP_CLASS.match(f"{maker}("):
                 names.append(target.id)
     return "app" if "app" in names else next(iter(names), None)
+
+
+def _assignments(module: ast.Module) -> Iterator[tuple[ast.expr, ast.expr | None]]:
+    for node in module.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign):
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple):
+                yield from zip(target.elts, node.value.elts, strict=False)
+            else:
+                yield target, node.value
 
 
 def _imported_elsewhere(source: FileSet, file: str) -> bool:
