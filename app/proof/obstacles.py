@@ -20,13 +20,10 @@ def obstacle(tree: RunningTree) -> str:
         return "None of the app's routes could be read."
     if not plan.hooks and is_about_calls(tree.survey.source.code):
         return "The app's webhooks are about voice calls, which Twilio's twin doesn't model."
-    changed = {route.name for route in tree.routes if route.file in tree.watch}
-
-    def is_far(obstacle: tuple[str, str]) -> bool:
-        return obstacle[0] not in changed
-
     if plan.obstacles:
-        stuck = (f"{name} answered {why}" for name, why in sorted(plan.obstacles.items(), key=is_far)[:3])
+        changed = {route.name for route in tree.routes if route.file in tree.watch}
+        nearest = sorted(plan.obstacles, key=lambda name: name not in changed)[:3]
+        stuck = (f"{name} answered {plan.obstacles[name]}" for name in nearest)
         return f"The driver got no further than this: {'; '.join(stuck)}"
     if tree.troubles:
         return f"The obstacle: {tree.troubles[0]}."

@@ -305,7 +305,7 @@ class Catalogue(ABC):
 Outcome = Literal[
     "delivered", "bounced", "soft_bounced", "complained", "failed", "delayed", "deferred", "content_rejected"
 ]
-OTHER_SOFT_BOUNCES = ("deferred", "content_rejected")
+OTHER_SOFT_BOUNCES: tuple[Outcome, ...] = ("deferred", "content_rejected")
 """Temporary, like `soft_bounced`, which is a full mailbox, but for another reason."""
 
 

@@ -2,15 +2,11 @@
 
 from app.proof.explore.planner import Planner
 from tests.drive.support import explored
-from tests.drive.test_exploring import PYTHON
+from tests.drive.test_exploring import FASTAPI, PYTHON
 
 SHOP = """
-    import os, stripe
-    from fastapi import FastAPI, HTTPException, Request
     from pydantic import BaseModel
 
-    stripe.api_key = os.environ["STRIPE_SECRET_KEY"]
-    app = FastAPI()
     customers, waiting = {}, set()
 
     class Who(BaseModel):
@@ -54,7 +50,7 @@ SHOP = """
 
 
 def test_a_request_that_only_the_provider_refuses_is_no_gate(cache, tmp_path):
-    with explored(tmp_path, cache, {**PYTHON, "main.py": SHOP}) as app:
+    with explored(tmp_path, cache, {**PYTHON, "main.py": FASTAPI + SHOP}) as app:
         app.tree.renew()
         plan = Planner(app.tree, {"stripe": frozenset({"checkout.session.completed"})}, {}).make([])
 

@@ -391,11 +391,10 @@ def _follows_the_primary_address(play: Play, plays: Plays) -> Iterator[Ruling]:
     signs_up = several.moves[0][1]
     one = several.with_step(0, replace(signs_up, what=replace(signs_up.what, detail=None)))
     starts = [plays(each.cut(len(each.steps) - 1)).facts for each in (several, one)]
-    apart = [
-        p for p in differing(play.facts, plays(one).facts, STATE) if p not in differing(starts[0], starts[1], STATE)
-    ]
-    if plays(one).is_sound and (wrong := [p for p in apart if _SPELLS_HER.search(str(values_at(play.facts, p)))]):
-        detail = f"Her primary address has changed, but {contrast(telling(wrong), play.facts, plays(one).facts)}."
+    usual, from_the_start = plays(one), differing(starts[0], starts[1], STATE)
+    apart = [place for place in differing(play.facts, usual.facts, STATE) if place not in from_the_start]
+    if usual.is_sound and (wrong := [p for p in apart if _SPELLS_HER.search(str(values_at(play.facts, p)))]):
+        detail = f"Her primary address has changed, but {contrast(telling(wrong), play.facts, usual.facts)}."
         yield violated(DROPPED, play, detail, wrong, Weight.IF_ASKED, topic)
 
 

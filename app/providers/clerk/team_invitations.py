@@ -5,9 +5,8 @@ from app.providers.clerk.base import MEMBERSHIPS, TEAM_INVITATIONS, USERS, api, 
 from app.twin.objects import Json
 from app.twin.params import Params, is_email
 from app.twin.refusals import ApiError
+from app.twin.timing import DAY
 from app.twin.world import World
-
-_DAY = 86_400_000
 
 
 @api("POST /v1/organizations/{id}/invitations", "organization_invitations.create", noun="invitations sent")
@@ -33,7 +32,7 @@ def invite(w: World, p: Params, reference: str) -> Json:
         public_metadata={},
         private_metadata={},
         url=f"https://accounts.dev/accept-invitation?ticket={w.token(32)}",
-        expires_at=base.milliseconds(w) + p.integer("expires_in_days", 30, least=1, most=365) * _DAY,
+        expires_at=base.milliseconds(w) + p.integer("expires_in_days", 30, least=1, most=365) * DAY * 1000,
     )
     base.set_metadata(invitation, p)
     base.emit(w, "organizationInvitation.created", w.add(TEAM_INVITATIONS, invitation))

@@ -10,7 +10,7 @@ from app.twin.provider import Idempotency, Provider, Story
 from app.twin.refusals import ApiError, Refusal
 from app.twin.routes import Operation
 from app.twin.signing import NOT_ASCII, SVIX_RETRIES, SvixWebhooks, svix_secret
-from app.twin.stories import Listings, Messages, Outcome, Person, StoryError, Webhooks
+from app.twin.stories import OTHER_SOFT_BOUNCES, Listings, Messages, Outcome, Person, StoryError, Webhooks
 from app.twin.wire import Request
 from app.twin.world import World
 
@@ -32,7 +32,7 @@ class ResendWebhooks(SvixWebhooks):
 class ResendMessages(Story, Messages):
     channel = "email"
     outcomes = ("delivered", "bounced", "soft_bounced", "complained", "failed", "delayed")
-    soft_bounces = ("deferred", "content_rejected")
+    soft_bounces = OTHER_SOFT_BOUNCES
     receives = True
 
     def recipient(self, object_id: str) -> str | None:
