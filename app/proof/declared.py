@@ -40,7 +40,8 @@ OWN = [
     "customer",
     "price",
 ]
-STORIES = (Story.PAY, *OF_A_SUBSCRIPTION, Story.RECOVER, Story.RESUME, Story.END_TRIAL, *OF_A_PAYMENT)
+_LATER = (Story.RECOVER, Story.RESUME, Story.END_TRIAL, Story.REMOVE_ITEM)
+STORIES = (Story.PAY, *OF_A_SUBSCRIPTION, *_LATER, *OF_A_PAYMENT)
 FIRST_ID = 100_000
 _VARIABLE = re.compile(r"\$\{([\w.]+)\}")
 

@@ -109,8 +109,8 @@ class Examination:
                 self.plays.play_afresh(each)
         read = sorted(self.read_by(ruling), key=lambda each: each == history)
         times = [self.plays(each).began for each in read]
-        if any(p.where is Where.VIEW for p in ruling.places) and times and max(times) - min(times) > _AN_HOUR:
-            # A page may show what day it is.
+        if ruling.places and times and max(times) - min(times) > _AN_HOUR:
+            # A page may show what day it is, and a column's default may follow the database's own clock.
             for each in (each for each in read if not each.is_racy and Deploy() not in each.steps):
                 self.plays.play_now(each)
         if history.is_racy and ruling.is_violated and self._shows(history, ruling):

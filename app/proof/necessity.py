@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 
 from app.proof.examination import Examination
+from app.proof.history.plays import TreePlays
 from app.proof.history.steps import Deploy, History
 from app.proof.judge.evidence import Evidence
-from app.proof.observe.places import Where, differing
+from app.proof.observe.places import Place, Where, differing
 from app.proof.ports import CannotRun
-from app.proof.sides import TreeFailed
+from app.proof.sides import TreeFailed, on_each
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.source.tweaks import Tweak, lone_tweaks
@@ -54,10 +56,19 @@ def _differs(without: Examination, old: Examination | None, new: Examination, hi
         without.examine([history])
         if any(each.is_violated and each.key not in remaining for each in without.rulings()):
             return True
-        own = new.plays(history).facts
-        places = set(differing(without.plays(history).facts, own, _HER_OWN))
+        places = _apart(without, new, history)
         if old and history in old.plays:
-            places &= set(differing(old.plays(history).facts, own, _HER_OWN))
+            places &= _apart(old, new, history)
+        if places and not history.is_racy:
+            # A tally may differ by how many customers each tree has had.
+            on_each([without.plays, new.plays], partial(TreePlays.play_afresh, history=history))
+            places &= _apart(without, new, history)
         if places:
             return True
     return False
+
+
+def _apart(one: Examination, other: Examination, history: History) -> set[Place]:
+    """A value that only one of them has taken for a name may still be the same value."""
+    masked = set(differing(one.plays(history).facts, other.plays(history).facts, _HER_OWN))
+    return masked & set(differing(one.plays.as_seen(history), other.plays.as_seen(history), _HER_OWN))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from app.proof.explore.hooks import is_about_calls
+from app.proof.explore.perform import refusal
 from app.proof.tree import RunningTree
 
 
@@ -29,7 +30,9 @@ def obstacle(tree: RunningTree) -> str:
         return f"The obstacle: {tree.troubles[0]}."
     if not plan.hooks:
         return "No route that takes webhooks was found, and no other flow that this applies to."
-    return "No flow that this applies to had an effect that could be seen."
+    refused = (c for c in tree.twins.calls if c.source == "database" and c.kind == "write" and c.response.status >= 400)
+    said = next((f" Its database refused {call.operation}: {refusal(call.response)}" for call in refused), "")
+    return f"No flow that this applies to had an effect that could be seen.{said}"
 
 
 def not_driven(trees: Sequence[RunningTree]) -> Iterator[str]:

@@ -132,6 +132,7 @@ class Story(StrEnum):
     CHANGE_PLAN = "plan change"
     RETIRE_PRICE = "retired price"
     ADD_ITEM = "added item"
+    REMOVE_ITEM = "removed item"
     TOUCH = "idle update"
     CANCEL = "cancellation"
     GIVE_NOTICE = "notice"

@@ -59,6 +59,8 @@ class RunningTree:
         self.hopeless: set[str] = set()
         """Journeys that fail on a fresh boot too."""
         self.crashes = 0
+        self.no_answers = 0
+        """Requests that it died on, or left waiting."""
         self.used = False
         self.booted = False
         self._rewinds = self._starts_over = True
@@ -214,9 +216,11 @@ class RunningTree:
         try:
             response = self.app.send(request)
         except CannotRun as death:
+            self.no_answers += 1
             self._revive(death)
             return Response(0)
         if not response.status:
+            self.no_answers += 1
             self._note_silence(request)
         return response
 

@@ -1,6 +1,7 @@
 """Fills an app's environment with twin credentials and harmless values."""
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
@@ -22,6 +23,7 @@ _RUNTIME = re.compile(
     r"(PORT|HOST|HOSTNAME|HOME|PATH|PWD|TZ|LANG|USER|TMPDIR|CI|NODE_\w+|PYTHON\w+|npm_\w+|NEXT_RUNTIME|VERCEL\w*"
     r"|DJANGO_SETTINGS_MODULE|FLASK_(APP|ENV|DEBUG)|WEB_CONCURRENCY|\w+_PROXY|SSL_CERT\w+|SENTRY\w+|DEV|PROD|MODE)"
 )
+_CURRENCY = re.compile(r"""\bcurrency["']?\s*[:=]\s*["']([a-z]{3})["']""")
 _FLAGS = {
     "skip",
     "disable",
@@ -128,7 +130,11 @@ class AppVariables:
             world.twin("clerk").configure(issuer=issuer[0])
         if "stripe" in self._used and (version := stripe_version(self._account)):
             world.twin("stripe").api_version = version
-        self.env = {name: value for name, v in variables.items() if (value := self._value(v)) is not None}
+        if "stripe" in self._used and len(currencies := set(_CURRENCY.findall(self._account.code.lower()))) == 1:
+            # Stripe bills a customer in one currency, so the prices that it holds are in the app's own.
+            world.twin("stripe").configure(currency=currencies.pop())
+        values = ((v, self._value(v)) for v in variables.values())
+        self.env = {v.name: _as_read(v, value) for v, value in values if value is not None}
         if first:
             self._leave_spares_unset(first)
         catalogue = world.twin("paddle").story(Catalogue) if "paddle" in self._used else None
@@ -332,6 +338,10 @@ class AppVariables:
             return name not in served, reads_header, len(self._survey.events(name))
 
         return max(senders, key=evidence, default=None)
+
+
+def _as_read(variable: Variable, value: str) -> str:
+    return json.dumps(value.split(",") if value else []) if variable.is_list and value[:1] != "[" else value
 
 
 def _of_a_stand_in(variable: Variable, name: set[str]) -> str | None:

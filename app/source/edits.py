@@ -24,7 +24,7 @@ _FUNCTIONS = {
 }
 _BLOCKS = {"block", "statement_block", "module", "program", "switch_case", "switch_default", "class_body"}
 USE_CLIENT = re.compile(r"""\s*["']use client["']""")
-_HOOKS = re.compile(r"""import\s[^;]*\buse(State|Effect)\b[^;]*from\s+["']react["']""")
+_A_COMPONENT = re.compile(r"""import\s[^;]*\buse(State|Effect)\b[^;]*from\s+["']react["']|from\s+["']@angular/core""")
 STATUSES = frozenset(status.value for status in HTTPStatus if status >= 200)
 """Numbers on a line that are seldom a bound or an amount."""
 _DOCUMENTS = (".md", ".mdx", ".txt", ".rst")
@@ -103,6 +103,7 @@ class Edits:
         outside = (
             lines.function(line) is None and not _is_an_import(lines.statement(line))
             for lines in self.removed.values()
+            if is_for_the_server(lines.file)
             for line in lines.changed
         )
         return not self.unread.issuperset(self.others) or any(outside)
@@ -139,7 +140,7 @@ def is_for_the_server(file: SourceFile) -> bool:
     if file.language == "python":
         return True
     is_an_asset = not {"public", "static"}.isdisjoint(file.path.split("/")[:-1])
-    return not (is_an_asset or USE_CLIENT.match(file.code) or _HOOKS.search(file.code))
+    return not (is_an_asset or USE_CLIENT.match(file.code) or _A_COMPONENT.search(file.code))
 
 
 def _may_reach_the_server(path: str, named: Collection[str]) -> bool:

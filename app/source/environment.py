@@ -73,6 +73,8 @@ class Variable:
     """Its value in the user's own env file."""
     is_optional: bool = False
     """The code is written to go on without it, if only with an empty text."""
+    is_list: bool = False
+    """It is read as a JSON array."""
 
 
 def variables(source: Source) -> dict[str, Variable]:
@@ -82,6 +84,7 @@ def variables(source: Source) -> dict[str, Variable]:
             known = found.setdefault(variable.name, variable)
             known.has_default = known.has_default and variable.has_default
             known.default = known.default or variable.default
+            known.is_list |= variable.is_list
     for name in _read_by_libraries(source.code):
         found.setdefault(name, Variable(name))
     for path in source.env_files:
@@ -140,4 +143,5 @@ def _settings_fields(text: str) -> Iterator[Variable]:
             alias = re.search(r"(?:alias|env)='(\w+)'", value)
             name = alias[1] if alias else ((prefix[1] if prefix else "") + field.target.id).upper()
             required = value in ("", "''", "None") or bool(re.match(r"Field\((\.\.\.|(?!default)\w+=)", value))
-            yield Variable(name, not required, value[1:-1] if value.startswith("'") else None)
+            is_list = bool(re.match(r"(?i)(list|set|tuple)\[[^|]*$", ast.unparse(field.annotation)))
+            yield Variable(name, not required, value[1:-1] if value.startswith("'") else None, is_list=is_list)

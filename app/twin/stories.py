@@ -284,8 +284,12 @@ class Subscriptions(ABC):
         """A new period starts, and is paid."""
 
     @abstractmethod
-    def add_item(self, purchase: Purchase) -> None:
-        """It gains one unit of another price."""
+    def add_item(self, purchase: Purchase, price: str | None = None) -> None:
+        """It gains one unit of this price, or of a new one."""
+
+    @abstractmethod
+    def remove_item(self, purchase: Purchase) -> None:
+        """It loses the item that it gained last."""
 
     @abstractmethod
     def touch(self, purchase: Purchase) -> None:

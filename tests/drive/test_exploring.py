@@ -6,6 +6,7 @@ import hashlib
 import pytest
 
 from app.proof.explore.perform import Performer
+from app.proof.explore.search import MOST_NO_ANSWERS
 from app.proof.plan import NO_BODY, Call, Own
 from app.twin.stories import Payments
 from tests.drive.support import explored
@@ -302,3 +303,29 @@ def test_tables_come_from_the_models_where_alembic_fails_on_an_empty_database(ca
         assert [column.name for column in tables["members"].columns] == ["id", "email"]
         assert app.rows("alembic_version") == [{"version_num": "1"}]
         assert any("made from the app's models" in note for note in app.tree.project.stack.passed_over)
+
+
+def test_a_route_that_ends_the_process_is_left_and_a_rate_limit_is_waited_out(cache, tmp_path):
+    server = """
+    import { rateLimit } from "express-rate-limit";
+    app.post("/boom", ({ body }) => { const { a, b, c, d, e, f } = body; process.exit(1); });
+    app.post("/join", rateLimit({ limit: 1, validate: false }), async ({ body }, response) => {
+      if (body.plan !== "gold") return response.status(400).send("plan must be one of: silver, gold");
+      response.json(await stripe.customers.create({ email: body.email }));
+    });
+    """.replace('"gold"', '["go", "ld"].join("")')
+    with explored(tmp_path, cache, {**NODE, "server.js": EXPRESS + server}) as app:
+        assert "POST /join" in app.found and 0 < app.tree.crashes <= 2 * MOST_NO_ANSWERS
+
+
+def test_bcryptjs_as_a_module_hashes_the_drivers_passwords_cheaply(cache, tmp_path):
+    server = """
+    import bcrypt from "bcryptjs";
+    app.post("/hash", async ({ body }, response) => response.json(await bcrypt.hash(body.password, 5)));
+    """
+    packages = {"type": "module", "dependencies": {"express": "^5", "stripe": "^18", "zod": "^3", "bcryptjs": "^3"}}
+    with explored(tmp_path, cache, {"package.json": packages, "server.js": EXPRESS + server}) as app:
+        ours = Performer(app.tree, app.tree.new_subject()).fill(Own("password"))
+        costs = [answer(app.tree.app, "/hash", {"password": each})[4:6] for each in (ours, "hunter2")]
+
+    assert costs == ["04", "05"]

@@ -57,3 +57,29 @@ def test_a_request_that_only_the_provider_refuses_is_no_gate(cache, tmp_path):
     (journey,) = (each for each in plan.journeys if each.name == "POST /checkout")
     assert {"POST /download", "POST /charges"} <= {call.name for call in journey.uses}
     assert [call.name for call in journey.gates] == ["POST /download"]
+
+
+NOTES = """
+    import sqlite3
+    def query(sql):
+        with sqlite3.connect("app.db") as db:
+            return db.execute(sql).fetchall()
+    query("CREATE TABLE IF NOT EXISTS drafts (id INTEGER PRIMARY KEY, title TEXT)")
+
+    @app.get("/drafts/new")
+    def new_draft():
+        return {"made": not query("INSERT INTO drafts (title) VALUES ('Untitled draft')")}
+
+    @app.get("/drafts")
+    def drafts():
+        return [{"title": title} for title, in query("SELECT title FROM drafts")]
+"""
+
+
+def test_a_page_that_adds_to_another_at_each_look_is_not_read_back(cache, tmp_path):
+    with explored(tmp_path, cache, {**PYTHON, "main.py": FASTAPI + SHOP + NOTES}) as app:
+        app.tree.renew()
+        plan = Planner(app.tree, {"stripe": frozenset({"checkout.session.completed"})}, {}).make([])
+
+    read = {call.name for journey in plan.journeys for call in journey.reads}
+    assert "GET /drafts" in read and "GET /drafts/new" not in read

@@ -34,6 +34,7 @@ TESTED_ELSEWHERE = {
     "app.proof.engine.MOST_IN_A_STAGE": "proof/test_own_cases.py::test_histories_past_the_limit_are_counted",
     "workers.runtime.running.FOR_AN_IDLE_APP": "workers/test_measuring.py::test_a_handler_that_forgets_to_answer",
     "workers.runtime.install.absent.MOST_ABSENT": "workers/test_install.py::test_too_many_packages_that_the_registry",
+    "app.proof.explore.search.MOST_NO_ANSWERS": "drive/test_exploring.py::test_a_route_that_ends_the_process",
     "workers.jobs.warm.MOST_KEPT": "proof/test_reuse.py::test_other_content_another_tenant",
     "workers.jobs.warm.KEPT_SECONDS": "proof/test_reuse.py::test_a_kept_tree_is_closed",
     "app.settings.Settings.requests_at_once": "service/test_admission.py::test_api_requests_past_the_limit",

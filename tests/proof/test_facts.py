@@ -149,3 +149,7 @@ def test_a_booked_day_reads_alike_for_every_customer_and_unlike_the_day_after(sh
 
 def test_a_line_about_an_event_of_someone_else_is_not_hers():
     assert stored({"latest": []}, {"latest": [{"event": "evt_9ZyX8wVu", "type": "other.thing"}]}) == {}
+
+
+def test_a_picture_reads_as_its_type_whatever_its_bytes():
+    assert content(Response(200, {"content-type": "image/png"}, b"\x89PNG\r\n\x1a\nIHDR")) == ["image/png"]

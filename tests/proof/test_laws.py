@@ -18,6 +18,8 @@ from app.proof.history.steps import (
     Release,
     Retry,
     Trouble,
+    opening,
+    paid,
 )
 from app.proof.laws.ruling import Weight
 from app.proof.observe.places import Place, Where
@@ -25,7 +27,21 @@ from app.proof.plan import Call, Story
 from app.proof.ports import Raised, Route
 from app.proof.twins import Outcall
 from app.twin.wire import Request, Response
-from tests.proof.plays import CHECKOUT, CREDITS, MAILS, OPEN, PAID, UNPAID, move, play, rulings, standing, state, values
+from tests.proof.plays import (
+    CHECKOUT,
+    CREDITS,
+    JOURNEY,
+    MAILS,
+    OPEN,
+    PAID,
+    UNPAID,
+    move,
+    play,
+    rulings,
+    standing,
+    state,
+    values,
+)
 
 BEFORE = play(UNPAID, {CREDITS: 0, OPEN: False}, standings=[standing("open", 0)])
 AFTER = play(PAID, {CREDITS: 100, OPEN: True}, standings=[standing()])
@@ -315,3 +331,25 @@ def test_an_app_that_picks_the_primary_address_does_so_after_a_change_too(email,
     one, several = (UNPAID.cut(0).then(move(Story.SIGN_UP, shape)) for shape in (None, "several_emails"))
     seen = {one: "‹me›@x", several: "‹me›@x", one.then(edit): "alex.‹me›@x", several.then(edit): email}
     assert state(classes.DROPPED, several.then(edit), *(play(h, {place: v}) for h, v in seen.items())) == expected
+
+
+@pytest.mark.parametrize(("credits", "expected"), [(100, "held"), (150, "violated")])
+def test_what_a_second_item_brought_goes_with_it(credits, expected):
+    added = PAID.then(move(Story.ADD_ITEM))
+    others = play(PAID.then(move(Story.TOUCH)), {CREDITS: 100}), play(added, {CREDITS: 150})
+    removed = play(added.then(move(Story.REMOVE_ITEM)), {CREDITS: credits})
+    assert state(classes.DRIFT, removed.history, *others, removed) == expected
+
+
+@pytest.mark.parametrize(("left", "expected"), [(5, "held"), (4, "violated")])
+def test_a_failed_debit_gives_back_what_an_abandoned_checkout_does(left, expected):
+    journey = replace(JOURNEY, recurring=False, shared_pages={"GET /stock"})
+    stock, start = Place(Where.VIEW, "GET /stock .left"), opening(journey)
+    fails = start.then(move(Story.PAY_BY_DEBIT), move(Story.DEBIT_FAILS))
+    plays = [
+        play(start, {stock: 4, OPEN: False}),
+        play(paid(journey), {stock: 4, OPEN: True}, standings=[standing("paid")]),
+        play(start.then(move(Story.ABANDON)), {stock: 5, OPEN: False}),
+        play(fails, {stock: left, OPEN: False}, standings=[standing("failed", payments=0)]),
+    ]
+    assert state(classes.UNPAID, fails, *plays) == expected

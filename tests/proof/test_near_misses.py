@@ -34,6 +34,7 @@ NEAR_MISSES = {
     "js-paddle-moths": "wrong-1",
     "js-paddle-bobbins": "wrong-1",
     "py-clerk-belfry": "subtle-1",
+    "py-stripe-interpreters": "subtle-1",
 }
 
 
@@ -53,8 +54,14 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         ("js-paddle-captions", "subtle-1", "copies of each event come at once"),
         ("js-stripe-crosswords", "wrong-1", "nothing that it stores or shows is the period's end"),
         ("py-twilio-schoolbus", "collateral-1", "SELECT DISTINCT phone"),
+        ("js-resend-neighbours", "collateral-1", "AND NOT muted"),
     ],
-    ids=["a check before its lock", "a fallback for a time", "an edit whose harm no history shows"],
+    ids=[
+        "a check before its lock",
+        "a fallback for a time",
+        "an edit whose harm no history shows",
+        "the same, beside a tally",
+    ],
 )
 def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):
     case = case_named(name)

@@ -9,6 +9,7 @@ from app.proof.twins import Twins
 from app.proof.variables import OPERATOR_SECRET, AppVariables
 from app.source.inputs import inputs, keys_given_to_a_checkout, metadata_keys
 from app.source.survey import Survey
+from app.twin.stories import Order, Payments, Person
 
 KEY = OPERATOR_SECRET.encode()
 
@@ -134,3 +135,16 @@ def test_an_api_key_stays_one_when_the_code_verifies_with_it(tmp_path):
 )
 def test_fields_that_are_read_through_a_helper(helper, handler):
     assert set(inputs(handler, f"{handler}\n{helper}").body) == {"title", "strokes"}
+
+
+def test_a_setting_that_is_a_list_is_given_as_json(tmp_path):
+    code = "class Settings(BaseSettings):\n    cors_origins: list[str] = ['http://localhost:8081']\n"
+    assert environment(tmp_path, {"config.py": code})[0].env == {"CORS_ORIGINS": '["${ORIGIN}"]'}
+
+
+@pytest.mark.parametrize(("named", "expected"), [(["gbp"], "gbp"), (["gbp", "eur"], "usd")])
+def test_stripes_prices_are_in_the_one_currency_that_the_app_names(tmp_path, named, expected):
+    items = "".join(f"stripe.invoiceItems.create({{ currency: '{each}' }});" for each in named)
+    payments = environment(tmp_path, {"a.js": f"require('stripe');{items}"})[1].twin("stripe").story(Payments)
+    purchase = payments.start(Order(Person("Ada", "ada@example.com", "+12025550100")))
+    assert payments.standing(purchase).currency == expected

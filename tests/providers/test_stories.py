@@ -91,6 +91,8 @@ def test_the_standing_follows_every_step_of_a_subscription(shop):
         (subscriptions.renew, "active", 14100, 3),
         (lambda one: payments.refund(one, part=True), "active", 14100, 3),
         (subscriptions.add_item, "active", 14100, 3),
+        (subscriptions.add_item, "active", 14100, 3),
+        (subscriptions.remove_item, "active", 14100, 3),
         (subscriptions.give_notice, "ending", 14100, 3),
         (subscriptions.renew, "ended", 14100, 3),
     ]

@@ -9,7 +9,7 @@ from app.progress import Progress
 from app.proof import classes
 from app.proof.laws.ruling import Ruling
 from app.tools.examples import BUG, FOLDER
-from tests.proof.plays import PAID
+from tests.proof.plays import CREDITS, OPEN, PAID, play
 from tests.service.harness import listening
 from workers.jobs import findings
 from workers.jobs.fix import FixRequest, fix
@@ -145,8 +145,13 @@ def test_without_a_proof_there_are_instructions_and_no_diff(shop, cache):
 
 
 @pytest.mark.parametrize(
-    ("code", "is_a_fault"), [("paid = user.plan == 'pro'", True), ("paid = user.periodEnd > Date.now()", False)]
+    ("until", "later", "is_a_fault"),
+    [("‹time +30 days›", True, True), (None, False, True), ("‹time +30 days›", False, False)],
 )
-def test_access_that_runs_to_the_end_of_a_cancelled_period_is_only_a_question(code, is_a_fault):
-    ruling = Ruling(classes.DROPPED, PAID, "violated", "It took nothing away.", topic="cancellation")
-    assert findings.counts(ruling, [], code) is is_a_fault
+def test_access_that_runs_to_the_end_of_a_cancelled_period_is_only_a_question(until, later, is_a_fault):
+    ruling = Ruling(classes.DROPPED, PAID, "violated", "", topic="cancellation", places=frozenset([OPEN]))
+
+    def plays(history):
+        return play(history, {OPEN: history == PAID or later, CREDITS: until})
+
+    assert findings.counts(ruling, [], plays) is is_a_fault

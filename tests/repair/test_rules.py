@@ -306,3 +306,15 @@ const buy = () => stripe.checkout.sessions.create({ mode: "subscription" });""",
 def test_what_only_looks_like_a_fault_is_not_suspected(tmp_path, rule):
     suspicions = inspected(tmp_path, {"app.js": LOOK_ALIKES[rule]}).suspicions
     assert [each for each in suspicions if each.rule == rule and each.weight >= LIKELY] == []
+
+
+@pytest.mark.parametrize(("guard", "is_suspect"), [("", True), ("if (earlier) return res.end();", False)])
+def test_a_look_up_before_the_work_is_a_record_of_it(tmp_path, guard, is_suspect):
+    text = f"""$express
+  const {{ data: earlier }} = await supabase.from("sales").select("id").eq("sale", event.data.object.id).maybeSingle();
+  {guard}
+  await supabase.from("sales").insert({{ sale: event.data.object.id }});
+  res.end();
+}});"""
+    found = (each for each in inspected(tmp_path, {"app.js": text}).suspicions if each.rule == "unguarded_effect")
+    assert any(each.weight >= LIKELY for each in found) == is_suspect

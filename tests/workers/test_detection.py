@@ -139,6 +139,15 @@ def test_a_compiled_app_is_built_and_migrated_first(tmp_path):
             "api",
             "node",
         ),
+        (
+            {
+                "package.json": package({"start": "react-scripts start"}, "react-scripts"),
+                "api/package.json": package({"start": "node index.js"}),
+                "api/index.js": "const app = express();\napp.post('/webhook', () => {});\nmodule.exports = app;",
+            },
+            "api",
+            "node",
+        ),
         ({"requirements.txt": "fastapi", "main.py": FASTAPI, "package.json": package({}, "tailwindcss")}, "", "python"),
         ({"web/package.json": package({"dev": "vite"}, "vite"), "api/main.py": FASTAPI}, "", "python"),
     ],

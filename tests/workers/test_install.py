@@ -15,7 +15,9 @@ from app.proof.ports import CannotRun
 from tests.limits.table import lower
 from tests.workers.support import Recorder, prepared, write_tree
 from workers.inside.supervisor import frames
+from workers.runtime.install import absent
 from workers.runtime.project import run_command
+from workers.runtime.stacks.plan import NodePackages
 
 TOKEN = "registry-token-1234"
 
@@ -42,7 +44,7 @@ def registry(tmp_path, monkeypatch):
             asked.append((self.path, self.headers["authorization"]))
             version = {**manifest, "dist": {"tarball": f"http://{address}/greeter/-/greeter-1.0.0.tgz"}}
             listing = json.dumps({"name": "greeter", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}})
-            self.send_response(200 if self.path.startswith("/greeter") else 404)
+            self.send_response(200 if self.path.startswith("/greeter") and "0.9" not in self.path else 404)
             self.end_headers()
             self.wfile.write(package if self.path.endswith(".tgz") else listing.encode())
 
@@ -99,6 +101,24 @@ def test_a_package_that_the_registry_lacks_is_named_and_fails_only_where_it_is_u
 
     assert "".join(printed).startswith("hello\n") and "@acme/private is not on the registry" in "".join(printed)
     assert any("@acme/private" in each for each in made.stack.passed_over)
+
+
+def test_a_scoped_package_that_is_absent_is_not_taken_for_its_namesake():
+    packages = NodePackages({"": {"dependencies": {"express": "5", "@acme/express": "1"}}})
+    output = "npm error 404 Not Found - GET http://127.0.0.1:1/@acme/express/-/express-1.0.0.tgz"
+    assert absent.not_found(packages, output) == ["@acme/express"]
+
+
+def test_a_locked_version_that_the_registry_lacks_gives_way_to_one_that_it_has(registry, tmp_path):
+    address = (tmp_path / "npmrc").read_text().partition(":_auth")[0]
+    gone = {"version": "0.9.0", "resolved": f"http:{address}greeter/-/greeter-0.9.0.tgz"}
+    locked = {"": {"dependencies": {"greeter": "*"}}, "node_modules/greeter": gone}
+    tree, printed = project(tmp_path, greeter="*"), []
+    write_tree(tree, {"package-lock.json": {"lockfileVersion": 3, "packages": locked}})
+    with prepared(tree, tmp_path / "cache") as made:
+        run_command(made, "node -p 'require(\"greeter\")'", Recorder(), printed.append)
+
+    assert "".join(printed) == "hello\n" and any("resolved afresh" in note for note in made.stack.notes)
 
 
 def test_too_many_packages_that_the_registry_lacks_fail_the_install(registry, tmp_path, monkeypatch):

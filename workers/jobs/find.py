@@ -116,15 +116,15 @@ def examine(
 
 
 def _reproduce(search: Search, examination: Examination, suspicions: Sequence[Suspicion], side: TreeCopy) -> None:
-    code = side.survey.source.code
+    plays = examination.plays
 
     def is_a_question(ruling: Ruling) -> bool:
-        return findings.weight_of(ruling, code) is Weight.QUESTION
+        return findings.weight_of(ruling, plays) is Weight.QUESTION
 
-    faults = examination.confirmed_faults(lambda ruling: findings.counts(ruling, suspicions, code))
+    faults = examination.confirmed_faults(lambda ruling: findings.counts(ruling, suspicions, plays))
     for ruling in findings.own_causes(faults):
         own = [each for each in suspicions if each.pattern == ruling.pattern]
-        play = examination.plays(ruling.history)
+        play = plays(ruling.history)
         stack = locating.stack_of(side, play, ruling)
         has_raised = stack and any(done.raised for done in play.done) and ruling.pattern in _AT_THE_RAISE
         finding = findings.confirmed(
@@ -160,7 +160,7 @@ def _lines_near_a_provider(examination: Examination) -> dict[str, set[int]] | No
 
 def _could_not_run(result: Findings, error: CannotRun, side: TreeCopy) -> None:
     result.not_checked.append(f"No invariant was measured. {error}")
-    if error.app_at_fault:
+    if error.app_at_fault and not (side.running and side.running.planned):
         frames = [frame for frame in _FRAME.findall(error.output) if (side.tree / frame[0]).is_file()]
         innermost_last = frames if side.stack.runtime == "python" else frames[::-1]
         file, line = innermost_last[-1] if frames else ("", "0")

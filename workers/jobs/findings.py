@@ -1,6 +1,5 @@
 """What a search for faults answers, and how rules and experiments are weighed into it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -8,10 +7,14 @@ from pydantic import BaseModel
 
 from app.guide.catalogue import class_texts
 from app.proof import classes
-from app.proof.history.steps import Present
+from app.proof.history.play import Plays
+from app.proof.history.steps import Present, Wait
 from app.proof.history.words import tell_history
 from app.proof.judge.question import OF_STANDING
 from app.proof.laws.ruling import Ruling, Weight
+from app.proof.observe.normalise import is_ahead
+from app.proof.observe.places import SHOWN, differing
+from app.proof.plan import Story
 from app.repair.rules.suspicion import LIKELY, SURE, Suspicion
 
 SEVERITIES = ("critical", "high", "medium")
@@ -34,8 +37,9 @@ _BROUGHT_BY = {
     classes.UNPAID: (classes.DECLINE,),
     classes.TOKEN_SIGNATURE: (classes.TOKEN_CLAIMS,),
     classes.MALFORMED: (classes.REQUEST_FAILS,),
+    classes.OLD_ENDS_NEW: (classes.NOT_FULFILLED,),
 }
-_UNTIL_THE_END = re.compile(r"(?i)period_?end\b[^\n]*[^=][<>]=? [^\n]*(now\(|new Date\(\)|time\(\))")
+_PAST_THE_PERIOD = 45 * 86400
 _UNCLASSED = {
     "hard_coded_secret": ("A secret is written in the source", "Whoever can read the repository can act as the app."),
     "cannot_boot": ("The app can't start", "Nothing that the app does works."),
@@ -92,17 +96,31 @@ class Findings(BaseModel):
     engine: str = ""
 
 
-def weight_of(ruling: Ruling, code: str) -> Weight:
+def weight_of(ruling: Ruling, plays: Plays) -> Weight:
     """With no complaint to go by, access that runs out by itself a little later may be meant to."""
     last = ruling.history.last
     is_cached = isinstance(last, Present) and last.token.kept_for > 0
-    runs_out = (ruling.pattern, ruling.topic) == (classes.DROPPED, "cancellation") and _UNTIL_THE_END.search(code)
-    return Weight.QUESTION if ruling.weight is Weight.SURE and (is_cached or runs_out) else ruling.weight
+    return (
+        Weight.QUESTION if ruling.weight is Weight.SURE and (is_cached or _runs_out(ruling, plays)) else ruling.weight
+    )
 
 
-def counts(ruling: Ruling, suspicions: Sequence[Suspicion], code: str) -> bool:
+def _runs_out(ruling: Ruling, plays: Plays) -> bool:
+    """Whether the app keeps the period's end, and shows her something else once that has passed."""
+    if (ruling.pattern, ruling.topic) != (classes.DROPPED, Story.CANCEL):
+        return False
+    now = plays(ruling.history).facts
+    if not any(is_ahead(value) for values in now.values() for value in values):
+        return False
+    later = plays(ruling.history.then(Wait(_PAST_THE_PERIOD))).facts
+    changed = differing(now, later, SHOWN)
+    # Where the fault shows only in the store, nothing tells what the app makes of that time.
+    return not ruling.places.isdisjoint(changed) or not any(place.where in SHOWN for place in ruling.places)
+
+
+def counts(ruling: Ruling, suspicions: Sequence[Suspicion], plays: Plays) -> bool:
     """What a correct app might also do is a fault only where a rule is sure of its cause."""
-    if (weight := weight_of(ruling, code)) is Weight.SURE:
+    if (weight := weight_of(ruling, plays)) is Weight.SURE:
         return True
     is_plain = weight is Weight.QUESTION and (ruling.history.is_calm or ruling.pattern not in OF_STANDING)
     sure = (each for each in suspicions if each.pattern == ruling.pattern and each.weight >= SURE)

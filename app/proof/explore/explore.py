@@ -1,6 +1,7 @@
 """Walks an app's routes with one subject, to learn which requests work and which reach a provider."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count, islice
@@ -12,7 +13,7 @@ from app.proof.explore.guess import Guesser
 from app.proof.explore.hooks import address
 from app.proof.explore.perform import NotDriven, destination, worked
 from app.proof.explore.routes import Changed, Focus, every_route, takes
-from app.proof.explore.search import Attempt, Search
+from app.proof.explore.search import MOST_NO_ANSWERS, Attempt, Search
 from app.proof.explore.seeding import Seeder
 from app.proof.explore.tables import TableUses
 from app.proof.explore.walk import Walk
@@ -65,6 +66,7 @@ class Explorer:
         """The actions that signed the subject in, where their names don't say so."""
         self._furnishings: dict[str, frozenset[int]] = {}
         """By route, the rows that were seeded for it."""
+        self._no_answers: Counter[str] = Counter()
         snapshot = tree.app.snapshot()
         self.given: list[Fact] = facts.given(snapshot)
         self.uses = TableUses(snapshot.tables)
@@ -235,13 +237,17 @@ class Explorer:
     def attempt(self, walk: Walk, route: Route) -> tuple[Attempt, Found]:
         tree, code = self.tree, self.tree.code_of(route)
         base = Call(next(self.ids), route, after=self._session | self._furnishings.get(route.name, frozenset()))
+        if self._no_answers[route.name] > MOST_NO_ANSWERS:
+            return Attempt(base, Response(0)), Found(base, [], None)
         taken = tree.once(("takes", route.name), lambda: takes(tree, route))
         search = Search(base, taken, self.guesser(walk, code), tree, walk.performer)
         mark, purchase = len(tree.twins.calls), walk.subject.purchase
         reading = route.method == "GET"
         patient = not reading and route.name not in tree.plan.obstacles
         patience = (4 + 4 * patient) * (1 + (patient and self._matters(route))) if self._is_large else 2 * _ATTEMPTS
+        no_answers = tree.no_answers
         attempt = search.run(_ATTEMPTS if patient else _FEW_ATTEMPTS, patience, rows=not reading)
+        self._no_answers[route.name] += 0 if attempt.worked else tree.no_answers - no_answers
         self.actions[attempt.call.id] = attempt.call
         bought = walk.subject.purchase is not None and (not purchase or purchase.id != walk.subject.purchase.id)
         calls = tree.twins.calls[mark:]

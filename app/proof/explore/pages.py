@@ -10,9 +10,9 @@ from app.proof.explore.explore import Explorer
 from app.proof.explore.perform import NotDriven
 from app.proof.explore.walk import Walk
 from app.proof.observe.look import state_of
-from app.proof.observe.places import Where
-from app.proof.plan import Action, Happening, Own, Plan, Ref, Story, leaves
-from app.proof.ports import Route
+from app.proof.observe.places import Facts, Where
+from app.proof.plan import Action, Call, Happening, Own, Plan, Ref, Story, leaves
+from app.proof.ports import Route, Snapshot
 from app.source.edits import USE_CLIENT
 from app.source.files import nouns
 from app.twin.stories import Payments, StoryError
@@ -33,15 +33,17 @@ class Pages:
         known = {call.name for call in journey.reads}
         routes = [r for r in explorer.routes if r.method == "GET" and r.name not in known and _may_change(r)]
         routes = [route for route in routes if not self._is_the_same_for_all(route)]
+        adding: list[Call] = []
         for route in sorted(routes, key=lambda route: "{" not in route.path):
             if len(journey.reads) >= MOST_READ_BACKS or route.path in self.acting or explorer.is_late(route):
                 continue
             if (journey.target and journey.target.route is route) or self._fulfils_on_sight(walk, route):
                 continue
-            # A link from a message may act on sight, as one that ends a subscription does.
-            before = self._tree.app.snapshot() if nouns(route.path) & vocabulary.TOKENS else None
+            before = self._tree.app.snapshot()
             attempt, found = explorer.attempt(walk, route)
-            has_acted = before is not None and state_of(before) != state_of(self._tree.app.snapshot())
+            after = self._tree.app.snapshot()
+            # A link from a message may act on sight, as one that ends a subscription does.
+            has_acted = bool(nouns(route.path) & vocabulary.TOKENS) and state_of(before) != state_of(after)
             values = list(leaves([attempt.call.path, attempt.call.query]))
             personal = any(isinstance(v, Ref) or v in (Own("email"), Own("purchase"), Own("user")) for v in values)
             personal |= bool(walk.subject.cookies or walk.subject.bearer or walk.subject.user_id)
@@ -51,6 +53,16 @@ class Pages:
                 note_row_readers(self._tree.plan, attempt.call)
                 journey.reads.append(attempt.call)
                 self._tree.plan.obstacles.pop(route.name, None)
+                adding += [attempt.call] if _rows_in(after) > _rows_in(before) else []
+        if adding and any(place.where is Where.VIEW and place.is_count for place in self._two_looks(walk)):
+            self.acting |= {call.route.path for call in adding}
+            journey.reads[:] = [call for call in journey.reads if call not in adding]
+            walk.forget_pages()
+
+    @staticmethod
+    def _two_looks(walk: Walk) -> Facts:
+        """A page may add a record at each look, which another page then shows."""
+        return walk.changes_since(walk.look())
 
     def keep_the_telling(self, walk: Walk, unpaid: Mapping[tuple[str, str], object]) -> None:
         """A rendered page costs as much as all else in a history. A payment's flow keeps those that show it.
@@ -121,6 +133,10 @@ def note_row_readers(plan: Plan, action: Action) -> None:
 def serves(route: Route, walk: Walk, url: str) -> bool:
     pattern = re.sub(r"\\\{.*?\\\}", "[^/]+", re.escape(route.path.rstrip("/")))
     return route.method == "GET" and bool(re.fullmatch(pattern, walk.performer.visit(url).path.rstrip("/")))
+
+
+def _rows_in(snapshot: Snapshot) -> int:
+    return sum(len(table.rows) for table in snapshot.tables)
 
 
 def _may_change(route: Route) -> bool:

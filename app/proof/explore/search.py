@@ -41,6 +41,9 @@ _LISTING = re.compile(
 _NOT_FIELDS = {"field", "fields", "body", "required", "parameter", "parameters", "header", "authentication", "value"}
 
 MOST_FIELDS = 30
+MOST_NO_ANSWERS = 2
+"""To the guesses at one route. Each costs a wait, or a start of the app."""
+_A_LIMITS_WINDOW = 61
 
 Place = tuple[str, str]
 
@@ -110,6 +113,7 @@ class Search:
         base, picks = self._base, dict.fromkeys(self._options, 0)
         self._performer.met_a_gap = False
         self._tree.app.raised()
+        no_answers = self._tree.no_answers
         before = self._tree.app.snapshot() if rows else None
         best = self._try(base, picks, before)
         seen = {_gist(best)}
@@ -119,7 +123,8 @@ class Search:
             # Other values seldom help with a refusal of the person.
             if in_vain >= (patience // 2 if best.response.status in (401, 403) else patience):
                 break
-            if best.worked or self._performer.met_a_gap or (change := next(changes, None)) is None:
+            is_hopeless = self._performer.met_a_gap or self._tree.no_answers - no_answers >= MOST_NO_ANSWERS
+            if best.worked or is_hopeless or (change := next(changes, None)) is None:
                 break
             attempt = self._try(*change, before)
             varied = {place for place, pick in change[1].items() if picks.get(place, pick) != pick}
@@ -161,6 +166,10 @@ class Search:
         mark = len(self._tree.twins.calls)
         try:
             response = self._performer.call(call, before=before, is_a_guess=True)
+            if response.status == 429 and len(self._tree.twins.calls) == mark:
+                # Her guesses have used up the app's own rate limit.
+                self._tree.app.advance_clock(_A_LIMITS_WINDOW)
+                response = self._performer.call(call, before=before, is_a_guess=True)
         except NotDriven as error:
             return Attempt(call, Response(0, body=str(error).encode()))
         posted = call.body is not None and response.status == 200 and not self._performer.left_a_mark

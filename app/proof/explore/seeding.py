@@ -106,7 +106,7 @@ class Seeder:
             later = "later " if name & {"end", "until", "out", "expire", "expiry"} else ""
             return Own(later + ("time" if "time" in kind else "date"))
         if any(word in kind for word in ("int", "numeric", "real", "double", "decimal", "float")):
-            return _number(column, guesser)
+            return _number(column, table, guesser)
         if name == {"id"}:
             is_them = signed_in and nouns(table.name) & {"user", "profile", "customer", "account", "member"}
             return Own("user") if is_them else Own("uuid")
@@ -134,12 +134,15 @@ def _choice(column: Column, code: str) -> str:
     return asked[0] if asked else min(column.choices, key=lambda choice: choice.lower() not in first)
 
 
-def _number(column: Column, guesser: Guesser) -> Any:
+def _number(column: Column, table: Table, guesser: Guesser) -> Any:
     name = nouns(column.name)
     for marks, value in (({"credit", "balance", "point", "paid", "is"}, 0), ({"stock", "capacity"}, 1000)):
         if name & marks:
             return value
-    return 30000 if "max" in name else guesser.options(column.name, {"type": "integer"}, optional=False)[0]
+    first = 30000 if "max" in name else guesser.options(column.name, {"type": "integer"}, optional=False)[0]
+    # A position or a rank that varied with what she buys would pass for part of her purchase.
+    is_bought = name & vocabulary.QUANTITIES or nouns(table.name) & vocabulary.ORDERS
+    return 2 if first == Own("quantity") and not is_bought else first
 
 
 def _is_wanted(table: Table, code: str) -> bool:

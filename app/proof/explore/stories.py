@@ -139,6 +139,8 @@ def _to_a_subscription(
             if not (price := journey.other_price if subject.plan_changes % 2 else purchase.price):
                 raise StoryError("the app names no other plan")
             plans.change_price(purchase, price)
+        case Story.ADD_ITEM:
+            plans.add_item(purchase, str(what.detail) if what.detail else None)
         case Story.FAIL_RENEWAL:
             plans.renew(purchase, paid=False)
         case story:
@@ -149,7 +151,7 @@ def _to_a_subscription(
                 Story.RECOVER: plans.recover,
                 Story.PAUSE: plans.pause,
                 Story.RESUME: plans.resume,
-                Story.ADD_ITEM: plans.add_item,
+                Story.REMOVE_ITEM: plans.remove_item,
                 Story.TOUCH: plans.touch,
                 Story.CANCEL: plans.cancel,
                 Story.GIVE_NOTICE: plans.give_notice,

@@ -26,7 +26,7 @@ from app.proof.history.steps import (
     paid,
     payment,
 )
-from app.proof.plan import NO_BODY, OMIT, Call, Given, Happening, Journey, Own, Plan, Story, Text
+from app.proof.plan import NO_BODY, OMIT, Call, Given, Happening, Journey, Own, Plan, Story, Text, needs
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.twin.stories import Identity, Listings, Messages, Payments
@@ -35,6 +35,8 @@ MOST_VARIATIONS = 12
 MOST_PAGES = 3
 _OPTIONS_OF_A_FIELD = 5
 _SPENDINGS = 12
+_MOST_ADD_ONS = 3
+_MOST_DETOURS = 4
 _FREE_TEXTS = (Own("slug"), Own("name"), Own("text"))
 _BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
@@ -75,6 +77,7 @@ def calm_histories(tree: RunningTree, journey: Journey, edits: Edits) -> Iterato
     if journey.seller:
         yield from _ways_to_pay(tree, journey)
         yield from _after_paying(tree.plan, journey)
+        yield from _add_ons(tree, journey)
     yield from _with_news(tree, journey)
     yield from _requests(tree, journey, edits)
 
@@ -252,6 +255,14 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         yield Candidate(full.then(*second, old_ends), _STANDING, Depth.IF_TOUCHED)
 
 
+def _add_ons(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
+    """Any price that the app names, beside its two plans, may be one."""
+    named = [price for price in dict.fromkeys(tree.variables.prices) if price != journey.other_price]
+    for price in (None, *named[-_MOST_ADD_ONS:]) if (journey.name, Story.ADD_ITEM) in tree.plan.emits else ():
+        there_and_back = _move(journey, Story.ADD_ITEM, price), _move(journey, Story.REMOVE_ITEM)
+        yield Candidate(paid(journey).then(*there_and_back), (classes.DRIFT,), Depth.IF_ASKED)
+
+
 def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     start, news = opening(journey), [what for what in journey.news if what.story is not Story.SIGN_UP]
     if journey.identity and (journey.news or journey is tree.plan.journeys[0]):
@@ -320,9 +331,11 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
         if isinstance(step, Act) and isinstance(step.action, Call) and _is_varied_here(tree.plan, journey, step.action):
             is_the_purchase = journey.seller and step == start.last
             if step.action.route.method != "GET" and not (is_the_purchase or signs_in(step.action)):
-                yield Candidate(start.cut(position + 1).then(step), depth=Depth.IF_TOUCHED)
-                if "idempoten" in edits.text.lower():
-                    yield Candidate(start.cut(position + 1).then(step, step), depth=Depth.IF_TOUCHED)
+                once = start.cut(position + 1)
+                yield Candidate(once.then(step), depth=Depth.IF_TOUCHED)
+                if step.action.name == journey.name:
+                    # A key that is made of a count may tell the second from the first, and not from the third.
+                    yield Candidate(once.then(step, step), depth=Depth.IF_TOUCHED, near=once)
             for varied in _variations(tree, step, edits):
                 # Another's ids and no session are asked about once the thing exists, and what follows is not theirs.
                 whole = full if varied.edits else start.cut(position + 1)
@@ -338,15 +351,28 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
         yield Candidate(start.then(*another_order(journey)), depth=Depth.IF_TOUCHED)
     for call in journey.uses:
         yield from _uses(tree, journey, call, edits)
-    if journey.recurring and "period" in edits.text.lower():
-        # What she does meanwhile may add a line to the next invoice.
+    yield from _detours(tree.plan, journey)
+    if journey.recurring:
+        # What she asks of the provider meanwhile may add a line to the next invoice.
+        renewal, reaching = _move(journey, Story.RENEW), {each.name for each in tree.plan.journeys}
         further = [each.actions[-1] for each in tree.plan.journeys if each.actions[:-1] == journey.actions]
-        for action in (*journey.uses, *further):
-            yield Candidate(full.then(Act(action), _move(journey, Story.RENEW)), depth=Depth.IF_TOUCHED)
+        for action in (each for each in (*journey.uses, *further) if each.name in reaching):
+            yield Candidate(full.then(Act(action), renewal), depth=Depth.IF_TOUCHED, near=full.then(renewal))
     if _has_sessions(tree) and (pages := [call for call in journey.reads if call.path or call.query][:MOST_PAGES]):
         for manner in ("stranger", "anonymous"):
             yield Candidate(full.then(*(Act(page, manner=manner) for page in pages)))
     yield from _lists(tree, journey)
+
+
+def _detours(plan: Plan, journey: Journey) -> Iterator[Candidate]:
+    """Before the last request she makes another about the same things, which may mute, archive or reprice them."""
+    start, made = opening(journey), {action.id for action in journey.actions[:-1]}
+    others = (each for each in plan.tour if isinstance(each, Call) and each.path and each not in journey.actions)
+    detours = [call for call in others if needs(call) and needs(call) <= made]
+    for call in (
+        detours[:_MOST_DETOURS] if isinstance(start.last, Act) and start.last.action.name == journey.name else ()
+    ):
+        yield Candidate(start.with_step(-1, Act(call)).then(start.steps[-1]), depth=Depth.IF_TOUCHED, near=start)
 
 
 def _has_sessions(tree: RunningTree) -> bool:
@@ -393,6 +419,8 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
     call = step.action
     assert isinstance(call, Call)
     code, found = tree.code_of(call.route), []
+    every: list[Act] = []
+    """The options of fields that the diff names, which are spared the limit."""
     bounds = [int(a or b) for a, b in _BOUND.findall(code)]
     for (where, name), options in call.options.items():
         current = (getattr(call, where) or {}).get(name, OMIT)
@@ -400,9 +428,12 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
         others = [each for each in others if isinstance(_value(each), str | int) and not getattr(each, "shared", False)]
         others.sort(key=lambda each: _value(each) not in edits.strings)
         values: list[Any] = others[:_OPTIONS_OF_A_FIELD] if where != "headers" else []
+        is_edited = where == "body" and re.search(rf"\b{re.escape(name)}\b", edits.text)
+        if is_edited:
+            every += [replace(step, edits=(Edit(where, name, value),)) for value in others if type(value) is Given]
         if isinstance(current, list) and len(current) == 1 and (second := _another(current[0])) != current[0]:
             values.append([current[0], second])
-        if where == "body" and re.search(rf"\b{re.escape(name)}\b", edits.text):
+        if is_edited:
             values += _set_apart(tree, call, name, current)
         if current == OMIT:
             values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
@@ -437,7 +468,7 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             "anonymous",
             *(["stranger"] if call.path or any("id" in name.lower() for name in call.body or ()) else []),
         ]
-    return [*varied, *(replace(step, manner=manner) for manner in manners)]
+    return [*dict.fromkeys([*varied, *every[:MOST_VARIATIONS]]), *(replace(step, manner=manner) for manner in manners)]
 
 
 def _set_apart(tree: RunningTree, call: Call, name: str, current: Any) -> list[Any]:
@@ -476,7 +507,7 @@ def _value(template: Any) -> Any:
     return template.value if isinstance(template, Given) else template
 
 
-def _move(journey: Journey, story: Story, detail: int | None = None) -> Move:
+def _move(journey: Journey, story: Story, detail: int | str | None = None) -> Move:
     return Move(Happening(journey.seller or "", story, detail))
 
 

@@ -47,6 +47,7 @@ _STORIES = {
     Story.CHANGE_PLAN: "She changes plan",
     Story.RETIRE_PRICE: "Her price is one that the app no longer names",
     Story.ADD_ITEM: "The subscription gains a second item",
+    Story.REMOVE_ITEM: "It loses that item again",
     Story.TOUCH: "The subscription is updated, and stands as it did",
     Story.CANCEL: "She cancels",
     Story.GIVE_NOTICE: "She cancels for the end of the period",

@@ -146,6 +146,8 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
     follows = history.starts_with(faulty) or (faulty.stories == [Story.SIGN_UP] and history.steps[:1] == faulty.steps)
     # All replies are one type of event, so it is the text that brings the fault into another history.
     follows |= faulty.stories[-1:] == [Story.REPLY] and _says_the_same(history, faulty)
+    if place.where is Where.MONEY and _was_right_with_this_option(history, ruling, kept):
+        return False
     if not ruling.taints_all:
         related = place in ruling.places or (
             place.where not in (Where.MONEY, Where.OTHERS, Where.VIEW) and _echoes(place, ruling)
@@ -172,6 +174,12 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         for each in kept
     )
     return bool(ruling.triggers) and ruling.triggers <= marks.every and not is_held_here
+
+
+def _was_right_with_this_option(history: History, ruling: Ruling, kept: Collection[Ruling]) -> bool:
+    """A fault that takes one value of a field accounts for nothing with another, with which the law held."""
+    own, faulty = ({e[:2] for step in h.steps for e in getattr(step, "edits", ())} for h in (history, ruling.history))
+    return bool(own & faulty) and any((each.pattern, each.history) == (ruling.pattern, history) for each in kept)
 
 
 def _says_the_same(history: History, faulty: History) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from app.proof import classes
+from app.proof.history.steps import History
 from app.proof.history.words import tell_history
 from app.proof.laws.failure import PASSING, REPLAYED
 from app.proof.laws.period import PERIOD
@@ -58,8 +59,7 @@ class Question:
             for story in each.history.stories[-1:]
             if story in _TELLING and each.history.is_calm and _stems(story) <= stems
         ]
-        returns = [each for each in repaired if each.history.stories[-2:] == [Story.DELETE_USER, Story.SIGN_UP]]
-        borne_out += [each.pattern for each in returns if "delet" in stems and "again" in stems]
+        borne_out += [each.pattern for each in repaired if _tells_of_a_return(each.history, stems)]
         borne_out += [each.pattern for each in repaired if self.patterns and each.topic and self.names(each)]
         # With nothing to rank them, each of them has to be cured.
         scores = self.scores or dict.fromkeys(borne_out, _BARELY)
@@ -90,6 +90,13 @@ class Question:
             [Story.SIGN_UP],
             [Story.OPEN],
         )
+
+
+def _tells_of_a_return(history: History, stems: Collection[str]) -> bool:
+    """Whether it ends with its first story over again, and the text names both that and the one before it."""
+    stories = history.stories
+    named = all(any(stem.startswith(own) for stem in stems for own in _stems(story)) for story in stories[-2:])
+    return len(stories) > 2 and stories[-1] is stories[0] is not stories[-2] and history.is_calm and named
 
 
 def _stems(text: str) -> set[str]:

@@ -233,7 +233,7 @@ def _decide(
         )
         step = f"If that one is meant, change the diff and prove it with --scenario {pattern}."
         return Judgement("unproven", held.pattern, reason, step, held, evidence.after(held))
-    if still and not (material and shown in evidence.repaired):
+    if still and not (any(each.history != still.history for each in material) and shown in evidence.repaired):
         step = "Change the diff so that this history ends well too, and prove it again."
         return Judgement(
             "not_fixed",

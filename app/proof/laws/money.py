@@ -20,6 +20,7 @@ from app.proof.classes import (
     TWO_SUBSCRIPTIONS,
     UNPAID,
 )
+from app.proof.explore.walk import signs_in
 from app.proof.history.play import ACCEPTED, Play, Plays
 from app.proof.history.steps import (
     ORDERS_BESIDE,
@@ -95,6 +96,8 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
     story = history.stories[-1] if history.moves else None
     if extra:
         yield from _billing_ends_too(play, extra[-1], plays) if journey.recurring else ()
+    elif story is Story.DEBIT_FAILS and len(statuses) == 1 and (hold := _hold_outlasts_the_debit(play, goods, plays)):
+        yield hold
     elif not any(map(_is_settled, play.standings)):
         yield from (
             _bought_nothing(play, goods)
@@ -154,6 +157,21 @@ def _bought_nothing(play: Play, goods: Goods) -> Iterator[Ruling]:
     else:
         ruling = held(pattern, play, f"It bought nothing: {listing(told, play.facts)}.", told, topic)
         yield replace(ruling, surplus=goods.surplus(play.facts))
+
+
+def _hold_outlasts_the_debit(play: Play, goods: Goods, plays: Plays) -> Ruling | None:
+    """What an abandoned checkout gives back to other customers, a failed debit gives back too."""
+    journey = play.history.journey
+    left = plays(opening(journey).then(Move(Happening(journey.seller or "", Story.ABANDON))))
+    freed = differing(goods.unpaid, left.facts, [Where.VIEW]) if left.is_sound else []
+    is_anonymous = not (journey.identity or any(map(signs_in, journey.actions)))
+    for_all = {call.name for call in journey.reads if is_anonymous and not (call.path or call.query)}
+    freed = [place for place in freed if place.path.startswith((*journey.shared_pages, *for_all))]
+    if not freed or any(values_at(play.facts, place) != values_at(goods.unpaid, place) for place in freed):
+        return None
+    detail = f"It still holds what an abandoned checkout gives back: {contrast(freed, play.facts, left.facts)}."
+    places = differing(play.facts, left.facts, STATE)
+    return violated(UNPAID, play, detail, places, Weight.QUESTION, "debit", taints_all=True)
 
 
 def _is_handed_over(place: Place, play: Play, goods: Goods, told_apart: bool) -> bool:

@@ -73,6 +73,8 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
         rulings = _starts_anew(play, plays(history.cut(1)))
     elif last.story is Story.EDIT_PROFILE and history.moves[0][1].what.detail == SEVERAL_EMAILS:
         rulings = _follows_the_primary_address(play, plays)
+    elif last.story is Story.REMOVE_ITEM:
+        rulings = _as_without_the_item(play, plays) if history.is_calm else iter(())
     elif last.story is Story.DEMOTE:
         rulings = _stands_as_a_member(play, plays)
     elif last in history.journey.news:
@@ -135,6 +137,23 @@ def _every_item_counts(play: Play, goods: Goods, plays: Plays) -> Iterator[Rulin
     else:
         detail = f"The second item gave nothing: {listing(goods.access, play.facts)}."
         yield violated(DRIFT, play, detail, goods.access, Weight.IF_NEW, Story.ADD_ITEM)
+
+
+def _as_without_the_item(play: Play, plays: Plays) -> Iterator[Ruling]:
+    """What a second item brought goes with it."""
+    history, steps = play.history, len(play.history.steps)
+    touch = Move(Happening(history.journey.seller or "", Story.TOUCH))
+    never, with_it = plays(history.cut(steps - 2).then(touch)), plays(history.cut(steps - 1))
+    brought = telling(p for p in differing(never.facts, with_it.facts, STATE) if not p.is_count and p in never.facts)
+    brought = [p for p in brought if len(never.facts[p]) == len(values_at(play.facts, p))]
+    brought = [p for p in brought if not any(is_time(value) or ID in str(value) for value in never.facts[p])]
+    if not (never.is_sound and with_it.is_sound and brought):
+        return
+    if kept := [place for place in brought if values_at(play.facts, place) == values_at(with_it.facts, place)]:
+        detail = f"She still holds what the item gave: {contrast(kept, play.facts, never.facts)}."
+        yield violated(DRIFT, play, detail, kept, Weight.QUESTION, triggers=play.done[-1].event_types)
+    else:
+        yield held(DRIFT, play, f"What the item gave has gone: {listing(brought, play.facts)}.", brought)
 
 
 def _is_noticed(play: Play, before: Play, topic: str) -> Iterator[Ruling]:

@@ -13,6 +13,7 @@ from app.twin.wire import Response
 OPENS = "opens"
 """The field of every page that says whether it was shown."""
 _CELERYS_OWN = re.compile(r"unacked(_index|_mutex)?$|_kombu\.|celery-task-meta-")
+_A_FILE = re.compile(r"(image|audio|video|font)/|application/(pdf|g?zip|vnd\.(ms-|openxml))")
 _A_LOG = re.compile(r"(.*/)?logs?/[^/]+\.log$")
 """Beside a database, it holds nothing that the app goes by."""
 
@@ -49,7 +50,9 @@ def differing_rows(old: Any, new: Any) -> tuple[Any, Any]:
 
 
 def content(response: Response) -> Any:
-    """An answer's JSON, or the lines of text that a person would read on it."""
+    """An answer's JSON, or the lines of text that a person would read on it. Of a picture or a file, only its type."""
+    if _A_FILE.match(kind := response.headers.get("content-type", "")):
+        return [kind.partition(";")[0]]
     body = decoded(response.body, "")
     if not isinstance(body, str):
         return body

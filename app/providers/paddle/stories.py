@@ -241,22 +241,30 @@ class PaddleSubscriptions(Story, Subscriptions):
     def resume(self, purchase: Purchase) -> None:
         billing.resume(self.w, self._subscription(purchase, "paused"), "good")
 
-    def add_item(self, purchase: Purchase) -> None:
-        price = _extra_price(self.w, self._subscription(purchase)["items"][0]["price"])
-        self._change(purchase, {"price_id": price["id"], "quantity": 1})
+    def add_item(self, purchase: Purchase, price: str | None = None) -> None:
+        price = price or _extra_price(self.w, self._subscription(purchase)["items"][0]["price"])["id"]
+        self._set_items(purchase, [*self._items(purchase), {"price_id": price, "quantity": 1}])
+
+    def remove_item(self, purchase: Purchase) -> None:
+        if len(items := self._items(purchase)) < 2:
+            raise StoryError(f"{purchase.id} has only one item.")
+        self._set_items(purchase, items[:-1])
 
     def touch(self, purchase: Purchase) -> None:
         base.announce(self.w, self._subscription(purchase), billing.UPDATED)
 
-    def _change(self, purchase: Purchase, *added: Json, **edit: str | int) -> None:
+    def _change(self, purchase: Purchase, **edit: str | int) -> None:
+        first, *others = self._items(purchase)
+        self._set_items(purchase, [first | edit, *others])
+
+    def _items(self, purchase: Purchase) -> list[Json]:
+        held = billing.held(self._subscription(purchase))
+        return [{"price_id": price["id"], "quantity": quantity} for price, quantity in held]
+
+    def _set_items(self, purchase: Purchase, items: list[Json]) -> None:
         subscription = self._subscription(purchase)
-        items = [{"price_id": price["id"], "quantity": quantity} for price, quantity in billing.held(subscription)]
         mode = "prorated_next_billing_period" if subscription["status"] == "active" else "do_not_bill"
-        subscriptions.change(
-            self.w,
-            subscription,
-            Params({"items": [items[0] | edit, *items[1:], *added], "proration_billing_mode": mode}),
-        )
+        subscriptions.change(self.w, subscription, Params({"items": items, "proration_billing_mode": mode}))
 
     def _subscription(self, purchase: Purchase, *statuses: str) -> Json:
         subscription = self.w.get(SUBSCRIPTIONS, _transaction(self.w, purchase)["subscription_id"])

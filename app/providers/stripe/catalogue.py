@@ -48,6 +48,7 @@ def new_product(w: World, p: Params | None = None, **fields: Any) -> Json:
 
 
 def new_price(w: World, amount: int = DEFAULT_AMOUNT, every: Json | None = None, **fields: Any) -> Json:
+    fields.setdefault("currency", w.settings.get("currency", "usd"))
     price = PRICE.new(w, unit_amount=amount, unit_amount_decimal=str(amount), **fields)
     price["product"] = price["product"] or new_product(w)["id"]
     set_recurring(price, every)

@@ -324,10 +324,16 @@ class StripeSubscriptions(Story, Subscriptions):
         subscription = self._subscription(purchase, "paused")
         billing.resume(self.w, subscription, _saved_card(self.w, subscription["customer"]))
 
-    def add_item(self, purchase: Purchase) -> None:
+    def add_item(self, purchase: Purchase, price: str | None = None) -> None:
         subscription = self._subscription(purchase)
-        price = _extra_price(self.w, subscription["items"]["data"][0]["price"])
-        subscriptions.change(self.w, subscription, Params({}), [Params({"price": price["id"]})])
+        price = price or _extra_price(self.w, subscription["items"]["data"][0]["price"])["id"]
+        subscriptions.change(self.w, subscription, Params({}), [Params({"price": price})])
+
+    def remove_item(self, purchase: Purchase) -> None:
+        subscription = self._subscription(purchase)
+        if len(items := subscription["items"]["data"]) < 2:
+            raise StoryError(f"{subscription['id']} has only one item.")
+        subscriptions.change(self.w, subscription, Params({}), [Params({"id": items[-1]["id"], "deleted": True})])
 
     def touch(self, purchase: Purchase) -> None:
         subscription = self._subscription(purchase)

@@ -16,6 +16,7 @@ _REAL_IDS = {"svix-id", "x-github-delivery", "webhook-id", "i-twilio-idempotency
 _LOCK = r"for\s+update|for_update|(?<!b)lock|mutex|serializable|begin\s+immediate"
 _NEWER = r"^if[^\n]*(\s[<>]=?\s|__[gl]te?\b)"
 _ORM = r"prisma|sqlalchemy|sqlmodel|drizzle|django|supabase|writeFile|write_text|json\.dump\(|\bredis\b"
+_A_LOOK_UP = r"\bselect\b|\.find(One|First|Unique)\(|\.first\(\)"
 _THREE_DAYS = 3 * 24 * 3600
 _SETS_A_FLAG = r"(?i)(\w+)\W{0,2}\s*[=:]\s*(?:1\b|true|now\(|current_timestamp)"
 
@@ -135,10 +136,18 @@ def unguarded_effect(app: App) -> Iterator[Match]:
             rf"([=!]=|<>)\s*.({DONE})\b.*\n?.*return|rowcount|\.changes|or\s+ignore|conflict"
         )
         work = repeatable(hook)
+        guarded = guarded or any(_leaves_if_found(app, test, work) for test in hook.all("if"))
         for write in work or [each for each in hook.writes if each not in markers(hook) and not effects.is_save(each)]:
             summary = f"{brief(write)} runs on every delivery, and nothing records that the event was handled."
             is_plain = work and not guarded and not _makes_one_record(app, write)
             yield Match(write, LIKELY if is_plain else PLACE, summary, hook=hook)
+
+
+def _leaves_if_found(app: App, test: Node, work: list[Node]) -> bool:
+    """Whether the handler looks for a record before its work, and stops if there is one."""
+    found = test.condition.bare
+    is_looked_up = found.kind == "name" and any(each.says(_A_LOOK_UP) for each in app.program.origins(found)[:2])
+    return is_looked_up and bool(test.body.all("return")) and any(each.start > test.end for each in work)
 
 
 def _makes_one_record(app: App, write: Node) -> bool:

@@ -316,7 +316,7 @@ def first_page_only(app: App) -> Iterator[Match]:
             wants_all = (size.isdigit() and int(size) >= _A_FULL_PAGE) or any(
                 s.says(r"(limit|per_page)=100") for s in sites
             )
-            narrowed = call.says(r"customer\W*[:=]|email")
+            narrowed = call.says(r"(customer|payment_intent|subscription|charge)\W*[:=]|email")
             wants_all = wants_all or (not narrowed and any(scope.says(_OVER_ALL) for scope in scopes))
             weight = SURE if wants_all else PLACE if narrowed else LIKELY
             yield Match(

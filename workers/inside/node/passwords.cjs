@@ -2,6 +2,7 @@
 "use strict";
 
 const crypto = require("node:crypto");
+const { existsSync } = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const { afterLoad } = require("./hooks.cjs");
 
@@ -28,5 +29,10 @@ exports.install = () => {
   syncBuiltinESMExports();
   for (const file of ["bcrypt/bcrypt.js", "bcryptjs/dist/bcrypt.js", "bcryptjs/umd/index.js"]) {
     afterLoad(file, (bcrypt) => cheapen(bcrypt, ["hash", "hashSync"], fewestRounds));
+  }
+  // Its third version is an ES module, of which only the default export can be changed.
+  const folder = "/app/node_modules/bcryptjs";
+  if (existsSync(`${folder}/umd`)) {
+    import(`${folder}/index.js`).then((bcrypt) => cheapen(bcrypt.default, ["hash", "hashSync"], fewestRounds), () => {});
   }
 };

@@ -22,8 +22,11 @@ def not_found(packages: NodePackages, output: str) -> list[str]:
     """The project's own dependencies that an install's output says are not there."""
     refusals = "\n".join(line for line in unquote(output).splitlines() if re.search(r"\b404\b|Not found", line))
     addresses = " ".join(re.findall(r"https?://[^\s\"']+", refusals))
+    addresses = re.sub(r"(/@[\w.-]+)/", r"\1|", addresses)
     names = (name for name in packages.wanted if name not in packages.added and PACKAGE.fullmatch(name))
-    return [name for name in names if re.search(rf"(?<!/-)/{re.escape(name)}(/-/|:?(\s|$))", addresses)]
+    return [
+        name for name in names if re.search(rf"(?<!/-)/{re.escape(name.replace('/', '|'))}(/-/|:?(\s|$))", addresses)
+    ]
 
 
 def files_for(name: str) -> dict[str, str]:

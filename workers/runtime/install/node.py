@@ -107,15 +107,13 @@ def _download(folder: Path, packages: NodePackages, phases: Phases) -> bool:
                     next_step="Depend on a version from a registry, or on a copy in the project.",
                     output=error.output,
                 ) from error
-            if (
-                not locks
-                or container.failure
-                or "did not end" in error.cause
-                or absent.not_found(packages, error.output)
-            ):
+            if not locks or container.failure or "did not end" in error.cause:
                 raise
-            locked = False
-            if container.run(f"rm -rf node_modules {shlex.join(locks)} && {command}", "/deps", env, seconds)[0] != 0:
+            # The registry may lack only the version that the lock file names.
+            locked, afresh = False, f"rm -rf node_modules {shlex.join(locks)} && {command}"
+            status, output = container.run(afresh, "/deps", env, seconds)
+            if status != 0:
+                error.output = output if absent.not_found(packages, output) else error.output
                 raise
         if packages.added:
             command = f"{managers.npm(phases)} install {managers.NPM_FLAGS} --legacy-peer-deps --prefix {ADDED}"

@@ -5,6 +5,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from functools import cached_property
 
 from workers.runtime.fileset import FileSet
 from workers.runtime.runners.base import KIT
@@ -57,7 +58,8 @@ class Scripts:
             if self._adopt(list(self._expanded(command))):
                 break
         else:
-            if not serverless.adapt(self.plan, self.packages):
+            own = [name for name in self.source.code(*SCRIPTS) if not self._belongs_to_another_package(name)]
+            if not serverless.adapt(self.plan, self.packages, own):
                 self._try_start_script()
         for name, command in procfile.items():
             if "worker" in name:
@@ -127,8 +129,12 @@ class Scripts:
 
     def _belongs_to_another_package(self, script: str) -> bool:
         """That package is then a candidate itself, with its own dependencies."""
+        return posixpath.normpath(script).startswith(self._other_packages)
+
+    @cached_property
+    def _other_packages(self) -> tuple[str, ...]:
         nested = (name for name in self.source.code("/package.json") if '"dependencies"' in self.source.text(name))
-        return posixpath.normpath(script).startswith(tuple(name.removesuffix("package.json") for name in nested))
+        return tuple(name.removesuffix("package.json") for name in nested)
 
     def _try_start_script(self) -> None:
         steps = list(self._expanded("npm run start"))

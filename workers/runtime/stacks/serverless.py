@@ -3,11 +3,11 @@
 import json
 import re
 import shlex
+from collections.abc import Sequence
 
 from app.proof.ports import Route
 from workers.runtime.runners.base import KIT
 from workers.runtime.stacks.file_routes import exported_methods, methods_tested, url_of
-from workers.runtime.stacks.modules import SCRIPTS
 from workers.runtime.stacks.plan import BootPlan, NodePackages
 
 FUNCTION = re.compile(r"(?:(api(?:/[^/_.][^/]*?)+?)|netlify/functions/([^/_.]+?))(?:/index)?\.[cm]?[jt]s")
@@ -17,10 +17,9 @@ EXPORTED_APP = re.compile(
 )
 
 
-def adapt(plan: BootPlan, packages: NodePackages) -> bool:
-    """False if there is no such code."""
+def adapt(plan: BootPlan, packages: NodePackages, files: Sequence[str]) -> bool:
+    """False if there is no such code among the package's own `files`."""
     source = plan.source.under(plan.directory)
-    files = source.code(*SCRIPTS)
     served = {"": next((name for name in files if EXPORTED_APP.search(source.text(name))), "")}
     if not served[""]:
         served = {}
