@@ -1,7 +1,7 @@
 """Turns rulings and a judgement into the parts of a report."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from app.proof import classes, report
@@ -115,7 +115,7 @@ def _faults(
     repaired = [each for each in evidence.repaired if each.weight is Weight.SURE or each == judgement.before]
     old = comparison.old
     groups = {
-        "broken": [each for each in by_cause([*evidence.breaks, *is_new]) if comparison.new.is_confirmed(each)],
+        "broken": _once(each for each in by_cause([*evidence.breaks, *is_new]) if comparison.new.is_confirmed(each)),
         "repaired": [
             each
             for each in by_cause(repaired)
@@ -130,6 +130,14 @@ def _faults(
     }
     for status, rulings in groups.items():
         yield from (fault_record(comparison.new, comparison.edits, each, status, texts) for each in rulings)
+
+
+def _once(rulings: Iterable[Ruling]) -> list[Ruling]:
+    """Two laws may see one fault, in the same history and the same places."""
+    found: dict[object, Ruling] = {}
+    for ruling in rulings:
+        found.setdefault((ruling.history, ruling.places or ruling.pattern), ruling)
+    return list(found.values())
 
 
 def fault_record(side: Examination, edits: Edits, ruling: Ruling, status: Any, texts: Texts) -> report.FaultRecord:

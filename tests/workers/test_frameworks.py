@@ -162,8 +162,12 @@ def test_a_framework_is_built_and_shows_its_routes_and_memory(cache, tmp_path, f
         {"api/teams/[id].ts": "export default (request: any, response: any) => response.status(201).json([request.query.id, request.body.a]);"},
         {"api/teams/[id].mjs": "export const POST = async (request) => Response.json([new URL(request.url).searchParams.get('id'), (await request.json()).a]);"},
         {"index.js": "const app = require('express')(); app.post('/api/teams/:id', require('express').json(), (q, r) => r.json([q.params.id, q.body.a]));\nmodule.exports = app;"},
+        {
+            "package.json": {"scripts": {"start": "node index.js"}, "dependencies": {"express": "^4", "tsx": "^4"}},
+            "index.js": "const app = require('express')(); app.post('/api/teams/:id', require('express').json(), (q, r) => r.json([q.params.id, q.body.a]));\nmodule.exports = (q, r) => app(q, r);",
+        },
     ],
-    ids=["Vercel's request and response", "the web's", "an exported app"],
+    ids=["Vercel's request and response", "the web's", "an exported app", "one whose start script doesn't listen"],
 )  # fmt: skip
 def test_functions_that_a_host_serves_get_a_server(cache, tmp_path, files):
     tree = write_tree(tmp_path, {"package.json": {"dependencies": {"express": "^4", "tsx": "^4"}}, **files})

@@ -95,12 +95,13 @@ class Scripts:
             start: str | None = "node $(find dist -name main.js | sort | head -n 1)"
         else:
             start = self._direct(words) or (commands.joined(words) if words[:2] == ["fastify", "start"] else None)
-        if not start or self._belongs_to_another_package(self._script_of(words) or ""):
+        script = self._script_of(words) or ""
+        if not start or self._belongs_to_another_package(script) or self._only_exports_its_app(script):
             return False
         self.plan.start = start
         self.plan.env.update({name: value for name, value in env.items() if name not in ("PORT", "NODE_OPTIONS")})
         # Output that was committed may be older than the source that a diff changes.
-        if COMPILED.search(start) or not self._script_of(words):
+        if COMPILED.search(start) or not script:
             self.plan.build += self.build_steps()
         self._add_setup([step for step in before if step[0] != "tsc" and not _is_front_end(step)])
         return True
@@ -130,6 +131,11 @@ class Scripts:
     def _belongs_to_another_package(self, script: str) -> bool:
         """That package is then a candidate itself, with its own dependencies."""
         return posixpath.normpath(script).startswith(self._other_packages)
+
+    def _only_exports_its_app(self, script: str) -> bool:
+        """Its host serves it, and its start script is a leftover."""
+        text = self.source.text(posixpath.normpath(script)) if script else ""
+        return bool(serverless.EXPORTED_APP.search(text)) and not self._entries()
 
     @cached_property
     def _other_packages(self) -> tuple[str, ...]:

@@ -13,7 +13,8 @@ from workers.runtime.stacks.plan import BootPlan, NodePackages
 FUNCTION = re.compile(r"(?:(api(?:/[^/_.][^/]*?)+?)|netlify/functions/([^/_.]+?))(?:/index)?\.[cm]?[jt]s")
 HANDLER = re.compile(r"export\s+default\b|module\.exports\s*=\s*(?![\s{])|\bexports\.handler\b|export .*\bhandler\b")
 EXPORTED_APP = re.compile(
-    r"(?s)\b(\w+)(?:: \w+)? = (?:express|require\(.express.\))\(\).*(?:export default|exports =) \1\b"
+    r"(?s)\b(\w+)(?:: \w+)? = (?:express|require\(.express.\))\(\).*"
+    r"(?:export default|exports =) (?:\(\w+, \w+\) => )?\1\b"
 )
 
 
