@@ -1,8 +1,12 @@
 """One tree under every law, with no other to compare it with."""
 
+import math
+import time
+
 from app.proof.engine import Memory, Phase
 from app.proof.examination import Examination
 from app.proof.history.generate import Generator
+from app.proof.history.steps import History
 from app.proof.manifest import Manifest
 from app.proof.planning import learn
 from app.proof.sides import on_each
@@ -30,6 +34,18 @@ def play_everything(side: Examination, histories: int = 0) -> None:
     side.learn_the_names()
     side.examine(generator.first())
     for source in (generator.calm, generator.disturbed):
-        is_wanted = [each for each in source() if generator.wanted(each, ()) or not each.history.journey.shares_state]
-        side.examine(each.history for each in is_wanted)
+        wanted = [each for each in source() if generator.wanted(each, ()) or not each.history.journey.shares_state]
+        _play_in_time(side, [each.history for each in sorted(wanted, key=lambda each: each.depth)])
     side.examine(each.history for each in generator.walks(max(0, histories - len(side.plays.histories))))
+
+
+def _play_in_time(side: Examination, histories: list[History]) -> None:
+    """In half of the time that is left, so that what they show can still be seen again and told."""
+    deadline = side.tree.progress.deadline
+    until = math.inf if deadline is None else (time.monotonic() + deadline) / 2
+    for position, history in enumerate(histories):
+        if time.monotonic() > until:
+            left = len(histories) - position
+            side.tree.plan.notes.append(f"{left} rarer histories were left out for time. A longer timeout plays them.")
+            return
+        side.examine([history])

@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from app.proof import classes
 from app.proof.declared import Compiler, declared_checks, run_check
 from app.proof.examination import CONFIRMATIONS, Examination, last_error
+from app.proof.explore.planner import TOUR
 from app.proof.history.generate import Generator
 from app.proof.history.paths import Candidate, Depth
 from app.proof.history.plays import TreePlays
@@ -423,7 +424,11 @@ class Comparison:
 
     def _meets_the_diff(self, history: History) -> bool:
         is_unknown = self.edits.reaches_everywhere or not self.edits.functions or not self.new.tree.is_covered
-        return is_unknown or self._generator.runs_a_change(history.journey)
+        if is_unknown or not self._generator.runs_a_change(history.journey):
+            return is_unknown
+        # The requests of a tour have little to do with each other.
+        is_apart = history.journey.name == TOUR and history in self.new.plays
+        return not is_apart or self._generator.runs_a_change_in(self.new.plays(history))
 
     def _differences(self) -> list[Difference]:
         if self.old is None:

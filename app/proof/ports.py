@@ -37,6 +37,8 @@ class Launch:
     """The files that a diff touches. Of several apps in a tree, the one that they belong to is run."""
     made: date | None = None
     """When the code was written. Python packages that it doesn't pin are those of that time."""
+    trusts_migrations: bool = False
+    """They are applied even if they lack some of the schema, since that is then the diff's doing."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Stack:
 
     A real deploy would stop at one that only the new tree has.
     """
+    outgrew_its_migrations: bool = False
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ class Subject:
     slot: int = 0
     """Their place among the customers of one boot, which gives each a day of their own to book."""
     plan_changes: int = 0
+    moves: int = 0
+    """How often they have gone to another address."""
     round: int = 0
     """How many purchases came before this one."""
     known: dict[Any, Any] = field(default_factory=dict)
@@ -70,7 +72,7 @@ class Subject:
     @property
     def address(self) -> str:
         """Where their browser is."""
-        number = int(self.tag, 36)
+        number = int(self.tag, 36) + self.moves
         return f"23.{2 + number % 250}.{number // 250 % 250}.{1 + number // 62500 % 250}"
 
     def is_named_in(self, row: Mapping[str, Any]) -> bool:

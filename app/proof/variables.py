@@ -1,5 +1,6 @@
 """Fills an app's environment with twin credentials and harmless values."""
 
+import base64
 import hashlib
 import json
 import re
@@ -60,6 +61,7 @@ _NUMBERS = {
     "interval",
     "rounds",
 }
+_LIFETIME = {"expires", "expire", "expiry", "expiration", "lifetime"}
 _SWITCH = {"enable", "enabled"}
 _SECRETS = {"secret", "key", "token", "password", "pass", "salt", "pepper"}
 _SIGNING = {"webhook", "webhooks", "signing", "endpoint", "hook", "notification", "wh", "svix", "whsec"}
@@ -95,6 +97,11 @@ _ROLES: tuple[tuple[str, set[str]], ...] = (
     ("owner", {"owner", "org"}),
     ("account_id", {"account", "project", "sid"}),
 )
+_VAPID = (
+    "BGsX0fLhLEJH-Lzm5WOkQPJ3A32BLeszoPShOUXYmMKWT-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU",
+    "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAE",
+)
+"""A key pair for web push: the generator of P-256, and the number one."""
 _SERVERS = {"postgres": {"postgres", "neon"}, "mariadb": {"mysql", "mariadb"}, "mongodb": {"mongo", "mongodb", "atlas"}}
 _POSTGRES_PARTS = {"host": "HOST", "port": "PORT", "user": "USER", "username": "USER", "password": "PASSWORD"}
 _POSTGRES_PARTS |= {"pass": "PASSWORD", "name": "DB", "db": "DB", "database": "DB"}
@@ -198,10 +205,14 @@ class AppVariables:
         if name & _SWITCH and (topic := name - _SWITCH - {"next", "public", "feature"}) and topic <= self._sold():
             return "true"
         suggested = variable.configured or variable.example
+        if suggested and name & {"id", "name", "bucket"} and re.fullmatch(r"(?i)your_\w+", suggested):
+            suggested = suggested.lower().replace("_", "-")  # It often becomes part of a host's name.
         for rule in (_of_a_stand_in, self._service, self._price, self._credential, self._url):
             if (value := rule(variable, name)) is not None:
                 return value
-        if name & _SECRETS and not name & (_NUMBERS | {"path", "file", "expires", "header", "prefix"}):
+        if "key" in name and name & {"fernet", "encryption"} and "Fernet" in self._survey.source.names:
+            return base64.urlsafe_b64encode(bytes.fromhex(OPERATOR_SECRET)).decode()
+        if name & _SECRETS and not name & (_NUMBERS | _LIFETIME | {"path", "file", "header", "prefix", "algorithm"}):
             return OPERATOR_SECRET
         if variable.has_default and not variable.configured:
             return None
@@ -347,6 +358,8 @@ def _as_read(variable: Variable, value: str) -> str:
 def _of_a_stand_in(variable: Variable, name: set[str]) -> str | None:
     if {"rest", "url"} <= name and name & {"upstash", "kv", "redis"}:
         return "https://redis.upstash.io"
+    if "vapid" in name:
+        return _VAPID["private" in name] if name & {"public", "private", "key"} else "mailto:shop@example.com"
     if "region" in name and name & {"aws", "s3"}:
         return "us-east-1"
     return "true" if variable.name == "AUTH_TRUST_HOST" else None
@@ -370,6 +383,10 @@ def _plausible(variable: str, name: set[str]) -> str:
         return "587" if name & {"smtp", "mail", "email"} else ""
     if name & _NUMBERS:
         return "1000" if name & {"ms", "cents", "amount"} else "10"
+    if name & _LIFETIME:
+        return "86400000"  # A day for jsonwebtoken, and a number for whatever wants one.
+    if "algorithm" in name:
+        return "HS256"
     if name & {"phone", "number"}:
         return "+14155550100"
     if name & {"email", "from", "sender", "to", "address", "user"}:

@@ -62,6 +62,11 @@ class Lines:
         found = next((each for each in around if each.kind() in _FUNCTIONS), None)
         return range(found.range().start.line + 1, found.range().end.line + 2) if found else None
 
+    def is_put_into_a_constant(self, line: int) -> bool:
+        """Whether it lies outside any function, in a statement that was there before."""
+        node = None if self.function(line) else self.statement(line)
+        return node is not None and node.range().start.line + 1 not in self.changed and not _is_an_import(node)
+
     @property
     def changed_text(self) -> str:
         return "\n".join(self.texts[line - 1] for line in self.changed)
@@ -106,7 +111,13 @@ class Edits:
             if is_for_the_server(lines.file)
             for line in lines.changed
         )
-        return not self.unread.issuperset(self.others) or any(outside)
+        grown = (
+            lines.is_put_into_a_constant(line)
+            for lines in self.added.values()
+            if is_for_the_server(lines.file)
+            for line in lines.changed
+        )
+        return not self.unread.issuperset(self.others) or any(outside) or any(grown)
 
     def reach_the_server(self, directory: str) -> bool:
         """Whether the server, whose folder this is, may load anything that differs. False is certain."""

@@ -5,6 +5,7 @@ import hashlib
 
 import pytest
 
+from app.proof.explore.guess import Guesser
 from app.proof.explore.perform import Performer
 from app.proof.explore.search import MOST_NO_ANSWERS
 from app.proof.plan import NO_BODY, Call, Own
@@ -329,3 +330,42 @@ def test_bcryptjs_as_a_module_hashes_the_drivers_passwords_cheaply(cache, tmp_pa
         costs = [answer(app.tree.app, "/hash", {"password": each})[4:6] for each in (ours, "hunter2")]
 
     assert costs == ["04", "05"]
+
+
+def test_an_app_from_its_authors_laptop_starts_with_no_env_file_and_an_import_in_another_case(cache, tmp_path):
+    server = """
+    import dotenv from "dotenv";
+    import { path } from "./Paths.js";
+    if (dotenv.config().error) throw new Error("no .env");
+    app.post(path, async ({ body }, response) => response.json(await stripe.customers.create({ email: body.email })));
+    """
+    packages = {"type": "module", "dependencies": {"express": "^5", "stripe": "^18", "zod": "^3", "dotenv": "^16"}}
+    files = {"package.json": packages, "server.js": EXPRESS + server, "paths.js": 'export const path = "/join";'}
+    with explored(tmp_path, cache, files) as app:
+        assert "POST /join" in app.found
+        assert app.tree.project.stack.passed_over == {"server.js imports paths.js as Paths.js, which Linux would not find."}  # fmt: skip
+
+
+def test_a_field_named_like_a_checkout_is_guessed_before_there_is_one(cache, tmp_path):
+    server = """
+    app.post("/rooms", async ({ body: { sessionId, paymentIntentId } }, response) => {
+      response.json(await stripe.customers.create({ name: `${sessionId}${paymentIntentId}` }));
+    });
+    """
+    with explored(tmp_path, cache, {**NODE, "server.js": EXPRESS + server}) as app:
+        assert "POST /rooms" in app.found
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "const KINDS: Record<string, number> = { gold: 1, silver: 2 }",
+        'if (body.kind === "gold") pay()',
+        'if data.get("kind") not in ("gold", "silver"):',
+        'if (!["gold", "silver"].includes(kind)) refuse()',
+        'switch (kind) {\n case "gold": { pay() }\n case "silver": break }',
+        'const ids = { "gold_usd": 1, "gold_eur": 2 }; ids[`${kind}_${currency}`]',
+    ],
+)
+def test_a_field_first_gets_a_value_that_its_handler_spells(code):
+    assert Guesser([], code, [], signed_in=False).options("kind", {})[0].value == "gold"

@@ -94,3 +94,9 @@ def test_a_branch_of_an_expression_that_ran_may_only_keep_a_value(tmp_path, bran
     tree = SimpleNamespace(ran={"a.js": {1, 2, 3}}, countable={"a.js": frozenset(range(6))}, loaded={"a.js"})
 
     assert (4, state) in [(line.number, line.state) for line in examine_lines(changed, None, tree)]
+
+
+@pytest.mark.parametrize(("added", "is_wide"), [('  "/admin",\n];', True), ("];\nconst seen = [\n  1,\n];", False)])
+def test_an_entry_that_is_added_to_a_constant_may_matter_anywhere(tmp_path, added, is_wide):
+    start = 'const open = [\n  "/",\n'
+    assert edits(tmp_path, {"a.js": f"{start}];"}, {"a.js": start + added}).reaches_everywhere == is_wide

@@ -353,3 +353,16 @@ def test_a_failed_debit_gives_back_what_an_abandoned_checkout_does(left, expecte
         play(fails, {stock: left, OPEN: False}, standings=[standing("failed", payments=0)]),
     ]
     assert state(classes.UNPAID, fails, *plays) == expected
+
+
+@pytest.mark.parametrize(("error", "expected"), [("Assignment to constant variable.", "violated"), ("No plan", None)])
+def test_a_slip_in_the_program_is_a_failure_whatever_its_status(error, expected):
+    refused = play(UNPAID, status=400)
+    refused.done[-1].exchanges[0].response.body = f'{{"error": "{error}"}}'.encode()
+    assert state(classes.REQUEST_FAILS, UNPAID, refused) == expected
+
+
+@pytest.mark.parametrize(("status", "expected"), [(200, "held"), (500, "violated")])
+def test_an_event_that_comes_after_her_own_request_is_still_taken(status, expected):
+    late = UNPAID.then(move(Story.PAY, delivery=Delivery.HELD), Act(CHECKOUT), Release())
+    assert state(classes.CRASHES, late, play(late, status=status), play(late.clean)) == expected

@@ -1,6 +1,8 @@
-from base64 import b64encode
+from base64 import b64encode, urlsafe_b64decode
 
 import pytest
+from cryptography.fernet import Fernet
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from app.proof.explore.credentials import guards
 from app.proof.explore.guess import Guesser
@@ -148,3 +150,14 @@ def test_stripes_prices_are_in_the_one_currency_that_the_app_names(tmp_path, nam
     payments = environment(tmp_path, {"a.js": f"require('stripe');{items}"})[1].twin("stripe").story(Payments)
     purchase = payments.start(Order(Person("Ada", "ada@example.com", "+12025550100")))
     assert payments.standing(purchase).currency == expected
+
+
+def test_variables_that_a_library_parses_get_values_that_it_takes(tmp_path):
+    code = "Fernet(env.ENCRYPTION_KEY, env.TOKEN_EXPIRY, env.JWT_ALGORITHM, env.VAPID_PUBLIC_KEY, env.CMS_PROJECT_ID)"
+    env = environment(tmp_path, {"a.js": code, ".env.example": "CMS_PROJECT_ID=your_project_id"})[0].env
+
+    assert Fernet(env["ENCRYPTION_KEY"]).encrypt(b"") and int(env["TOKEN_EXPIRY"])
+    assert ec.EllipticCurvePublicKey.from_encoded_point(
+        ec.SECP256R1(), urlsafe_b64decode(f"{env['VAPID_PUBLIC_KEY']}=")
+    )
+    assert (env["JWT_ALGORITHM"], env["CMS_PROJECT_ID"]) == ("HS256", "your-project-id")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.proof import classes
-from app.proof.history.steps import Delivery, Redeliver
+from app.proof.history.steps import Delivery, Redeliver, Trouble
 from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Context, Difference, Marks, differences_in, grouped
 from app.proof.judge.evidence import Evidence
@@ -240,3 +240,10 @@ def test_an_id_that_is_stored_sooner_is_a_minor_change(before, material):
     stored = Place(Where.STORE, "users[*].customer")
     old, new = (play(UNPAID, {CREDITS: 0, stored: each}) for each in (before, "‹id›"))
     assert [each.material for each in differences_in(old, new, Context(old.facts, new.facts, ()))] == [material]
+
+
+@pytest.mark.parametrize(("asked", "verdict"), [(classes.CRASHES, "unproven"), (classes.LOST, "not_fixed")])
+def test_a_diff_is_not_refused_for_an_outage_that_the_text_does_not_tell_of(asked, verdict):
+    lost = ruling("violated", classes.LOST, UNPAID.then(move(Story.PAY, trouble=Trouble("resend"))))
+    question = Question({asked: 12}, other_causes=[classes.LOST])
+    assert judge(question, Evidence([lost], [lost], lines=line("ran"))).verdict == verdict

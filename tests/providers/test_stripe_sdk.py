@@ -162,8 +162,9 @@ def test_shapes_follow_the_callers_version(sandbox, v1):
     assert new.latest_invoice.payments.data[0].payment.payment_intent == old.latest_invoice.payment_intent.id
     assert new["items"].data[0].price.product.name == "Pro"
     assert "current_period_end" not in new and "subscription" not in new.latest_invoice
-    with pytest.raises(stripe.InvalidRequestError, match="cannot be expanded"):
-        v1.subscriptions.retrieve(made.id, {"expand": ["latest_invoice.status"]})
+    for path in ("latest_invoice.status", "metadata", "current_period_end"):
+        with pytest.raises(stripe.InvalidRequestError, match="cannot be expanded"):
+            v1.subscriptions.retrieve(made.id, {"expand": [path]})
 
 
 def test_a_change_in_mid_period_is_prorated_on_the_next_invoice(v1, twin):

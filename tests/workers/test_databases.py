@@ -297,3 +297,13 @@ def test_a_store_that_is_missing_is_named(cache, tmp_path, at_the_start):
         post(app, "/")
 
     assert not failed.value.app_at_fault
+
+
+@pytest.mark.slow
+def test_the_sqlite3_package_is_built(cache, tmp_path):
+    code = """
+        const db = new (require("sqlite3").Database)(":memory:");
+        const work = (name) => new Promise((done) => db.get("SELECT ? AS name", name, (_, row) => done(row)));
+    """
+    with prepared(node_app(tmp_path, {"sqlite3": "5.1.7"}, code), cache) as project:
+        assert "name" in answer(project.boot(Recorder()), "/a")

@@ -504,3 +504,55 @@ def test_a_package_of_a_workspace_that_was_left_out_is_named(tmp_path):
     manifest = {"name": "@shop/api", "scripts": {"start": "node a.js"}, "dependencies": {"@shop/db": "*"}}
     with pytest.raises(CannotRun, match=r"@shop/db.*Give the workspace's root"):
         plan_of(tmp_path, {"package.json": manifest, "a.js": f"require('@shop/db'); {EXPRESS}"})
+
+
+TYPEORM = {"start": "node a.js", "typeorm": "typeorm -d db.js", "migration:run": "npm run typeorm -- migration:run"}
+
+
+def test_a_script_gets_its_arguments_and_typeorm_falls_back_on_its_entities(tmp_path):
+    plan = plan_of(tmp_path, {"package.json": package(TYPEORM, "express", "typeorm", "pg"), "a.js": EXPRESS})
+    assert plan.setup == [or_else("(typeorm -d db.js migration:run)", "typeorm -d db.js schema:sync")]
+
+
+def test_a_documented_script_may_serve_through_a_function_of_the_projects(tmp_path):
+    files = {
+        "main.py": "from web.server import start\nprepare()\nstart()",
+        "web/server.py": FASTAPI + "def start(\n):\n    config = 1\n\n    uvicorn.Server(config).run()\n",
+        "Dockerfile": 'CMD ["python", "main.py"]',
+    }
+    assert plan_of(tmp_path, files).start == "python main.py"
+
+
+def test_alembic_reaches_the_database_here_and_not_its_authors(tmp_path):
+    files = {"main.py": FASTAPI, "requirements.txt": "fastapi\nsqlalchemy\npsycopg2"}
+    plan = plan_of(tmp_path, files | {"alembic.ini": "sqlalchemy.url = postgresql://me:x@db.example.com/shop\nb = 1"})
+    expected = "sqlalchemy.url = postgresql+psycopg2://postgres:postgres@127.0.0.1:5432/shop\nb = 1"
+    assert plan.source.text("alembic.ini") == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "launch", "is_pushed"),
+    [
+        ("full_name", Launch(), False),
+        ("nickname", Launch(), True),
+        ("nickname", Launch(trusts_migrations=True), False),
+        ("nickname", Launch(changed=("prisma/migrations/2/migration.sql",)), False),
+    ],
+)
+def test_a_prisma_schema_that_outgrew_its_migrations_before_the_diff_is_pushed(tmp_path, column, launch, is_pushed):
+    schema = f"""
+        datasource db {{
+          provider = "postgresql"
+        }}
+        model User {{
+          id Int @id // the key
+          name String @map("{column}")
+          friends User[]
+          @@map("users")
+        }}
+    """
+    files = {"package.json": package({"start": "node a.js"}, "express", "@prisma/client"), "a.js": EXPRESS}
+    files["prisma/migrations/1/migration.sql"] = 'CREATE TABLE "users" ("id" INT, "full_name" TEXT);'
+    plan = stacks.plan(FileSet.read(write_tree(tmp_path, files | {"prisma/schema.prisma": schema})), launch)
+
+    assert plan.stack.outgrew_its_migrations == any("push" in step for step in plan.setup) == is_pushed

@@ -181,11 +181,12 @@ def test_noise_is_refused_as_a_value_error_or_read_as_what_it_encodes(noise):
 
 
 @pytest.mark.parametrize("hosted", [False, True])
-def test_a_pin_that_cannot_be_built_is_loosened_and_noted(cache, tmp_path, hosted):
-    # This release has no wheel for Python 3.10 or later, and fails to build with Cython 3.
+def test_an_old_pin_is_built_with_old_tools_or_else_loosened_and_noted(cache, tmp_path, hosted):
+    # This release has no wheel for Python 3.10 or later, and fails to build with Cython 3. A host builds nothing.
     tree = write_tree(tmp_path, {"requirements.txt": "PyYAML==5.4.1", "app.py": "app.run()"})
+    check = f"python -c 'import yaml; assert (yaml.__version__ != \"5.4.1\") == {hosted}'"
 
     for _ in ("installed", "cached"):
         with prepared(tree, cache, hosted=hosted, tenant=f"loosening-{hosted}") as made:
-            assert made.stack.notes == ("pyyaml can't be built as pinned, so a later version was installed.",)
-            assert run_command(made, "python -c 'import yaml'", Recorder()) == 0
+            assert made.stack.notes == ("pyyaml can't be built as pinned, so a later version was installed.",) * hosted
+            assert run_command(made, check, Recorder()) == 0

@@ -27,7 +27,7 @@ _CRITICAL = {
     "hard_coded_secret",
 }
 _MEDIUM = {"pagination_truncated", "rate_limit_unhandled"}
-_ANY_FORM = (classes.LOST, classes.UNPAID, classes.DRIFT, classes.RATE_LIMIT, classes.REJECTED)
+_ANY_FORM = (classes.UNPAID, classes.DRIFT, classes.RATE_LIMIT)
 _BROUGHT_BY = {
     classes.DUPLICATE: (classes.CONCURRENT, classes.LOST, classes.UNKEYED_RETRY),
     classes.REJECTED: (classes.CRASHES, classes.NOT_FULFILLED, classes.RACE),

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from app.proof.history.play import Done, Play
 from app.proof.laws.ruling import Ruling
 from app.proof.observe.places import Where, by_prominence
+from app.proof.ports import Route
 from app.proof.tree import RunningTree
 from app.repair.rules.suspicion import LIKELY, Suspicion
 from app.twin.wire import Request
@@ -38,6 +39,22 @@ def stack_of(side: TreeCopy, play: Play, ruling: Ruling) -> list[str]:
     return [entry] if _file(entry) in files else []
 
 
+def in_reach(side: TreeCopy, play: Play, suspicions: Sequence[Suspicion]) -> list[Suspicion]:
+    """Without those in the handler of a route that the deciding step did not call."""
+    steps = [done for done in play.done if done.exchanges]
+    if not steps or side.running is None:
+        return list(suspicions)
+    done = next((each for each in steps if each.troubled), steps[-1])
+    called = [route for exchange in done.exchanges for route in _routes(side.running, exchange.request)]
+    code = "\n".join(map(side.running.code_of, called))
+    others = [route for route in side.running.routes if called and route.source and route.source not in code]
+    return [
+        each
+        for each in suspicions
+        if not any(r.file == each.file and r.line < each.line <= r.line + r.source.count("\n") for r in others)
+    ]
+
+
 def best_place(suspicions: Sequence[Suspicion], topic: str, stack: Sequence[str]) -> Suspicion | None:
     """The rule's match that explains the fault best. Without one, the stack's own top is the place."""
 
@@ -59,11 +76,14 @@ def _signs(done: Done, ruling: Ruling) -> Iterator[str]:
 
 
 def _entry(tree: RunningTree, request: Request) -> str:
+    return next((f"{route.file}:{max(route.line, 1)}" for route in _routes(tree, request)), ":0")
+
+
+def _routes(tree: RunningTree, request: Request) -> Iterator[Route]:
     for route in tree.routes:
         shape = re.sub(r"\\\{.*?\\\}", "[^/]+", re.escape(route.path))
         if route.method == request.method and re.fullmatch(shape, request.path):
-            return f"{route.file}:{max(route.line, 1)}"
-    return ":0"
+            yield route
 
 
 def _file(frame: str) -> str:

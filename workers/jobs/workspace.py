@@ -173,7 +173,8 @@ class Workspace:
 
     def read_beside(self, first: TreeCopy, tree: Path) -> TreeCopy:
         """`tree` is a copy that will be compared with `first`, and is run as that is."""
-        return self._owned(TreeCopy(tree, first.manifest, first.launch, first))
+        launch = replace(first.launch, trusts_migrations=not first.stack.outgrew_its_migrations)
+        return self._owned(TreeCopy(tree, first.manifest, launch, first))
 
     def _owned(self, side: TreeCopy) -> TreeCopy:
         if side.tree in self._copies:

@@ -18,7 +18,7 @@ DENO_BINARIES = ":".join(f"{MODULES}/@deno/linux-{machine}-glibc" for machine in
 def for_commands(plan: BootPlan, given: Mapping[str, str], base: Mapping[str, str], port: int) -> dict[str, str]:
     """For builds and set-up steps, which run on real time."""
     tokens = _tokens(plan, port)
-    env: dict[str, str] = {}
+    env = {"CLERK_TELEMETRY_DISABLED": "1", "DO_NOT_TRACK": "1"}
     if plan.postgres:
         env.update(PGHOST="127.0.0.1", PGUSER="postgres", PGDATABASE=plan.postgres.name)
         env.update(dict.fromkeys(("DATABASE_URL", "POSTGRES_URL"), tokens["POSTGRES_URL"]))

@@ -58,6 +58,8 @@ class Phases:
             try:
                 yield container
             except CannotRun as error:
+                if container.failure:
+                    raise  # A limit ended it, and cut its downloads short.
                 raise _explained(error, proxy, registries) from None
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count, islice
 
 from app.proof.explore import facts, sign_in, vocabulary
@@ -232,7 +233,16 @@ class Explorer:
 
         known = [*filter(is_replayed, facts.learned(walk.subject, self.actions)), *self.given]
         signed_in, in_a_team = walk.subject.user_id is not None, walk.subject.team_id is not None
-        return Guesser(known, code, self.tree.variables.prices, signed_in=signed_in, in_a_team=in_a_team)
+        prices, has_bought = self.tree.variables.prices, walk.subject.purchase is not None
+
+        @cache
+        def own_tables() -> list[str]:
+            tables = (table for table in self.tree.app.snapshot().tables if "id" in table.key)
+            return [table.name for table in tables if any(map(walk.subject.is_named_in, table.rows))]
+
+        return Guesser(
+            known, code, prices, signed_in=signed_in, in_a_team=in_a_team, has_bought=has_bought, own_tables=own_tables
+        )
 
     def attempt(self, walk: Walk, route: Route) -> tuple[Attempt, Found]:
         tree, code = self.tree, self.tree.code_of(route)

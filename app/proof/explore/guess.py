@@ -1,7 +1,8 @@
 """Likely values for a field, best first, from its name, its schema and what the app has shown."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +15,12 @@ from app.source.inputs import element_fields
 
 _MOST = 12
 _SLUG = re.compile(r"[A-Za-z][\w-]{1,39}")
+_KEY = re.compile(r"[a-z]+(_[a-z]+)+")
+_BINDING = re.compile(
+    r"""\b(\w++)(?:["'\])]|\.\w+\(\))*(?: *:[^\n=]{1,80})? *(?:(={2,3}|!==?)|=|(?:not )?\bin\b)"""
+    r"""\s*(?:new (?:Map|Set)\(|Object\.freeze\()?([\[({"'])"""
+)
+_HEADER = re.compile(r"[A-Z][a-z]*(-[A-Z][a-z]+)+")
 _SKIPPED = {"coupon", "promo", "promotion", "discount", "referral", "referrer", "walk", "cursor", "offset", "page"}
 _SKIPPED |= {"honeypot", "limit", "sort", "before", "after", "voucher", "invite", "invitation"}
 _KEY_HOLDERS = {"api", "admin", "staff", "access", "internal", "auth", "service", "cron"}
@@ -46,12 +53,21 @@ _BY_FORMAT = {"email": "email", "date": "date", "date-time": "time", "uri": "url
 
 class Guesser:
     def __init__(
-        self, facts: list[Fact], code: str, prices: list[str], *, signed_in: bool, in_a_team: bool = False
+        self,
+        facts: list[Fact],
+        code: str,
+        prices: list[str],
+        *,
+        signed_in: bool,
+        in_a_team: bool = False,
+        has_bought: bool = True,
+        own_tables: Callable[[], Iterable[str]] = tuple,
     ) -> None:
-        self._facts = facts
+        """`own_tables` have a row of the subject's with an `id`, which a trigger or a webhook may have made."""
+        self._facts, self._own_tables = facts, own_tables
         self._code = code
         self._prices = prices
-        self._signed_in, self._in_a_team = signed_in, in_a_team
+        self._signed_in, self._in_a_team, self._has_bought = signed_in, in_a_team, has_bought
         self._depth = 0
 
     def options(self, name: str, schema: Mapping[str, Any], *, context: str = "", optional: bool = True) -> list[Any]:
@@ -177,6 +193,8 @@ class Guesser:
         if "default" in schema and schema["default"] is not None:
             yield schema["default"]
         yield from known
+        for table in self._own_tables() if "id" in spelled and len(spelled) > 1 and not known else ():
+            yield from [Own(f"column id of {table}")] if nouns(table) == spelled - {"id"} else []
         yield from [Own("team")] if self._in_a_team and ("id" in spelled or nouns(context) == spelled) else []
         yield from schema.get("examples", ())
         yield from self._named_literals(spelled - IDENTIFIERS or nouns(context), name)
@@ -189,7 +207,11 @@ class Guesser:
         yield from ids[:2]
         yield from (Own("quantity"), 1, 10) if not kind else ()
         yield from (f.template for f in self._facts if isinstance(f.template, Given) and f.leaf <= IDENTIFIERS)
-        yield from (text for text in literals(self._code) if _SLUG.fullmatch(text))
+        yield from (text for text in literals(self._code) if _SLUG.fullmatch(text) and not _HEADER.fullmatch(text))
+
+    def is_written(self, word: str) -> bool:
+        """Whether the handler's code has it as a string."""
+        return bool(re.search(rf"""["'`]{re.escape(word)}["'`]""", self._code))
 
     def _lines_with(self, name: str) -> str:
         return "\n".join(line for line in self._code.split("\n") if name in line)
@@ -212,7 +234,7 @@ class Guesser:
         elif spelled in ({"source"}, {"stripe", "token"}, {"card", "token"}, {"payment", "token"}):
             yield from (Own("card token"), Own("card"))
         elif spelled & {"session", "intent", "transaction"} and spelled & {"id", "payment", "checkout"}:
-            yield Own("purchase")
+            yield from [Own("purchase")] * self._has_bought
         elif spelled & {"stripe", "paddle"} and "customer" in spelled:
             yield from (*self.matches("customer id")[:1], Own("customer"))
         elif "price" in spelled and ("id" in spelled or len(spelled) == 1):
@@ -236,6 +258,13 @@ class Guesser:
             keys = re.findall(rf"""(?:{starts})\s*["']?([\w-]+)["']?\s*:""", body) if named[3] == "{" else []
             ids = re.findall(r"""\b(?:id|slug|sku|key|code)["']?\s*[:=]\s*["']([^"']+)""", body)
             found += ids or keys or _numbers_among(body) or [text for text in literals(body) if _SLUG.fullmatch(text)]
+        listed = rf"""(\[[^\][]*\])(?: as const\))?\.includes\({field}|switch \({field}\) *\{{((?s:.){{0,1500}})"""
+        for inline, cases in re.findall(listed, self._code):
+            found += literals(inline) or re.findall(r"""\bcase ["']([\w-]+)["']""", _balanced(f"{{{cases}"))
+        if re.search(rf"`\$\{{{field}\}}_\$", self._code):
+            # It is the first part of a key.
+            heads = Counter(text.partition("_")[0] for text in literals(self._code) if _KEY.fullmatch(text))
+            found += [head for head, _ in heads.most_common(3)]
         found = sorted(dict.fromkeys(found), key=lambda text: text == "free")[:6]
         return (Given(text, found[(number + 1) % len(found)]) for number, text in enumerate(found))
 
@@ -252,8 +281,7 @@ def _first_distinct(options: Iterable[Any]) -> list[Any]:
 @lru_cache(maxsize=64)
 def _bindings(code: str) -> list[tuple[set[str], re.Match[str]]]:
     """Each name that is set to a literal or compared with one, with its nouns."""
-    found = re.finditer(r"\b(\w+)\b[^\n=]*?(?:(={2,3}|!==?)|=|\bin\b)\s*(?:new (?:Map|Set)\()?([\[({]|[\"'])", code)
-    return [(nouns(each[1]), each) for each in found]
+    return [(nouns(each[1]), each) for each in _BINDING.finditer(code)]
 
 
 def wanted(name: str, schema: Mapping[str, Any]) -> bool:

@@ -57,7 +57,7 @@ def destination(response: Response) -> str:
 
 def refusal(response: Response) -> str:
     if not response.status:
-        return "no answer"
+        return f"nothing, since {response.body.decode(errors='replace')}" if response.body else "no answer"
     if response.headers.get("twinproof-refused-by") == "verify_jwt":
         return "401 from Supabase's gateway, since the function lacks `verify_jwt = false` in supabase/config.toml"
     page = re.sub(r"(?is)<(title|style|script)\b.*?</\1>|<[^>]*>", " ", response.body[:8000].decode(errors="replace"))

@@ -85,6 +85,10 @@ def _of_an_action(parameters: Mapping[str, Mapping[str, Any]], declared: Mapping
     return Takes(Inputs(), body, None, "action", tuple("" if name == whole else name for name in parameters))
 
 
+def _names(code: str, route: Route) -> bool:
+    return bool(re.search(rf"""["'`]{re.escape(route.path)}["'`(]""", code))
+
+
 class Focus:
     """Which routes run the changed code, and which prepare or show what those work on."""
 
@@ -97,6 +101,9 @@ class Focus:
             for route, found in met
             if route.file in changed or any(text not in code for file, text in found for code in changed[file])
         ]
+        # A list of public paths, say, is in no route's own code.
+        named = (route for route in routes if route.path != "/" and route not in differs)
+        differs += [r for r in named if any(len({_names(text, r) for text in code}) > 1 for code in changed.values())]
         self.near = differs or [route for route, found in met if found]
         self._tables = {name for route in self.near for name in uses.named(tree.code_of(route))}
         hooks = {hook.path for hook in tree.plan.hooks}

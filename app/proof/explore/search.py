@@ -167,7 +167,8 @@ class Search:
         try:
             response = self._performer.call(call, before=before, is_a_guess=True)
             if response.status == 429 and len(self._tree.twins.calls) == mark:
-                # Her guesses have used up the app's own rate limit.
+                # Her guesses have used up the app's own rate limit, which may count by address.
+                self._performer.subject.moves += 1
                 self._tree.app.advance_clock(_A_LIMITS_WINDOW)
                 response = self._performer.call(call, before=before, is_a_guess=True)
         except NotDriven as error:
@@ -213,7 +214,7 @@ class Search:
             if picks[place] != (left_out := self._options[place].index(OMIT)):
                 yield base, picks | {place: left_out}
         for place in sorted(blamed):
-            self._offer(place, text)
+            self._offer(place, picks[place], text)
             self._take_hint(place, picks[place], text)
         other_encoding = replace(base, encoding="form" if base.encoding == "json" else "json")
         for group in (blamed, set(picks) - blamed):
@@ -265,19 +266,21 @@ class Search:
         self._options |= {place: self._guesser.options(place[1], {}, context=call.route.purpose) for place in added}
         return added
 
-    def _offer(self, place: Place, text: str) -> None:
+    def _offer(self, place: Place, pick: int, text: str) -> None:
         """Try next what the refusal itself lists: `plan must be one of: basic, pro`, `week looks like 2026-W14`."""
         example = re.search(r"""(?:\blike|e\.g\.,?|such as|for example,?) \\?["'`]?(\+?\w(?:[\w:./-]*\w)?)""", text)
         if example and Given(example[1]) not in self._options[place]:
             self._options[place].append(Given(example[1]))
         listing = re.search(rf"\b{re.escape(place[1])} \(([^()]+)\)", text) or _LISTING.search(text)
+        listing = listing or re.search(r": ((?:[\w-]+, )+[\w-]+)", text)
         quoted = [word for word in re.findall(r"""['`]([\w-]+)['`]""", text) if word != place[1]]
         said = re.findall(r"[\w-]+(?::[\w-]+)*", listing[1]) if listing else quoted
         listed = [word for word in said[:6] if word not in ("a", "an", "or", "and", "one", "of", "between")]
         for number, word in enumerate(listed):
             option = int(word) if word.isdigit() else Given(word, listed[(number + 1) % len(listed)])
-            if option not in self._options[place]:
-                self._options[place].append(option)
+            options = self._options[place]
+            if option not in options:
+                options.insert(pick + 1 + number if self._guesser.is_written(word) else len(options), option)
 
     def _take_hint(self, place: Place, pick: int, text: str) -> None:
         """Try next the kind of value that the refusal describes: `pickup must be a date`, `30 or 60 minutes`."""

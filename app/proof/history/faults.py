@@ -163,7 +163,7 @@ def before_the_sign_up_is_heard(journey: Journey) -> Iterator[Candidate]:
     start = opening(journey)
     if isinstance(first := start.steps[0], Move) and any(isinstance(step, Act) for step in start.steps):
         late = start.with_step(0, replace(first, delivery=Delivery.HELD)).then(Release())
-        yield Candidate(late, (classes.RACE,), Depth.IF_TOUCHED, start)
+        yield Candidate(late, (classes.RACE, classes.CRASHES), Depth.IF_TOUCHED, start)
 
 
 def failing_calls(tree: RunningTree, seen: Sequence[Done], calm: History) -> Iterator[Candidate]:

@@ -1,7 +1,7 @@
 """Which histories to play: short ones that cover each step and pair, then more of them where the diff is."""
 
 import random
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 
 from app.proof.history import faults
@@ -187,7 +187,7 @@ class Generator:
         edits = self._edits
         if edits is None or edits.reaches_everywhere or not self._tree.is_covered:
             return True
-        return any(not ran.isdisjoint(edits.functions.get(file, ())) for file, ran in play.last_lines.items())
+        return _ran_any(play.last_lines, edits.functions)
 
     def _is_touched_at_all(self, journey: Journey) -> bool:
         edits = self._edits
@@ -205,7 +205,14 @@ class Generator:
             handlers = [route for route in self._tree.routes if route.method == "POST" and route.path in paths]
             functions = {file: lines - _lines_of(handlers, file) for file, lines in functions.items()}
         plays = (self._new(history) for history in self._new.histories if history.journey is journey)
-        return any(not ran.isdisjoint(functions.get(file, ())) for play in plays for file, ran in play.lines.items())
+        return any(_ran_any(play.lines, functions) for play in plays)
+
+    def runs_a_change_in(self, play: Play) -> bool:
+        return self._edits is not None and _ran_any(play.lines, self._edits.functions)
+
+
+def _ran_any(ran: Mapping[str, frozenset[int]], wanted: Mapping[str, set[int]]) -> bool:
+    return any(not lines.isdisjoint(wanted.get(file, ())) for file, lines in ran.items())
 
 
 def _lines_of(routes: Sequence[Route], file: str) -> set[int]:

@@ -156,7 +156,7 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(replace(full, trait="accents"), _WORKS, Depth.IF_TOUCHED)
     if not journey.is_made_up:
         yield Candidate(replace(full, trait="known"), (classes.REQUEST_FAILS, classes.MALFORMED), Depth.IF_TOUCHED)
-    if again and not journey.is_made_up:
+    if again and journey.target:
         lost = start.then(_move(journey, Story.LOSE_CUSTOMER), *again)
         yield Candidate(lost, (classes.REQUEST_FAILS, classes.MALFORMED), Depth.IF_ASKED)
     if journey.charges:

@@ -1,5 +1,6 @@
 """What came of playing one history on one tree. The laws read nothing else."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -11,6 +12,13 @@ from app.proof.twins import Outcall
 from app.twin.stories import Standing
 
 ACCEPTED, REFUSED, FAILED = "accepted", "refused", "failed"
+_A_RUNTIMES_ERROR = re.compile(
+    rb"Assignment to constant variable|Cannot (read|set) propert(y|ies)|Cannot access '\w+' before initialization"
+    rb"|Cannot destructure property|\w is not (a function|a constructor|iterable)|Invalid time value"
+    rb"|(name '\w+'|\"\w+) is not defined|object (has no attribute|is not (subscriptable|callable))"
+    rb"|got an unexpected keyword argument"
+)
+"""V8's and CPython's own words for a slip in a program."""
 
 
 @dataclass
@@ -94,4 +102,8 @@ Plays = Callable[[History], Play]
 
 
 def outcome_of(exchange: Exchange) -> str:
-    return ACCEPTED if exchange.worked else REFUSED if 0 < exchange.response.status < 500 else FAILED
+    """A handler that answers 400 for whatever it catches has still failed."""
+    if exchange.worked:
+        return ACCEPTED
+    response = exchange.response
+    return REFUSED if 0 < response.status < 500 and not _A_RUNTIMES_ERROR.search(response.body[:2000]) else FAILED

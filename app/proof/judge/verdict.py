@@ -227,6 +227,10 @@ def _decide(
     if still and is_a_guess and not evidence.repaired and not evidence.runs_the_diff():
         reason = f"No history ran the diff, so it may be about another fault than this one, which stays. {_told(still)}"
         return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", _FINISH_THE_DRAFT, shown, still)
+    if still and is_a_guess and _is_beside_the_point(question, still, evidence):
+        reason = f"The fault that the text describes did not show. This one may be another, and stays. {_told(still)}"
+        step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
+        return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
     if still and (held := _held_as_described(question, evidence, targets)):
         reason = (
             f"The fault that the text describes does not show. {_told(held)} Another does, and stays. {_told(still)}"
@@ -284,6 +288,14 @@ def _was_hidden_by(fault: Ruling, ruling: Ruling, evidence: Evidence) -> bool:
         and bool(fault.raised and ruling.raised)
         and fault.raised == before.raised != ruling.raised
     )
+
+
+def _is_beside_the_point(question: Question, ruling: Ruling, evidence: Evidence) -> bool:
+    """Whether it takes an outage that the text says nothing of, and the diff is about something else."""
+    if ruling.pattern in question.scores or not ruling.history.trouble:
+        return False
+    is_untouched = not any(each.pattern == ruling.pattern for each in evidence.repaired)
+    return is_untouched and any(line.state == "ran" for line in evidence.lines(False))
 
 
 def _held_as_described(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:

@@ -181,6 +181,8 @@ def _outage(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     is_a_message = all(call.is_message for done in play.done for call in done.calls if call.fault)
     essential = [p for p in telling(effect) if not any(map(is_time, values_at(clean.facts, p)))]
     best_effort = trouble.dependency != DATABASE and is_a_message and not (essential and set(essential) <= set(wrong))
+    # Every message went to whom it should, in the words that an app falls back on.
+    best_effort |= all(p.where is Where.SENT and _is_prose(play, p) and _is_prose(clean, p) for p in wrong)
     refused = next(iter(play.done[-1].refusals), None)
     told = (
         f"The app answered {refusal(refused.response)}, and the provider tries no more"
@@ -299,6 +301,11 @@ def _refused_requests(play: Play) -> int:
 
 def _differences(play: Play, clean: Play) -> list[Place]:
     return differing(play.facts, clean.facts, OUTCOME)
+
+
+def _is_prose(play: Play, place: Place) -> bool:
+    values = values_at(play.facts, place)
+    return bool(values) and all(isinstance(value, str) and len(value.split()) > 3 for value in values)
 
 
 def _only_times(play: Play, place: Place) -> bool:

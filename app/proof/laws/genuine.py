@@ -19,6 +19,7 @@ from app.proof.history.steps import (
     History,
     Move,
     Present,
+    Release,
     Return,
     opening,
 )
@@ -51,6 +52,8 @@ def only_the_genuine_works(history: History, plays: Plays) -> Iterator[Ruling]:
         yield from _unusual(history, last, plays)
     elif isinstance(last, Act) and Crowd(1) in history.steps:
         yield from _is_her_own(plays(history))
+    elif isinstance(last, Release) and not history.trouble and any(isinstance(step, Act) for step in history.steps):
+        yield from _late_events_are_taken(plays(history), plays(history.clean))
     elif history.is_calm or (isinstance(last, Move) and last.delivery is Delivery.REVERSED):
         play = plays(history)
         yield from _events_are_taken(play, plays)
@@ -180,6 +183,19 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
         yield violated(CRASHES, play, detail, (), Weight.IF_ASKED, topic, triggers=triggers)
 
 
+def _late_events_are_taken(play: Play, clean: Play) -> Iterator[Ruling]:
+    """Her own requests may have done some of their work meanwhile."""
+    if not (play.is_sound and clean.is_sound and play.done[-1].exchanges and all(each.worked for each in clean.done)):
+        return
+    done = play.done[-1]
+    if failed := next((each for each in done.refusals if outcome_of(each) == FAILED), None):
+        detail = f"{failed.title}: the app answered {refusal(failed.response)}{_raising(done)}."
+        ruling = violated(CRASHES, play, detail, (), Weight.QUESTION, "late", triggers=done.event_types)
+        yield replace(ruling, said=_said(failed, done), raised=_message(done))
+    else:
+        yield held(CRASHES, play, "The late events were accepted.", topic="late")
+
+
 def _provider_of(done: Done) -> str:
     return done.step.what.provider if isinstance(done.step, Move) else ""
 
@@ -211,7 +227,13 @@ def _refuses_anything(done: Done, refused: Exchange, history: History, plays: Pl
 def _requests_work(play: Play) -> Iterator[Ruling]:
     """Only the request that the history ends with, or that it stopped at: shorter histories judge the others."""
     asked = [done for done in play.done if isinstance(done.step, Act | Return) and done.exchanges]
-    done = next((each for each in asked if any(outcome_of(e) == FAILED for e in each.exchanges)), None)
+
+    def has_failed(exchange: Exchange) -> bool:
+        # Once the provider has lost what the app refers to, passing its refusal on leaves her stuck.
+        is_stuck = play.history.rarity and not exchange.worked and any(not c.response.ok for c in exchange.calls)
+        return outcome_of(exchange) == FAILED or bool(is_stuck)
+
+    done = next((each for each in asked if any(map(has_failed, each.exchanges))), None)
     done = done or next((each for each in asked if any(call.malformed for call in each.calls)), None)
     if done is None:
         if asked and play.is_sound and all(each.worked for each in asked):
@@ -221,7 +243,7 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
         return
     if isinstance(done.step, Act) and (done.step.card or done.step.manner != "plain"):
         return
-    exchange = next((e for e in done.exchanges if outcome_of(e) == FAILED), done.exchanges[-1])
+    exchange = next(filter(has_failed, done.exchanges), done.exchanges[-1])
     # A failure that the driver's own made-up data causes says nothing about the app.
     is_usual = done.step in opening(play.history.journey).steps and not play.history.journey.is_made_up
     if malformed := next((call for call in done.calls if call.malformed), None):
@@ -229,7 +251,7 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
         ruling = violated(MALFORMED, play, detail, (), sure_if(is_usual), taints_all=True)
         yield replace(ruling, said=malformed.response.body[:_MOST_SAID].decode(errors="replace"))
     is_ours = "twinproof-lacks" in exchange.response.headers or not all(call.modelled for call in done.calls)
-    if outcome_of(exchange) == FAILED and not is_ours:
+    if has_failed(exchange) and not is_ours:
         detail = f"{exchange.title} answered {refusal(exchange.response)}{_raising(done)}."
         ruling = violated(REQUEST_FAILS, play, detail, (), Weight.QUESTION, taints_all=True)
         yield replace(ruling, said=_said(exchange, done), raised=_message(done))

@@ -150,8 +150,8 @@ class Expander:
         if not isinstance(shown, dict):
             raise _cannot(steps[0])
         key = (shown.get("object", ""), steps[0])
-        # Stripe passes over a field that basil removed, which is how so many upgrades came to read `undefined`.
-        removed = self.version >= shapes.BASIL and shapes.lacks(*key, self.version) and key[1] != "charges"
+        # Stripe passes over a reference that basil removed, which is how so many upgrades came to read `undefined`.
+        removed = self.version >= shapes.BASIL and shapes.lacks(*key, self.version) and key[1] in _REFERENCES
         if removed or (key in _ABSENT_WHEN_EMPTY and steps[0] not in shown):
             return shown
         value = self._field(shown, steps[0])
@@ -161,6 +161,8 @@ class Expander:
 
     def _field(self, shown: Json, name: str) -> Any:
         kind = shown.get("object", "")
+        if name == "metadata":
+            raise _cannot(name)
         if name in shown:
             value = shown[name]
             return (

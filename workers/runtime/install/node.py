@@ -18,7 +18,7 @@ from workers.runtime.relay.registry import Registries
 from workers.runtime.runners.base import KIT, MODULES, Mount
 from workers.runtime.stacks.plan import NodePackages
 
-FORMAT = 2
+FORMAT = 3
 ADDED = "/deps/.added"
 SET_ASIDE = "lock-set-aside"
 FROM_GIT = re.compile(r"git[+:@]|github:|https://github\.com/|[\w.-]+/[\w.-]+(#|$)")
@@ -142,6 +142,8 @@ def _build_native(folder: Path, packages: NodePackages, phases: Phases) -> None:
     prefix = str(Path(runner.require("node")).parents[1])
     python = runner.require("python3")
     env = {**phases.base_env(), "npm_config_nodedir": prefix, "npm_config_python": python, "PYTHON": python}
+    # This container has no relay. Node would warn that the file is missing, and gyp takes any warning for a failure.
+    del env["NODE_EXTRA_CA_CERTS"]
     command = f"{shlex.quote(python)} -I {KIT}/build_native.py {managers.npm(phases)}"
     with phases.container([Mount(folder, "/deps", True), Mount(built, "/built", True)], building=True) as container:
         container.unpack(FileSet({}).with_texts({"/deps/package.json": json.dumps({"dependencies": packages.wanted})}))

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
@@ -18,10 +19,12 @@ from workers.runtime.stacks.plan import PythonPackages
 from workers.runtime.stacks.python_packages import name_of
 
 VENV = "/deps/venv"
-FORMAT = 2
+FORMAT = 3
 LOOSENED = "loosened.txt"
 MAX_LOOSENED = 5
 UNBUILDABLE = re.compile(r"Failed to (?:download and )?build `([\w.-]+)==|([\w.-]+)==\S+ has no usable wheels")
+OLD_BUILD_TOOLS = "setuptools<70\ncython<3"
+TORCH = ("torch", "torchvision", "torchaudio", "triton")
 FROM_GIT = re.compile(r"(^|@ *)git\+")
 GIT_FAILED = re.compile(r"Git (operation failed|executable not found)")
 # These ignore SSL_CERT_FILE, and trust only the bundle that they ship.
@@ -58,6 +61,8 @@ def _installed(packages: PythonPackages, phases: Phases) -> tuple[Mount, list[st
     notes += [
         f"{name} can't be fetched from its repository, so the registry's package of that name was installed."
         if name in from_git
+        else "PyTorch was left out: with its GPU libraries it is too large to install."
+        if name == TORCH[0]
         else f"{name} can't be built as pinned, so a later version was installed."
         for name in loosened
     ]
@@ -67,6 +72,7 @@ def _installed(packages: PythonPackages, phases: Phases) -> tuple[Mount, list[st
 def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, phases: Phases) -> None:
     """An old pin often has no wheel for this Python, and no longer builds. A repository may be out of reach."""
     loosened: list[str] = []
+    stubborn = ""
     while True:
         try:
             _fill(folder, packages, python, phases)
@@ -77,8 +83,20 @@ def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, ph
                 loosened += [name_of(_from_the_registry(line)) for line in from_git]
                 packages = replace(packages, requirements=list(map(_from_the_registry, packages.requirements)))
                 continue
+            if phases.limits.passed("install_disk", "", "").cause in error.cause and not packages.left_out:
+                for_a_gpu = (name for name in map(name_of, packages.requirements) if name.startswith("nvidia-"))
+                packages = replace(packages, left_out=(*TORCH, *for_a_gpu))
+                loosened.append(TORCH[0])
+                for left in ("venv", "downloads"):
+                    shutil.rmtree(folder / left, ignore_errors=True)
+                continue
             found = UNBUILDABLE.search(" ".join(error.output.split()))
             name = name_of(found[1] or found[2]) if found else ""
+            if found and found[1] and not stubborn:
+                packages, stubborn = replace(packages, old_build_tools=True), name
+                continue
+            if name == stubborn:
+                packages = replace(packages, old_build_tools=False)
             requirements, constraints = (
                 [
                     re.sub(r",\s*<[^,;]*", "", line.replace("==", ">=", 1)) if name_of(line) == name else line
@@ -122,8 +140,11 @@ def _fill(folder: Path, packages: PythonPackages, python: str, phases: Phases) -
     named = set(map(name_of, [*packages.requirements, *packages.constraints]))
     requirements = [*packages.requirements, "pip", "setuptools" if "setuptools" in named else "setuptools<81"]
     lists = {"requirements.txt": "\n".join(requirements), "constraints.txt": "\n".join(packages.constraints)}
+    lists["overrides.txt"] = "\n".join(f"{name}; sys_platform == 'none'" for name in packages.left_out)
+    lists["tools.txt"] = OLD_BUILD_TOOLS * packages.old_build_tools
     command = f"{uv} venv -q --clear --python {shlex.quote(python)} {VENV}"
     command += f" && {uv} pip install --compile-bytecode -r requirements.txt -c constraints.txt"
+    command += " --overrides overrides.txt" * bool(packages.left_out) + " -b tools.txt" * packages.old_build_tools
     command += f" --exclude-newer {packages.released_before}" if packages.released_before else ""
     what, seconds = "Installing the app's Python packages", phases.limits.install_seconds
     target = Mount(folder, "/deps", writable=True)

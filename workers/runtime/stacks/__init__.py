@@ -32,7 +32,7 @@ def plan(tree: FileSet, launch: Launch, *, dev: bool = False, lean: bool = True)
         )
     chosen = max(usable, key=lambda found: _likelihood(found, launch))
     if chosen.runtime == "node" and isinstance(chosen.packages, NodePackages):
-        node.complete(chosen, chosen.packages, lean=lean)
+        node.complete(chosen, chosen.packages, launch, lean=lean)
     if launch.start:
         chosen.start = launch.start
     if launch.build:

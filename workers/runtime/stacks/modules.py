@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property
+from itertools import islice
 
 from workers.runtime.fileset import FileSet
 
@@ -53,16 +54,27 @@ class Modules:
         return found
 
     def resolved(self, specifier: str, importer: str) -> str | None:
+        return next((name for name in self._meanings(specifier, importer) if name in self._tree), None)
+
+    def in_another_case(self, importer: str) -> Iterator[tuple[str, str]]:
+        """Each file that it imports under a name that differs only in case: that name, and the file's own."""
+        for specifier in specifiers(self._tree.text(importer)):
+            if not self.resolved(specifier, importer):
+                names = (name for name in self._meanings(specifier, importer) if name.lower() in self._by_lower_case)
+                yield from ((name, self._by_lower_case[name.lower()]) for name in islice(names, 1))
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        return {name.lower(): name for name in self._tree.named(*SCRIPTS, ".json")}
+
+    def _meanings(self, specifier: str, importer: str) -> Iterator[str]:
         if specifier.startswith("."):
             paths = [posixpath.join(posixpath.dirname(importer), specifier)]
         else:
             paths = [to + specifier[len(alias) :] for alias, to in self._aliases if specifier.startswith(alias)]
         for path in map(posixpath.normpath, paths):
             stem = re.sub(r"\.[cm]?jsx?$", "", path)
-            for name in (path, *(f"{start}{end}" for start in (stem, f"{path}/index") for end in SCRIPTS)):
-                if name in self._tree:
-                    return name
-        return None
+            yield from (path, *(f"{start}{end}" for start in (stem, f"{path}/index") for end in SCRIPTS))
 
     def with_relative_imports(self, name: str) -> str:
         """The module's text with its aliases resolved, which tsc leaves undone."""

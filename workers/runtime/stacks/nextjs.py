@@ -35,7 +35,7 @@ def adapt(plan: BootPlan, build_script: str) -> None:
     plan.routes = [*_app_router(source, plan), *_pages_router(source, plan)]
     plan.build.append(f"node {KIT}/node/next-build.cjs" + " --webpack" * ("--webpack" in build_script))
     plan.start = f"node {KIT}/node/next-start.cjs"
-    plan.env.update(NEXT_TELEMETRY_DISABLED="1", NODE_ENV="production")
+    plan.env.update(NEXT_TELEMETRY_DISABLED="1", NEXT_PUBLIC_CLERK_TELEMETRY_DISABLED="1", NODE_ENV="production")
     # Next.js salts the ids of Server Actions with this key. A fixed one gives both trees the same ids.
     plan.env["NEXT_SERVER_ACTIONS_ENCRYPTION_KEY"] = ACTION_KEY
 

@@ -4,7 +4,9 @@ import json
 import posixpath
 import re
 import shlex
+from dataclasses import replace
 
+from app.proof.ports import Launch
 from app.text import slip
 from workers.inside.gather_modules import WRITTEN_TO
 from workers.runtime.fileset import FileSet
@@ -52,12 +54,18 @@ def plan(tree: FileSet, directory: str, *, dev: bool, lean: bool) -> BootPlan | 
     return found
 
 
-def complete(found: BootPlan, packages: NodePackages, *, lean: bool) -> None:
+def complete(found: BootPlan, packages: NodePackages, launch: Launch, *, lean: bool) -> None:
     """What is worth working out only for the app that is run."""
     if found.dependencies & {"prisma", "@prisma/client"} and (
         schema := prisma.find(found.source, [*found.folders(), ""])
     ):
+        if not (launch.trusts_migrations or any(name.endswith("/migration.sql") for name in launch.changed)):
+            schema = replace(schema, lacking=prisma.beyond_its_migrations(schema, found.source))
         prisma.adapt(found, packages, schema)
+    if "dotenv" in found.dependencies and found.in_tree(".env") not in found.source.files:
+        # Its variables are set already, but many an app stops when the file itself is missing.
+        found.source = found.source.with_texts({found.in_tree(".env"): ""})
+    _link_names_in_another_case(found)
     found.build[:0] = _builds_of_local_packages(found, packages)
     if re.match(r"\D*0\.([12]\d|3[012])\.", packages.wanted.get("sharp", "")):
         packages.replace("sharp", "^0.33")
@@ -77,6 +85,15 @@ def complete(found: BootPlan, packages: NodePackages, *, lean: bool) -> None:
         front_end.leave_out_packages(found, packages)
     if found.routes or found.framework == "next" or found.framework in full_stack.ADAPTERS:
         bundled.expose_variables(found)
+
+
+def _link_names_in_another_case(found: BootPlan) -> None:
+    """Such an import works on its author's Windows or macOS."""
+    modules = Modules(found.source, found.directory, {})
+    for importer in map(found.in_tree, found.source.under(found.directory).code(*SCRIPTS)):
+        for written, file in modules.in_another_case(importer):
+            found.source = found.source.with_links({written: posixpath.relpath(file, posixpath.dirname(written))})
+            found.passed_over[f"{importer} imports {file} as {written}, which Linux would not find."] = None
 
 
 def _set_aside_a_broken_lock(packages: NodePackages) -> list[str]:

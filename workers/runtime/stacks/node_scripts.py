@@ -162,8 +162,10 @@ class Scripts:
                 step = words = words[1 + (words[0] == "pnpm") :]
             name = next((word for word in words[1:] if word != "run" and not word.startswith("-")), "")
             if words and words[0] in MANAGERS and name in self.scripts and depth < 5:
-                for script in (f"pre{name}", name, f"post{name}" if name == "build" else ""):
-                    yield from self._expanded(self.scripts.get(script, ""), depth + 1)
+                given = commands.joined([word for word in words[words.index(name, 1) + 1 :] if word != "--"])
+                yield from self._expanded(self.scripts.get(f"pre{name}", ""), depth + 1)
+                yield from self._expanded(f"{self.scripts[name]} {given}", depth + 1)
+                yield from self._expanded(self.scripts.get("postbuild", "") * (name == "build"), depth + 1)
             elif words and (words[0] not in MANAGERS or name.endswith(SCRIPTS)):
                 yield step
 

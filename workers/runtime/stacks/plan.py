@@ -32,6 +32,9 @@ class PythonPackages:
     """Packages of the project's own, which are imported from the tree."""
     released_before: str = ""
     """A date, after which no release is considered."""
+    old_build_tools: bool = False
+    left_out: tuple[str, ...] = ()
+    """Packages that are not installed, whatever asks for them."""
 
 
 @dataclass
@@ -107,6 +110,8 @@ class PrismaSchema:
     migrations: list[str]
     variables: list[str]
     """Those that it takes the database's address from."""
+    lacking: tuple[str, ...] = ()
+    """Its tables and columns that no migration names."""
 
 
 @dataclass
@@ -179,6 +184,7 @@ class BootPlan:
             tuple(services),
             (*self.notes, *_first_few(list(self.passed_over))),
             frozenset(self.passed_over),
+            bool(self.prisma and self.prisma.lacking),
         )
 
 

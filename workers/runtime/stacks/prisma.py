@@ -18,6 +18,8 @@ SCHEMA_ENGINE = "7.1.1-3.c2990dca591cba766e3b7ef5d9e8a84796e47ab7"
 ADAPTERS = {"postgresql": "pg", "postgres": "pg", "cockroachdb": "pg", "mysql": "mariadb", "sqlite": "libsql"}
 DATASOURCE = re.compile(r'(?m)^\s*datasource\s+\w+\s*\{[^}]*?^\s*provider\s*=\s*"(\w+)"')
 CLIENT = re.compile(r"(?m)^[ \t]*generator\s+\w+\s*\{[^}]*\}")
+MODEL = re.compile(r"(?ms)^[ \t]*model\s+(\w+)\s*\{(.*?)^[ \t]*\}")
+FIELD = re.compile(r"(?m)^[ \t]*(\w+)[ \t]+(\w+)(.*)")
 ENGINE_SETTINGS = re.compile(r"(?m)^[ \t]*(engineType|binaryTargets)\s*=\s*(\[[^\]]*\]|.*)")
 
 
@@ -47,7 +49,19 @@ def find(tree: FileSet, folders: Iterable[str]) -> PrismaSchema | None:
 def is_pushed(schema: PrismaSchema, source: FileSet) -> bool:
     """Migration files fall behind in a project that pushes its schema."""
     written = "\n".join([source.text("package.json"), *commands.documented(source)])
-    return not schema.migrations or ("db push" in written and "migrate deploy" not in written)
+    return not schema.migrations or bool(schema.lacking) or ("db push" in written and "migrate deploy" not in written)
+
+
+def beyond_its_migrations(schema: PrismaSchema, tree: FileSet) -> tuple[str, ...]:
+    made = set(re.findall(r"\w+", tree.joined(schema.migrations)))
+    text = re.sub(r"//.*", "", tree.joined(schema.parts))
+    models = dict(MODEL.findall(text))
+    names = []
+    for model, body in models.items() if made else ():
+        names.append(next(iter(re.findall(r'@@map\((?:name: *)?"(\w+)"', body)), model))
+        for name, kind, rest in FIELD.findall(body):
+            names += [] if kind in models else re.findall(r'@map\((?:name: *)?"(\w+)"', rest) or [name]
+    return tuple(name for name in dict.fromkeys(names) if name not in made)
 
 
 def adapt(plan: BootPlan, packages: NodePackages, schema: PrismaSchema) -> None:
@@ -70,6 +84,8 @@ def adapt(plan: BootPlan, packages: NodePackages, schema: PrismaSchema) -> None:
         packages.add(name, pinned)
     if is_pushed(schema, plan.source.under(plan.directory)):
         packages.add("@prisma/schema-engine-wasm", SCHEMA_ENGINE)
+    if schema.lacking:
+        plan.notes.append(f"No migration makes {', '.join(schema.lacking[:5])}, so Prisma's schema was pushed.")
     tree = plan.source
     read = [name for name in tree.files if name.endswith(("tsconfig.json", "node_modules")) or ".generated/" in name]
     inputs = FileSet({name: tree.files[name] for name in [*schema.parts, *read, *tree.named("package.json")]})

@@ -17,7 +17,7 @@ ASGI = ("fastapi", "starlette", "quart", "litestar")
 FRAMEWORKS = ("django", "fastapi", "flask", "starlette", "quart", "litestar", "aiohttp", "bottle", "falcon")
 APP_CLASS = re.compile(r"\b(FastAPI|Starlette|Flask|APIFlask|Quart|Litestar|Bottle)\(")
 SERVES = re.compile(
-    r"[\"']runserver[\"']|uvicorn\.run\(|\b(app|application|socketio|create_app\(\))\.run\(|serve_forever\(|\b(serve|run_app)\("
+    r"[\"']runserver[\"']|uvicorn\.(run|Server)\(|\b(app|application|socketio|create_app\(\))\.run\(|serve_forever\(|\b(serve|run_app)\("
 )
 MANAGES = re.compile(r"execute_from_command_line\((sys\.argv)?\)")
 USUAL_NAMES = ("wsgi", "asgi", "main", "app", "server", "run", "api", "application", "index", "__init__")
@@ -153,8 +153,19 @@ def _documented(source: FileSet) -> Iterator[Entry]:
                 yield from _served(source, arguments, cwd)
             elif program == "python" and arguments:
                 file = posixpath.normpath(posixpath.join(cwd, arguments[0]))
-                if SERVES.search(source.text(file)):
+                if SERVES.search(source.text(file)) or _starts_a_server_of_its_own(source, file):
                     yield Entry(file, "", _root(source, file, as_script=True), cwd)
+
+
+def _starts_a_server_of_its_own(source: FileSet, file: str) -> bool:
+    """Whether a script calls a function of the project's that serves."""
+    text = source.text(file)
+    for module, names in re.findall(r"(?m)^from ([\w.]+) import (.+)", text):
+        other = source.text(posixpath.join(posixpath.dirname(file), f"{module.replace('.', '/')}.py"))
+        for name, body in re.findall(r"(?m)^(?:async )?def (\w+)(.*(?:\n(?:[ \t)].*)?$)*)", other):
+            if name in re.findall(r"\w+", names) and f"{name}(" in text and SERVES.search(body):
+                return True
+    return False
 
 
 def _served(source: FileSet, arguments: list[str], cwd: str) -> Iterator[Entry]:

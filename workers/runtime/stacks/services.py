@@ -24,6 +24,11 @@ REDIS_DRIVERS |= {"@upstash/redis", "@vercel/kv", "upstash-redis"}
 SETTINGS = (".env", ".env.example", ".env.sample", ".env.local", ".env.template", ".ini", ".prisma", "config.json")
 SERVER_URL = r"(?:%s)(?:\+(\w+))?://(?:([\w.%%-]+)(?::[^@\s\"']*)?@)?[\w.-]*(?::\d+)?/([\w-]+)"
 SQLITE_URL = re.compile(r"sqlite(?:\+\w+)?:///[^\s\"'{}]*|\bfile:\.?/?[\w./-]+\.(?:db|sqlite3?)")
+FROM_THE_MODELS = (
+    (re.compile("drizzle-kit migrate"), "drizzle-kit push --force"),
+    (re.compile(r"(typeorm.* )migration:run"), r"\1schema:sync"),
+)
+ALEMBIC_URL = re.compile(r"(?m)^(sqlalchemy\.url *= *)postgres\S*@(?!localhost|127\.)\S+")
 SQLITE_UNLESS_SET = re.compile(r"""DATABASE_URL(["']\s*,|["']\)\s*or|: \w+ =)\s*f?["']sqlite""")
 
 
@@ -43,7 +48,7 @@ def add(plan: BootPlan, launch: Launch) -> None:
         plan.notes.append(f"The app uses {HOSTED_STORES[name]}, which Twinproof has no server for.")
 
     defaults_to_sqlite = bool(SQLITE_URL.search(code)) or (
-        "backends.sqlite3" in code and not re.search(r"backends\.(postgres|mysql)", code)
+        "backends.sqlite3" in code and not re.search(r"""backends\.(postgres|mysql)|parse\(["']postgres""", code)
     )
     # SQLite is then only for a developer's machine.
     defaults_to_sqlite &= not (drivers & POSTGRES_DRIVERS and "sqlalchemy" in code and SQLITE_UNLESS_SET.search(code))
@@ -72,12 +77,22 @@ def add(plan: BootPlan, launch: Launch) -> None:
         elif not defaults_to_sqlite:
             plan.sqlite_url = url or usual
         schema.for_sqlite(plan, source)
+    _point_alembic_at_the_database(plan)
     for number, step in enumerate(() if launch.setup else plan.setup):
-        if "drizzle-kit migrate" in step and FELL_BACK not in step:
-            plan.setup[number] = or_else(f"({step})", step.replace("drizzle-kit migrate", "drizzle-kit push --force"))
+        for migrates, from_the_models in FROM_THE_MODELS:
+            if migrates.search(step) and FELL_BACK not in step:
+                plan.setup[number] = or_else(f"({step})", migrates.sub(from_the_models, step))
     if plan.seed and not launch.setup:
         # A seed that fails, or never closes its pool, need not stop the app.
         plan.setup.append(f"timeout 20 {plan.seed} || true")
+
+
+def _point_alembic_at_the_database(plan: BootPlan) -> None:
+    """Its settings often hold the address of the author's own."""
+    if database := plan.postgres:
+        url = f"{database.scheme}://postgres:postgres@{database.host}:5432/{database.name}"
+        texts = {name: plan.source.text(name) for name in plan.source.named("alembic.ini")}
+        plan.source = plan.source.with_texts({name: ALEMBIC_URL.sub(rf"\1{url}", text) for name, text in texts.items()})
 
 
 def _lines_about(word: str, code: str) -> str:
