@@ -144,6 +144,7 @@ class AppVariables:
         self.env = {v.name: _as_read(v, value) for v, value in values if value is not None}
         if first:
             self._leave_spares_unset(first)
+            self._keep_defaults(first)
         catalogue = world.twin("paddle").story(Catalogue) if "paddle" in self._used else None
         if catalogue and not self.sells_subscriptions:
             # Nothing in a Paddle transaction says whether its price recurs, so the twin can't tell.
@@ -184,6 +185,12 @@ class AppVariables:
         for name in [name for name in self.env if name not in first.env and self._variables[name].is_optional]:
             if self.env[name] in kept & self._world.credentials():
                 del self.env[name]
+
+    def _keep_defaults(self, first: "AppVariables") -> None:
+        """A guess for one tree alone would pass for a change."""
+        for name in [name for name in self.guessed if name in first._variables and name not in first.env]:
+            self.env[name] = first._variables[name].default or ""
+            del self.guessed[name]
 
     def _adopt_written_secrets(self) -> None:
         """Sign with the app's own secret where the environment can't replace it."""

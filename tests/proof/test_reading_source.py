@@ -161,3 +161,11 @@ def test_variables_that_a_library_parses_get_values_that_it_takes(tmp_path):
         ec.SECP256R1(), urlsafe_b64decode(f"{env['VAPID_PUBLIC_KEY']}=")
     )
     assert (env["JWT_ALGORITHM"], env["CMS_PROJECT_ID"]) == ("HS256", "your-project-id")
+
+
+def test_a_variable_that_the_old_tree_left_to_its_default_is_not_guessed_for_the_new(tmp_path):
+    first, world = environment(tmp_path, {"a.js": "use(process.env.MODEL ?? 'small')"})
+    second, _ = environment(tmp_path, {"a.js": "const asked = process.env.MODEL?.trim(); use(asked || 'small')"})
+    beside = AppVariables(second._survey, second._variables, second._stack, world, {}, first)
+
+    assert (first.env.get("MODEL"), second.env["MODEL"], beside.env["MODEL"]) == (None, "twinproof", "small")

@@ -7,6 +7,7 @@ const { syncBuiltinESMExports } = require("node:module");
 const timers = require("node:timers");
 const timerPromises = require("node:timers/promises");
 const { promisify } = require("node:util");
+const vm = require("node:vm");
 const { isAppFile } = require("./hooks.cjs");
 
 // Their timers keep connections and buffers tidy, and are no work of the app's. They stay on real time.
@@ -170,14 +171,27 @@ function installTimers() {
   syncBuiltinESMExports();
 }
 
-function installTime() {
-  const now = () => Math.floor(real.dateNow() + offset);
+// It is also run from its text in other realms, so it may use nothing around it.
+function installDate(now) {
   Date.now = now;
   globalThis.Date = new Proxy(Date, {
     construct: (target, given, subclass) => Reflect.construct(target, given.length ? given : [now()], subclass),
     apply: (target) => new target(now()).toString(),
   });
   Date.prototype.constructor = Date;
+}
+
+function installTime() {
+  const now = () => Math.floor(real.dateNow() + offset);
+  installDate(now);
+  // Next.js runs middleware in a realm of its own, where a session token is checked against that realm's Date.
+  const { createContext } = vm;
+  vm.createContext = (...given) => {
+    const isNew = !(given[0] && typeof given[0] === "object" && vm.isContext(given[0]));
+    const context = createContext(...given);
+    if (isNew) vm.runInContext(`(${installDate})`, context)(now);
+    return context;
+  };
   performance.now = elapsed;
   const { uptime, hrtime } = process;
   const bigint = () => hrtime.bigint() + BigInt(Math.round(offset * 1e6));

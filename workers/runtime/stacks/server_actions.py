@@ -22,7 +22,9 @@ def routes(plan: BootPlan, built: FileSet) -> Iterator[Route]:
     by_hash = _exports_by_hash(plan)
     found = []
     for identifier, action in manifest.get("node", {}).items():
-        if not (pages := sorted(action.get("workers", {}), key=lambda page: ("[" in page, len(page)))):
+        # A route handler that imports an action doesn't serve it.
+        served = (page for page in action.get("workers", {}) if not page.endswith("/route"))
+        if not (pages := sorted(served, key=lambda page: ("[" in page, len(page)))):
             continue
         file, name = by_hash.get(identifier[-40:]) or _as_listed(plan, action, pages[0])
         code, line = declaration(plan.source.text(file), name)
