@@ -220,8 +220,11 @@ class Payments(ABC):
         """A refund of the latest payment is asked for, where that takes the provider's approval, and is turned down."""
 
     @abstractmethod
-    def lose_customer(self, purchase: Purchase) -> None:
-        """Its buyer is deleted as a customer, where the provider allows that, so that the id is known no more."""
+    def lose_customer(self, purchase: Purchase, *, without_a_trace: bool = False) -> None:
+        """Its buyer is deleted as a customer, where the provider allows that, so that the id is known no more.
+
+        `without_a_trace` is as after a move to another account, or from test mode to live.
+        """
 
     @abstractmethod
     def payment_method(self, *, token: bool = False) -> str:

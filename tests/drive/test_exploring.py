@@ -369,3 +369,15 @@ def test_a_field_named_like_a_checkout_is_guessed_before_there_is_one(cache, tmp
 )
 def test_a_field_first_gets_a_value_that_its_handler_spells(code):
     assert Guesser([], code, [], signed_in=False).options("kind", {})[0].value == "gold"
+
+
+def test_she_buys_another_plan_than_the_one_that_she_has(cache, tmp_path):
+    server = """
+    const PLANS = { starter: 500, growth: 900 };
+    app.post("/a-shop", (_, response) => response.json({ id: 1, plan: "starter" }));
+    app.post("/shop/:id/upgrade", async ({ body: { plan } }, response) => {
+      response.json(await stripe.paymentIntents.create({ amount: PLANS[plan], currency: "usd" }));
+    });
+    """
+    with explored(tmp_path, cache, {**NODE, "server.js": EXPRESS + server}) as app:
+        assert int(app.sent("payment_intents.create")["amount"]) == 900

@@ -155,12 +155,15 @@ def test_a_replay_is_the_same_event_and_at_paddle_a_new_notification(shop):
     assert replay.id == event.id and changed == ["notification_id"] * webhooks.replays_anew
 
 
-def test_a_customer_whom_stripe_has_lost_is_deleted_there():
+@pytest.mark.parametrize(("without_a_trace", "status"), [(False, 200), (True, 404)])
+def test_a_customer_whom_stripe_has_lost_is_deleted_there(without_a_trace, status):
     twin = twin_of("stripe", lenient=True, now=lambda: START)
     payments, purchase = twin.story(Payments), subscribed(twin)
     customer, since = payments.standing(purchase).customer, twin.event_count
-    payments.lose_customer(purchase)
+    payments.lose_customer(purchase, without_a_trace=without_a_trace)
 
+    asked = Request("GET", f"/v1/customers/{customer}", headers={"authorization": f"Bearer {twin.api_key}"})
+    assert twin.handle(asked).status == status
     assert [event.object_id for event in twin.events(since) if event.type == "customer.deleted"] == [customer]
 
 

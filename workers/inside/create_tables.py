@@ -10,6 +10,8 @@ import os
 import sys
 from typing import Any
 
+CATALOGUES = ("pg_catalog", "information_schema", "INFORMATION_SCHEMA")
+
 
 def main() -> None:
     from sqlalchemy import MetaData
@@ -20,6 +22,8 @@ def main() -> None:
     app = eval(expression or "None", vars(importlib.import_module(module)))
     found = gc.get_objects()
     models = [each for each in found if type(each) is MetaData and each.tables]
+    # SQLAlchemy describes the servers' own catalogues in the same way.
+    models = [each for each in models if not any(t.schema in CATALOGUES for t in each.tables.values())]
 
     def create(connection: Any) -> None:
         if "--afresh" in sys.argv:

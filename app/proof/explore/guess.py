@@ -187,6 +187,10 @@ class Guesser:
             yield from self.matches(name)
             return
         known = self.matches(name, context)
+        if spelled in ({"plan"}, {"tier"}):
+            # Buying the one that she has already would show nothing.
+            hers = [fact.value for fact in self._facts if isinstance(fact.template, Ref) and fact.leaf == spelled]
+            yield from (each for each in self._named_literals(spelled, name) if hers and each.value not in hers)
         if (words(name)[-1:] == ["name"] and spelled & _CHOSEN) or not by_word:
             yield from sorted((m for m in known if isinstance(m, Given) or not by_word), key=_is_free)
         yield from by_word or ([Own("quantity")] if not kind and _counts(schema) else [])
@@ -233,6 +237,8 @@ class Guesser:
             yield Own("card")
         elif spelled in ({"source"}, {"stripe", "token"}, {"card", "token"}, {"payment", "token"}):
             yield from (Own("card token"), Own("card"))
+        elif {"client", "secret"} <= spelled and self._has_bought:
+            yield Text((Own("purchase"), "_secret_0"))
         elif spelled & {"session", "intent", "transaction"} and spelled & {"id", "payment", "checkout"}:
             yield from [Own("purchase")] * self._has_bought
         elif spelled & {"stripe", "paddle"} and "customer" in spelled:

@@ -255,7 +255,8 @@ class Performer:
             "slug": subject.tag + "x" * subject.variant,
             "reference": f"{subject.tag}x{subject.round}",
             "text": f"A café note from {subject.person.name}",
-            "password": f"Pw1!{subject.tag}Aa",
+            # Django refuses one that is much like her user name. Other apps may refuse a long one.
+            "password": f"Pw1!{subject.tag}Aa" + "7#5%3&" * (tree.project.stack.framework == "django"),
             "quantity": subject.quantity + subject.variant,
             "amount": _USUAL_AMOUNT + 500 * subject.variant,
             "part": 300 + 100 * subject.variant,

@@ -117,7 +117,7 @@ def _to_a_purchase(tree: RunningTree, journey: Journey, subject: Subject, what: 
         case Story.REJECT_REFUND:
             payments.reject_refund(purchase)
         case Story.LOSE_CUSTOMER:
-            payments.lose_customer(purchase)
+            payments.lose_customer(purchase, without_a_trace=bool(what.detail))
         case Story.RETIRE_PRICE:
             unnamed = tree.story(what.provider, Catalogue).add_price(recurring=True)
             tree.story(what.provider, Subscriptions).change_price(purchase, unnamed)

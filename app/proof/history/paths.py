@@ -156,8 +156,8 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(replace(full, trait="accents"), _WORKS, Depth.IF_TOUCHED)
     if not journey.is_made_up:
         yield Candidate(replace(full, trait="known"), (classes.REQUEST_FAILS, classes.MALFORMED), Depth.IF_TOUCHED)
-    if again and journey.target:
-        lost = start.then(_move(journey, Story.LOSE_CUSTOMER), *again)
+    for how in (None, "without a trace") if again and journey.target else ():
+        lost = start.then(_move(journey, Story.LOSE_CUSTOMER, how), *(again or ()))
         yield Candidate(lost, (classes.REQUEST_FAILS, classes.MALFORMED), Depth.IF_ASKED)
     if journey.charges:
         return

@@ -57,7 +57,7 @@ _STORIES = {
     Story.DISPUTE: "She disputes the payment",
     Story.WIN_DISPUTE: "The seller wins the dispute",
     Story.REJECT_REFUND: "A refund is asked for, and turned down",
-    Story.LOSE_CUSTOMER: "The provider no longer has her as a customer",
+    Story.LOSE_CUSTOMER: "The provider no longer has her as a customer{}",
     Story.STRANGER_PAYS: "Someone whom the app doesn't know pays",
     Story.REPORT: "A message to her is reported as {}",
     Story.REPLY: 'She writes "{}"',
@@ -199,6 +199,8 @@ def _story(what: Happening) -> str:
     detail = str(what.detail or "")
     if what.story is Story.DECLINE:
         detail = CARDS[detail or "declined"]
+    elif what.story is Story.LOSE_CUSTOMER and detail:
+        detail = ", nor any trace of her"
     elif what.story is Story.SIGN_UP and detail:
         detail = f" with {detail}"
     return _STORIES[what.story].format(detail if what.story is Story.REPLY else detail.replace("_", " "))

@@ -279,7 +279,9 @@ def _message(done: Done) -> str:
 
 
 def _raising(done: Done) -> str:
-    return "".join(f", on {e.kind}: {shorten(e.message, 160)} at {e.file}:{e.line}" for e in done.raised[:1])
+    return "".join(
+        f", on {e.kind}: {shorten(e.message, 160)}" + f" at {e.file}:{e.line}" * bool(e.file) for e in done.raised[:1]
+    )
 
 
 def _gist(exchange: Exchange) -> tuple[int, bytes]:

@@ -163,7 +163,7 @@ class PaddlePayments(Story, Payments):
         asked = transactions.adjust(self.w, _latest_payment(self.w, purchase), "refund", "Requested by the customer")
         transactions.undo(self.w, asked, "rejected")
 
-    def lose_customer(self, purchase: Purchase) -> None:
+    def lose_customer(self, purchase: Purchase, *, without_a_trace: bool = False) -> None:
         raise StoryError("Paddle deletes no customer.")
 
     def payment_method(self, *, token: bool = False) -> str:

@@ -137,7 +137,8 @@ def create(w: World, p: Params) -> Json:
 
 @api("GET /v1/customers/{id}", "customers.retrieve")
 def retrieve(w: World, p: Params, customer_id: str) -> Json:
-    if not w.get(CUSTOMERS, customer_id) and (gone := w.removed(CUSTOMERS, customer_id)):
+    gone = None if w.get(CUSTOMERS, customer_id) else w.removed(CUSTOMERS, customer_id)
+    if gone and not gone.get("_leaves_no_trace"):
         return base.deleted(gone)
     return named(w, customer_id, None)
 

@@ -242,9 +242,10 @@ class StripePayments(Story, Payments):
     def reject_refund(self, purchase: Purchase) -> None:
         raise StoryError("A refund needs no approval at Stripe.")
 
-    def lose_customer(self, purchase: Purchase) -> None:
+    def lose_customer(self, purchase: Purchase, *, without_a_trace: bool = False) -> None:
         if not (customer := self.standing(purchase).customer):
             raise StoryError(f"{purchase.id} has no customer.")
+        self.w.save(customers.named(self.w, customer), _leaves_no_trace=without_a_trace)
         customers.delete(self.w, Params({}), customer)
 
     def payment_method(self, *, token: bool = False) -> str:
