@@ -24,6 +24,7 @@ MOST_CRASHES = 24
 MOST_SILENCES = 2
 MOST_UNANSWERED = 8
 CROWDED = 16
+_FOR_AN_IGNORED_EVENT = 0.3
 _FIND_THE_WAIT = "Look for a wait that never ends, or a branch that sends no answer."
 _TEAM_CLAIM = re.compile(r"""\borgId\b[^\n]*[aA]uth\(|auth\S*\.orgId\b|["']org_id["'][\])]""")
 
@@ -70,6 +71,7 @@ class RunningTree:
         self.planned = False
         self._silences = self._unanswered = 0
         self._silent_pages: set[tuple[str, str]] = set()
+        self._ignored_events: set[str] = set()
         self._subjects = 0
         self._is_watching: set[str] = set()
         self._memo: dict[Any, Any] = {}
@@ -207,19 +209,25 @@ class RunningTree:
     def price(self, catalogue: Catalogue) -> str:
         return self.once("price", lambda: catalogue.add_price(recurring=self.variables.sells_subscriptions))
 
-    def send(self, request: Request) -> Response:
-        """An app that dies on a request has given no answer. It is started again, as its supervisor would."""
+    def send(self, request: Request, *, unwanted: str = "") -> Response:
+        """An app that dies on a request has given no answer. It is started again, as its supervisor would.
+
+        `unwanted` is the type of an event that the app has no use for, which many a handler forgets to answer.
+        """
         self.progress.check()
         if (request.method, request.path) in self._silent_pages:
             return Response(0)
         self.used = True
         try:
-            response = self.app.send(request)
+            is_ignored = unwanted in self._ignored_events
+            response = self.app.send(request, _FOR_AN_IGNORED_EVENT) if is_ignored else self.app.send(request)
         except CannotRun as death:
             self.no_answers += 1
             self._revive(death)
             return Response(0)
-        if not response.status:
+        if not response.status and unwanted:
+            self._ignored_events.add(unwanted)
+        elif not response.status:
             self.no_answers += 1
             self._note_silence(request)
         return response
@@ -245,7 +253,6 @@ class RunningTree:
             self._silent_pages.add((request.method, request.path))
             return
         self._unanswered += self.crashes == crashes
-        # Many a handler forgets to answer an event that it has no use for.
         if self._unanswered > MOST_UNANSWERED:
             cause = f"The app does not answer {request.method} {request.path}."
             raise CannotRun(cause=cause, next_step=_FIND_THE_WAIT, output=self.app.output())

@@ -74,6 +74,7 @@ _OWN_URL = {
     "origin",
     "origins",
     "frontend",
+    "backend",
     "client",
     "server",
     "web",

@@ -381,3 +381,22 @@ def test_she_buys_another_plan_than_the_one_that_she_has(cache, tmp_path):
     """
     with explored(tmp_path, cache, {**NODE, "server.js": EXPRESS + server}) as app:
         assert int(app.sent("payment_intents.create")["amount"]) == 900
+
+
+@pytest.mark.parametrize("stored", ["", "INSERT INTO bookings VALUES (7, 'someone@example.com');"])
+def test_she_pays_for_a_booking_of_her_own(cache, tmp_path, stored):
+    server = f"""
+    import Database from "better-sqlite3";
+    const db = new Database("app.db");
+    db.exec(`CREATE TABLE IF NOT EXISTS bookings (id INTEGER PRIMARY KEY, email TEXT NOT NULL); {stored}`);
+    app.post("/pay", async ({{ body: {{ bookingId }} }}, response) => {{
+      response.json(await stripe.paymentIntents.create({{ amount: 900, currency: "usd", metadata: {{ bookingId }} }}));
+    }});
+    app.post("/bookings", ({{ body: {{ email }} }}, response) => {{
+      response.json({{ id: db.prepare("INSERT INTO bookings (email) VALUES (?)").run(email).lastInsertRowid }});
+    }});
+    """
+    with explored(tmp_path, cache, {**NODE, "server.js": EXPRESS + server}) as app:
+        walk = app.replay("/pay")
+        hers = [str(row["id"]) for row in app.rows("bookings") if row["email"] == walk.subject.person.email]
+        assert [app.sent("payment_intents.create")["metadata"]["bookingId"]] == hers

@@ -13,6 +13,7 @@ from app.proof.manifest import parse_manifest
 from benchmarks.mutation.tree import diff
 from tests.proof.support import case_named, comment_only, copy_of, proving
 from tests.workers.support import write_tree
+from workers.jobs.find import FindRequest, find
 from workers.jobs.prove import ProofRequest, prove
 
 CASE = case_named("js-stripe-arcade")
@@ -169,3 +170,43 @@ def test_an_import_that_cannot_be_stood_in_for_is_no_regression(cache, tmp_path)
         decision = decide(prove(diff(old, new)))
 
     assert decision.verdict == "unproven" and "djwt" in decision.reason
+
+
+MEMBERS = """
+const express = require("express"), stripe = require("stripe")(process.env.STRIPE_SECRET_KEY);
+const app = express(), members = new Map(), sessions = new Map();
+app.post("/webhook", express.raw({ type: "*/*" }), async (req, res) => {
+  const event = stripe.webhooks.constructEvent(req.body, req.get("stripe-signature"), process.env.STRIPE_WEBHOOK_SECRET);
+  if (event.type !== "checkout.session.completed") return;
+  const session = await stripe.checkout.sessions.retrieve(event.data.object.id);
+  if (session.payment_status === "paid") members.get(session.client_reference_id).plan = "pro";
+  res.json({});
+});
+app.use(express.json());
+app.post("/signup", ({ body }, res) => { members.set(body.email, { password: body.password, plan: "free" }); res.json({}); });
+app.post("/login", ({ body }, res) => {
+  if (members.get(body.email)?.password !== body.password) return res.sendStatus(401);
+  const token = crypto.randomUUID();
+  sessions.set(token, { email: body.email, until: Date.now() + 900000 });
+  res.json({ token });
+});
+app.use((req, res, next) => {
+  const session = sessions.get(req.get("authorization")?.slice(7));
+  req.email = session?.email;
+  session?.until > Date.now() ? next() : res.sendStatus(401);
+});
+app.get("/me", (req, res) => res.json({ plan: members.get(req.email).plan }));
+app.post("/checkout", async (req, res) => res.json(await stripe.checkout.sessions.create({
+  mode: "payment", payment_method_types: ["card"], client_reference_id: req.email, success_url: "https://example.com",
+  line_items: [{ price: "price_pro", quantity: 1 }],
+})));
+app.listen(process.env.PORT);
+"""  # noqa: E501
+
+
+def test_neither_a_session_that_ends_before_a_retry_nor_an_ignored_event_is_a_fault(cache, tmp_path):
+    files = {"package.json": {"dependencies": {"express": "^5", "stripe": "^18"}}, "server.js": MEMBERS}
+    result = find(FindRequest(write_tree(tmp_path, files)), cache=cache, progress=Progress()).result
+
+    assert "webhook_lost_on_failure" in [each.pattern for each in result.held], result.findings
+    assert not [each.evidence for each in result.findings if each.confirmed]

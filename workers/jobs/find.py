@@ -124,9 +124,7 @@ def _reproduce(search: Search, examination: Examination, suspicions: Sequence[Su
     faults = examination.confirmed_faults(lambda ruling: findings.counts(ruling, suspicions, plays))
     for ruling in findings.own_causes(faults):
         play = plays(ruling.history)
-        own = [each for each in suspicions if each.pattern == ruling.pattern]
-        # After several events, or a request that follows one, the cause may lie in any of their handlers.
-        own = locating.in_reach(side, play, own) if ruling.history.trouble else own
+        own = locating.in_reach(side, play, [each for each in suspicions if each.pattern == ruling.pattern])
         stack = locating.stack_of(side, play, ruling)
         has_raised = stack and any(done.raised for done in play.done) and ruling.pattern in _AT_THE_RAISE
         finding = findings.confirmed(

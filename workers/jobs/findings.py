@@ -100,9 +100,9 @@ def weight_of(ruling: Ruling, plays: Plays) -> Weight:
     """With no complaint to go by, access that runs out by itself a little later may be meant to."""
     last = ruling.history.last
     is_cached = isinstance(last, Present) and last.token.kept_for > 0
-    return (
-        Weight.QUESTION if ruling.weight is Weight.SURE and (is_cached or _runs_out(ruling, plays)) else ruling.weight
-    )
+    # The live database may have a table that the app's set-up doesn't make.
+    is_doubted = ruling.weight is Weight.SURE and (is_cached or ruling.lacks_a_table or _runs_out(ruling, plays))
+    return Weight.QUESTION if is_doubted else ruling.weight
 
 
 def _runs_out(ruling: Ruling, plays: Plays) -> bool:
@@ -133,6 +133,9 @@ def own_causes(faults: Sequence[Ruling]) -> list[Ruling]:
     """Without those that another fault brings about: what repeats in turn also repeats at once."""
 
     def follows(ruling: Ruling, cause: Ruling) -> bool:
+        if (cause.pattern, ruling.pattern) == (classes.OUT_OF_ORDER, classes.LOST):
+            # An event that fails once comes again after those that followed it.
+            return ruling.places <= cause.places and not any(place.is_count for place in ruling.places)
         if ruling.pattern not in _BROUGHT_BY.get(cause.pattern, ()):
             return False
         return cause.taints_all or not (

@@ -40,19 +40,20 @@ def stack_of(side: TreeCopy, play: Play, ruling: Ruling) -> list[str]:
 
 
 def in_reach(side: TreeCopy, play: Play, suspicions: Sequence[Suspicion]) -> list[Suspicion]:
-    """Without those in the handler of a route that the deciding step did not call."""
-    steps = [done for done in play.done if done.exchanges]
-    if not steps or side.running is None:
+    """Those in a file that the troubled step's route reaches, and not in another route's handler."""
+    done, tree = next((each for each in play.done if each.troubled), None), side.running
+    called = [route for each in done.exchanges for route in _routes(tree, each.request)] if done and tree else []
+    if not (tree and called):
         return list(suspicions)
-    done = next((each for each in steps if each.troubled), steps[-1])
-    called = [route for exchange in done.exchanges for route in _routes(side.running, exchange.request)]
-    code = "\n".join(map(side.running.code_of, called))
-    others = [route for route in side.running.routes if called and route.source and route.source not in code]
-    return [
-        each
-        for each in suspicions
-        if not any(r.file == each.file and r.line < each.line <= r.line + r.source.count("\n") for r in others)
-    ]
+    reached = {file for route in called for file, _ in side.survey.definitions.far_reach(route.source, route.file)}
+    reached |= {route.file for route in called} | {file for file, lines in play.last_lines.items() if lines}
+    code = "\n".join(map(tree.code_of, called))
+    others = [route for route in tree.routes if route.source not in code]
+
+    def is_in(route: Route, each: Suspicion) -> bool:
+        return route.file == each.file and route.line < each.line <= route.line + route.source.count("\n")
+
+    return [each for each in suspicions if each.file in reached and not any(is_in(route, each) for route in others)]
 
 
 def best_place(suspicions: Sequence[Suspicion], topic: str, stack: Sequence[str]) -> Suspicion | None:

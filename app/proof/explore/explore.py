@@ -19,7 +19,7 @@ from app.proof.explore.seeding import Seeder
 from app.proof.explore.tables import TableUses
 from app.proof.explore.walk import Walk
 from app.proof.observe.look import content
-from app.proof.plan import Action, Call, Journey, Ref, Seed, leaves
+from app.proof.plan import Action, Call, Given, Journey, Own, Ref, Seed, leaves
 from app.proof.ports import Route
 from app.proof.subject import Subject
 from app.proof.tree import RunningTree
@@ -115,7 +115,7 @@ class Explorer:
         ]
         found = list(self._sign_in(walk, waiting))
         self._read_catalogue(walk)
-        found += self._drive(walk, waiting)
+        found += self._drive(walk, waiting, picky=True)
         if any(self._matters(route) for route in waiting) or not found:
             found += self.seed(walk, found)
             found += self._drive(walk, waiting)
@@ -263,8 +263,11 @@ class Explorer:
         calls = tree.twins.calls[mark:]
         return attempt, Found(attempt.call, calls, content(attempt.response), bought, are_about(walk.subject, calls))
 
-    def _drive(self, walk: Walk, waiting: list[Route], rounds: int = 3) -> Iterator[Found]:
-        """Removes from `waiting` what works. A route is tried again once others have made what it may need."""
+    def _drive(self, walk: Walk, waiting: list[Route], rounds: int = 3, *, picky: bool = False) -> Iterator[Found]:
+        """Removes from `waiting` what works. A route is tried again once others have made what it may need.
+
+        With `picky`, the sale of a thing that isn't there waits until rows have been seeded.
+        """
         plan = self.tree.plan
         tried_with: dict[int, int] = {}
         successes = 0
@@ -284,10 +287,14 @@ class Explorer:
                         plan.obstacles[name], plan.attempts[name] = attempt.obstacle, attempt.call
                     continue
                 plan.obstacles.pop(name, None)
+                if picky and found.purchase and self._names_no_row(attempt.call):
+                    walk.subject.known = {r: v for r, v in walk.subject.known.items() if r.action != attempt.call.id}
+                    continue
                 too_early = self._calls_out(route) and not found.calls and round_number == 0 and route.method != "GET"
+                # Another route may yet make her an order of her own.
+                is_anothers = any(isinstance(leaf, Given) and leaf.shared for leaf in leaves(attempt.call.templates))
                 if (
-                    too_early
-                    and self._sends(route)
+                    ((too_early and self._sends(route)) or (is_anothers and found.purchase and round_number == 0))
                     and route is not waiting[-1]
                     and self._priority(route)[0] == 3
                     and not _makes_account(route)
@@ -300,6 +307,13 @@ class Explorer:
                     self._session |= {attempt.call.id}
                 successes += 1
                 yield found
+
+    def _names_no_row(self, call: Call) -> bool:
+        """Whether it was given a made-up id for a row of one of the app's tables."""
+        tables = [nouns(table.name) | {"id"} for table in self.tree.app.snapshot().tables]
+        made_up = (Own("reference"), Own("slug"), Own("quantity"), Own("number"), Own("uuid"))
+        fields = {**(call.body or {}), **call.path}
+        return any(nouns(name) in tables and (value in made_up or type(value) is int) for name, value in fields.items())
 
     def _read_catalogue(self, walk: Walk) -> None:
         for route in self.routes:

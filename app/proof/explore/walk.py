@@ -183,7 +183,8 @@ class Walk:
         return next((f"{url.path}?{url.query}".rstrip("?") for url in own), path)
 
     def deliver(self, provider: str, event: Event, request: Request | None = None, title: str = "") -> Exchange:
-        exchange = self.exchange(title or f"Deliver {event.type}", request or self.signed(provider, event))
+        unwanted = "" if self.tree.plan.hears(provider, event.type) else event.type
+        exchange = self.exchange(title or f"Deliver {event.type}", request or self.signed(provider, event), unwanted)
         exchange.event = event
         exchange.worked = self.tree.twins.twin(provider).provider.acknowledged(exchange.response.status)
         return exchange
@@ -214,9 +215,9 @@ class Walk:
             url = self.tree.story(provider, Payments).return_url(purchase) or "/"
             yield "Open the return URL", self.performer.visit(url)
 
-    def exchange(self, title: str, request: Request) -> Exchange:
+    def exchange(self, title: str, request: Request, unwanted: str = "") -> Exchange:
         mark = len(self.tree.twins.calls)
-        response = self.tree.send(request)
+        response = self.tree.send(request, unwanted=unwanted)
         self.performer.keep_cookies(response)
         self.tree.settle()
         return self._note(title, request, response, mark)
@@ -230,6 +231,9 @@ class Walk:
         snapshot = tree.app.snapshot()
         tree.gaps.update(snapshot.gaps)
         return Look(state_of(snapshot), pages, len(tree.twins.calls))
+
+    def is_signed_out(self) -> bool:
+        return any(self.tree.send(request).status == 401 for request in self._read_backs().values())
 
     def forget_pages(self) -> None:
         self._pages.clear()

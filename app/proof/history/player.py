@@ -43,6 +43,7 @@ ACCENTS = "Zoë Łucja 李"
 REACHES = "reaches them"
 _UNTIL_A_RETRY = 30
 _MOST_DRIFT = 120
+_A_SHORT_SESSION = 290
 
 
 class Player:
@@ -62,6 +63,7 @@ class Player:
             known = Order(person, "checkout", customer=walk.performer.fill(Own("customer")))
             tree.story(history.journey.seller or "", Payments).start(known)
             walk.skip_events()
+        self._was_signed_in = walk.started
         self._held: list[Parcel] = []
         self._delivered: list[list[Parcel]] = []
         self._last_request: tuple[Call, Request] | None = None
@@ -89,6 +91,7 @@ class Player:
                 if self._may_fail_unseen(step) or any(not 0 < each.response.status < 500 for each in done.exchanges):
                     done.raised = walk.tree.app.raised()
                 play.done.append(done)
+                self._stay_signed_in()
         return self
 
     def go_on_with(self, tree: RunningTree) -> None:
@@ -371,13 +374,24 @@ class Player:
         self._walk.skip_events()
         return parcels
 
+    def _stay_signed_in(self) -> None:
+        """A provider's retry may come later than her session lasts, and her pages would then seem to have emptied."""
+        walk, now = self._walk, self._walk.tree.app.now()
+        if now - self._was_signed_in > _A_SHORT_SESSION and self._ways_in():
+            self._was_signed_in = now
+            if walk.is_signed_out():
+                self._sign_in_again()
+
+    def _ways_in(self) -> list[Call]:
+        calls = (action for action in self._walk.tree.plan.tour if isinstance(action, Call))
+        return [call for call in calls if call.session or vocabulary.is_sign_in(call.route.purpose)]
+
     def _sign_in_again(self) -> None:
         """A session that lived in the process has ended with it."""
         walk, mark = self._walk, len(self._walk.steps)
-        for action in walk.tree.plan.tour:
-            if isinstance(action, Call) and (action.session or vocabulary.is_sign_in(action.route.purpose)):
-                with suppress(NotDriven):
-                    walk.act(action)
+        for call in self._ways_in():
+            with suppress(NotDriven):
+                walk.act(call)
         del walk.steps[mark:]
 
     def _fresh_session(self) -> dict[str, str]:

@@ -20,7 +20,6 @@ _AS_LIKELY = 0.85
 _NEARLY_AS_LIKELY = 0.6
 _ABOUT_A_TIME = re.compile(r"Invalid (time value|Date)|current_period_|date/time|timestamp")
 """In the languages' and databases' own messages."""
-_NO_SUCH_TABLE = re.compile(r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the table")
 _FINISH_THE_DRAFT = "Finish the draft twinproof.yaml, save it in the app's folder, and run this again."
 
 
@@ -215,7 +214,7 @@ def _decide(
         )
         step = "Add the migration that makes the table and its unique index, and prove the diff again."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
-    if still and _NO_SUCH_TABLE.search(still.raised):
+    if still and still.lacks_a_table:
         reason = f"The app's set-up left out a table that the live database may have. {_told(still)}"
         step = "Name the command that makes the tables under `setup` in twinproof.yaml, or add their migration."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)

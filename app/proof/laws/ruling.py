@@ -1,5 +1,6 @@
 """What a law says of one history on one tree."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -8,6 +9,8 @@ from typing import Literal
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import History
 from app.proof.observe.places import SHOWN, Facts, Place, Where, foremost, shown, values_at
+
+_NO_SUCH_TABLE = re.compile(r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the table")
 
 
 class Weight(Enum):
@@ -52,6 +55,11 @@ class Ruling:
     @property
     def is_violated(self) -> bool:
         return self.state == "violated"
+
+    @property
+    def lacks_a_table(self) -> bool:
+        """By the database's own words, the app failed on a table that is not there."""
+        return bool(_NO_SUCH_TABLE.search(self.raised))
 
     @property
     def key(self) -> tuple[str, History]:

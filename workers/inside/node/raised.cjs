@@ -11,7 +11,12 @@ const FRAME = /^\s+at (?:.*? \(|async )?((?:file:\/\/)?\/.+):(\d+):(\d+)\)?$/gm;
 const stacks = new Set();
 
 function note(thing) {
-  const stack = typeof thing === "string" ? thing : thing instanceof Error ? thing.stack : undefined;
+  let stack = typeof thing === "string" ? thing : thing instanceof Error ? thing.stack : undefined;
+  // Drizzle's errors quote the query, and keep the database's own words in their cause.
+  const cause = thing instanceof Error && thing.cause?.message;
+  if (typeof cause === "string" && typeof stack === "string" && !stack.includes(cause)) {
+    stack = stack.replace(": ", () => `: ${cause}: `);
+  }
   if (stacks.size < MOST && typeof stack === "string" && stack.includes("\n    at ")) stacks.add(stack);
 }
 
