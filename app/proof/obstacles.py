@@ -42,7 +42,7 @@ def not_driven(trees: Sequence[RunningTree]) -> Iterator[str]:
     if untried := [call.name for call in plan.guarded if call not in plan.tried_with_tokens]:
         yield f"Forged and expired tokens were not sent to {', '.join(untried)}."
     yield from last.project.stack.notes
-    yield from (f"Unseen: {spot}." for spot in blind_spots(trees))
+    yield from (f"Unseen: {spot.rstrip('.')}." for spot in blind_spots(trees))
     yield from (f"Some histories were not judged: {trouble}." for trouble in dict.fromkeys(last.troubles))
     if hosts := sorted({call.dependency for call in last.twins.calls if call.source == "outbound"}):
         yield f"Calls to {', '.join(hosts)} were recorded and given a made-up answer; there is no twin of them."

@@ -5,6 +5,7 @@ import hashlib
 
 import pytest
 
+from app.proof.explore.facts import listed
 from app.proof.explore.guess import Guesser
 from app.proof.explore.perform import Performer
 from app.proof.explore.search import MOST_NO_ANSWERS
@@ -400,3 +401,31 @@ def test_she_pays_for_a_booking_of_her_own(cache, tmp_path, stored):
         walk = app.replay("/pay")
         hers = [str(row["id"]) for row in app.rows("bookings") if row["email"] == walk.subject.person.email]
         assert [app.sent("payment_intents.create")["metadata"]["bookingId"]] == hers
+
+
+def test_a_plan_is_asked_for_by_the_name_that_its_table_has():
+    rows = [{"id": 1, "name": "FREE"}, {"id": 2, "name": "PRO"}]
+    assert (
+        Guesser(list(listed("billing_plans", rows)), "", [], signed_in=False).options("planName", {})[0].value == "PRO"
+    )
+
+
+def test_of_the_globals_only_the_apps_own_are_its_memory(cache, tmp_path):
+    server = 'globalThis.orders = [1]; globalThis[["gram", "mars"].join("")] = Array(400000).fill(0);'
+    with explored(tmp_path, cache, {**NODE, "server.js": EXPRESS + server}) as app:
+        snapshot = app.tree.app.snapshot()
+        assert snapshot.memory["globalThis.orders"] == [1] and not snapshot.gaps
+
+
+def test_a_sign_up_that_wants_a_picture_gets_one(cache, tmp_path):
+    server = """
+    import multer from "multer";
+    app.post("/register", multer().single("logo"), async (req, res) => {
+      const { email } = req.body;
+      if (!email || !req.file) return res.status(400).send("Missing details");
+      res.json(await stripe.customers.create({ email }));
+    });
+    """
+    packages = {"type": "module", "dependencies": {"express": "^5", "stripe": "^18", "zod": "^3", "multer": "^2"}}
+    with explored(tmp_path, cache, {"package.json": packages, "server.js": EXPRESS + server}) as app:
+        assert "POST /register" in app.found

@@ -269,7 +269,7 @@ LOOK_ALIKES = {
   }
 });""",
     "addressee_unchecked": """const issue = (user) => jwt.sign({ user }, secret);
-const read = (token) => jwt.verify(token, secret);""",
+const read = (token) => jwt.verify(token, process.env.JWT_SECRET);""",
     "no_verification": """app.post("/clerk", (req, res) => {
   const anyName = new Webhook(secret);
   anyName.verify(req.body, { "svix-signature": req.headers["svix-signature"] });

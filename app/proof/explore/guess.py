@@ -97,6 +97,8 @@ class Guesser:
         for order, fact in enumerate(self._facts):
             was_told = isinstance(fact.template, Ref) and not _is_unseen(fact) and "id" not in wanted
             named = fact.leaf == wanted and bool(wanted - IDENTIFIERS or wanted & {"sku", "slug"} or was_told)
+            # `planName` is the `name` of one of the `plans`.
+            named |= fact.leaf == {"name"} and {"name"} < wanted <= fact.context | {"name"}
             of_topic = (
                 topic & (fact.context | fact.leaf) and fact.leaf & IDENTIFIERS and fact.leaf <= IDENTIFIERS | topic
             )
@@ -271,7 +273,7 @@ class Guesser:
             # It is the first part of a key.
             heads = Counter(text.partition("_")[0] for text in literals(self._code) if _KEY.fullmatch(text))
             found += [head for head, _ in heads.most_common(3)]
-        found = sorted(dict.fromkeys(found), key=lambda text: text == "free")[:6]
+        found = sorted(dict.fromkeys(found), key=lambda text: str(text).lower() == "free")[:6]
         return (Given(text, found[(number + 1) % len(found)]) for number, text in enumerate(found))
 
 
@@ -339,7 +341,7 @@ def _is_unseen(fact: Fact) -> bool:
 
 
 def _is_free(template: Any) -> bool:
-    return isinstance(template, Given) and template.value == "free"
+    return isinstance(template, Given) and str(template.value).lower() == "free"
 
 
 def _balanced(text: str) -> str:

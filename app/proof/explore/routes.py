@@ -18,6 +18,8 @@ Changed = Mapping[str, Collection[str]]
 """Each file that a diff changes, with its code on each side."""
 
 _TAKES_A_FORM = re.compile(r"\bFormData\b|\bformData\b|\b(form|data)\.get\(")
+_UPLOAD = re.compile(r"""\.(?:single|array)\(\s*["'`](\w+)""")
+"""How multer is told of a file."""
 _TRPC_MOUNT = re.compile(r"""["'`](/[\w/-]*trpc)\b""")
 
 
@@ -58,8 +60,14 @@ def takes(tree: RunningTree, route: Route) -> Takes:
     found = Takes(read, route.body_schema, route.query_schema, encoding, called_bare=called_bare)
     if tree.project.stack.runtime == "python" or route.body_schema:
         return found
-    schemas = Schemas(tree.survey.definitions, route.file)
-    declared = schemas.of_body(f"{wiring.middleware(source, route.method, route.path, route.file)}\n{route.source}")
+    schemas, before = (
+        Schemas(tree.survey.definitions, route.file),
+        wiring.middleware(source, route.method, route.path, route.file),
+    )
+    declared = schemas.of_body(f"{before}\n{route.source}")
+    if (upload := _UPLOAD.search(before)) and not declared:
+        read.body[upload[1]] = {"format": "binary"}
+        return replace(found, encoding="multipart")
     if re.search(r"trpc/[\w.]+$", route.path) and route not in tree.routes:
         found = replace(found, read=Inputs(), encoding="superjson" if "superjson" in source.code else "trpc")
         return replace(found, query=declared) if route.method == "GET" else replace(found, body=declared)

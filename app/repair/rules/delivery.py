@@ -179,6 +179,8 @@ def check_then_act(app: App) -> Iterator[Match]:
                     for each in app.program.origins(test.condition)[:2]
                     if each.bare.kind == "call"
                 )
+                # Filling a field of the object in hand is no look at what is stored.
+                careful = careful or test.condition.says(r"^\(?(not |!)(self|this)\.\w+\)?$")
                 yield Match(test, LIKELY if waits and not (careful or is_a_claim) else PLACE, summary, hook=hook)
 
 

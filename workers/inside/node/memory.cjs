@@ -4,7 +4,7 @@
 // handlers, timers and exports, and follows every function of the app's that it meets.
 "use strict";
 
-const { existsSync, readFileSync } = require("node:fs");
+const { existsSync, readdirSync, readFileSync } = require("node:fs");
 const { builtinModules } = require("node:module");
 const { dirname, join } = require("node:path");
 const { types } = require("node:util");
@@ -19,6 +19,7 @@ const SKIP = undefined;
 const WRAPPER_NAMES = new Set(["exports", "module", "require", "__filename", "__dirname"]);
 const EXPRESS_SETTINGS = /^(settings|env|etag|views?|x-powered-by)$| /;
 const RUNTIME_GLOBALS = /^(_*NEXT_|_*next[A-Z_]|__incrementalCache|_traceGlobals|TURBOPACK|EdgeRuntime)/;
+const BUILT = /^(node_modules|\.(next|nuxt|output|svelte-kit|generated))$/;
 // Library containers whose content is the app's.
 const BOXES = {
   LRUCache: (cache) => new Map(cache.entries()),
@@ -241,9 +242,21 @@ function* attached(served) {
   }
   for (const [name, value] of ownValues(globalThis)) {
     if (!builtInNames.get(globalThis).has(name) && !RUNTIME_GLOBALS.test(name)) {
-      yield [`globalThis.${name}`, value];
+      if (!globals.has(name)) globals.set(name, isNamedIn("/app", name));
+      if (globals.get(name)) yield [`globalThis.${name}`, value];
     }
   }
+}
+
+// Whether each global is the app's own. A library's may be huge, as a highlighter's grammars are.
+const globals = new Map();
+
+function isNamedIn(folder, word) {
+  return readdirSync(folder, { withFileTypes: true }).some((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return !BUILT.test(entry.name) && isNamedIn(path, word);
+    return entry.isFile() && /\.[cm]?[jt]sx?$/.test(entry.name) && readFileSync(path, "utf8").includes(word);
+  });
 }
 
 // Each variable's value as JSON, by name.
