@@ -281,6 +281,7 @@ class Plan:
     """Every action that worked, in an order that works."""
     identity: str | None = None
     """The provider whose session tokens the app takes."""
+    sends_origin: bool = True
     token_headers: dict[str, str] = field(default_factory=lambda: {"authorization": "Bearer "})
     """Each header in which the app takes a session's token, with what comes before the token."""
     claims: dict[str, Any] = field(default_factory=dict)

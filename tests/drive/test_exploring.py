@@ -429,3 +429,12 @@ def test_a_sign_up_that_wants_a_picture_gets_one(cache, tmp_path):
     packages = {"type": "module", "dependencies": {"express": "^5", "stripe": "^18", "zod": "^3", "multer": "^2"}}
     with explored(tmp_path, cache, {"package.json": packages, "server.js": EXPRESS + server}) as app:
         assert "POST /register" in app.found
+
+
+def test_an_app_that_admits_only_its_front_ends_origin_is_sent_none(cache, tmp_path):
+    server = """
+    app.use((req, res, next) => next(req.get("origin") && new Error("Not allowed by CORS")));
+    app.post("/join", async ({ body }, response) => response.json(await stripe.customers.create({ email: body.email })));
+    """
+    with explored(tmp_path, cache, {**NODE, "server.js": EXPRESS + server}) as app:
+        assert "POST /join" in app.found

@@ -94,6 +94,17 @@ def test_anthropic(url):
         assert Poem(**stream.get_final_message().content[0].input) == POEM
 
 
+def test_gemini(url):
+    from google import genai
+
+    with genai.Client(api_key="k", http_options={"base_url": url}) as client:
+        asked, as_a_poem = {"model": "m", "contents": "A poem"}, {"response_mime_type": "application/json"}
+
+        assert client.models.generate_content(**asked).text == TEXT
+        assert "".join(chunk.text for chunk in client.models.generate_content_stream(**asked)) == TEXT
+        assert client.models.generate_content(**asked, config={**as_a_poem, "response_schema": Poem}).parsed == POEM
+
+
 def test_s3_holds_what_it_is_given_up_to_its_limit(url, monkeypatch):
     s3 = boto3.client("s3", "us-east-1", endpoint_url=url, aws_access_key_id="a", aws_secret_access_key="b")
 

@@ -268,6 +268,20 @@ LOOK_ALIKES = {
     res.json({ ok: false });
   }
 });""",
+    "failure_acknowledged": """$express
+  await db.query("INSERT INTO sales VALUES ($1)", [event.id]);
+  try {
+    await transporter.sendMail({ to: "a@example.com" });
+  } catch (error) {
+    console.error(error);
+  }
+  res.end();
+});""",
+    "verdict_unread": """const isSignatureValid = (given, body) => given === sign(body);
+app.post("/paddle/webhook", (req, res) => {
+  if (!isSignatureValid(req.get("paddle-signature"), req.body)) return res.sendStatus(400);
+  res.end();
+});""",
     "addressee_unchecked": """const issue = (user) => jwt.sign({ user }, secret);
 const read = (token) => jwt.verify(token, process.env.JWT_SECRET);""",
     "no_verification": """app.post("/clerk", (req, res) => {

@@ -556,3 +556,26 @@ def test_a_prisma_schema_that_outgrew_its_migrations_before_the_diff_is_pushed(t
     plan = stacks.plan(FileSet.read(write_tree(tmp_path, files | {"prisma/schema.prisma": schema})), launch)
 
     assert plan.stack.outgrew_its_migrations == any("push" in step for step in plan.setup) == is_pushed
+
+
+def test_a_documented_target_that_its_module_lacks_is_passed_over(tmp_path):
+    files = {"app/__init__.py": FACTORY, "Dockerfile": 'CMD ["gunicorn", "app:app"]'}
+    assert plan_of(tmp_path, files).start == WSGI.format("'app:create_app()'")
+
+
+@pytest.mark.parametrize(("hosts", "is_opened"), [("os.getenv('H').split()", True), ("[\n 'localhost',\n]", False)])
+def test_django_answers_on_localhost(tmp_path, hosts, is_opened):
+    plan = plan_of(tmp_path, {"manage.py": "import django", "settings.py": f"ALLOWED_HOSTS = {hosts}"})
+    assert plan.source.text("settings.py") == "ALLOWED_HOSTS = " + '["*"] or ' * is_opened + hosts
+
+
+@pytest.mark.parametrize(("asked", "is_held_back"), [("sqlalchemy>=2.0", True), ("sqlalchemy>=2.1", False)])
+def test_sqlalchemy_stays_at_a_version_whose_usual_driver_the_app_has(tmp_path, asked, is_held_back):
+    plan = plan_of(tmp_path, {"main.py": FASTAPI, "requirements.txt": f"fastapi\npsycopg2\n{asked}"})
+    assert ("sqlalchemy<2.1" in plan.packages.requirements) == is_held_back
+
+
+def test_beside_a_locked_project_a_stale_list_adds_only_what_the_code_names(tmp_path):
+    files = {"main.py": f"import stripe\n{FASTAPI}", "requirements.txt": "stripe\nawsebcli==3.20.3", "uv.lock": ""}
+    plan = plan_of(tmp_path, files | {"pyproject.toml": '[project]\nname = "shop"\ndependencies = ["fastapi"]'})
+    assert set(plan.packages.requirements) == {"fastapi", "stripe", "uvicorn"}

@@ -100,8 +100,10 @@ def weight_of(ruling: Ruling, plays: Plays) -> Weight:
     """With no complaint to go by, access that runs out by itself a little later may be meant to."""
     last = ruling.history.last
     is_cached = isinstance(last, Present) and last.token.kept_for > 0
-    # The live database may have a table that the app's set-up doesn't make.
-    is_doubted = ruling.weight is Weight.SURE and (is_cached or ruling.lacks_a_table or _runs_out(ruling, plays))
+    # The live database may have a table that the app's set-up doesn't make, and a real host a better answer.
+    trouble = ruling.history.trouble
+    is_ours = ruling.lacks_a_table or (ruling.pattern == classes.SWALLOWED and trouble and "." in trouble.dependency)
+    is_doubted = ruling.weight is Weight.SURE and (is_cached or is_ours or _runs_out(ruling, plays))
     return Weight.QUESTION if is_doubted else ruling.weight
 
 

@@ -101,7 +101,8 @@ class Performer:
                 token = self._genuine_token(identity, subject.user_id)
             bearer = token
             cookies |= {identity.cookie: identity.cookie_value(token)} if identity.cookie and token else {}
-        headers = {"accept": "application/json, */*", "origin": tree.app.origin, "x-csrftoken": cookies["csrftoken"]}
+        headers = {"accept": "application/json, */*", "x-csrftoken": cookies["csrftoken"]}
+        headers |= {"origin": tree.app.origin} if tree.plan.sends_origin else {}
         headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
         headers["x-forwarded-for"] = subject.address
         return headers | {name: scheme + bearer for name, scheme in tree.plan.token_headers.items() if bearer}

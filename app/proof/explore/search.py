@@ -171,6 +171,10 @@ class Search:
                 self._performer.subject.moves += 1
                 self._tree.app.advance_clock(_A_LIMITS_WINDOW)
                 response = self._performer.call(call, before=before, is_a_guess=True)
+            if not response.ok and self._tree.plan.sends_origin and b"by CORS" in response.body:
+                # The app admits only its own front end's origin, or none.
+                self._tree.plan.sends_origin = False
+                response = self._performer.call(call, before=before, is_a_guess=True)
         except NotDriven as error:
             return Attempt(call, Response(0, body=str(error).encode()))
         posted = call.body is not None and response.status == 200 and not self._performer.left_a_mark
@@ -321,4 +325,4 @@ def _nearer(attempt: Attempt, best: Attempt) -> bool:
         return False
     if attempt.call.encoding == best.call.encoding:
         return True
-    return before in (415, 500) and "JSON" not in attempt.said
+    return before in (415, 500) and not re.search(r"JSON|req\.body", attempt.said)

@@ -1,9 +1,10 @@
-"""The APIs of OpenAI and Anthropic. The text is always the same; JSON follows the schema that was asked for."""
+"""The APIs of OpenAI, Anthropic and Gemini. The text is always the same; JSON follows the schema asked for."""
 
 import base64
 import re
 import struct
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import orjson
@@ -29,6 +30,8 @@ def answer(request: Request) -> Response | None:
         return as_json({"text": TEXT})
     if request.path.endswith("/messages") and "anthropic-version" in request.headers:
         make: Callable[[Body], Response] | None = _message
+    elif request.path.endswith((":generateContent", ":streamGenerateContent")):
+        make = partial(_candidate, is_streamed="alt=sse" in request.query)
     elif body.keys() & {"model", "input", "prompt", "messages"}:
         make = next((make for ending, make in _OPENAI.items() if request.path.endswith(ending)), None)
     else:
@@ -113,6 +116,20 @@ def _message(body: Body) -> Response:
             {"type": "message_stop"},
         ]
     )
+
+
+def _candidate(body: Body, *, is_streamed: bool) -> Response:
+    wishes = body.get("generationConfig") or {}
+    # Its own dialect of JSON Schema has types in capitals.
+    schema = re.sub(r'"type":"[A-Z]+"', lambda found: found[0].lower(), _dumped(wishes.get("responseSchema")))
+    asked = {"messages": body["contents"], "system": [body.get("systemInstruction"), wishes.get("responseMimeType")]}
+    content = {
+        "role": "model",
+        "parts": [{"text": _text(asked, wishes.get("responseJsonSchema") or orjson.loads(schema))}],
+    }
+    usage = {"promptTokenCount": 10, "candidatesTokenCount": 10, "totalTokenCount": 20}
+    whole = {"candidates": [{"index": 0, "content": content, "finishReason": "STOP"}], "usageMetadata": usage}
+    return _stream([whole]) if is_streamed else as_json(whole)
 
 
 def _embeddings(body: Body) -> Response:

@@ -1,7 +1,7 @@
 """Events come twice, at once, or while something is down."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from app.repair.rules.suspicion import LIKELY, PLACE, SURE, App, Match, brief, rule
 from app.repair.syntax import effects
@@ -217,9 +217,20 @@ def failure_acknowledged(app: App) -> Iterator[Match]:
                 expected = catch.says(r"^except[^:]*(Integrity|Unique|DoesNotExist|Signature)")
                 if not effects.reports_failure(catch.body) and not expected:
                     summary = "A failure is caught here and the provider still gets a 2xx, so it never retries."
-                    yield Match(catch, PLACE if attempt.up("loop") else SURE, summary, hook=hook)
+                    is_optional = attempt.up("loop") or _only_sends_a_message(app, attempt, hook.writes)
+                    yield Match(catch, PLACE if is_optional else SURE, summary, hook=hook)
                 elif not expected and not effects.always_fails(catch.body):
                     yield Match(catch, PLACE, "Some failures are caught here, and the provider gets a 2xx.", hook=hook)
+
+
+def _only_sends_a_message(app: App, attempt: Node, work: Sequence[Node]) -> bool:
+    """Beside other work, which a retry would do again."""
+    own = effects.writes(app.program, attempt.body)
+    return (
+        bool(own)
+        and all(each.is_call(r"(emails|messages)\.(send|create)$|sendMail$") for each in own)
+        and len(work) > len(own)
+    )
 
 
 @rule(LOST)

@@ -42,6 +42,8 @@ def secrets(source: Source) -> Iterator[Suspicion]:
     for file in source.files:
         if any(hint in file.text for hint in _HINTS) or _NAMED_HINT.search(file.text):
             for string in filter(_is_secret, Module(file).root.all("string")):
+                if string.value.startswith("AIza") and "authDomain" in file.text:
+                    continue  # Firebase's key for browsers is public.
                 summary = "A credential is a literal here. Rotate it, and read it from the environment."
                 yield Suspicion("hard_coded_secret", "literal_secret", file.path, string.line, summary, SURE)
 

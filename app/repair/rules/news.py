@@ -166,6 +166,8 @@ def _is_expected(app: App, topic: str, sibling: Node) -> bool:
             return True
     word = {"refund": "refunded", "dispute": "disputed"}.get(topic)
     named = [each for each in app.program.all("string") if word and re.search(rf"^{word}$|'{word}'", each.value)]
+    # One of a list of statuses may be set by the shop's staff.
+    named = [each for each in named if each.parent.kind not in ("list", "arguments") or each.value != word]
     return bool(named) and not app.program.says(r"refunds?\.create|/refunds")
 
 

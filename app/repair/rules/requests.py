@@ -318,7 +318,8 @@ def first_page_only(app: App) -> Iterator[Match]:
             )
             narrowed = call.says(r"(customer|payment_intent|subscription|charge)\W*[:=]|email")
             wants_all = wants_all or (not narrowed and any(scope.says(_OVER_ALL) for scope in scopes))
-            weight = SURE if wants_all else PLACE if narrowed else LIKELY
+            # A helper that makes any request to the provider is not known to read a list.
+            weight = SURE if wants_all else PLACE if narrowed or (by_hand and not asker) else LIKELY
             yield Match(
                 call, PLACE if paged or lazy else weight, summary, at=asker if by_hand else call, by_hand=by_hand
             )

@@ -100,7 +100,8 @@ def verdict_unread(app: App) -> Iterator[Match]:
     for hook in app.hooks:
         for check in _checks(hook):
             called = app.program.value(check.target)
-            promise = check.is_call(r"Async$|unmarshal$|isSignatureValid$") or called.is_async
+            of_an_sdk = called.kind != "function" and check.is_call(r"Async$|unmarshal$|isSignatureValid$")
+            promise = of_an_sdk or called.is_async
             boolean = check.is_call(_ANSWERS_A_BOOLEAN) or any(
                 r.calls(_ANSWERS_A_BOOLEAN) for r in called.all("return")
             )

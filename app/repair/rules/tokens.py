@@ -40,7 +40,7 @@ def decoded_not_verified(app: App) -> Iterator[Match]:
             app.program.flows(call, sign) for sign in (r"split\(.\..", r"base64|atob|b64")
         )
         if (by_hand or call.is_call(_PEEKS)) and call not in checked:
-            beside = any(each.function is call.function for each in checked) or call.function.says(r"verify\(")
+            beside = any(each.function is call.function for each in checked) or call.function.says(r"verify\(|hmac")
             beside = beside and not call.up("if", "ternary") and not call.function.says(r"\bjku\b")
             beside = beside or (by_hand and _only_decodes_for_a_check(app, call))
             summary = f"{brief(call)} reads the token's claims without checking who signed it."

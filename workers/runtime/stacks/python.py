@@ -28,6 +28,11 @@ OF_A_HOST = (
         "django.contrib.staticfiles.storage.StaticFilesStorage",
         "Static files were served under their plain names.",
     ),
+    (
+        re.compile(r"(?m)^ALLOWED_HOSTS *= *+(?![^\n]*(localhost|\*)|\[\]|\[[^\]]*localhost)"),
+        r'\g<0>["*"] or ',
+        "Any host name was allowed.",
+    ),
     (re.compile(r"\bSECURE_SSL_REDIRECT *= *+(?!False\b)"), r"\g<0>False and ", "The redirect to HTTPS was off."),
     (
         re.compile(r"(?s)(?<=\bmail\.backends\.)(?:console|filebased)\b(.*)"),
@@ -174,7 +179,11 @@ def _served(source: FileSet, arguments: list[str], cwd: str) -> Iterator[Entry]:
         return
     path = target[1].replace(".", "/")
     called = "()" if {"--factory", "--call"} & set(arguments) else ""
-    for file in source.named(f"{path}.py", f"{path}/__init__.py"):
+    name = re.split(r"\W", target[2])[0]
+    defines_it = re.compile(rf"(?m)^({name}\b|(async )?def {name}\b|(from|import) .*(\b{name}\b|[*(])|(if|try|with)\b)")
+    for file in (
+        each for each in source.named(f"{path}.py", f"{path}/__init__.py") if defines_it.search(source.text(each))
+    ):
         root = file.removesuffix("/__init__.py").removesuffix(".py").removesuffix(path)
         if not root or root.endswith("/"):
             yield Entry(file, target[2] + called, root.rstrip("/"), cwd)

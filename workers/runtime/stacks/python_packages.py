@@ -71,7 +71,13 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
         else:
             # A list that was exported from the project goes stale, so the project decides where both name a package.
             named = {name_of(line) for line in declared}
-            requirements = [line for line in requirements if line in declared or name_of(line) not in named]
+            code = source.joined(source.code(".py")).lower()
+            requirements = [
+                line
+                for line in requirements
+                if line in declared
+                or (name_of(line) not in named and (not lock or name_of(line).replace("-", "_") in code))
+            ]
     own = _own_packages(source, {*map(name_of, requirements)}, source.text(listed or ""))
     requirements += [line for _, lines in own.values() for line in lines]
     if not requirements:
@@ -87,6 +93,11 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
     requirements = [line for line in map(_with_wheels, requirements) if name_of(line) not in left_out]
     python = project.table("project").text("requires-python")
     python = python or _range(poetry.table("dependencies").values.get("python"))
+    names = set(map(name_of, requirements))
+    if {"psycopg2-binary", "sqlalchemy"} <= names and "psycopg" not in names and not lock:
+        # From 2.1 a plain postgresql:// address means psycopg 3.
+        asked = [line for line in requirements if name_of(line) == "sqlalchemy"]
+        requirements += [] if any(re.search(r"==|\b2\.[1-9]", line) for line in asked) else ["sqlalchemy<2.1"]
     constraints = _locked(toml_of(source, lock), requirements)
     packages = PythonPackages(sorted(set(requirements)), constraints, _valid_range(python), _deployed(source))
     packages.own_folders = [folder for folder, _ in own.values()]
