@@ -15,6 +15,7 @@ from app.proof.plan import Call, Hook, Plan, Subscribed
 from app.proof.ports import CannotRun, Route
 from app.proof.sides import TreeFailed
 from app.proof.tree import RunningTree
+from app.twin.stories import StoryError
 from app.twin.wire import Request
 
 _SAME_HANDLER = 0.8
@@ -94,6 +95,10 @@ def learn_on(
         return Planner(tree, subscribed.named, focus or {}).make(declared_journeys(tree, manifest))
     except CannotRun as error:
         raise TreeFailed(0, error) from error
+    except StoryError as error:
+        cause = f"No customer could be made at the provider: {error}"
+        step = "Check the triggers that run at a sign-up, and that the migrations make the tables that they write to."
+        raise TreeFailed(0, CannotRun(cause=cause, next_step=step, app_at_fault=False)) from error
 
 
 def _is_deaf(plan: Plan, new: RunningTree) -> bool:

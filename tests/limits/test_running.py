@@ -5,6 +5,9 @@ from dataclasses import replace
 import pytest
 
 from app.progress import Progress
+from app.proof.history.courier import troubled
+from app.proof.history.play import Done
+from app.proof.history.steps import Retry, Trouble
 from app.proof.ports import CannotRun, Launch
 from app.twin.wire import Request
 from tests.limits.table import limit, lower
@@ -189,6 +192,9 @@ def test_an_app_that_keeps_crashing(tree, cache, monkeypatch):
     lower(monkeypatch, "app.proof.tree.MOST_CRASHES", 1)
     with Workspace(cache=cache, progress=Progress(), seed=1) as bench:
         (lab,) = bench.boot([bench.read(bench.copy(tree))])
+        for _ in range(2):
+            with troubled(lab, Trouble("example.com"), Done(Retry())):
+                lab.send(Request("POST", "/", body=b'"os._exit(1)"'))
         with pytest.raises(CannotRun, match="exited"):
             for _ in range(5):
                 lab.send(Request("POST", "/", body=b'"os._exit(1)"'))

@@ -27,6 +27,9 @@ Parcel = tuple[str, Event]
 def troubled(tree: RunningTree, trouble: Trouble | None, done: Done) -> Iterator[None]:
     mark = len(tree.twins.calls)
     with ExitStack() as stack:
+        if trouble:
+            # Many an app dies of each outage. That is for the laws to judge, and no reason to stop.
+            stack.callback(setattr, tree, "crashes", tree.crashes)
         if trouble and trouble.dependency == DATABASE:
             tree.app.fail_write(trouble.nth, lasting=trouble.times is None)
             stack.callback(lambda: setattr(done, "troubled", tree.app.fail_write(None) >= trouble.nth or done.troubled))
