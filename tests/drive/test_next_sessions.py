@@ -97,4 +97,5 @@ def test_each_customer_has_a_session_of_the_librarys_making(cache, tmp_path, fil
 
             assert app.sent("customers.create")["email"] == walk.subject.person.email
             app.tree.app.advance_clock(86400)
+        assert [route.action for route in app.tree.routes if route.action] == ["enrol"]
         assert app.found["POST / (enrol)"].answer["id"].startswith("cus_")

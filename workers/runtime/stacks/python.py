@@ -72,6 +72,8 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
     found.python_path += [f"{found.workdir}/{folder}" for folder in packages.own_folders]
     if framework in ASGI and "uvicorn" not in names:
         packages.requirements.append("uvicorn")
+    if "sqlalchemy.ext.asyncio" in code and "greenlet" not in names:
+        packages.requirements.append("greenlet")  # It came with SQLAlchemy until 2.1.
     if manager == "imports":
         found.notes.append("The app lists no dependencies, so the latest versions of what it imports were installed.")
 

@@ -13,6 +13,7 @@ from workers.runtime.stacks.modules import SCRIPTS
 from workers.runtime.stacks.nextjs import ACTION_KEY
 from workers.runtime.stacks.plan import BootPlan
 
+INLINE = re.compile(r"""(?m)(^[ \t]+|\{\s*)["']use server""")
 TAKES_STATE_FIRST = re.compile(r"[^(]*(\(\s*\w+[^()]*,\s*\w*(?i:form|data)|=\s*(?!async)\w+\(\s*(?!async)\w)")
 """Two parameters, or a wrapper that is given a schema: the shapes of an action for useActionState."""
 
@@ -34,6 +35,10 @@ def routes(plan: BootPlan, built: FileSet) -> Iterator[Route]:
             fields = {"$ACTION_REF_1": "", "$ACTION_1:0": bound, "$ACTION_1:1": "[{}]"}
         path = url_of(pages[0].removeprefix("app").removesuffix("/page"))
         found.append(Route("POST", path, code, file, line, body_type="multipart", fixed_fields=fields, action=name))
+    # One that is in none of the app's files is a library's, unless the app has some that can't be told by name.
+    code = plan.source.joined(plan.source.code(*SCRIPTS))
+    is_known = any(route.file for route in found) and not INLINE.search(code)
+    found = [route for route in found if route.file or ("use server" in code and not is_known)]
     return iter(sorted(found, key=lambda route: (route.file, route.line)))
 
 
