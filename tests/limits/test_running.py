@@ -1,6 +1,7 @@
 """Limits on a running app, met for real in containers."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -184,8 +185,20 @@ def test_pins_are_loosened_only_so_often(tmp_path, monkeypatch):
 
     monkeypatch.setattr(python, "_fill", unbuildable)
     with pytest.raises(CannotRun):
-        python._fill_loosening_pins(tmp_path, PythonPackages([f"p{number}==1" for number in range(50)]), "", None)
-    assert len(tries) == limit("workers.runtime.install.python.MAX_LOOSENED") + 1
+        packages = PythonPackages([f"p{number}==1" for number in range(50)])
+        python._fill_loosening_pins(tmp_path, packages, "", SimpleNamespace(limits=Limits()))
+    assert len(set(tries)) == limit("workers.runtime.install.python.MAX_LOOSENED") + 1
+
+
+def test_pytorch_is_left_out_of_an_install_that_is_too_large(tmp_path, monkeypatch):
+    def fill(folder, packages, *_):
+        if not {"torch", "nvidia-cublas"} <= set(packages.left_out):
+            raise Limits().passed("install_disk", "", "")
+
+    monkeypatch.setattr(python, "_fill", fill)
+    packages = PythonPackages(["easyocr", "nvidia-cublas==13"])
+    python._fill_loosening_pins(tmp_path, packages, "", SimpleNamespace(limits=Limits()))
+    assert (tmp_path / python.LOOSENED).read_text() == "torch"
 
 
 def test_an_app_that_keeps_crashing(tree, cache, monkeypatch):
