@@ -287,7 +287,7 @@ class Explorer:
                         plan.obstacles[name], plan.attempts[name] = attempt.obstacle, attempt.call
                     continue
                 plan.obstacles.pop(name, None)
-                if picky and found.purchase and self._names_no_row(attempt.call):
+                if picky and found.purchase and self._matters(route) and self._names_no_row(attempt.call):
                     walk.subject.known = {r: v for r, v in walk.subject.known.items() if r.action != attempt.call.id}
                     continue
                 too_early = self._calls_out(route) and not found.calls and round_number == 0 and route.method != "GET"
