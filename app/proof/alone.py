@@ -25,23 +25,23 @@ def examine_alone(
     side, flows = memory.examination, len(tree.plan.journeys)
     side.plays.tracks_lines = True
     phase("measure", f"Playing histories of {flows} flow{'s' * (flows != 1)}")
-    on_each([side], lambda each: play_everything(each, histories))
+    on_each([side], lambda each: play_everything(each, histories, tree.progress.deadline))
     return side
 
 
-def play_everything(side: Examination, histories: int = 0) -> None:
+def play_everything(side: Examination, histories: int = 0, deadline: float | None = None) -> None:
+    """With a `deadline`, the rarest histories give way to it."""
     generator = Generator([side.plays], None, side.tree.seed)
     side.learn_the_names()
     side.examine(generator.first())
     for source in (generator.calm, generator.disturbed):
         wanted = [each for each in source() if generator.wanted(each, ()) or not each.history.journey.shares_state]
-        _play_in_time(side, [each.history for each in sorted(wanted, key=lambda each: each.depth)])
+        _play_in_time(side, [each.history for each in sorted(wanted, key=lambda each: each.depth)], deadline)
     side.examine(each.history for each in generator.walks(max(0, histories - len(side.plays.histories))))
 
 
-def _play_in_time(side: Examination, histories: list[History]) -> None:
+def _play_in_time(side: Examination, histories: list[History], deadline: float | None) -> None:
     """In half of the time that is left, so that what they show can still be seen again and told."""
-    deadline = side.tree.progress.deadline
     until = math.inf if deadline is None else (time.monotonic() + deadline) / 2
     for position, history in enumerate(histories):
         if time.monotonic() > until:

@@ -17,6 +17,7 @@ from tests.workers.support import Recorder, prepared, write_tree
 from workers.inside.supervisor import frames
 from workers.runtime.install import absent
 from workers.runtime.project import run_command
+from workers.runtime.relay.registry import Registries
 from workers.runtime.stacks.plan import NodePackages
 
 TOKEN = "registry-token-1234"
@@ -80,6 +81,16 @@ def test_an_install_is_made_once_for_each_tenant_and_runs_no_script(registry, tm
     assert first == second != other and len(phases) == 2 and other.is_relative_to(tmp_path / "cache")
     assert "".join(printed).startswith("hello\nindex.js\npackage.json\n") and TOKEN not in "".join(printed)
     assert {credential for _, credential in registry} == {f"Bearer {TOKEN}"}
+
+
+def test_an_install_that_passes_a_limit_shows_no_credential(registry, tmp_path):
+    with prepared(project(tmp_path, greeter="1"), tmp_path / "cache") as made:
+        phases = made.image.phases
+        with pytest.raises(CannotRun) as failed, phases.downloading([], Registries.of_this_machine()) as container:
+            container.failure = phases.limits.passed("install_disk", "", f"GET with {TOKEN}")
+            raise container.failure
+
+    assert "GET with" in failed.value.output and TOKEN not in failed.value.output
 
 
 def test_a_failed_install_shows_why_and_is_not_kept(registry, tmp_path):

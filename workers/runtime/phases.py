@@ -58,12 +58,13 @@ class Phases:
             try:
                 yield container
             except CannotRun as error:
-                if container.failure:
-                    raise  # A limit ended it, and cut its downloads short.
-                raise _explained(error, proxy, registries) from None
+                # A limit that ended it also cut its downloads short, which says nothing of the registry.
+                failure = error if container.failure else _explained(error, proxy)
+                failure.output = registries.redact(failure.output)
+                raise failure from None
 
 
-def _explained(error: CannotRun, proxy: Proxy, registries: Registries) -> CannotRun:
+def _explained(error: CannotRun, proxy: Proxy) -> CannotRun:
     cause, next_step = error.cause, error.next_step
     if proxy.unreachable:
         cause += f" The registry {', '.join(sorted(proxy.unreachable))} can't be reached."
@@ -72,4 +73,4 @@ def _explained(error: CannotRun, proxy: Proxy, registries: Registries) -> Cannot
         cause += f" It asked for {', '.join(sorted(proxy.refused))}, which is not a configured registry."
         next_step = "Take that dependency from the registry, or add the host to TWINPROOF_REGISTRY_HOSTS."
     at_fault = error.app_at_fault and not proxy.unreachable
-    return CannotRun(cause=cause, next_step=next_step, output=registries.redact(error.output), app_at_fault=at_fault)
+    return CannotRun(cause=cause, next_step=next_step, output=error.output, app_at_fault=at_fault)
