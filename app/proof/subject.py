@@ -75,6 +75,10 @@ class Subject:
         number = int(self.tag, 36) + self.moves
         return f"23.{2 + number % 250}.{number // 250 % 250}.{1 + number // 62500 % 250}"
 
+    def forget(self, action: int) -> None:
+        """What that action told them."""
+        self.known = {ref: value for ref, value in self.known.items() if ref.action != action}
+
     def is_named_in(self, row: Mapping[str, Any]) -> bool:
         return any(value in (self.user_id, self.person.email) for value in row.values() if value)
 

@@ -288,7 +288,7 @@ class Explorer:
                     continue
                 plan.obstacles.pop(name, None)
                 if picky and found.purchase and self._matters(route) and self._names_no_row(attempt.call):
-                    walk.subject.known = {r: v for r, v in walk.subject.known.items() if r.action != attempt.call.id}
+                    walk.subject.forget(attempt.call.id)
                     continue
                 too_early = self._calls_out(route) and not found.calls and round_number == 0 and route.method != "GET"
                 # Another route may yet make her an order of her own.
@@ -300,7 +300,7 @@ class Explorer:
                     and not _makes_account(route)
                 ):
                     tried_with[id(route)] = -1
-                    walk.subject.known = {r: v for r, v in walk.subject.known.items() if r.action != attempt.call.id}
+                    walk.subject.forget(attempt.call.id)
                     continue
                 waiting.remove(route)
                 if _verifies(route) or _takes_a_password(route):

@@ -60,10 +60,8 @@ def takes(tree: RunningTree, route: Route) -> Takes:
     found = Takes(read, route.body_schema, route.query_schema, encoding, called_bare=called_bare)
     if tree.project.stack.runtime == "python" or route.body_schema:
         return found
-    schemas, before = (
-        Schemas(tree.survey.definitions, route.file),
-        wiring.middleware(source, route.method, route.path, route.file),
-    )
+    schemas = Schemas(tree.survey.definitions, route.file)
+    before = wiring.middleware(source, route.method, route.path, route.file)
     declared = schemas.of_body(f"{before}\n{route.source}")
     if (upload := _UPLOAD.search(before)) and not declared:
         read.body[upload[1]] = {"format": "binary"}

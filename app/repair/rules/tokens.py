@@ -187,10 +187,10 @@ def addressee_unchecked(app: App) -> Iterator[Match]:
             yield Match(call, PLACE, "The token is checked here.")
         else:
             by_sdk = call.is_call(r"Token$|Request$|Session$")
-            is_own = any(each.arg(1).text == call.arg(1).text for each in app.program.calls(r"jwt\.(encode|sign)$"))
+            signings = list(app.program.calls(r"jwt\.(encode|sign)$"))
+            is_own = any(each.arg(1).text == call.arg(1).text for each in signings)
             # The secret may be spelled otherwise where it signs. With no provider of sign-ins, the token is its own.
-            signs = any(app.program.calls(r"jwt\.(encode|sign)$"))
-            is_own |= signs and not app.program.says(r"(?i)clerk|descope|supabase|jwks")
+            is_own |= bool(signings) and not app.program.says(r"(?i)clerk|descope|supabase|jwks")
             yield Match(
                 call,
                 PLACE if by_sdk or is_own else LIKELY,

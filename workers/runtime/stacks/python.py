@@ -183,11 +183,9 @@ def _served(source: FileSet, arguments: list[str], cwd: str) -> Iterator[Entry]:
     called = "()" if {"--factory", "--call"} & set(arguments) else ""
     name = re.split(r"\W", target[2])[0]
     defines_it = re.compile(rf"(?m)^({name}\b|(async )?def {name}\b|(from|import) .*(\b{name}\b|[*(])|(if|try|with)\b)")
-    for file in (
-        each for each in source.named(f"{path}.py", f"{path}/__init__.py") if defines_it.search(source.text(each))
-    ):
+    for file in source.named(f"{path}.py", f"{path}/__init__.py"):
         root = file.removesuffix("/__init__.py").removesuffix(".py").removesuffix(path)
-        if not root or root.endswith("/"):
+        if (not root or root.endswith("/")) and defines_it.search(source.text(file)):
             yield Entry(file, target[2] + called, root.rstrip("/"), cwd)
 
 
