@@ -3,8 +3,9 @@
 import json
 import random
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -17,11 +18,13 @@ from app.guide.symptoms import UNRELATED, Fit, Weights
 ROOT = Path(__file__).resolve().parents[1]
 SETS = ROOT / "tests/guide/symptoms"
 HELD_OUT = "held-out"
-_DESCENTS = 5
-_ROUNDS = 18
-_STEP = 0.08
-_SMALLEST = 0.05
+_DESCENTS = 3
+_ROUNDS = 14
+_STEP = 0.05
+_SMALLEST = 0.08
 _DROPPED = 0.3
+_LEAST_PAIRS = 4
+"""A pair of words counts only if so many texts have it."""
 
 Labelled = list[tuple[str, str]]
 
@@ -39,11 +42,15 @@ def bugs_of(folder: Path) -> Labelled:
 def lessons() -> Labelled:
     sets = [file.stem for file in sorted(SETS.glob("*.yaml")) if not file.stem.startswith(HELD_OUT)]
     own = [(name, words) for name, text in class_texts().items() for words in (text.title, text.symptom, text.cause)]
-    return [*(example for name in sets for example in labelled(name)), *bugs_of(ROOT / "tests/cases"), *own]
+    # The bugs of apps that run are few beside the rest, and the only ones whose class was measured.
+    return [*(example for name in sets for example in labelled(name)), *bugs_of(ROOT / "tests/cases") * 3, *own]
 
 
 def learn(examples: Sequence[tuple[str, Reading]]) -> Weights:
     """The mean of several descents, since one alone shifts with every added text."""
+    seen = Counter(feature for _, reading in examples for feature in reading.features)
+    rare = {feature for feature, count in seen.items() if " " in feature and count < _LEAST_PAIRS}
+    examples = [(label, replace(reading, features=reading.features - rare)) for label, reading in examples]
     weights: Weights = defaultdict(lambda: defaultdict(float))
     for seed in range(_DESCENTS):
         for feature, row in _descend(examples, seed).items():

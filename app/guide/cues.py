@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from app.guide.catalogue import class_texts, read_spec
@@ -43,7 +44,7 @@ def read(symptom: str) -> Reading:
     cued = {name: _cued(name, text) for name in class_texts()}
     is_elsewhere = bool(_compiled(shared()["elsewhere"]).search(text))
     marks = ["{any}", *["{elsewhere}"] * is_elsewhere, *(f"{{{name}}}" for name, one in cued.items() if one.score > 0)]
-    return Reading(frozenset([*stems, *ideas, *marks]), cued, is_elsewhere)
+    return Reading(frozenset([*stems, *map(" ".join, pairwise(stems)), *ideas, *marks]), cued, is_elsewhere)
 
 
 def _plain(text: str) -> str:

@@ -23,6 +23,7 @@ NOT_RESTORED = "access_not_restored"
 TRIAL = "trial_not_granted"
 OLD_ENDS_NEW = "old_subscription_ends_new"
 ERASES = "update_erases_data"
+STALE = "provider_record_stale"
 
 DECLINE = "decline_treated_as_paid"
 UNPAID = "unpaid_checkout_fulfilled"

@@ -169,7 +169,7 @@ def _readings(walk: Walk, compiler: Compiler, expect: Expectation) -> Iterator[t
         calls = [call for step in walk.steps for call in step.calls if call.changed or call.kind != "write"]
         yield f"calls of {expect.calls}", matching([c.params for c in calls if c.operation == expect.calls]), wanted
     if expect.table:
-        rows = [row for table in walk.tree.app.snapshot().tables if table.name == expect.table for row in table.rows]
+        rows = [row for table in walk.tree.app.tables() if table.name == expect.table for row in table.rows]
         yield f"rows in {expect.table}", matching(rows), wanted
 
 

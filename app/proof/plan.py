@@ -153,6 +153,8 @@ class Story(StrEnum):
     EDIT_PROFILE = "profile change"
     DELETE_USER = "deletion"
     DEMOTE = "role change"
+    RENAME_TEAM = "renamed organization"
+    FOUND_TEAM = "second organization"
     LEAVE_TEAM = "removed member"
     CLOSE_TEAM = "deleted organization"
     ROTATE_KEY = "key rotation"
@@ -226,6 +228,8 @@ class Journey:
     """Its events don't say when they happened."""
     listings: list[tuple[str, str]] = field(default_factory=list)
     """The provider and operation of each list that its last request reads through."""
+    batches: bool = False
+    """Its last request gives the provider a list of messages, or of recipients."""
     sweeps: bool = False
     """Its last request does more for each customer that there is."""
     lists: bool = False
@@ -308,6 +312,8 @@ class Plan:
     """The nearest miss at each of them."""
     effective: set[str] = field(default_factory=set)
     """The providers of which a webhook was seen to have an effect."""
+    far: frozenset[str] = frozenset()
+    """In a large app, the routes whose code leads to nothing that the diff changes."""
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -209,6 +209,9 @@ class RunningApp(Protocol):
     def snapshot(self) -> Snapshot:
         """A table, row, variable or file that has not changed is the same object as in the previous snapshot."""
 
+    def tables(self) -> Sequence[Table]:
+        """Those of a snapshot, for less than the whole costs."""
+
     def coverage(self) -> Coverage:
         """The first reading includes the start. A restart loses nothing."""
 
@@ -223,6 +226,9 @@ class RunningApp(Protocol):
 
     def insert(self, table: Table, row: Mapping[str, Any]) -> Mapping[str, Any] | str:
         """Seed a row. Returns it as stored, or the database's refusal."""
+
+    def update(self, table: Table, row: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+        """Give a row these values. False where its database refuses, or is not Postgres."""
 
     def fail_writes(self, failing: bool) -> bool:
         """Make the app's writes to its databases fail at once, or work again. False if it has none."""

@@ -22,7 +22,9 @@ OPERATOR_SECRET = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abc
 
 _RUNTIME = re.compile(
     r"(PORT|HOST|HOSTNAME|HOME|PATH|PWD|TZ|LANG|USER|TMPDIR|CI|NODE_\w+|PYTHON\w+|npm_\w+|NEXT_RUNTIME|VERCEL\w*"
-    r"|DJANGO_SETTINGS_MODULE|FLASK_(APP|ENV|DEBUG)|WEB_CONCURRENCY|\w+_PROXY|SSL_CERT\w+|SENTRY\w+|DEV|PROD|MODE)"
+    r"|DJANGO_SETTINGS_MODULE|FLASK_(APP|ENV|DEBUG)|WEB_CONCURRENCY|\w+_PROXY|SSL_CERT\w+|SENTRY\w+|DEV|PROD|MODE"
+    # What a host sets to say that the app runs there.
+    r"|DYNO|RENDER|NETLIFY|K_SERVICE|FLY_APP_NAME|RAILWAY_ENVIRONMENT\w*|AWS_LAMBDA_\w+|AWS_EXECUTION_ENV)"
 )
 _CURRENCY = re.compile(r"""\bcurrency["']?\s*[:=]\s*["']([a-z]{3})["']""")
 _FLAGS = {
@@ -219,7 +221,7 @@ class AppVariables:
         for rule in (_of_a_stand_in, self._service, self._price, self._credential, self._url):
             if (value := rule(variable, name)) is not None:
                 return value
-        if "key" in name and name & {"fernet", "encryption"} and "Fernet" in self._survey.source.names:
+        if "key" in name and self._is_for_fernet(variable):
             return base64.urlsafe_b64encode(bytes.fromhex(OPERATOR_SECRET)).decode()
         if name & _SECRETS and not name & (_NUMBERS | _LIFETIME | {"path", "file", "header", "prefix", "algorithm"}):
             return OPERATOR_SECRET
@@ -228,6 +230,13 @@ class AppVariables:
         if not suggested and (guess := _plausible(variable.name, name)):
             self.guessed[variable.name] = guess
         return suggested or self.guessed.get(variable.name, "")
+
+    def _is_for_fernet(self, variable: Variable) -> bool:
+        source, name = self._survey.source, words(variable.name)
+        if "Fernet" not in source.names:
+            return False
+        beside = "".join(file.code.lower() for file in source.files if "Fernet(" in file.code)
+        return bool({"fernet", "encryption"} & set(name)) or ("secret" in name and "_".join(name[-2:]) in beside)
 
     def _sold(self) -> set[str]:
         """The words of a switch that turns on what is being proved."""

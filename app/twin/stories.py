@@ -154,6 +154,8 @@ class Standing:
     """Orders and periods that were settled, also by a coupon or a credit. Not trials or prorations."""
     customer: str | None
     subscription: str | None
+    email: str | None = None
+    """Its customer's address."""
 
 
 class Payments(ABC):
@@ -398,6 +400,10 @@ class Teams(ABC):
     @abstractmethod
     def found(self, user_id: str, *, admin: bool = True) -> str:
         """A new one has the user as its admin or as a plain member. Their later sessions are in it. Returns its id."""
+
+    @abstractmethod
+    def rename(self, team_id: str) -> None:
+        """It gets another name."""
 
     @abstractmethod
     def demote(self, team_id: str, user_id: str) -> None:

@@ -10,7 +10,7 @@ import stat
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -180,9 +180,12 @@ class App:
         self._check()
         return bool(settled)
 
-    def snapshot(self) -> Snapshot:
+    def tables(self) -> Sequence[Table]:
+        return self.snapshot(memory=False).tables
+
+    def snapshot(self, *, memory: bool = True) -> Snapshot:
         with self._state_lock:
-            snapshot = self._state.updated(self._container.call("snapshot"))
+            snapshot = self._state.updated(self._container.call("snapshot", memory=memory))
             for store in filter(None, (self._postgres, *self._stores.values())):
                 tables, gaps = store.tables()
                 snapshot = replace(snapshot, tables=[*snapshot.tables, *tables], gaps=(*snapshot.gaps, *gaps))
@@ -198,9 +201,13 @@ class App:
         )
         return stored
 
+    def update(self, table: Table, row: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+        with self._state_lock:
+            return bool(self._postgres and table.database == "postgres" and self._postgres.update(table, row, values))
+
     def fail_writes(self, failing: bool) -> bool:
         """Redis fails only where it is the sole database: beside another, it holds locks that the app must release."""
-        has_tables = bool(self.snapshot().tables)
+        has_tables = bool(self.tables())
         if not has_tables:
             return bool(self._container.call("fail_redis_writes", failing=failing))
         with self._state_lock:

@@ -84,17 +84,16 @@ class Explorer:
         hooks |= {r.path for r in every for provider, path in taken if address(r, provider) == path}
         usable = [r for r in every if not hooks & {tree.code_of(r), r.path} or r.method != "POST"]
         self.routes = sorted((r for r in usable if not vocabulary.is_never(r.purpose)), key=self._priority)
-        self._is_large = len(self.routes) > _LARGE_APP
+        self.is_large = len(self.routes) > _LARGE_APP
         self._narrow()
 
     def _narrow(self) -> None:
         every, near = self.routes, self.focus.near
         chosen = [route for route in every if route in near]
-        if near and self._is_large:
+        if near and self.is_large:
+            self.tree.plan.far = frozenset(route.name for route in every if route not in near)
             chosen += [r for r in every if self._priority(r)[0] < 3 and (r.method == "POST" or _verifies(r))]
-            chosen += [
-                r for r in every if self._sells and self.focus.has_a_webhook and SELLS.search(self.tree.code_of(r))
-            ]
+            chosen += filter(self._may_sell, every) if self._sells and self.focus.has_a_webhook else ()
             for methods in (("POST",), ("GET",)):
                 others = [route for route in every if route.method in methods and route not in chosen]
                 chosen += islice(self.focus.related(others), _MOST_RELATED)
@@ -104,6 +103,10 @@ class Explorer:
         if len(self.routes) < len(every):
             why = ": those that bear on the changed files" if near else ""
             self.tree.plan.notes.append(f"Only {len(self.routes)} of the app's {len(every)} routes were tried{why}.")
+
+    def _may_sell(self, route: Route) -> bool:
+        reached = self.tree.survey.definitions.far_reach(route.source, route.file)
+        return any(SELLS.search(code) for code in (route.source, *(text for _, text in reached)))
 
     def explore(self) -> list[Found]:
         walk = Walk(self.tree, Journey("exploration", ()))
@@ -206,7 +209,7 @@ class Explorer:
     def _seeder(self, walk: Walk, found: list[Found], routes: list[Route]) -> Seeder:
         filled = {ref.path[1] for ref in walk.subject.known if ref.path[0] == "row"}
         filled |= {earlier.action.table for earlier in found if isinstance(earlier.action, Seed)}
-        code, tables = self._code_of(routes), self.tree.app.snapshot().tables
+        code, tables = self._code_of(routes), self.tree.app.tables()
         return Seeder(tables, walk.subject, filled, lambda: self.guesser(walk, code), self.ids)
 
     def _sown(self, walk: Walk, seeds: Iterator[Seed]) -> list[Found]:
@@ -236,7 +239,7 @@ class Explorer:
 
         @cache
         def own_tables() -> list[str]:
-            tables = (table for table in self.tree.app.snapshot().tables if "id" in table.key)
+            tables = (table for table in self.tree.app.tables() if "id" in table.key)
             return [table.name for table in tables if any(map(walk.subject.is_named_in, table.rows))]
 
         return Guesser(
@@ -253,7 +256,7 @@ class Explorer:
         mark, purchase = len(tree.twins.calls), walk.subject.purchase
         reading = route.method == "GET"
         patient = not reading and route.name not in tree.plan.obstacles
-        patience = (4 + 4 * patient) * (1 + (patient and self._matters(route))) if self._is_large else 2 * _ATTEMPTS
+        patience = (4 + 4 * patient) * (1 + (patient and self._matters(route))) if self.is_large else 2 * _ATTEMPTS
         no_answers = tree.no_answers
         attempt = search.run(_ATTEMPTS if patient else _FEW_ATTEMPTS, patience, rows=not reading)
         self._no_answers[route.name] += 0 if attempt.worked else tree.no_answers - no_answers
@@ -309,7 +312,7 @@ class Explorer:
 
     def _names_no_row(self, call: Call) -> bool:
         """Whether it was given a made-up id for a row of one of the app's tables."""
-        tables = [nouns(table.name) | {"id"} for table in self.tree.app.snapshot().tables]
+        tables = [nouns(table.name) | {"id"} for table in self.tree.app.tables()]
         fields = {**(call.body or {}), **call.path}
         return any(
             nouns(name) in tables and (value in INVENTED or type(value) is int) for name, value in fields.items()
@@ -366,7 +369,7 @@ class Explorer:
 
     def _sends(self, route: Route) -> bool:
         """Whether it may work through a list that another route has yet to fill."""
-        return bool(re.search(r"\bfor\b|\.(map|forEach)\(", self.tree.code_of(route))) and "{" not in route.path
+        return bool(re.search(r"\bfor\b|\.(map|forEach)\(", self.tree.code_of(route)))
 
     def _priority(self, route: Route) -> tuple[int, int, int]:
         rank = 0 if vocabulary.is_sign_up(route.purpose) else 2 if vocabulary.is_sign_in(route.purpose) else 3

@@ -15,6 +15,7 @@ from app.twin.stories import Event, Webhooks
 if TYPE_CHECKING:
     from app.proof.tree import RunningTree
 
+_MOST_UNNAMED = 5
 _VERIFIER = re.compile(r"construct_?[eE]vent|unmarshal|verify_?[wW]ebhook|RequestValidator|validate(Express)?Request")
 _SVIX_VERIFIES = re.compile(r"\bWebhook\([^\n]*\)\s*\.verify\(")
 _READS_A_TYPE = re.compile(r"""(?i)event|\bevt\b|(?<![-\w])type\b(?!\s*:\s*["'])""")
@@ -39,6 +40,9 @@ def find_hooks(tree: "RunningTree") -> list[Hook]:
                 hook = Hook(name, address(route, name), code, events_named(code, name))
                 plain |= {hook} if _is_plainly_one(route, code, name) else set()
                 (hooks if scores[name] > 3 or len(senders) == 1 else by_name_alone).append(hook)
+    # Where many routes lead to a check of a signature, they only share a module with the one that makes it.
+    unnamed = [hook for hook in hooks if not nouns(hook.path) & vocabulary.WEBHOOKS]
+    hooks = [hook for hook in hooks if hook not in unnamed or len(unnamed) <= _MOST_UNNAMED]
     # A route that merely sends through a provider, or lists notifications, is none beside one that plainly is.
     served = {hook.provider for hook in hooks if hook in plain}
     hooks = [hook for hook in hooks if hook in plain or hook.provider not in served]

@@ -14,6 +14,7 @@ UNTIDY_TEXT = " Olá! Tom & Jo: 1+1 <3 "
 _KEYWORD = re.compile(r"""["']([A-Z]{1,8})["']|\b([A-Z]{1,8})\s*:""")
 _NOT_KEYWORDS = {"POST", "GET", "PUT", "PATCH", "DELETE", "UTC", OPT_OUT}
 _MOST_KEYWORDS = 4
+_OF_A_TEAM = (Story.LEAVE_TEAM, Story.CLOSE_TEAM, Story.DEMOTE, Story.RENAME_TEAM)
 
 
 def news_of(tree: RunningTree, provider: str) -> Iterator[Happening]:
@@ -30,7 +31,7 @@ def news_of(tree: RunningTree, provider: str) -> Iterator[Happening]:
     if twin.story(Identity):
         yield from (Happening(provider, story) for story in (Story.SIGN_UP, Story.EDIT_PROFILE, Story.DELETE_USER))
     if tree.uses_teams(provider):
-        yield from (Happening(provider, story) for story in (Story.LEAVE_TEAM, Story.CLOSE_TEAM, Story.DEMOTE))
+        yield from (Happening(provider, story) for story in _OF_A_TEAM)
     if activity := twin.story(Activity):
         for kind in [kind for kind in activity.kinds if nouns(kind) <= nouns(code)] or activity.kinds[:1]:
             yield from (Happening(provider, story, kind) for story in (Story.OPEN, Story.COMMENT, Story.CLOSE))

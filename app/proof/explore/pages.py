@@ -9,7 +9,8 @@ from app.proof.explore import vocabulary
 from app.proof.explore.explore import Explorer
 from app.proof.explore.perform import NotDriven
 from app.proof.explore.walk import Walk
-from app.proof.observe.look import state_of
+from app.proof.observe.facts import facts_between
+from app.proof.observe.look import Look, state_of
 from app.proof.observe.places import Facts, Where
 from app.proof.plan import Action, Call, Happening, Own, Plan, Ref, Story, leaves
 from app.proof.ports import Route, Snapshot
@@ -18,7 +19,7 @@ from app.source.files import nouns
 from app.twin.stories import Payments, StoryError
 
 MOST_READ_BACKS = 6
-MOST_RENDERED = 2
+MOST_COSTLY = 2
 _ASKS_FOR_DATA = re.compile(r"\b(await|async|loader|getServerSideProps|req|request)\b")
 
 
@@ -44,6 +45,7 @@ class Pages:
             after = self._tree.app.snapshot()
             # A link from a message may act on sight, as one that ends a subscription does.
             has_acted = bool(nouns(route.path) & vocabulary.TOKENS) and state_of(before) != state_of(after)
+            has_acted |= bool(attempt.call.path) and not found.calls and _flips_a_flag(before, after, walk)
             values = list(leaves([attempt.call.path, attempt.call.query]))
             personal = any(isinstance(v, Ref) or v in (Own("email"), Own("purchase"), Own("user")) for v in values)
             personal |= bool(walk.subject.cookies or walk.subject.bearer or walk.subject.user_id)
@@ -64,17 +66,21 @@ class Pages:
         """A page may add a record at each look, which another page then shows."""
         return walk.changes_since(walk.look())
 
+    def is_costly(self, call: Call) -> bool:
+        """A rendered page costs as much as all else in a history, and so do a large app's pages together."""
+        return (self._explorer.is_large or _is_rendered(call.route)) and call.route not in self._explorer.focus.near
+
     def keep_the_telling(self, walk: Walk, unpaid: Mapping[tuple[str, str], object]) -> None:
-        """A rendered page costs as much as all else in a history. A payment's flow keeps those that show it.
+        """Of the costly pages, a payment's flow keeps those that show it.
 
         The rest are read where no provider is involved, and what they would show is in the store.
         """
-        journey, near = walk.journey, self._explorer.focus.near
-        rendered = [call for call in journey.reads if is_rendered(call.route) and call.route not in near]
-        if len(rendered) > MOST_RENDERED:
+        journey = walk.journey
+        if len(costly := list(filter(self.is_costly, journey.reads))) > MOST_COSTLY:
             changed = {key[0] for key, page in walk.look().pages.items() if page != unpaid.get(key)}
-            rendered.sort(key=lambda call: call.name not in changed)
-            journey.reads[:] = [call for call in journey.reads if call not in rendered[MOST_RENDERED:]]
+            costly.sort(key=lambda call: call.name not in changed)
+            idle = [call for call in costly[MOST_COSTLY:] if call.name not in changed or _is_rendered(call.route)]
+            journey.reads[:] = [call for call in journey.reads if call not in idle]
             walk.forget_pages()
 
     def find_shared(self, walk: Walk, news: Sequence[Happening] = ()) -> None:
@@ -95,7 +101,7 @@ class Pages:
     def _is_the_same_for_all(self, route: Route) -> bool:
         """A React page for which the server fetches nothing."""
         fetches = _ASKS_FOR_DATA.search(self._tree.code_of(route)) and not USE_CLIENT.match(route.source)
-        return is_rendered(route) and not fetches
+        return _is_rendered(route) and not fetches
 
     def _fulfils_on_sight(self, walk: Walk, route: Route) -> bool:
         """Whether it is the return URL and changes something, so that reading it would spoil what is observed."""
@@ -120,7 +126,7 @@ class Pages:
         return route.path in self.acting
 
 
-def is_rendered(route: Route) -> bool:
+def _is_rendered(route: Route) -> bool:
     """Whether it is a React page."""
     return route.file.endswith("x")
 
@@ -133,6 +139,12 @@ def note_row_readers(plan: Plan, action: Action) -> None:
 def serves(route: Route, walk: Walk, url: str) -> bool:
     pattern = re.sub(r"\\\{.*?\\\}", "[^/]+", re.escape(route.path.rstrip("/")))
     return route.method == "GET" and bool(re.fullmatch(pattern, walk.performer.visit(url).path.rstrip("/")))
+
+
+def _flips_a_flag(before: Snapshot, after: Snapshot, walk: Walk) -> bool:
+    looks = (Look(state_of(snapshot), {}, 0) for snapshot in (before, after))
+    changed = facts_between(next(looks), next(looks), (), walk.normaliser(), ()).values
+    return any(type(v) is bool and place.record not in changed for place, values in changed.items() for v in values)
 
 
 def _rows_in(snapshot: Snapshot) -> int:

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, quote, urlsplit
@@ -11,7 +11,7 @@ from app.proof.explore import links, vocabulary
 from app.proof.explore.encoding import FILE, as_read, encode_body, encode_query
 from app.proof.explore.forms import Form
 from app.proof.plan import NO_BODY, OMIT, Buy, Call, Given, Own, Ref, Seed, Text
-from app.proof.ports import Snapshot, Table
+from app.proof.ports import Table
 from app.proof.standins import oauth
 from app.proof.subject import Subject
 from app.proof.twins import Outcall, decoded
@@ -85,6 +85,8 @@ class Performer:
         headers = (
             self.session(token) | described | {name: str(value) for name, value in self.fill(call.headers).items()}
         )
+        if call.hidden_fields:
+            headers["accept"] = "text/html, */*"
         if call.operator:
             headers["authorization"] = f"Bearer {OPERATOR_SECRET}"
         query = encode_query(self.fill(call.query), call)
@@ -113,13 +115,13 @@ class Performer:
         request: Request | None = None,
         *,
         rows: bool = False,
-        before: Snapshot | None = None,
+        before: Sequence[Table] | None = None,
         is_a_guess: bool = False,
     ) -> Response:
-        """Send a call, and remember what came of it. `before` spares a snapshot where the caller has one."""
+        """Send a call, and remember what came of it. `before` spares reading the tables where the caller has."""
         tree = self._tree
         rows = rows or call.id in tree.plan.row_readers
-        before = before or (tree.app.snapshot() if rows else None)
+        before = tree.app.tables() if rows and before is None else before
         mark = len(tree.twins.calls)
         response = as_read(tree.send(request or self.request(call)))
         self.keep_cookies(response)
@@ -136,8 +138,8 @@ class Performer:
         self.left_a_mark = len(tree.twins.calls) > mark
         self.met_a_gap |= any(not sent.modelled for sent in tree.twins.calls[mark:])
         if before is not None and worked(response, call):
-            had = {table.name: table.rows for table in before.tables}
-            for table in tree.app.snapshot().tables:
+            had = {table.name: table.rows for table in before}
+            for table in tree.app.tables():
                 if len(table.rows) > len(had.get(table.name, ())):
                     self.left_a_mark = True
                     row = next(row for row in reversed(table.rows) if row not in had.get(table.name, ()))
@@ -184,7 +186,7 @@ class Performer:
 
     def seed(self, seed: Seed) -> None:
         def table_now() -> Table | None:
-            return next((table for table in self._tree.app.snapshot().tables if table.name == seed.table), None)
+            return next((table for table in self._tree.app.tables() if table.name == seed.table), None)
 
         table = self._tree.once(("table", seed.table), table_now) or table_now()
         stored = self._tree.app.insert(table, self.fill(seed.templates)) if table else "the table is gone"
@@ -195,6 +197,17 @@ class Performer:
         if isinstance(stored, str):
             raise NotDriven(f"a row could not be put in {seed.table}: {stored}")
         self._remember(seed.id, ((("body", name), value) for name, value in stored.items()))
+        if nouns(seed.table) & vocabulary.ACCOUNTS:
+            self._join(seed.table, stored)
+
+    def _join(self, parent: str, made: Mapping[str, Any]) -> None:
+        """Her own rows may be waiting to name such a row, as a profile names its organization."""
+        app = self._tree.app
+        for table in self._tree.once(("names", parent), lambda: [t for t in app.tables() if _links(t, parent)]):
+            rows = next(each.rows for each in app.tables() if each.name == table.name)
+            for row in filter(self.subject.is_named_in, rows):
+                if unset := {name: made[key] for name, key in _links(table, parent).items() if row[name] is None}:
+                    app.update(table, row, unset)
 
     def buy(self, buy: Buy) -> None:
         subject, values = self.subject, self.fill(buy.templates)
@@ -301,7 +314,7 @@ class Performer:
         if kind == "field":
             found = decoded(self._open(place).body, "")
         else:
-            rows = (row for table in self._tree.app.snapshot().tables if table.name == place for row in table.rows)
+            rows = (row for table in self._tree.app.tables() if table.name == place for row in table.rows)
             found = next(filter(self.subject.is_named_in, rows), None)
         if not isinstance(found, dict) or name not in found:
             raise NotDriven(f"{place} has no {name} for this customer")
@@ -352,6 +365,12 @@ class Performer:
             return False
         made = (each for each in reversed(self._tree.twins.calls) if each.changed and named in each.object_ids[:1])
         return any(self.subject.whose(str(each.params)) == "other" for each in made)
+
+
+def _links(table: Table, parent: str) -> dict[str, str]:
+    """Of a table of people, each optional column that refers to `parent`, with the column there."""
+    columns = table.columns if table.name != parent and nouns(table.name) & vocabulary.ACCOUNTS else ()
+    return {c.name: c.references[1] for c in columns if c.references and c.references[0] == parent and not c.required}
 
 
 def _answered(response: Response) -> Iterator[tuple[tuple[str | int, ...], Any]]:

@@ -10,7 +10,7 @@ from app.proof.explore.customers import customer_actions, those_that_count, with
 from app.proof.explore.explore import Explorer, Found, are_about
 from app.proof.explore.news import news_of
 from app.proof.explore.outside import outside_purchases
-from app.proof.explore.pages import Pages, is_rendered, note_row_readers, serves
+from app.proof.explore.pages import Pages, note_row_readers, serves
 from app.proof.explore.perform import NotDriven
 from app.proof.explore.routes import Changed
 from app.proof.explore.stories import OF_A_PAYMENT, OF_A_SUBSCRIPTION
@@ -157,6 +157,7 @@ class Planner:
         for call in (call for call in calls if call.source == "provider"):
             if subject.message_id in call.object_ids:
                 journey.messenger = call.dependency
+            journey.batches |= call.is_message and (isinstance(call.params, list) or call.recipients.startswith("[["))
             if _reads_a_list(call) and self._tree.has_story(call.dependency, Listings):
                 journey.listings = list(dict.fromkeys([*journey.listings, (call.dependency, call.operation)]))
                 journey.lists |= not are_about(subject, [call])
@@ -166,7 +167,7 @@ class Planner:
         purchase = walk.purchases[-1][1]
         journey.recurring = purchase.recurring
         journey.charges = (payments.purchase(purchase.id) or purchase).paid
-        unpaid = walk.look().pages if any(is_rendered(call.route) for call in journey.reads) else {}
+        unpaid = walk.look().pages if any(self._pages.is_costly(call) for call in journey.reads) else {}
         try:
             effective = self._try(walk, Happening(provider, Story.PAY))
         except (StoryError, NotDriven) as error:

@@ -1,7 +1,7 @@
 """Finds a request that a route accepts, by reading its refusals."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from app.proof.explore.guess import Guesser, wanted
 from app.proof.explore.perform import NotDriven, Performer, refusal, worked
 from app.proof.explore.routes import Takes
 from app.proof.plan import NO_BODY, OMIT, Call, Given, Own
-from app.proof.ports import WATCHED_JSON, Raised, Snapshot
+from app.proof.ports import WATCHED_JSON, Raised, Table
 from app.proof.tree import RunningTree
 from app.proof.twins import decoded
 from app.source.files import nouns, words
@@ -44,6 +44,7 @@ MOST_FIELDS = 30
 MOST_NO_ANSWERS = 2
 """To the guesses at one route. Each costs a wait, or a start of the app."""
 _A_LIMITS_WINDOW = 61
+_A_DAY = 86400
 
 Place = tuple[str, str]
 
@@ -114,7 +115,7 @@ class Search:
         self._performer.met_a_gap = False
         self._tree.app.raised()
         no_answers = self._tree.no_answers
-        before = self._tree.app.snapshot() if rows else None
+        before = self._tree.app.tables() if rows else None
         best = self._try(base, picks, before)
         seen = {_gist(best)}
         changes = self._changes(base, picks, best)
@@ -137,7 +138,9 @@ class Search:
             caused |= left_out & self._blamed(attempt)
             if attempt.response.status == 429:
                 break
-            if attempt.worked or grew or (_gist(attempt) not in seen and not caused and _nearer(attempt, best)):
+            # A header that nobody need send may be refused before anything else is looked at.
+            is_nearer = _nearer(attempt, best) or any(where == "headers" for where, _ in left_out & self._blamed(best))
+            if attempt.worked or grew or (_gist(attempt) not in seen and not caused and is_nearer):
                 best, (base, picks) = attempt, change
                 changes = self._changes(base, picks, best)
             in_vain = in_vain + 1 if _gist(attempt) in seen else 0
@@ -162,7 +165,7 @@ class Search:
                 options.sort(key=lambda option: option != OMIT)  # A filter would hide what the page is for.
             self._options[where, name] = options
 
-    def _try(self, base: Call, picks: dict[Place, int], before: Snapshot | None) -> Attempt:
+    def _try(self, base: Call, picks: dict[Place, int], before: Sequence[Table] | None) -> Attempt:
         parts: dict[str, Any] = {"path": {}, "query": {}, "headers": {}, "body": None if base.body is None else {}}
         for (where, name), pick in picks.items():
             options = self._options[where, name]
@@ -174,7 +177,7 @@ class Search:
             if response.status == 429 and len(self._tree.twins.calls) == mark:
                 # Her guesses have used up the app's own rate limit, which may count by address.
                 self._performer.subject.moves += 1
-                self._tree.app.advance_clock(_A_LIMITS_WINDOW)
+                self._tree.app.advance_clock(self._wait_for(response))
                 response = self._performer.call(call, before=before, is_a_guess=True)
             if not response.ok and self._tree.plan.sends_origin and b"by CORS" in response.body:
                 # The app admits only its own front end's origin, or none.
@@ -187,15 +190,25 @@ class Search:
         called_out = any(each.source == "provider" and each.kind == "write" for each in self._tree.twins.calls[mark:])
         return Attempt(call, response, posted and bool(Form(response).fields), raised, called_out)
 
+    def _wait_for(self, limited: Response) -> float:
+        """A long wait would end a session of the app's own. A provider's token is always fresh."""
+        told = limited.headers.get("retry-after", "")
+        return min(int(told) + 1, _A_DAY) if told.isdecimal() and self._tree.plan.identity else _A_LIMITS_WINDOW
+
+    def _form_of(self, attempt: Attempt) -> Form:
+        """As the refusal shows it again, or else as the page at the same address has it."""
+        route, shown = attempt.call.route, Form(attempt.response)
+        has_a_page = any((each.method, each.path) == ("GET", route.path) for each in self._tree.routes)
+        if shown.fields or attempt.call.hidden_fields or not has_a_page or "{" in route.path:
+            return shown
+        return self._tree.once(("form", route.path), lambda: Form(self._tree.send(self._performer.visit(route.path))))
+
     def _changes(
         self, base: Call, picks: dict[Place, int], attempt: Attempt
     ) -> Iterator[tuple[Call, dict[Place, int]]]:
         answer, text = attempt.response, attempt.said
-        if shown := {
-            ("body", name): s
-            for name, s in Form(answer).fields.items()
-            if base.body is not None and not base.route.action
-        }:
+        fields = self._form_of(attempt).fields if base.body is not None and not base.route.action else {}
+        if shown := {("body", name): schema for name, schema in fields.items()}:
             fresh = {
                 place: self._guesser.options(place[1], schema, optional=False)
                 for place, schema in shown.items()

@@ -60,6 +60,10 @@ def tell(tree: RunningTree, journey: Journey, subject: Subject, what: Happening,
                 subject.ids.add(subject.team_id)
         case Story.DEMOTE:
             tree.story(what.provider, Teams).demote(subject.team_id or "", subject.user_id or "")
+        case Story.RENAME_TEAM:
+            tree.story(what.provider, Teams).rename(subject.team_id or "")
+        case Story.FOUND_TEAM:
+            subject.ids.add(tree.story(what.provider, Teams).found(subject.user_id or ""))
         case Story.LEAVE_TEAM:
             tree.story(what.provider, Teams).leave(subject.team_id or "", subject.user_id or "")
         case Story.CLOSE_TEAM:

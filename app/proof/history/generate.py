@@ -185,7 +185,10 @@ class Generator:
     def _is_touched(self, play: Play) -> bool:
         """Whether its last step runs a function that the diff changes."""
         edits = self._edits
-        if edits is None or edits.reaches_everywhere or not self._tree.is_covered:
+        if edits is None or not self._tree.is_covered:
+            return True
+        last = play.history.last
+        if edits.reaches_everywhere and not (isinstance(last, Act) and last.action.name in self._tree.plan.far):
             return True
         return _ran_any(play.last_lines, edits.functions)
 

@@ -19,6 +19,7 @@ from app.proof.history.steps import (
     Edit,
     Fill,
     History,
+    Many,
     Move,
     Return,
     Step,
@@ -39,6 +40,8 @@ _SPENDINGS = 12
 _MOST_ADD_ONS = 3
 _MOST_DETOURS = 4
 _MOST_EDITS = 2
+_MOST_EARLIER_USES = 3
+_PAST_A_BATCH = 104
 _FREE_TEXTS = (Own("slug"), Own("name"), Own("text"))
 _BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
@@ -302,7 +305,7 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     if journey.actions and journey.identity and not journey.news:
         # What she has done in the app since signing up has to outlast news of her account.
         for what in (what for each in tree.plan.journeys for what in each.news if what.story is Story.EDIT_PROFILE):
-            yield Candidate(paid(journey).then(Move(what)), (classes.ERASES,))
+            yield Candidate(paid(journey).then(Move(what)), (classes.ERASES, classes.STALE))
     for what in news[:1]:
         yield Candidate(replace(start.then(*_told(what)), trait="accents"), _WORKS, Depth.IF_TOUCHED)
     for what in (what for what in news if what.detail == GREETING):
@@ -328,6 +331,9 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
                 yield Candidate(start.with_step(0, of_several).then(*told), depth=Depth.IF_TOUCHED)
         elif what.story in (Story.OPEN, Story.REPLY):
             yield Candidate(start.then(*told, *told), (classes.DUPLICATE,), Depth.IF_TOUCHED)
+        elif what.story in (Story.CLOSE_TEAM, Story.LEAVE_TEAM):
+            second = Move(replace(what, story=Story.FOUND_TEAM))
+            yield Candidate(start.then(second, *told), depth=Depth.IF_TOUCHED, near=start.then(*told))
         if what.story is Story.REPLY and journey.again_from >= 0 and journey.actions:
             yield Candidate(start.then(*another_order(journey), *told), depth=Depth.IF_TOUCHED)
     for earlier in (
@@ -391,6 +397,7 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
         for manner in ("stranger", "anonymous"):
             yield Candidate(full.then(*(Act(page, manner=manner) for page in pages)))
     yield from _lists(tree, journey)
+    yield from _long_mailings(journey)
 
 
 def _detours(plan: Plan, journey: Journey) -> Iterator[Candidate]:
@@ -429,6 +436,12 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         yield Candidate(full.then(varied), depth=Depth.IF_TOUCHED, near=full.then(use))
     if not journey.seller:
         return
+    for name in (name for name, value in (call.body or {}).items() if value == Own("email")):
+        moves_house = replace(use, edits=(Edit("body", name, Own("other email")),))
+        for earlier in (full, start.cut(len(start.steps) - 1)):
+            yield Candidate(earlier.then(moves_house), (classes.STALE,), Depth.IF_ASKED)
+    for other in (each for each in journey.uses[:_MOST_EARLIER_USES] if each is not call):
+        yield Candidate(full.then(Act(other), *heard, use, *heard), patterns[1:], Depth.LAST_RESORT)
     for unpaid in (start.then(use), start.then(*repeats, use)):
         yield Candidate(unpaid, depth=Depth.IF_TOUCHED, near=full.then(use))
     # What the request acts on at the provider may no longer be as the app left it.
@@ -444,10 +457,10 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     if journey.recurring:
         # Before the provider has told of it.
         yield Candidate(full.then(use), (classes.NOT_RESTORED,), Depth.IF_ASKED)
-        for story in (Story.FAIL_RENEWAL, Story.CANCEL):
-            yield Candidate(
-                full.then(_move(journey, story), use, *heard), patterns[:1], Depth.IF_TOUCHED, full.then(use)
-            )
+        for story in (Story.FAIL_RENEWAL, Story.CANCEL, Story.PAUSE, Story.GIVE_NOTICE):
+            yield Candidate(full.then(_move(journey, story), use, *heard), patterns, Depth.IF_TOUCHED, full.then(use))
+        trial = start.then(*payment(journey, Story.START_TRIAL))
+        yield Candidate(trial.then(use, *heard), patterns[1:], Depth.IF_ASKED)
         if len(start.steps) > 1:
             yield Candidate(start.cut(len(start.steps) - 1).then(use), patterns[:1], Depth.IF_TOUCHED, full.then(use))
 
@@ -532,6 +545,15 @@ def _lists(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             Depth.IF_TOUCHED,
             start,
         )
+
+
+def _long_mailings(journey: Journey) -> Iterator[Candidate]:
+    """To more people than a provider takes in one call."""
+    start, calls = opening(journey), [each for each in journey.actions[:-1] if isinstance(each, Call)]
+    adding = [(call, name) for call in calls for name, value in (call.body or {}).items() if value == Own("email")]
+    if journey.batches and journey.target and adding and not signs_in(adding[-1][0]):
+        history = start.with_step(-1, Many(*adding[-1], _PAST_A_BATCH)).then(start.steps[-1])
+        yield Candidate(history, (classes.MALFORMED, classes.REQUEST_FAILS, classes.RATE_LIMIT), Depth.IF_ASKED)
 
 
 def _another(template: Any) -> Any:

@@ -20,6 +20,7 @@ from app.proof.history.steps import (
     Fill,
     Forge,
     History,
+    Many,
     Move,
     Present,
     Redeliver,
@@ -34,7 +35,7 @@ from app.proof.history.steps import (
 from app.proof.observe.facts import Reading, facts_between
 from app.proof.observe.look import Look, content
 from app.proof.observe.places import Where
-from app.proof.plan import Call, Own, Story
+from app.proof.plan import Call, Own, Story, Text
 from app.proof.tree import RunningTree
 from app.twin.stories import Identity, Listings, Order, Payments, StoryError, Webhooks
 from app.twin.wire import Request
@@ -197,6 +198,10 @@ class Player:
                 for _ in range(count):
                     Player(tree, self.history)._unobserved(self.history.steps[: len(self.play.done)])
                 walk.skip_events()
+            case Many(call, field, count):
+                for number in range(count):
+                    address = Text((f"no{number}.", Own("email")))
+                    walk.performer.call(walk.as_served(replace(call, id=0, body=(call.body or {}) | {field: address})))
             case Fill():
                 self._fill(step)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from app.proof.history.play import Play
 from app.proof.history.player import Player
-from app.proof.history.steps import Deploy, Fill, History, Present, Release, Restart, paid
+from app.proof.history.steps import Deploy, Fill, History, Many, Present, Release, Restart, paid
 from app.proof.observe.names import Names, agreed
 from app.proof.observe.places import Facts, Where, differing
 from app.proof.plan import Journey
@@ -148,7 +148,8 @@ class TreePlays:
         # Reading the lines costs as much as a request, so it is done only where they steer or explain something.
         is_plain = history.is_calm and not any(getattr(step, "edits", ()) for step in history.steps)
         tracks = self.tracks_lines and history not in self and (is_plain or isinstance(history.last, Release | Present))
-        self._is_spoiled, worn = journey.lists and any(isinstance(step, Fill) for step in history.steps), tree.used
+        worn = tree.used
+        self._is_spoiled = any(type(step) is Many or (type(step) is Fill and journey.lists) for step in history.steps)
         player = Player(tree, history, tracks_lines=tracks).run(history.steps)
         if worn and player.was_turned_away and journey.name not in tree.hopeless:
             # Earlier customers may have taken the last seat, or used up a rate limit.

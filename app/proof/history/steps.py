@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
-from app.proof.plan import Action, Happening, Journey, Occur, Story
+from app.proof.plan import Action, Call, Happening, Journey, Occur, Story
 
 DATABASE = "the database"
 AT_ANOTHER_PRICE = (Story.PAY_WITH_COUPON, Story.PAY_WITH_TAX)
@@ -195,6 +195,15 @@ class Crowd:
 
 
 @dataclass(frozen=True)
+class Many:
+    """A request that puts someone on a list is made for so many more addresses."""
+
+    call: Call
+    field: str
+    count: int
+
+
+@dataclass(frozen=True)
 class Fill:
     """The provider gains objects that a list call of the app's returns."""
 
@@ -211,9 +220,9 @@ class Deploy:
     real: bool = True
 
 
-Step = (
-    Act | Move | Forge | Present | Again | Return | Release | Redeliver | Retry | Wait | Restart | Crowd | Fill | Deploy
-)
+_OfTheCustomer = Act | Present | Again | Return | Retry | Many
+_OfAProvider = Move | Forge | Release | Redeliver | Fill
+Step = _OfTheCustomer | _OfAProvider | Wait | Restart | Crowd | Deploy
 Trait = Literal["plain", "accents", "capitals", "known"]
 _UNTIDY = (Forge, Present, Release, Redeliver, Retry, Wait, Restart, Crowd, Deploy)
 

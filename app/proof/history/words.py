@@ -13,6 +13,7 @@ from app.proof.history.steps import (
     Fill,
     Forge,
     History,
+    Many,
     Move,
     Present,
     Redeliver,
@@ -67,6 +68,8 @@ _STORIES = {
     Story.DELETE_USER: "Her user is deleted",
     Story.LEAVE_TEAM: "She is removed from her organization",
     Story.DEMOTE: "She is made a plain member of her organization",
+    Story.RENAME_TEAM: "Her organization is renamed",
+    Story.FOUND_TEAM: "She founds a second organization",
     Story.CLOSE_TEAM: "Her organization is deleted",
     Story.ROTATE_KEY: "The signing key is rotated",
     Story.OPEN: "She opens one {}",
@@ -190,6 +193,8 @@ def tell_step(step: Step) -> str:
             return "Another customer does the same"
         case Crowd(count):
             return f"{count} other customers do the same"
+        case Many(call, _, count):
+            return f"She calls {call.name} for {count} more addresses"
         case Fill():
             return f"{step.operation} gains {step.count} {'varied ' if step.varied else ''}items"
         case Deploy(real):

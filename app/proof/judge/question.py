@@ -49,8 +49,7 @@ class Question:
 
     def in_the_light_of(self, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> "Question":
         """A text fits a violation whose answer it quotes. It may mean a repaired one whose last step it names."""
-        own = _phrases(self.text)
-        quoted = {v.pattern: _BARELY for v in violations if v.said and not own.isdisjoint(_phrases(v.said))}
+        quoted = {v.pattern: _BARELY for v in violations if v.said and self._quotes(v.said)}
         borne_out = [name for name in self.weak_fits if any(each.pattern == name for each in repaired)]
         stems = _stems(self.text) if self.patterns else set()
         borne_out += [
@@ -64,6 +63,12 @@ class Question:
         # With nothing to rank them, each of them has to be cured.
         scores = self.scores or dict.fromkeys(borne_out, _BARELY)
         return replace(self, scores={**scores, **quoted, **scores}, weak_fits=borne_out)
+
+    def _quotes(self, said: str) -> bool:
+        """Some words in a row, or all that count in a short message: "checkout says it is unavailable"."""
+        messages = (_stems(line) for line in said.splitlines())
+        is_retold = any(len(message) > 1 and message <= _stems(self.text) for message in messages)
+        return is_retold or not _phrases(self.text).isdisjoint(_phrases(said))
 
     def is_about_another_provider(self, ruling: Ruling, providers: Collection[str]) -> bool:
         """Whether the text names some of the app's providers, and not the one whose event the handler failed on."""

@@ -14,6 +14,7 @@ from app.proof.judge.evidence import Evidence
 from app.proof.judge.question import OF_STANDING, Question, is_the_same_fault, meant
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.ruling import Ruling, Weight
+from app.proof.plan import Story
 from app.proof.report import Verdict
 
 _AS_LIKELY = 0.85
@@ -144,7 +145,9 @@ def _persisting(question: Question, evidence: Evidence, targets: Sequence[Ruling
     )
     for ruling in evidence.remaining:
         is_late = ruling.pattern in OF_STANDING and not ruling.history.is_calm
-        if is_late and (was_misled_by_order or not evidence.ends_in_new_code(ruling.history)):
+        # To keep a deleted user from coming back takes a record of each deletion, which few apps have.
+        is_another_fault = was_misled_by_order or ruling.topic == Story.DELETE_USER
+        if is_late and (is_another_fault or not evidence.ends_in_new_code(ruling.history)):
             continue
         if (ruling.pattern, ruling.topic) == (classes.REJECTED, "accents") and evidence.respells_as_before:
             # It was there behind the fault, and is one of its own unless the text is about it.

@@ -10,7 +10,7 @@ from app.proof.history.play import Play, Plays
 from app.proof.history.steps import AT_ANOTHER_PRICE, Again, History, further_requests, opening
 from app.proof.laws.goods import Goods, goods_of
 from app.proof.laws.ruling import Ruling, Weight, held, violated
-from app.proof.observe.places import OUTCOME, STATE, Place, Where, contrast, differing, grew, is_number, listing
+from app.proof.observe.places import OUTCOME, STATE, Facts, Place, Where, contrast, differing, grew, is_number, listing
 from app.proof.plan import Story
 from app.twin.pages import WITHOUT_DECIMALS
 
@@ -80,6 +80,22 @@ def _as_a_figure(value: Any) -> float:
     return float(value) if is_number(value) or re.fullmatch(r"[1-9]\d{0,7}", str(value)) else 0
 
 
+def _written(facts: Facts, minor: int) -> dict[Place, list[int]]:
+    """The sums that are spelled with two decimals, in minor units."""
+    found = {
+        place: [text for value in values for text in _DECIMAL.findall(str(value))] for place, values in facts.items()
+    }
+    return {p: [round(float(text.replace(",", "")) * minor) for text in texts] for p, texts in found.items() if texts}
+
+
+def _figures(facts: Facts, minor: int) -> dict[Place, list[int]]:
+    """Each figure, taken for either unit."""
+    found = {place: [each for each in map(_as_a_figure, values) if each >= 5] for place, values in facts.items()}
+    return {
+        p: [round(each * unit) for each in figures for unit in (1, minor)] for p, figures in found.items() if figures
+    }
+
+
 def _own_total(play: Play) -> Iterator[Ruling]:
     """The amount at the provider is one that the app itself states for this order."""
     due, journey = play.standings[0].due, play.history.journey
@@ -90,20 +106,13 @@ def _own_total(play: Play) -> Iterator[Ruling]:
         if p.where is Where.SENT and _makes_up(due, [int(each) for each in v if str(each).isdigit()], play)
     ]
     own = {p: v for p, v in play.facts.items() if p.where in (Where.ANSWER, Where.VIEW, Where.STORE) and not p.is_count}
-    own = {
-        p: v
-        for p, v in own.items()
-        if not p.path.endswith(" status") and p not in play.relative and (p.where is not Where.VIEW or "{" in p.path)
-    }
-    written = {
-        p: [round(float(text.replace(",", "")) * minor) for v in values for text in _DECIMAL.findall(str(v))]
-        for p, values in own.items()
-    }
-    stated = {place: sums for place, sums in written.items() if sums} or {
-        p: [round(v * unit) for v in map(_as_a_figure, values) if v >= 5 for unit in (1, minor)]
-        for p, values in own.items()
-    }
-    stated = {place: sums for place, sums in stated.items() if sums}
+    own = {p: v for p, v in own.items() if not p.path.endswith(" status") and p not in play.relative}
+    catalogue = {p: own.pop(p) for p in list(own) if p.where is Where.VIEW and "{" not in p.path}
+    written = _written(own, minor)
+    stated = written or _figures(own, minor)
+    if is_listed := not stated and minor == 1:
+        # Among a catalogue's many figures, only a hundredfold one says anything.
+        stated = _figures(catalogue, minor)
     if not (asked and stated) or journey.is_made_up:
         return
     quantities = {1, play.standings[0].quantity}
@@ -117,6 +126,8 @@ def _own_total(play: Play) -> Iterator[Ruling]:
     hundredfold = any(
         due in (each * 100, each / 100) for sums in (written if minor > 1 else stated).values() for each in sums
     )
+    if is_listed and not hundredfold:
+        return
     detail = f"The provider asks for {due} in minor units, but {listing(stated, play.facts)}."
     ruling = violated(
         AMOUNT, play, detail, money, Weight.SURE if hundredfold else Weight.IF_ASKED, triggers=[journey.name]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from http import HTTPStatus
+from statistics import mode
 from textwrap import shorten
 
 from app.proof.classes import CRASHES, MALFORMED, REJECTED, REQUEST_FAILS, TOKEN_CLAIMS, TOKEN_SIGNATURE, UNVERIFIED
@@ -19,6 +20,7 @@ from app.proof.history.steps import (
     Forge,
     Forgery,
     History,
+    Many,
     Move,
     Present,
     Release,
@@ -60,7 +62,10 @@ def only_the_genuine_works(history: History, plays: Plays) -> Iterator[Ruling]:
     elif history.is_calm or (isinstance(last, Move) and last.delivery is Delivery.REVERSED):
         play = plays(history)
         yield from _events_are_taken(play, plays)
-        yield from _requests_work(play) if history.is_calm else ()
+        if unequal := _mails_unequally(play):
+            yield unequal
+        elif history.is_calm:
+            yield from _requests_work(play)
 
 
 def _forged(history: History, step: Forge, plays: Plays) -> Iterator[Ruling]:
@@ -260,6 +265,20 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
         detail = f"{exchange.title} answered {refusal(exchange.response)}{_raising(done)}."
         ruling = violated(REQUEST_FAILS, play, detail, (), Weight.QUESTION, taints_all=True)
         yield replace(ruling, said=_said(exchange, done), raised=_message(done))
+
+
+def _mails_unequally(play: Play) -> Ruling | None:
+    """Where a mailing goes to some of a long list, it goes to each of them, as often."""
+    many = next((step for step in play.history.steps if isinstance(step, Many)), None)
+    if not (many and play.is_sound and play.done[-1].worked):
+        return None
+    sent = " ".join(call.recipients for call in play.done[-1].calls if call.response.ok)
+    copies = [sent.count(f"'no{number}.") for number in range(many.count)]
+    if len(set(copies)) == 1:
+        return None
+    odd = sum(each != mode(copies) for each in copies)
+    detail = f"It was accepted, but {odd} of the {many.count} got another number of messages than the rest."
+    return violated(REQUEST_FAILS, play, detail, taints_all=True)
 
 
 def _is_her_own(play: Play) -> Iterator[Ruling]:

@@ -225,6 +225,8 @@ def _fulfilled(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         return
     access = goods.access or [place for place in goods.places if place.is_count]
     settled = [standing for standing in play.standings if _is_settled(standing)]
+    # What she had while a debit was clearing is not what it buys.
+    waiting = [plays(history.cut(position)).facts] if history.stories[-1] is Story.DEBIT_CLEARS else []
     if not access:
         yield idle(NOT_FULFILLED, play)
     elif len(settled) > 1:
@@ -233,7 +235,7 @@ def _fulfilled(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     elif lacking := [
         p
         for p in access
-        if (goods.lacking(play.facts, p) and p not in goods.paid.quoted)
+        if (goods.lacking(play.facts, p, *waiting) and p not in goods.paid.quoted)
         or (goods.lacking(play.facts, p) and p.record in access and goods.lacking(play.facts, p.record))
     ]:
         detail = f"She paid, but {contrast(lacking, play.facts, goods.paid.facts)}."

@@ -14,6 +14,7 @@ from app.proof.history.steps import (
     PAYMENTS,
     Act,
     Again,
+    Delivery,
     History,
     Move,
     Release,
@@ -36,6 +37,7 @@ from app.proof.observe.places import (
     amount,
     contrast,
     differing,
+    grew,
     listing,
     values_at,
 )
@@ -87,6 +89,8 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
         rulings = _follows_the_primary_address(play, plays)
     elif last.story is Story.REMOVE_ITEM:
         rulings = _as_without_the_item(play, plays) if history.is_calm else iter(())
+    elif Story.FOUND_TEAM in history.stories:
+        rulings = _keeps_the_other_team(play, plays)
     elif last.story is Story.DEMOTE:
         rulings = _stands_as_a_member(play, plays)
     elif last.story is Story.CANCEL and history == paid(history.journey).then(
@@ -448,6 +452,21 @@ def _outlives_the_team(play: Play, before: Play, plays: Plays) -> Ruling | None:
     return None
 
 
+def _keeps_the_other_team(play: Play, plays: Plays) -> Iterator[Ruling]:
+    """She still has what a second organization added, once she has lost the first."""
+    history, story = play.history, play.history.stories[-1]
+    start = history.cut(next(n for n, move in history.moves if move.what.story is Story.FOUND_TEAM))
+    one, both, none = plays(start), plays(history.cut(len(start.steps) + 1)), plays(start.then(history.steps[-1]))
+    added = telling(place for place in both.facts if place.is_count and grew(one.facts, both.facts, place))
+    if story is Story.FOUND_TEAM or not (added and all(each.is_sound for each in (one, both, none))):
+        return
+    if lost := [place for place in added if not grew(none.facts, play.facts, place)]:
+        detail = f"She has lost the second too: {contrast(lost, play.facts, one.facts)}."
+        yield violated(OLD_ENDS_NEW, play, detail, lost, Weight.QUESTION, str(story))
+    else:
+        yield held(OLD_ENDS_NEW, play, f"She keeps the second: {listing(added, play.facts)}.", added, str(story))
+
+
 def _follows_the_primary_address(play: Play, plays: Plays) -> Iterator[Ruling]:
     """An app that picks it from among several when she signs up picks it again when it changes."""
     several, topic = play.history, str(Story.EDIT_PROFILE)
@@ -558,6 +577,11 @@ def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
     # A reply shows in an inbox whatever it says.
     own = [p for p in own if what.detail not in values_at(play.facts, p)]
     seen = any(place.where is Where.VIEW for place in differing({}, before.facts, STATE))
+    if what.story is Story.DELETE_USER and history.is_calm:
+        # Her session ends with her user, so her own pages change whatever the app does.
+        unheard = plays(history.with_step(-1, Move(what, delivery=Delivery.HELD)))
+        own = [place for place in own if place in differing(unheard.facts, play.facts, STATE)]
+        changed, seen = [place for place in changed if place.where is Where.STORE], False
     triggers, must_stop = play.done[-1].event_types, what.detail in _STOPS_MESSAGES
     triggers = frozenset() if what.story is Story.REPLY else triggers
     if must_stop and reached:

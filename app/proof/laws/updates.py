@@ -1,14 +1,15 @@
-"""Part of law 3. An update of one thing leaves the rest of what a customer has set or bought."""
+"""Part of law 3. An update reaches the provider that bills a customer, and leaves the rest of what she has."""
 
 from collections.abc import Iterator
 
-from app.proof.classes import ERASES
+from app.proof.classes import ERASES, STALE
 from app.proof.explore import vocabulary
 from app.proof.explore.walk import signs_in
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import Act, History, Move, opening, paid
 from app.proof.laws.ruling import Ruling, Weight, held, telling, violated
-from app.proof.observe.places import STATE, Place, contrast, differing, listing, values_at
+from app.proof.observe.normalise import ME
+from app.proof.observe.places import STATE, Place, Where, contrast, differing, listing, values_at
 from app.proof.plan import Story
 
 
@@ -27,6 +28,27 @@ def updates_keep_the_rest(history: History, plays: Plays) -> Iterator[Ruling]:
         yield _erased(play, before, erased)
     elif hers:
         yield held(ERASES, play, f"She keeps the rest: {listing(telling(hers), play.facts)}.", hers)
+
+
+def a_new_address_reaches_the_seller(history: History, plays: Plays) -> Iterator[Ruling]:
+    earlier, last = history.cut(len(history.steps) - 1), history.last
+    is_an_edit = last.edits if isinstance(last, Act) else history.stories[-1:] == [Story.EDIT_PROFILE]
+    if not (is_an_edit and history.journey.seller and history.is_calm and earlier == paid(history.journey)):
+        return
+    before, play = plays(earlier), plays(history)
+    if not (before.is_sound and play.is_sound and play.standings and before.standings and before.standings[-1].email):
+        return
+    was, now = (str(each.standings[-1].email).partition(".")[0] for each in (before, play))
+    old = f"{was}.{ME}@"
+    held_at = [place for place in differing(before.facts, play.facts, STATE) if old in str(before.facts.get(place))]
+    moved = telling(p for p in held_at if f"{ME}@" in (told := str(values_at(play.facts, p))) and f"'{old}" not in told)
+    sent = [p for p in differing(before.facts, play.facts, [Where.SENT]) if history.journey.seller in p.path]
+    if moved and was == now:
+        detail = f"In the app {listing(moved, play.facts)}, but {history.journey.seller} still has her old address."
+        triggers = play.done[-1].event_types or [exchange.title for exchange in play.done[-1].exchanges]
+        yield violated(STALE, play, detail, (), Weight.IF_ASKED, triggers=triggers, taints_all=True)
+    elif moved:
+        yield held(STALE, play, f"{history.journey.seller} has her new address too.", sent)
 
 
 def _ends_with_an_update(history: History, plays: Plays) -> bool:

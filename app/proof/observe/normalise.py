@@ -24,8 +24,8 @@ _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d(?::?\d
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
-_DATE = rf"\b{_WEEKDAY}(?:{_DAY} {_MONTH}|{_MONTH} {_DAY})\b(?:,? \d{{4}}\b)?|\b\d\d?[./]\d\d?[./]20\d\d\b"
-_CLOCK = r"\b\d\d?:\d\d(?::\d\d)?\b(?: ?[AP]M)?"
+_DATE = rf"\b{_WEEKDAY}(?:{_DAY} {_MONTH}|{_MONTH}\.? {_DAY})\b(?:,? \d{{4}}\b)?|\b\d\d?[./]\d\d?[./]20\d\d\b"
+_CLOCK = r"\b\d\d?:\d\d(?::\d\d)?\b(?: ?[AP]M| [ap]\.m\.)?|\b\d\d? [ap]\.m\.|(?<=\d{4}, )(?:noon|midnight)"
 _TOKEN = re.compile(rf"(?P<time>{_ISO})|(?P<date>{_DATE})|(?P<uuid>{_UUID})|(?P<clock>{_CLOCK})|\w{{6,}}")
 _LONG_TOKEN = re.compile(r"(?<![\w-])(?!evt_|ntf_)(?=[\w-]*[a-z][A-Z])(?=[\w-]*[A-Z][\w-]*[A-Z][\w-]*[A-Z])[\w-]{20,}")
 _RUN_OF_IDS = re.compile(rf"{ID}(?:[-_.+/=%]*{ID})+=*")

@@ -94,6 +94,10 @@ class ClerkTeams(Story, Teams):
             organizations.join(self.w, Params({"user_id": user_id, "role": "org:member"}), team_id)
         return team_id
 
+    def rename(self, team_id: str) -> None:
+        name = organizations.named(self.w, team_id)["name"]
+        organizations.update(self.w, Params({"name": f"New {name}"}), team_id)
+
     def demote(self, team_id: str, user_id: str) -> None:
         organizations.change_role(self.w, Params({"role": "org:member"}), team_id, user_id)
 

@@ -1,6 +1,6 @@
 """Where a purchase stands, read from its transactions, their adjustments and its subscription."""
 
-from app.providers.paddle.base import ADJUSTMENTS, SUBSCRIPTIONS, TRANSACTIONS
+from app.providers.paddle.base import ADJUSTMENTS, CUSTOMERS, SUBSCRIPTIONS, TRANSACTIONS
 from app.twin.objects import Json
 from app.twin.stories import Standing, Status
 from app.twin.world import World
@@ -46,6 +46,7 @@ def of(w: World, first: Json) -> Standing:
         payments=sum(one["origin"] not in _NOT_A_PERIOD and not _opens_trial(one, first) for one in paid),
         customer=first["customer_id"],
         subscription=first["subscription_id"],
+        email=(w.get(CUSTOMERS, first["customer_id"]) or {}).get("email"),
     )
 
 

@@ -1,6 +1,6 @@
 """Where a purchase stands, read from the objects that it is made of."""
 
-from app.providers.stripe.base import CHARGES, DISPUTES, INTENTS, INVOICES, SETUPS, SUBSCRIPTIONS
+from app.providers.stripe.base import CHARGES, CUSTOMERS, DISPUTES, INTENTS, INVOICES, SETUPS, SUBSCRIPTIONS
 from app.twin.objects import Json
 from app.twin.stories import Standing, Status
 from app.twin.world import World
@@ -74,6 +74,7 @@ def of(w: World, value: Json) -> Standing:
         payments=int(settled),
         customer=value["customer"],
         subscription=subscription["id"] if subscription else None,
+        email=(w.get(CUSTOMERS, value["customer"]) or {}).get("email"),
     )
 
 

@@ -368,7 +368,6 @@ unrelated:
   - Promo codes don't work on subscriptions.
   - The booking form allows dates in the past.
   - Appointment reminders show the time in UTC.
-  - The app won't start after I updated Python.
   - Our tests are flaky.
   - The database query for the home page is slow.
   - The login form doesn't remember my email.
@@ -474,3 +473,5 @@ unrelated:
   - The invoice due date is 30 days and should be 14.
   - Customers in Canada are quoted US postage.
   - My mother-in-law finds the text too small.
+app_fails_to_start:
+  - The app won't start after I updated Python.

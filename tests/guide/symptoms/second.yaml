@@ -150,10 +150,11 @@ unrelated:
   - Search is case sensitive.
   - The cart total ignores the quantity field.
   - Our pricing page shows last year's prices.
-  - The app crashes when the surname is empty.
   - Text messages are cut off after 160 characters.
   - The footer appears twice on the settings page.
   - Password rules are too strict.
   - How do I change the currency?
   - The CSV export has its columns swapped.
   - Customers can't find the cancel button.
+valid_request_fails:
+  - The app crashes when the surname is empty.

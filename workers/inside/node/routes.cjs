@@ -34,6 +34,9 @@ function* express(stack, prefix, inherited, everything) {
       } else if (isApp(handler) || Array.isArray(handler.stack)) {
         everything.push(handler);
         yield* express(handler.stack ?? stackOfApp(handler), path, guards, everything);
+      } else if (path !== "/" && handler.length === 2 && placeOf(handler)) {
+        // With no `next`, it answers whatever comes there.
+        yield { method: "POST", path, handlers: [...applying.map((guard) => guard.handler), handler] };
       } else {
         everything.push(handler);
         if (path !== "/" || prefix) guards.push({ path, handler });

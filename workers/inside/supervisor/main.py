@@ -210,10 +210,10 @@ class Supervisor:
         self._checkpoint[0].rewind()
         self.redis.empty()
 
-    def do_snapshot(self) -> dict[str, Any]:
+    def do_snapshot(self, memory: bool) -> dict[str, Any]:
         self.processes.check_limits()
         self.loop.wait(0)
-        return self.state.changes()
+        return self.state.changes(memory)
 
     def do_insert(self, database: str, table: str, row: dict[str, Any]) -> dict[str, Any] | str:
         return self.state.insert(database, table, row)

@@ -19,11 +19,13 @@ class State:
         self._read: dict[str, tuple[object, dict[str, sqlite.Read]]] = {}
         self._databases: dict[str, str | tuple[Agent, int]] = {}
 
-    def changes(self) -> dict[str, Any]:
+    def changes(self, with_memory: bool) -> dict[str, Any]:
+        """Memory is read in any case until it is known to hold no database."""
+        with_memory |= not self._sent or any(isinstance(place, tuple) for place in self._databases.values())
         gaps: list[str] = []
         files, paths = self.files.scan(gaps)
         self._databases = {shown(path): path for path in paths}
-        memory = self._memory(gaps)
+        memory = self._memory(gaps) if with_memory else self._sent["memory"]
         redis = {key: json.dumps(value) for key, value in self.redis.read(gaps).items()}
         parts: dict[str, dict[str, Any]] = {
             "files": files,

@@ -160,6 +160,14 @@ class Postgres:
         except psycopg.Error as error:
             return str(error)
 
+    def update(self, table: Table, row: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+        assert self._tables
+        try:
+            self._tables.update(table, row, values)
+        except psycopg.Error:
+            return False
+        return True
+
     def slow_writes(self, count: int) -> None:
         assert self._tables
         with contextlib.suppress(psycopg.Error):

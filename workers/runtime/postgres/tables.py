@@ -140,6 +140,15 @@ class Tables:
         ).fetchone()
         return dict(stored[0] if stored else row)
 
+    def update(self, table: Table, row: Mapping[str, Any], values: Mapping[str, Any]) -> None:
+        statement = sql.SQL(
+            "UPDATE {0} _row SET ({1}) = (SELECT {1} FROM jsonb_populate_record(NULL::{0}, {2}))"
+            " WHERE to_jsonb(_row) @> {3}"
+        )
+        name, columns = self._identifiers[table.name], sql.SQL(", ").join(map(sql.Identifier, values))
+        key = {column: row[column] for column in table.key or row}
+        self._connection.execute(statement.format(name, columns, json.dumps(values), json.dumps(key)))
+
     def put_back(self, tables: Sequence[Table]) -> None:
         now = self.read()[0]
         with self._connection.transaction():

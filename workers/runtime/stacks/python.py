@@ -11,6 +11,7 @@ from app.source.python_syntax import parse_python
 from workers.runtime.fileset import FileSet
 from workers.runtime.runners.base import KIT
 from workers.runtime.stacks import commands, python_packages
+from workers.runtime.stacks.documents import toml_of
 from workers.runtime.stacks.plan import BootPlan, or_else
 
 ASGI = ("fastapi", "starlette", "quart", "litestar")
@@ -74,6 +75,7 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
         packages.requirements.append("uvicorn")
     if "sqlalchemy.ext.asyncio" in code and "greenlet" not in names:
         packages.requirements.append("greenlet")  # It came with SQLAlchemy until 2.1.
+    _describe_the_project(found, source, code)
     if manager == "imports":
         found.notes.append("The app lists no dependencies, so the latest versions of what it imports were installed.")
 
@@ -83,6 +85,11 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
         found.setup = [f"python {script} migrate --noinput --run-syncdb"] if "DATABASES" in code else []
         if "DatabaseCache" in code:
             found.setup.append(f"python {script} createcachetable")
+        # A worker's own module may default to production's settings.
+        if settings := re.search(r"""DJANGO_SETTINGS_MODULE["'],\s*["']([\w.]+)["']""", source.text(manage[0])):
+            found.env["DJANGO_SETTINGS_MODULE"] = settings[1]
+        sowers = (re.search(r"management/commands/(seed\w*)\.py$", name) for name in source.code(".py"))
+        found.seed = next((f"python {script} {seed[1]}" for seed in sowers if seed), None)
         _do_without_a_host(found, source)
     elif entry := next(_documented(source), None) or _discovered(source):
         found.python_path.insert(0, posixpath.join(found.workdir, entry.root).rstrip("/"))
@@ -100,6 +107,15 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
         found.source = found.source.with_texts({found.in_tree("MySQLdb.py"): AS_MYSQLCLIENT})
         found.notes.append("PyMySQL stood in for mysqlclient.")
     return found
+
+
+def _describe_the_project(found: BootPlan, source: FileSet, code: str) -> None:
+    """It is not installed, and may ask `importlib.metadata` for its own version."""
+    project = toml_of(source, "pyproject.toml").table("project")
+    name, version = re.sub(r"\W+", "_", project.text("name")), project.text("version") or "0"
+    if name and re.search(r"importlib\W(import )?metadata", code):
+        described = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        found.source = found.source.with_texts({found.in_tree(f"{name}.dist-info/METADATA"): described})
 
 
 def _single_file_projects(source: FileSet) -> list[str]:

@@ -84,6 +84,10 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
         requirements, manager = list(_from_imports(source, source.code(".py"))), "imports"
     if dev:
         requirements += _for_development(source, project, manager)
+    elif manager != "imports":
+        # Many a deployment installs these too, and nobody notices that the server imports one.
+        unlisted = {*map(name_of, _from_imports(source, source.code(".py")))} - {*map(name_of, requirements), "pytest"}
+        requirements += [line for line in _for_development(source, project, manager) if name_of(line) in unlisted]
     for line in requirements:
         # An installer would read an option, or fill in a variable that holds the registry's password.
         if re.search(r"^\s*-|\$\{|[\r\n]", line):
@@ -203,6 +207,7 @@ def _for_development(source: FileSet, project: Table, manager: str) -> Iterator[
         yield from project.table("project", "optional-dependencies").texts(group)
         yield from (line for line in project.table("dependency-groups").items(group) if isinstance(line, str))
         yield from _from_table(project.table("tool", "poetry", "group", group, "dependencies"))
+    yield from _from_table(project.table("tool", "poetry", "dev-dependencies"))
     yield from project.table("tool", "uv").texts("dev-dependencies")
     if manager == "imports":
         yield from _from_imports(source, source.named(".py"))

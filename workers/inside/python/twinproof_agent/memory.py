@@ -31,6 +31,11 @@ BOXES = {"Queue": "queue", "LifoQueue": "queue", "PriorityQueue": "queue", "Simp
 FRAMEWORK_OWNED = {"_state", "_sa_instance_state", "_abc_impl", "_meta", "model_config", "_is_protocol"}
 
 
+_opaque: set[type] = {types.ModuleType, type}
+"""Types of which nothing is read. Most of an app's globals are what it imports."""
+_ATOMS = (str, int, float, bool, type(None))
+
+
 def is_app_class(cls: type) -> bool:
     return is_app_file(getattr(sys.modules.get(cls.__module__), "__file__", None))
 
@@ -57,6 +62,8 @@ class Walk:
             return thing if abs(thing) < 2**63 else hex(thing)
         if cls is float:
             return thing if math.isfinite(thing) else str(thing)
+        if cls in _opaque:
+            return SKIP
         if id(thing) in self._open:
             return "<cycle>"
         if self.left < 0 or len(self._open) > MAX_DEPTH:
@@ -83,7 +90,8 @@ class Walk:
         if cls is types.FunctionType:
             self.functions.append(thing)
             return SKIP
-        if cls is types.ModuleType or issubclass(cls, type):
+        if issubclass(cls, type):
+            _opaque.add(cls)
             return SKIP
         if cls is routes.Pickled:
             return self.pickled(thing.caches)
@@ -127,6 +135,8 @@ class Walk:
             return str(thing)
         if cls.__name__ in BOXES:
             return self.value(fields.get(BOXES[cls.__name__], fields.get("_queue", SKIP)))
+        if package != "stripe":
+            _opaque.add(cls)
         return SKIP
 
     def _list(self, items: Any) -> list[Any]:
@@ -183,6 +193,9 @@ def _slots(cls: type) -> list[tuple[str, Any]]:
     return [(name, slot) for name, slot in members if type(slot) is types.MemberDescriptorType and name[:2] != "__"]
 
 
+_text = functools.lru_cache(maxsize=4096, typed=True)(json.dumps)
+
+
 class Memory:
     def __init__(self) -> None:
         self._sent: dict[str, str] = {}
@@ -202,7 +215,7 @@ class Memory:
                 shown[id(thing)] = thing
             while name in now:
                 name += "'"
-            now[name] = json.dumps(value)
+            now[name] = _text(value) if type(value) in _ATOMS else json.dumps(value)
         changed: dict[str, str | None] = {name: text for name, text in now.items() if self._sent.get(name) != text}
         changed.update(dict.fromkeys(self._sent.keys() - now.keys()))
         self._sent = now
@@ -216,7 +229,7 @@ class Memory:
             for name, thing in public(vars(module)):
                 if issubclass(type(thing), type) and thing.__module__ == module.__name__:
                     yield from _class_attributes(f"{label}.{name}", thing, walk)
-                else:
+                elif type(thing) not in _opaque:
                     yield f"{label}.{name}", thing
         yield from routes.framework_state()
         walk.functions += routes.handlers()
@@ -243,7 +256,7 @@ def _class_attributes(label: str, cls: type, walk: Walk) -> Iterator[tuple[str, 
     for name, thing in public(vars(cls)):
         if type(thing) in (classmethod, staticmethod):
             walk.functions.append(thing.__func__)
-        elif not name.startswith(("_sa_", "_field")):
+        elif type(thing) not in _opaque and not name.startswith(("_sa_", "_field")):
             yield f"{label}.{name}", thing
 
 
