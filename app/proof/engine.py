@@ -377,11 +377,11 @@ class Comparison:
         return self._judge()
 
     def evidence(self) -> Evidence:
-        old, new = self.old, self.new
+        old, new, bears_on = self.old, self.new, self.brief.question.bears_on
         differences = self._differences()
         return Evidence(
-            old.rulings() if old else self._start[:1],
-            [*new.rulings(), *self._start[1:]],
+            list(filter(bears_on, old.rulings())) if old else self._start[:1],
+            [*filter(bears_on, new.rulings()), *self._start[1:]],
             differences,
             {history: self._marks(history) for history in {each.history for each in differences}},
             [*self._route_changes(), *self._locked],

@@ -213,6 +213,8 @@ class Journey:
     """Other requests that work at its end, once any purchase is paid: spending a credit, closing the account."""
     gates: list[Call] = field(default_factory=list)
     """Those of them that only a payment opens."""
+    links: list[Call] = field(default_factory=list)
+    """Pages that act when they are opened, as one that ends her mail does."""
     mailings: list[Call] = field(default_factory=list)
     """Requests that write to customers whom they don't name."""
     shared_pages: set[str] = field(default_factory=set)
@@ -220,6 +222,8 @@ class Journey:
     identity: str | None = None
     """The provider at which its customer signs up first."""
     recurring: bool = False
+    saves_a_card: bool = False
+    """Its purchase costs nothing, and leaves a card with the provider."""
     charges: bool = False
     """The app's own call takes the money."""
     news: list[Happening] = field(default_factory=list)

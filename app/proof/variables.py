@@ -208,6 +208,8 @@ class AppVariables:
             self._world.twin(signer).webhook_secret = written[0]
 
     def _value(self, variable: Variable) -> str | None:
+        if variable.name == "SENTRY_DSN" and self._stack.runtime == "python":
+            return "${EMPTY}"  # Settings may insist that it is there.
         if _RUNTIME.fullmatch(variable.name):
             return None
         name = set(words(variable.name))

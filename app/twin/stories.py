@@ -156,6 +156,8 @@ class Standing:
     subscription: str | None
     email: str | None = None
     """Its customer's address."""
+    card: str | None = None
+    """The payment method that its next invoice is charged to, or that it saved and did not charge."""
 
 
 class Payments(ABC):

@@ -13,6 +13,7 @@ cues:
   - [4, 'fail\w+|past due|cancel\w+|paus\w+|lapsed', 'then|later|after\w*|again', '{locked_out}']
   - [7, 'cancel\w* ~ period|end of (the|their) (period|month)', '{locked_out}', 'immediately|at once|straight away|right away|early']
 topics:
+  grace: '^(?=.*(declin|fail|past.due|bounc))(?=.*(renew|past.due))(?=.*(\bgrace\b|(still|while \w+( \w+)?) retr|until \w+ gives up|straight away|immediately|at once|instantly|(single|first|one) (\w+ )?(fail|declin)))(?!.*\b(paid|went through|succeeded)\b.*\bstill\b)'
   won dispute: '^(?=.*\b(won|wins?|revers\w+|reinstat\w+)\b).*(disput|charge.?back)'
   rejected refund: '^(?=.*\b(reject|declin|denied|turned down|pending|never approved)).*refund'
   retired price: '(old|retired|legacy|archived|previous|grandfather\w*|unknown) (\w+ )?price|prices? (up|rise|increase)'

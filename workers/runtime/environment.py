@@ -10,7 +10,7 @@ from workers.runtime.stacks.plan import BootPlan
 
 DEFAULT_PORT = 8000
 TOKEN = re.compile(
-    r"\$\{(PORT|ORIGIN|(?:POSTGRES|MARIADB|MONGODB)_(?:URL|HOST|PORT|USER|PASSWORD|DB)|(?:REDIS|SQLITE)_URL)\}"
+    r"\$\{(PORT|ORIGIN|EMPTY|(?:POSTGRES|MARIADB|MONGODB)_(?:URL|HOST|PORT|USER|PASSWORD|DB)|(?:REDIS|SQLITE)_URL)\}"
 )
 DENO_BINARIES = ":".join(f"{MODULES}/@deno/linux-{machine}-glibc" for machine in ("x64", "arm64"))
 
@@ -55,7 +55,7 @@ def for_the_app(plan: BootPlan, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def _tokens(plan: BootPlan, port: int) -> dict[str, str]:
-    tokens = {"PORT": str(port), "ORIGIN": f"http://localhost:{port}"}
+    tokens = {"EMPTY": "", "PORT": str(port), "ORIGIN": f"http://localhost:{port}"}
     servers = {"POSTGRES": (plan.postgres, 5432, "postgres"), "MARIADB": (plan.mariadb, 3306, "root")}
     for name, (database, number, user) in servers.items():
         if database:

@@ -28,6 +28,7 @@ class Pages:
         self._explorer, self._tree = explorer, explorer.tree
         self.acting: set[str] = set()
         """Pages that change something, and so are no read-backs."""
+        self._links: dict[str, Call] = {}
 
     def add(self, walk: Walk) -> None:
         journey, explorer = walk.journey, self._explorer
@@ -36,6 +37,8 @@ class Pages:
         routes = [route for route in routes if not self._is_the_same_for_all(route)]
         adding: list[Call] = []
         for route in sorted(routes, key=lambda route: "{" not in route.path):
+            if link := self._links.get(route.name):
+                journey.links += [link] * (link not in journey.links)
             if len(journey.reads) >= MOST_READ_BACKS or route.path in self.acting or explorer.is_late(route):
                 continue
             if (journey.target and journey.target.route is route) or self._fulfils_on_sight(walk, route):
@@ -51,6 +54,9 @@ class Pages:
             personal |= bool(walk.subject.cookies or walk.subject.bearer or walk.subject.user_id)
             if has_acted or any(call.source != "database" and call.kind != "read" for call in found.calls):
                 self.acting.add(route.path)
+                if has_acted and attempt.worked:
+                    note_row_readers(self._tree.plan, attempt.call)
+                    journey.links.append(self._links.setdefault(route.name, attempt.call))
             elif attempt.worked or (personal and attempt.response.status in (402, 403)):
                 note_row_readers(self._tree.plan, attempt.call)
                 journey.reads.append(attempt.call)

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from app.proof.explore import links, vocabulary
 from app.proof.explore.encoding import FILE, as_read, encode_body, encode_query
@@ -104,6 +104,8 @@ class Performer:
             bearer = token
             cookies |= {identity.cookie: identity.cookie_value(token)} if identity.cookie and token else {}
         headers = {"accept": "application/json, */*", "x-csrftoken": cookies["csrftoken"]}
+        for name in (name for name in subject.cookies if re.fullmatch(r"(?i)[cx]srf[-_]token", name)):
+            headers[f"x-{name[:4].lower()}-token"] = unquote(cookies[name])
         headers |= {"origin": tree.app.origin} if tree.plan.sends_origin else {}
         headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
         headers["x-forwarded-for"] = subject.address

@@ -173,6 +173,8 @@ class Planner:
         except (StoryError, NotDriven) as error:
             self._plan.obstacles[f"{journey.name}: payment"] = str(error)
             return False
+        standing = payments.standing(purchase)
+        journey.saves_a_card = bool(standing.card and not (standing.subscription or standing.due))
         if journey.recurring and (effective or not only_if_effective):
             self._find_another_plan(walk)
         later = [Happening(provider, story) for story in (*OF_A_SUBSCRIPTION * journey.recurring, *OF_A_PAYMENT)]
@@ -435,6 +437,10 @@ class Planner:
             self._pages.add(walk)
             self._pages.find_shared(walk)
             self._add_uses(walk)
+            is_unheard = all(hook.provider != plan.identity for hook in plan.hooks)
+            if plan.identity and is_unheard and self._tree.uses_teams(plan.identity):
+                # Her token tells of it.
+                journey.news.append(Happening(plan.identity, Story.DEMOTE))
 
 
 def _one_of_each_story(news: Iterator[Happening]) -> list[Happening]:

@@ -297,9 +297,12 @@ class Search:
         listing = listing or re.search(r": ((?:[\w-]+, )+[\w-]+)", text)
         quoted = [word for word in re.findall(r"""['`]([\w-]+)['`]""", text) if word != place[1]]
         said = re.findall(r"[\w-]+(?::[\w-]+)*", listing[1]) if listing else quoted
+        is_a_list = said[1:3] in (["list", "of"], ["array", "of"])
+        said = said[3 * is_a_list :]
         listed = [word for word in said[:6] if word not in ("a", "an", "or", "and", "one", "of", "between")]
         for number, word in enumerate(listed):
-            option = int(word) if word.isdigit() else Given(word, listed[(number + 1) % len(listed)])
+            option: Any = int(word) if word.isdigit() else Given(word, listed[(number + 1) % len(listed)])
+            option = [option] if is_a_list else option
             options = self._options[place]
             if option not in options:
                 options.insert(pick + 1 + number if self._guesser.is_written(word) else len(options), option)

@@ -83,6 +83,7 @@ def calm_histories(tree: RunningTree, journey: Journey, edits: Edits) -> Iterato
         yield from _ways_to_pay(tree, journey)
         yield from _after_paying(tree.plan, journey)
         yield from _add_ons(tree, journey)
+        yield from _new_cards(tree.plan, journey)
     yield from _with_news(tree, journey)
     yield from _requests(tree, journey, edits)
 
@@ -180,7 +181,7 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     for way in ((Story.PAY_WITH_COUPON, 20), (Story.PAY_WITH_COUPON, 100), *taxed):
         yield Candidate(start.then(*payment(journey, *way)), (*_FULFILMENT, classes.AMOUNT), Depth.IF_TOUCHED)
     yield from _second_thoughts(tree.plan, journey)
-    yield Candidate(start.then(_move(journey, Story.ABANDON)), (classes.UNPAID,), Depth.IF_TOUCHED)
+    yield Candidate(start.then(_move(journey, Story.ABANDON)), (classes.UNPAID, classes.DROPPED), Depth.IF_TOUCHED)
     yield Candidate(start.then(_move(journey, Story.STRANGER_PAYS)), (classes.CRASHES,), Depth.IF_TOUCHED)
     if again:
         yield Candidate(start.then(_move(journey, Story.ABANDON), *again, *pay), _FULFILMENT, Depth.IF_TOUCHED)
@@ -295,6 +296,16 @@ def _add_ons(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         yield Candidate(paid(journey).then(*there_and_back), (classes.DRIFT,), Depth.IF_ASKED)
 
 
+def _new_cards(plan: Plan, journey: Journey) -> Iterator[Candidate]:
+    """A subscriber saves another card, also once hers has failed."""
+    full, earlier = paid(journey), {action.id for action in journey.actions}
+    saving = (each for each in plan.journeys if each.saves_a_card and journey.recurring)
+    for other in (each for each in saving if needs(each.actions[-1]) <= earlier):
+        for before in (full, full.then(_move(journey, Story.FAIL_RENEWAL))):
+            history = before.then(Act(other.actions[-1]), *payment(other))
+            yield Candidate(history, (classes.STALE,), Depth.IF_ASKED)
+
+
 def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     start, news = opening(journey), [what for what in journey.news if what.story is not Story.SIGN_UP]
     if journey.identity and (journey.news or journey is tree.plan.journeys[0]):
@@ -317,6 +328,8 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     for what in (what for what in news if what.detail == "soft_bounced"):
         for reason in tree.story(what.provider, Messages).soft_bounces:
             yield Candidate(start.then(Move(replace(what, detail=reason))), (classes.DROPPED,), Depth.IF_ASKED)
+    for what in (what for what in news if what.detail in ("bounced", "complained") and journey.mailings):
+        yield Candidate(start.then(Move(what), start.steps[-1]), (classes.DROPPED,), Depth.IF_ASKED)
     for what in news:
         told = _told(what)
         if what.story is Story.DELETE_USER and journey.identity:
@@ -404,7 +417,7 @@ def _detours(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     """Before the last request she makes another about the same things, which may mute, archive or reprice them."""
     start, made = opening(journey), {action.id for action in journey.actions[:-1]}
     others = (each for each in plan.tour if isinstance(each, Call) and each.path and each not in journey.actions)
-    detours = [call for call in others if needs(call) and needs(call) <= made]
+    detours = [call for call in (*journey.links, *others) if needs(call) and needs(call) <= made]
     for call in (
         detours[:_MOST_DETOURS] if isinstance(start.last, Act) and start.last.action.name == journey.name else ()
     ):
@@ -445,7 +458,8 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     for unpaid in (start.then(use), start.then(*repeats, use)):
         yield Candidate(unpaid, depth=Depth.IF_TOUCHED, near=full.then(use))
     # What the request acts on at the provider may no longer be as the app left it.
-    for moved in (start.then(_move(journey, Story.ABANDON)), full.then(_move(journey, Story.REFUND))):
+    refunded = (full.then(_move(journey, story)) for story in (Story.REFUND, Story.REFUND_PART))
+    for moved in (start.then(_move(journey, Story.ABANDON)), *refunded):
         yield Candidate(moved.then(use), patterns[1:], Depth.IF_TOUCHED, full.then(use))
     if journey.again_from >= 0:
         anew = used.then(*another_order(journey), *payment(journey))

@@ -59,7 +59,7 @@ class Difference:
         """Whether it matters, and no number of earlier customers can explain it."""
         is_a_purchase = self.place.where is Where.MONEY and len(self.before) == len(self.after)
         is_done_to_others = self.place.where is Where.OTHERS and SHOWN_TO_HER not in self.after
-        return self.material and (is_a_purchase or is_done_to_others or self.place.where is Where.GATE)
+        return self.material and (is_a_purchase or is_done_to_others)
 
 
 @dataclass
@@ -291,6 +291,9 @@ def _is_a_material_call(place: Place, old: Play, new: Play, context: Context) ->
         return not is_added and place == operation
     if _RECIPIENT.search(place.path):
         return True
+    is_left_to_the_provider = place.path.endswith(".amount") and not (before and after) and old.standings
+    if is_left_to_the_provider and not differing(old.facts, new.facts, [Where.MONEY]):
+        return False
     if _MANNER.search(place.path) or place not in context.old_places:
         return False
     return not _is_wording(before, after, context, least_words=1 if is_message else 3)

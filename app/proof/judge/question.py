@@ -7,8 +7,10 @@ from app.proof import classes
 from app.proof.history.steps import History
 from app.proof.history.words import tell_history
 from app.proof.laws.failure import PASSING, REPLAYED
+from app.proof.laws.money import DEBIT
 from app.proof.laws.period import PERIOD
 from app.proof.laws.ruling import Ruling, Weight
+from app.proof.laws.standing import GRACE
 from app.proof.plan import Story
 from app.source.files import nouns, words
 
@@ -78,6 +80,13 @@ class Question:
 
     def names(self, ruling: Ruling) -> bool:
         return ruling.topic in self.topics.get(ruling.pattern, ())
+
+    def bears_on(self, ruling: Ruling) -> bool:
+        """While a provider retries a renewal, an app may let her in or keep her out. Only a text can say which."""
+        wants_grace = GRACE in self.topics.get(classes.NOT_RESTORED, ())
+        if wants_grace and ruling.pattern in (classes.DROPPED, classes.OUTLIVES):
+            return ruling.history.stories[-1:] != [Story.FAIL_RENEWAL]
+        return wants_grace or ruling.topic != GRACE
 
     def is_surely_about(self, ruling: Ruling) -> bool:
         """False for what a right app may do too, in a class that is not the likeliest."""
@@ -163,7 +172,7 @@ def is_the_same_fault(question: Question, ruling: Ruling, targets: Sequence[Ruli
     if ruling.topic == REPLAYED:
         return is_of_its_form
     if pattern == classes.NOT_FULFILLED:
-        return ruling.weight is Weight.QUESTION and ruling.topic in ("", "renewal")
+        return ruling.weight is Weight.QUESTION and ruling.topic in ("", "renewal", DEBIT)
     # An event that is taken and does nothing may be one of the many that the app has no use for.
     is_plain = ruling.history.is_calm and pattern not in (classes.REJECTED, classes.CRASHES)
     is_as_grave = ruling.weight is Weight.QUESTION or (is_plain and all(t.weight is ruling.weight for t in targets))

@@ -230,6 +230,13 @@ def _decide(
         reason = f"The usual case is repaired. The handler now gets further, and fails in another way. {_told(still)}"
         step = "Keep the diff, make this history end well too, and prove it again."
         return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
+    if still and _fails_on_an_assumed_version(still, evidence):
+        reason = f"The handler now gets further, and fails on a time that its API version lacks. {_told(still)}"
+        step = (
+            "Keep the diff. Read the time from where the provider now sends it, or if your webhook endpoint has an "
+            "older API version, pin that version in the app."
+        )
+        return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
     is_a_guess = still and question.scores and pattern not in (next(iter(question.scores)), classes.DECLARED)
     if still and is_a_guess and not evidence.repaired and not evidence.runs_the_diff():
         reason = f"No history ran the diff, so it may be about another fault than this one, which stays. {_told(still)}"
@@ -301,6 +308,13 @@ def _fails_anew_on_made_up_data(ruling: Ruling, evidence: Evidence) -> bool:
     before = evidence.before(ruling)
     is_made_up = ruling.pattern == classes.CRASHES and ruling.history.journey.has_made_up_data
     return is_made_up and before is not None and (before.raised or before.said) != (ruling.raised or ruling.said)
+
+
+def _fails_on_an_assumed_version(ruling: Ruling, evidence: Evidence) -> bool:
+    """No file states a webhook endpoint's version, and the old tree failed before it could matter."""
+    before = evidence.before(ruling)
+    is_about_a_time = ruling.pattern == classes.CRASHES and _ABOUT_A_TIME.search(ruling.raised)
+    return bool(is_about_a_time and before and before.raised and not _ABOUT_A_TIME.search(before.raised))
 
 
 def _was_hidden_by(fault: Ruling, ruling: Ruling, evidence: Evidence) -> bool:

@@ -14,7 +14,7 @@ from app.proof.laws.money import money_and_goods_match
 from app.proof.laws.period import the_paid_period_is_known
 from app.proof.laws.ruling import Law, Ruling, Weight
 from app.proof.laws.standing import same_standing
-from app.proof.laws.updates import a_new_address_reaches_the_seller, updates_keep_the_rest
+from app.proof.laws.updates import a_new_address_reaches_the_seller, a_new_card_is_the_one_billed, updates_keep_the_rest
 
 LAWS: tuple[Law, ...] = (
     delivery_does_not_matter,
@@ -23,6 +23,7 @@ LAWS: tuple[Law, ...] = (
     the_paid_period_is_known,
     updates_keep_the_rest,
     a_new_address_reaches_the_seller,
+    a_new_card_is_the_one_billed,
     money_and_goods_match,
     amounts_are_the_orders,
     failures_are_told,

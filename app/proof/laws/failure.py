@@ -289,7 +289,7 @@ def _every_page(play: Play) -> Iterator[Ruling]:
         keeps_them &= play.history.journey.lists or not only_counts
         weight = sure_if(growth and (keeps_them or fetched >= _A_FULL_PAGE))
         ruling = violated(PAGINATION, play, f"{detail}.", growth, weight, taints_all=True)
-    elif growth:
+    elif growth or (fetched >= total and all(done.worked for done in play.done)):
         ruling = held(PAGINATION, play, f"All {play.listed[-1][0]} items were counted.", growth)
     else:
         return

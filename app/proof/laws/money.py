@@ -57,6 +57,7 @@ from app.proof.observe.places import (
 from app.proof.plan import Call, Happening, Own, Story, leaves
 from app.twin.stories import Standing
 
+DEBIT = "cleared debit"
 _BILLED = ("active", "past_due", "trialing")
 
 
@@ -239,16 +240,11 @@ def _fulfilled(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         or (goods.lacking(play.facts, p) and p.record in access and goods.lacking(play.facts, p.record))
     ]:
         detail = f"She paid, but {contrast(lacking, play.facts, goods.paid.facts)}."
-        weight = sure_if(len(lacking) == len(access) and history.variant == 0 and Again(True) not in history.steps)
-        yield violated(
-            NOT_FULFILLED,
-            play,
-            detail,
-            lacking,
-            weight,
-            triggers=types if Story.DEBIT_CLEARS in history.stories else (),
-            taints_all=True,
-        )
+        is_plain = len(lacking) == len(access) and history.variant == 0 and Again(True) not in history.steps
+        # A seller may take only cards, by a setting at the provider.
+        topic, triggers = (DEBIT, types) if waiting else ("", frozenset())
+        weight = sure_if(is_plain and not topic)
+        yield violated(NOT_FULFILLED, play, detail, lacking, weight, topic, triggers=triggers, taints_all=True)
     else:
         yield held(NOT_FULFILLED, play, f"The payment counts: {listing(access, play.facts)}.", access)
 

@@ -45,6 +45,7 @@ from app.proof.plan import Happening, Story
 from app.twin.stories import OTHER_SOFT_BOUNCES, Standing
 
 FEW, MANY_MORE = 3, 8
+GRACE, SIGNS_UP_AGAIN = "grace", "signing up again"
 _SPELLS_HER = re.compile(rf"^\w+ {ME}$|{ME}@")
 _ENDINGS = {
     "ended": "cancellation",
@@ -135,7 +136,10 @@ def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     history, standings = play.history, play.standings
     position, move = history.moves[-1]
     story, live = move.what.story, [each for each in standings if each.status in ("active", "ending")]
-    if story not in PAYMENTS and history.is_calm and any(each in PAYMENTS for each in history.stories):
+    has_begun = story is Story.ABANDON or any(each in PAYMENTS for each in history.stories)
+    if story is Story.FAIL_RENEWAL and history == goods.paid.history.then(move):
+        yield from _has_grace(play, goods)
+    if story not in PAYMENTS and history.is_calm and has_begun:
         yield from _with_surplus(_is_noticed(play, plays(history.cut(position)), str(story)), play, goods)
     if story is Story.START_TRIAL or (story is Story.PAY and standings[-1].status == "trialing"):
         yield from _trial(play, goods)
@@ -149,6 +153,18 @@ def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         yield from _follows(play, standings[0], plays)
     if history == goods.paid.history.then(move) and story is Story.ADD_ITEM:
         yield from _every_item_counts(play, goods, plays)
+
+
+def _has_grace(play: Play, goods: Goods) -> Iterator[Ruling]:
+    ended = [place for place in goods.access if goods.lacking(play.facts, place)]
+    if ended and not _is_still_let_in(goods, ended):
+        detail = f"The provider is still trying, but {contrast(ended, play.facts, goods.paid.facts)}."
+        triggers = [Story.FAIL_RENEWAL]
+        yield violated(NOT_RESTORED, play, detail, ended, Weight.IF_ASKED, GRACE, triggers=triggers, taints_all=True)
+    elif goods.access:
+        yield held(
+            NOT_RESTORED, play, f"She is still let in: {listing(goods.access, play.facts)}.", goods.access, GRACE
+        )
 
 
 def _can_come_back(play: Play) -> Iterator[Ruling]:
@@ -584,11 +600,15 @@ def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
         changed, seen = [place for place in changed if place.where is Where.STORE], False
     triggers, must_stop = play.done[-1].event_types, what.detail in _STOPS_MESSAGES
     triggers = frozenset() if what.story is Story.REPLY else triggers
+    # An app may take a new sign-up for her word that the address is good.
+    weight, topic = (Weight.IF_ASKED, SIGNS_UP_AGAIN) if isinstance(history.last, Act) else (Weight.SURE, topic)
     if must_stop and reached:
         detail = "The next mailing still went to her."
-        yield violated(DROPPED, play, detail, reached, topic=topic, triggers=triggers, taints_all=True)
+        yield violated(DROPPED, play, detail, reached, weight, topic, triggers=triggers, taints_all=True)
     elif must_stop and mailings:
         yield held(DROPPED, play, "Later mailings leave her out.", mailings, topic)
+    elif topic == SIGNS_UP_AGAIN:
+        return
     elif any(move.what in history.journey.news and move.what.story is not Story.SIGN_UP for _, move in start.moves):
         return  # Earlier news may have said it all.
     elif shown := [

@@ -51,6 +51,21 @@ def a_new_address_reaches_the_seller(history: History, plays: Plays) -> Iterator
         yield held(STALE, play, f"{history.journey.seller} has her new address too.", sent)
 
 
+def a_new_card_is_the_one_billed(history: History, plays: Plays) -> Iterator[Ruling]:
+    if not (history.journey.recurring and history.is_calm and history.stories[-1:] == [Story.PAY]):
+        return
+    play, topic = plays(history), "card"
+    billed, saved = play.standings if play.is_sound and len(play.standings) == 2 else (None, None)
+    if not (billed and saved and billed.subscription and saved.card) or saved.subscription:
+        return
+    if billed.card == saved.card:
+        yield held(STALE, play, "Her subscription is charged to the new card.", topic=topic)
+    else:
+        detail = "She has saved a new card, and her subscription is still charged to the old one."
+        triggers = play.done[history.moves[-1][0]].event_types
+        yield violated(STALE, play, detail, (), Weight.IF_ASKED, topic, triggers=triggers, taints_all=True)
+
+
 def _ends_with_an_update(history: History, plays: Plays) -> bool:
     """Of her own user at the identity provider."""
     journey = history.journey

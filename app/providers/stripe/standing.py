@@ -1,6 +1,7 @@
 """Where a purchase stands, read from the objects that it is made of."""
 
 from app.providers.stripe.base import CHARGES, CUSTOMERS, DISPUTES, INTENTS, INVOICES, SETUPS, SUBSCRIPTIONS
+from app.providers.stripe.customers import default_method
 from app.twin.objects import Json
 from app.twin.stories import Standing, Status
 from app.twin.world import World
@@ -75,7 +76,16 @@ def of(w: World, value: Json) -> Standing:
         customer=value["customer"],
         subscription=subscription["id"] if subscription else None,
         email=(w.get(CUSTOMERS, value["customer"]) or {}).get("email"),
+        card=_card(w, value, subscription),
     )
+
+
+def _card(w: World, value: Json, subscription: Json | None) -> str | None:
+    if subscription:
+        customer = w.get(CUSTOMERS, subscription["customer"])
+        return subscription["default_payment_method"] or (default_method(customer) if customer else None)
+    setup = value if value["object"] == "setup_intent" else w.get(SETUPS, value.get("setup_intent"))
+    return setup["payment_method"] if setup and setup["status"] == "succeeded" else None
 
 
 def _invoices(w: World, subscription: Json | None) -> list[Json]:

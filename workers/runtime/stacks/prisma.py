@@ -78,6 +78,8 @@ def adapt(plan: BootPlan, packages: NodePackages, schema: PrismaSchema) -> None:
     if re.search(r"(?m)^\s*url\s*=", text):
         for name in {"prisma", "@prisma/client", adapter, *(n for n in packages.wanted if "@prisma/adapter-" in n)}:
             packages.replace(name, ENGINE_FREE)
+        if re.match(r"\D*[34]\.", packages.wanted.get("typescript", "")):
+            packages.replace("typescript", "^5")  # An older one can't read that client's types.
         plan.notes.append(f"Prisma ran as {ENGINE_FREE} with a driver adapter; the app asks for {pinned}.")
         plan.source = plan.source.with_texts({name: _engine_free(plan.source.text(name)) for name in schema.parts})
     for name in ("prisma", "@prisma/client", adapter):
