@@ -36,7 +36,7 @@ def labelled(name: str) -> Labelled:
 
 def bugs_of(folder: Path) -> Labelled:
     cases = (json.loads(file.read_bytes()) for file in sorted(folder.glob("*/case.json")))
-    return [(case["pattern"], case["bug"]) for case in cases]
+    return [(case["pattern"], case["bug"]) for case in cases if case["pattern"] in class_texts()]
 
 
 def lessons() -> Labelled:

@@ -30,6 +30,7 @@ _STRONGEST_CUES = 12.0
 _SPELLED_OUT = 8.0
 _MOST_DOUBT = 0.2
 _MOST_DOUBT_WITHOUT_CUES = 0.05
+_MOST_DOUBT_OFF_TOPIC = 0.01
 _LEAST_CHANCE = 0.25
 _WEAK_CHANCE = 0.02
 _REAL_CHANCE = 0.04
@@ -77,7 +78,8 @@ def fits_of(reading: Reading, weights: Weights) -> list[Fit]:
     likely = (name for name in chance if name == best or chance[name] >= _LEAST_CHANCE)
     off_topic = reading.is_elsewhere and all(reading.cued[name].score < _SPELLED_OUT for name in likely)
     is_cued = reading.cued[best].score >= FITS
-    if off_topic or doubt > (_MOST_DOUBT if is_cued else _MOST_DOUBT_WITHOUT_CUES) or chance[best] < _LEAST_CHANCE:
+    most_doubt = _MOST_DOUBT_OFF_TOPIC if off_topic else _MOST_DOUBT if is_cued else _MOST_DOUBT_WITHOUT_CUES
+    if doubt > most_doubt or chance[best] < _LEAST_CHANCE:
         return []
     scores = {name: round(_BEST_SCORE * math.sqrt(share), 1) for name, share in chance.items()}
     return [

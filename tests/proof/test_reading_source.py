@@ -169,3 +169,14 @@ def test_a_variable_that_the_old_tree_left_to_its_default_is_not_guessed_for_the
     beside = AppVariables(second._survey, second._variables, second._stack, world, {}, first)
 
     assert (first.env.get("MODEL"), second.env["MODEL"], beside.env["MODEL"]) == (None, "twinproof", "small")
+
+
+def test_the_app_is_not_told_that_it_runs_at_a_host(tmp_path):
+    env = environment(tmp_path, {"a.js": "use(process.env.DYNO, process.env.K_SERVICE, process.env.SHOP)"})[0].env
+    assert set(env) == {"SHOP"}
+
+
+def test_a_secret_that_is_read_beside_fernet_is_one_of_its_keys(tmp_path):
+    files = {"a.js": "env.APP_SECRET_KEY; env.JWT_SECRET_KEY_2", "b.js": "Fernet(settings.secret_key)"}
+    env = environment(tmp_path, files)[0].env
+    assert Fernet(env["APP_SECRET_KEY"]).encrypt(b"") and env["JWT_SECRET_KEY_2"] == OPERATOR_SECRET

@@ -1,4 +1,6 @@
 # ruff: noqa: E501  (the sources of small apps are written out here)
+from importlib import metadata
+
 import pytest
 
 from app.errors import BadInput
@@ -579,3 +581,30 @@ def test_beside_a_locked_project_a_stale_list_adds_only_what_the_code_names(tmp_
     files = {"main.py": f"import stripe\n{FASTAPI}", "requirements.txt": "stripe\nawsebcli==3.20.3", "uv.lock": ""}
     plan = plan_of(tmp_path, files | {"pyproject.toml": '[project]\nname = "shop"\ndependencies = ["fastapi"]'})
     assert set(plan.packages.requirements) == {"fastapi", "stripe", "uvicorn"}
+
+
+def test_of_the_development_packages_only_those_that_the_server_imports_are_installed(tmp_path):
+    project = '[project]\nname = "shop"\ndependencies = ["fastapi"]\n[dependency-groups]\ndev = ["httpx<1", "black"]'
+    plan = plan_of(tmp_path, {"main.py": f"import httpx\n{FASTAPI}", "pyproject.toml": project})
+    assert set(plan.packages.requirements) == {"fastapi", "httpx<1", "uvicorn"}
+
+
+def test_a_project_can_ask_for_its_own_version(tmp_path):
+    project = '[project]\nname = "my-shop"\nversion = "1.4"\ndependencies = ["fastapi"]'
+    plan = plan_of(tmp_path, {"main.py": f"from importlib import metadata\n{FASTAPI}", "pyproject.toml": project})
+    served = write_tree(tmp_path / "served", {name: plan.source.text(name) for name in plan.source.named("METADATA")})
+    assert [each.version for each in metadata.distributions(name="my-shop", path=[str(served)])] == ["1.4"]
+
+
+def test_djangos_workers_get_the_settings_of_manage_py_and_its_seed_command_runs(tmp_path):
+    manage = 'import django, os\nos.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.local")'
+    plan = plan_of(tmp_path, {"manage.py": manage, "shop/management/commands/seed_plans.py": ""})
+    assert (plan.env["DJANGO_SETTINGS_MODULE"], plan.seed) == ("config.local", "python manage.py seed_plans")
+
+
+@pytest.mark.parametrize(("asked", "installed"), [("^4.7", "^5"), ("~5.1", "~5.1")])
+def test_a_replaced_prisma_gets_a_typescript_that_reads_its_types(tmp_path, asked, installed):
+    files = {"package.json": package({"start": "node a.js"}, "express", "@prisma/client"), "a.js": EXPRESS}
+    files["package.json"]["devDependencies"] = {"typescript": asked}
+    files["prisma/schema.prisma"] = 'datasource db {\n provider = "postgresql"\n url = env("DATABASE_URL")\n}'
+    assert plan_of(tmp_path, files).packages.wanted["typescript"] == installed
