@@ -59,7 +59,7 @@ class Difference:
         """Whether it matters, and no number of earlier customers can explain it."""
         is_a_purchase = self.place.where is Where.MONEY and len(self.before) == len(self.after)
         is_done_to_others = self.place.where is Where.OTHERS and SHOWN_TO_HER not in self.after
-        return self.material and (is_a_purchase or is_done_to_others)
+        return self.material and (is_a_purchase or is_done_to_others or self.place.where is Where.GATE)
 
 
 @dataclass
