@@ -114,7 +114,7 @@ class Comparison:
         self._chased: set[History] = set()
         self._start = _start_rulings(crash) if crash else []
         self._variant = variant
-        self._unexplained: list[Tweak] = []
+        self._unexplained: list[tuple[Tweak, Difference | None]] = []
         self.is_complete = False
         self._lists_all = False
 

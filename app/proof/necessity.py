@@ -7,6 +7,7 @@ from functools import partial
 from app.proof.examination import Examination
 from app.proof.history.plays import TreePlays
 from app.proof.history.steps import Deploy, History
+from app.proof.judge.differences import Difference
 from app.proof.judge.evidence import Evidence
 from app.proof.observe.places import Place, Where, differing
 from app.proof.ports import CannotRun
@@ -26,19 +27,22 @@ Variant = Callable[[str, str], AbstractContextManager[RunningTree]]
 
 def unexplained(
     edits: Edits, old: Examination | None, new: Examination, evidence: Evidence, variant: Variant
-) -> Iterator[Tweak]:
-    """Those without which the new tree does all that tells it from the old. What they change has gone unseen."""
+) -> Iterator[tuple[Tweak, Difference | None]]:
+    """Those that no repair needs, and that either change something material, or nothing that was seen."""
     for tweak in lone_tweaks(edits)[:MOST_TWEAKS]:
         if tweak.file not in new.tree.loaded:
             continue
         try:
             with variant(tweak.file, tweak.undone(edits)) as tree:
                 tree.stand_in_for(new.tree)
-                is_seen = _differs(Examination(tree), old, new, _telling_histories(new, evidence))
+                effects = _effects(Examination(tree), old, new, _telling_histories(new, evidence))
         except (TreeFailed, CannotRun):
             continue
-        if not is_seen:
-            yield tweak
+        if effects is None:
+            continue
+        own = (each for each in evidence.differences if effects.get((each.history, each.place)) and each.material)
+        if (effect := next(own, None)) or not effects:
+            yield tweak, effect
 
 
 def _telling_histories(new: Examination, evidence: Evidence) -> list[History]:
@@ -49,23 +53,28 @@ def _telling_histories(new: Examination, evidence: Evidence) -> list[History]:
     return [each for each in histories if each in new and Deploy() not in each.steps][:_MOST_HISTORIES]
 
 
-def _differs(without: Examination, old: Examination | None, new: Examination, histories: Sequence[History]) -> bool:
+def _effects(
+    without: Examination, old: Examination | None, new: Examination, histories: Sequence[History]
+) -> dict[tuple[History, Place], bool] | None:
+    """Where the edit shows, and whether it alone makes the trees differ there. None if a law needs it."""
     without.learn_the_names()
+    effects: dict[tuple[History, Place], bool] = {}
     remaining = {each.key for each in new.rulings() if each.is_violated}
     for history in histories:
         without.examine([history])
         if any(each.is_violated and each.key not in remaining for each in without.rulings()):
-            return True
+            return None
         places = _apart(without, new, history)
         if old and history in old.plays:
             places &= _apart(old, new, history)
+        places -= {place for _, place in effects}
         if places and not history.is_racy:
             # A tally may differ by how many customers each tree has had.
             on_each([without.plays, new.plays], partial(TreePlays.play_afresh, history=history))
             places &= _apart(without, new, history)
-        if places:
-            return True
-    return False
+        of_the_rest = _apart(without, old, history) if places and old and history in old.plays else places
+        effects |= {(history, place): place not in of_the_rest for place in places}
+    return effects
 
 
 def _apart(one: Examination, other: Examination, history: History) -> set[Place]:

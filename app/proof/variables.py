@@ -63,6 +63,7 @@ _NUMBERS = {
     "interval",
     "rounds",
 }
+_ANY_WORD = "twinproof"
 _LIFETIME = {"expires", "expire", "expiry", "expiration", "lifetime"}
 _SWITCH = {"enable", "enabled"}
 _SECRETS = {"secret", "key", "token", "password", "pass", "salt", "pepper"}
@@ -229,7 +230,10 @@ class AppVariables:
             return OPERATOR_SECRET
         if variable.has_default and not variable.configured:
             return None
-        if not suggested and (guess := _plausible(variable.name, name)):
+        guess = "" if suggested else _plausible(variable.name, name)
+        if guess == _ANY_WORD and variable.may_be_absent and not name & {"id", "name", "bucket"}:
+            return None  # A word in its place may fail the schema, or turn on what needs a real one.
+        if guess:
             self.guessed[variable.name] = guess
         return suggested or self.guessed.get(variable.name, "")
 
@@ -349,7 +353,7 @@ class AppVariables:
             first, comma, others = hint.partition(",")
             parts = urlsplit(first)
             return "${ORIGIN}" + parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "") + comma + others
-        if variable.has_default and not hint:
+        if not hint and (variable.has_default or (variable.may_be_absent and not name & {"url", "uri"})):
             return None  # Its default is computed, and may be no web address at all.
         host = variable.name.lower().replace("_", "-")
         return hint if _is_public(hint) else f"https://{host}.example.com{urlsplit(hint).path}"
@@ -413,4 +417,4 @@ def _plausible(variable: str, name: set[str]) -> str:
         return "shop@example.com"
     if name & {"dir", "folder"}:
         return "."
-    return f"{variable.lower()}.data" if name & {"path", "file", "db"} else "twinproof"
+    return f"{variable.lower()}.data" if name & {"path", "file", "db"} else _ANY_WORD

@@ -25,9 +25,10 @@ _READS = [
         rf"(?:environ\.(?:get|setdefault)|getenv|\benv\.get)\(\s*{_QUOTE}{_NAME}{_QUOTE}",
         rf"\b(?:\w*[eE]nv\w*(?:\.\w+)?|config(?:\.get\w*)?|required?\w*|need|must\w*|setting)\(\s*{_QUOTE}{_UPPER}{_QUOTE}",
         rf"[cC]onfig\w*\.get\w*(?:<[^<>]*>)?\(\s*{_QUOTE}{_UPPER}{_QUOTE}",
-        rf"\b{_UPPER}\s*:\s*(?:z\.|str\(|Joi\.)",
+        rf"\b{_UPPER}\s*:\s*(?:z\s*\.|str\(|Joi\.)",
     )
 ]
+_OPTIONAL_IN_ZOD = re.compile(rf"\b{_UPPER}\s*:\s*z\b(?:(?![A-Z0-9_]{{3}}\s*:)[^}}]){{0,400}}?\.(?:optional|default)\(")
 _FALLBACK = re.compile(r"""\)?!?\s*(?:,|\|\||\?\?|or\b)\s*(?:default\s*=\s*)?(?:["'`]([^"'`\n]*)["'`]|([\w.]+))""")
 _DESTRUCTURED = re.compile(
     r"""\{([^{}]*)\}\s*(?:=\s*(?:process\.env|Deno\.env\.toObject\(\))|from\s*["'](?:\$env/static|astro:env)/)"""
@@ -73,6 +74,8 @@ class Variable:
     """Its value in the user's own env file."""
     is_optional: bool = False
     """The code is written to go on without it, if only with an empty text."""
+    may_be_absent: bool = False
+    """A schema of the app's settings says so."""
     is_list: bool = False
     """It is read as a JSON array."""
 
@@ -85,6 +88,7 @@ def variables(source: Source) -> dict[str, Variable]:
             known.has_default = known.has_default and variable.has_default
             known.default = known.default or variable.default
             known.is_list |= variable.is_list
+            known.may_be_absent |= variable.may_be_absent
     for name in _read_by_libraries(source.code):
         found.setdefault(name, Variable(name))
     for path in source.env_files:
@@ -116,6 +120,7 @@ def _read_by(file: SourceFile) -> Iterator[Variable]:
                 fallback = None
             usable = bool(fallback and (fallback[1] or fallback[2] not in (None, "None", "null", "undefined")))
             yield Variable(read["name"], usable, fallback[1] if fallback else None, is_optional=bool(fallback))
+    yield from (Variable(name, may_be_absent=True) for name in _OPTIONAL_IN_ZOD.findall(code))
     for group in _DESTRUCTURED.findall(code):
         for entry in group.split(","):
             if named := re.match(r"\s*(\w+)(?:\s*:\s*\w+)?(\s*=\s*(?:['\"]([^'\"]*))?)?", entry):
@@ -144,4 +149,5 @@ def _settings_fields(text: str) -> Iterator[Variable]:
             name = alias[1] if alias else ((prefix[1] if prefix else "") + field.target.id).upper()
             required = value in ("", "''", "None") or bool(re.match(r"Field\((\.\.\.|(?!default)\w+=)", value))
             is_list = bool(re.match(r"(?i)(list|set|tuple)\[[^|]*$", ast.unparse(field.annotation)))
-            yield Variable(name, not required, value[1:-1] if value.startswith("'") else None, is_list=is_list)
+            default = value[1:-1] if value.startswith("'") else None
+            yield Variable(name, not required, default, may_be_absent=value == "None", is_list=is_list)

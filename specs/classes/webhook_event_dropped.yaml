@@ -33,7 +33,7 @@ topics:
   won dispute: '^(?=.*\b(won|wins?|revers\w+|reinstat\w+)\b).*(disput|charge.?back)'
   deletion: '^(?!.*(delet\w* (\S+ ){0,3}organi[sz]ation|organi[sz]ation\S* (\S+ ){0,2}delet)).*delet'
   deleted organization: 'delet\w* (\S+ ){0,3}organi[sz]ation|organi[sz]ation\S* (\S+ ){0,2}delet'
-  abandoned checkout: 'abandon|(checkout|session)s? (\w+ )?expire|expired (checkout|session)|(closed?|left|leaves?|back\w* out of) the (payment|checkout|tab)|payment page expire'
+  abandoned checkout: 'abandon|(checkout|session)s? (\w+ )?expire|expired (checkout|session)|(closed?|left|leaves?|back\w* out of) the (payment|checkout|tab)|payment page expire|(walk|wander|go|goes|went|leave|left|stop)\w* (\S+ ){0,2}without paying|(never|n.t|not) (finish|complet)\w* (\S+ )?(pay|checkout)'
   signing up again: '^(?=.*(bounc|spam|complain))(?=.*(re-?subscrib|sign(s|ed|ing)?.?up (again|form)|subscrib\w+ again|back on(to)? the list|re-?add))'
   role change: '\b(roles?|demot\w+|promoted|admins?)\b'
   removed member: '(remov|kick)\w* (\S+ ){0,4}(organi[sz]ation|team)|(left|leaves) (\S+ ){0,2}(organi[sz]ation|team)'

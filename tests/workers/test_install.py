@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import socket
 import tarfile
 import threading
@@ -208,3 +209,13 @@ def test_an_old_pin_is_built_with_old_tools_or_else_loosened_and_noted(cache, tm
         with prepared(tree, cache, hosted=hosted, tenant=f"loosening-{hosted}") as made:
             assert made.stack.notes == ("pyyaml can't be built as pinned, so a later version was installed.",) * hosted
             assert run_command(made, check, Recorder()) == 0
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is not installed")
+def test_a_project_gets_a_python_that_this_machine_lacks(cache, tmp_path):
+    project = '[project]\nname = "shop"\nrequires-python = ">=3.14"\ndependencies = ["flask"]'
+    tree = write_tree(tmp_path, {"pyproject.toml": project, "app.py": "app.run()"})
+
+    with prepared(tree, cache) as made:
+        assert made.stack.notes == ()
+        assert run_command(made, "python -c 'import annotationlib, flask, sqlite3, ssl'", Recorder()) == 0

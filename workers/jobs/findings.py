@@ -100,11 +100,16 @@ def weight_of(ruling: Ruling, plays: Plays) -> Weight:
     """With no complaint to go by, access that runs out by itself a little later may be meant to."""
     last = ruling.history.last
     is_cached = isinstance(last, Present) and last.token.kept_for > 0
-    # The live database may have a table that the app's set-up doesn't make, and a real host a better answer.
-    trouble = ruling.history.trouble
-    is_ours = ruling.lacks_a_table or (ruling.pattern == classes.SWALLOWED and trouble and "." in trouble.dependency)
+    # The live database may have a table that the app's set-up doesn't make.
+    is_ours = ruling.lacks_a_table or _fails_at_a_stand_in(ruling)
     is_doubted = ruling.weight is Weight.SURE and (is_cached or is_ours or _runs_out(ruling, plays))
     return Weight.QUESTION if is_doubted else ruling.weight
+
+
+def _fails_at_a_stand_in(ruling: Ruling) -> bool:
+    """Nothing tells how much the app needs a host with no twin."""
+    trouble = ruling.history.trouble
+    return ruling.pattern == classes.SWALLOWED and trouble is not None and "." in trouble.dependency
 
 
 def _runs_out(ruling: Ruling, plays: Plays) -> bool:
@@ -124,6 +129,8 @@ def counts(ruling: Ruling, suspicions: Sequence[Suspicion], plays: Plays) -> boo
     """What a correct app might also do is a fault only where a rule is sure of its cause."""
     if (weight := weight_of(ruling, plays)) is Weight.SURE:
         return True
+    if _fails_at_a_stand_in(ruling):
+        return False
     is_plain = weight is Weight.QUESTION and (ruling.history.is_calm or ruling.pattern not in OF_STANDING)
     sure = (each for each in suspicions if each.pattern == ruling.pattern and each.weight >= SURE)
     return is_plain and any(
@@ -139,8 +146,12 @@ def own_causes(faults: Sequence[Ruling]) -> list[Ruling]:
             # An event that fails once comes again after those that followed it.
             return ruling.places <= cause.places and not any(place.is_count for place in ruling.places)
         if (cause.pattern, ruling.pattern) == (classes.SWALLOWED, classes.RATE_LIMIT):
-            # What any failure leaves half done, a rate limit does too.
-            return bool(ruling.places) and (ruling.places, ruling.detail) == (cause.places, cause.detail)
+            # What any failure leaves half done or is passed off, a rate limit is too.
+            one, other = (each.history.trouble for each in (ruling, cause))
+            is_one_call = one and other and one.operation == other.operation and ruling.triggers & cause.triggers
+            return ruling.places == cause.places and bool(
+                is_one_call or (ruling.places and ruling.detail == cause.detail)
+            )
         if ruling.pattern not in _BROUGHT_BY.get(cause.pattern, ()):
             return False
         return cause.taints_all or not (

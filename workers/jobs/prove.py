@@ -29,7 +29,14 @@ from app.source.patch.parse import parse
 from app.text import decode
 from workers.jobs.workspace import NoApp, TreeCopy, Workspace
 
-_TOLD_BY_FORM = (*OF_STANDING, classes.REQUEST_FAILS, classes.MALFORMED, classes.NOT_FULFILLED, classes.AMOUNT)
+_TOLD_BY_FORM = (
+    *OF_STANDING,
+    classes.REQUEST_FAILS,
+    classes.MALFORMED,
+    classes.NOT_FULFILLED,
+    classes.AMOUNT,
+    classes.ERASES,
+)
 """A text may name a form of one of these although its words fit another class better."""
 _log = logging.getLogger(__name__)
 

@@ -26,6 +26,11 @@ def emailed_link(subject: Subject, calls: Iterable[Outcall]) -> str | None:
     return next((link for link in links if "token" in urlsplit(link).query), None)
 
 
+def personal_links(subject: Subject, calls: Iterable[Outcall]) -> Iterator[str]:
+    links = (link.rstrip(".,") for text in _texts(subject, calls) for link in _LINK.findall(text))
+    return (link for link in links if any(map(_TOKEN.fullmatch, re.split(r"[/?&=]", link)[3:])))
+
+
 def told(subject: Subject, calls: Iterable[Outcall]) -> Iterator[tuple[tuple[str | int, ...], str]]:
     """Each value by its name."""
     for text in _texts(subject, calls):

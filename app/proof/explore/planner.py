@@ -268,8 +268,15 @@ class Planner:
         }
         routes = [r for r in explorer.routes if r.name not in taken and self._may_be_a_use(r, journey)]
         pending = sorted(routes[:MOST_USES], key=vocabulary.undoes)
+        is_altered = False
         for position, route in enumerate(pending):
             attempt, found = explorer.attempt(walk, route)
+            if is_altered and not attempt.worked and any(sent.response.status >= 400 for sent in found.calls):
+                # The provider may refuse it for what an earlier one has done there.
+                with suppress(NotDriven, StoryError):
+                    walk, is_altered = self._paid(journey), False
+                    attempt, found = explorer.attempt(walk, route)
+            is_altered |= bool(journey.seller and _count(found.calls))
             if not attempt.worked:
                 # Another of them may make what it is about.
                 later = [r for r in pending[position + 1 :] if r.method == "POST" and not vocabulary.undoes(r)]
@@ -470,7 +477,9 @@ def _is_a_deletion(action: Call | Seed) -> bool:
 
 def _is_a_mailing(journey: Journey) -> bool:
     values = list(leaves(journey.actions[-1].templates))
-    return not any(isinstance(value, Ref) or value in (Own("email"), Own("phone")) for value in values)
+    return journey.sweeps or not any(
+        isinstance(value, Ref) or value in (Own("email"), Own("phone")) for value in values
+    )
 
 
 def _is_an_order(found: Found) -> bool:

@@ -16,11 +16,13 @@ from app.proof.explore.walk import signs_in
 from app.proof.history.steps import (
     Act,
     Again,
+    Delivery,
     Edit,
     Fill,
     History,
     Many,
     Move,
+    Release,
     Return,
     Step,
     another_order,
@@ -329,7 +331,9 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         for reason in tree.story(what.provider, Messages).soft_bounces:
             yield Candidate(start.then(Move(replace(what, detail=reason))), (classes.DROPPED,), Depth.IF_ASKED)
     for what in (what for what in news if what.detail in ("bounced", "complained") and journey.mailings):
-        yield Candidate(start.then(Move(what), start.steps[-1]), (classes.DROPPED,), Depth.IF_ASKED)
+        returns = start.then(Move(what), start.steps[-1])
+        for history in (returns, replace(returns, trait="capitals")):
+            yield Candidate(history, (classes.DROPPED,), Depth.IF_ASKED)
     for what in news:
         told = _told(what)
         if what.story is Story.DELETE_USER and journey.identity:
@@ -346,6 +350,7 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             yield Candidate(start.then(*told, *told), (classes.DUPLICATE,), Depth.IF_TOUCHED)
         elif what.story in (Story.CLOSE_TEAM, Story.LEAVE_TEAM):
             second = Move(replace(what, story=Story.FOUND_TEAM))
+            yield Candidate(start.then(second), (classes.ERASES,), Depth.IF_TOUCHED, start.cut(1))
             yield Candidate(start.then(second, *told), depth=Depth.IF_TOUCHED, near=start.then(*told))
         if what.story is Story.REPLY and journey.again_from >= 0 and journey.actions:
             yield Candidate(start.then(*another_order(journey), *told), depth=Depth.IF_TOUCHED)
@@ -416,12 +421,17 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
 def _detours(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     """Before the last request she makes another about the same things, which may mute, archive or reprice them."""
     start, made = opening(journey), {action.id for action in journey.actions[:-1]}
-    others = (each for each in plan.tour if isinstance(each, Call) and each.path and each not in journey.actions)
-    detours = [call for call in (*journey.links, *others) if needs(call) and needs(call) <= made]
+    known = (*plan.tour, *(use for each in plan.journeys if not each.seller for use in each.uses))
+    others = (each for each in known if isinstance(each, Call) and each.path and each not in journey.actions)
+    detours = [call for call in (*journey.links, *others) if _is_about_hers(call) and needs(call) <= made]
     for call in (
         detours[:_MOST_DETOURS] if isinstance(start.last, Act) and start.last.action.name == journey.name else ()
     ):
         yield Candidate(start.with_step(-1, Act(call)).then(start.steps[-1]), depth=Depth.IF_TOUCHED, near=start)
+
+
+def _is_about_hers(call: Call) -> bool:
+    return bool(needs(call)) or any(isinstance(value, Own) for value in call.path.values())
 
 
 def _has_sessions(tree: RunningTree) -> bool:
@@ -451,8 +461,9 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         return
     for name in (name for name, value in (call.body or {}).items() if value == Own("email")):
         moves_house = replace(use, edits=(Edit("body", name, Own("other email")),))
-        for earlier in (full, start.cut(len(start.steps) - 1)):
-            yield Candidate(earlier.then(moves_house), (classes.STALE,), Depth.IF_ASKED)
+        for position in (len(full.steps), len(start.steps) - 1):
+            history = full.cut(position).then(moves_house, *full.steps[position:])
+            yield Candidate(history, (classes.STALE,), Depth.IF_ASKED)
     for other in (each for each in journey.uses[:_MOST_EARLIER_USES] if each is not call):
         yield Candidate(full.then(Act(other), *heard, use, *heard), patterns[1:], Depth.LAST_RESORT)
     for unpaid in (start.then(use), start.then(*repeats, use)):
@@ -461,13 +472,21 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     refunded = (full.then(_move(journey, story)) for story in (Story.REFUND, Story.REFUND_PART))
     for moved in (start.then(_move(journey, Story.ABANDON)), *refunded):
         yield Candidate(moved.then(use), patterns[1:], Depth.IF_TOUCHED, full.then(use))
+    reaches_the_seller = any(each.name == call.name for each in tree.plan.journeys)
+    ending = Story.CANCEL if journey.recurring else Story.REFUND
+    if (journey.name, ending) in tree.plan.emits and not (reaches_the_seller or vocabulary.undoes(call.route)):
+        # What she has made with it has to outlast her purchase.
+        ends = _move(journey, ending)
+        yield Candidate(full.then(use, ends), depth=Depth.IF_TOUCHED, near=full.then(ends))
     if journey.again_from >= 0:
         anew = used.then(*another_order(journey), *payment(journey))
         yield Candidate(anew, depth=Depth.IF_TOUCHED)
-        if journey.recurring and vocabulary.undoes(call.route):
+        if journey.recurring and (reaches_the_seller or vocabulary.undoes(call.route)):
             # An app may sell a second only to someone who has cancelled the first.
             old_ends = replace(_move(journey, Story.CANCEL), purchase=0)
             yield Candidate(anew.then(old_ends), (classes.OLD_ENDS_NEW, classes.NOT_RESTORED), Depth.IF_ASKED)
+            overtaken = anew.with_step(len(full.steps) + 1, replace(heard[0], delivery=Delivery.HELD)).then(Release())
+            yield Candidate(overtaken, (classes.OUT_OF_ORDER,), Depth.IF_ASKED)
     if journey.recurring:
         # Before the provider has told of it.
         yield Candidate(full.then(use), (classes.NOT_RESTORED,), Depth.IF_ASKED)
@@ -565,7 +584,7 @@ def _long_mailings(journey: Journey) -> Iterator[Candidate]:
     """To more people than a provider takes in one call."""
     start, calls = opening(journey), [each for each in journey.actions[:-1] if isinstance(each, Call)]
     adding = [(call, name) for call in calls for name, value in (call.body or {}).items() if value == Own("email")]
-    if journey.batches and journey.target and adding and not signs_in(adding[-1][0]):
+    if journey.batches and journey.target and adding:
         history = start.with_step(-1, Many(*adding[-1], _PAST_A_BATCH)).then(start.steps[-1])
         yield Candidate(history, (classes.MALFORMED, classes.REQUEST_FAILS, classes.RATE_LIMIT), Depth.IF_ASKED)
 

@@ -75,6 +75,8 @@ class Play:
     quoted: frozenset[Place] = frozenset()
     relative: frozenset[Place] = frozenset()
     standings: list[Standing] = field(default_factory=list)
+    link: tuple[str, int] | None = None
+    """The route behind a link that she was sent, and the status that opening it gave."""
     began: float = 0
     """By the app's clock."""
     stopped: str = ""

@@ -6,7 +6,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
-from app.proof.explore import vocabulary
+from app.proof.explore import links, vocabulary
+from app.proof.explore.pages import serves
 from app.proof.explore.perform import NotDriven, Performer
 from app.proof.explore.walk import Exchange, Walk, signs_in
 from app.proof.history.courier import COPIES, Courier, Parcel, troubled
@@ -31,6 +32,7 @@ from app.proof.history.steps import (
     Step,
     Wait,
     opening,
+    paid,
 )
 from app.proof.observe.facts import Reading, facts_between
 from app.proof.observe.look import Look, content
@@ -116,6 +118,7 @@ class Player:
                 reading.put(Where.MONEY, f"{name} at the provider", getattr(standing, name))
         self._read_latest(reading, end)
         self._try_gates(reading)
+        self._open_a_link()
         play.facts, play.quoted, play.relative = reading.values, frozenset(reading.quoted), frozenset(reading.relative)
         play.doubts = list(dict.fromkeys(tree.troubles[self._troubles :]))
         self._note_lines(play.last_lines)
@@ -199,9 +202,11 @@ class Player:
                     Player(tree, self.history)._unobserved(self.history.steps[: len(self.play.done)])
                 walk.skip_events()
             case Many(call, field, count):
+                session = dict(walk.subject.cookies), walk.subject.bearer
                 for number in range(count):
                     address = Text((f"no{number}.", Own("email")))
                     walk.performer.call(walk.as_served(replace(call, id=0, body=(call.body or {}) | {field: address})))
+                walk.subject.cookies, walk.subject.bearer = session
             case Fill():
                 self._fill(step)
 
@@ -350,6 +355,17 @@ class Player:
                 # A provider may refuse the message itself. The app has still tried to send it.
                 tried = exchange and any(walk.subject.whose(sent.recipients) == "mine" for sent in exchange.calls)
                 reading.put(Where.GATE, f"{call.name} {REACHES}", bool(tried))
+
+    def _open_a_link(self) -> None:
+        """The latest in her messages that one of the app's routes serves."""
+        walk = self._walk
+        if self.history != paid(self.history.journey):
+            return
+        sent = [call for exchange in self.play.exchanges for call in exchange.calls if call.response.ok]
+        for url in reversed(list(links.personal_links(walk.subject, sent))):
+            if route := next((each for each in walk.tree.routes if serves(each, walk, url)), None):
+                self.play.link = route.name, walk.tree.send(walk.performer.visit(url)).status
+                return
 
     def _unobserved(self, steps: Sequence[Step]) -> "Player":
         for step in steps:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from app.proof.explore import vocabulary
 from app.proof.history.play import Play
 from app.proof.history.player import Player
-from app.proof.history.steps import Deploy, Fill, History, Many, Present, Release, Restart, paid
+from app.proof.history.steps import Act, Deploy, Fill, History, Many, Present, Release, Restart, opening, paid
 from app.proof.observe.names import Names, agreed
 from app.proof.observe.places import Facts, Where, differing
 from app.proof.plan import Journey
@@ -142,9 +143,14 @@ class TreePlays:
             tree.renew()
         if is_crowded := tree.is_crowded(journey):
             tree.renew()
-        if is_crowded or any(p.where is Where.OTHERS for each in self._samples.get(history, ()) for p in each.facts):
+        has_harmed = any(p.where is Where.OTHERS for each in self._samples.get(history, ()) for p in each.facts)
+        if is_crowded or has_harmed:
             # Harm to other customers shows only if one is there who is yet unharmed.
             self._add_a_bystander(journey)
+        if has_harmed and journey.seller:
+            uses = (Act(call) for call in journey.uses if not vocabulary.undoes(call.route))
+            unpaid = opening(journey).then(*uses)
+            Player(tree, unpaid).run(unpaid.steps)
         # Reading the lines costs as much as a request, so it is done only where they steer or explain something.
         is_plain = history.is_calm and not any(getattr(step, "edits", ()) for step in history.steps)
         tracks = self.tracks_lines and history not in self and (is_plain or isinstance(history.last, Release | Present))

@@ -11,9 +11,10 @@ from app.proof.history.play import FAILED, Play
 from app.proof.history.steps import History
 from app.proof.laws.ruling import Ruling
 from app.proof.observe.facts import SHOWN_TO_HER
-from app.proof.observe.normalise import ID, is_time
+from app.proof.observe.normalise import ID, ME, is_time
 from app.proof.observe.places import (
     SHOWN,
+    STATE,
     Place,
     Values,
     Where,
@@ -178,6 +179,21 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
     return bool(ruling.triggers) and ruling.triggers <= marks.every and not is_held_here
 
 
+def moves_alike(difference: Difference, explained: Iterable[Difference]) -> bool:
+    """Whether an answer's figure moves by just as much as a repaired one, which it then tells under another name."""
+    own = _shifts(difference)
+    states = (each for each in explained if each.place.where in STATE and not each.place.is_count)
+    is_a_figure = difference.place.where is Where.ANSWER and len(own) == 1 and not difference.place.is_count
+    return is_a_figure and any(_shifts(e) == own and difference.history.starts_with(e.history) for e in states)
+
+
+def _shifts(difference: Difference) -> set[float]:
+    before, after = difference.before, difference.after
+    if len(before) != len(after) or amount(before) is None or amount(after) is None:
+        return set()
+    return {round(new - old, 6) for old, new in zip(before, after, strict=True)}
+
+
 def _was_right_with_this_option(history: History, ruling: Ruling, kept: Collection[Ruling]) -> bool:
     """A fault that takes one value of a field accounts for nothing with another, with which the law held."""
     own, faulty = ({e[:2] for step in h.steps for e in getattr(step, "edits", ())} for h in (history, ruling.history))
@@ -262,6 +278,9 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
             is_aside = all(is_time(v) or v is None for v in (*before, *after)) or _is_a_line_in_a_log(place, old, new)
             is_aside |= set(before) <= {None, "", ID} and set(after) == {ID} and len(before) == len(after)
             return not is_new and not (is_shown and is_aside)
+    is_shared = place.where is Where.VIEW and place.path.startswith(tuple(new.history.journey.shared_pages))
+    if is_shared and is_new and any(f"{ME}@" in str(value) for value in after):
+        return True  # Whoever opens that page now sees her address.
     if place.where is Where.ANSWER and (place.path.endswith(" status") or " refusal " in place.path):
         return False
     if place.where is Where.ANSWER and FAILED in after:

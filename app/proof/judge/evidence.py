@@ -1,17 +1,17 @@
 """Both trees' rulings side by side: what the diff repairs, breaks, leaves and changes."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from app.proof import classes
 from app.proof.history.steps import History, Redeliver, Release
 from app.proof.judge.coverage import Line
-from app.proof.judge.differences import Change, Difference, Marks, grouped, is_repair
+from app.proof.judge.differences import Change, Difference, Marks, grouped, is_repair, moves_alike
 from app.proof.judge.question import OF_STANDING
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.failure import REFUSED, SECOND_TRY, TOLD
-from app.proof.laws.ruling import Ruling, Weight
+from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight
 from app.proof.observe.places import OUTCOME
 from app.proof.plan import Story
 from app.source.tweaks import Tweak
@@ -35,8 +35,8 @@ class Evidence:
     """Whether its flow runs a function that the diff changes."""
     guessed_schema: Sequence[str] = ()
     """Where the database may lack what the live one has, such as a unique index."""
-    unexplained: Sequence[Tweak] = ()
-    """Edits of existing code that no repair needs, and whose effect no history shows."""
+    unexplained: Sequence[tuple[Tweak, Difference | None]] = ()
+    """Edits of existing code that no repair needs, each with what it changes, if any history shows that."""
     lacks_the_period: Callable[[History], bool] = lambda history: False
     """Whether it leaves a subscription running, and the new tree with no time that lies ahead."""
     senders: Collection[str] = ()
@@ -77,7 +77,7 @@ class Evidence:
     def is_only_in_new_code(self, ruling: Ruling) -> bool:
         """Whether the old tree never showed this class at all, and the diff's own lines do."""
         was_dead = any(each.taints_all and each.weight is Weight.SURE for each in self.repaired)
-        is_known = any(each.pattern == ruling.pattern for each in self.violations)
+        is_known = any(each.kind == ruling.kind for each in self.violations)
         return not (is_known or was_dead) and self.ends_in_new_code(ruling.history)
 
     def silenced(self, fault: Ruling) -> Ruling | None:
@@ -117,12 +117,13 @@ class Evidence:
         Behaviour that may have been deliberate is repaired only if it is of a class that was `asked` about.
         """
         repairs = [
-            v
+            (v, self._with_its_reach(v))
             for v in self.repaired
-            if v.weight is Weight.SURE or (v.pattern in asked and v.weight is not Weight.IF_NEW)
+            if v.weight is Weight.SURE or (v.kind in asked and v.weight is not Weight.IF_NEW)
         ]
         held = [each for each in self.old if each.state == "held" and each.history.is_calm]
         left: list[Difference] = []
+        explained: list[Difference] = []
         used: dict[tuple[str, str], Ruling] = {}
         kept: dict[History, list[Ruling]] = {}
         for difference in self.differences:
@@ -134,17 +135,25 @@ class Evidence:
                     if history.starts_with(each.history) and each.history.moves[-1:] == history.moves[-1:]
                 ]
             marks = self.marks.get(history, Marks())
-            if cause := next((v for v in repairs if is_repair(difference, v, marks, kept[history])), None):
+            causes = (v for v, reach in repairs if is_repair(difference, reach, marks, kept[history]))
+            if cause := next(causes, None):
                 used[cause.pattern, cause.topic] = used.get((cause.pattern, cause.topic), cause)
+                explained.append(difference)
             else:
                 left.append(difference)
+        left = [each for each in left if not moves_alike(each, explained)]
         changes = [*grouped(left), *self.route_changes]
         return sorted(changes, key=lambda change: not change.material), list(used.values())
+
+    def _with_its_reach(self, repair: Ruling) -> Ruling:
+        """Only the new tree can show where an allowance is kept."""
+        after = self.after(repair)
+        return replace(repair, places=after.places) if after and repair.topic == ALLOWANCE else repair
 
     def _was_kept(self, ruling: Ruling) -> bool:
         """Whether the old tree did better in this history."""
         earlier = self._by_history.get(ruling.history.family, [])
-        own = [each for each in earlier if each.pattern == ruling.pattern]
+        own = [each for each in earlier if each.kind == ruling.kind]
         if ruling.weight is Weight.IF_NEW or ruling.pattern in OF_STANDING or ruling.topic == SECOND_TRY:
             own = [each for each in own if each.topic == ruling.topic]
         if ruling.topic == TOLD:

@@ -9,7 +9,7 @@ from app.proof.history.words import tell_history
 from app.proof.laws.failure import PASSING, REPLAYED
 from app.proof.laws.money import DEBIT
 from app.proof.laws.period import PERIOD
-from app.proof.laws.ruling import Ruling, Weight
+from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight
 from app.proof.laws.standing import GRACE
 from app.proof.plan import Story
 from app.source.files import nouns, words
@@ -82,7 +82,9 @@ class Question:
         return ruling.topic in self.topics.get(ruling.pattern, ())
 
     def bears_on(self, ruling: Ruling) -> bool:
-        """While a provider retries a renewal, an app may let her in or keep her out. Only a text can say which."""
+        """Only a text can say whether a payment buys an allowance, or a failed renewal leaves her access."""
+        if ruling.topic == ALLOWANCE:
+            return ruling.pattern in self.scores
         wants_grace = GRACE in self.topics.get(classes.NOT_RESTORED, ())
         if wants_grace and ruling.pattern in (classes.DROPPED, classes.OUTLIVES):
             return ruling.history.stories[-1:] != [Story.FAIL_RENEWAL]
@@ -167,6 +169,9 @@ def is_the_same_fault(question: Question, ruling: Ruling, targets: Sequence[Ruli
         )
     if ruling.weight is Weight.SURE:
         return related or pattern in (classes.UNVERIFIED, classes.TOKEN_SIGNATURE, classes.NOT_FULFILLED)
+    if ruling.topic == ALLOWANCE:
+        is_asked = Story.RENEW not in ruling.history.stories or Story.RENEW in question.topics.get(pattern, ())
+        return is_asked and any(t.topic == ALLOWANCE and t.history.journey is ruling.history.journey for t in targets)
     if ruling.topic == PERIOD:
         return question.names(ruling)
     if ruling.topic == REPLAYED:

@@ -48,7 +48,7 @@ class Judgement:
 def judge(question: Question, evidence: Evidence) -> Judgement:
     question = question.in_the_light_of(evidence.violations, evidence.repaired)
     targets, rivals = _targets(question, evidence)
-    asked = question.patterns if targets else []
+    asked = [*question.patterns, *(each.kind for each in targets)] if targets else []
     if targets and classes.DRIFT not in (targets[0].pattern, *list(question.scores)[:1]):
         # A balance may rightly grow with each period. Only a complaint of that makes its end a repair.
         asked = [name for name in asked if name != classes.DRIFT]
@@ -171,7 +171,12 @@ def _is_another_place_or_failure(
     if ruling.pattern == classes.REQUEST_FAILS:
         is_sure = ruling.weight is Weight.SURE and repaired[0].pattern in (ruling.pattern, classes.MALFORMED)
         return is_sure or (bool(ruling.raised) and any(each.raised == ruling.raised for each in repaired))
-    told = [each for each in evidence.repaired if each.pattern == classes.SWALLOWED]
+    told = [
+        each
+        for each in evidence.new
+        if (each.pattern, each.state, each.topic) == (classes.SWALLOWED, "held", "")
+        and not ((before := evidence.before(each)) and before.state == "held")
+    ]
     is_akin = repaired[0].pattern == classes.RATE_LIMIT and classes.SWALLOWED in question.patterns
     return is_akin and bool(told) and is_the_same_fault(question, ruling, told)
 
@@ -255,6 +260,10 @@ def _decide(
         )
         step = f"If that one is meant, change the diff and prove it with --scenario {pattern}."
         return Judgement("unproven", held.pattern, reason, step, held, evidence.after(held))
+    if still and (cured := _another_form(still, targets, evidence)):
+        reason = f"The diff repairs one form of the fault. {_told(cured)} Another stays as it was. {_told(still)}"
+        step = "Keep the diff, make this history end well too, and prove it again."
+        return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
     if still and not (any(each.history != still.history for each in material) and shown in evidence.repaired):
         step = "Change the diff so that this history ends well too, and prove it again."
         return Judgement(
@@ -302,6 +311,14 @@ def _decide(
         step = "Make the handler do the event's work. If ignoring it is the fix, declare a check for that."
         return Judgement("unproven", pattern, reason, step, shown, ignored)
     return _about(shown or targets[0], targets, evidence)
+
+
+def _another_form(still: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Ruling | None:
+    """A repair that only the surer violations of its class, in other stories, keep from being the one meant."""
+    if any(each in evidence.repaired for each in targets) or evidence.ends_in_new_code(still.history):
+        return None
+    cured = (each for each in evidence.repaired if each.kind == still.kind and each.weight is not Weight.IF_NEW)
+    return next((each for each in cured if each.history.stories != still.history.stories), None)
 
 
 def _fails_anew_on_made_up_data(ruling: Ruling, evidence: Evidence) -> bool:
@@ -401,7 +418,13 @@ def _about(target: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Jud
         reason = f"The fault is repaired, but no history ran {line.file}:{line.number}, {which}{more}."
         step = "Leave out of the diff what the fix doesn't need, or declare a flow in twinproof.yaml that reaches it."
         return unproven(reason, step, lacks_lines=True)
-    for tweak in evidence.unexplained[:1]:
+    for tweak, effect in evidence.unexplained[:1]:
+        if effect:
+            return unproven(
+                f"The fault is repaired without the edit at {tweak.file}:{tweak.new.start}, which changes this. "
+                f"{tell_history(effect.history)} {effect.text}.",
+                "Leave it out of this diff, or prove it apart.",
+            )
         before, after_it = (f"`{shorten(text, 120)}`" if text else "nothing" for text in (tweak.before, tweak.after))
         return unproven(
             f"The fault is repaired without the edit at {tweak.file}:{tweak.new.start}, and no history shows what "

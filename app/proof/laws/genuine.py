@@ -28,7 +28,7 @@ from app.proof.history.steps import (
     opening,
 )
 from app.proof.laws.delivery import effect_of_the_last_move
-from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, violated
+from app.proof.laws.ruling import LINK, Ruling, Weight, held, idle, sure_if, violated
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where, contrast, differing, values_at
 from app.proof.plan import Happening, Story
 from app.proof.twins import decoded
@@ -66,6 +66,17 @@ def only_the_genuine_works(history: History, plays: Plays) -> Iterator[Ruling]:
             yield unequal
         elif history.is_calm:
             yield from _requests_work(play)
+            yield from _her_link_opens(play)
+
+
+def _her_link_opens(play: Play) -> Iterator[Ruling]:
+    """One that she has used may rightly be gone, so only the other tree can tell."""
+    route, status = play.link or ("", 0)
+    if 0 < status < 400:
+        yield held(REQUEST_FAILS, play, "The link that she was sent opens.", topic=LINK)
+    elif status:
+        detail = f"The link that she was sent does not open: {route} answered {status}."
+        yield violated(REQUEST_FAILS, play, detail, (), Weight.IF_NEW, LINK)
 
 
 def _forged(history: History, step: Forge, plays: Plays) -> Iterator[Ruling]:

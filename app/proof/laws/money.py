@@ -37,7 +37,7 @@ from app.proof.history.steps import (
     paid,
 )
 from app.proof.laws.goods import Goods, goods_of
-from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
+from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight, held, idle, sure_if, telling, violated
 from app.proof.observe.look import OPENS
 from app.proof.observe.normalise import ID, is_time
 from app.proof.observe.places import (
@@ -89,6 +89,10 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
         return
     statuses = [standing.status for standing in play.standings]
     story = history.stories[-1] if history.moves else None
+    if history == goods.paid.history:
+        yield from _adds_to_a_figure(play, goods.unpaid)
+    elif story is Story.RENEW and history.cut(len(history.steps) - 1) == goods.paid.history:
+        yield from _adds_to_a_figure(play, goods.paid.facts)
     if extra:
         yield from _billing_ends_too(play, extra[-1], plays) if journey.recurring else ()
     elif story is Story.DEBIT_FAILS and len(statuses) == 1 and (hold := _hold_outlasts_the_debit(play, goods, plays)):
@@ -247,6 +251,17 @@ def _fulfilled(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         yield violated(NOT_FULFILLED, play, detail, lacking, weight, topic, triggers=triggers, taints_all=True)
     else:
         yield held(NOT_FULFILLED, play, f"The payment counts: {listing(access, play.facts)}.", access)
+
+
+def _adds_to_a_figure(play: Play, before: Facts) -> Iterator[Ruling]:
+    """A payment may open the door, and not bring the credits that go with it."""
+    figures = (p for p in differing(before, play.facts, STATE) if not p.is_count and p in before)
+    if grown := [p for p in figures if grew(before, play.facts, p) and p not in play.quoted | play.relative]:
+        yield held(NOT_FULFILLED, play, f"It adds: {contrast(telling(grown), play.facts, before)}.", grown, ALLOWANCE)
+    elif play.history.moves:
+        types = play.done[play.history.moves[-1][0]].event_types
+        detail = "It added to no balance or allowance of hers."
+        yield violated(NOT_FULFILLED, play, detail, (), Weight.IF_ASKED, ALLOWANCE, triggers=types)
 
 
 def _counts_too(play: Play, before: Play, goods: Goods) -> Iterator[Ruling]:

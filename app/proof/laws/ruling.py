@@ -11,6 +11,8 @@ from app.proof.history.steps import History
 from app.proof.observe.places import SHOWN, Facts, Place, Where, foremost, shown, values_at
 
 _NO_SUCH_TABLE = re.compile(r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the table")
+ALLOWANCE, LINK = "allowance", "link"
+"""Forms that right apps show too, and that say nothing of the other forms of their class."""
 
 
 class Weight(Enum):
@@ -64,7 +66,11 @@ class Ruling:
     @property
     def key(self) -> tuple[str, History]:
         """The same on both trees."""
-        return self.pattern, self.history.family
+        return self.kind, self.history.family
+
+    @property
+    def kind(self) -> str:
+        return self.topic if self.topic in (ALLOWANCE, LINK) else self.pattern
 
 
 Law = Callable[[History, Plays], Iterator[Ruling]]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from app.proof.classes import DRIFT, DROPPED, NOT_RESTORED, OLD_ENDS_NEW, OUTLIVES, TRIAL
+from app.proof.classes import DRIFT, DROPPED, ERASES, NOT_RESTORED, OLD_ENDS_NEW, OUTLIVES, TRIAL
 from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_OUT, OTHER_OPT_OUT
 from app.proof.explore.perform import refusal
 from app.proof.explore.stories import NO_ADMIN, SEVERAL_EMAILS
@@ -90,6 +90,8 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
         rulings = _follows_the_primary_address(play, plays)
     elif last.story is Story.REMOVE_ITEM:
         rulings = _as_without_the_item(play, plays) if history.is_calm else iter(())
+    elif last.story is Story.FOUND_TEAM:
+        rulings = _is_in_both_teams(play, last, plays)
     elif Story.FOUND_TEAM in history.stories:
         rulings = _keeps_the_other_team(play, plays)
     elif last.story is Story.DEMOTE:
@@ -139,7 +141,13 @@ def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     has_begun = story is Story.ABANDON or any(each in PAYMENTS for each in history.stories)
     if story is Story.FAIL_RENEWAL and history == goods.paid.history.then(move):
         yield from _has_grace(play, goods)
-    if story not in PAYMENTS and history.is_calm and has_begun:
+    if (
+        history == opening(history.journey).then(move)
+        and story is Story.ABANDON
+        and (hold := _keeps_a_hold(play, plays))
+    ):
+        yield hold
+    elif story not in PAYMENTS and history.is_calm and has_begun:
         yield from _with_surplus(_is_noticed(play, plays(history.cut(position)), str(story)), play, goods)
     if story is Story.START_TRIAL or (story is Story.PAY and standings[-1].status == "trialing"):
         yield from _trial(play, goods)
@@ -153,6 +161,25 @@ def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         yield from _follows(play, standings[0], plays)
     if history == goods.paid.history.then(move) and story is Story.ADD_ITEM:
         yield from _every_item_counts(play, goods, plays)
+
+
+def _keeps_a_hold(play: Play, plays: Plays) -> Ruling | None:
+    """What a checkout sets aside, such as a seat or the last of a stock, is given back once it is abandoned."""
+    before, opened = (plays(play.history.cut(len(play.history.steps) - back)) for back in (2, 1))
+    was, now = before.facts, opened.facts
+    shown = [p for p in differing(was, now, [Where.VIEW]) if p in was and len(was[p]) == len(values_at(now, p))]
+    stored = [p for p in now if p.where is Where.STORE and p not in was and p.record not in now]
+    aside = [
+        place
+        for place in (*shown, *stored)
+        if not (place.is_count or any(is_time(v) or ID in str(v) for v in now[place]))
+        and (amount(now[place]) or 0) <= (amount(values_at(was, place)) or 0)
+    ]
+    if not (aside and before.is_sound and opened.is_sound) or set(aside) & set(differing(now, play.facts, STATE)):
+        return None
+    detail = f"What it set aside is not given back: {listing(telling(aside), play.facts)}."
+    triggers = play.done[-1].event_types
+    return violated(DROPPED, play, detail, aside, Weight.IF_ASKED, Story.ABANDON, triggers=triggers, taints_all=True)
 
 
 def _has_grace(play: Play, goods: Goods) -> Iterator[Ruling]:
@@ -468,13 +495,27 @@ def _outlives_the_team(play: Play, before: Play, plays: Plays) -> Ruling | None:
     return None
 
 
+def _is_in_both_teams(play: Play, founding: Happening, plays: Plays) -> Iterator[Ruling]:
+    """What she would lose on leaving her one organization, she has twice with two."""
+    start, topic = play.history.cut(play.history.moves[-1][0]), str(founding.story)
+    one, none = plays(start), plays(start.then(Move(replace(founding, story=Story.LEAVE_TEAM))))
+    lists = telling(place for place in one.facts if place.is_count and grew(none.facts, one.facts, place))
+    if not (lists and one.is_sound and none.is_sound):
+        return
+    if any(grew(one.facts, play.facts, place) for place in lists):
+        yield held(ERASES, play, f"She is in both: {listing(lists, play.facts)}.", lists, topic)
+    else:
+        detail = f"She is in two, but {listing(lists, play.facts)}."
+        yield violated(ERASES, play, detail, lists, Weight.IF_ASKED, topic, triggers=[founding.story], taints_all=True)
+
+
 def _keeps_the_other_team(play: Play, plays: Plays) -> Iterator[Ruling]:
     """She still has what a second organization added, once she has lost the first."""
     history, story = play.history, play.history.stories[-1]
     start = history.cut(next(n for n, move in history.moves if move.what.story is Story.FOUND_TEAM))
     one, both, none = plays(start), plays(history.cut(len(start.steps) + 1)), plays(start.then(history.steps[-1]))
     added = telling(place for place in both.facts if place.is_count and grew(one.facts, both.facts, place))
-    if story is Story.FOUND_TEAM or not (added and all(each.is_sound for each in (one, both, none))):
+    if not (added and all(each.is_sound for each in (one, both, none))):
         return
     if lost := [place for place in added if not grew(none.facts, play.facts, place)]:
         detail = f"She has lost the second too: {contrast(lost, play.facts, one.facts)}."
@@ -591,7 +632,7 @@ def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
     changed = [p for p in differing(before.facts, play.facts, STATE) if p.where is not Where.GATE]
     own = [p for p in differing(usual.facts, play.facts, STATE) if p in changed]
     # A reply shows in an inbox whatever it says.
-    own = [p for p in own if what.detail not in values_at(play.facts, p)]
+    own = [p for p in own if what.story is not Story.REPLY or what.detail not in values_at(play.facts, p)]
     seen = any(place.where is Where.VIEW for place in differing({}, before.facts, STATE))
     if what.story is Story.DELETE_USER and history.is_calm:
         # Her session ends with her user, so her own pages change whatever the app does.
@@ -602,8 +643,9 @@ def _news(play: Play, what: Happening, plays: Plays) -> Iterator[Ruling]:
     triggers = frozenset() if what.story is Story.REPLY else triggers
     # An app may take a new sign-up for her word that the address is good.
     weight, topic = (Weight.IF_ASKED, SIGNS_UP_AGAIN) if isinstance(history.last, Act) else (Weight.SURE, topic)
-    if must_stop and reached:
-        detail = "The next mailing still went to her."
+    is_greeted = topic == SIGNS_UP_AGAIN and any(call.is_message for call in play.done[-1].calls)
+    if must_stop and (reached or is_greeted):
+        detail = f"The next {'mailing' if reached else 'message'} still went to her."
         yield violated(DROPPED, play, detail, reached, weight, topic, triggers=triggers, taints_all=True)
     elif must_stop and mailings:
         yield held(DROPPED, play, "Later mailings leave her out.", mailings, topic)

@@ -6,7 +6,7 @@ from app.proof.classes import ERASES, STALE
 from app.proof.explore import vocabulary
 from app.proof.explore.walk import signs_in
 from app.proof.history.play import Play, Plays
-from app.proof.history.steps import Act, History, Move, opening, paid
+from app.proof.history.steps import Act, History, Move, Step, opening, paid
 from app.proof.laws.ruling import Ruling, Weight, held, telling, violated
 from app.proof.observe.normalise import ME
 from app.proof.observe.places import STATE, Place, Where, contrast, differing, listing, values_at
@@ -31,9 +31,12 @@ def updates_keep_the_rest(history: History, plays: Plays) -> Iterator[Ruling]:
 
 
 def a_new_address_reaches_the_seller(history: History, plays: Plays) -> Iterator[Ruling]:
-    earlier, last = history.cut(len(history.steps) - 1), history.last
-    is_an_edit = last.edits if isinstance(last, Act) else history.stories[-1:] == [Story.EDIT_PROFILE]
-    if not (is_an_edit and history.journey.seller and history.is_calm and earlier == paid(history.journey)):
+    """Whether she changes it before she buys, or after."""
+    position = next((n for n, step in enumerate(history.steps) if _is_an_edit(step)), None)
+    if position is None or not (history.journey.seller and history.is_calm):
+        return
+    earlier = history.cut(position).then(*history.steps[position + 1 :])
+    if earlier != paid(history.journey):
         return
     before, play = plays(earlier), plays(history)
     if not (before.is_sound and play.is_sound and play.standings and before.standings and before.standings[-1].email):
@@ -45,10 +48,16 @@ def a_new_address_reaches_the_seller(history: History, plays: Plays) -> Iterator
     sent = [p for p in differing(before.facts, play.facts, [Where.SENT]) if history.journey.seller in p.path]
     if moved and was == now:
         detail = f"In the app {listing(moved, play.facts)}, but {history.journey.seller} still has her old address."
-        triggers = play.done[-1].event_types or [exchange.title for exchange in play.done[-1].exchanges]
+        triggers = play.done[position].event_types or [each.title for each in play.done[position].exchanges]
         yield violated(STALE, play, detail, (), Weight.IF_ASKED, triggers=triggers, taints_all=True)
     elif moved:
         yield held(STALE, play, f"{history.journey.seller} has her new address too.", sent)
+
+
+def _is_an_edit(step: Step) -> bool:
+    return (
+        bool(step.edits) if isinstance(step, Act) else isinstance(step, Move) and step.what.story is Story.EDIT_PROFILE
+    )
 
 
 def a_new_card_is_the_one_billed(history: History, plays: Plays) -> Iterator[Ruling]:
@@ -62,7 +71,7 @@ def a_new_card_is_the_one_billed(history: History, plays: Plays) -> Iterator[Rul
         yield held(STALE, play, "Her subscription is charged to the new card.", topic=topic)
     else:
         detail = "She has saved a new card, and her subscription is still charged to the old one."
-        triggers = play.done[history.moves[-1][0]].event_types
+        triggers = [step.action.name for step in history.steps if isinstance(step, Act)][-1:]
         yield violated(STALE, play, detail, (), Weight.IF_ASKED, topic, triggers=triggers, taints_all=True)
 
 

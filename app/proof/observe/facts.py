@@ -3,14 +3,28 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from app.proof.observe.changes import StateChange, changes
 from app.proof.observe.look import Look, differing_rows
-from app.proof.observe.normalise import EVENT, EVENT_TYPE, ID, ME, NOW, OTHER, PAYLOAD, Normaliser, is_time
+from app.proof.observe.normalise import (
+    EVENT,
+    EVENT_TYPE,
+    ID,
+    ME,
+    NOW,
+    OTHER,
+    PAYLOAD,
+    Normaliser,
+    is_id_name,
+    is_own_id,
+    is_time,
+)
 from app.proof.observe.places import MANY, Facts, Place, Where, is_number
 from app.proof.twins import Outcall
+from app.source.files import nouns
 
 MADE_ANEW = "‹made anew›"
 SHOWN_TO_HER = "shown to her"
@@ -172,7 +186,8 @@ def facts_between(
         if call.changed and call.source != "database":
             reading.add_call(call)
     for change in _stored_changes(old, new, normal):
-        reading.add_change(Where.STORE, change)
+        is_anothers = change.kind == "removed" and not change.whose and _belongs_to_another(change.old, old, normal)
+        reading.add_change(Where.STORE, replace(change, whose="other") if is_anothers else change)
     for (route, url), page in new.pages.items():
         earlier = old.pages.get((route, url))
         if earlier is None or (shared is not None and route not in shared):
@@ -200,6 +215,21 @@ def _stored_changes(old: Look, new: Look, normal: Normaliser) -> Iterator[StateC
             before = [line for line in before or () if line in after]
         if before != after:
             yield from changes(name, before, after, normal, keyed=source in ("file", "redis"))
+
+
+def _belongs_to_another(record: Any, look: Look, normal: Normaliser) -> bool:
+    """Whether a row that names nobody refers to another customer's, as `user_id` does to one of `users`."""
+    fields = record.items() if isinstance(record, dict) else ()
+    parents = (
+        row
+        for field, value in fields
+        if is_id_name(field) and not is_own_id(field)
+        for (source, name), table in look.state.items()
+        if source == "database" and nouns(field) - {"id"} <= nouns(name)
+        for row in table.rows
+        if row.get("id") == value
+    )
+    return any(map(normal.subject.is_anothers, parents))
 
 
 def _names_an_event(line: str, normal: Normaliser) -> bool:

@@ -20,4 +20,5 @@ def attach(twin: "Twin", sql: Any) -> None:
     """Keep the twin's rows and users in the Postgres that `sql.connect()` reaches, in place of any earlier one."""
     from app.providers.supabase.database import ATTACHED, Database
 
-    ATTACHED[twin.world] = Database(sql)
+    if twin.world not in ATTACHED or ATTACHED[twin.world].sql is not sql:
+        ATTACHED[twin.world] = Database(sql)

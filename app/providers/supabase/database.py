@@ -21,13 +21,13 @@ SERVER_FAULTS = ("09", "25", "2D", "38", "39", "3B", "40", "54", "55", "57", "58
 
 class Database:
     def __init__(self, sql: Any) -> None:
-        self._sql = sql
+        self.sql = sql
         self._connection: Connection | None = None
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         if self._connection is None or self._connection.closed:
-            self._connection = self._sql.connect()
+            self._connection = self.sql.connect()
             self._connection.prepare_threshold = None
         with self._connection.transaction():
             yield self._connection

@@ -100,12 +100,15 @@ class Hook:
         """Empty when the route is no webhook."""
         code = self.code
         lowered = code.lower().replace("_", "-")
-        named_so = "hook" in self.route.path.lower()
+        path = self.route.path.lower().rstrip("/")
 
         def signs(name: str) -> tuple[int, bool, bool]:
             header = any(header in lowered for header in providers.fingerprint(name).signature_headers)
-            named = name in self.route.path.lower() or name in lowered
+            named = name in path or name in lowered
+            # `/webhooks/other` may only send a mail, and an audit log may have its own "user.created".
+            named_so = "hook" in (path if name in path else path.rpartition("/")[2])
             events = any(f"{kind}{quote}" in code for kind in _dotted_events(name) for quote in "\"'")
+            events &= named or "hook" in path or bool(self.type_read)
             fields = name == "twilio" and bool(re.search(_TWILIO_FIELD, code))
             fields = fields or f"x-{name}-event" in lowered
             sure = 2 * header + 2 * events + 3 * fields + (named and (named_so or bool(self.calls(VERIFIER))))

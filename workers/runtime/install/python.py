@@ -52,6 +52,7 @@ def _installed(packages: PythonPackages, phases: Phases) -> tuple[Mount, list[st
     runner = phases.runner
     deployed = [f"{packages.python},=={packages.preferred_python}.*".lstrip(",")] if packages.preferred_python else []
     python = next(filter(None, map(runner.python_for, [*deployed, packages.python])), None)
+    python = python or runner.add_python(packages.python, phases.cache)
     notes = [] if python or not packages.python else [f"No Python {packages.python} was found, so another was used."]
     python = python or runner.require("python3")
     dated = [packages.released_before] if packages.released_before else []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from app.proof.ports import CannotRun
+from workers.runtime.cache import Cache
 from workers.runtime.limits import Limits
 
 KIT = "/twinproof"
@@ -66,6 +67,10 @@ class Runner(ABC):
     @abstractmethod
     def python_for(self, requirement: str) -> str | None:
         """An interpreter within the container that meets a `requires-python`."""
+
+    def add_python(self, requirement: str, cache: Cache) -> str | None:
+        """Install one, where the runner can."""
+        return None
 
     def require(self, program: str) -> str:
         if path := self.find(program):

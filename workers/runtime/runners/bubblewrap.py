@@ -13,9 +13,11 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from uv import find_uv_bin
 
+from workers.runtime.cache import Cache
 from workers.runtime.limits import Limits
 from workers.runtime.runners import cgroups
 from workers.runtime.runners.base import KIT, NOBODY, SCRATCH, Invocation, Mount, Runner
+from workers.runtime.runners.conda_python import conda_python
 from workers.runtime.runners.kit import AUTHORITY
 
 SYSTEM = (
@@ -87,6 +89,11 @@ class Bubblewrap(Runner):
         if found := _output(search, {**os.environ, "PATH": ":".join([*homes, os.environ.get("PATH", "")])}):
             self._pythons.add(found := os.path.realpath(found))
         return found or None
+
+    def add_python(self, requirement: str, cache: Cache) -> str | None:
+        if found := conda_python(requirement, cache):
+            self._pythons.add(found)
+        return found
 
     def _isolation(self) -> list[str]:
         flags = ["--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try"]
