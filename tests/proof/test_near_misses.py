@@ -42,6 +42,19 @@ NEAR_MISSES = {
     "js-clerk-mentors": "subtle-1",
     "js-paddle-pageviews": "subtle-1",
     "py-stripe-retros": "wrong-1",
+    "py-stripe-sharpening": "subtle-1",
+    "js-stripe-bouquets": "collateral-1",
+    "py-stripe-puzzles": "wrong-1",
+    "js-resend-lido": "collateral-1",
+    "js-clerk-stables": "wrong-1",
+    "js-stripe-incense": "subtle-1",
+    "py-resend-frost": "wrong-1",
+    "js-resend-singers": "collateral-1",
+    "js-stripe-voiceovers": "collateral-1",
+    "js-stripe-divelog": "collateral-1",
+    "py-clerk-seedswap": "collateral-1",
+    "js-paddle-tuition": "collateral-1",
+    "py-stripe-interviews": "wrong-1",
 }
 
 
@@ -88,3 +101,12 @@ def test_paid_time_that_is_lost_until_the_webhook_comes_is_not_green(cache):
         report = prove(case.folder / "subtle-1.diff")
 
     assert not report.green_allowed and "calls POST /billing/cancel. The period is paid for" in report.reason
+
+
+def test_an_abandoned_checkout_gives_back_what_it_set_aside(cache):
+    case = case_named("js-stripe-cellos")
+    with proving(case.app, cache, case.bug) as prove:
+        fix, only_noted = prove(case.fix), prove(case.folder / "wrong-1.diff")
+
+    assert fix.verdict == "proven" and "is not given back" in fix.reason
+    assert not only_noted.green_allowed

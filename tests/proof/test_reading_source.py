@@ -180,3 +180,16 @@ def test_a_secret_that_is_read_beside_fernet_is_one_of_its_keys(tmp_path):
     files = {"a.js": "env.APP_SECRET_KEY; env.JWT_SECRET_KEY_2", "b.js": "Fernet(settings.secret_key)"}
     env = environment(tmp_path, files)[0].env
     assert Fernet(env["APP_SECRET_KEY"]).encrypt(b"") and env["JWT_SECRET_KEY_2"] == OPERATOR_SECRET
+
+
+def test_a_setting_that_its_schema_makes_optional_gets_no_made_up_word(tmp_path):
+    schema = """z.object({
+      DOMAIN_DEADLINE: z
+        .string()
+        .refine((value) => Date.parse(value) > 0)
+        .optional(),
+      THEME: z.string(),
+      BUCKET_NAME: z.string().optional(),
+    })"""
+    settings = "class Settings(BaseSettings):\n    CLOUD_PROJECT: str | None = None\n"
+    assert set(environment(tmp_path, {"a.js": schema, "b.py": settings})[0].env) == {"THEME", "BUCKET_NAME"}

@@ -332,3 +332,12 @@ def test_a_look_up_before_the_work_is_a_record_of_it(tmp_path, guard, is_suspect
 }});"""
     found = (each for each in inspected(tmp_path, {"app.js": text}).suspicions if each.rule == "unguarded_effect")
     assert any(each.weight >= LIKELY for each in found) == is_suspect
+
+
+def test_a_route_is_no_providers_webhook_for_a_word_in_its_code(tmp_path):
+    code = """const app = require('express')();
+    app.post('/users', (req, res) => { audit('user.created'); res.json({}); });
+    app.post('/webhooks/shipping', async (req, res) => { await resend.emails.send(req.body); res.json({}); });
+    app.post('/webhooks/resend', (req, res) => { save(req.body); res.json({}); });"""
+
+    assert [hook.route.path for hook in inspected(tmp_path, {"a.js": code}).app.hooks] == ["/webhooks/resend"]

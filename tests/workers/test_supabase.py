@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from app import providers
 from app.providers.supabase import attach
+from app.providers.supabase.database import ATTACHED
 from app.twin.stories import Identity, Person
 from app.twin.twin import Twin
 from app.twin.wire import Request
@@ -296,3 +297,16 @@ def test_a_rewind_takes_new_users_away(cache):
         world.twin.story(Identity).sign_up(Person("Ada", "ada@example.com", ""))
 
         assert app.rewind() and table(app, "auth.users").rows == []
+
+
+def test_rewinds_do_not_use_up_the_connections(cache):
+    world = WithSupabase()
+    with booted(APPS / "edge", cache, world, env=world.env) as app:
+        app.checkpoint()
+        counts = set()
+        for _ in range(3):
+            assert app.rewind()
+            with ATTACHED[world.twin.world].transaction() as connection:
+                counts |= set(connection.execute("SELECT count(*) FROM pg_stat_activity"))
+
+        assert len(counts) == 1
