@@ -36,5 +36,5 @@ topics:
   abandoned checkout: 'abandon|(checkout|session)s? (\w+ )?expire|expired (checkout|session)|(closed?|left|leaves?|back\w* out of) the (payment|checkout|tab)|payment page expire|(walk|wander|go|goes|went|leave|left|stop)\w* (\S+ ){0,2}without paying|(never|n.t|not) (finish|complet)\w* (\S+ )?(pay|checkout)'
   signing up again: '^(?=.*(bounc|spam|complain))(?=.*(re-?subscrib|sign(s|ed|ing)?.?up (again|form)|subscrib\w+ again|back on(to)? the list|re-?add))'
   role change: '\b(roles?|demot\w+|promoted|admins?)\b'
-  removed member: '(remov|kick)\w* (\S+ ){0,4}(organi[sz]ation|team)|(left|leaves) (\S+ ){0,2}(organi[sz]ation|team)'
+  removed member: '(remov|kick)\w* (\S+ ){0,4}(organi[sz]ation|team)|(left|leaves) (\S+ ){0,2}(organi[sz]ation|team)|(remov|kick)\w* (some(body|one)|(an? )?members?|people)'
   retired price: '(old|retired|legacy|archived|previous|grandfather\w*|unknown) (\w+ )?price|prices? (up|rise|increase)'

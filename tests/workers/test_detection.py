@@ -235,6 +235,7 @@ def test_python_dependencies_are_read(tmp_path, files, requirements, constraints
         ({"yarn.lock": "# yarn lockfile v1"}, {}, "yarn@1"),
         ({"yarn.lock": "__metadata:"}, {}, "@yarnpkg/cli-dist@4"),
         ({"bun.lockb": b"\0"}, {}, "bun@1"),
+        ({"package-lock.json": "{}"}, {"packageManager": "yarn@1.22.22"}, "npm"),
         ({"bun.lockb": b"\0", "package-lock.json": "{}"}, {}, "npm"),
         ({"yarn.lock": "", "package-lock.json": "{}", "Dockerfile": "RUN yarn install"}, {}, "yarn@1"),
     ],
@@ -608,3 +609,19 @@ def test_a_replaced_prisma_gets_a_typescript_that_reads_its_types(tmp_path, aske
     files["package.json"]["devDependencies"] = {"typescript": asked}
     files["prisma/schema.prisma"] = 'datasource db {\n provider = "postgresql"\n url = env("DATABASE_URL")\n}'
     assert plan_of(tmp_path, files).packages.wanted["typescript"] == installed
+
+
+def test_djangos_settings_may_be_named_only_in_an_example(tmp_path):
+    files = {"manage.py": "import django", ".env.template": "DJANGO_SETTINGS_MODULE = shop.settings.dev\n"}
+    assert plan_of(tmp_path, files).env["DJANGO_SETTINGS_MODULE"] == "shop.settings.dev"
+
+
+def test_a_collation_that_mariadb_lacks_is_replaced_and_noted(tmp_path):
+    files = {
+        "package.json": package(dependencies={"express": "4", "mysql2": "3"}),
+        "a.js": EXPRESS + "require('mysql2')",
+    }
+    plan = plan_of(tmp_path, files | {"schema.sql": "CREATE TABLE a (b text) COLLATE=utf8mb4_0900_ai_ci;"})
+
+    assert plan.source.text("schema.sql").endswith("COLLATE=utf8mb4_unicode_ci;")
+    assert any("MariaDB lacks" in note for note in plan.notes)

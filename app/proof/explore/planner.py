@@ -283,8 +283,9 @@ class Planner:
                 is_first = pending.count(route) == 1 and attempt.response.status == 404 and "{" in route.path
                 if later and is_first and route.method != "GET":
                     pending.insert(pending.index(later[-1], position + 1) + 1, route)
-                # The provider took its call, so it is no wrong guess of the driver's that made it fail.
-                if journey.seller and attempt.response.status >= 500 and _count(found.calls):
+                # The provider took its call, or it has no fields, so no wrong guess of the driver's made it fail.
+                is_unguessed = bool(found.calls and needs(attempt.call)) and not attempt.call.body
+                if journey.seller and attempt.response.status >= 500 and (_count(found.calls) or is_unguessed):
                     journey.uses.append(attempt.call)
                 continue
             self._plan.obstacles.pop(attempt.call.name, None)

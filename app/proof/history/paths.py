@@ -248,6 +248,7 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         return
     yield from path(Story.CANCEL, always=True)
     yield from path(Story.RENEW, patterns=(*_STANDING, classes.NOT_FULFILLED))
+    yield from path(Story.RENEW, Story.RENEW, patterns=(classes.NOT_FULFILLED,))
     more, fewer = (_move(journey, Story.CHANGE_QUANTITY, quantity) for quantity in (8, 3))
     yield from path(more, patterns=(classes.DRIFT, classes.COUNTED_TWICE))
     if journey.has_quantity:
@@ -474,10 +475,12 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         yield Candidate(moved.then(use), patterns[1:], Depth.IF_TOUCHED, full.then(use))
     reaches_the_seller = any(each.name == call.name for each in tree.plan.journeys)
     ending = Story.CANCEL if journey.recurring else Story.REFUND
-    if (journey.name, ending) in tree.plan.emits and not (reaches_the_seller or vocabulary.undoes(call.route)):
+    if (journey.name, ending) in tree.plan.emits and _only_makes(tree.plan, call):
         # What she has made with it has to outlast her purchase.
         ends = _move(journey, ending)
         yield Candidate(full.then(use, ends), depth=Depth.IF_TOUCHED, near=full.then(ends))
+    for other in [each for each in journey.uses if _only_makes(tree.plan, each)][:1] if reaches_the_seller else ():
+        yield Candidate(full.then(Act(other), use, *heard), depth=Depth.IF_TOUCHED, near=full.then(use))
     if journey.again_from >= 0:
         anew = used.then(*another_order(journey), *payment(journey))
         yield Candidate(anew, depth=Depth.IF_TOUCHED)
@@ -496,6 +499,10 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         yield Candidate(trial.then(use, *heard), patterns[1:], Depth.IF_ASKED)
         if len(start.steps) > 1:
             yield Candidate(start.cut(len(start.steps) - 1).then(use), patterns[:1], Depth.IF_TOUCHED, full.then(use))
+
+
+def _only_makes(plan: Plan, call: Call) -> bool:
+    return not vocabulary.undoes(call.route) and all(each.name != call.name for each in plan.journeys)
 
 
 def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:

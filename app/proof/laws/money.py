@@ -91,8 +91,8 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
     story = history.stories[-1] if history.moves else None
     if history == goods.paid.history:
         yield from _adds_to_a_figure(play, goods.unpaid)
-    elif story is Story.RENEW and history.cut(len(history.steps) - 1) == goods.paid.history:
-        yield from _adds_to_a_figure(play, goods.paid.facts)
+    elif story is Story.RENEW and set(history.steps[len(goods.paid.history.steps) :]) == {last}:
+        yield from _adds_to_a_figure(play, plays(history.cut(len(history.steps) - 1)).facts)
     if extra:
         yield from _billing_ends_too(play, extra[-1], plays) if journey.recurring else ()
     elif story is Story.DEBIT_FAILS and len(statuses) == 1 and (hold := _hold_outlasts_the_debit(play, goods, plays)):

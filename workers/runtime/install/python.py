@@ -22,7 +22,10 @@ VENV = "/deps/venv"
 FORMAT = 3
 LOOSENED = "loosened.txt"
 MAX_LOOSENED = 5
-UNBUILDABLE = re.compile(r"Failed to (?:download and )?build `([\w.-]+)==|([\w.-]+)==\S+ has no usable wheels")
+UNBUILDABLE = re.compile(
+    r"Failed to (?:download and )?build `([\w.-]+)==|([\w.-]+)==\S+ has no usable wheels"
+    r"|hint: `([\w.-]+)` \(v\S+\) was included"
+)
 OLD_BUILD_TOOLS = "setuptools<70\ncython<3"
 TORCH = ("torch", "torchvision", "torchaudio", "triton")
 BACKPORTS = "backports-"
@@ -95,7 +98,7 @@ def _fill_loosening_pins(folder: Path, packages: PythonPackages, python: str, ph
                     shutil.rmtree(folder / left, ignore_errors=True)
                 continue
             found = UNBUILDABLE.search(" ".join(error.output.split()))
-            name = name_of(found[1] or found[2]) if found else ""
+            name = name_of(found[1] or found[2] or found[3]) if found else ""
             if name.startswith(BACKPORTS) and name not in packages.left_out:
                 packages = replace(packages, left_out=(*packages.left_out, name))
                 loosened.append(name)

@@ -130,6 +130,8 @@ def _add_tool(packages: NodePackages, root: FileSet) -> str:
     declared = re.match(r"(npm|pnpm|yarn|bun)@(\d{1,3})\.", str(whole.get("packageManager")))
     locks = [name for name in LOCKS if name in root]
     managers = [LOCKS[lock] for lock in locks] or ["pnpm" if PNPM_WORKSPACE in root else "npm"]
+    # Corepack writes the field by itself, also in a project that another manager has locked.
+    declared = None if declared and locks and declared[1] not in managers else declared
     deployed = re.findall(r"\b(npm|pnpm|yarn|bun) (?:ci|install|i|run build|build)\b", commands.deployment(root))
     manager = declared[1] if declared else next((name for name in deployed if name in managers), managers[0])
     lock = next((name for name in locks if LOCKS[name] == manager), "")

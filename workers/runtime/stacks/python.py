@@ -59,6 +59,9 @@ class Entry(NamedTuple):
         return posixpath.relpath(self.file, self.root or ".")[:-3].removesuffix("/__init__").replace("/", ".")
 
 
+SETTINGS_MODULE = re.compile(r"""DJANGO_SETTINGS_MODULE(?:["'],\s*["']| *= *["']?)([\w.]+)""")
+
+
 def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
     source = tree.under(directory)
     if not source.named(".py"):
@@ -86,7 +89,8 @@ def plan(tree: FileSet, directory: str, *, dev: bool) -> BootPlan | None:
         if "DatabaseCache" in code:
             found.setup.append(f"python {script} createcachetable")
         # A worker's own module may default to production's settings.
-        if settings := re.search(r"""DJANGO_SETTINGS_MODULE["'],\s*["']([\w.]+)["']""", source.text(manage[0])):
+        examples = [name for name in source.files if re.fullmatch(r"\.?env[.\w-]*", name)]
+        if settings := SETTINGS_MODULE.search(source.joined([manage[0], *examples])):
             found.env["DJANGO_SETTINGS_MODULE"] = settings[1]
         sowers = (re.search(r"management/commands/(seed\w*)\.py$", name) for name in source.code(".py"))
         found.seed = next((f"python {script} {seed[1]}" for seed in sowers if seed), None)

@@ -11,6 +11,7 @@ from workers.runtime.stacks.plan import FELL_BACK, NEON_HOST, BootPlan, Database
 POSTGRES_DRIVERS = {"pg", "postgres", "pg-promise", "slonik", "massive", "@prisma/adapter-pg", "db-migrate-pg"}
 POSTGRES_DRIVERS |= {"psycopg", "psycopg2-binary", "psycopg-binary", "asyncpg", "pg8000"}
 NEON_DRIVERS = {"@neondatabase/serverless", "@vercel/postgres", "@prisma/adapter-neon", "@netlify/neon"}
+COLLATIONS = ("utf8mb4_0900_ai_ci", "utf8mb4_unicode_ci")
 MARIADB_DRIVERS = {"mysql", "mysql2", "mariadb", "@prisma/adapter-mariadb", "pymysql", "mysqlclient", "aiomysql"}
 MARIADB_DRIVERS |= {"asyncmy", "mysql-connector-python"}
 MONGODB_DRIVERS = {"mongodb", "mongoose", "pymongo", "motor", "mongoengine", "beanie", "flask-pymongo", "djongo"}
@@ -66,6 +67,7 @@ def add(plan: BootPlan, launch: Launch) -> None:
     if "mariadb" in launch.services or provider in ("mysql", "mariadb"):
         plan.mariadb = _names("mysql|mariadb", code, examples, "app")
         plan.mariadb.scheme = _scheme("mysql", plan, code)
+        _without_mysqls_own_collations(plan)
         schema.for_mariadb(plan, plan.mariadb, source)
     if supabase or "postgres" in launch.services or provider.startswith(("postgres", "cockroach")):
         plan.postgres = _names("postgres|postgresql", code, examples, "postgres")
@@ -89,6 +91,14 @@ def add(plan: BootPlan, launch: Launch) -> None:
     if plan.seed and not launch.setup:
         # A seed that fails, or never closes its pool, need not stop the app.
         plan.setup.append(f"timeout 20 {plan.seed} || true")
+
+
+def _without_mysqls_own_collations(plan: BootPlan) -> None:
+    """MySQL 8 writes its default into every dump, and MariaDB has no such name."""
+    texts = {name: plan.source.text(name) for name in plan.source.code(".sql", ".py", ".js", ".ts")}
+    changed = {name: text.replace(*COLLATIONS) for name, text in texts.items() if COLLATIONS[0] in text}
+    plan.source = plan.source.with_texts(changed)
+    plan.notes += ["MariaDB lacks {}, so {} was used.".format(*COLLATIONS)] if changed else []
 
 
 def _point_alembic_at_the_database(plan: BootPlan) -> None:
