@@ -15,6 +15,7 @@ from app.proof.observe.normalise import ID, ME, is_time
 from app.proof.observe.places import (
     SHOWN,
     STATE,
+    UNSTEADY,
     Place,
     Values,
     Where,
@@ -116,6 +117,9 @@ def differences_in(old: Play, new: Play, context: Context, earlier: Sequence[Dif
     places = differing(old.facts, new.facts, tuple(Where))
     # She sees nothing of others on a tree that has had none yet.
     places = [p for p in places if p in new.facts or values_at(old.facts, p) != (SHOWN_TO_HER,)]
+    # A list of hers that was the same in every play, and now grows with each customer, shows her theirs.
+    lists = (p for p, values in new.facts.items() if values == UNSTEADY and p.where is Where.VIEW and p.is_count)
+    places += [place for place in lists if old.facts.get(place, UNSTEADY) != UNSTEADY]
     gaps = {each.place: _gap(each.before, each.after) for each in earlier}
     sides = ((place, values_at(old.facts, place), values_at(new.facts, place)) for place in places)
     return [

@@ -86,7 +86,10 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
         requirements += _for_development(source, project, manager)
     elif manager != "imports":
         # Many a deployment installs these too, and nobody notices that the server imports one.
-        unlisted = {*map(name_of, _from_imports(source, source.code(".py")))} - {*map(name_of, requirements), "pytest"}
+        settings = source.joined(name for name in source.code(".py") if "settings" in name)
+        apps = re.findall(r"""(?m)^\s*["']([a-z]\w+[a-z])["'],$""", settings)
+        used = [*_from_imports(source, source.code(".py")), *apps, *(f"django-{name}" for name in apps)]
+        unlisted = {*map(name_of, used)} - {*map(name_of, requirements), "pytest"}
         requirements += [line for line in _for_development(source, project, manager) if name_of(line) in unlisted]
     for line in requirements:
         # An installer would read an option, or fill in a variable that holds the registry's password.
