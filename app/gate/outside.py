@@ -177,7 +177,7 @@ def _check(pattern: str, title: str, histories: Sequence[History], plays: Outsid
         ruling
         for history in histories
         for ruling, _ in rulings_on(history, plays)
-        if ruling.pattern == pattern or (ruling.is_violated and history.trouble)
+        if ruling.kind == pattern or (ruling.is_violated and history.trouble)
     ]
     worst = min(rulings, key=lambda each: (not each.is_violated, each.weight is not Weight.SURE), default=None)
     play = plays(worst.history if worst else histories[0])

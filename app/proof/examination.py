@@ -151,7 +151,7 @@ class Examination:
         return shrink(ruling.history, shows)
 
     def _shows(self, history: History, ruling: Ruling) -> bool:
-        return any(each.is_violated and each.pattern == ruling.pattern for each, _ in self._judge(history))
+        return any(each.is_violated and each.kind == ruling.kind for each, _ in self._judge(history))
 
     def read_by(self, ruling: Ruling) -> list[History]:
         return next((read for each, read in self._judge(ruling.history) if each.pattern == ruling.pattern), [])

@@ -97,7 +97,7 @@ def _probe(pattern: str, history: History, control: bool, *sides: Plays) -> Prob
 
 def _reaction(pattern: str | None, history: History, plays: Plays) -> Reaction:
     """Without a class, every law counts. With one, having no effect at all is not holding."""
-    rulings = [ruling for ruling, _ in rulings_on(history, plays) if pattern in (None, ruling.pattern)]
+    rulings = [ruling for ruling, _ in rulings_on(history, plays) if ruling.kind == (pattern or ruling.pattern)]
     worst = min(rulings, key=lambda each: ("violated", "held", "idle").index(each.state), default=None)
     steps = [done for done in plays(history).done if done.exchanges and not isinstance(done.step, Retry)]
     status = steps[-1].exchanges[-1].response.status
