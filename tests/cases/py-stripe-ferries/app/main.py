@@ -81,7 +81,7 @@ def book(body: NewBooking, email: Email):
         cancel_url=f"{APP_URL}/bookings",
     )
     run(
-        "INSERT INTO bookings (id, email, route, seats, total, session_id, payment_intent) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO bookings (id, email, route, seats, total, session_id, payment_intent) VALUES (?,?,?,?,?,?,?)",
         booking_id,
         email,
         body.route,
