@@ -63,13 +63,13 @@ def test_routes_that_are_tried_with_each_token(cache, monkeypatch):
 
 
 def test_rendered_pages_that_a_payment_is_read_from():
-    most = limit("app.proof.explore.pages.MOST_RENDERED")
+    most = limit("app.proof.explore.pages.MOST_COSTLY")
     reads = [Call(n, Route("GET", f"/p{n}", file="page.tsx")) for n in range(most + 2)]
     unpaid = {(call.name, ""): "free" for call in reads}
     look = SimpleNamespace(pages=unpaid | {(reads[-1].name, ""): "pro"})
     walk = SimpleNamespace(journey=SimpleNamespace(reads=list(reads)), look=lambda: look, forget_pages=lambda: None)
 
-    Pages(SimpleNamespace(tree=None, focus=SimpleNamespace(near=[]))).keep_the_telling(walk, unpaid)
+    Pages(SimpleNamespace(tree=None, is_large=False, focus=SimpleNamespace(near=[]))).keep_the_telling(walk, unpaid)
 
     assert len(walk.journey.reads) == most and reads[-1] in walk.journey.reads
 
