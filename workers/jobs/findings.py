@@ -146,7 +146,7 @@ def own_causes(faults: Sequence[Ruling]) -> list[Ruling]:
             # An event that fails once comes again after those that followed it.
             return ruling.places <= cause.places and not any(place.is_count for place in ruling.places)
         if (cause.pattern, ruling.pattern) == (classes.SWALLOWED, classes.RATE_LIMIT):
-            # What any failure leaves half done or is passed off, a rate limit is too.
+            # An app that mishandles any failure of a call mishandles its rate limit too.
             one, other = (each.history.trouble for each in (ruling, cause))
             is_one_call = one and other and one.operation == other.operation and ruling.triggers & cause.triggers
             return ruling.places == cause.places and bool(

@@ -223,7 +223,9 @@ def _question(request: ProofRequest) -> Question:
         question = Question({fit.pattern: fit.score for fit in fits}, symptoms.other_causes(bug, fits[0]), text=bug)
         # People's words for having the wrong access hardly tell these classes apart.
         akin = (*OF_STANDING, classes.DRIFT)
-        unsure = [*symptoms.runners_up(bug, fits[0]), *[classes.CRASHES] * (classes.REJECTED in question.scores)]
+        unsure = list(symptoms.runners_up(bug, fits[0]))
+        if classes.REJECTED in question.scores:
+            unsure.append(classes.CRASHES)
         question = replace(question, weak_fits=(*(akin if fits[0].pattern in akin else ()), *unsure))
     else:
         question = Question(weak_fits=symptoms.weak_fits(bug), text=bug)

@@ -30,7 +30,7 @@ from app.proof.history.steps import (
     paid,
     payment,
 )
-from app.proof.plan import NO_BODY, OMIT, Call, Given, Happening, Journey, Own, Plan, Story, Text, needs
+from app.proof.plan import NO_BODY, OMIT, Action, Call, Given, Happening, Journey, Own, Plan, Story, Text, needs
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.twin.stories import Identity, Listings, Messages, Payments
@@ -408,9 +408,9 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
     yield from _detours(tree.plan, journey)
     if journey.recurring:
         # What she asks of the provider meanwhile may add a line to the next invoice.
-        renewal, reaching = _move(journey, Story.RENEW), {each.name for each in tree.plan.journeys}
+        renewal = _move(journey, Story.RENEW)
         further = [each.actions[-1] for each in tree.plan.journeys if each.actions[:-1] == journey.actions]
-        for action in (each for each in (*journey.uses, *further) if each.name in reaching):
+        for action in (each for each in (*journey.uses, *further) if _has_a_journey(tree.plan, each)):
             yield Candidate(full.then(Act(action), renewal), depth=Depth.IF_TOUCHED, near=full.then(renewal))
     if _has_sessions(tree) and (pages := [call for call in journey.reads if call.path or call.query][:MOST_PAGES]):
         for manner in ("stranger", "anonymous"):
@@ -473,7 +473,7 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     refunded = (full.then(_move(journey, story)) for story in (Story.REFUND, Story.REFUND_PART))
     for moved in (start.then(_move(journey, Story.ABANDON)), *refunded):
         yield Candidate(moved.then(use), patterns[1:], Depth.IF_TOUCHED, full.then(use))
-    reaches_the_seller = any(each.name == call.name for each in tree.plan.journeys)
+    reaches_the_seller = _has_a_journey(tree.plan, call)
     ending = Story.CANCEL if journey.recurring else Story.REFUND
     if (journey.name, ending) in tree.plan.emits and _only_makes(tree.plan, call):
         # What she has made with it has to outlast her purchase.
@@ -502,7 +502,11 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
 
 
 def _only_makes(plan: Plan, call: Call) -> bool:
-    return not vocabulary.undoes(call.route) and all(each.name != call.name for each in plan.journeys)
+    return not (vocabulary.undoes(call.route) or _has_a_journey(plan, call))
+
+
+def _has_a_journey(plan: Plan, action: Action) -> bool:
+    return any(each.name == action.name for each in plan.journeys)
 
 
 def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:

@@ -130,8 +130,9 @@ def _overlap(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
         ]
     # A race is not played again to learn its names, so a message's words say nothing here.
     wrong = [p for p in wrong if p.is_count or (p in effect and p.where is not Where.SENT)]
-    # A mailing reaches as many as have come before.
-    wrong = [p for p in wrong if p in effect or play.history.journey.target not in play.history.journey.mailings]
+    if play.history.journey.target in play.history.journey.mailings:
+        # A mailing reaches as many as have come before.
+        wrong = [place for place in wrong if place in effect]
     if len(play.standings) > 1 and play.history.last == Release(together=True):
         yield _two_payments(play, clean, [place for place in wrong if place.where in STATE and place in effect])
     elif wrong:

@@ -55,9 +55,9 @@ def a_new_address_reaches_the_seller(history: History, plays: Plays) -> Iterator
 
 
 def _is_an_edit(step: Step) -> bool:
-    return (
-        bool(step.edits) if isinstance(step, Act) else isinstance(step, Move) and step.what.story is Story.EDIT_PROFILE
-    )
+    if isinstance(step, Act):
+        return bool(step.edits)
+    return isinstance(step, Move) and step.what.story is Story.EDIT_PROFILE
 
 
 def a_new_card_is_the_one_billed(history: History, plays: Plays) -> Iterator[Ruling]:
