@@ -317,6 +317,9 @@ class Comparison:
             self.new: [each for each in faults if each and each.is_violated],
             self.old: [each for each in (judgement.before, *judgement.repairs) if each and each.is_violated],
         }
+        # That a law held counts as much, and may as well come of a value that differs in every play.
+        wanted[self.new] += [judgement.after] if judgement.after and judgement.verdict == "proven" else []
+        wanted[self.old] += filter(None, [judgement.broken and evidence.before(judgement.broken)])
         pending = {side: [each for each in wanted[side] if not side.is_confirmed(each)] for side in self._sides}
         unsteady = [h for h in dict.fromkeys(histories) if not all(side.plays.is_steadied(h) for side in self._sides)]
 

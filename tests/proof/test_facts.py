@@ -159,3 +159,10 @@ def test_a_line_about_an_event_of_someone_else_is_not_hers():
 
 def test_a_picture_reads_as_its_type_whatever_its_bytes():
     assert content(Response(200, {"content-type": "image/png"}, b"\x89PNG\r\n\x1a\nIHDR")) == ["image/png"]
+
+
+@pytest.mark.parametrize("alphabet", ["0123456789ABCDEF", "0123456789abcdef", string.ascii_uppercase + string.digits])
+def test_every_licence_key_reads_alike(alphabet):
+    rng = random.Random(1)
+    keys = ("-".join("".join(rng.choices(alphabet, k=6)) for _ in range(4)) for _ in range(500))
+    assert {Normaliser(ADA, NOW, NOW, ()).value("key", key) for key in keys} == {ID}

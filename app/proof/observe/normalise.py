@@ -28,6 +28,13 @@ _DATE = rf"\b{_WEEKDAY}(?:{_DAY} {_MONTH}|{_MONTH}\.? {_DAY})\b(?:,? \d{{4}}\b)?
 _CLOCK = r"\b\d\d?:\d\d(?::\d\d)?\b(?: ?[AP]M| [ap]\.m\.)?|\b\d\d? [ap]\.m\.|(?<=\d{4}, )(?:noon|midnight)"
 _TOKEN = re.compile(rf"(?P<time>{_ISO})|(?P<date>{_DATE})|(?P<uuid>{_UUID})|(?P<clock>{_CLOCK})|\w{{6,}}")
 _LONG_TOKEN = re.compile(r"(?<![\w-])(?!evt_|ntf_)(?=[\w-]*[a-z][A-Z])(?=[\w-]*[A-Z][\w-]*[A-Z][\w-]*[A-Z])[\w-]{20,}")
+_GROUPED_KEY = re.compile(
+    "|".join(
+        rf"\b(?:[0-9A-Z]{{{n}}}(?:-[0-9A-Z]{{{n}}}){{2,}}|[0-9a-f]{{{n}}}(?:-[0-9a-f]{{{n}}}){{2,}})\b"
+        for n in range(6, 13)
+    )
+)
+"""A licence key. Judged one by one, some of its groups would pass for words or figures by chance."""
 _RUN_OF_IDS = re.compile(rf"{ID}(?:[-_.+/=%]*{ID})+=*")
 _PASSWORD_HASH = re.compile(r"[\w:-]*(?:\$[\w=,:.+/-]*)+\$[\w.+/=-]{20,}")
 """The modular crypt format and its kin. Their alphabet has punctuation, which would cut one into words at random."""
@@ -96,7 +103,8 @@ class Normaliser:
             text = text.replace(event_id, EVENT)
         text = TAG.sub(self._person, text)
         text = PHONE.sub(self._person, text)
-        text = _LONG_TOKEN.sub(lambda found: found[0] if found[0] in self.constants else ID, text)
+        for shape in (_LONG_TOKEN, _GROUPED_KEY):
+            text = shape.sub(lambda found: found[0] if found[0] in self.constants else ID, text)
         return _RUN_OF_IDS.sub(ID, _TOKEN.sub(self._token, text))
 
     def is_key(self, key: str, member: Any) -> bool:
