@@ -99,7 +99,7 @@ other_causes:
   trial_not_granted: [payment_not_fulfilled, webhook_handler_crashes, trial_repeated]
   trial_repeated: []
   update_erases_data: [webhook_out_of_order]
-  provider_record_stale: [webhook_event_dropped]
+  provider_record_stale: [webhook_event_dropped, webhook_out_of_order]
   old_subscription_ends_new: [access_not_restored, webhook_out_of_order]
   payment_not_fulfilled: [webhook_genuine_rejected, webhook_handler_crashes, access_not_restored, trial_not_granted, webhook_lost_on_failure, webhook_out_of_order]
   purchase_counted_twice: [webhook_duplicate_side_effect, entitlement_drift, webhook_concurrent_delivery]

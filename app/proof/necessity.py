@@ -46,10 +46,13 @@ def unexplained(
 
 
 def _telling_histories(new: Examination, evidence: Evidence) -> list[History]:
-    """The shortest of each repair and of each place that differs, then the first that were played."""
+    """The shortest of each repair, of each place that differs and of each law, then the first that were played."""
     repairs = {(each.pattern, each.topic, each.history.journey): each.history for each in reversed(evidence.repaired)}
     places = {each.place: each.history for each in reversed(evidence.differences)}
-    histories = dict.fromkeys([*reversed(repairs.values()), *reversed(places.values()), *new.plays.histories])
+    kept = (each for each in reversed(evidence.new) if each.state == "held" and not each.history.is_calm)
+    laws = {each.pattern: each.history for each in kept}
+    telling = (history for each in (repairs, places, laws) for history in reversed(each.values()))
+    histories = dict.fromkeys([*telling, *new.plays.histories])
     return [each for each in histories if each in new and Deploy() not in each.steps][:_MOST_HISTORIES]
 
 

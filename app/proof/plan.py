@@ -211,6 +211,8 @@ class Journey:
     """A purchase that differs buys that plan."""
     uses: list[Call] = field(default_factory=list)
     """Other requests that work at its end, once any purchase is paid: spending a credit, closing the account."""
+    sequels: list[tuple[Call, Call]] = field(default_factory=list)
+    """One of them with a request about what it makes: a booking, and its cancellation."""
     gates: list[Call] = field(default_factory=list)
     """Those of them that only a payment opens."""
     links: list[Call] = field(default_factory=list)

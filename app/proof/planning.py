@@ -74,15 +74,21 @@ def learn(trees: Sequence[RunningTree], manifest: Manifest, focus: Changed | Non
     plan.subscribed = subscribed if len(plans) == 1 else None
     for tree in trees:
         tree.plan = plan
-    for tree in trees[1 : len(plans)]:
-        _forget_refused_handlers(tree)
+    for tree in trees[: len(plans)]:
+        _forget_unplayed_handlers(tree)
     return plan
 
 
-def _forget_refused_handlers(tree: RunningTree) -> None:
-    """A line that only the driver's failed attempts ran has been compared with nothing."""
+def _forget_unplayed_handlers(tree: RunningTree) -> None:
+    """A line that only the driver's own attempts ran has been compared with nothing."""
     tree.lines()
-    for route in (each for each in tree.routes if each.name in tree.plan.obstacles and each.file in tree.ran):
+    kept = {f"POST {hook.path}" for hook in tree.plan.hooks} | {call.name for call in tree.plan.tried_with_tokens}
+    for each in tree.plan.journeys:
+        sequels = (then for _, then in each.sequels)
+        kept |= {action.name for action in (*each.actions, *each.uses, *each.reads, *each.returns, *sequels)}
+    kept -= tree.plan.obstacles.keys()
+    played = {(route.file, route.line) for route in tree.routes if route.name in kept}
+    for route in (each for each in tree.routes if (each.file, each.line) not in played and each.file in tree.ran):
         tree.ran[route.file] -= set(range(route.line + 1, route.line + route.source.count("\n") + 1))
 
 

@@ -42,6 +42,7 @@ class Subject:
     purchase: Purchase | None = None
     card: str | None = None
     """Their saved card. Two orders that are alike in it too show a key that is made from the request."""
+    other_card: str | None = None
     message_id: str | None = None
     activity_id: str | None = None
     events: dict[str, Event] = field(default_factory=dict)

@@ -38,6 +38,8 @@ def guards(code: str, env: Mapping[str, str], guesser: Guesser) -> Iterator[dict
     names, named_users = _read(code)
     if names:
         yield {name: guesser.header_options(name) for name in names}
+    if settings := {name: values for name in names if (values := settings_like(name, env))}:
+        yield settings
     if key := env.get("SUPABASE_SERVICE_ROLE_KEY"):
         # How a schedule or a trigger calls a function.
         yield {"authorization": [f"Bearer {key}"]}
@@ -45,6 +47,12 @@ def guards(code: str, env: Mapping[str, str], guesser: Guesser) -> Iterator[dict
         users = [value for name, value in env.items() if nouns(name) & {"user", "username", "login"}]
         for user in list(dict.fromkeys([*users, *named_users, "admin"]))[:_MOST_USERS]:
             yield {"authorization": ["Basic " + base64.b64encode(f"{user}:{OPERATOR_SECRET}".encode()).decode()]}
+
+
+def settings_like(field: str, env: Mapping[str, str]) -> list[Any]:
+    """The values of the variables whose names have all the words of a field's or a header's."""
+    wanted = nouns(field) - {"x"}
+    return [value for name, value in env.items() if wanted and wanted <= nouns(name)]
 
 
 def token_headers(code: str) -> dict[str, str]:

@@ -256,7 +256,8 @@ class Explorer:
         mark, purchase = len(tree.twins.calls), walk.subject.purchase
         reading = route.method == "GET"
         patient = not reading and route.name not in tree.plan.obstacles
-        patience = (4 + 4 * patient) * (1 + (patient and self._matters(route))) if self.is_large else 2 * _ATTEMPTS
+        is_brief = self.is_large or (bool(route.action) and not self._matters(route))
+        patience = (4 + 4 * patient) * (1 + (patient and self._matters(route))) if is_brief else 2 * _ATTEMPTS
         no_answers = tree.no_answers
         attempt = search.run(_ATTEMPTS if patient else _FEW_ATTEMPTS, patience, rows=not reading)
         self._no_answers[route.name] += 0 if attempt.worked else tree.no_answers - no_answers

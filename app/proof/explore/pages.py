@@ -86,8 +86,16 @@ class Pages:
             changed = {key[0] for key, page in walk.look().pages.items() if page != unpaid.get(key)}
             costly.sort(key=lambda call: call.name not in changed)
             idle = [call for call in costly[MOST_COSTLY:] if call.name not in changed or _is_rendered(call.route)]
+            if self._tree.plan.effective:
+                idle += [call for call in costly if call.name not in changed and _is_rendered(call.route)]
             journey.reads[:] = [call for call in journey.reads if call not in idle]
             walk.forget_pages()
+
+    def only_shows(self, walk: Walk, url: str) -> bool:
+        """Whether the page that she returns to is a costly one that does nothing about her payment."""
+        routes = [route for route in self._tree.routes if serves(route, walk, url)]
+        is_idle = all(_is_rendered(route) and route not in self._explorer.focus.near for route in routes)
+        return bool(self._explorer.focus.near) and is_idle and not any(self._fulfils_on_sight(walk, r) for r in routes)
 
     def find_shared(self, walk: Walk, news: Sequence[Happening] = ()) -> None:
         """Pages that show another customer, or change for this one when another takes the same journey."""

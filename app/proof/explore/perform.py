@@ -308,6 +308,9 @@ class Performer:
         payments = tree.story(seller, Payments)
         if what == "card token":
             return payments.payment_method(token=True)
+        if what == "other card":
+            subject.other_card = subject.other_card or payments.payment_method()
+            return subject.other_card
         subject.card = subject.card or payments.payment_method()
         return subject.card
 

@@ -185,9 +185,22 @@ class Planner:
         url = payments.return_url(purchase)
         journey.follows_return_url = bool(url) and any(serves(route, walk, url or "") for route in self._tree.routes)
         self._pages.add(walk)
+        journey.follows_return_url &= not self._pages.only_shows(walk, url or "")
         self._pages.keep_the_telling(walk, unpaid)
+        self._find_the_order(walk)
         self._add_uses(walk)
         return True
+
+    def _find_the_order(self, walk: Walk) -> None:
+        """Where the same thing can't be paid for twice, a second purchase starts with the request that makes it."""
+        journey, target = walk.journey, walk.journey.target
+        if journey.recurring or not target or journey.again_from != len(journey.actions) - 1:
+            return
+        makers = [n for n, action in enumerate(journey.actions) if action.id in needs(target) and not signs_in(action)]
+        with suppress(NotDriven, StoryError):
+            if makers and (repeat := self._paid(journey, beside=True).act(target)) and not repeat.worked:
+                journey.again_from = makers[-1]
+        walk.skip_events()
 
     def _find_another_plan(self, walk: Walk) -> None:
         journey, own = walk.journey, walk.purchases[-1][1].price
@@ -253,8 +266,9 @@ class Planner:
             return found
         return False
 
-    def _paid(self, journey: Journey) -> Walk:
-        walk = Walk(self._tree, journey).set_up()
+    def _paid(self, journey: Journey, *, beside: bool = False) -> Walk:
+        walk = Walk(self._tree, journey)
+        walk = walk.set_up_beside() if beside else walk.set_up()
         if journey.seller:
             walk.pass_through(Happening(journey.seller, Story.PAY))
         return walk
@@ -329,6 +343,7 @@ class Planner:
         if first:
             # Later requests are to take their ids from the use that made the thing.
             walk.subject.forget(call.id)
+            journey.sequels += [(first[0], call)] if len(first) == 1 else []
         # Taking back what was billed for ought to reach the provider, whether or not it does.
         takes_back = undoes and any(use.name == each.name for use in first for each in self._plan.journeys)
         if (found.reaches_provider or takes_back) and len(self._plan.journeys) < MOST_JOURNEYS:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from app.proof.explore.credentials import guards, is_the_apps_own
+from app.proof.explore.credentials import guards, is_the_apps_own, settings_like
 from app.proof.explore.forms import Form
 from app.proof.explore.guess import Guesser, wanted
 from app.proof.explore.perform import NotDriven, Performer, refusal, worked
@@ -222,6 +222,7 @@ class Search:
                 if new := {("headers", name): v for name, v in headers.items() if ("headers", name) not in picks}:
                     self._options |= new
                     yield base, picks | dict.fromkeys(new, 0)
+            yield from ((base, picks | {place: pick}) for place, pick in self._settings_for(picks, base))
         if "csrf" in text.lower() and base.body is not None and not base.hidden_fields:
             yield replace(base, hidden_fields=True, encoding="form"), picks
         if added := self._learn(text, "query" if base.body is None else "body"):
@@ -251,6 +252,15 @@ class Search:
                 and base.encoding in ("json", "form")
             ):
                 yield other_encoding, picks
+
+    def _settings_for(self, picks: dict[Place, int], base: Call) -> Iterator[tuple[Place, int]]:
+        """A password or a PIN may be compared with a variable that is named like its field."""
+        code, env = self._tree.code_of(base.route), self._tree.variables.env
+        for place in picks:
+            for value in settings_like(place[1], {name: env[name] for name in env if name in code}):
+                if value not in self._options[place]:
+                    self._options[place].append(value)
+                    yield place, len(self._options[place]) - 1
 
     def _learn(self, text: str, where: str) -> list[Place]:
         groups = (group for pattern in _NAMED_IN_ERROR for group in re.findall(pattern, text))

@@ -307,6 +307,13 @@ def _new_cards(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         for before in (full, full.then(_move(journey, Story.FAIL_RENEWAL))):
             history = before.then(Act(other.actions[-1]), *payment(other))
             yield Candidate(history, (classes.STALE,), Depth.IF_ASKED)
+    later = [each.target for each in plan.journeys if each.target and needs(each.target) <= earlier]
+    for call in dict.fromkeys((*journey.uses, *later)) if journey.recurring else ():
+        cards = [Edit("body", name, Own("other card")) for name, v in (call.body or {}).items() if v == Own("card")]
+        for before in (full, full.then(_move(journey, Story.FAIL_RENEWAL))) if cards else ():
+            if call.name != journey.name:
+                history = before.then(Act(call, tuple(cards)))
+                yield Candidate(history, (classes.STALE, classes.NOT_RESTORED), Depth.IF_ASKED)
 
 
 def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
@@ -405,6 +412,8 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
         yield Candidate(start.then(*another_order(journey)), depth=Depth.IF_TOUCHED)
     for call in journey.uses:
         yield from _uses(tree, journey, call, edits)
+    for first, then in journey.sequels:
+        yield Candidate(full.then(Act(first), Act(then)), (classes.REQUEST_FAILS,))
     yield from _detours(tree.plan, journey)
     if journey.recurring:
         # What she asks of the provider meanwhile may add a line to the next invoice.

@@ -75,6 +75,8 @@ class Play:
     quoted: frozenset[Place] = frozenset()
     relative: frozenset[Place] = frozenset()
     standings: list[Standing] = field(default_factory=list)
+    other_card: str | None = None
+    """The card that she has given the app since the one that she bought with."""
     link: tuple[str, int] | None = None
     """The route behind a link that she was sent, and the status that opening it gave."""
     began: float = 0

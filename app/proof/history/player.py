@@ -113,6 +113,7 @@ class Player:
             calls = tree.twins.calls[self._mark.calls : end.calls]
             play.since = facts_between(self._mark, end, calls, walk.normaliser(), tree.noise).values
         play.standings = [tree.story(provider, Payments).standing(each) for provider, each in walk.purchases]
+        play.other_card = walk.subject.other_card
         for standing in play.standings:
             for name in ("status", "due", "charged", "refunded", "currency", "quantity"):
                 reading.put(Where.MONEY, f"{name} at the provider", getattr(standing, name))
@@ -251,9 +252,6 @@ class Player:
                 headers |= self._neighbour(signed_in=True).performer.session()
             case "anonymous":
                 headers |= Performer(walk.tree, walk.tree.new_subject()).session()
-            case "cookie only" | "bearer only":
-                kept = "cookie" if step.manner == "cookie only" else "authorization"
-                headers |= {name: value for name, value in request.headers.items() if name == kept}
             case _:
                 return request
         return replace(request, headers=headers)
@@ -295,12 +293,15 @@ class Player:
         tree.app.advance_clock(token.kept_for)
         with troubled(tree, step.trouble, done):
             for call in calls:
-                self._send_with(call, text)
+                self._send_with(call, text, token.only_in)
 
-    def _send_with(self, call: Call, token: str | None) -> None:
+    def _send_with(self, call: Call, token: str | None, only_in: str | None = None) -> None:
         self._walk.subject.round += 1
         with suppress(NotDriven):
-            self._walk.exchange(call.name, self._walk.performer.request(call, token))
+            request = self._walk.performer.request(call, token)
+            if only_in:
+                del request.headers["authorization" if only_in == "cookie" else "cookie"]
+            self._walk.exchange(call.name, request)
 
     def _fill(self, step: Fill) -> None:
         calls = [call for exchange in self._walk.steps for call in exchange.calls if call.operation == step.operation]

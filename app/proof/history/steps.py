@@ -69,7 +69,7 @@ class Forgery(StrEnum):
     STALE = "signed two days ago"
 
 
-Manner = Literal["plain", "twice at once", "as a form", "stranger", "anonymous", "cookie only", "bearer only"]
+Manner = Literal["plain", "twice at once", "as a form", "stranger", "anonymous"]
 
 
 class Edit(NamedTuple):
@@ -129,6 +129,8 @@ class Token:
     """It is used at once, and again that many seconds later."""
     genuine: bool = False
     topic: str = ""
+    only_in: Literal["cookie", "authorization"] | None = None
+    """The one header that carries it. Otherwise both do."""
 
 
 USUAL_TOKEN = Token("as usual", genuine=True)

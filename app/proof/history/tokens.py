@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, get_args
 
 import jwt
@@ -43,14 +44,17 @@ def unusual_tokens(tree: RunningTree, start: History) -> Iterator[Candidate]:
         yield candidate(
             Token(_FORGED[forgery], forgery), Depth.ALWAYS if forgery == "edited_payload" else Depth.IF_TOUCHED
         )
+    # An app that takes a token in two ways may check it in only one.
+    for token in (Token(_FORGED["edited_payload"], "edited_payload"), _expired("a minute", 65)):
+        yield candidate(replace(token, only_in="cookie"))
+        yield candidate(replace(token, only_in="authorization"))
     for kind in ("unavailable", "refused"):
         blind = Present(Token(_FORGED["edited_payload"], "edited_payload"), Trouble(provider, kind))
         yield Candidate(
             start.then(Wait(_KEYS_ARE_FORGOTTEN), blind), (classes.TOKEN_SIGNATURE,), Depth.IF_TOUCHED, near
         )
-    for words, age, depth in (("a minute", 65, Depth.ALWAYS), ("a month", 30 * 86400, Depth.IF_TOUCHED)):
-        offsets = (("iat", -age - 60), ("nbf", -age - 65), ("exp", -age))
-        yield candidate(Token(f"that expired {words} ago", offsets=offsets, topic="expiry"), depth)
+    yield candidate(_expired("a minute", 65), Depth.ALWAYS)
+    yield candidate(_expired("a month", 30 * 86400))
     yield candidate(
         Token("that was used while valid, and has expired", offsets=(("exp", 30),), kept_for=95, topic="expiry")
     )
@@ -65,6 +69,11 @@ def unusual_tokens(tree: RunningTree, start: History) -> Iterator[Candidate]:
     for claim in identity.optional_claims:
         topic = _PARTIES.get(claim, claim)
         yield candidate(Token(f"that has no {claim}", claims=((claim, None),), genuine=True, topic=topic))
+
+
+def _expired(words: str, age: int) -> Token:
+    offsets = (("iat", -age - 60), ("nbf", -age - 65), ("exp", -age))
+    return Token(f"that expired {words} ago", offsets=offsets, topic="expiry")
 
 
 def _genuine_claims(tree: RunningTree, identity: Identity) -> dict[str, Any]:

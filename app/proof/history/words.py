@@ -113,9 +113,8 @@ _MANNERS = {
     "as a form": "She calls {} as a form",
     "stranger": "Another customer calls {} with her ids",
     "anonymous": "Someone with no session calls {} with her ids",
-    "cookie only": "She calls {} with only a cookie",
-    "bearer only": "She calls {} with only a bearer token",
 }
+_CARRIERS = {"cookie": "only as a cookie", "authorization": "only as a bearer token"}
 _TRAITS = {
     "accents": "Ada's name has accents. ",
     "capitals": "Ada writes her address with capitals. ",
@@ -130,7 +129,8 @@ def tell_history(history: History) -> str:
         hers = sentence.startswith("She ")
         text += f", {sentence[4:]}" if hers and merged else f"{'. ' if text else ''}{sentence}"
         merged = hers and "(" not in sentence
-    buys = {1: "Ada buys the other product. "}.get(history.variant, "")
+    other = "Ada buys the other product. " if history.journey.seller else "Ada picks the other option. "
+    buys = other if history.variant else ""
     buys += f"Ada buys {history.quantity}. " if history.quantity != 2 and not history.variant else ""
     lead = _TRAITS.get(history.trait, "") + buys
     return f"{lead}{text if lead else text.replace('She ', 'Ada ', 1)}." if text else "The app starts."
@@ -170,7 +170,9 @@ def tell_step(step: Step) -> str:
                 f"Events of a {step.what.story} that {'happened' if step.happened else 'never happened'} come, {forms}"
             )
         case Present():
-            return f"A token {step.token.words} is sent" + _aside(_trouble(step.trouble))
+            return f"A token {step.token.words} is sent" + _aside(
+                _CARRIERS.get(step.token.only_in or "", ""), _trouble(step.trouble)
+            )
         case Again(different):
             return "She comes back for something else" if different else "She comes back"
         case Return():

@@ -280,16 +280,27 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
                 return not renamed and (place.is_count or None not in before)
             is_shown = any(each.where in SHOWN for each in old.facts)
             is_aside = all(is_time(v) or v is None for v in (*before, *after)) or _is_a_line_in_a_log(place, old, new)
-            is_aside |= set(before) <= {None, "", ID} and set(after) == {ID} and len(before) == len(after)
+            is_aside |= _gains_an_id(before, after)
             return not is_new and not (is_shown and is_aside)
     is_shared = place.where is Where.VIEW and place.path.startswith(tuple(new.history.journey.shared_pages))
     if is_shared and is_new and any(f"{ME}@" in str(value) for value in after):
         return True  # Whoever opens that page now sees her address.
+    if place.where is Where.VIEW and _gains_an_id(before, after) and _is_a_record_of_a_failure(new):
+        return False
     if place.where is Where.ANSWER and (place.path.endswith(" status") or " refusal " in place.path):
         return False
     if place.where is Where.ANSWER and FAILED in after:
         return before.count("accepted") != after.count("accepted")
     return not is_new and not _is_wording(before, after, context, least_words=3) and not _adds_prose(place, old, new)
+
+
+def _gains_an_id(before: Values, after: Values) -> bool:
+    return set(before) <= {None, "", ID} and set(after) == {ID} and len(before) == len(after)
+
+
+def _is_a_record_of_a_failure(play: Play) -> bool:
+    """Where her card was declined, law 4 tells whether an id that she is shown is goods."""
+    return any(getattr(step, "card", None) for step in play.history.steps)
 
 
 def _is_a_line_in_a_log(place: Place, old: Play, new: Play) -> bool:

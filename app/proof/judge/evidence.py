@@ -12,7 +12,7 @@ from app.proof.judge.question import OF_STANDING
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.failure import REFUSED, SECOND_TRY, TOLD
 from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight
-from app.proof.observe.places import OUTCOME
+from app.proof.observe.places import OUTCOME, Where
 from app.proof.plan import Story
 from app.source.tweaks import Tweak
 
@@ -142,8 +142,16 @@ class Evidence:
             else:
                 left.append(difference)
         left = [each for each in left if not moves_alike(each, explained)]
+        if any(each.pattern in OF_STANDING for each in used.values()):
+            left = [each for each in left if not self._is_a_choice_between_two(each)]
         changes = [*grouped(left), *self.route_changes]
         return sorted(changes, key=lambda change: not change.material), list(used.values())
+
+    def _is_a_choice_between_two(self, difference: Difference) -> bool:
+        """Where both trees bill her for two subscriptions, either may be the one that the app shows."""
+        twice = (each for each in self.remaining if each.pattern == classes.TWO_SUBSCRIPTIONS and self.before(each))
+        is_shown = difference.place.where in (Where.VIEW, Where.STORE, Where.LATEST) and not difference.place.is_count
+        return is_shown and any(difference.history.starts_with(each.history) for each in twice)
 
     def _with_its_reach(self, repair: Ruling) -> Ruling:
         """Only the new tree can show where an allowance is kept."""

@@ -32,6 +32,7 @@ _TOLD = (Where.ANSWER, *STATE)
 SECOND_TRY, PASSING, REFUSED, REPLAYED = "second try", "passing", "refused", "replayed"
 TOLD, LOOK_UP = "told", "look-up"
 _A_FULL_PAGE = 100
+_TAKEN_ON = (201, 202)
 _TRY_LATER = (408, 409, 424, 425, 429)
 
 
@@ -199,6 +200,8 @@ def _half_done(pattern: str, play: Play, clean: Play, before: Facts) -> Ruling |
     first, retry = play.done[-2:]
     if first.worked or not retry.exchanges or play.history.trouble is None or play.history.trouble.kind in LOST_ANSWERS:
         return None
+    if first.exchanges[-1].response.status in _TAKEN_ON:
+        return None  # It has told of the failure, and kept the request for later.
     left = differing(before, play.earlier, (Where.VIEW, Where.STORE))
     done = {call.operation for call in _writes([*first.calls, *retry.calls])}
     missing = [call for call in _writes(clean.done[-1].calls) if call.operation not in done]
@@ -271,6 +274,8 @@ def _every_page(play: Play) -> Iterator[Ruling]:
     for n in range(2, len(figures) - 1):
         # The last items differ in amount, so only counts are held to them.
         wrong += [(n, p) for p, each in growth.items() if abs(slope(p, n) - each) > 1e-4 and (n == 2 or each == 1)]
+    # Among them may be a payment that failed, which an app may count or not.
+    wrong = [(n, p) for n, p in wrong if n == 2 or round((slope(p, n) - 1) * (sizes[n + 1] - sizes[n])) != 1]
     # What is left of an allowance stops at nothing.
     wrong = [(n, p) for n, p in wrong if growth[p] > 0 or figures[n + 1].get(p) != 0]
     n = wrong[0][0] + 1 if wrong else 3

@@ -23,6 +23,12 @@ class Goods:
         plain = [p for p in self.places if not all(is_time(v) or ID in str(v) for v in values_at(said, p) or ("",))]
         return telling(p for p in plain if p not in self.paid.relative and (p in said or p.is_count))
 
+    @property
+    def keys(self) -> list[Place]:
+        """Where she is shown a key or a code that someone who has not paid is not."""
+        shown = (place for place in self.places if place.where is Where.VIEW)
+        return [p for p in shown if ID in values_at(self.paid.facts, p) and not any(values_at(self.unpaid, p))]
+
     def kept(self, facts: Facts, place: Place) -> bool:
         return alike(values_at(facts, place), values_at(self.paid.facts, place))
 

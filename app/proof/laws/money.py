@@ -228,7 +228,7 @@ def _fulfilled(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
                 telling(goods.places),
             )
         return
-    access = goods.access or [place for place in goods.places if place.is_count]
+    access = goods.access or goods.keys or [place for place in goods.places if place.is_count]
     settled = [standing for standing in play.standings if _is_settled(standing)]
     # What she had while a debit was clearing is not what it buys.
     waiting = [plays(history.cut(position)).facts] if history.stories[-1] is Story.DEBIT_CLEARS else []

@@ -61,18 +61,24 @@ def _is_an_edit(step: Step) -> bool:
 
 
 def a_new_card_is_the_one_billed(history: History, plays: Plays) -> Iterator[Ruling]:
-    if not (history.journey.recurring and history.is_calm and history.stories[-1:] == [Story.PAY]):
+    if not (history.journey.recurring and history.is_calm):
         return
     play, topic = plays(history), "card"
-    billed, saved = play.standings if play.is_sound and len(play.standings) == 2 else (None, None)
-    if not (billed and saved and billed.subscription and saved.card) or saved.subscription:
+    if not (play.is_sound and play.standings and play.standings[0].subscription and (card := _new_card(play))):
         return
-    if billed.card == saved.card:
+    if play.standings[0].card == card:
         yield held(STALE, play, "Her subscription is charged to the new card.", topic=topic)
     else:
         detail = "She has saved a new card, and her subscription is still charged to the old one."
         triggers = [step.action.name for step in history.steps if isinstance(step, Act)][-1:]
         yield violated(STALE, play, detail, (), Weight.IF_ASKED, topic, triggers=triggers, taints_all=True)
+
+
+def _new_card(play: Play) -> str | None:
+    """The one that she has just given the app, or saved on the provider's page."""
+    if len(play.standings) == 2 and play.history.stories[-1:] == [Story.PAY]:
+        return None if play.standings[1].subscription else play.standings[1].card
+    return play.other_card if len(play.standings) == 1 and play.done[-1].worked else None
 
 
 def _ends_with_an_update(history: History, plays: Plays) -> bool:

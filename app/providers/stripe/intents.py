@@ -124,11 +124,13 @@ def return_url(intent: Json) -> str | None:
     )
 
 
-def attempt(w: World, intent: Json, method: Json, *, can_authenticate: bool = True) -> None:
-    """Try to pay. The intent's status tells how it went."""
+def attempt(w: World, intent: Json, method: Json, *, can_authenticate: bool = True, at_once: bool = False) -> None:
+    """Try to pay. The intent's status tells how it went. `at_once`, a card either pays or is declined."""
     cards.require_listed(intent, method)
     w.save(intent, payment_method=method["id"], last_payment_error=None, next_action=None)
     outcome = cards.behaviour(w, method)
+    if outcome == cards.DELAY and at_once and method["type"] == "card":
+        outcome = None
     if outcome == cards.AUTHENTICATE and can_authenticate:
         _become(w, intent, "requires_action", "requires_action", next_action=challenge(w, intent))
     elif outcome == cards.DELAY:
@@ -297,7 +299,8 @@ def _confirm(w: World, intent: Json, p: Params) -> Json:
         )
     require_way_back(intent, p)
     intent["_return_url"] = p.text("return_url")
-    attempt(w, intent, w.need(METHODS, intent["payment_method"]), can_authenticate=_can_authenticate(p))
+    method, at_once = w.need(METHODS, intent["payment_method"]), bool(p.flag("error_on_requires_action"))
+    attempt(w, intent, method, can_authenticate=_can_authenticate(p), at_once=at_once)
     return raise_if_declined(intent)
 
 

@@ -64,7 +64,11 @@ class StripeListings(Story, Listings):
 
         excluded = [_Filler(w, Params(one, brackets=True)) for one in _excluded(w, resource, verb, p) if varied]
         with w.quietly():
-            return filling.interleaved(count, make, _Filler(w, p), excluded)
+            made = filling.interleaved(count, make, _Filler(w, p), excluded)
+            if varied and resource == "payment_intents" and "status" not in p:
+                # The newest was never paid, so a page holds fewer payments than items.
+                make(_Filler(w, Params(p.values | {"status": "requires_payment_method"}, brackets=True)), count)
+            return made
 
 
 def _excluded(w: World, resource: str, verb: str, p: Params) -> list[Json]:
