@@ -393,6 +393,7 @@ class Comparison:
             self._lines,
             self._ends_in_new_code,
             self._meets_the_diff,
+            self._runs_a_changed_function,
             sorted(new.tree.project.stack.passed_over) if "postgres" in new.tree.project.stack.services else (),
             self._unexplained,
             self._lacks_the_period,
@@ -434,6 +435,11 @@ class Comparison:
         # The requests of a tour have little to do with each other.
         is_apart = history.journey.name == TOUR and history in self.new.plays
         return not is_apart or self._generator.runs_a_change_in(self.new.plays(history))
+
+    def _runs_a_changed_function(self, history: History) -> bool:
+        is_known = self.edits.functions and not self.edits.reaches_everywhere and history.clean in self.new.plays
+        play = self.new.plays(history.clean) if is_known else None
+        return not (play and play.lines) or self._generator.runs_a_change_in(play)
 
     def _differences(self) -> list[Difference]:
         if self.old is None:

@@ -50,7 +50,7 @@ def _telling_histories(new: Examination, evidence: Evidence) -> list[History]:
     repairs = {(each.pattern, each.topic, each.history.journey): each.history for each in reversed(evidence.repaired)}
     places = {each.place: each.history for each in reversed(evidence.differences)}
     kept = (each for each in reversed(evidence.new) if each.state == "held" and not each.history.is_calm)
-    laws = {each.pattern: each.history for each in kept}
+    laws = {each.pattern: each.history for each in kept if not each.topic}
     telling = (history for each in (repairs, places, laws) for history in reversed(each.values()))
     histories = dict.fromkeys([*telling, *new.plays.histories])
     return [each for each in histories if each in new and Deploy() not in each.steps][:_MOST_HISTORIES]

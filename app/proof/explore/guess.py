@@ -182,6 +182,9 @@ class Guesser:
         identifies = bool(spelled & IDENTIFIERS) and not spelled & {"phone", "mobile", "zip", "postal"}
         telling = {"name"} if words(name)[-1:] == ["name"] else spelled
         by_word = next((options for marks, options in _BY_WORD if telling & marks and not identifies), ())
+        if not by_word and re.search(rf"\bto\s*[=:][^,\n]*\b{re.escape(name)}\b", self._lines_with(name)):
+            # A message goes to it, whatever language it is named in.
+            by_word = (Own("email"), Own("phone")) if "subject" in self._code else (Own("phone"), Own("email"))
         if Own("amount") in by_word and "refund" in nouns(context):
             yield from [3] if kind == "number" else []  # One that may have a fraction is not in minor units.
             yield Own("part")  # After a refund of the whole, the provider itself refuses a second.
@@ -267,7 +270,7 @@ class Guesser:
         """What the field is compared with, and the keys or strings of a constant that it is named like or sought in."""
         found: list[str | int] = []
         field = rf"(?:[\w.]*\.)?\b{re.escape(name)}\b"
-        sought = rf"{field}\s+(?:not\s+)?in\s+(\w+)|(\w+)(?:\[|\.(?:includes|has|get)\(){field}"
+        sought = rf"{field}[\"'\])]*\s+(?:not\s+)?in\s+(\w+)|(\w+)(?:\[|\.(?:includes|has|get)\(){field}"
         holders = {a or b for a, b in re.findall(sought, self._lines_with(name))}
         for named in (each for about, each in _bindings(self._code) if about & topic or each[1] in holders):
             rest = self._code[named.start(3) : named.start(3) + 1500]

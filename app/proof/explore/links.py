@@ -11,6 +11,7 @@ from app.proof.twins import Outcall
 
 _LINK = re.compile(r"""https?://[^\s"'<>)\]]+""")
 _CODE = re.compile(r"(?<![\w#+/=.:-])\d{4,8}(?![\w/-])")
+_A_CODE = re.compile(r"(?=.*\d)[\w.~:-]{6,}")
 _TOKEN = re.compile(r"(?=.*\d)[\w.~:-]{16,}")
 
 
@@ -27,8 +28,9 @@ def emailed_link(subject: Subject, calls: Iterable[Outcall]) -> str | None:
 
 
 def personal_links(subject: Subject, calls: Iterable[Outcall]) -> Iterator[str]:
+    """A code in one counts however short it is, since a diff may have cut it."""
     links = (link.rstrip(".,") for text in _texts(subject, calls) for link in _LINK.findall(text))
-    return (link for link in links if any(map(_TOKEN.fullmatch, re.split(r"[/?&=]", link)[3:])))
+    return (link for link in links if any(map(_A_CODE.fullmatch, re.split(r"[/?&=]", link)[3:])))
 
 
 def told(subject: Subject, calls: Iterable[Outcall]) -> Iterator[tuple[tuple[str | int, ...], str]]:

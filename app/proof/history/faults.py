@@ -14,7 +14,6 @@ from app.proof.history.steps import (
     Crowd,
     Delivery,
     Deploy,
-    Edit,
     Fill,
     Forge,
     Forgery,
@@ -96,21 +95,12 @@ def disturbed_deliveries(
         yield candidate(delivered(how), classes.REJECTED, rare)
     for bound in [n for n in edits.numbers(added_only=True) if 8 <= n <= LARGEST_CROWD and n not in STATUSES][:1]:
         yield candidate(calm.then(Crowd(bound + 1), Redeliver()), classes.DUPLICATE, Depth.IF_ASKED)
-    for use in _spendings(journey) if move.what.story is Story.PAY else ():
-        yield candidate(calm.then(use, Redeliver()), classes.DUPLICATE, Depth.IF_ASKED)
     if move.what.story is Story.PAY and journey.again_from >= 0:
         yield candidate(
             paid(journey).then(*another_order(journey), *payment(journey), Redeliver(every=True)),
             classes.DUPLICATE,
             rare,
         )
-
-
-def _spendings(journey: Journey) -> Iterator[Act]:
-    """The requests that only a payment opens, each for as much as she has bought where it takes that figure too."""
-    bought = (journey.target.body if journey.target else None) or {}
-    for call in journey.gates[:MOST_OPERATIONS]:
-        yield Act(call, tuple(Edit("body", name, bought[name]) for name in call.body or () if name in bought))
 
 
 def around_a_payment(journey: Journey) -> Iterator[Candidate]:

@@ -33,6 +33,8 @@ class Evidence:
     """Whether a history's last step runs a line that the diff adds."""
     meets_the_diff: Callable[[History], bool] = lambda history: True
     """Whether its flow runs a function that the diff changes."""
+    runs_a_changed_function: Callable[[History], bool] = lambda history: True
+    """Whether it does so itself, as far as that is known."""
     guessed_schema: Sequence[str] = ()
     """Where the database may lack what the live one has, such as a unique index."""
     unexplained: Sequence[tuple[Tweak, Difference | None]] = ()

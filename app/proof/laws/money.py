@@ -103,6 +103,8 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
             if history != opening(journey, quantity=history.quantity, variant=history.variant)
             else ()
         )
+    elif any(getattr(step, "card", None) == "processing" for step in history.steps):
+        yield held(DECLINE, play, "The app asked for a payment that ends at once, and it was made.")
     elif story in (*PAYMENTS, Story.DEBIT_FAILS, Story.ABANDON) and story is not Story.START_TRIAL:
         yield from _fulfilled(play, goods, plays)
         yield from _one_subscription(play, plays)

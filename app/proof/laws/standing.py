@@ -360,7 +360,8 @@ def _still_has_it(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     if lacking:
         detail = f"The subscription is paid up, but {contrast(lacking, play.facts, goods.paid.facts)}."
         deliberate = story is Story.GIVE_NOTICE or len(lacking) < len(goods.access) / 2
-        yield violated(pattern, play, detail, lacking, sure_if(not deliberate), topic, taints_all=True)
+        anew = [ORDERS_ANEW] if story in PAYMENTS and Story.CANCEL in history.stories else []
+        yield violated(pattern, play, detail, lacking, sure_if(not deliberate), topic, triggers=anew, taints_all=True)
     else:
         yield held(pattern, play, f"It counts: {listing(goods.access, play.facts)}.", goods.access, topic)
 

@@ -116,9 +116,7 @@ class Scripts:
             if step == ["nest", "build"] and not re.search("assets|plugins|webpack", self.source.text("nest-cli.json")):
                 step = ["tsc", "-p", "tsconfig.build.json" if "tsconfig.build.json" in self.source else "."]
                 self.packages.drop({"@nestjs/cli", "@nestjs/schematics", "@swc/cli", "ts-loader"})
-            if step[0] == "tsc":
-                self.packages.add("typescript", "^5")
-                step = ["node", f"{KIT}/node/tsc.cjs", *step[1:]]
+            step = self._past_type_errors(step)
             built.append(self._direct(step) or commands.joined([*step, *["--sourcemap"] * (step[0] == "esbuild")]))
         if any(map(_is_front_end, self._expanded("npm run build"))):
             # A server that also serves its front end refuses to start without it.
@@ -127,6 +125,12 @@ class Scripts:
             folder = shlex.quote("/".join(named).lstrip("/") or "dist")
             built += [f"mkdir -p {folder} && touch {folder}/index.html"] if settings else []
         return built
+
+    def _past_type_errors(self, step: list[str]) -> list[str]:
+        if step[0] != "tsc":
+            return step
+        self.packages.add("typescript", "^5")
+        return ["node", f"{KIT}/node/tsc.cjs", *step[1:]]
 
     def _belongs_to_another_package(self, script: str) -> bool:
         """That package is then a candidate itself, with its own dependencies."""
@@ -149,7 +153,7 @@ class Scripts:
             self.plan.build += [commands.joined(step) for step in self._expanded("npm run build")]
 
     def _add_setup(self, steps: list[list[str]]) -> None:
-        usable = [step for step in steps if not APPLIED_OTHERWISE & set(step)]
+        usable = [self._past_type_errors(step) for step in steps if not APPLIED_OTHERWISE & set(step)]
         self.plan.setup += [self._direct(step) or commands.joined(step) for step in usable]
 
     def _expanded(self, command: str, depth: int = 0) -> Iterator[list[str]]:
