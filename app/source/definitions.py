@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
+from pathlib import PurePosixPath
 
 from ast_grep_py import SgNode, SgRoot
 
-from app.source.files import Source, SourceFile
+from app.source.files import Source, SourceFile, nouns
 
 MOST_REACHED = 50_000
 _DEPTH = 3
@@ -88,20 +89,32 @@ class Definitions:
         """Another file's name counts if this one imports it, calls it on something, or reads it from an import."""
         if (code, file) not in self._memo:
             imported, names = self._imported.get(file), dict[str, bool]()
+            delegated: list[tuple[str, str]] = []
             for chain in _CHAIN.finditer(code):
                 first, *members = re.findall(r"[\w$]+", chain[2])
+                delegated += self._methods_of(*[first, *members][-2:]) if chain[3] and members else []
                 is_imported = imported is None or first in imported
                 names[first] = names.get(first) or is_imported or bool(chain[1] and chain[3] and not members)
                 for member in members:
                     names[member] = names.get(member) or is_imported or bool(chain[3] and member == members[-1])
             meant = ((each, anywhere) for name, anywhere in names.items() for each in self._meant(name, file))
-            self._memo[code, file] = [each for each, anywhere in meant if anywhere or each[0] == file]
+            found = [each for each, anywhere in meant if anywhere or each[0] == file]
+            self._memo[code, file] = list(dict.fromkeys([*found, *delegated]))
         return self._memo[code, file]
+
+    def _methods_of(self, receiver: str, name: str) -> list[tuple[str, str]]:
+        """`this.ordersService.create(` means the one in orders.service.ts, however many others have its name."""
+        wanted = nouns(receiver)
+        return [each for each in self._texts.get(name, []) if wanted and wanted == _file_nouns(each[0])]
 
     def _meant(self, name: str, file: str) -> list[tuple[str, str]]:
         everywhere = self._texts.get(name, [])
         found = [each for each in everywhere if each[0] == file] or everywhere
         return found if len(found) <= _MAX_NAMESAKES else []
+
+
+def _file_nouns(path: str) -> set[str]:
+    return nouns(PurePosixPath(path).stem)
 
 
 @lru_cache(maxsize=8192)

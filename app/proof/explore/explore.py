@@ -366,7 +366,7 @@ class Explorer:
         return bool(route and not found.calls and self._calls_out(route) and self._sends(route))
 
     def _matters(self, route: Route) -> bool:
-        return route in self.focus.near or self._calls_out(route)
+        return route in self.focus.near or self._calls_out(route) or self.focus.fills_its_session(route)
 
     def _sends(self, route: Route) -> bool:
         """Whether it may work through a list that another route has yet to fill."""

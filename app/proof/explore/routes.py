@@ -20,6 +20,8 @@ Changed = Mapping[str, Collection[str]]
 _TAKES_A_FORM = re.compile(r"\bFormData\b|\bformData\b|\b(form|data)\.get\(")
 _UPLOAD = re.compile(r"""\.(?:single|array)\(\s*["'`](\w+)""")
 """How multer is told of a file."""
+_IN_A_SESSION = re.compile(r"""\bsession(?:\[["']|\.get\(["']|\.)(\w+)""")
+_INTO_A_SESSION = re.compile(rf"""{_IN_A_SESSION.pattern}["'\]]* = """)
 _TRPC_MOUNT = re.compile(r"""["'`](/[\w/-]*trpc)\b""")
 
 
@@ -112,14 +114,20 @@ class Focus:
         differs += [r for r in named if any(len({_names(text, r) for text in code}) > 1 for code in changed.values())]
         self.near = differs or [route for route, found in met if found]
         self._tables = {name for route in self.near for name in uses.named(tree.code_of(route))}
+        self._in_the_session = {key for route in self.near for key in _IN_A_SESSION.findall(tree.code_of(route))}
         hooks = {hook.path for hook in tree.plan.hooks}
         self.has_a_webhook = any(route.path in hooks for route in self.near)
+
+    def fills_its_session(self, route: Route) -> bool:
+        """Whether it puts there what the changed code reads, as a basket is."""
+        return route.method != "GET" and not self._in_the_session.isdisjoint(_INTO_A_SESSION.findall(route.source))
 
     def related(self, routes: list[Route]) -> Iterator[Route]:
         """Those that fill or show its tables, the ones with most of them first."""
 
         def shared(route: Route) -> int:
             code = self._tree.code_of(route)
-            return len(self._tables & (self._uses.named(code) if route.method == "GET" else self._uses.filled(code)))
+            tables = self._uses.named(code) if route.method == "GET" else self._uses.filled(code)
+            return len(self._tables & tables) + self.fills_its_session(route)
 
         return (route for route in sorted(routes, key=shared, reverse=True) if shared(route))

@@ -102,6 +102,8 @@ class Seeder:
             return [] if kind.endswith("[]") else {}
         if "bool" in kind:
             return bool(name & _USABLE)
+        if re.match(r"time(tz)?\b", kind):
+            return "10:00"
         if "time" in kind or "date" in kind:
             later = "later " if name & {"end", "until", "out", "expire", "expiry"} else ""
             return Own(later + ("time" if "time" in kind else "date"))

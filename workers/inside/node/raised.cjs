@@ -49,7 +49,9 @@ exports.take = () => {
     const own = [...stack.matchAll(FRAME)].filter(([, url]) => isAppFile(url));
     let origin;
     own.some(([, url, line, column]) => (origin = originOf(pathOf(url), Number(line), Number(column))));
-    return [kind, message.slice(0, 500), origin?.file ?? "", origin?.line ?? 0];
+    // Prisma quotes the code and the arguments of a call, and says last what is wrong with it.
+    const said = kind.startsWith("PrismaClient") ? message.trim().replace(/\n[^]*\n/, " ") : message;
+    return [kind, said.slice(0, 500), origin?.file ?? "", origin?.line ?? 0];
   });
   stacks.clear();
   return { raised };

@@ -28,6 +28,8 @@ FRAMEWORKS = {
     "express": "express",
     "koa": "koa",
 }
+FOR_TS_NODE = "tsconfig.twinproof.json"
+TS_NODE_SETTINGS = {"extends": "./tsconfig.json", "ts-node": {"transpileOnly": True, "experimentalResolver": True}}
 GENERATED = [f".generated/node_modules/{name}/.keep" for name in WRITTEN_TO]
 WEB_CLIENT = re.compile(r"""(?<=["'])(@libsql/client|drizzle-orm/libsql)/(?:web|http|ws)(?=["'])""")
 
@@ -61,11 +63,16 @@ def complete(found: BootPlan, packages: NodePackages, launch: Launch, *, lean: b
     ):
         if not (launch.trusts_migrations or any(name.endswith("/migration.sql") for name in launch.changed)):
             schema = replace(schema, lacking=prisma.beyond_its_migrations(schema, found.source))
+            schema = replace(schema, too_early=prisma.first_too_early(schema.migrations, found.source))
         prisma.adapt(found, packages, schema)
     if "dotenv" in found.dependencies and found.in_tree(".env") not in found.source.files:
         # Its variables are set already, but many an app stops when the file itself is missing.
         found.source = found.source.with_texts({found.in_tree(".env"): ""})
     _link_names_in_another_case(found)
+    if found.in_tree("tsconfig.json") in found.source and "typeorm" in found.dependencies:
+        # TypeORM's command reads the entities through ts-node, which by default takes no `.js` import for a `.ts` file.
+        found.source = found.source.with_texts({found.in_tree(FOR_TS_NODE): json.dumps(TS_NODE_SETTINGS)})
+        found.env["TS_NODE_PROJECT"] = f"{found.workdir}/{FOR_TS_NODE}"
     found.build[:0] = _builds_of_local_packages(found, packages)
     if re.match(r"\D*0\.([12]\d|3[012])\.", packages.wanted.get("sharp", "")):
         packages.replace("sharp", "^0.33")

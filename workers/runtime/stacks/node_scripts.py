@@ -153,8 +153,12 @@ class Scripts:
             self.plan.build += [commands.joined(step) for step in self._expanded("npm run build")]
 
     def _add_setup(self, steps: list[list[str]]) -> None:
-        usable = [self._past_type_errors(step) for step in steps if not APPLIED_OTHERWISE & set(step)]
+        usable = [self._past_type_errors(step) for step in steps if not self._is_applied_otherwise(step)]
         self.plan.setup += [self._direct(step) or commands.joined(step) for step in usable]
+
+    def _is_applied_otherwise(self, step: list[str]) -> bool:
+        script = self.source.text(posixpath.normpath(self._script_of(step) or "-"))
+        return bool(APPLIED_OTHERWISE & set(step) or re.search(r"\bprisma (migrate|db push)\b", script))
 
     def _expanded(self, command: str, depth: int = 0) -> Iterator[list[str]]:
         """The commands that a package manager would run."""

@@ -112,6 +112,8 @@ class PrismaSchema:
     """Those that it takes the database's address from."""
     lacking: tuple[str, ...] = ()
     """Its tables and columns that no migration names."""
+    too_early: str = ""
+    """A migration that needs a table which only a later one makes."""
 
 
 @dataclass
@@ -184,7 +186,7 @@ class BootPlan:
             tuple(services),
             (*self.notes, *_first_few(list(self.passed_over))),
             frozenset(self.passed_over),
-            bool(self.prisma and self.prisma.lacking),
+            bool(self.prisma and (self.prisma.lacking or self.prisma.too_early)),
         )
 
 

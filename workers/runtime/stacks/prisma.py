@@ -20,6 +20,8 @@ DATASOURCE = re.compile(r'(?m)^\s*datasource\s+\w+\s*\{[^}]*?^\s*provider\s*=\s*
 CLIENT = re.compile(r"(?m)^[ \t]*generator\s+\w+\s*\{[^}]*\}")
 MODEL = re.compile(r"(?ms)^[ \t]*model\s+(\w+)\s*\{(.*?)^[ \t]*\}")
 FIELD = re.compile(r"(?m)^[ \t]*(\w+)[ \t]+(\w+)(.*)")
+CREATED = re.compile(r'(?:CREATE TABLE(?: IF NOT EXISTS)?|RENAME TO) ["`](\w+)["`]')
+NEEDED = re.compile(r'(?:ALTER TABLE|REFERENCES) ["`](\w+)["`]')
 ENGINE_SETTINGS = re.compile(r"(?m)^[ \t]*(engineType|binaryTargets)\s*=\s*(\[[^\]]*\]|.*)")
 
 
@@ -49,7 +51,8 @@ def find(tree: FileSet, folders: Iterable[str]) -> PrismaSchema | None:
 def is_pushed(schema: PrismaSchema, source: FileSet) -> bool:
     """Migration files fall behind in a project that pushes its schema."""
     written = "\n".join([source.text("package.json"), *commands.documented(source)])
-    return not schema.migrations or bool(schema.lacking) or ("db push" in written and "migrate deploy" not in written)
+    is_told_to = "db push" in written and "migrate deploy" not in written
+    return not schema.migrations or bool(schema.lacking) or bool(schema.too_early) or is_told_to
 
 
 def beyond_its_migrations(schema: PrismaSchema, tree: FileSet) -> tuple[str, ...]:
@@ -62,6 +65,17 @@ def beyond_its_migrations(schema: PrismaSchema, tree: FileSet) -> tuple[str, ...
         for name, kind, rest in FIELD.findall(body):
             names += [] if kind in models else re.findall(r'@map\((?:name: *)?"(\w+)"', rest) or [name]
     return tuple(name for name in dict.fromkeys(names) if name not in made)
+
+
+def first_too_early(migrations: list[str], tree: FileSet) -> str:
+    """The first that can't be applied to an empty database, as one that was written by hand with a wrong date."""
+    texts = [re.sub(r"--.*", "", tree.text(name)) for name in migrations]
+    first_made: dict[str, int] = {}
+    for position, text in enumerate(texts):
+        for table in CREATED.findall(text):
+            first_made.setdefault(table, position)
+    early = (n for n, text in enumerate(texts) if any(first_made.get(table, n) > n for table in NEEDED.findall(text)))
+    return next((migrations[position] for position in early), "")
 
 
 def adapt(plan: BootPlan, packages: NodePackages, schema: PrismaSchema) -> None:
@@ -88,6 +102,8 @@ def adapt(plan: BootPlan, packages: NodePackages, schema: PrismaSchema) -> None:
         packages.add("@prisma/schema-engine-wasm", SCHEMA_ENGINE)
     if schema.lacking:
         plan.notes.append(f"No migration makes {', '.join(schema.lacking[:5])}, so Prisma's schema was pushed.")
+    if schema.too_early:
+        plan.notes.append(f"{schema.too_early} needs a table that a later one makes, so Prisma's schema was pushed.")
     tree = plan.source
     read = [name for name in tree.files if name.endswith(("tsconfig.json", "node_modules")) or ".generated/" in name]
     inputs = FileSet({name: tree.files[name] for name in [*schema.parts, *read, *tree.named("package.json")]})

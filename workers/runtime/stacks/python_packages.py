@@ -91,6 +91,8 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
         used = [*_from_imports(source, source.code(".py")), *apps, *(f"django-{name}" for name in apps)]
         unlisted = {*map(name_of, used)} - {*map(name_of, requirements), "pytest"}
         requirements += [line for line in _for_development(source, project, manager) if name_of(line) in unlisted]
+        # On Windows it comes with click, so an app that was written there may import it unlisted.
+        requirements += sorted(unlisted & {"colorama"})
     for line in requirements:
         # An installer would read an option, or fill in a variable that holds the registry's password.
         if re.search(r"^\s*-|\$\{|[\r\n]", line):
