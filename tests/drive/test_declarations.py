@@ -112,3 +112,14 @@ def test_fields_that_a_helper_is_given_by_name_are_read():
     handler = "def join(request):\n    email, plan = pick(request, 'email', 'plan')"
     helper = "def pick(request, *names):\n    given = json.loads(request.body)\n    return map(given.get, names)"
     assert list(inputs(handler, f"{handler}\n{helper}").body) == ["email", "plan"]
+
+
+def test_a_call_leads_to_the_service_that_it_names_among_many_namesakes(tmp_path):
+    for name in ("orders", "users", "plans", "teams"):
+        (tmp_path / f"{name}.service.ts").write_text(f"class Service {{ create() {{ return '{name} made'; }} }}")
+    handler = "create(body) { return this.ordersService.create(body); }"
+    (tmp_path / "orders.controller.ts").write_text(f"class Controller {{ {handler} }}")
+
+    reached = Definitions(Source(tmp_path)).reach(handler, "orders.controller.ts")
+
+    assert "orders made" in reached and "users made" not in reached

@@ -57,6 +57,14 @@ NEAR_MISSES = {
     "py-clerk-seedswap": "collateral-1",
     "js-paddle-tuition": "collateral-1",
     "py-stripe-interviews": "wrong-1",
+    "js-clerk-sextant": "subtle-1",
+    "js-stripe-fetlock": "subtle-1",
+    "py-stripe-belfry": "subtle-1",
+    "py-stripe-gouache": "subtle-1",
+    "py-stripe-bobbin": "collateral-1",
+    "js-resend-journeyman": "collateral-1",
+    "js-stripe-gazetteer": "subtle-1",
+    "js-twilio-derailleur": "subtle-1",
 }
 
 

@@ -105,6 +105,26 @@ def test_what_may_have_been_deliberate_is_repaired_only_if_it_was_asked_about(as
     assert judge(Question({asked: 12}), evidence).verdict == verdict
 
 
+@pytest.mark.parametrize(("steps_earlier", "is_a_break"), [(0, True), (1, False)])
+def test_only_a_drift_on_the_way_there_excuses_a_new_one(steps_earlier, is_a_break):
+    history = PAID.then(move(Story.RENEW), move(Story.ADD_ITEM))
+    drift = ruling("violated", classes.DRIFT, history.cut(len(history.steps) - steps_earlier), weight=Weight.QUESTION)
+    counts = ruling("held", classes.DRIFT, history, topic="added item")
+    gives_nothing = replace(counts, state="violated", weight=Weight.IF_NEW)
+
+    assert (gives_nothing in Evidence([drift, counts], [drift, gives_nothing]).breaks) == is_a_break
+
+
+@pytest.mark.parametrize(
+    ("pattern", "runs_the_diff", "verdict"),
+    [(classes.LOST, True, "not_fixed"), (classes.LOST, False, "unproven"), (classes.CRASHES, True, "unproven")],
+)
+def test_a_fault_that_is_only_guessed_at_is_red_only_in_the_diffs_own_code(pattern, runs_the_diff, verdict):
+    stays = [ruling("violated", pattern, PAID)]
+    evidence = Evidence(stays, stays, runs_a_changed_function=lambda history: runs_the_diff)
+    assert judge(Question({classes.TRIAL: 12}, other_causes=[pattern]), evidence).verdict == verdict
+
+
 TEXT, TO = Place(Where.SENT, f"{MAILS.path}.text"), Place(Where.SENT, f"{MAILS.path}.to")
 NEW_FIELD = Place(Where.VIEW, "GET /me .nickname")
 

@@ -561,6 +561,28 @@ def test_a_prisma_schema_that_outgrew_its_migrations_before_the_diff_is_pushed(t
     assert plan.stack.outgrew_its_migrations == any("push" in step for step in plan.setup) == is_pushed
 
 
+@pytest.mark.parametrize(("first", "is_pushed"), [("ALTER", True), ("CREATE", False)])
+def test_prisma_migrations_that_are_out_of_order_give_way_to_the_schema(tmp_path, first, is_pushed):
+    scripts = ['ALTER TABLE "User" ADD "name" TEXT;', 'CREATE TABLE "User" ("id" INT);']
+    scripts.sort(key=lambda text: not text.startswith(first))
+    files = {f"prisma/migrations/{number}/migration.sql": text for number, text in enumerate(scripts)}
+    files |= {"prisma/schema.prisma": 'datasource db {\n  provider = "postgresql"\n}\n', "a.js": EXPRESS}
+    files["migrate.js"] = 'require("child_process").execSync("npx prisma migrate deploy");'
+    files["package.json"] = package({"start": "node a.js", "migrate": "node migrate.js"}, "express", "@prisma/client")
+
+    assert [step.split()[2] for step in plan_of(tmp_path, files).setup] == ["push"] * is_pushed
+
+
+def test_a_set_up_step_compiles_past_type_errors_as_a_build_does(tmp_path):
+    files = {"package.json": package({"start": "node a.js", "migrate": "tsc -p m.json"}, "express"), "a.js": EXPRESS}
+    assert plan_of(tmp_path, files).setup[0].endswith("/node/tsc.cjs -p m.json")
+
+
+def test_what_only_windows_installs_by_itself_is_added_where_it_is_imported(tmp_path):
+    files = {"requirements.txt": "flask", "app.py": "import colorama, rich, flask\napp = flask.Flask(__name__)\n"}
+    assert plan_of(tmp_path, files).packages.requirements == ["colorama", "flask"]
+
+
 def test_a_documented_target_that_its_module_lacks_is_passed_over(tmp_path):
     files = {"app/__init__.py": FACTORY, "Dockerfile": 'CMD ["gunicorn", "app:app"]'}
     assert plan_of(tmp_path, files).start == WSGI.format("'app:create_app()'")

@@ -173,7 +173,8 @@ class Evidence:
             return False
         # A balance that both trees let grow on the way there may meet the right figure again by chance.
         drifts = (e for e in self.violations if e.pattern == classes.DRIFT and e not in self.repaired)
-        if ruling.pattern == classes.DRIFT and any(ruling.history.starts_with(each.history) for each in drifts):
+        on_the_way = ruling.history.cut(len(ruling.history.steps) - 1)
+        if ruling.pattern == classes.DRIFT and any(on_the_way.starts_with(each.history) for each in drifts):
             return False
         # An app that never looked at a claim took a token without it for that reason. Clerk's own check refuses one.
         if ruling.pattern == classes.REQUEST_FAILS and any(

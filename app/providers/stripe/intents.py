@@ -129,7 +129,7 @@ def attempt(w: World, intent: Json, method: Json, *, can_authenticate: bool = Tr
     cards.require_listed(intent, method)
     w.save(intent, payment_method=method["id"], last_payment_error=None, next_action=None)
     outcome = cards.behaviour(w, method)
-    if outcome == cards.DELAY and at_once and method["type"] == "card":
+    if outcome == cards.DELAY and at_once:
         outcome = None
     if outcome == cards.AUTHENTICATE and can_authenticate:
         _become(w, intent, "requires_action", "requires_action", next_action=challenge(w, intent))
@@ -299,7 +299,8 @@ def _confirm(w: World, intent: Json, p: Params) -> Json:
         )
     require_way_back(intent, p)
     intent["_return_url"] = p.text("return_url")
-    method, at_once = w.need(METHODS, intent["payment_method"]), bool(p.flag("error_on_requires_action"))
+    method, takes_only_cards = w.need(METHODS, intent["payment_method"]), intent["payment_method_types"] == ["card"]
+    at_once = bool(p.flag("error_on_requires_action") and intent.get("_listed") and takes_only_cards)
     attempt(w, intent, method, can_authenticate=_can_authenticate(p), at_once=at_once)
     return raise_if_declined(intent)
 

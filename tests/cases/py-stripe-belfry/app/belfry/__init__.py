@@ -1,0 +1,1 @@
+"""St Aldhelm's bell restoration fund."""

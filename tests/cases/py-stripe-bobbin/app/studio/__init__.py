@@ -1,0 +1,1 @@
+"""Bobbin: rent a sewing machine by the hour."""
