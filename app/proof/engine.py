@@ -35,7 +35,7 @@ from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
 from app.proof.necessity import Variant, unexplained
 from app.proof.observe.normalise import ID, is_ahead
-from app.proof.observe.places import Where
+from app.proof.observe.places import Place, Where
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.plan import Journey, Story
 from app.proof.planning import learn, newly_locked, renamed_routes, subscriptions
@@ -399,7 +399,12 @@ class Comparison:
             self._lacks_the_period,
             {hook.provider for hook in new.tree.plan.hooks},
             self._respells_as_before(),
+            self._edits_the_page,
         )
+
+    def _edits_the_page(self, place: Place) -> bool:
+        code = {tree.code_of(r) for tree in self.trees for r in tree.routes if place.path.endswith(f" {r.name}")}
+        return len(code) != 1 or self.edits.reaches_everywhere
 
     def _lacks_the_period(self, history: History) -> bool:
         play = self.new.plays(history) if history in self.new.plays else None

@@ -65,8 +65,11 @@ def _effects(
     remaining = {each.key for each in new.rulings() if each.is_violated}
     for history in histories:
         without.examine([history])
-        if any(each.is_violated and each.key not in remaining for each in without.rulings()):
+        if without.confirmed_faults(lambda each: each.key not in remaining):
             return None
+        if _apart(without, new, history):
+            # A code that is drawn anew in every play is no effect.
+            on_each([without.plays, new.plays], partial(TreePlays.steady, histories=[history]))
         places = _apart(without, new, history)
         if old and history in old.plays:
             places &= _apart(old, new, history)

@@ -82,6 +82,11 @@ class Call:
     def templates(self) -> Any:
         return [self.path, self.query, self.body, self.headers]
 
+    @property
+    def has_a_choice(self) -> bool:
+        """Whether someone who buys the other product sends another value."""
+        return any(isinstance(leaf, Given) and leaf.other is not None for leaf in leaves(self.templates))
+
 
 @dataclass(frozen=True, eq=False)
 class Seed:

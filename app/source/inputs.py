@@ -56,7 +56,7 @@ _METHODS = frozenset(
         "update",
     ]
 )
-_HEADER = re.compile(rf"(?:headers?|META)(?:\.get)?[\[(]\s*{_Q}([\w-]+){_Q}|\breq\.get\(\s*{_Q}([\w-]+){_Q}")
+_HEADER = re.compile(rf"(?:headers?|META)(?:\.get)?[\[(]\s*{_Q}([\w-]+){_Q}|\b(?:req|ctx)\.get\(\s*{_Q}([\w-]+){_Q}")
 _HEADER_PARAMETER = re.compile(r"(\w+)\s*:[^=,\n]*(?:=\s*|,\s*)Header\((?:[^)]*alias=[\"']([\w-]+))?")
 _KEY_HEADER = re.compile(rf"APIKeyHeader\(\s*(?:name=)?{_Q}([\w-]+)")
 _DECLARED = re.compile(
@@ -143,7 +143,7 @@ def element_fields(name: str, code: str) -> list[str]:
 
 def _fields(code: str, origin: str) -> dict[str, dict[str, Any]]:
     whole = rf"(?:{origin})(?![\w\[(]|[\s)!]*\??\.(?!catch|then|to_dict)\w|\)*\[)"
-    aliases = re.findall(rf"\b(\w+)(?:\s*:\s*[\w<>\[\], |]+)?\s*=(?![=>])[^\n;=]*?{whole}", code)
+    aliases = re.findall(rf"\b(\w+)(?: *: *[\w<>\[\], |]+)?\s*=(?![=>])[^\n;=]*?{whole}", code)
     holder = "|".join([origin, *(rf"(?<![\w.]){name}\b(?:\.data\b)?" for name in dict.fromkeys(aliases))])
     found: dict[str, dict[str, Any]] = {}
     access = rf"(?:\??\.get\(\s*{_Q}(\w+){_Q}|(?:\?\.)?\[\s*{_Q}(\w+){_Q}\s*\]|\(\s*{_Q}(\w+){_Q}\)|\??\.(\w+)\b(?!\())"
@@ -172,7 +172,7 @@ def _entries(pattern: str) -> dict[str, dict[str, Any]]:
 
 def _with_default(literal: str | None) -> dict[str, Any]:
     if not literal or literal == "0":
-        return {}
+        return {"type": "integer"} if literal else {}
     return {"default": int(literal) if literal.isdigit() else literal[1:-1]}
 
 

@@ -123,3 +123,8 @@ def test_a_call_leads_to_the_service_that_it_names_among_many_namesakes(tmp_path
     reached = Definitions(Source(tmp_path)).reach(handler, "orders.controller.ts")
 
     assert "orders made" in reached and "users made" not in reached
+
+
+def test_a_body_that_is_named_on_the_line_after_a_colon_is_read():
+    handler = 'try:\n    data = request.get_json()\n    sku, extra = data["sku"], data.get("extra", 0)\n'
+    assert inputs(handler, handler).body == {"sku": {}, "extra": {"type": "integer"}}

@@ -15,6 +15,7 @@ from app.proof.judge.question import Question
 from app.proof.judge.verdict import judge
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.ruling import Ruling, Weight
+from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.places import Place, Where
 from app.proof.plan import Story
 from tests.proof.plays import CREDITS, MAILS, OPEN, PAID, UNPAID, move, play
@@ -123,6 +124,16 @@ def test_a_fault_that_is_only_guessed_at_is_red_only_in_the_diffs_own_code(patte
     stays = [ruling("violated", pattern, PAID)]
     evidence = Evidence(stays, stays, runs_a_changed_function=lambda history: runs_the_diff)
     assert judge(Question({classes.TRIAL: 12}, other_causes=[pattern]), evidence).verdict == verdict
+
+
+@pytest.mark.parametrize(("edits_the_page", "verdict"), [(False, "proven"), (True, "regressed")])
+def test_a_page_for_all_that_only_now_has_someone_to_show_is_no_leak(edits_the_page, verdict):
+    refused = ruling("violated", classes.REJECTED, PAID, taints_all=True)
+    others = Difference(UNPAID, Place(Where.OTHERS, "details at GET /best"), (), (SHOWN_TO_HER,), material=True)
+    differences = [Difference(PAID, CREDITS, (0,), (100,), material=True), others]
+    evidence = Evidence([refused], [replace(refused, state="held")], differences)
+    evidence.edits_the_page = lambda place: edits_the_page
+    assert judge(Question({classes.REJECTED: 12}), evidence).verdict == verdict
 
 
 TEXT, TO = Place(Where.SENT, f"{MAILS.path}.text"), Place(Where.SENT, f"{MAILS.path}.to")

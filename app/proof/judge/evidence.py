@@ -12,7 +12,8 @@ from app.proof.judge.question import OF_STANDING
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.failure import REFUSED, SECOND_TRY, TOLD
 from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight
-from app.proof.observe.places import OUTCOME, Where
+from app.proof.observe.facts import SHOWN_TO_HER
+from app.proof.observe.places import OUTCOME, Place, Where
 from app.proof.plan import Story
 from app.source.tweaks import Tweak
 
@@ -45,6 +46,8 @@ class Evidence:
     """The providers whose webhooks the app takes."""
     respells_as_before: bool = False
     """A webhook's handler serialises JSON anew, on a line that the diff leaves alone."""
+    edits_the_page: Callable[[Place], bool] = lambda place: True
+    """Whether the diff changes the code behind the page on which she is shown others."""
 
     @cached_property
     def violations(self) -> list[Ruling]:
@@ -87,7 +90,8 @@ class Evidence:
         if fault.pattern not in (classes.REJECTED, classes.CRASHES):
             return None
         if any(each.history == fault.history and each.place.where in OUTCOME for each in self.differences):
-            return None
+            unpaid = (e for e in self.remaining if (e.pattern, e.weight) == (classes.NOT_FULFILLED, Weight.SURE))
+            return next((each for each in unpaid if each.topic and self.ends_in_new_code(each.history)), None)
         left = (each for each in self.remaining if each.history == fault.history)
         return next((each for each in left if each.weight in (Weight.SURE, Weight.QUESTION)), None)
 
@@ -146,6 +150,9 @@ class Evidence:
         left = [each for each in left if not moves_alike(each, explained)]
         if any(each.pattern in OF_STANDING for each in used.values()):
             left = [each for each in left if not self._is_a_choice_between_two(each)]
+        if any(each.taints_all and each.weight is Weight.SURE for each in used.values()):
+            # A page for all, such as a leaderboard, had nobody to show while the fault kept everyone out.
+            left = [each for each in left if each.after != (SHOWN_TO_HER,) or self.edits_the_page(each.place)]
         changes = [*grouped(left), *self.route_changes]
         return sorted(changes, key=lambda change: not change.material), list(used.values())
 

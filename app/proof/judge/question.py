@@ -8,8 +8,7 @@ from app.proof.history.steps import History
 from app.proof.history.words import tell_history
 from app.proof.laws.failure import PASSING, REPLAYED
 from app.proof.laws.money import DEBIT
-from app.proof.laws.period import PERIOD
-from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight
+from app.proof.laws.ruling import ALLOWANCE, PERIOD, Ruling, Weight
 from app.proof.laws.standing import GRACE
 from app.proof.plan import Story
 from app.source.files import nouns, words

@@ -273,7 +273,10 @@ def _counts_too(play: Play, before: Play, goods: Goods) -> Iterator[Ruling]:
         yield held(NOT_FULFILLED, play, f"It counts too: {listing(changed, play.facts)}.", changed, "second")
     else:
         detail = f"Her second payment changed nothing: {listing(goods.access, play.facts)}."
-        yield violated(NOT_FULFILLED, play, detail, goods.places, Weight.QUESTION, "second", taints_all=True)
+        # A second payment may rightly open nothing more, but an order of its own can't be left as an unpaid one is.
+        orders = (place.record for place in goods.access if place.record and place in goods.unpaid)
+        weight = sure_if(any(grew(goods.paid.facts, before.facts, record) for record in orders))
+        yield violated(NOT_FULFILLED, play, detail, goods.places, weight, "second", taints_all=True)
 
 
 def _renewal_counts(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:

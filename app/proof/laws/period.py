@@ -7,12 +7,10 @@ from app.proof.classes import NOT_FULFILLED
 from app.proof.explore.stories import OF_A_SUBSCRIPTION
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import History, Move, paid
-from app.proof.laws.ruling import Ruling, Weight, held, violated
+from app.proof.laws.ruling import PERIOD, Ruling, Weight, held, violated
 from app.proof.observe.normalise import is_ahead, is_time
 from app.proof.observe.places import STATE, Place, listing, values_at
 from app.proof.plan import Story
-
-PERIOD = "period end"
 
 
 def the_paid_period_is_known(history: History, plays: Plays) -> Iterator[Ruling]:

@@ -410,6 +410,9 @@ def _follows(play: Play, standing: Standing, plays: Plays) -> Iterator[Ruling]:
         if journey.sells_other_price and Story.CHANGE_PLAN in history.stories
         else []
     )
+    # Someone who buys the other plan also opens the other of the pages that the app lists.
+    chosen = tuple(f"{call.name} " for call in journey.reads if call.has_a_choice)
+    by_plan = [place for place in by_plan if not place.path.startswith(chosen)]
     if direct is None or not (names := telling(dict.fromkeys([*by_quantity, *by_plan]))):
         return
     start = first.facts

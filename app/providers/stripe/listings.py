@@ -65,9 +65,9 @@ class StripeListings(Story, Listings):
         excluded = [_Filler(w, Params(one, brackets=True)) for one in _excluded(w, resource, verb, p) if varied]
         with w.quietly():
             made = filling.interleaved(count, make, _Filler(w, p), excluded)
-            if varied and resource == "payment_intents" and "status" not in p:
-                # The newest was never paid, so a page holds fewer payments than items.
-                make(_Filler(w, Params(p.values | {"status": "requires_payment_method"}, brackets=True)), count)
+            if varied and resource in ("payment_intents", "charges") and "status" not in p:
+                # The newest was declined, so a page holds fewer payments than items.
+                make(_Filler(w, p, card="chargeDeclined"), count)
             return made
 
 
@@ -109,8 +109,8 @@ def _stamps(value: Json, p: Params) -> Json:
 
 
 class _Filler:
-    def __init__(self, w: World, p: Params) -> None:
-        self.w, self.p = w, p
+    def __init__(self, w: World, p: Params, card: str = "visa") -> None:
+        self.w, self.p, self._card = w, p, card
         self.currency = p.text("currency", "usd")
         self.subscription = w.get(SUBSCRIPTIONS, p.text("subscription"))
         self._owner: Json | None = None
@@ -150,7 +150,7 @@ class _Filler:
     def intent(self) -> Json:
         intent = intents.new_intent(self.w, amount=self.amount, currency=self.currency, customer=self.owner["id"])
         if self.p.text("status", "succeeded") == "succeeded":
-            intents.attempt(self.w, intent, cards.named(self.w, "visa"))
+            intents.attempt(self.w, intent, cards.named(self.w, self._card))
         return intent
 
     def charge(self) -> Json:
