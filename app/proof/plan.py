@@ -210,6 +210,7 @@ class Journey:
     returns: list[Call] = field(default_factory=list)
     """What the browser calls after paying, besides the provider's return URL."""
     follows_return_url: bool = False
+    price: str | None = None
     other_price: str | None = None
     """Another plan that the subscription can move to."""
     sells_other_price: bool = False

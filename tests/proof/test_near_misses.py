@@ -57,6 +57,7 @@ NEAR_MISSES = {
     "py-clerk-seedswap": "collateral-1",
     "js-paddle-tuition": "collateral-1",
     "py-stripe-interviews": "wrong-1",
+    "js-stripe-yukon": "wrong-1",
     "js-clerk-sextant": "subtle-1",
     "js-stripe-fetlock": "subtle-1",
     "py-stripe-belfry": "subtle-1",
@@ -88,6 +89,7 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         ("js-stripe-cellos", "collateral-1", "which changes this"),
         ("py-clerk-habits", "wrong-1", "the history still ends badly"),
         ("js-clerk-rota", "subtle-1", "depends on the order of events"),
+        ("js-stripe-loire", "subtle-1", "Her second payment changed nothing"),
     ],
     ids=[
         "a check before its lock",
@@ -97,6 +99,7 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         "an edit whose harm a repair would have covered",
         "an event that is only silenced",
         "new code without the app's guard against late events",
+        "a second order that stays unpaid",
     ],
 )
 def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):
@@ -122,3 +125,11 @@ def test_an_abandoned_checkout_gives_back_what_it_set_aside(cache):
 
     assert fix.verdict == "proven" and "is not given back" in fix.reason
     assert not only_noted.green_allowed
+
+
+def test_a_payment_that_is_made_first_and_confirmed_apart_cures_a_retry(cache):
+    case = case_named("js-stripe-fetlock")
+    with proving(case.app, cache, case.bug) as prove:
+        report = prove(case.folder / "right-1.diff")
+
+    assert report.verdict == "proven", report.reason

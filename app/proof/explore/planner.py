@@ -207,7 +207,7 @@ class Planner:
         others = [price for price in self._tree.variables.prices if price != own]
         if not others or own not in self._tree.variables.prices:
             return
-        journey.other_price = others[0]
+        journey.price, journey.other_price = own, others[0]
         with suppress(NotDriven, IndexError):
             bought = Walk(self._tree, journey, variant=1).set_up_beside().purchases[-1][1]
             if bought.recurring and bought.price in others:

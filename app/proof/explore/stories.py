@@ -142,7 +142,8 @@ def _to_a_subscription(
             plans.change_quantity(purchase, int(what.detail or purchase.quantity + 2))
         case Story.CHANGE_PLAN:
             subject.plan_changes += 1
-            if not (price := journey.other_price if subject.plan_changes % 2 else purchase.price):
+            other = journey.price if purchase.price == journey.other_price else journey.other_price
+            if not (price := other if subject.plan_changes % 2 else purchase.price):
                 raise StoryError("the app names no other plan")
             plans.change_price(purchase, price)
         case Story.ADD_ITEM:

@@ -34,7 +34,9 @@ def troubled(tree: RunningTree, trouble: Trouble | None, done: Done) -> Iterator
             tree.app.fail_write(trouble.nth, lasting=trouble.times is None)
             stack.callback(lambda: setattr(done, "troubled", tree.app.fail_write(None) >= trouble.nth or done.troubled))
         elif trouble:
-            fault = Fault(trouble.kind, trouble.operation, trouble.nth, trouble.times, trouble.seconds)
+            # One tree may send in a batch what the other sends one by one.
+            operation = f"{trouble.operation}*" if trouble.operation.endswith(".send") else trouble.operation
+            fault = Fault(trouble.kind, operation, trouble.nth, trouble.times, trouble.seconds)
             stack.enter_context(tree.twins.faulty(trouble.dependency, fault))
         yield
     done.troubled |= any(call.fault or call.response.status == 451 for call in tree.twins.calls[mark:])

@@ -255,6 +255,9 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         yield from path(fewer, patterns=(classes.DRIFT,), start=paid(journey, quantity=5))
     for story in (Story.FAIL_RENEWAL, Story.PAUSE, Story.GIVE_NOTICE, Story.CHANGE_PLAN, Story.TOUCH, Story.ADD_ITEM):
         yield from path(story)
+    if journey.sells_other_price:
+        back = paid(journey, variant=1).then(_move(journey, Story.CHANGE_PLAN))
+        yield Candidate(back, (classes.DRIFT,), Depth.IF_ASKED)
     for first, *rest in (
         (more, fewer),
         (Story.CHANGE_PLAN, Story.CHANGE_PLAN),

@@ -38,7 +38,7 @@ _RECIPIENT = re.compile(r"\]\.(to|cc|bcc)\b", re.I)
 _TOKEN = re.compile(r"‹[^›]*›|https?://[^\s\"'<>]+|\d+(?:[.,]\d+)*|[^\W\d]+")
 _UNFILLED = re.compile(r"\{[\w.]+\}|\b(?:undefined|null|None|NaN)\b|\[object \w+\]")
 """What Python and JavaScript write where a value is missing."""
-REFUNDED = Place(Where.MONEY, "refunded at the provider")
+CHARGED, REFUNDED = (Place(Where.MONEY, f"{name} at the provider") for name in ("charged", "refunded"))
 
 
 @dataclass(frozen=True)
@@ -267,6 +267,11 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
     before, after = values_at(old.facts, place), values_at(new.facts, place)
     is_new, is_gone = place not in context.old_places, place not in context.new_places
     match place.where:
+        case Where.MONEY | Where.SENT if _confirms_apart(new) and not _confirms_apart(old) and _is_of_a_try(place):
+            # One payment that is tried again takes the place of a payment for each try. The sums taken still count.
+            return place.where is Where.MONEY and not set(after) <= set(before)
+        case Where.MONEY if place in (CHARGED, REFUNDED):
+            return amount(before) != amount(after) or len(before) == len(after)
         case Where.MONEY | Where.GATE:
             return True
         case Where.OTHERS:
@@ -292,6 +297,16 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
     if place.where is Where.ANSWER and FAILED in after:
         return before.count("accepted") != after.count("accepted")
     return not is_new and not _is_wording(before, after, context, least_words=3) and not _adds_prose(place, old, new)
+
+
+def _confirms_apart(play: Play) -> bool:
+    return any(call.operation.endswith(".confirm") for done in play.done for call in done.calls)
+
+
+def _is_of_a_try(place: Place) -> bool:
+    if place.where is Where.MONEY:
+        return place not in (CHARGED, REFUNDED)
+    return place.is_count and " payment_intents." in place.path
 
 
 def _gains_an_id(before: Values, after: Values) -> bool:

@@ -91,7 +91,7 @@ class Evidence:
             return None
         if any(each.history == fault.history and each.place.where in OUTCOME for each in self.differences):
             unpaid = (e for e in self.remaining if (e.pattern, e.weight) == (classes.NOT_FULFILLED, Weight.SURE))
-            return next((each for each in unpaid if each.topic and self.ends_in_new_code(each.history)), None)
+            return next((each for each in unpaid if each.topic), None)
         left = (each for each in self.remaining if each.history == fault.history)
         return next((each for each in left if each.weight in (Weight.SURE, Weight.QUESTION)), None)
 

@@ -117,12 +117,14 @@ def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling |
     usual = Counter(map(_gist, _writes(clean.done[-1].calls)))
     once, overall = (Counter(map(_gist, _writes(calls))) for calls in (first.calls, [*first.calls, *retry.calls]))
     most = max(usual.values(), default=1)
-    repeated = [call for call in _writes(first.calls) if once[_gist(call)] > most]
+    drafts = _drafts(clean.done[-1].calls)
+    repeated = [call for call in _writes(first.calls) if once[_gist(call)] > most and call.operation not in drafts]
     doubled = [
         p
         for p in differing(clean.facts, play.earlier, [Where.SENT])
         if p.is_count and grew(clean.facts, play.earlier, p) and p in clean.facts
     ]
+    doubled = [place for place in doubled if not any(operation in place.path for operation in drafts)]
     paid = [sum(standing.charged for standing in each.standings) for each in (clean, play)]
     if repeated or doubled:
         call = next(iter(repeated or _writes(first.calls)))
@@ -138,7 +140,8 @@ def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling |
         )
         return violated(pattern, play, detail, doubled, sure_if(weighty))
     # A customer's own second try at what the provider did unseen may be taken for a new wish.
-    if again := [call for call in _writes(retry.calls) if overall[_gist(call)] > most and once[_gist(call)]]:
+    again = [call for call in _writes(retry.calls) if overall[_gist(call)] > most and once[_gist(call)]]
+    if again := [call for call in again if call.operation not in drafts]:
         detail = f"Trying again repeated {len(again)} of the {again[0].noun}."
         # At a limit that never lifts, no app can finish what it began.
         lifts = play.history.trouble and play.history.trouble.times
@@ -153,6 +156,13 @@ def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling |
             return violated(pattern, play, detail, topic=SECOND_TRY)
         return violated(pattern, play, detail, (), Weight.IF_NEW, SECOND_TRY)
     return None
+
+
+def _drafts(calls: list[Outcall]) -> set[str]:
+    """The operations that make what the app itself goes on to confirm. One that is never confirmed takes no money."""
+    confirmed = " ".join(call.request.path for call in calls if call.operation.endswith(".confirm"))
+    made = (call for call in _writes(calls) if call.operation.endswith(".create"))
+    return {call.operation for call in made if any(each in confirmed for each in call.object_ids[:1])}
 
 
 def _is_one_wish(clean: Play, plays: Plays) -> bool:
