@@ -381,25 +381,25 @@ class Comparison:
 
     def evidence(self) -> Evidence:
         old, new, bears_on = self.old, self.new, self.brief.question.bears_on
-        differences = self._differences()
+        differences, stack = self._differences(), new.tree.project.stack
         return Evidence(
-            list(filter(bears_on, old.rulings())) if old else self._start[:1],
-            [*filter(bears_on, new.rulings()), *self._start[1:]],
-            differences,
-            {history: self._marks(history) for history in {each.history for each in differences}},
-            [*self._route_changes(), *self._locked],
-            list(self._blind_spots()),
-            obstacle(self.trees[0]),
-            self._lines,
-            self._ends_in_new_code,
-            self._meets_the_diff,
-            self._runs_a_changed_function,
-            sorted(new.tree.project.stack.passed_over) if "postgres" in new.tree.project.stack.services else (),
-            self._unexplained,
-            self._lacks_the_period,
-            {hook.provider for hook in new.tree.plan.hooks},
-            self._respells_as_before(),
-            self._edits_the_page,
+            old=list(filter(bears_on, old.rulings())) if old else self._start[:1],
+            new=[*filter(bears_on, new.rulings()), *self._start[1:]],
+            differences=differences,
+            marks={history: self._marks(history) for history in {each.history for each in differences}},
+            route_changes=[*self._route_changes(), *self._locked],
+            blind_spots=list(self._blind_spots()),
+            obstacle=obstacle(self.trees[0]),
+            lines=self._lines,
+            ends_in_new_code=self._ends_in_new_code,
+            meets_the_diff=self._meets_the_diff,
+            runs_a_changed_function=self._runs_a_changed_function,
+            guessed_schema=sorted(stack.passed_over) if "postgres" in stack.services else (),
+            unexplained=self._unexplained,
+            lacks_the_period=self._lacks_the_period,
+            senders={hook.provider for hook in new.tree.plan.hooks},
+            respells_as_before=self._respells_as_before(),
+            edits_the_page=self._edits_the_page,
         )
 
     def _edits_the_page(self, place: Place) -> bool:

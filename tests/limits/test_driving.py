@@ -62,16 +62,18 @@ def test_routes_that_are_tried_with_each_token(cache, monkeypatch):
         assert any(plan.guarded[1].name in line for line in not_driven([tree]))
 
 
-def test_rendered_pages_that_a_payment_is_read_from():
+@pytest.mark.parametrize("effective", [set(), {"stripe"}], ids=["no event had an effect", "the payment had one"])
+def test_rendered_pages_that_a_payment_is_read_from(effective):
     most = limit("app.proof.explore.pages.MOST_COSTLY")
     reads = [Call(n, Route("GET", f"/p{n}", file="page.tsx")) for n in range(most + 2)]
     unpaid = {(call.name, ""): "free" for call in reads}
     look = SimpleNamespace(pages=unpaid | {(reads[-1].name, ""): "pro"})
     walk = SimpleNamespace(journey=SimpleNamespace(reads=list(reads)), look=lambda: look, forget_pages=lambda: None)
+    tree = SimpleNamespace(plan=SimpleNamespace(effective=effective))
 
-    Pages(SimpleNamespace(tree=None, is_large=False, focus=SimpleNamespace(near=[]))).keep_the_telling(walk, unpaid)
+    Pages(SimpleNamespace(tree=tree, is_large=False, focus=SimpleNamespace(near=[]))).keep_the_telling(walk, unpaid)
 
-    assert len(walk.journey.reads) == most and reads[-1] in walk.journey.reads
+    assert len(walk.journey.reads) == (1 if effective else most) and reads[-1] in walk.journey.reads
 
 
 def test_code_that_is_read_for_a_route(tmp_path):

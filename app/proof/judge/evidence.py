@@ -86,7 +86,7 @@ class Evidence:
         return not (is_known or was_dead) and self.ends_in_new_code(ruling.history)
 
     def silenced(self, fault: Ruling) -> Ruling | None:
-        """What is still wrong where an event used to be turned away, and little but the answer to it has changed."""
+        """What is still wrong where an event used to be turned away: it does little, or nothing for a second order."""
         if fault.pattern not in (classes.REJECTED, classes.CRASHES):
             return None
         if any(each.history == fault.history and each.place.where in OUTCOME for each in self.differences):
