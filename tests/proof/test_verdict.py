@@ -136,6 +136,15 @@ def test_a_page_for_all_that_only_now_has_someone_to_show_is_no_leak(edits_the_p
     assert judge(Question({classes.REJECTED: 12}), evidence).verdict == verdict
 
 
+@pytest.mark.parametrize(("weight", "verdict"), [(Weight.QUESTION, "proven"), (Weight.SURE, "not_fixed")])
+def test_a_fault_that_the_diff_makes_graver_elsewhere_is_not_fixed(weight, verdict):
+    here = ruling("violated", weight=Weight.QUESTION)
+    there = ruling("violated", history=UNPAID.then(Redeliver()), places=frozenset([MAILS]), weight=Weight.QUESTION)
+    new = [ruling("held"), replace(there, weight=weight)]
+    question = replace(ASKED, text="credits")
+    assert judge(question, Evidence([here, there], new, ends_in_new_code=lambda history: True)).verdict == verdict
+
+
 TEXT, TO = Place(Where.SENT, f"{MAILS.path}.text"), Place(Where.SENT, f"{MAILS.path}.to")
 NEW_FIELD = Place(Where.VIEW, "GET /me .nickname")
 

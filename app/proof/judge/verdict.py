@@ -159,9 +159,17 @@ def _persisting(question: Question, evidence: Evidence, targets: Sequence[Ruling
             or _is_swallowed(question, ruling, repaired, evidence)
             or is_the_same_fault(question, ruling, repaired)
             or (ruling in left and (question.names(ruling) or question.overlap(ruling) > best))
+            or (ruling in left and _was_made_graver(ruling, evidence))
         ):
             return ruling
     return None
+
+
+def _was_made_graver(ruling: Ruling, evidence: Evidence) -> bool:
+    """What might have been deliberate no longer can be, in the diff's own lines."""
+    before = evidence.before(ruling)
+    is_graver = ruling.weight is Weight.SURE and before is not None and before.weight is not Weight.SURE
+    return is_graver and evidence.ends_in_new_code(ruling.history)
 
 
 def _is_another_place_or_failure(

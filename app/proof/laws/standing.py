@@ -418,7 +418,8 @@ def _follows(play: Play, standing: Standing, plays: Plays) -> Iterator[Ruling]:
     start = first.facts
     moving = [p for p in names if not alike(values_at(play.facts, p), values_at(start, p))]
     # A figure that stays as first bought, beside one that moves, is the record of that purchase.
-    judged = moving or names
+    flags = [p for p in names if not p.record and any(type(value) is bool for value in values_at(start, p))]
+    judged = list(dict.fromkeys([*moving, *flags])) if moving else names
     wrong = [p for p in judged if not alike(values_at(play.facts, p), values_at(direct.facts, p))]
     wrong = [
         p
