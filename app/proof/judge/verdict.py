@@ -159,7 +159,7 @@ def _persisting(question: Question, evidence: Evidence, targets: Sequence[Ruling
             or _is_swallowed(question, ruling, repaired, evidence)
             or is_the_same_fault(question, ruling, repaired)
             or (ruling in left and (question.names(ruling) or question.overlap(ruling) > best))
-            or (ruling in left and _was_made_graver(ruling, evidence))
+            or (ruling.kind == repaired[0].kind and _was_made_graver(ruling, evidence))
         ):
             return ruling
     return None
@@ -168,7 +168,7 @@ def _persisting(question: Question, evidence: Evidence, targets: Sequence[Ruling
 def _was_made_graver(ruling: Ruling, evidence: Evidence) -> bool:
     """What might have been deliberate no longer can be, in the diff's own lines."""
     before = evidence.before(ruling)
-    is_graver = ruling.weight is Weight.SURE and before is not None and before.weight is not Weight.SURE
+    is_graver = ruling.weight is Weight.SURE and before is not None and before.weight is Weight.QUESTION
     return is_graver and evidence.ends_in_new_code(ruling.history)
 
 
