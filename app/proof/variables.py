@@ -349,8 +349,7 @@ class AppVariables:
         if hint and not hint.startswith("http"):
             return None
         rest = name - {"url", "uri", "next", "vite", "api"}
-        is_own = rest <= _OWN_URL | {"webhook", "status"} or self._leads_to_a_route(variable.name)
-        if is_own or (self._owner(variable.name) and rest & (_OWN_URL | _SIGNING)):
+        if rest <= _OWN_URL | {"webhook", "status"} or (self._owner(variable.name) and rest & (_OWN_URL | _SIGNING)):
             first, comma, others = hint.partition(",")
             parts = urlsplit(first)
             return "${ORIGIN}" + parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "") + comma + others
@@ -358,12 +357,6 @@ class AppVariables:
             return None  # Its default is computed, and may be no web address at all.
         host = variable.name.lower().replace("_", "-")
         return hint if _is_public(hint) else f"https://{host}.example.com{urlsplit(hint).path}"
-
-    def _leads_to_a_route(self, variable: str) -> bool:
-        """Whether the code puts it before a path that the app serves."""
-        code = self._survey.source.code
-        paths = re.findall(rf"""\b{variable}\b[\]"')]*(?:\}}| \+ ["'`])(/[\w/-]+)""", code)
-        return any(re.search(rf"""(?:@\w+|app|router)\.(?:get|post|route)\(["']{path}["']""", code) for path in paths)
 
     def _owner(self, variable: str) -> str | None:
         name = {word.upper() for word in words(variable)}
