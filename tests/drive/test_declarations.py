@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.proof.explore.credentials import token_headers
+from app.proof.explore.credentials import settings_like, token_headers
 from app.proof.explore.tables import TableUses
 from app.proof.ports import Table
 from app.source.definitions import Definitions
@@ -128,3 +128,8 @@ def test_a_call_leads_to_the_service_that_it_names_among_many_namesakes(tmp_path
 def test_a_body_that_is_named_on_the_line_after_a_colon_is_read():
     handler = 'try:\n    data = request.get_json()\n    sku, extra = data["sku"], data.get("extra", 0)\n'
     assert inputs(handler, handler).body == {"sku": {}, "extra": {"type": "integer"}}
+
+
+def test_a_staff_secret_is_taken_from_the_variable_that_is_named_like_it():
+    env = {"WORKSHOP_PIN": "4821", "SECRETARY_PASSWORD": "s3", "PORT": "80"}
+    assert [settings_like(name, env) for name in ("pin", "x-secretary", "x")] == [["4821"], ["s3"], []]

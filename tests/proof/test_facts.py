@@ -19,8 +19,9 @@ from app.proof.observe.normalise import ID, Normaliser
 from app.proof.observe.places import Place, Where
 from app.proof.plan import Story
 from app.proof.subject import Subject
+from app.proof.twins import Outcall
 from app.twin.stories import Event
-from app.twin.wire import Response
+from app.twin.wire import Request, Response
 from tests.proof.plays import CREDITS, PAID, move
 
 NOW = 1_800_000_000
@@ -166,3 +167,14 @@ def test_every_licence_key_reads_alike(alphabet):
     rng = random.Random(1)
     keys = ("-".join("".join(rng.choices(alphabet, k=6)) for _ in range(4)) for _ in range(500))
     assert {Normaliser(ADA, NOW, NOW, ()).value("key", key) for key in keys} == {ID}
+
+
+def test_a_batch_reads_as_her_messages_sent_one_by_one():
+    def sent(operation, params):
+        call = Outcall(
+            "provider", "resend", operation, "write", "mail", params, True, Request("POST", "/"), Response(200)
+        )
+        return facts_between(Look({}, {}, 0), Look({}, {}, 1), [call], Normaliser(ADA, NOW, NOW, ()), ()).values
+
+    hers, anothers = ({"to": [each.person.email], "subject": "News"} for each in (ADA, OTHER))
+    assert sent("emails.send_batch", [hers, anothers]) == sent("emails.send", hers) != {}
