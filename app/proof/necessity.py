@@ -67,10 +67,10 @@ def _effects(
         without.examine([history])
         if without.confirmed_faults(lambda each: each.key not in remaining):
             return None
-        if _apart(without, new, history):
+        if places := _apart(without, new, history):
             # A code that is drawn anew in every play is no effect.
             on_each([without.plays, new.plays], partial(TreePlays.steady, histories=[history]))
-        places = _apart(without, new, history)
+            places = _apart(without, new, history)
         if old and history in old.plays:
             places &= _apart(old, new, history)
         places -= {place for _, place in effects}

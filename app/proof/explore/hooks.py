@@ -93,7 +93,6 @@ def _score(route: Route, code: str, provider: str) -> int:
     # An `email_sent` column is spelled like an event, but its route never asks for an event's type.
     dispatches = bool(_READS_A_TYPE.search(code))
     named = events_named(route.source, provider)
-    reads_a_text = _FORM_FIELDS.search(route.source) or {"From", "Body"} <= {*re.findall(r"[\"'.](From|Body)\b", code)}
     return sum(
         (
             3 * _checks_a_signature(code, provider),
@@ -101,9 +100,15 @@ def _score(route: Route, code: str, provider: str) -> int:
             3 * bool(path & {"webhook", "hook"}) or bool(path & vocabulary.WEBHOOKS),
             2 * (provider in path and bool(path & vocabulary.WEBHOOKS)) or (provider in path),
             2 * bool(_VERIFIER.search(code) and provider in lowered),
-            3 * bool(provider == "twilio" and reads_a_text),
+            3 * (provider == "twilio" and _reads_a_text(route, code)),
         )
     )
+
+
+def _reads_a_text(route: Route, code: str) -> bool:
+    """In its handler any of Twilio's fields will do. In the code that it leads to, it takes both sender and body."""
+    read = {field for _, field in _FORM_FIELDS.findall(code)}
+    return bool(_FORM_FIELDS.search(route.source)) or {"From", "Body"} <= read
 
 
 def address(route: Route, provider: str) -> str:

@@ -256,8 +256,9 @@ class Search:
     def _settings_for(self, picks: dict[Place, int], base: Call) -> Iterator[tuple[Place, int]]:
         """A password or a PIN may be compared with a variable that is named like its field."""
         code, env = self._tree.code_of(base.route), self._tree.variables.env
+        read = {name: value for name, value in env.items() if name in code}
         for place in picks:
-            for value in settings_like(place[1], {name: env[name] for name in env if name in code}):
+            for value in settings_like(place[1], read):
                 if value not in self._options[place]:
                     self._options[place].append(value)
                     yield place, len(self._options[place]) - 1

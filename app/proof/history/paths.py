@@ -313,8 +313,8 @@ def _new_cards(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     later = [each.target for each in plan.journeys if each.target and needs(each.target) <= earlier]
     for call in dict.fromkeys((*journey.uses, *later)) if journey.recurring else ():
         cards = [Edit("body", name, Own("other card")) for name, v in (call.body or {}).items() if v == Own("card")]
-        for before in (full, full.then(_move(journey, Story.FAIL_RENEWAL))) if cards else ():
-            if call.name != journey.name:
+        if cards and call.name != journey.name:
+            for before in (full, full.then(_move(journey, Story.FAIL_RENEWAL))):
                 history = before.then(Act(call, tuple(cards)))
                 yield Candidate(history, (classes.STALE, classes.NOT_RESTORED), Depth.IF_ASKED)
 

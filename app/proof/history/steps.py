@@ -262,6 +262,11 @@ class History:
         return [move.what.story for _, move in self.moves]
 
     @property
+    def cards(self) -> set[str]:
+        """How the charges end that the app makes itself, where that is not the usual way."""
+        return {step.card for step in self.steps if isinstance(step, Act) and step.card}
+
+    @property
     def rarity(self) -> Story | None:
         """What happens in it that a right app need not be ready for."""
         return next((story for story in self.stories if story in (Story.LOSE_CUSTOMER, Story.RETIRE_PRICE)), None)

@@ -267,7 +267,7 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
     before, after = values_at(old.facts, place), values_at(new.facts, place)
     is_new, is_gone = place not in context.old_places, place not in context.new_places
     match place.where:
-        case Where.MONEY | Where.SENT if _confirms_apart(new) and not _confirms_apart(old) and _is_of_a_try(place):
+        case Where.MONEY | Where.SENT if _is_of_a_try(place) and _confirms_apart(new) and not _confirms_apart(old):
             # One payment that is tried again takes the place of a payment for each try. The sums taken still count.
             return place.where is Where.MONEY and not set(after) <= set(before)
         case Where.MONEY if place in (CHARGED, REFUNDED):
@@ -290,8 +290,8 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
     is_shared = place.where is Where.VIEW and place.path.startswith(tuple(new.history.journey.shared_pages))
     if is_shared and is_new and any(f"{ME}@" in str(value) for value in after):
         return True  # Whoever opens that page now sees her address.
-    if place.where is Where.VIEW and _gains_an_id(before, after) and _is_a_record_of_a_failure(new):
-        return False
+    if place.where is Where.VIEW and new.history.cards and _gains_an_id(before, after):
+        return False  # Where her card did not pay, law 4 tells whether an id that she is shown is goods.
     if place.where is Where.ANSWER and (place.path.endswith(" status") or " refusal " in place.path):
         return False
     if place.where is Where.ANSWER and FAILED in after:
@@ -311,11 +311,6 @@ def _is_of_a_try(place: Place) -> bool:
 
 def _gains_an_id(before: Values, after: Values) -> bool:
     return set(before) <= {None, "", ID} and set(after) == {ID} and len(before) == len(after)
-
-
-def _is_a_record_of_a_failure(play: Play) -> bool:
-    """Where her card was declined, law 4 tells whether an id that she is shown is goods."""
-    return any(getattr(step, "card", None) for step in play.history.steps)
 
 
 def _is_a_line_in_a_log(place: Place, old: Play, new: Play) -> bool:

@@ -140,8 +140,9 @@ def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling |
         )
         return violated(pattern, play, detail, doubled, sure_if(weighty))
     # A customer's own second try at what the provider did unseen may be taken for a new wish.
-    again = [call for call in _writes(retry.calls) if overall[_gist(call)] > most and once[_gist(call)]]
-    if again := [call for call in again if call.operation not in drafts]:
+    redone = (call for call in _writes(retry.calls) if call.operation not in drafts)
+    again = [call for call in redone if overall[_gist(call)] > most and once[_gist(call)]]
+    if again:
         detail = f"Trying again repeated {len(again)} of the {again[0].noun}."
         # At a limit that never lifts, no app can finish what it began.
         lifts = play.history.trouble and play.history.trouble.times

@@ -103,7 +103,7 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
             if history != opening(journey, quantity=history.quantity, variant=history.variant)
             else ()
         )
-    elif any(getattr(step, "card", None) == "processing" for step in history.steps):
+    elif "processing" in history.cards:
         yield held(DECLINE, play, "The app asked for a payment that ends at once, and it was made.")
     elif story in (*PAYMENTS, Story.DEBIT_FAILS, Story.ABANDON) and story is not Story.START_TRIAL:
         yield from _fulfilled(play, goods, plays)
@@ -131,8 +131,7 @@ def _is_settled(standing: Standing) -> bool:
 
 
 def _bought_nothing(play: Play, goods: Goods) -> Iterator[Ruling]:
-    history = play.history
-    cards = {card for step in history.steps if (card := getattr(step, "card", None))}
+    history, cards = play.history, play.history.cards
     is_slow = Story.PAY_BY_DEBIT in history.stories or (cards == {"processing"} and history.journey.recurring)
     by_card = Story.DECLINE in history.stories or bool(cards and not is_slow)
     pattern = DECLINE if by_card else UNPAID
