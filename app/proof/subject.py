@@ -3,11 +3,13 @@
 import random
 import re
 import string
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from app.proof.ports import Table
+from app.source.files import nouns
 from app.twin.stories import Event, Person, Purchase
 
 # Every subject's name, email and texts carry a tag, so that an effect shows whose it is.
@@ -15,6 +17,7 @@ TAG = re.compile(r"(?<![A-Za-z1-9])(?:[zZ]q[a-z]{8}|ZQ[A-Z]{8})")
 # An app's example numbers are in the exchange 555, so no subject's is.
 _DIGITS_OF_A_PHONE = re.compile(r"202[2-46-9]\d{6}\b")
 PHONE = re.compile(rf"\+?1?{_DIGITS_OF_A_PHONE.pattern}")
+_AN_ID = re.compile(r"(?=.*\d)[\w-]{8,}")
 
 
 @dataclass
@@ -82,6 +85,25 @@ class Subject:
 
     def is_named_in(self, row: Mapping[str, Any]) -> bool:
         return any(value in (self.user_id, self.person.email) for value in row.values() if value)
+
+    def rows_in(self, tables: Sequence[Table]) -> dict[str, Mapping[str, Any]]:
+        """By table, the latest row that names them or something of theirs, or else that refers to such a row."""
+        known = self.ids | {
+            value for value in self.known.values() if isinstance(value, str) and _AN_ID.fullmatch(value)
+        }
+        named = (
+            (table.name, row)
+            for table in tables
+            for row in table.rows
+            if self.is_named_in(row) or any(type(value) is str and value in known for value in row.values())
+        )
+        own = dict(named)
+        keys = [(nouns(name) | {"id"}, row["id"]) for name, row in own.items() if "id" in row]
+        for table in (each for each in tables if each.name not in own):
+            links = [(c.name, key) for c in table.columns for words, key in keys if nouns(c.name) == words]
+            if row := next((row for row in reversed(table.rows) if any(row[name] == key for name, key in links)), None):
+                own[table.name] = row
+        return own
 
     def sees_another_in(self, text: str) -> bool:
         phones = (phone[-10:] != self.person.phone[-10:] for phone in PHONE.findall(text))

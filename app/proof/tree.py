@@ -50,8 +50,8 @@ class RunningTree:
         self.loaded: set[str] = set()
         self.is_covered = False
         """Whether the runtime has told of any line."""
-        self.expects_https: dict[str, bool] = {}
-        """By provider, whether the app takes its events only as they come through a proxy that ends TLS."""
+        self.proxies: dict[str, str | None] = {}
+        """By provider, the proxy through which alone the app takes its events: its host, or empty for the app's."""
         self.noise: set[str] = set()
         """Places that an event which concerns nobody changes too."""
         self.troubles: list[str] = []
@@ -130,7 +130,7 @@ class RunningTree:
     def stand_in_for(self, other: "RunningTree") -> None:
         """Take over what has been learned about driving it."""
         self.plan, self.renamed = other.plan, other.renamed
-        self.noise, self.expects_https = other.noise, other.expects_https
+        self.noise, self.proxies = other.noise, other.proxies
 
     def lines(self) -> dict[str, frozenset[int]]:
         """The watched lines that ran since the last call."""

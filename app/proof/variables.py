@@ -332,6 +332,12 @@ class AppVariables:
             return False
         return integration.verifies_with(self._survey.source, variable)
 
+    @property
+    def public_hosts(self) -> list[str]:
+        """Any of them may be the app's own address in the world."""
+        urls = (value for name, value in self.env.items() if name in self._variables and _is_public(value))
+        return list(dict.fromkeys(urlsplit(url).netloc for url in urls))
+
     def _names_the_owner(self) -> bool:
         """Whether a repository's owner has a variable of its own."""
         return any(set(words(name)) & {"owner", "org", "organization"} for name in self._variables)

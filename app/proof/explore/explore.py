@@ -236,14 +236,9 @@ class Explorer:
         known = [*filter(is_replayed, facts.learned(walk.subject, self.actions)), *self.given]
         signed_in, in_a_team = walk.subject.user_id is not None, walk.subject.team_id is not None
         prices, has_bought = self.tree.variables.prices, walk.subject.purchase is not None
-
-        @cache
-        def own_tables() -> list[str]:
-            tables = (table for table in self.tree.app.tables() if "id" in table.key)
-            return [table.name for table in tables if any(map(walk.subject.is_named_in, table.rows))]
-
+        own_rows = cache(lambda: walk.subject.rows_in(self.tree.app.tables()))
         return Guesser(
-            known, code, prices, signed_in=signed_in, in_a_team=in_a_team, has_bought=has_bought, own_tables=own_tables
+            known, code, prices, signed_in=signed_in, in_a_team=in_a_team, has_bought=has_bought, own_rows=own_rows
         )
 
     def attempt(self, walk: Walk, route: Route) -> tuple[Attempt, Found]:

@@ -64,10 +64,10 @@ class Guesser:
         signed_in: bool,
         in_a_team: bool = False,
         has_bought: bool = True,
-        own_tables: Callable[[], Iterable[str]] = tuple,
+        own_rows: Callable[[], Mapping[str, Mapping[str, Any]]] = dict,
     ) -> None:
-        """`own_tables` have a row of the subject's with an `id`, which a trigger or a webhook may have made."""
-        self._facts, self._own_tables = facts, own_tables
+        """`own_rows` has the subject's row in each table, which a trigger or a webhook may have made."""
+        self._facts, self._own_rows = facts, own_rows
         self._code = code
         self._prices = prices
         self._signed_in, self._in_a_team, self._has_bought = signed_in, in_a_team, has_bought
@@ -207,8 +207,8 @@ class Guesser:
         if "default" in schema and schema["default"] is not None:
             yield schema["default"]
         yield from known
-        for table in self._own_tables() if "id" in spelled and len(spelled) > 1 and not known else ():
-            yield from [Own(f"column id of {table}")] if nouns(table) == spelled - {"id"} else []
+        if identifies or spelled & vocabulary.TOKENS:
+            yield from self._issued(spelled, context)
         yield from [Own("team")] if self._in_a_team and ("id" in spelled or nouns(context) == spelled) else []
         yield from schema.get("examples", ())
         yield from self._named_literals(spelled - IDENTIFIERS or nouns(context), name)
@@ -231,6 +231,16 @@ class Guesser:
     def is_written(self, word: str) -> bool:
         """Whether the handler's code has it as a string."""
         return bool(re.search(rf"""["'`]{re.escape(word)}["'`]""", self._code))
+
+    def _issued(self, spelled: set[str], context: str) -> Iterator[Own]:
+        """An id, a code or a key in a row of hers, which no answer has told her."""
+        told = [fact.value for fact in self._facts if isinstance(fact.template, Ref)]
+        for table, row in self._own_rows().items():
+            is_its_topic = nouns(table) <= spelled | nouns(context)
+            for column, value in row.items():
+                fits = nouns(column) - nouns(table) == spelled - nouns(table) and (column != "id" or is_its_topic)
+                if fits and value is not None and (value not in told or type(value) is int):
+                    yield Own(f"column {column} of {table}")
 
     def _lines_with(self, name: str) -> str:
         return "\n".join(line for line in self._code.split("\n") if name in line)

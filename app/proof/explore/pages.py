@@ -105,7 +105,7 @@ class Pages:
         before = walk.look().pages
         with suppress(NotDriven, StoryError):
             other = Walk(self._tree, journey).set_up_beside()
-            for what in [Happening(journey.seller, Story.PAY)] if journey.seller else news:
+            for what in [Happening(journey.seller, Story.PAY), *news] if journey.seller else news:
                 other.pass_through(what)
         walk.skip_events()
         for key, page in walk.look().pages.items():

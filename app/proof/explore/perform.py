@@ -297,7 +297,7 @@ class Performer:
         if looked_up := re.fullmatch(r"(field|column) (\S+) of (.+)", what):
             return self._look_up(*looked_up.groups())
         seller = tree.provider_with(Payments)
-        if seller is None or (what == "purchase" and subject.purchase is None):
+        if seller is None or (what in ("purchase", "all that she paid") and subject.purchase is None):
             raise NotDriven(f"there is no {what} to send")
         if what == "customer":
             return f"ctm_{subject.tag:0>26}" if seller == "paddle" else f"cus_{subject.tag}0000"
@@ -306,6 +306,8 @@ class Performer:
         if subject.purchase and what == "purchase":
             return subject.purchase.id
         payments = tree.story(seller, Payments)
+        if subject.purchase and what == "all that she paid":
+            return payments.standing(subject.purchase).charged
         if what == "card token":
             return payments.payment_method(token=True)
         if what == "other card":
@@ -319,8 +321,7 @@ class Performer:
         if kind == "field":
             found = decoded(self._open(place).body, "")
         else:
-            rows = (row for table in self._tree.app.tables() if table.name == place for row in table.rows)
-            found = next(filter(self.subject.is_named_in, rows), None)
+            found = self.subject.rows_in(self._tree.app.tables()).get(place)
         if not isinstance(found, dict) or name not in found:
             raise NotDriven(f"{place} has no {name} for this customer")
         return found[name]

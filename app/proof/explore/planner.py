@@ -402,6 +402,8 @@ class Planner:
         journey = journey or self._bystander(
             customer_actions(self.explorer, self._found) if twin.story(Messages) else [], provider
         )
+        with suppress(NotDriven):
+            self._pages.find_shared(Walk(self._tree, journey).set_up(), _one_of_each_story(news))
         journey.has_untimed_news = not self._tree.story(provider, Webhooks).signs_time
         journey.mailings = [each.target for each in sending if each.target and _is_a_mailing(each)]
         for what in news:
@@ -438,9 +440,7 @@ class Planner:
         journey = Journey(f"a customer known to {provider}", tuple(actions), again_from=len(actions) - 1)
         self._plan.journeys.append(journey)
         with suppress(NotDriven):
-            walk = Walk(self._tree, journey).set_up()
-            self._pages.add(walk)
-            self._pages.find_shared(walk, news=_one_of_each_story(news_of(self._tree, provider)))
+            self._pages.add(Walk(self._tree, journey).set_up())
         return journey
 
     def _add_the_tour(self) -> None:
@@ -466,7 +466,7 @@ class Planner:
                 journey.news.append(Happening(plan.identity, Story.DEMOTE))
 
 
-def _one_of_each_story(news: Iterator[Happening]) -> list[Happening]:
+def _one_of_each_story(news: Iterable[Happening]) -> list[Happening]:
     """Of those that need nothing before them, and leave the customer there."""
     first: dict[Story, Happening] = {}
     for what in news:

@@ -160,13 +160,13 @@ class Walk:
             raise NotDriven(f"no route takes {provider}'s webhooks")
         self.subject.events.setdefault(event.id, event)
         route = self.tree.renamed.get(f"POST {hook.path}")
-        origin, ends_tls = self.tree.app.origin, self.tree.expects_https.get(provider)
-        url = origin.replace("http:", "https:") if ends_tls else origin
+        origin, proxy = self.tree.app.origin, self.tree.proxies.get(provider)
+        url = origin if proxy is None else f"https://{proxy or urlsplit(origin).netloc}"
         if is_behind_a_gateway := self.tree.project.stack.runtime == "deno":
             url = self.tree.variables.env["SUPABASE_URL"]
         url += self._callback(event, route.path if route else hook.path, provider)
         request = self.tree.story(provider, Webhooks).request(event, url, at=self.tree.app.now() - age, secrets=secrets)
-        if ends_tls or is_behind_a_gateway:
+        if proxy is not None or is_behind_a_gateway:
             told = {"x-forwarded-proto": "https", "x-forwarded-host": urlsplit(url).netloc}
             request = replace(request, base_url=origin, headers=request.headers | told)
         # Each subject's events come from an address of their own, as no real provider's hit an app's rate limit.
@@ -190,16 +190,18 @@ class Walk:
         return exchange
 
     def deliver_as_deployed(self, provider: str, event: Event, request: Request | None = None) -> Exchange:
-        """An app may take it that a proxy ends TLS before it, and check a signed URL for that."""
-        exchange, known = self.deliver(provider, event, request), self.tree.expects_https
+        """An app may check a signed URL for a proxy that ends TLS, or against a public address in its settings."""
+        exchange, known = self.deliver(provider, event, request), self.tree.proxies
         if provider in known:
             return exchange
         is_refused = exchange.response.status in (400, 401, 403)
-        known[provider] = is_refused and signs_the_url(self.tree.story(provider, Webhooks), event)
-        if known[provider]:
-            self.steps.remove(exchange)
-            exchange = self.deliver(provider, event)
-            known[provider] = exchange.worked
+        if is_refused and signs_the_url(self.tree.story(provider, Webhooks), event):
+            for host in ("", *self.tree.variables.public_hosts):
+                known[provider] = host
+                self.steps.remove(exchange)
+                if (exchange := self.deliver(provider, event)).worked:
+                    return exchange
+        known[provider] = None
         return exchange
 
     def come_back(self) -> None:

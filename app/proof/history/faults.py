@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from app.proof import classes
 from app.proof.explore.walk import signs_the_url
-from app.proof.history.paths import Candidate, Depth
+from app.proof.history.paths import Candidate, Depth, used_up
 from app.proof.history.play import Done
 from app.proof.history.steps import (
     DATABASE,
@@ -139,6 +139,13 @@ def around_a_payment(journey: Journey) -> Iterator[Candidate]:
     yield Candidate(start.then(debit[0], bounces, Release()), (classes.UNPAID,), Depth.IF_ASKED)
 
 
+def after_the_goods_are_used(journey: Journey) -> Iterator[Candidate]:
+    """A repeat may be recognised by something that doesn't last."""
+    for call in journey.uses[:MOST_OPERATIONS]:
+        for used in (paid(journey).then(Act(call)), used_up(journey, call)):
+            yield Candidate(used.then(Redeliver()), (classes.DUPLICATE,), Depth.IF_ASKED)
+
+
 def after_another_customer(journey: Journey) -> Iterator[Candidate]:
     """Whoever came last is then no longer she."""
     if journey.seller and journey.again_from >= 0 and not (journey.is_made_up or journey.shares_state):
@@ -156,6 +163,9 @@ def overtaken(tree: RunningTree, calm: History) -> Iterator[Candidate]:
     late = calm.with_step(position, replace(earlier, delivery=Delivery.HELD)).then(Release())
     patterns = (classes.OUT_OF_ORDER, classes.DROPPED, classes.NOT_RESTORED, classes.OUTLIVES)
     yield Candidate(late, patterns, Depth.IF_TOUCHED, calm)
+    if (earlier.what.story, later.what.story) == (Story.CANCEL, Story.PAY):
+        # An app may sell her no second subscription until it has heard that the first has ended.
+        yield Candidate(calm.then(Redeliver(overtaken=True)), patterns[1:2], Depth.IF_TOUCHED, calm)
     # A card that is tried again at once, or two clicks in a portal. Nobody cancels within a second of paying.
     is_quick = later.what.story in (Story.RECOVER, Story.CHANGE_QUANTITY) and earlier.what.story is not Story.PAY
     if is_quick and last == position + 1 and not tree.story(later.what.provider, Webhooks).ordered:

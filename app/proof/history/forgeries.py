@@ -53,7 +53,8 @@ def genuine_forms(
             yield sign(event, secrets=[secret, webhooks.other_secret()])
         case Delivery.PROXY_ENDS_TLS | Delivery.PROXY_REWRITES_HOST:
             direct, ends_tls = sign(event), how is Delivery.PROXY_ENDS_TLS
-            scheme, host = "https" if ends_tls else "http", urlsplit(direct.base_url).netloc
+            scheme = "https" if ends_tls else direct.headers.get("x-forwarded-proto", "http")
+            host = direct.headers.get("x-forwarded-host", urlsplit(direct.base_url).netloc)
             request = webhooks.request(event, f"{scheme}://{host}{direct.target}", at=now())
             seen = {"host": host if ends_tls else "backend.internal", "x-forwarded-proto": scheme}
             yield replace(

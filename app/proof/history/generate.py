@@ -51,6 +51,8 @@ class Generator:
             hooked = any(hook.provider == journey.seller for hook in self._tree.plan.hooks)
             if journey.seller and (hooked or journey.follows_return_url or journey.returns):
                 yield from faults.around_a_payment(journey)
+            if hooked:
+                yield from faults.after_the_goods_are_used(journey)
             yield from faults.after_another_customer(journey)
             yield from self._deliveries(journey, kinds)
             yield from self._requests(journey, asked)

@@ -465,9 +465,7 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     repeats: list[Step] = [step for _ in range(3) for step in (use, Again())]
     yield Candidate(full.then(*repeats[:-1]), depth=Depth.IF_TOUCHED, near=full.then(use))
     if journey.seller:
-        # To the end of a small balance.
-        spent = paid(journey, quantity=1).then(*(step for _ in range(_SPENDINGS) for step in (Again(), use)))
-        yield Candidate(spent, depth=Depth.IF_TOUCHED, near=full.then(use))
+        yield Candidate(used_up(journey, call), depth=Depth.IF_TOUCHED, near=full.then(use))
     for varied in _variations(tree, use, edits):
         yield Candidate(full.then(varied), depth=Depth.IF_TOUCHED, near=full.then(use))
     if not journey.seller:
@@ -511,6 +509,13 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         yield Candidate(trial.then(use, *heard), patterns[1:], Depth.IF_ASKED)
         if len(start.steps) > 1:
             yield Candidate(start.cut(len(start.steps) - 1).then(use), patterns[:1], Depth.IF_TOUCHED, full.then(use))
+
+
+def used_up(journey: Journey, call: Call) -> History:
+    """To the end of a small balance, and past it. A request that takes a sum takes all that she paid."""
+    sums = [name for name, value in (call.body or {}).items() if value in (Own("amount"), Own("part"))]
+    use = Act(call, tuple(Edit("body", name, Own("all that she paid")) for name in sums))
+    return paid(journey, quantity=1).then(*(Again(), use) * (2 if sums else _SPENDINGS))
 
 
 def _only_makes(plan: Plan, call: Call) -> bool:

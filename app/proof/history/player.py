@@ -185,6 +185,8 @@ class Player:
                 self._courier.together(held, 1) if together else self._courier.deliver(held, done, Delivery.ONCE)
                 # An app may turn an event away until the one that it follows has come.
                 self._courier.deliver(early, done, Delivery.ONCE)
+            case Redeliver(overtaken=True):
+                self._courier.again([parcel for move in self._delivered[-2:-1] for parcel in move])
             case Redeliver(every, by_hand):
                 parcels = [parcel for move in self._delivered[0 if every else -1 :] for parcel in move]
                 self._courier.again(parcels, by_hand=by_hand)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from app.proof.explore import vocabulary
 from app.proof.history.play import Play
 from app.proof.history.player import Player
-from app.proof.history.steps import Act, Deploy, Fill, History, Many, Present, Release, Restart, opening, paid
+from app.proof.history.steps import Act, Deploy, Fill, History, Many, Present, Restart, opening, paid
 from app.proof.observe.names import Names, agreed
 from app.proof.observe.places import Facts, Where, differing
 from app.proof.plan import Journey
@@ -153,7 +153,8 @@ class TreePlays:
             Player(tree, unpaid).run(unpaid.steps)
         # Reading the lines costs as much as a request, so it is done only where they steer or explain something.
         is_plain = history.is_calm and not any(getattr(step, "edits", ()) for step in history.steps)
-        tracks = self.tracks_lines and history not in self and (is_plain or isinstance(history.last, Release | Present))
+        is_telling = is_plain or history.ends_late or isinstance(history.last, Present)
+        tracks = self.tracks_lines and history not in self and is_telling
         worn = tree.used
         self._is_spoiled = any(type(step) is Many or (type(step) is Fill and journey.lists) for step in history.steps)
         player = Player(tree, history, tracks_lines=tracks).run(history.steps)

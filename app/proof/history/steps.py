@@ -172,6 +172,8 @@ class Redeliver:
     every: bool = False
     by_hand: bool = False
     """They are replayed from the provider's dashboard."""
+    overtaken: bool = False
+    """Only those of the move before the latest."""
 
 
 @dataclass(frozen=True)
@@ -279,6 +281,11 @@ class History:
     @property
     def is_calm(self) -> bool:
         return self.clean == self
+
+    @property
+    def ends_late(self) -> bool:
+        """With events that newer ones may have overtaken."""
+        return isinstance(self.last, Release) or self.last == Redeliver(overtaken=True)
 
     @property
     def is_racy(self) -> bool:

@@ -183,6 +183,8 @@ def tell_step(step: Step) -> str:
             return "The late events come" + (" at once" if step.together else ", last first" if step.last_first else "")
         case Redeliver(by_hand=True):
             return "The same events are replayed from the dashboard, each as a new notification"
+        case Redeliver(overtaken=True):
+            return "The events before those are delivered again"
         case Redeliver(every):
             return "All the events are delivered again" if every else "The same events are delivered again"
         case Retry():

@@ -115,7 +115,7 @@ class Evidence:
             return None
         locked_out = (each for each in self.remaining if each.pattern == classes.NOT_RESTORED)
         returns = (each for each in locked_out if each.history.stories[-2:] == [Story.CANCEL, Story.PAY])
-        return next((e for e in returns if e.history.last == Release() and self.ends_in_new_code(e.history)), None)
+        return next((e for e in returns if e.history.ends_late and self.ends_in_new_code(e.history)), None)
 
     def changes(self, asked: Collection[str]) -> tuple[list[Change], list[Ruling]]:
         """What no repair accounts for, and the repairs that account for the rest.

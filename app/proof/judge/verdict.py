@@ -356,14 +356,12 @@ def _was_hidden_by(fault: Ruling, ruling: Ruling, evidence: Evidence) -> bool:
 
 def _is_beside_the_point(question: Question, ruling: Ruling, evidence: Evidence) -> bool:
     """Whether the text says nothing of its class, and the diff is about something else."""
-    if ruling.pattern in question.scores:
+    if ruling.pattern in question.scores or any(each.pattern == ruling.pattern for each in evidence.repaired):
         return False
     if not ruling.history.trouble:
         # What an event crashes on may be no more than something that the container lacks.
-        is_apart = ruling.pattern == classes.CRASHES or not evidence.runs_a_changed_function(ruling.history)
-        return is_apart and not evidence.repaired
-    is_untouched = not any(each.pattern == ruling.pattern for each in evidence.repaired)
-    return is_untouched and any(line.state == "ran" for line in evidence.lines(False))
+        return ruling.pattern == classes.CRASHES or not evidence.runs_a_changed_function(ruling.history)
+    return any(line.state == "ran" for line in evidence.lines(False))
 
 
 def _may_be_meant_to(question: Question, ruling: Ruling, evidence: Evidence) -> bool:

@@ -46,7 +46,7 @@ REMOVAL = "removal"
 
 def delivery_does_not_matter(history: History, plays: Plays) -> Iterator[Ruling]:
     steps, moves = history.steps, [move for _, move in history.moves]
-    if Deploy() in steps or not moves or history.is_calm:
+    if Deploy() in steps or not moves or history.is_calm or history.last == Redeliver(overtaken=True):
         return
     held_at = next((n for n, move in history.moves if move.delivery is Delivery.HELD), None)
     if isinstance(history.last, Redeliver) or steps[-2:] == (Return(), Return()):

@@ -17,7 +17,6 @@ from app.proof.history.steps import (
     Delivery,
     History,
     Move,
-    Release,
     another_order,
     opening,
     paid,
@@ -69,7 +68,7 @@ _NEWS_TOPICS = {OPT_OUT: "opt-out", OPT_OUT.title(): "opt-out", "unsubscribed": 
 
 
 def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
-    is_late = isinstance(history.last, Release) and not history.is_racy
+    is_late = history.ends_late and not history.is_racy
     if (
         Story.LOSE_CUSTOMER in history.stories
         or not history.moves

@@ -6,6 +6,8 @@ from typing import Any
 from app.proof.observe.normalise import ID
 from app.proof.observe.places import UNSTEADY, Facts, Place, Values, alike, is_number, values_at
 
+_A_CODE = 6
+
 
 class Names:
     def __init__(self) -> None:
@@ -65,6 +67,12 @@ def _names_in(row: Sequence[Any]) -> set[tuple[str, str]]:
         unknown = [word for word in column if word != ID]
         if len(set(column)) > 1 and len(set(unknown)) == len(unknown):
             found |= {_context(words, position) for words in texts}
+            # The next such code may have no digit.
+            spelled = (words for words in texts if len(words[position]) >= _A_CODE and ID not in words[position])
+            found |= {
+                _context([*words[:position], "x" * len(words[position]), *words[position + 1 :]], position)
+                for words in spelled
+            }
     return found
 
 
