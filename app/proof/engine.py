@@ -162,7 +162,7 @@ class Comparison:
         on_each(self._sides, lambda side: self._begin(side, checks))
         if self._memory.refuting:
             self._play(self._memory.refuting)
-            if (judgement := self._judge()).verdict == "not_fixed":
+            if (judgement := self._judge()).verdict == "not_fixed" and not self._rests_on_a_guess(judgement):
                 yield judgement
         on_each(self._sides, Examination.learn_the_names)
         self._play(generator.first())
@@ -177,7 +177,7 @@ class Comparison:
                     )
                 judgement = self._judge()
                 is_found = judgement.before is not None and question.is_surely_about(judgement.before)
-                if judgement.verdict == "not_fixed" and is_found:
+                if judgement.verdict == "not_fixed" and is_found and not self._rests_on_a_guess(judgement):
                     yield judgement
             if judgement.before and is_found:
                 asked = [judgement.before.pattern]
@@ -186,8 +186,9 @@ class Comparison:
         if self.old:
             self._locked = [Change(None, True, note=each) for each in newly_locked(self.old.tree, self.new.tree)]
         self._play(each.history for each in generator.walks(WALKS))
-        yield self._judge()
-        everywhere = not (judgement.before and judgement.before.is_violated)
+        if not self._rests_on_a_guess(calmly := self._judge()):
+            yield calmly
+        everywhere = not (judgement.before and judgement.before.is_violated) or self._rests_on_a_guess(judgement)
         if self.brief.thorough:
             # The plain forms on both trees, so that what a change repairs is listed too.
             self._play(self._wanted((each for each in generator.disturbed() if each.depth is Depth.ALWAYS), asked))
@@ -213,6 +214,14 @@ class Comparison:
             judgement = self._judge()
         self.is_complete = True
         yield judgement
+
+    def _rests_on_a_guess(self, judgement: Judgement) -> bool:
+        """What stays is only another cause of the symptom, so the diff may yet be seen to cure the real one."""
+        scores, after = self.brief.question.scores, judgement.after
+        is_untouched = bool(after and after.is_violated) and not any(
+            each.pattern == judgement.pattern for each in self.evidence().repaired
+        )
+        return bool(scores) and judgement.pattern not in (*scores, classes.DECLARED) and is_untouched
 
     def _begin(self, side: Examination, checks: list[tuple[Journey, DeclaredCheck, Compiler]]) -> None:
         side.own = [run_check(side.tree, *check) for check in checks]

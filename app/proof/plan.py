@@ -308,7 +308,8 @@ class Plan:
     """Every action that worked, in an order that works."""
     identity: str | None = None
     """The provider whose session tokens the app takes."""
-    sends_origin: bool = True
+    origin: str | None = None
+    """What her browser sends as that header, where the app's own is refused. Empty sends none."""
     token_headers: dict[str, str] = field(default_factory=lambda: {"authorization": "Bearer "})
     """Each header in which the app takes a session's token, with what comes before the token."""
     claims: dict[str, Any] = field(default_factory=dict)

@@ -101,6 +101,7 @@ _ROLES: tuple[tuple[str, set[str]], ...] = (
     ("owner", {"owner", "org"}),
     ("account_id", {"account", "project", "sid"}),
 )
+ORIGIN = re.compile(r"https?://[\w.:-]+")
 _VAPID = (
     "BGsX0fLhLEJH-Lzm5WOkQPJ3A32BLeszoPShOUXYmMKWT-NC4v4af5uO5-tKfA-eFivOM1drMV7Oy7ZAaDe_UfU",
     "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAE",
@@ -337,6 +338,16 @@ class AppVariables:
         """Any of them may be the app's own address in the world."""
         urls = (value for name, value in self.env.items() if name in self._variables and _is_public(value))
         return list(dict.fromkeys(urlsplit(url).netloc for url in urls))
+
+    @property
+    def origins(self) -> list[str]:
+        """Those that its settings list."""
+        lists = [f"{self.env.get(v.name)} {v.default}" for v in self._variables.values() if "origin" in v.name.lower()]
+        return list(dict.fromkeys(ORIGIN.findall(" ".join(lists))))
+
+    def prices_at(self, seller: str) -> list[str]:
+        """An app may sell through two."""
+        return [price for price in self.prices if price.startswith("pri_") == (seller == "paddle")]
 
     def _names_the_owner(self) -> bool:
         """Whether a repository's owner has a variable of its own."""

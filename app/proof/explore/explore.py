@@ -24,6 +24,7 @@ from app.proof.ports import Route
 from app.proof.subject import Subject
 from app.proof.tree import RunningTree
 from app.proof.twins import Outcall
+from app.proof.variables import ORIGIN
 from app.source.files import nouns
 from app.twin.stories import Identity, Payments
 from app.twin.wire import Response
@@ -35,7 +36,6 @@ _MOST_RELATED = 8
 _ATTEMPTS = 40
 _FEW_ATTEMPTS = 12
 _CALLS_OUT = re.compile(r"\.(create|send|confirm|capture|list|retrieve)\w*\(|fetch\(|requests\.|httpx|axios|smtp", re.I)
-_ORIGIN = re.compile(r"https?://[\w.:-]+")
 _SUPABASE_AUTH = re.compile(r"\.auth\s*\.(getUser|getSession|getClaims|signIn)")
 
 
@@ -336,8 +336,8 @@ class Explorer:
         # A diff may start to check the party against a list that the app already has.
         lists = (text for name, text in tree.variables.env.items() if nouns(name) & {"origin", "party"})
         listed = [] if any(tree.app.origin in text or "${ORIGIN}" in text for text in texts) else lists
-        origins = [origin for text in listed for origin in _ORIGIN.findall(text)[:1]]
-        origins = [*origins, tree.app.origin, *filter(_ORIGIN.fullmatch, texts)][:5]
+        origins = [origin for text in listed for origin in ORIGIN.findall(text)[:1]]
+        origins = [*origins, tree.app.origin, *filter(ORIGIN.fullmatch, texts)][:5]
         audiences = re.findall(r"""(?i)aud(?:ience)?\w*["']?\s*[:=,]\s*["']([^"']+)""", tree.survey.source.code)
         variants: list[dict[str, object]] = [{"azp": origin} for origin in origins]
         variants += [{"azp": None}, *({"aud": audience, "azp": None} for audience in audiences[:2])]

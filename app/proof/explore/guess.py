@@ -14,6 +14,7 @@ from app.source.files import literals, nouns, singular, words
 from app.source.inputs import element_fields
 
 SELLS = re.compile(r"(?i)(session|payment_?intent|subscription|transaction|charge)s?\s*\.\s*create|buy\.stripe\.com")
+_REFUNDS = re.compile(r"(?i)(refund|adjustment)s?\s*\.\s*create")
 _MOST = 12
 _SLUG = re.compile(r"[A-Za-z][\w-]{1,39}")
 _KEY = re.compile(r"[a-z]+(_[a-z]+)+")
@@ -80,10 +81,22 @@ class Guesser:
         found = list(self._structured(name, schema)) if self._depth <= _DEEPEST else []
         self._depth -= 1
         found = found or _first_distinct(self._scalars(name, schema, context))
+        if Own("quantity") in found and _REFUNDS.search(self._code) and not self.sells:
+            # After a refund of all that she bought, the provider itself refuses a second.
+            found.insert(found.index(Own("quantity")), Own("one of them"))
         if optional:
             unwanted = nouns(name) & _SKIPPED or (schema.get("optional") and not nouns(name) & _TELLING)
             found.insert(0 if unwanted else min(len(found), 4), OMIT)
         return _first_distinct(found)
+
+    def path_options(self, name: str, collection: str) -> list[Any]:
+        """Whatever a parameter is called, it may be the number or id of a member of the collection before it."""
+        options = self.options(name, {}, context=collection, optional=False)
+        if not collection or self.matches(name, collection):
+            return options
+        told = (f for f in self._facts if isinstance(f.template, Ref) and f.context & nouns(collection))
+        keys = [fact.template for fact in told if fact.leaf <= IDENTIFIERS | {"no", "num"}]
+        return _first_distinct([*keys[:2], *self._issued({"id"}, collection), *options])
 
     def header_options(self, header: str) -> list[Any]:
         name = header.removeprefix("x-")
@@ -289,6 +302,10 @@ class Guesser:
             keys = re.findall(rf"""(?:{starts})\s*["']?([\w-]+)["']?\s*:""", body) if named[3] == "{" else []
             ids = re.findall(r"""\b(?:id|slug|sku|key|code)["']?\s*[:=]\s*["']([^"']+)""", body)
             found += ids or keys or _numbers_among(body) or [text for text in literals(body) if _SLUG.fullmatch(text)]
+        for key in re.findall(rf"""\w(?:\.|\[["'])(\w+)(?:["']\])? ===? (?:Number\(|int\()?{field}""", self._code):
+            # It picks the record of a list that has this value there.
+            values = re.findall(rf"""\b{key}["']?: *(?:(\d+)\b|["']([\w-]+)["'])""", self._code)
+            found += [int(number) if number else text for number, text in values]
         listed = rf"""(\[[^\][]*\])(?: as const\))?\.includes\({field}|switch \({field}\) *\{{((?s:.){{0,1500}})"""
         for inline, cases in re.findall(listed, self._code):
             found += literals(inline) or re.findall(r"""\bcase ["']([\w-]+)["']""", _balanced(f"{{{cases}"))

@@ -93,6 +93,8 @@ def _score(route: Route, code: str, provider: str) -> int:
     # An `email_sent` column is spelled like an event, but its route never asks for an event's type.
     dispatches = bool(_READS_A_TYPE.search(code))
     named = events_named(route.source, provider)
+    if not (path & vocabulary.WEBHOOKS or _checks_a_signature(code, provider) or _VERIFIER.search(code)):
+        dispatches &= any(kind.rpartition(".")[0] + "." in code for kind in events_named(code, provider))
     return sum(
         (
             3 * _checks_a_signature(code, provider),

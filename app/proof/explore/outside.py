@@ -25,7 +25,7 @@ def outside_purchases(
     tree = explorer.tree
     code = "\n".join(hook.source for hook in tree.plan.hooks if hook.provider == provider)
     try:
-        choices = _choices(explorer, Walk(tree, Journey("a customer", tuple(set_up))).set_up(), code)
+        choices = _choices(explorer, Walk(tree, Journey("a customer", tuple(set_up))).set_up(), code, provider)
     except NotDriven:
         return
     kinds = _kinds(named.get(provider, frozenset()), code)
@@ -43,7 +43,7 @@ def outside_purchases(
                 continue
 
 
-def _choices(explorer: Explorer, walk: Walk, code: str) -> Choices:
+def _choices(explorer: Explorer, walk: Walk, code: str, provider: str) -> Choices:
     whole = explorer.tree.survey.source.code
     guesser = explorer.guesser(walk, code)
     read = metadata_keys(code) or metadata_keys(whole)
@@ -60,7 +60,7 @@ def _choices(explorer: Explorer, walk: Walk, code: str) -> Choices:
     known = facts.learned(walk.subject, explorer.actions) + explorer.given
     customers: list[Ref | Given | Own] = [f.template for f in known if str(f.value).startswith(("cus_", "ctm_"))]
     choices["customer",] = [*customers[:2], Own("customer")]
-    if prices := explorer.tree.variables.prices:
+    if prices := explorer.tree.variables.prices_at(provider):
         choices["price",] = [Given(price, prices[(n + 1) % len(prices)]) for n, price in enumerate(prices[:3])]
     return choices
 

@@ -106,7 +106,7 @@ class Performer:
         headers = {"accept": "application/json, */*", "x-csrftoken": cookies["csrftoken"]}
         for name in (name for name in subject.cookies if re.fullmatch(r"(?i)[cx]srf[-_]token", name)):
             headers[f"x-{name[:4].lower()}-token"] = unquote(cookies[name])
-        headers |= {"origin": tree.app.origin} if tree.plan.sends_origin else {}
+        headers |= {"origin": tree.plan.origin or tree.app.origin} if tree.plan.origin != "" else {}
         headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
         headers["x-forwarded-for"] = subject.address
         return headers | {name: scheme + bearer for name, scheme in tree.plan.token_headers.items() if bearer}
@@ -276,6 +276,7 @@ class Performer:
             "quantity": subject.quantity + subject.variant,
             "amount": _USUAL_AMOUNT + 500 * subject.variant,
             "part": 300 + 100 * subject.variant,
+            "one of them": 1,
             "number": 100000 + 10 * subject.number + subject.round,
             "uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{subject.tag}{subject.round}")),
             "object id": f"{subject.tag.encode().hex()}{subject.round:04x}",

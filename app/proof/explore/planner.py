@@ -204,8 +204,9 @@ class Planner:
 
     def _find_another_plan(self, walk: Walk) -> None:
         journey, own = walk.journey, walk.purchases[-1][1].price
-        others = [price for price in self._tree.variables.prices if price != own]
-        if not others or own not in self._tree.variables.prices:
+        prices = self._tree.variables.prices_at(walk.purchases[-1][0])
+        others = [price for price in prices if price != own]
+        if not others or own not in prices:
             return
         journey.price, journey.other_price = own, others[0]
         with suppress(NotDriven, IndexError):
@@ -337,6 +338,7 @@ class Planner:
             return
         if found.reaches_provider and not undoes:
             call = self._to_another_plan(walk, call)
+        is_a_part = any(value in (Own("part"), Own("one of them")) for value in leaves(call.templates))
         first = [use for use in journey.uses if use.id in needs(call)]
         if (route.method != "GET" or found.reaches_provider) and not first:
             journey.uses.append(call)
@@ -349,7 +351,7 @@ class Planner:
         if (found.reaches_provider or takes_back) and len(self._plan.journeys) < MOST_JOURNEYS:
             pays = Occur(next(self.explorer.ids), Happening(journey.seller, Story.PAY))
             actions = (*journey.actions, pays, *first, call)
-            again = len(journey.actions) + 1 if first or Own("part") in leaves(call.templates) else -1
+            again = len(journey.actions) + 1 if first or is_a_part else -1
             later = Journey(call.name, actions, again_from=again, reads=journey.reads, returns=journey.returns)
             later.shared_pages, later.follows_return_url = journey.shared_pages, journey.follows_return_url
             self._note_calls(later, walk.subject, [each for each in found.calls if each.kind == "list"])

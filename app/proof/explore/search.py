@@ -39,7 +39,9 @@ _LISTING = re.compile(
     r""":?\s+([^."{}]+)"""
 )
 _NOT_FIELDS = {"field", "fields", "body", "required", "parameter", "parameters", "header", "authentication", "value"}
+_ABOUT_AN_ORIGIN = re.compile(r"(?i)by CORS|\borigin (header|(is )?not allowed)|(invalid|forbidden|disallowed) origin")
 
+_MOST_ORIGINS = 3
 MOST_FIELDS = 30
 MOST_NO_ANSWERS = 2
 """To the guesses at one route. Each costs a wait, or a start of the app."""
@@ -94,7 +96,7 @@ class Search:
         route, read = base.route, takes.read
         for name in re.findall(r"\{(.*?)\}", route.path):
             context = route.path.partition(f"{{{name}}}")[0].rstrip("/").rpartition("/")[2]
-            self._options["path", name] = guesser.options(name, {}, context=context, optional=False)
+            self._options["path", name] = guesser.path_options(name, context)
         self._declare("query", takes.query, read.query, route.purpose)
         has_body = route.method != "GET"
         if has_body:
@@ -171,6 +173,15 @@ class Search:
             options = self._options[where, name]
             parts[where][name] = options[min(pick, len(options) - 1)]
         call = replace(base, **parts, options=self._spare | {place: self._options[place] for place in picks})
+        attempt, plan = self._send(call, before), self._tree.plan
+        if plan.origin is None and not attempt.worked and _ABOUT_AN_ORIGIN.search(attempt.said):
+            # The app admits only its own front end's origin, or none.
+            for plan.origin in ("", *self._tree.variables.origins[:_MOST_ORIGINS], self._tree.app.origin):
+                if not _ABOUT_AN_ORIGIN.search((attempt := self._send(call, before)).said):
+                    break
+        return attempt
+
+    def _send(self, call: Call, before: Sequence[Table] | None) -> Attempt:
         mark = len(self._tree.twins.calls)
         try:
             response = self._performer.call(call, before=before, is_a_guess=True)
@@ -178,10 +189,6 @@ class Search:
                 # Her guesses have used up the app's own rate limit, which may count by address.
                 self._performer.subject.moves += 1
                 self._tree.app.advance_clock(self._wait_for(response))
-                response = self._performer.call(call, before=before, is_a_guess=True)
-            if not response.ok and self._tree.plan.sends_origin and b"by CORS" in response.body:
-                # The app admits only its own front end's origin, or none.
-                self._tree.plan.sends_origin = False
                 response = self._performer.call(call, before=before, is_a_guess=True)
         except NotDriven as error:
             return Attempt(call, Response(0, body=str(error).encode()))

@@ -123,6 +123,11 @@ def around_a_payment(journey: Journey) -> Iterator[Candidate]:
         ends = Move(replace(pay.what, story=Story.CANCEL), delivery=Delivery.HELD)
         anew = paid(journey).then(ends, *another_order(journey), pay, Release())
         yield Candidate(anew, (classes.OUT_OF_ORDER, classes.NOT_RESTORED), Depth.IF_TOUCHED)
+    if journey.again_from >= 0 and journey.recurring:
+        # An app may sell her no second subscription until it has heard that the first has ended.
+        ended = paid(journey).then(Move(replace(pay.what, story=Story.CANCEL)))
+        heard_again = ended.then(*another_order(journey), pay, Redeliver(overtaken=True))
+        yield Candidate(heard_again, (classes.DROPPED,), Depth.IF_ASKED)
     if journey.again_from >= 0 and not journey.recurring:
         late = replace(pay, delivery=Delivery.HELD)
         both = start.then(late, *another_order(journey), late, Release(together=True))
@@ -163,9 +168,6 @@ def overtaken(tree: RunningTree, calm: History) -> Iterator[Candidate]:
     late = calm.with_step(position, replace(earlier, delivery=Delivery.HELD)).then(Release())
     patterns = (classes.OUT_OF_ORDER, classes.DROPPED, classes.NOT_RESTORED, classes.OUTLIVES)
     yield Candidate(late, patterns, Depth.IF_TOUCHED, calm)
-    if (earlier.what.story, later.what.story) == (Story.CANCEL, Story.PAY):
-        # An app may sell her no second subscription until it has heard that the first has ended.
-        yield Candidate(calm.then(Redeliver(overtaken=True)), patterns[1:2], Depth.IF_TOUCHED, calm)
     # A card that is tried again at once, or two clicks in a portal. Nobody cancels within a second of paying.
     is_quick = later.what.story in (Story.RECOVER, Story.CHANGE_QUANTITY) and earlier.what.story is not Story.PAY
     if is_quick and last == position + 1 and not tree.story(later.what.provider, Webhooks).ordered:

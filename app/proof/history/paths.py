@@ -30,7 +30,7 @@ from app.proof.history.steps import (
     paid,
     payment,
 )
-from app.proof.plan import NO_BODY, OMIT, Action, Call, Given, Happening, Journey, Own, Plan, Story, Text, needs
+from app.proof.plan import NO_BODY, OMIT, Action, Buy, Call, Given, Happening, Journey, Own, Plan, Story, Text, needs
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.twin.stories import Identity, Listings, Messages, Payments
@@ -46,6 +46,7 @@ _MOST_EARLIER_USES = 3
 _PAST_A_BATCH = 104
 _FREE_TEXTS = (Own("slug"), Own("name"), Own("text"))
 _BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
+_WAYS_TO_PAY = re.compile(r"""payment_method_types["']?\s*[=:]\s*(?:\[([^\]]*)\])?""")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
 _FULFILMENT = (classes.NOT_FULFILLED, classes.UNPAID)
 _WORKS = (classes.CRASHES, classes.REJECTED)
@@ -190,7 +191,7 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         expires = replace(_move(journey, Story.ABANDON), purchase=0)
         yield Candidate(start.then(*again, expires, *pay), _FULFILMENT, Depth.IF_TOUCHED)
         yield Candidate(start.then(*again, *pay, expires), (*_FULFILMENT, classes.TWO_CUSTOMERS), Depth.IF_TOUCHED)
-    for method in range(payments.delayed_methods if payments.can_delay else 0):
+    for method in range(payments.delayed_methods if payments.can_delay and not _takes_only_cards(tree, journey) else 0):
         debit = start.then(*payment(journey, Story.PAY_BY_DEBIT, method))
         yield Candidate(debit, (classes.UNPAID,), Depth.IF_ASKED if method else Depth.ALWAYS)
         if not method:
@@ -201,6 +202,12 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             if again:
                 fails = replace(_move(journey, Story.DEBIT_FAILS), purchase=0)
                 yield Candidate(debit.then(*again, *pay, fails), _FULFILMENT, Depth.IF_TOUCHED)
+
+
+def _takes_only_cards(tree: RunningTree, journey: Journey) -> bool:
+    """A purchase that the driver starts stands for the app's own, and allows no more than all of those do."""
+    lists = _WAYS_TO_PAY.findall(tree.survey.source.code) if isinstance(journey.actions[-1], Buy) else []
+    return bool(lists) and all(each.strip("\"' ") == "card" for each in lists)
 
 
 def _second_thoughts(plan: Plan, journey: Journey) -> Iterator[Candidate]:
@@ -296,7 +303,9 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
 
 def _add_ons(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     """Any price that the app names, beside its two plans, may be one."""
-    named = [price for price in dict.fromkeys(tree.variables.prices) if price != journey.other_price]
+    named = [
+        price for price in dict.fromkeys(tree.variables.prices_at(journey.seller or "")) if price != journey.other_price
+    ]
     for price in (None, *named[-_MOST_ADD_ONS:]) if (journey.name, Story.ADD_ITEM) in tree.plan.emits else ():
         there_and_back = _move(journey, Story.ADD_ITEM, price), _move(journey, Story.REMOVE_ITEM)
         yield Candidate(paid(journey).then(*there_and_back), (classes.DRIFT,), Depth.IF_ASKED)

@@ -338,7 +338,10 @@ class Player:
         later = self._known_ids() - self._earlier_ids if self._earlier_ids else set()
         for (route, _), page in end.pages.items() if later else ():
             for record in (page, *(m for value in page.values() if isinstance(value, list) for m in value)):
-                if isinstance(record, dict) and isinstance(record.get("id"), str | int) and record["id"] in later:
+                is_later = (
+                    isinstance(record, dict) and isinstance(record.get("id"), str | int) and record["id"] in later
+                )
+                if is_later and not self._walk.subject.is_anothers(record):
                     reading.add(Where.LATEST, f"{route} ", record)
 
     def _known_ids(self) -> set[str | int]:

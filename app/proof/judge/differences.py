@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -134,7 +135,7 @@ def _gap(before: Values, after: Values) -> object:
     sums = amount(before), amount(after)
     if sums[0] is not None and sums[1] is not None:
         return round(sums[1] - sums[0], 6)
-    return set(before) - set(after), set(after) - set(before)
+    return Counter(before) - Counter(after), Counter(after) - Counter(before)
 
 
 def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collection[Ruling]) -> bool:
@@ -314,10 +315,11 @@ def _gains_an_id(before: Values, after: Values) -> bool:
 
 
 def _is_a_line_in_a_log(place: Place, old: Play, new: Play) -> bool:
-    """Among as many lines as before, a word that other lines had already."""
+    """Among as many lines as before, a word that others had already. Any word, if the lines outnumber the steps."""
     before, after = values_at(old.facts, place), values_at(new.facts, place)
-    are_words = all(isinstance(value, str) for value in before)
-    return are_words and len(before) == len(after) > len(old.history.moves) and set(before) == set(after)
+    if not (all(isinstance(value, str | None) for value in before) and len(before) == len(after)):
+        return False
+    return len(before) > len(old.history.moves if set(before) == set(after) else old.history.steps)
 
 
 def _is_a_material_call(place: Place, old: Play, new: Play, context: Context) -> bool:

@@ -95,6 +95,12 @@ class Evidence:
         left = (each for each in self.remaining if each.history == fault.history)
         return next((each for each in left if each.weight in (Weight.SURE, Weight.QUESTION)), None)
 
+    def uncovered_by(self, fault: Ruling) -> Ruling | None:
+        """Where all that breaks is a second subscription, which the old tree kept only by ending none."""
+        ended_none = fault in self.repaired and (fault.pattern, fault.topic) == (classes.DROPPED, Story.CANCEL)
+        is_all = all(each.pattern == classes.OLD_ENDS_NEW for each in self.breaks)
+        return next(iter(self.breaks), None) if ended_none and is_all else None
+
     @cached_property
     def unguarded(self) -> Ruling | None:
         """Where an app that copes with late events is misled by one only since the diff."""

@@ -8,7 +8,7 @@ from app.proof.history.steps import History
 from app.proof.history.words import tell_history
 from app.proof.laws.failure import PASSING, REPLAYED
 from app.proof.laws.money import DEBIT
-from app.proof.laws.ruling import ALLOWANCE, PERIOD, Ruling, Weight
+from app.proof.laws.ruling import ALLOWANCE, FORGERY, PERIOD, Ruling, Weight
 from app.proof.laws.standing import GRACE
 from app.proof.plan import Story
 from app.source.files import nouns, words
@@ -81,9 +81,11 @@ class Question:
         return ruling.topic in self.topics.get(ruling.pattern, ())
 
     def bears_on(self, ruling: Ruling) -> bool:
-        """Only a text can say whether a payment buys an allowance, or a failed renewal leaves her access."""
+        """Only a text can ask for an allowance, for a grace period, or for a forgery to get no 5xx."""
         if ruling.topic == ALLOWANCE:
             return ruling.pattern in self.scores
+        if ruling.topic == FORGERY:
+            return self.names(ruling)
         wants_grace = GRACE in self.topics.get(classes.NOT_RESTORED, ())
         if wants_grace and ruling.pattern in (classes.DROPPED, classes.OUTLIVES):
             return ruling.history.stories[-1:] != [Story.FAIL_RENEWAL]

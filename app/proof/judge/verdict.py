@@ -258,6 +258,9 @@ def _decide(
         reason = f"The fault that the text describes did not show. This one may be another, and stays. {_told(still)}"
         step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
+    if still and is_a_guess and (other := _cured_in_its_place(question, still, evidence)):
+        reason = f"The diff repairs this. {_told(other)} The text may also mean this, which stays. {_told(still)}"
+        return Judgement("unproven", pattern, reason, _how_to_prove(other.pattern), evidence.before(still), still)
     if still and not evidence.repaired and _may_be_meant_to(question, still, evidence):
         reason = f"The fault that the text describes did not show. This stays, and may be deliberate. {_told(still)}"
         step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
@@ -282,6 +285,10 @@ def _decide(
             evidence.before(still) or shown,
             still,
         )
+    if shown and (uncovered := evidence.uncovered_by(shown)):
+        reason = f"The fault is repaired, but the new code takes too much away. {_told(uncovered)}"
+        step = "Keep the diff, and act only on the subscription that the event is about."
+        return Judgement("unproven", pattern, reason, step, *sides, broken=uncovered)
     for broken in evidence.breaks[:1]:
         reason = f"The diff breaks what held ({broken.pattern}). {_told(broken)}"
         return Judgement(
@@ -362,6 +369,13 @@ def _is_beside_the_point(question: Question, ruling: Ruling, evidence: Evidence)
         # What an event crashes on may be no more than something that the container lacks.
         return ruling.pattern == classes.CRASHES or not evidence.runs_a_changed_function(ruling.history)
     return any(line.state == "ran" for line in evidence.lines(False))
+
+
+def _cured_in_its_place(question: Question, ruling: Ruling, evidence: Evidence) -> Ruling | None:
+    """A sure fault that the diff repairs, where it leaves alone a class of which the text says nothing."""
+    if ruling.pattern in question.scores or any(each.pattern == ruling.pattern for each in evidence.repaired):
+        return None
+    return next((each for each in evidence.repaired if each.weight is Weight.SURE), None)
 
 
 def _may_be_meant_to(question: Question, ruling: Ruling, evidence: Evidence) -> bool:

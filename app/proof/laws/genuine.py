@@ -28,7 +28,7 @@ from app.proof.history.steps import (
     opening,
 )
 from app.proof.laws.delivery import effect_of_the_last_move
-from app.proof.laws.ruling import LINK, Ruling, Weight, held, idle, sure_if, violated
+from app.proof.laws.ruling import FORGERY, LINK, Ruling, Weight, held, idle, sure_if, violated
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where, contrast, differing, values_at
 from app.proof.plan import Happening, Story
 from app.proof.twins import decoded
@@ -109,6 +109,11 @@ def _forged(history: History, step: Forge, plays: Plays) -> Iterator[Ruling]:
         yield held(UNVERIFIED, play, "The forgery did nothing.", effect, topic)
     else:
         yield idle(UNVERIFIED, play, topic)
+    if failed := next((each for each in play.done[-1].exchanges if outcome_of(each) == FAILED), None):
+        detail = f"{failed.title}: the app answered {refusal(failed.response)}{_raising(play.done[-1])}."
+        yield violated(CRASHES, play, detail, (), Weight.IF_ASKED, FORGERY)
+    elif refused and effect:
+        yield held(CRASHES, play, "The forgery was turned away as a bad request.", topic=FORGERY)
 
 
 def _token(history: History, step: Present, plays: Plays) -> Iterator[Ruling]:

@@ -11,7 +11,7 @@ from app.proof.history.steps import History
 from app.proof.observe.places import SHOWN, Facts, Place, Where, foremost, shown, values_at
 
 _NO_SUCH_TABLE = re.compile(r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the table")
-ALLOWANCE, LINK, PERIOD = "allowance", "link", "period end"
+OWN_KINDS = ALLOWANCE, LINK, PERIOD, FORGERY = "allowance", "link", "period end", "forgery"
 """Forms that right apps show too, and that say nothing of the other forms of their class."""
 
 
@@ -70,7 +70,7 @@ class Ruling:
 
     @property
     def kind(self) -> str:
-        return self.topic if self.topic in (ALLOWANCE, LINK, PERIOD) else self.pattern
+        return self.topic if self.topic in OWN_KINDS else self.pattern
 
 
 Law = Callable[[History, Plays], Iterator[Ruling]]

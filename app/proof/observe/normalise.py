@@ -48,6 +48,8 @@ def is_random(word: str) -> bool:
         return len(word) >= 8
     if re.fullmatch(r"[a-f]+\d+|[A-F]+\d+", word) and len(word) >= 6:
         return True
+    if re.fullmatch(r"[a-z]{2,5}_(?=\w*[A-Z])[A-Za-z0-9]{14,}", word):
+        return True  # A provider's id, which may happen to have no digit.
     for part in word.split("_"):
         if len(part) >= 6 and not part.isalpha() and not part.isdigit() and not re.fullmatch(r"[A-Za-z]+\d{1,3}", part):
             return True

@@ -56,7 +56,8 @@ def add(plan: BootPlan, launch: Launch) -> None:
         "backends.sqlite3" in code and not re.search(r"""backends\.(postgres|mysql)|parse\(["']postgres""", code)
     )
     # SQLite is then only for a developer's machine.
-    defaults_to_sqlite &= not (drivers & POSTGRES_DRIVERS and "sqlalchemy" in code and SQLITE_UNLESS_SET.search(code))
+    has_another = ("sqlalchemy" in code and SQLITE_UNLESS_SET.search(code)) or "ssl_require=True" in code
+    defaults_to_sqlite &= not (drivers & POSTGRES_DRIVERS and has_another)
     # A schema says which one is meant. Drivers can be left over from another.
     stated = re.search(r"""\bdialect["']?\s*:\s*["'](postgres|mysql|mariadb)""", code + examples)
     provider = plan.prisma.provider if plan.prisma else stated[1] if stated and not defaults_to_sqlite else ""
