@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from app.proof.explore import vocabulary
 from app.proof.explore.hooks import is_about_calls
-from app.proof.explore.perform import refusal
+from app.proof.explore.perform import NO_SESSION, refusal
 from app.proof.tree import RunningTree
 
 
@@ -22,9 +23,7 @@ def obstacle(tree: RunningTree) -> str:
     if not plan.hooks and is_about_calls(tree.survey.source.code):
         return "The app's webhooks are about voice calls, which Twilio's twin doesn't model."
     if plan.obstacles:
-        changed = {route.name for route in tree.routes if route.file in tree.watch}
-        nearest = sorted(plan.obstacles, key=lambda name: name not in changed)[:3]
-        stuck = (f"{name} answered {plan.obstacles[name]}" for name in nearest)
+        stuck = (f"{name} answered {plan.obstacles[name]}" for name in _in_the_way(tree)[:3])
         return f"The driver got no further than this: {'; '.join(stuck)}"
     if tree.troubles:
         return f"The obstacle: {tree.troubles[0]}."
@@ -33,6 +32,22 @@ def obstacle(tree: RunningTree) -> str:
     refused = (c for c in tree.twins.calls if c.source == "database" and c.kind == "write" and c.response.status >= 400)
     said = next((f" Its database refused {call.operation}: {refusal(call.response)}" for call in refused), "")
     return f"No flow that this applies to had an effect that could be seen.{said}"
+
+
+def _in_the_way(tree: RunningTree) -> list[str]:
+    """The refusing routes that lead to the diff, after the way in if they want a session. Else all that refuse."""
+    obstacles = tree.plan.obstacles
+    changed = {route.name for route in tree.routes if route.file in tree.watch}
+    near = sorted(obstacles.keys() & (tree.plan.near | changed), key=lambda name: (name not in changed, name))
+    if not any(obstacles[name].startswith(("401", "403", "30")) for name in near):
+        return near or list(obstacles)
+    doors = [name for name in obstacles if name not in near and _is_a_way_in(name, obstacles[name])]
+    return [*doors[:1], *near]
+
+
+def _is_a_way_in(name: str, why: str) -> bool:
+    last = name.rpartition("/")[2]
+    return vocabulary.is_sign_up(last) or (vocabulary.is_sign_in(last) and "token" not in last) or NO_SESSION in why
 
 
 def not_driven(trees: Sequence[RunningTree]) -> Iterator[str]:

@@ -325,6 +325,8 @@ class Plan:
     """The nearest miss at each of them."""
     effective: set[str] = field(default_factory=set)
     """The providers of which a webhook was seen to have an effect."""
+    near: frozenset[str] = frozenset()
+    """The routes whose code leads to something that the diff changes."""
     far: frozenset[str] = frozenset()
     """In a large app, the routes whose code leads to nothing that the diff changes."""
     notes: list[str] = field(default_factory=list)

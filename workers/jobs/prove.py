@@ -36,6 +36,7 @@ _TOLD_BY_FORM = (
     classes.NOT_FULFILLED,
     classes.AMOUNT,
     classes.ERASES,
+    classes.CRASHES,
 )
 """A text may name a form of one of these although its words fit another class better."""
 _log = logging.getLogger(__name__)

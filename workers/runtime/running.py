@@ -189,9 +189,10 @@ class App:
             for store in filter(None, (self._postgres, *self._stores.values())):
                 tables, gaps = store.tables()
                 snapshot = replace(snapshot, tables=[*snapshot.tables, *tables], gaps=(*snapshot.gaps, *gaps))
-            return snapshot
+            return replace(snapshot, tables=snapshots.named_apart(snapshot.tables))
 
     def insert(self, table: Table, row: Mapping[str, Any]) -> Mapping[str, Any] | str:
+        table = replace(table, name=table.name.removeprefix(f"{table.database}."))
         if store := self._postgres if table.database == "postgres" else self._stores.get(table.database):
             with self._state_lock:
                 return store.insert(table, row)

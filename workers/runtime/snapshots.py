@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -43,12 +43,19 @@ class Mirror:
         return Snapshot(list(tables.values()), files, memory, redis, tuple(changes["gaps"]))
 
 
+def named_apart(tables: Sequence[Table]) -> list[Table]:
+    """Where several databases have a table of one name, all but one carry their database's name before it."""
+    plain = {table.name: table for table in sorted(reversed(tables), key=lambda each: each.database == "postgres")}
+    return [each if plain[each.name] is each else replace(each, name=f"{each.database}.{each.name}") for each in tables]
+
+
 def are_alike(one: Snapshot, other: Snapshot) -> bool:
     """Apart from the order of rows, and variables that only count, as the next id does."""
 
     def uncounted(snapshot: Snapshot) -> Snapshot:
         memory = {name: value for name, value in snapshot.memory.items() if not _is_a_counter(value)}
-        tables = [replace(table, rows=sorted(table.rows, key=str)) for table in snapshot.tables]
+        # A collection has no columns but those of its documents, and may come to be without any.
+        tables = [replace(each, columns=(), rows=sorted(each.rows, key=str)) for each in snapshot.tables if each.rows]
         return replace(snapshot, memory=memory, tables=tables)
 
     return uncounted(one) == uncounted(other) and not other.gaps

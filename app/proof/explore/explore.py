@@ -90,6 +90,7 @@ class Explorer:
     def _narrow(self) -> None:
         every, near = self.routes, self.focus.near
         chosen = [route for route in every if route in near]
+        self.tree.plan.near = frozenset(route.name for route in near)
         if near and self.is_large:
             self.tree.plan.far = frozenset(route.name for route in every if route not in near)
             chosen += [r for r in every if self._priority(r)[0] < 3 and (r.method == "POST" or _verifies(r))]

@@ -23,6 +23,7 @@ from app.twin.wire import Request, Response
 if TYPE_CHECKING:
     from app.proof.tree import RunningTree
 
+NO_SESSION = "No session came of"
 _CSRF = "0123456789abcdefghijklmnopqrstuv"
 _USUAL_AMOUNT = 2000
 _PAYMENT_LINK = "buy.stripe.com"
@@ -165,7 +166,7 @@ class Performer:
         session = self._open(call.session)
         user = body.get("user") if isinstance(body := decoded(session.body, ""), dict) else None
         if not isinstance(user, dict):
-            return Response(401, body=f"No session came of {refusal(response)} {destination(response)}".encode())
+            return Response(401, body=f"{NO_SESSION} {refusal(response)} {destination(response)}".encode())
         if user.get("id"):
             subject.user_id = str(user["id"])
         return session

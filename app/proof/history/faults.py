@@ -149,6 +149,9 @@ def after_the_goods_are_used(journey: Journey) -> Iterator[Candidate]:
     for call in journey.uses[:MOST_OPERATIONS]:
         for used in (paid(journey).then(Act(call)), used_up(journey, call)):
             yield Candidate(used.then(Redeliver()), (classes.DUPLICATE,), Depth.IF_ASKED)
+            position, pay = used.moves[-1]
+            in_between = used.with_step(position, replace(pay, delivery=Delivery.LAST_HELD)).then(Release())
+            yield Candidate(in_between, (classes.COUNTED_TWICE,), Depth.IF_ASKED)
 
 
 def after_another_customer(journey: Journey) -> Iterator[Candidate]:

@@ -266,6 +266,9 @@ class Player:
         match step.delivery:
             case Delivery.HELD:
                 self._held += parcels
+            case Delivery.LAST_HELD:
+                self._courier.deliver(parcels[:-1], done, Delivery.ONCE)
+                self._held += parcels[-1:]
             case Delivery.TOGETHER:
                 for parcel in parcels:
                     self._courier.together([parcel], COPIES)

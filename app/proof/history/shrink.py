@@ -6,6 +6,7 @@ from dataclasses import replace
 from app.proof.history.steps import Act, Delivery, Forge, History, Move, Redeliver, Release, Retry, Step, opening
 
 MOST_TRIES = 12
+_LATE = (Delivery.HELD, Delivery.LAST_HELD)
 
 
 def shrink(history: History, shows: Callable[[History], bool], tries: int = MOST_TRIES) -> History:
@@ -33,9 +34,9 @@ def _mended(history: History) -> History:
         if {Release: not held, Redeliver: not moved, Retry: not acted}.get(type(step)):
             continue
         if isinstance(step, Move):
-            if step.delivery is Delivery.HELD and not any(type(each) is Release for each in history.steps[position:]):
+            if step.delivery in _LATE and not any(type(each) is Release for each in history.steps[position:]):
                 step = replace(step, delivery=Delivery.ONCE)
-            held, moved = held or step.delivery is Delivery.HELD, True
+            held, moved = held or step.delivery in _LATE, True
         held, acted = held and not isinstance(step, Release), acted or isinstance(step, Act)
         steps.append(step)
     return replace(history, steps=tuple(steps))

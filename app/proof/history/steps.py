@@ -42,6 +42,8 @@ class Delivery(StrEnum):
     ONCE = "once"
     HELD = "held"
     """Until a Release."""
+    LAST_HELD = "last held"
+    """Only the last of its events is."""
     REVERSED = "reversed"
     TOGETHER = "together"
     """Several copies of each event at once."""

@@ -86,6 +86,7 @@ CARDS = {
 }
 _DELIVERIES = {
     Delivery.HELD: "the webhook is late",
+    Delivery.LAST_HELD: "the last of its events is late",
     Delivery.REVERSED: "the events come in reverse order",
     Delivery.TOGETHER: "copies of each event come at once",
     Delivery.BESIDE: "the events come at the same moment as another customer's",

@@ -98,8 +98,9 @@ class Evidence:
     def uncovered_by(self, fault: Ruling) -> Ruling | None:
         """Where all that breaks is a second subscription, which the old tree kept only by ending none."""
         ended_none = fault in self.repaired and (fault.pattern, fault.topic) == (classes.DROPPED, Story.CANCEL)
-        is_all = all(each.pattern == classes.OLD_ENDS_NEW for each in self.breaks)
-        return next(iter(self.breaks), None) if ended_none and is_all else None
+        of_two = {each.history: each for each in reversed(self.breaks) if each.pattern == classes.OLD_ENDS_NEW}
+        is_all = self.breaks and all(each.history in of_two for each in self.breaks)
+        return of_two[self.breaks[0].history] if ended_none and is_all else None
 
     @cached_property
     def unguarded(self) -> Ruling | None:

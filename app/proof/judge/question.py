@@ -25,7 +25,11 @@ _SAME_FAULT = {
     classes.CONCURRENT: (classes.DUPLICATE,),
 }
 OF_STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.TRIAL)
-_TELLING = (Story.RENEW, Story.REFUND, Story.DISPUTE, Story.PAUSE, Story.RESUME, Story.CANCEL, Story.START_TRIAL)
+_TELLING = {
+    story: story
+    for story in (Story.RENEW, Story.REFUND, Story.DISPUTE, Story.PAUSE, Story.RESUME, Story.CANCEL, Story.START_TRIAL)
+} | {Story.GIVE_NOTICE: Story.CANCEL}
+"""Stories that a text may name, each with the one whose name people use for it."""
 _BARELY = 3.0
 _WORDS_OF_A_QUOTE = 3
 
@@ -57,7 +61,7 @@ class Question:
             each.pattern
             for each in repaired
             for story in each.history.stories[-1:]
-            if story in _TELLING and each.history.is_calm and _stems(story) <= stems
+            if story in _TELLING and each.history.is_calm and _stems(_TELLING[story]) <= stems
         ]
         borne_out += [each.pattern for each in repaired if _tells_of_a_return(each.history, stems)]
         borne_out += [each.pattern for each in repaired if self.patterns and each.topic and self.names(each)]

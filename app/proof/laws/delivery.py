@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from app.proof.classes import CONCURRENT, DUPLICATE, LOST, OUT_OF_ORDER, RACE, UNKEYED_RETRY
+from app.proof.classes import CONCURRENT, COUNTED_TWICE, DUPLICATE, LOST, OUT_OF_ORDER, RACE, UNKEYED_RETRY
 from app.proof.explore.perform import refusal
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import (
@@ -51,6 +51,8 @@ def delivery_does_not_matter(history: History, plays: Plays) -> Iterator[Ruling]
     held_at = next((n for n, move in history.moves if move.delivery is Delivery.HELD), None)
     if isinstance(history.last, Redeliver) or steps[-2:] == (Return(), Return()):
         rule = _repeat
+    elif any(move.delivery is Delivery.LAST_HELD for move in moves):
+        rule = _split
     elif history.is_racy and not isinstance(history.last, Act):
         rule = _overlap
     elif any(move.trouble for move in moves):
@@ -282,6 +284,19 @@ def _early_request(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
         yield violated(RACE, play, detail, wrong, Weight.QUESTION)
     else:
         yield held(RACE, play, "The requests worked, and it ended as when the webhook comes first.")
+
+
+def _split(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
+    """Between two events of one payment, she uses what it gave."""
+    if _refused_requests(play) != _refused_requests(clean):
+        return
+    early = plays(play.history.cut(len(play.history.steps) - 1))
+    more = (place for place in _differences(play, clean) if grew(clean.facts, play.facts, place))
+    if doubled := [place for place in more if grew(early.facts, play.facts, place)]:
+        detail = f"The late event counted it again: {contrast(doubled, play.facts, clean.facts)}."
+        yield violated(COUNTED_TWICE, play, detail, doubled, triggers=_triggers(play))
+    elif effect := effect_of_the_last_move(clean, plays):
+        yield held(COUNTED_TWICE, play, "Its events added up to one purchase.", effect)
 
 
 def _first_after_a_start(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
