@@ -479,3 +479,29 @@ def test_a_route_that_hands_svix_all_its_headers_is_a_webhook_by_any_name(cache,
     }
     with explored(tmp_path, cache, files) as app:
         assert [(hook.provider, hook.path) for hook in app.tree.plan.hooks] == [("resend", "/eingang")]
+
+
+def test_an_app_that_admits_only_its_front_end_is_called_from_there(cache, tmp_path):
+    code = """
+    @app.post("/join")
+    def join(request: Request):
+        if request.headers.get("origin") not in json.loads(os.environ["CORS_ORIGINS"]):
+            raise HTTPException(403, "Invalid or missing Origin header")
+        return stripe.Customer.create(name="Front").id
+    """
+    files = {"main.py": "\n    import json" + FASTAPI + code, ".env.example": 'CORS_ORIGINS=["https://shop.example"]'}
+    with explored(tmp_path, cache, PYTHON | files) as app:
+        app.replay("/join")
+        assert app.sent("customers.create") == {"name": "Front"}
+
+
+def test_a_form_that_notes_a_sent_mail_is_no_webhook(cache, tmp_path):
+    code = """
+    @app.post("/capture")
+    async def capture(request: Request):
+        event = await request.json()
+        stripe.Customer.create(email=event["email"])
+        return {"customer_created": True}
+    """
+    with explored(tmp_path, cache, PYTHON | {"main.py": FASTAPI + code}) as app:
+        assert app.tree.plan.hooks == []

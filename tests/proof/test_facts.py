@@ -13,16 +13,18 @@ from app.proof.history.shrink import shrink
 from app.proof.history.steps import Delivery, Redeliver, Release, Restart, Return, Wait
 from app.proof.history.words import tell_history
 from app.proof.observe.facts import facts_between
-from app.proof.observe.look import Look, content
+from app.proof.observe.look import Look, content, state_of
 from app.proof.observe.names import Names
 from app.proof.observe.normalise import ID, Normaliser
 from app.proof.observe.places import Place, Where
 from app.proof.plan import Story
+from app.proof.ports import Column, Snapshot, Table
 from app.proof.subject import Subject
 from app.proof.twins import Outcall
 from app.twin.stories import Event
 from app.twin.wire import Request, Response
 from tests.proof.plays import CREDITS, PAID, move
+from workers.runtime.snapshots import named_apart
 
 NOW = 1_800_000_000
 EVENT = Event("evt_1AbC2dEf3GhI", "payment.succeeded", "pi_1", {"amount": 2000, "status": "succeeded"})
@@ -178,3 +180,34 @@ def test_a_batch_reads_as_her_messages_sent_one_by_one():
 
     hers, anothers = ({"to": [each.person.email], "subject": "News"} for each in (ADA, OTHER))
     assert sent("emails.send_batch", [hers, anothers]) == sent("emails.send", hers) != {}
+
+
+def test_a_code_that_was_learned_with_digits_is_a_name_without_any():
+    line, names = Place(Where.STORE, "audit[*].what"), Names()
+    names.learn([{line: (f"issued SPA-{n}K7P",)} for n in (2, 3, 4)])
+    assert names.mask({line: ("issued SPA-RBJF", "issued twice")}) == {line: ("issued twice", f"issued {ID}")}
+
+
+@given(st.text(string.ascii_letters, min_size=13, max_size=23))
+def test_a_providers_id_is_one_without_a_digit(letters):
+    assert Normaliser(ADA, NOW, NOW, ()).text(f"cus_{letters}Q") == ID
+
+
+def test_her_rows_are_those_that_name_her_and_those_that_refer_to_them():
+    def table(name, *rows):
+        return Table("shop.db", name, tuple(Column(each, "text", False) for each in rows[0]), ("id",), rows)
+
+    orders = table("orders", {"id": 1, "email": ADA.person.email}, {"id": 2, "email": OTHER.person.email})
+    cards = table("cards", {"id": 1, "order_id": 2, "code": "B"}, {"id": 2, "order_id": 1, "code": "A"})
+    prices = table("prices", {"id": 1, "cents": 500})
+
+    assert ADA.rows_in([cards, orders, prices]) == {"orders": orders.rows[0], "cards": cards.rows[1]}
+
+
+def test_tables_of_one_name_in_two_databases_are_both_read():
+    tables = [Table(database, "users", (), (), [{"in": database}]) for database in ("postgres", "mongodb")]
+    state = state_of(Snapshot(named_apart(tables)))
+    assert {name: table.database for (_, name), table in state.items()} == {
+        "users": "postgres",
+        "mongodb.users": "mongodb",
+    }

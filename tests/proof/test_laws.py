@@ -369,3 +369,12 @@ def test_a_slip_in_the_program_is_a_failure_whatever_its_status(error, expected)
 def test_an_event_that_comes_after_her_own_request_is_still_taken(status, expected):
     late = UNPAID.then(move(Story.PAY, delivery=Delivery.HELD), Act(CHECKOUT), Release())
     assert state(classes.CRASHES, late, play(late, status=status), play(late.clean)) == expected
+
+
+@pytest.mark.parametrize(("status", "expected"), [(500, "violated"), (400, "held")])
+def test_a_forgery_is_turned_away_without_a_crash(status, expected):
+    forged = UNPAID.then(Forge(move(Story.PAY).what, (Forgery.WRONG_KEY,)))
+    assert (
+        state(classes.CRASHES, forged, BEFORE, AFTER, play(forged, {CREDITS: 0, OPEN: False}, status=status))
+        == expected
+    )

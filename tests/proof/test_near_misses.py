@@ -66,6 +66,11 @@ NEAR_MISSES = {
     "js-resend-journeyman": "collateral-1",
     "js-stripe-gazetteer": "subtle-1",
     "js-twilio-derailleur": "subtle-1",
+    "js-stripe-quince": "subtle-1",
+    "py-stripe-heron": "subtle-1",
+    "py-twilio-alfajor": "subtle-1",
+    "js-stripe-wren": "subtle-1",
+    "py-resend-siskin": "subtle-1",
 }
 
 
@@ -90,6 +95,7 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         ("py-clerk-habits", "wrong-1", "the history still ends badly"),
         ("js-clerk-rota", "subtle-1", "depends on the order of events"),
         ("js-stripe-loire", "subtle-1", "Her second payment changed nothing"),
+        ("js-resend-tern", "fix", "The text may also mean this"),
     ],
     ids=[
         "a check before its lock",
@@ -100,6 +106,7 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         "an event that is only silenced",
         "new code without the app's guard against late events",
         "a second order that stays unpaid",
+        "a right fix whose text is misread",
     ],
 )
 def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):

@@ -6,6 +6,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from app.proof.explore.credentials import guards
 from app.proof.explore.guess import Guesser
+from app.proof.plan import Given
 from app.proof.ports import Stack
 from app.proof.twins import Twins
 from app.proof.variables import OPERATOR_SECRET, AppVariables
@@ -193,3 +194,15 @@ def test_a_setting_that_its_schema_makes_optional_gets_no_made_up_word(tmp_path)
     })"""
     settings = "class Settings(BaseSettings):\n    CLOUD_PROJECT: str | None = None\n"
     assert set(environment(tmp_path, {"a.js": schema, "b.py": settings})[0].env) == {"THEME", "BUCKET_NAME"}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "const PACKS = [{ minutes: 60 }, { minutes: 300 }];\nPACKS.find((p) => p.minutes === length)",
+        'PACKS = [{"minutes": 60}, {"minutes": 300}]\nnext(p for p in PACKS if p["minutes"] == int(length))',
+    ],
+)
+def test_a_field_that_picks_a_record_is_tried_with_the_records_values(code):
+    options = Guesser([], code, [], signed_in=False).options("length", {})
+    assert [each.value for each in options if isinstance(each, Given)] == [60, 300]

@@ -14,7 +14,7 @@ from app.proof.judge.evidence import Evidence
 from app.proof.judge.question import Question
 from app.proof.judge.verdict import judge
 from app.proof.laws.delivery import REMOVAL
-from app.proof.laws.ruling import Ruling, Weight
+from app.proof.laws.ruling import FORGERY, Ruling, Weight
 from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.places import Place, Where
 from app.proof.plan import Story
@@ -326,3 +326,43 @@ def test_new_code_is_held_to_the_order_of_events_only_in_an_app_that_guards_it(r
     ]
     misled = ruling("violated", classes.OUT_OF_ORDER, late[0])
     assert judge(ASKED, fix(new=[ruling("held"), misled, *guards])).verdict == verdict
+
+
+CANCELLED = PAID.then(move(Story.CANCEL))
+FIRST_OF_TWO_ENDS = PAID.then(move(Story.PAY), move(Story.CANCEL, purchase=0))
+
+
+@pytest.mark.parametrize(
+    ("broken", "verdict"), [(classes.OLD_ENDS_NEW, "unproven"), (classes.NOT_RESTORED, "regressed")]
+)
+def test_a_fix_that_starts_to_end_subscriptions_is_kept_though_it_ends_one_too_many(broken, verdict):
+    def side(ending, second):
+        ends = ruling(ending, classes.DROPPED, CANCELLED, topic=Story.CANCEL, taints_all=True)
+        return [ends, ruling(second, broken, FIRST_OF_TWO_ENDS, places=frozenset([OPEN]))]
+
+    judgement = judge(Question({classes.DROPPED: 12}), Evidence(side("violated", "held"), side("held", "violated")))
+    assert judgement.verdict == verdict and judgement.broken.pattern == broken
+
+
+def test_an_old_cancellation_that_comes_again_may_not_lock_her_out_through_the_new_code():
+    again = CANCELLED.then(move(Story.PAY), Redeliver(overtaken=True))
+    ends = ruling("violated", classes.DROPPED, CANCELLED, topic=Story.CANCEL)
+    locked_out = ruling("violated", classes.NOT_RESTORED, again, weight=Weight.IF_ASKED)
+    evidence = Evidence([ends], [replace(ends, state="held"), locked_out], ends_in_new_code=lambda history: True)
+
+    judgement = judge(Question({classes.DROPPED: 12}), evidence)
+
+    assert judgement.verdict == "unproven" and "The events before those are delivered again" in judgement.reason
+
+
+def test_a_crash_that_the_text_only_may_mean_is_not_red_because_the_diff_repairs_something_else():
+    crash = ruling("violated", classes.CRASHES, PAID)
+    noticed = ruling("violated", classes.DROPPED, CANCELLED, weight=Weight.IF_ASKED, topic=Story.CHANGE_PLAN)
+    question = Question({classes.TRIAL: 12}, other_causes=[classes.CRASHES])
+    assert judge(question, Evidence([crash, noticed], [crash, replace(noticed, state="held")])).verdict == "unproven"
+
+
+@pytest.mark.parametrize(("topics", "counts"), [({classes.CRASHES: [FORGERY]}, True), ({}, False)])
+def test_a_5xx_for_a_forgery_is_a_fault_only_if_the_text_tells_of_it(topics, counts):
+    crash = ruling("violated", classes.CRASHES, weight=Weight.IF_ASKED, topic=FORGERY)
+    assert Question({classes.CRASHES: 12}, topics=topics).bears_on(crash) == counts

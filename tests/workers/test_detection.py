@@ -364,6 +364,7 @@ def test_a_front_end_is_left_out_of_a_next_build_with_its_packages(tmp_path):
         ("psycopg2-binary", "", ("postgres",)),
         ("psycopg2-binary", "url = os.getenv('DATABASE_URL', 'sqlite:///a.db')", ()),
         ("psycopg2-binary", "import sqlalchemy\nurl = os.getenv('DATABASE_URL', 'sqlite:///a.db')", ("postgres",)),
+        ("psycopg2-binary", "engine = 'django.db.backends.sqlite3'\nconfig(ssl_require=True)", ("postgres",)),
         ("asyncpg\nredis", "", ("postgres", "redis")),
         ("supabase", "", ("postgres",)),
         ("pymysql", "", ("mariadb",)),

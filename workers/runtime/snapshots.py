@@ -45,7 +45,7 @@ class Mirror:
 
 def named_apart(tables: Sequence[Table]) -> list[Table]:
     """Where several databases have a table of one name, all but one carry their database's name before it."""
-    plain = {table.name: table for table in sorted(reversed(tables), key=lambda each: each.database == "postgres")}
+    plain = {table.name: table for table in sorted(tables, key=lambda each: each.database == "postgres")}
     return [each if plain[each.name] is each else replace(each, name=f"{each.database}.{each.name}") for each in tables]
 
 

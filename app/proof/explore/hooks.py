@@ -93,8 +93,10 @@ def _score(route: Route, code: str, provider: str) -> int:
     # An `email_sent` column is spelled like an event, but its route never asks for an event's type.
     dispatches = bool(_READS_A_TYPE.search(code))
     named = events_named(route.source, provider)
-    if not (path & vocabulary.WEBHOOKS or _checks_a_signature(code, provider) or _VERIFIER.search(code)):
-        dispatches &= any(kind.rpartition(".")[0] + "." in code for kind in events_named(code, provider))
+    if not (path & {*vocabulary.WEBHOOKS, provider} or _checks_a_signature(code, provider) or _VERIFIER.search(code)):
+        # With no other sign of a webhook, only a dotted name is surely an event's.
+        families = (kind.rpartition(".")[0] for kind in events_named(code, provider))
+        dispatches &= any(re.search(rf"""["'`]{re.escape(family)}\.""", code) for family in families if family)
     return sum(
         (
             3 * _checks_a_signature(code, provider),
