@@ -29,8 +29,9 @@ from app.proof.history.steps import (
 from app.proof.judge.coverage import Line, examine_lines
 from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, route_changes
 from app.proof.judge.evidence import Evidence
+from app.proof.judge.judgement import Judgement
 from app.proof.judge.question import Question
-from app.proof.judge.verdict import Judgement, judge
+from app.proof.judge.verdict import judge
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
 from app.proof.necessity import Variant, unexplained
@@ -406,10 +407,18 @@ class Comparison:
             guessed_schema=sorted(stack.passed_over) if "postgres" in stack.services else (),
             unexplained=self._unexplained,
             lacks_the_period=self._lacks_the_period,
+            newly_named=self._newly_named(),
             senders={hook.provider for hook in new.tree.plan.hooks},
             respells_as_before=self._respells_as_before(),
             edits_the_page=self._edits_the_page,
         )
+
+    def _newly_named(self) -> set[str]:
+        old, new = (
+            {kind for name in tree.survey.providers for kind in tree.survey.events(name)}
+            for tree in (self.trees[0], self.trees[-1])
+        )
+        return new - old
 
     def _edits_the_page(self, place: Place) -> bool:
         code = {tree.code_of(r) for tree in self.trees for r in tree.routes if place.path.endswith(f" {r.name}")}
@@ -462,7 +471,7 @@ class Comparison:
             {place for h in side.plays.histories if h in self._compared for place in side.plays(h).facts}
             for side in self._sides
         ]
-        context = Context(places[0], places[1], set(re.findall(r"[^\W\d]+", self.edits.text)))
+        context = Context(places[0], places[1], self.edits.words)
         found: dict[History, list[Difference]] = {}
         # The gate holds a new route to the laws. The old tree has nothing to set beside it.
         known, served = ({route.name for route in tree.routes} for tree in self.trees)
@@ -506,6 +515,8 @@ class Comparison:
             # A list of her subscriptions that is filled gives her some.
             orders_again |= history.journey.recurring and any(isinstance(step, Fill) for step in history.steps)
             pays += [ORDERS_ANEW if Story.CANCEL in history.stories else ORDERS_BESIDE] if orders_again else []
+            first = self.new.plays(history).standings[:1]
+            pays += [ORDERS_ANEW] if orders_again and any(each.status in ("ending", "ended") for each in first) else []
             return frozenset([history.journey.name, *stories, *pays, *titles]).union(*(e.event_types for e in done))
 
         return Marks(since(0), since(len(self._parent(history).steps)))

@@ -4,20 +4,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 
+from app.proof import classes
 from app.proof.examination import Examination
 from app.proof.history.plays import TreePlays
 from app.proof.history.steps import Deploy, History
-from app.proof.judge.differences import Difference
+from app.proof.judge.differences import Context, Difference, differences_in
 from app.proof.judge.evidence import Evidence
 from app.proof.observe.places import Place, Where, differing
 from app.proof.ports import CannotRun
 from app.proof.sides import TreeFailed, on_each
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
-from app.source.tweaks import Tweak, lone_tweaks
+from app.source.tweaks import Tweak, tweaks_of
 
 MOST_TWEAKS = 3
 _MOST_HISTORIES = 16
+_STOP_ALL = (classes.REJECTED, classes.CRASHES, classes.FAILS_TO_START)
 _HER_OWN = tuple(where for where in Where if where is not Where.OTHERS)
 """What she sees of others depends on who came before, and a tree that has just started has had nobody."""
 
@@ -29,19 +31,26 @@ def unexplained(
     edits: Edits, old: Examination | None, new: Examination, evidence: Evidence, variant: Variant
 ) -> Iterator[tuple[Tweak, Difference | None]]:
     """Those that no repair needs, and that either change something material, or nothing that was seen."""
-    for tweak in lone_tweaks(edits)[:MOST_TWEAKS]:
+    # Where the fault kept the old tree from its work, the tree without an edit is all there is to compare it with.
+    dead = [each.history for each in evidence.repaired if each.pattern in _STOP_ALL and each.taints_all]
+    for tweak in [each for each in tweaks_of(edits) if each.is_lone or dead][:MOST_TWEAKS]:
         if tweak.file not in new.tree.loaded:
             continue
         try:
             with variant(tweak.file, tweak.undone(edits)) as tree:
                 tree.stand_in_for(new.tree)
-                effects = _effects(Examination(tree), old, new, _telling_histories(new, evidence))
+                without = Examination(tree)
+                effects = _effects(without, old, new, _telling_histories(new, evidence))
         except (TreeFailed, CannotRun):
             continue
         if effects is None:
             continue
-        own = (each for each in evidence.differences if effects.get((each.history, each.place)) and each.material)
-        if (effect := next(own, None)) or not effects:
+        own = [each for each in evidence.differences if effects.get((each.history, each.place)) and tweak.is_lone]
+        for history in dict.fromkeys(h for h, _ in effects if any(h.starts_with(each.clean) for each in dead)):
+            plays = without.plays(history), new.plays(history)
+            context = Context(plays[0].facts, plays[1].facts, edits.words)
+            own += [each for each in differences_in(*plays, context) if (history, each.place) in effects]
+        if (effect := next((each for each in own if each.material), None)) or (tweak.is_lone and not effects):
             yield tweak, effect
 
 

@@ -13,7 +13,7 @@ from app.proof.history.words import tell_history, tell_step
 from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change
 from app.proof.judge.evidence import Evidence, by_cause, shortest_first
-from app.proof.judge.verdict import Judgement
+from app.proof.judge.judgement import Judgement
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.observe.places import foremost, shown, values_at
 from app.proof.obstacles import not_driven

@@ -132,6 +132,10 @@ class Edits:
         return "\n".join(lines.changed_text for side in (self.removed, self.added) for lines in side.values())
 
     @cached_property
+    def words(self) -> set[str]:
+        return set(re.findall(r"[^\W\d]+", self.text))
+
+    @cached_property
     def strings(self) -> list[str]:
         return literals(self.text)
 

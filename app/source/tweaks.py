@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from app.source.edits import STATUSES, Edits, Lines, is_for_the_server
@@ -29,6 +29,8 @@ class Tweak:
     """Its lines on each side. Where it only deletes, `new` is empty and starts at the line before."""
     before: str
     after: str
+    is_lone: bool = True
+    """It shares no word that comes or goes with another edit."""
 
     def undone(self, edits: Edits) -> str:
         """The new tree's file without it."""
@@ -37,8 +39,8 @@ class Tweak:
         return "\n".join([*new[:start], *old[self.old.start - 1 : self.old.stop - 1], *new[start + len(self.new) :]])
 
 
-def lone_tweaks(edits: Edits) -> list[Tweak]:
-    """Each is alone in its function, and shares no word that comes or goes with another edit."""
+def tweaks_of(edits: Edits) -> list[Tweak]:
+    """Each is alone in its function, and not in its diff. The lone ones come first."""
     hunks: dict[tuple[str, int, int], list[int]] = defaultdict(list)
     for (file, line), successors in edits.rewritten.items():
         hunks[file, successors.start, successors.stop].append(line)
@@ -47,14 +49,10 @@ def lone_tweaks(edits: Edits) -> list[Tweak]:
         removed, added, new = edits.removed[file], edits.added[file], range(start, stop)
         before, after = _text(removed, lines), _text(added, [line for line in added.changed if line in new])
         tweak = Tweak(file, range(lines[0], lines[-1] + 1), new, before, after)
-        if (
-            added.file.text
-            and is_for_the_server(added.file)
-            and _alters(tweak, removed, added)
-            and _is_alone(tweak, edits)
-        ):
-            found.append(tweak)
-    return found
+        is_one = added.file.text and is_for_the_server(added.file) and _alters(tweak, removed, added)
+        if is_one and (shared := _shared_words(tweak, edits)) is not None:
+            found.append(replace(tweak, is_lone=not shared))
+    return sorted(found, key=lambda each: not each.is_lone)
 
 
 def _text(side: Lines, lines: list[int]) -> str:
@@ -89,18 +87,19 @@ def _alters(tweak: Tweak, removed: Lines, added: Lines) -> bool:
     return bool(old) and not all(kind == "equal" or is_idle(old[a:b], new[c:d]) for kind, a, b, c, d in opcodes)
 
 
-def _is_alone(tweak: Tweak, edits: Edits) -> bool:
+def _shared_words(tweak: Tweak, edits: Edits) -> set[str] | None:
+    """With the rest of the diff. None if there is no rest, or some of it is in the same function."""
     others = []
     for sides, span in ((edits.removed, tweak.old), (edits.added, tweak.new)):
         rest = {file: [n for n in each.changed if file != tweak.file or n not in span] for file, each in sides.items()}
         lines = sides[tweak.file]
         function = lines.function(span.start) if span else None
         if function and any(line in function for line in rest[tweak.file]):
-            return False
+            return None
         others.append(_words("\n".join(_text(sides[file], numbers) for file, numbers in rest.items())))
     before, after = _words(tweak.before), _words(tweak.after)
     own, theirs = ((one - other) + (other - one) for one, other in ((before, after), others))
-    return any(others) and own.keys().isdisjoint(theirs)
+    return own.keys() & theirs.keys() if any(others) else None
 
 
 def _words(text: str) -> Counter[str]:

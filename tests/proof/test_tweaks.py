@@ -2,8 +2,13 @@
 
 import pytest
 
-from app.source.tweaks import lone_tweaks
+from app.source.tweaks import tweaks_of
 from tests.proof.test_coverage import edits
+
+
+def lone_tweaks(changed):
+    return [each for each in tweaks_of(changed) if each.is_lone]
+
 
 APP = """def webhook(event):
     credit(event)

@@ -17,7 +17,7 @@ _FEW_STEPS = 4
 def customer_actions(explorer: Explorer, explored: list[Found]) -> list[Call | Seed]:
     """With seeded rows where no route makes one."""
     tree = explorer.tree
-    made = [found for found in explored if not found.purchase and found.action.name[:3] != "GET"]
+    made = [found for found in explored if not found.purchase and not _only_reads(found.action)]
     made = [found for found in made if not (isinstance(found.action, Call) and vocabulary.undoes(found.action.route))]
     bought = {found.action.id for found in explored if found.purchase}
     actions = without_idle_rows(explorer, [found.action for found in made if not needs(found.action) & bought])
@@ -27,6 +27,12 @@ def customer_actions(explorer: Explorer, explored: list[Found]) -> list[Call | S
         walk = Walk(tree, Journey("seeding", tuple(actions))).set_up()
         actions += [found.action for found in explorer.seed(walk, [each for each in made if each.action in actions])]
     return actions
+
+
+def _only_reads(action: Call | Seed) -> bool:
+    """The link that proves her address is no mere page."""
+    is_a_page = isinstance(action, Call) and action.route.method == "GET"
+    return is_a_page and not vocabulary.is_verification(action.name)
 
 
 def without_idle_rows(explorer: Explorer, actions: list[Call | Seed]) -> list[Call | Seed]:

@@ -239,7 +239,14 @@ class Explorer:
         prices, has_bought = self.tree.variables.prices, walk.subject.purchase is not None
         own_rows = cache(lambda: walk.subject.rows_in(self.tree.app.tables()))
         return Guesser(
-            known, code, prices, signed_in=signed_in, in_a_team=in_a_team, has_bought=has_bought, own_rows=own_rows
+            known,
+            code,
+            prices,
+            signed_in=signed_in,
+            in_a_team=in_a_team,
+            has_bought=has_bought,
+            has_paid=walk.journey.seller is not None,
+            own_rows=own_rows,
         )
 
     def attempt(self, walk: Walk, route: Route) -> tuple[Attempt, Found]:

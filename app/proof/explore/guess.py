@@ -65,6 +65,7 @@ class Guesser:
         signed_in: bool,
         in_a_team: bool = False,
         has_bought: bool = True,
+        has_paid: bool = False,
         own_rows: Callable[[], Mapping[str, Mapping[str, Any]]] = dict,
     ) -> None:
         """`own_rows` has the subject's row in each table, which a trigger or a webhook may have made."""
@@ -72,6 +73,7 @@ class Guesser:
         self._code = code
         self._prices = prices
         self._signed_in, self._in_a_team, self._has_bought = signed_in, in_a_team, has_bought
+        self._has_paid = has_paid
         self._depth = 0
 
     def options(self, name: str, schema: Mapping[str, Any], *, context: str = "", optional: bool = True) -> list[Any]:
@@ -114,7 +116,7 @@ class Guesser:
             was_told = isinstance(fact.template, Ref) and not _is_unseen(fact) and "id" not in wanted
             named = fact.leaf == wanted and bool(wanted - IDENTIFIERS or wanted & {"sku", "slug"} or was_told)
             # `planName` is the `name` of one of the `plans`.
-            named |= fact.leaf == {"name"} and {"name"} < wanted <= fact.context | {"name"}
+            named |= fact.leaf in ({"name"}, {"token"}) and fact.leaf < wanted <= fact.context | fact.leaf
             of_topic = (
                 topic & (fact.context | fact.leaf) and fact.leaf & IDENTIFIERS and fact.leaf <= IDENTIFIERS | topic
             )
@@ -247,12 +249,16 @@ class Guesser:
 
     def _issued(self, spelled: set[str], context: str) -> Iterator[Own]:
         """An id, a code or a key in a row of hers, which no answer has told her."""
-        told = [fact.value for fact in self._facts if isinstance(fact.template, Ref)]
+        answered = [fact for fact in self._facts if isinstance(fact.template, Ref)]
         for table, row in self._own_rows().items():
+            # A small number may be another table's id too.
+            told = [f.value for f in answered if isinstance(f.value, str) or nouns(table) & (f.context | f.leaf)]
             is_its_topic = nouns(table) <= spelled | nouns(context)
             for column, value in row.items():
                 fits = nouns(column) - nouns(table) == spelled - nouns(table) and (column != "id" or is_its_topic)
-                if fits and value is not None and (value not in told or type(value) is int):
+                # Before a payment, a row that no answer names may be left from one of the driver's own attempts.
+                fits &= self._has_paid or (column == "id" and nouns(table) <= spelled)
+                if fits and value is not None and value not in told:
                     yield Own(f"column {column} of {table}")
 
     def _lines_with(self, name: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 from app.proof.explore import vocabulary
 from app.proof.explore.customers import customer_actions, those_that_count, without_idle_rows
@@ -83,6 +84,19 @@ class Planner:
             return
         if not any(self._adopt(way, target, personal=target.personal) for way in ways) and target.personal:
             self._adopt(ways[0], target)
+        if sold := next((each for each in self._plan.journeys if each.target is target.action and each.seller), None):
+            self._reach_the_other_kind(sold, target)
+
+    def _reach_the_other_kind(self, journey: Journey, target: Found) -> None:
+        """One request may sell both packs and subscriptions, which have different lives."""
+        if not (call := journey.target) or not call.has_a_choice or len(self._plan.journeys) >= MOST_JOURNEYS:
+            return
+        with suppress(NotDriven, IndexError):
+            bought = Walk(self._tree, journey, variant=1).set_up().purchases[-1][1]
+            if bought.recurring != journey.recurring:
+                name = f"{journey.name} ({'a subscription' if bought.recurring else 'a single purchase'})"
+                actions = (*journey.actions[:-1], _with_the_other_choice(call))
+                self._adopt(Journey(name, actions, again_from=journey.again_from), target)
 
     def _reach_untouched(self, idle: Found) -> None:
         """With a customer whom no other request has muted, archived or marked as done."""
@@ -466,6 +480,20 @@ class Planner:
             if plan.identity and is_unheard and self._tree.uses_teams(plan.identity):
                 # Her token tells of it.
                 journey.news.append(Happening(plan.identity, Story.DEMOTE))
+
+
+def _with_the_other_choice(call: Call) -> Call:
+    def other(where: str, name: str, value: Any) -> Any:
+        if type(value) is not Given or value.other is None:
+            return value
+        options = (each for each in call.options.get((where, name), ()) if type(each) is Given)
+        return next((each for each in options if each.value == value.other), Given(value.other, value.value))
+
+    def part(where: str) -> Any:
+        fields = getattr(call, where)
+        return fields and {name: other(where, name, value) for name, value in fields.items()}
+
+    return replace(call, path=part("path"), query=part("query"), body=part("body"))
 
 
 def _one_of_each_story(news: Iterable[Happening]) -> list[Happening]:

@@ -14,6 +14,7 @@ from app.proof.explore.routes import takes
 from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION, SEVERAL_EMAILS
 from app.proof.explore.walk import signs_in
 from app.proof.history.steps import (
+    WITH_CENTS,
     Act,
     Again,
     Delivery,
@@ -46,6 +47,7 @@ _MOST_EARLIER_USES = 3
 _PAST_A_BATCH = 104
 _FREE_TEXTS = (Own("slug"), Own("name"), Own("text"))
 _BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
+_TO_MINOR_UNITS = re.compile(r"\* ?100\b")
 _WAYS_TO_PAY = re.compile(r"""payment_method_types["']?\s*[=:]\s*(?:\[([^\]]*)\])?""")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
 _FULFILMENT = (classes.NOT_FULFILLED, classes.UNPAID)
@@ -148,6 +150,7 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             if card == "declined":
                 yield Candidate(refused.then(refused.steps[-1]), (classes.DECLINE,), Depth.IF_TOUCHED, start)
                 yield Candidate(refused.then(start.last, *pay), (classes.DECLINE,), Depth.IF_TOUCHED, start)
+            yield Candidate(refused.then(start.last, *pay), (classes.TWO_CUSTOMERS,), Depth.IF_ASKED)
         elif card != "processing":
             yield Candidate(start.then(*payment(journey, Story.DECLINE, card)), (classes.DECLINE,), depth)
     if again:
@@ -555,6 +558,8 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             values.append([current[0], second])
         if is_edited:
             values += _set_apart(tree, call, name, current)
+        if Own("amount") in options and current != OMIT and _TO_MINOR_UNITS.search(code):
+            values.insert(0, WITH_CENTS)
         if current == OMIT:
             values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
         elif OMIT in options and not isinstance(current, Own):

@@ -12,6 +12,7 @@ from app.proof.twins import Outcall
 from app.twin.stories import Standing
 
 ACCEPTED, REFUSED, FAILED = "accepted", "refused", "failed"
+HER_REPLY = "the reply to her message"
 _A_RUNTIMES_ERROR = re.compile(
     rb"Assignment to constant variable|Cannot (read|set) propert(y|ies)|Cannot access '\w+' before initialization"
     rb"|Cannot destructure property|\w is not (a function|a constructor|iterable)|Invalid time value"

@@ -11,7 +11,7 @@ from app.proof.explore.pages import serves
 from app.proof.explore.perform import NotDriven, Performer
 from app.proof.explore.walk import Exchange, Walk, signs_in
 from app.proof.history.courier import COPIES, Courier, Parcel, troubled
-from app.proof.history.play import ACCEPTED, REFUSED, Done, Play, outcome_of
+from app.proof.history.play import ACCEPTED, HER_REPLY, REFUSED, Done, Play, outcome_of
 from app.proof.history.steps import (
     Act,
     Again,
@@ -333,7 +333,7 @@ class Player:
         for exchange in (exchange for done in replies for exchange in done.exchanges if exchange.worked):
             # Twilio sends her whatever message the webhook's answer holds.
             if "xml" in exchange.response.headers.get("content-type", ""):
-                reading.add(Where.ANSWER, "the reply to her message", " ".join(content(exchange.response)))
+                reading.add(Where.ANSWER, HER_REPLY, " ".join(content(exchange.response)))
         return reading
 
     def _read_latest(self, reading: Reading, end: Look) -> None:

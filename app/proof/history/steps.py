@@ -14,6 +14,7 @@ PAYS_AGAIN = "a second payment"
 ORDERS_BESIDE = "an order beside one that is open or live"
 ORDERS_ANEW = "an order after a cancellation"
 """These are among a ruling's triggers, beside stories, event types and routes."""
+WITH_CENTS = 19.99
 LOST_ANSWERS = ("lost_response", "commit_then_error")
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from app.proof import classes
-from app.proof.history.steps import History, Redeliver, Release
+from app.proof.history.steps import ORDERS_ANEW, History, Redeliver, Release, further_requests
 from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change, Difference, Marks, grouped, is_repair, moves_alike
 from app.proof.judge.question import OF_STANDING
+from app.proof.laws.amounts import FRACTION
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.failure import REFUSED, SECOND_TRY, TOLD
 from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight
@@ -42,6 +43,8 @@ class Evidence:
     """Edits of existing code that no repair needs, each with what it changes, if any history shows that."""
     lacks_the_period: Callable[[History], bool] = lambda history: False
     """Whether it leaves a subscription running, and the new tree with no time that lies ahead."""
+    newly_named: Collection[str] = ()
+    """The types of event that only the new tree names."""
     senders: Collection[str] = ()
     """The providers whose webhooks the app takes."""
     respells_as_before: bool = False
@@ -79,21 +82,32 @@ class Evidence:
         states = {line.state for line in self.lines(False) if line.side == "after"}
         return "ran" in states or "unexamined" not in states
 
+    def first_unexamined(self) -> Line | None:
+        return next((line for line in self.lines(False) if line.state == "unexamined"), None)
+
     def is_only_in_new_code(self, ruling: Ruling) -> bool:
         """Whether the old tree never showed this class at all, and the diff's own lines do."""
         was_dead = any(each.taints_all and each.weight is Weight.SURE for each in self.repaired)
-        is_known = any(each.kind == ruling.kind for each in self.violations)
-        return not (is_known or was_dead) and self.ends_in_new_code(ruling.history)
+        return not (self._had(ruling) or was_dead) and self.ends_in_new_code(ruling.history)
 
     def silenced(self, fault: Ruling) -> Ruling | None:
         """What is still wrong where an event used to be turned away: it does little, or nothing for a second order."""
         if fault.pattern not in (classes.REJECTED, classes.CRASHES):
-            return None
+            # A value that the provider used to refuse may now get through as another.
+            refused = {each.history for each in self.repaired if each.pattern == classes.MALFORMED}
+            return next((e for e in self.remaining if e.topic == FRACTION and e.history in refused), None)
         if any(each.history == fault.history and each.place.where in OUTCOME for each in self.differences):
             unpaid = (e for e in self.remaining if (e.pattern, e.weight) == (classes.NOT_FULFILLED, Weight.SURE))
             return next((each for each in unpaid if each.topic), None)
         left = (each for each in self.remaining if each.history == fault.history)
         return next((each for each in left if each.weight in (Weight.SURE, Weight.QUESTION)), None)
+
+    def ended_with_the_first(self, fault: Ruling) -> Ruling | None:
+        """Where the app itself takes her notice and sells her another, which then ends when the first does."""
+        if fault.pattern != classes.NOT_RESTORED or ORDERS_ANEW not in fault.triggers:
+            return None
+        ended = (each for each in self.remaining if (each.pattern, each.weight) == (classes.OLD_ENDS_NEW, Weight.SURE))
+        return next((each for each in ended if further_requests(each.history)), None)
 
     def uncovered_by(self, fault: Ruling) -> Ruling | None:
         """Where all that breaks is a second subscription, which the old tree kept only by ending none."""
@@ -174,8 +188,14 @@ class Evidence:
         after = self.after(repair)
         return replace(repair, places=after.places) if after and repair.topic == ALLOWANCE else repair
 
+    def _had(self, ruling: Ruling) -> bool:
+        return any(each.kind == ruling.kind for each in self.violations)
+
     def _was_kept(self, ruling: Ruling) -> bool:
         """Whether the old tree did better in this history."""
+        is_doubled = (ruling.pattern, ruling.weight) == (classes.COUNTED_TWICE, Weight.SURE)
+        if is_doubled and not ruling.triggers.isdisjoint(self.newly_named) and not self._had(ruling):
+            return True
         earlier = self._by_history.get(ruling.history.family, [])
         own = [each for each in earlier if each.kind == ruling.kind]
         if ruling.weight is Weight.IF_NEW or ruling.pattern in OF_STANDING or ruling.topic == SECOND_TRY:

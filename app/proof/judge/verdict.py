@@ -1,48 +1,21 @@
 """Decides what the evidence proves. When in doubt the answer is unproven."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from textwrap import shorten
 
 from app.proof import classes
-from app.proof.history.steps import paid
 from app.proof.history.words import tell_history
-from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change
+from app.proof.judge.doubts import ABOUT_A_TIME, doubt_that_it_is_meant, doubt_that_it_is_whole
 from app.proof.judge.evidence import Evidence
+from app.proof.judge.judgement import FINISH_THE_DRAFT, Judgement, how_to_prove, told, told_change
 from app.proof.judge.question import OF_STANDING, Question, is_the_same_fault, meant
-from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.plan import Story
-from app.proof.report import Verdict
 
 _AS_LIKELY = 0.85
 _NEARLY_AS_LIKELY = 0.6
-_PLAINLY = 10.0
-"""The score of a class that the text fits with a chance of about 0.7."""
-_ABOUT_A_TIME = re.compile(r"Invalid (time value|Date)|current_period_|date/time|timestamp")
-"""In the languages' and databases' own messages."""
-_FINISH_THE_DRAFT = "Finish the draft twinproof.yaml, save it in the app's folder, and run this again."
-
-
-@dataclass
-class Judgement:
-    verdict: Verdict
-    pattern: str | None
-    reason: str
-    next_step: str = ""
-    before: Ruling | None = None
-    after: Ruling | None = None
-    """The two sides of the history that shows it best."""
-    change: Change | None = None
-    """The change that it is about."""
-    changes: list[Change] = field(default_factory=list)
-    repairs: list[Ruling] = field(default_factory=list)
-    """Those that account for a difference."""
-    broken: Ruling | None = None
-    lacks_lines: bool = False
-    """Only unexamined lines keep it from green."""
 
 
 def judge(question: Question, evidence: Evidence) -> Judgement:
@@ -67,9 +40,9 @@ def _unless_it_is_another_repair(judgement: Judgement, asked: Sequence[str], evi
         if other.pattern != classes.DRIFT and not any(
             each.material for each in evidence.changes([*asked, other.pattern])[0]
         ):
-            reason = f"The diff also changes what the bug text may not be about. {_told(other)}"
+            reason = f"The diff also changes what the bug text may not be about. {told(other)}"
             return replace(
-                judgement, verdict="unproven", reason=reason, next_step=_how_to_prove(other.pattern, other.topic)
+                judgement, verdict="unproven", reason=reason, next_step=how_to_prove(other.pattern, other.topic)
             )
     return judgement
 
@@ -179,14 +152,14 @@ def _is_another_place_or_failure(
     if ruling.pattern == classes.REQUEST_FAILS:
         is_sure = ruling.weight is Weight.SURE and repaired[0].pattern in (ruling.pattern, classes.MALFORMED)
         return is_sure or (bool(ruling.raised) and any(each.raised == ruling.raised for each in repaired))
-    told = [
+    answered = [
         each
         for each in evidence.new
         if (each.pattern, each.state, each.topic) == (classes.SWALLOWED, "held", "")
         and not ((before := evidence.before(each)) and before.state == "held")
     ]
     is_akin = repaired[0].pattern == classes.RATE_LIMIT and classes.SWALLOWED in question.patterns
-    return is_akin and bool(told) and is_the_same_fault(question, ruling, told)
+    return is_akin and bool(answered) and is_the_same_fault(question, ruling, answered)
 
 
 def _is_swallowed(question: Question, ruling: Ruling, repaired: Sequence[Ruling], evidence: Evidence) -> bool:
@@ -222,75 +195,24 @@ def _decide(
                 for d in c.differences
             )
         ]
-    if still and rivals:
-        reason = f"The bug text fits two faults. The diff repairs {rivals[0].pattern}, but not this one. {_told(still)}"
-        return Judgement("unproven", pattern, reason, _how_to_prove(rivals[0].pattern), evidence.before(still), still)
-    if still and evidence.guessed_schema and still.pattern in (classes.DUPLICATE, classes.CONCURRENT):
-        reason = (
-            "The fault still shows, on a database that may lack the live "
-            f"one's constraints: {evidence.guessed_schema[0]} {_told(still)}"
-        )
-        step = "Add the migration that makes the table and its unique index, and prove the diff again."
-        return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
-    if still and still.lacks_a_table:
-        reason = f"The app's set-up left out a table that the live database may have. {_told(still)}"
-        step = "Name the command that makes the tables under `setup` in twinproof.yaml, or add their migration."
-        return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
-    if still and _fails_anew_on_made_up_data(still, evidence):
-        reason = f"The handler now gets further, and fails on a purchase that the driver made up. {_told(still)}"
-        return Judgement("unproven", pattern, reason, _FINISH_THE_DRAFT, evidence.before(still), still)
-    if still and shown and _was_hidden_by(shown, still, evidence):
-        reason = f"The usual case is repaired. The handler now gets further, and fails in another way. {_told(still)}"
-        step = "Keep the diff, make this history end well too, and prove it again."
-        return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
-    if still and _fails_on_an_assumed_version(still, evidence):
-        reason = f"The handler now gets further, and fails on a time that its API version lacks. {_told(still)}"
-        step = (
-            "Keep the diff. Read the time from where the provider now sends it, or if your webhook endpoint has an "
-            "older API version, pin that version in the app."
-        )
-        return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
-    is_a_guess = still and question.scores and pattern not in (next(iter(question.scores)), classes.DECLARED)
-    if still and is_a_guess and not evidence.repaired and not evidence.runs_the_diff():
-        reason = f"No history ran the diff, so it may be about another fault than this one, which stays. {_told(still)}"
-        return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", _FINISH_THE_DRAFT, shown, still)
-    if still and is_a_guess and _is_beside_the_point(question, still, evidence):
-        reason = f"The fault that the text describes did not show. This one may be another, and stays. {_told(still)}"
-        step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
-        return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
-    if still and is_a_guess and (other := _cured_in_its_place(question, still, evidence)):
-        reason = f"The diff repairs this. {_told(other)} The text may also mean this, which stays. {_told(still)}"
-        return Judgement("unproven", pattern, reason, _how_to_prove(other.pattern), evidence.before(still), still)
-    if still and not evidence.repaired and _may_be_meant_to(question, still, evidence):
-        reason = f"The fault that the text describes did not show. This stays, and may be deliberate. {_told(still)}"
-        step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
-        return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
-    if still and (held := _held_as_described(question, evidence, targets)):
-        reason = (
-            f"The fault that the text describes does not show. {_told(held)} Another does, and stays. {_told(still)}"
-        )
-        step = f"If that one is meant, change the diff and prove it with --scenario {pattern}."
-        return Judgement("unproven", held.pattern, reason, step, held, evidence.after(held))
-    if still and (cured := _another_form(still, targets, evidence)):
-        reason = f"The diff repairs one form of the fault. {_told(cured)} Another stays as it was. {_told(still)}"
-        step = "Keep the diff, make this history end well too, and prove it again."
-        return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
+    if still and shown and (doubt := doubt_that_it_is_meant(question, evidence, targets, rivals, shown, still)):
+        return doubt
     if still and not (any(each.history != still.history for each in material) and shown in evidence.repaired):
         step = "Change the diff so that this history ends well too, and prove it again."
         return Judgement(
             "not_fixed",
             pattern,
-            f"The fault is still there. {_told(still)}",
+            f"The fault is still there. {told(still)}",
             step,
             evidence.before(still) or shown,
             still,
         )
     if shown and (uncovered := evidence.uncovered_by(shown)):
-        reason = f"The fault is repaired, but the new code takes too much away. {_told(uncovered)}"
+        reason = f"The fault is repaired, but the new code takes too much away. {told(uncovered)}"
         step = "Keep the diff, and act only on the subscription that the event is about."
         return Judgement("unproven", pattern, reason, step, *sides, broken=uncovered)
     for broken in evidence.breaks[:1]:
-        reason = f"The diff breaks what held ({broken.pattern}). {_told(broken)}"
+        reason = f"The diff breaks what held ({broken.pattern}). {told(broken)}"
         return Judgement(
             "regressed",
             pattern or broken.pattern,
@@ -302,106 +224,12 @@ def _decide(
     if not targets:
         return _about_no_violation(question, evidence, material)
     for change in material[:1]:
-        reason = f"The diff changes something else that matters. {_told_change(change)}"
+        reason = f"The diff changes something else that matters. {told_change(change)}"
         return Judgement(
             "regressed", pattern, reason, "Keep that as it was, and remove only the fault.", *sides, change
         )
-    if race := _race_with_the_same_symptom(question, evidence, targets):
-        reason = f"A later repeat now does nothing, but the same harm is still done this way. {_told(race)}"
-        step = (
-            "Keep the diff, and make its check and its write one atomic step, as with a unique index. "
-            f"If only a later repeat is meant, prove it with --scenario {pattern}."
-        )
-        return Judgement("unproven", pattern, reason, step, evidence.before(race) or shown, race)
-    if pattern == classes.OUT_OF_ORDER and (back := next((v for v in evidence.remaining if v.topic == REMOVAL), None)):
-        reason = f"One order of events now ends well, but another still does not. {_told(back)}"
-        step = "Keep the diff, and keep a record of each removal, so that an older event can be told from a new one."
-        return Judgement("unproven", pattern, reason, step, evidence.before(back) or shown, back)
-    if late := evidence.unguarded:
-        reason = f"The fault is repaired, but the new code depends on the order of events. {_told(late)}"
-        step = "Keep the diff, and tell an older event from a newer one there, as the app does elsewhere."
-        return Judgement("unproven", pattern, reason, step, evidence.before(late) or shown, late)
-    if shown and (ignored := evidence.silenced(shown)):
-        reason = f"The event gets another answer now, but the history still ends badly. {_told(ignored)}"
-        step = "Make the handler do the event's work. If ignoring it is the fix, declare a check for that."
-        return Judgement("unproven", pattern, reason, step, shown, ignored)
-    return _about(shown or targets[0], targets, evidence)
-
-
-def _another_form(still: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Ruling | None:
-    """A repair that only the surer violations of its class, in other stories, keep from being the one meant."""
-    if any(each in evidence.repaired for each in targets) or evidence.ends_in_new_code(still.history):
-        return None
-    cured = (each for each in evidence.repaired if each.kind == still.kind and each.weight is not Weight.IF_NEW)
-    return next((each for each in cured if each.history.stories != still.history.stories), None)
-
-
-def _fails_anew_on_made_up_data(ruling: Ruling, evidence: Evidence) -> bool:
-    before = evidence.before(ruling)
-    is_made_up = ruling.pattern == classes.CRASHES and ruling.history.journey.has_made_up_data
-    return is_made_up and before is not None and (before.raised or before.said) != (ruling.raised or ruling.said)
-
-
-def _fails_on_an_assumed_version(ruling: Ruling, evidence: Evidence) -> bool:
-    """No file states a webhook endpoint's version, and the old tree failed before it could matter."""
-    before = evidence.before(ruling)
-    is_about_a_time = ruling.pattern == classes.CRASHES and _ABOUT_A_TIME.search(ruling.raised)
-    return bool(is_about_a_time and before and before.raised and not _ABOUT_A_TIME.search(before.raised))
-
-
-def _was_hidden_by(fault: Ruling, ruling: Ruling, evidence: Evidence) -> bool:
-    """Whether a crash that every customer met, and that is repaired, kept the old tree from this one."""
-    before, history = evidence.before(ruling), fault.history
-    is_everyones = fault in evidence.repaired and paid(history.journey).starts_with(history)
-    return (
-        is_everyones
-        and before is not None
-        and bool(fault.raised and ruling.raised)
-        and fault.raised == before.raised != ruling.raised
-    )
-
-
-def _is_beside_the_point(question: Question, ruling: Ruling, evidence: Evidence) -> bool:
-    """Whether the text says nothing of its class, and the diff is about something else."""
-    if ruling.pattern in question.scores or any(each.pattern == ruling.pattern for each in evidence.repaired):
-        return False
-    if not ruling.history.trouble:
-        # What an event crashes on may be no more than something that the container lacks.
-        return ruling.pattern == classes.CRASHES or not evidence.runs_a_changed_function(ruling.history)
-    return any(line.state == "ran" for line in evidence.lines(False))
-
-
-def _cured_in_its_place(question: Question, ruling: Ruling, evidence: Evidence) -> Ruling | None:
-    """A sure fault that the diff repairs, where it leaves alone a class of which the text says nothing."""
-    if ruling.pattern in question.scores or any(each.pattern == ruling.pattern for each in evidence.repaired):
-        return None
-    return next((each for each in evidence.repaired if each.weight is Weight.SURE), None)
-
-
-def _may_be_meant_to(question: Question, ruling: Ruling, evidence: Evidence) -> bool:
-    """What a right app may do too counts against a diff only where all of it ran, and the text is plain."""
-    if ruling.weight is Weight.SURE or question.names(ruling) or ruling.pattern == classes.DECLARED:
-        return False
-    return question.scores.get(ruling.pattern, 0) < _PLAINLY or _first_unexamined(evidence) is not None
-
-
-def _held_as_described(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
-    """Where a text names a form of its class, that held, and the diff leaves a mere look-alike as it was."""
-    best = next(iter(question.scores), None)
-    if not best or targets[0].pattern in (*question.scores, classes.DECLARED) or evidence.repaired:
-        return None
-    return next((r for r in evidence.old if r.pattern == best and r.state == "held" and question.names(r)), None)
-
-
-def _race_with_the_same_symptom(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
-    """A text that tells of doubled work, and not of how the event came twice, is about overlapping copies too."""
-    if targets[0].pattern != classes.DUPLICATE or classes.CONCURRENT not in question.patterns:
-        return None
-    if "redelivery" in question.topics.get(classes.DUPLICATE, ()):
-        return None
-    places = {place for target in targets for place in target.places}
-    races = (each for each in evidence.remaining if each.pattern == classes.CONCURRENT and each.weight is Weight.SURE)
-    return next((each for each in races if not each.places.isdisjoint(places)), None)
+    shown = shown or targets[0]
+    return doubt_that_it_is_whole(question, evidence, targets, shown) or _about(shown, targets, evidence)
 
 
 def _about(target: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Judgement:
@@ -417,16 +245,16 @@ def _about(target: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Jud
     if unseen or after is None or after.state != "held":
         why = "The genuine path has no effect that can be seen." if unseen else evidence.obstacle
         return unproven(
-            f"The fault shows before the diff, but not its absence after. {_told(unseen or target)} {why}",
-            _FINISH_THE_DRAFT,
+            f"The fault shows before the diff, but not its absence after. {told(unseen or target)} {why}",
+            FINISH_THE_DRAFT,
         )
     if evidence.blind_spots:
         reason = f"The fault is repaired, but the app may have done something unseen: {evidence.blind_spots[0]}."
         return unproven(reason, "See what Twinproof can read, in docs/stacks.md.")
-    if pattern == classes.CRASHES and _ABOUT_A_TIME.search(target.raised) and evidence.lacks_the_period(target.history):
+    if pattern == classes.CRASHES and ABOUT_A_TIME.search(target.raised) and evidence.lacks_the_period(target.history):
         return unproven(
             f"The handler no longer fails on a time, but nothing that it stores or shows is the period's end. "
-            f"{_told(target)}",
+            f"{told(target)}",
             "Read the time from where the provider now sends it, and use no fallback.",
         )
     story = f"{tell_history(target.history)} Before: {target.detail} After: {after.detail}"
@@ -462,7 +290,7 @@ def _about_no_violation(question: Question, evidence: Evidence, material: list[C
     cured = [
         each for each in evidence.repaired if each.weight is not Weight.IF_NEW and each.pattern != classes.DECLARED
     ]
-    hint = _how_to_prove(cured[0].pattern, cured[0].topic) if cured else ""
+    hint = how_to_prove(cured[0].pattern, cured[0].topic) if cured else ""
     best = max(question.scores.values(), default=0)
     likely = [name for name, score in question.scores.items() if score >= _NEARLY_AS_LIKELY * best]
     asked = [each for name in likely for each in evidence.old if each.pattern == name and each.state == "held"]
@@ -475,18 +303,18 @@ def _about_no_violation(question: Question, evidence: Evidence, material: list[C
         )
         declare = "If that change is the fix, declare it: prove the diff again with the offered check."
         return Judgement(
-            "unproven", pattern, f"{fits} The diff changes this. {_told_change(change)}", hint or declare, change=change
+            "unproven", pattern, f"{fits} The diff changes this. {told_change(change)}", hint or declare, change=change
         )
-    if asked and not (change or cured) and (line := _first_unexamined(evidence)):
+    if asked and not (change or cured) and (line := evidence.first_unexamined()):
         reason = f"The fault did not show, but no history ran {line.file}:{line.number}, which the diff changes."
-        return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", _FINISH_THE_DRAFT)
+        return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", FINISH_THE_DRAFT)
     if asked or (question.open_ended and any(each.state == "held" for each in evidence.old)):
         reason = (
-            f"The fault does not show before the diff. {_told(asked[0])}"
+            f"The fault does not show before the diff. {told(asked[0])}"
             if asked
             else "No law is violated before the diff."
         )
-        reason += f" The diff changes this. {_told_change(change)}" if change else ""
+        reason += f" The diff changes this. {told_change(change)}" if change else ""
         step = (
             "If that change is the fix, declare it: prove the diff again with the offered check."
             if change
@@ -504,30 +332,9 @@ def _about_no_violation(question: Question, evidence: Evidence, material: list[C
         )
     if pattern or question.open_ended:
         return Judgement(
-            "unproven", pattern, f"The fault could not be measured. {evidence.obstacle}", hint or _FINISH_THE_DRAFT
+            "unproven", pattern, f"The fault could not be measured. {evidence.obstacle}", hint or FINISH_THE_DRAFT
         )
     reason = "The bug text fits no law that Twinproof measures" + (
-        ". " + _told(cured[0]) if cured else ", and no history shows a change that matters."
+        ". " + told(cured[0]) if cured else ", and no history shows a change that matters."
     )
     return Judgement("unproven", None, reason, hint or "Declare a check for it: see docs/manifest.md.")
-
-
-def _first_unexamined(evidence: Evidence) -> Line | None:
-    return next((line for line in evidence.lines(False) if line.state == "unexamined"), None)
-
-
-def _how_to_prove(pattern: str, topic: str = "") -> str:
-    form = f" ({topic})" if topic else ""
-    return f"The diff repairs {pattern}{form}. If that is the bug, prove it with --scenario {pattern}."
-
-
-def _told(ruling: Ruling) -> str:
-    return f"{tell_history(ruling.history)} {ruling.detail}"
-
-
-def _told_change(change: Change) -> str:
-    return (
-        f"{tell_history(change.history)} {change.text.removeprefix(change.history.journey.name + ': ')}."
-        if change.history
-        else f"{change.text}."
-    )

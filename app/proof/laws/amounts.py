@@ -7,14 +7,14 @@ from typing import Any
 
 from app.proof.classes import AMOUNT
 from app.proof.history.play import Play, Plays
-from app.proof.history.steps import AT_ANOTHER_PRICE, Again, History, further_requests, opening
+from app.proof.history.steps import AT_ANOTHER_PRICE, WITH_CENTS, Again, History, further_requests, opening
 from app.proof.laws.goods import Goods, goods_of
 from app.proof.laws.ruling import Ruling, Weight, held, violated
 from app.proof.observe.places import OUTCOME, STATE, Facts, Place, Where, contrast, differing, grew, is_number, listing
 from app.proof.plan import Story
 from app.twin.pages import WITHOUT_DECIMALS
 
-CHANGED_ORDER = "changed order"
+CHANGED_ORDER, FRACTION = "changed order", "fraction"
 _FORMS = {Story.PAY_WITH_COUPON: "coupon", Story.PAY_WITH_TAX: "tax"}
 _OF_A_LINE = re.compile(r"items\[\*\]($|\.quantity$|\.price_data\.(unit_amount|product_data))")
 _DECIMAL = re.compile(r"(?<![\d.])\d[\d,]*\.\d\d(?![\d.])")
@@ -29,12 +29,24 @@ def amounts_are_the_orders(history: History, plays: Plays) -> Iterator[Ruling]:
         return
     if stories == [Story.PAY] and history.starts_with(start.then(Again(different=True))):
         yield from _follows_the_order(play, plays)
+    yield from _to_the_cent(play)
     if len(play.standings) > 1 or further_requests(history):
         return
     if set(stories) <= {Story.PAY}:
         yield from _own_total(play)
     elif len(stories) == 1 and stories[0] in AT_ANOTHER_PRICE and (goods := goods_of(history, plays)):
         yield from _face_value(play, goods, _FORMS[stories[0]])
+
+
+def _to_the_cent(play: Play) -> Iterator[Ruling]:
+    """A sum with a fraction, times a hundred, may fall just short of a whole number."""
+    if not any(edit.template == WITH_CENTS for step in play.history.steps for edit in getattr(step, "edits", ())):
+        return
+    right, asked = round(WITH_CENTS * 100), play.standings[-1].due
+    if asked == right - 1:
+        yield violated(AMOUNT, play, f"The provider asks for {asked} in minor units, not {right}.", topic=FRACTION)
+    elif asked == right:
+        yield held(AMOUNT, play, f"The provider asks for {asked} in minor units.", topic=FRACTION)
 
 
 def _follows_the_order(play: Play, plays: Plays) -> Iterator[Ruling]:

@@ -24,7 +24,7 @@ from app.proof.history.steps import (
 from app.proof.laws.ruling import Ruling, Weight, held, idle, sure_if, telling, violated
 from app.proof.observe.facts import MADE_ANEW
 from app.proof.observe.look import OPENS
-from app.proof.observe.normalise import ID, is_time
+from app.proof.observe.normalise import ID, ME, is_time
 from app.proof.observe.places import (
     OUTCOME,
     SHOWN,
@@ -223,7 +223,8 @@ def _reordered(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     of_the_last = effect_of_the_last_move(clean, plays)
     effect = differing(plays(play.history.cut(first).clean).facts, clean.facts, STATE) or of_the_last
     wrong = differing(play.facts, clean.facts, STATE)
-    uneven = {p for p in wrong if p.is_count and values_at(play.facts, p) != (0,)}
+    notices = {place.record for place in wrong if _is_prose(clean, place) and ME not in str(clean.facts[place])}
+    uneven = {p for p in wrong if p.is_count and (values_at(play.facts, p) != (0,) or p in notices)}
     removed = [p for p in of_the_last if p.is_count and values_at(clean.facts, p) == (0,)]
     if back := [place for place in removed if place in uneven]:
         detail = f"A late event brought back what had been removed: {contrast(back, play.facts, clean.facts)}."

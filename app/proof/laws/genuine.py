@@ -10,7 +10,7 @@ from textwrap import shorten
 from app.proof.classes import CRASHES, MALFORMED, REJECTED, REQUEST_FAILS, TOKEN_CLAIMS, TOKEN_SIGNATURE, UNVERIFIED
 from app.proof.explore.perform import refusal
 from app.proof.explore.walk import Exchange
-from app.proof.history.play import FAILED, Done, Play, Plays, outcome_of
+from app.proof.history.play import FAILED, HER_REPLY, Done, Play, Plays, outcome_of
 from app.proof.history.steps import (
     USUAL_TOKEN,
     Act,
@@ -180,6 +180,7 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
         # A cancellation may undo all that the payment did.
         ends = [history, *(history.cut(n + 1).clean for n, _ in history.moves[:-1])]
         acted = topic == "unknown" or any(differing(plays(start).facts, plays(end).facts, OUTCOME) for end in ends)
+        acted |= any(play.facts.get(Place(Where.ANSWER, HER_REPLY), ()))
         if not acted and len(history.steps) == 1 and history.stories == [Story.SIGN_UP]:
             detail = "Her sign-up was acknowledged, and nothing that the app shows, sends or stores changed."
             triggers = [moves[0].exchanges[0].request.path]
