@@ -71,6 +71,10 @@ NEAR_MISSES = {
     "py-twilio-alfajor": "subtle-1",
     "js-stripe-wren": "subtle-1",
     "py-resend-siskin": "subtle-1",
+    "py-stripe-maple": "subtle-1",
+    "py-stripe-birch": "subtle-1",
+    "js-stripe-alder": "subtle-1",
+    "js-twilio-juniper": "subtle-1",
 }
 
 
@@ -96,6 +100,9 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         ("js-clerk-rota", "subtle-1", "depends on the order of events"),
         ("js-stripe-loire", "subtle-1", "Her second payment changed nothing"),
         ("js-resend-tern", "fix", "The text may also mean this"),
+        ("js-clerk-willow", "collateral-1", "which changes this"),
+        ("js-stripe-cedar", "subtle-1", "in minor units, not"),
+        ("py-paddle-aspen", "subtle-1", "may still lose what she has paid for"),
     ],
     ids=[
         "a check before its lock",
@@ -107,6 +114,9 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         "new code without the app's guard against late events",
         "a second order that stays unpaid",
         "a right fix whose text is misread",
+        "harm on a page that the old tree never opened",
+        "cents that are cut off",
+        "a return that ends with the first subscription",
     ],
 )
 def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):

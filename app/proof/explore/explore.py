@@ -297,6 +297,7 @@ class Explorer:
                     walk.subject.forget(attempt.call.id)
                     continue
                 too_early = self._calls_out(route) and not found.calls and round_number == 0 and route.method != "GET"
+                too_early &= not any(other.path.startswith(route.path.rstrip("/") + "/{") for other in waiting)
                 # Another route may yet make her an order of her own.
                 is_anothers = any(isinstance(leaf, Given) and leaf.shared for leaf in leaves(attempt.call.templates))
                 if (

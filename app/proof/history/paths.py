@@ -559,7 +559,7 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
         if is_edited:
             values += _set_apart(tree, call, name, current)
         if Own("amount") in options and current != OMIT and _TO_MINOR_UNITS.search(code):
-            values.insert(0, WITH_CENTS)
+            values[:0] = WITH_CENTS
         if current == OMIT:
             values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
         elif OMIT in options and not isinstance(current, Own):

@@ -85,11 +85,14 @@ class TreePlays:
         unequal = [history for history in fresh if self._varies(self._samples[history])]
         self._play(unequal)
         for history in unequal:
-            samples = [sample for sample in self._samples[history] if not sample.stopped]
-            # A restart takes away whatever earlier customers had added to a total, which makes that no name.
-            if len(samples) > 2 and Restart() not in history.steps:
-                for part in ("facts", "earlier", "since"):
-                    self._names.learn([getattr(sample, part) for sample in samples])
+            self._learn_the_names(history)
+
+    def _learn_the_names(self, history: History) -> None:
+        samples = [sample for sample in self._samples[history] if not sample.stopped]
+        # A restart takes away whatever earlier customers had added to a total, which makes that no name.
+        if len(samples) > 2 and Restart() not in history.steps:
+            for part in ("facts", "earlier", "since"):
+                self._names.learn([getattr(sample, part) for sample in samples])
 
     def play_afresh(self, history: History) -> None:
         """On an app that one other customer has used, whichever tree it is."""
@@ -101,6 +104,8 @@ class TreePlays:
     def play_now(self, history: History) -> None:
         """In place of its earlier plays."""
         self._play([history])
+        # A code that looked generated in those may happen not to in this one, with nothing left to outvote it.
+        self._learn_the_names(history)
         first, *_, last = samples = self._samples[history]
         samples[:] = [replace(last, lines=first.lines, last_lines=first.last_lines)] * len(samples)
 

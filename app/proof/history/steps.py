@@ -14,7 +14,8 @@ PAYS_AGAIN = "a second payment"
 ORDERS_BESIDE = "an order beside one that is open or live"
 ORDERS_ANEW = "an order after a cancellation"
 """These are among a ruling's triggers, beside stories, event types and routes."""
-WITH_CENTS = 19.99
+WITH_CENTS = (19.99, 1.15)
+"""Sums that, times a hundred, fall just short of a whole number."""
 LOST_ANSWERS = ("lost_response", "commit_then_error")
 
 

@@ -39,10 +39,10 @@ def amounts_are_the_orders(history: History, plays: Plays) -> Iterator[Ruling]:
 
 
 def _to_the_cent(play: Play) -> Iterator[Ruling]:
-    """A sum with a fraction, times a hundred, may fall just short of a whole number."""
-    if not any(edit.template == WITH_CENTS for step in play.history.steps for edit in getattr(step, "edits", ())):
+    edits = (edit for step in play.history.steps for edit in getattr(step, "edits", ()))
+    if not (given := next((edit.template for edit in edits if edit.template in WITH_CENTS), None)):
         return
-    right, asked = round(WITH_CENTS * 100), play.standings[-1].due
+    right, asked = round(given * 100), play.standings[-1].due
     if asked == right - 1:
         yield violated(AMOUNT, play, f"The provider asks for {asked} in minor units, not {right}.", topic=FRACTION)
     elif asked == right:
