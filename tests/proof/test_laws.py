@@ -14,6 +14,7 @@ from app.proof.history.steps import (
     Fill,
     Forge,
     Forgery,
+    Move,
     Redeliver,
     Release,
     Retry,
@@ -23,7 +24,7 @@ from app.proof.history.steps import (
 )
 from app.proof.laws.ruling import Weight
 from app.proof.observe.places import Place, Where
-from app.proof.plan import Call, Story
+from app.proof.plan import Call, Happening, Journey, Story
 from app.proof.ports import Raised, Route
 from app.proof.twins import Outcall
 from app.twin.wire import Request, Response
@@ -378,3 +379,17 @@ def test_a_forgery_is_turned_away_without_a_crash(status, expected):
         state(classes.CRASHES, forged, BEFORE, AFTER, play(forged, {CREDITS: 0, OPEN: False}, status=status))
         == expected
     )
+
+
+def test_the_events_that_came_late_are_no_trigger_of_the_news_that_was_dropped():
+    journey = Journey("POST /subscribers", (CHECKOUT,))
+    journey.news += (
+        (good := Happening("resend", Story.REPORT, "delivered")),
+        Happening("resend", Story.REPORT, "bounced"),
+    )
+    start, reached = opening(journey), {Place(Where.GATE, "POST /mailing reaches them"): True}
+    late = start.then(Move(good, delivery=Delivery.HELD), Move(journey.news[1]), Release())
+
+    found = rulings(late, play(start), play(start.then(Move(good)), reached), play(late, reached))
+
+    assert [each.triggers for each in found if each.pattern == classes.DROPPED and each.is_violated] == [frozenset()]

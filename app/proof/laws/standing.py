@@ -110,7 +110,8 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
 
 def _when_late(rulings: Iterator[Ruling], history: History, plays: Plays) -> Iterator[Ruling]:
     """Law 1 judges the order of one subscription's events. Here a late one is another way to the same complaint."""
-    for ruling in (each for each in rulings if each.pattern != DRIFT):
+    # The events that came last are not those that the fault is about, so they bring it into no other history.
+    for ruling in (replace(each, triggers=frozenset()) for each in rulings if each.pattern != DRIFT):
         yield replace(ruling, weight=Weight.IF_ASKED)
         # An app that tells two subscriptions apart may not start to let one's events make the other's stale.
         if ruling.pattern == OLD_ENDS_NEW and not any(
