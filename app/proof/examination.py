@@ -48,8 +48,11 @@ class Examination:
         plan = self.tree.plan
         for provider in dict.fromkeys(hook.provider for hook in plan.hooks) if plan.journeys else ():
             # Twice, since the first may only load the module that keeps the books.
-            for play in (TreePlays(self.tree)(neutral(plan.journeys[0], provider)) for _ in range(2)):
+            once = neutral(plan.journeys[0], provider)
+            for play in (TreePlays(self.tree)(history) for history in (once, once.then(*once.steps))):
                 self.tree.noise |= {place.path.removesuffix("[*]") for place in play.since if place.where in OUTCOME}
+            # A count that moves by one is left out already, so it takes two events to see one.
+            self.tree.noise |= {place.path for place in play.relative if place.where is Where.STORE}
         journey = max(plan.journeys, key=lambda each: len(each.reads), default=None)
         if journey and journey.reads:
             with suppress(NotDriven, StoryError):

@@ -10,6 +10,7 @@ from app.proof.history.plays import TreePlays
 from app.proof.history.steps import Deploy, History
 from app.proof.judge.differences import Context, Difference, differences_in
 from app.proof.judge.evidence import Evidence
+from app.proof.laws.ruling import Weight
 from app.proof.observe.places import Place, Where, differing
 from app.proof.ports import CannotRun
 from app.proof.sides import TreeFailed, on_each
@@ -55,12 +56,14 @@ def unexplained(
 
 
 def _telling_histories(new: Examination, evidence: Evidence) -> list[History]:
-    """The shortest of each repair, of each place that differs and of each law, then the first that were played."""
+    """The shortest of each repair, fault, place that differs and law, then the first that were played."""
     repairs = {(each.pattern, each.topic, each.history.journey): each.history for each in reversed(evidence.repaired)}
     places = {each.place: each.history for each in reversed(evidence.differences)}
     kept = (each for each in reversed(evidence.new) if each.state == "held" and not each.history.is_calm)
     laws = {each.pattern: each.history for each in kept if not each.topic}
-    telling = (history for each in (repairs, places, laws) for history in reversed(each.values()))
+    unseen = (each for each in reversed(evidence.remaining) if each.weight is Weight.SURE and each.history.is_calm)
+    faults = {each.pattern: each.history for each in unseen}
+    telling = (history for each in (repairs, faults, places, laws) for history in reversed(each.values()))
     histories = dict.fromkeys([*telling, *new.plays.histories])
     return [each for each in histories if each in new and Deploy() not in each.steps][:_MOST_HISTORIES]
 

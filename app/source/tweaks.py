@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import groupby
 
 from app.source.edits import STATUSES, Edits, Lines, is_for_the_server
 from app.source.files import STRING
@@ -52,7 +54,24 @@ def tweaks_of(edits: Edits) -> list[Tweak]:
         is_one = added.file.text and is_for_the_server(added.file) and _alters(tweak, removed, added)
         if is_one and (shared := _shared_words(tweak, edits)) is not None:
             found.append(replace(tweak, is_lone=not shared))
-    return sorted(found, key=lambda each: not each.is_lone)
+    return sorted([*found, *_insertions(edits)], key=lambda each: not each.is_lone)
+
+
+def _insertions(edits: Edits) -> Iterator[Tweak]:
+    """Lines that are put into a function which was there before."""
+    for file, added in edits.added.items():
+        replacing = {line for (path, _), successors in edits.rewritten.items() if path == file for line in successors}
+        inserted = [line for line in added.changed if line not in replacing] if is_for_the_server(added.file) else []
+        for function, run in groupby(inserted, key=lambda line: _old_function(added, line)):
+            lines = list(run)
+            tweak = Tweak(file, range(1, 1), range(lines[0], lines[-1] + 1), "", _text(added, lines), is_lone=False)
+            if function and _tokens(tweak.after) and _shared_words(tweak, edits) is not None:
+                yield tweak
+
+
+def _old_function(added: Lines, line: int) -> range | None:
+    function = added.function(line)
+    return None if function is None or function.start in added.changed else function
 
 
 def _text(side: Lines, lines: list[int]) -> str:

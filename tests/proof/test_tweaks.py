@@ -50,3 +50,12 @@ def test_what_is_none(tmp_path, old, new):
 
 def test_a_diff_of_one_edit_has_none(tmp_path):
     assert lone_tweaks(edits(tmp_path, {"a.py": APP.format(OLD)}, {"a.py": APP.format("return fee")})) == []
+
+
+def test_lines_that_are_put_into_another_function_can_be_taken_out(tmp_path):
+    old = "def check(event):\n    return event.body\n\n\ndef work(event):\n    save(event)\n"
+    fixed = old.replace("body", "raw")
+    new = fixed.replace("    save", "    if seen(event):\n        return\n    save")
+    changed = edits(tmp_path, {"a.py": old}, {"a.py": new})
+
+    assert [each.undone(changed) for each in tweaks_of(changed) if not each.before] == [fixed]
