@@ -1,4 +1,5 @@
 from base64 import b64encode, urlsafe_b64decode
+from types import SimpleNamespace
 
 import pytest
 from cryptography.fernet import Fernet
@@ -6,8 +7,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from app.proof.explore.credentials import guards
 from app.proof.explore.guess import Guesser
-from app.proof.plan import Given
-from app.proof.ports import Stack
+from app.proof.obstacles import obstacle
+from app.proof.plan import Given, Plan
+from app.proof.ports import Route, Stack
 from app.proof.twins import Twins
 from app.proof.variables import OPERATOR_SECRET, AppVariables
 from app.source.inputs import inputs, keys_given_to_a_checkout, metadata_keys
@@ -206,3 +208,21 @@ def test_a_setting_that_its_schema_makes_optional_gets_no_made_up_word(tmp_path)
 def test_a_field_that_picks_a_record_is_tried_with_the_records_values(code):
     options = Guesser([], code, [], signed_in=False).options("length", {})
     assert [each.value for each in options if isinstance(each, Given)] == [60, 300]
+
+
+def test_an_obstacle_names_the_way_in_and_the_route_behind_it_and_no_other():
+    refusals = {
+        "POST /passkeys": "400 no challenge",
+        "POST /approve": "401 sign in",
+        "POST /login": "400 wrong password",
+    }
+    plan = Plan(obstacles=refusals, near=frozenset(["POST /approve"]))
+    routes = [Route(*name.split()) for name in refusals]
+    tree = SimpleNamespace(
+        plan=plan,
+        routes=routes,
+        watch=(),
+        survey=SimpleNamespace(providers=["resend"], source=SimpleNamespace(code="")),
+    )
+
+    assert obstacle(tree).endswith("POST /login answered 400 wrong password; POST /approve answered 401 sign in")
