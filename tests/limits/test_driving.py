@@ -9,6 +9,7 @@ from app.progress import Progress
 from app.proof.explore.pages import Pages
 from app.proof.history.player import Player
 from app.proof.history.steps import USUAL_TOKEN, Present, opening
+from app.proof.judge.evidence import Evidence
 from app.proof.manifest import Manifest
 from app.proof.necessity import unexplained
 from app.proof.obstacles import not_driven
@@ -96,7 +97,7 @@ def test_lone_edits_that_a_diff_is_played_without(tmp_path):
         raise CannotRun(cause="It does not start.", next_step="")
 
     new = SimpleNamespace(tree=SimpleNamespace(loaded=set(old)))
-    assert list(unexplained(changed, None, new, None, variant)) == [] and len(set(played)) == most
+    assert list(unexplained(changed, None, new, Evidence(), variant)) == [] and len(set(played)) == most
 
 
 def test_rewrites(cache, monkeypatch):
