@@ -219,10 +219,8 @@ class Comparison:
     def _rests_on_a_guess(self, judgement: Judgement) -> bool:
         """What stays is only another cause of the symptom, so the diff may yet be seen to cure the real one."""
         scores, after = self.brief.question.scores, judgement.after
-        is_untouched = bool(after and after.is_violated) and not any(
-            each.pattern == judgement.pattern for each in self.evidence().repaired
-        )
-        return bool(scores) and judgement.pattern not in (*scores, classes.DECLARED) and is_untouched
+        is_a_guess = scores and judgement.pattern not in (*scores, classes.DECLARED)
+        return bool(is_a_guess and after and after.is_violated) and not self.evidence().repairs_any(judgement.pattern)
 
     def _begin(self, side: Examination, checks: list[tuple[Journey, DeclaredCheck, Compiler]]) -> None:
         side.own = [run_check(side.tree, *check) for check in checks]
@@ -515,8 +513,8 @@ class Comparison:
             # A list of her subscriptions that is filled gives her some.
             orders_again |= history.journey.recurring and any(isinstance(step, Fill) for step in history.steps)
             pays += [ORDERS_ANEW if Story.CANCEL in history.stories else ORDERS_BESIDE] if orders_again else []
-            first = self.new.plays(history).standings[:1]
-            pays += [ORDERS_ANEW] if orders_again and any(each.status in ("ending", "ended") for each in first) else []
+            first = self.new.plays(history).standings[:1] if orders_again else []
+            pays += [ORDERS_ANEW] if any(each.status in ("ending", "ended") for each in first) else []
             return frozenset([history.journey.name, *stories, *pays, *titles]).union(*(e.event_types for e in done))
 
         return Marks(since(0), since(len(self._parent(history).steps)))

@@ -92,18 +92,19 @@ def _score(route: Route, code: str, provider: str) -> int:
     lowered = code.lower().replace("_", "-")
     # An `email_sent` column is spelled like an event, but its route never asks for an event's type.
     dispatches = bool(_READS_A_TYPE.search(code))
-    named = events_named(route.source, provider)
-    if not (path & {*vocabulary.WEBHOOKS, provider} or _checks_a_signature(code, provider) or _VERIFIER.search(code)):
+    named, reached = events_named(route.source, provider), events_named(code, provider)
+    checks, verifies = _checks_a_signature(code, provider), _VERIFIER.search(code)
+    if not (path & {*vocabulary.WEBHOOKS, provider} or checks or verifies):
         # With no other sign of a webhook, only a dotted name is surely an event's.
-        families = (kind.rpartition(".")[0] for kind in events_named(code, provider))
+        families = (kind.rpartition(".")[0] for kind in reached)
         dispatches &= any(re.search(rf"""["'`]{re.escape(family)}\.""", code) for family in families if family)
     return sum(
         (
-            3 * _checks_a_signature(code, provider),
-            dispatches * (3 * bool(named) or 2 * bool(events_named(code, provider))),
+            3 * checks,
+            dispatches * (3 * bool(named) or 2 * bool(reached)),
             3 * bool(path & {"webhook", "hook"}) or bool(path & vocabulary.WEBHOOKS),
             2 * (provider in path and bool(path & vocabulary.WEBHOOKS)) or (provider in path),
-            2 * bool(_VERIFIER.search(code) and provider in lowered),
+            2 * bool(verifies and provider in lowered),
             3 * (provider == "twilio" and _reads_a_text(route, code)),
         )
     )

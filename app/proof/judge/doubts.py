@@ -59,11 +59,12 @@ def doubt_that_it_is_meant(
     if is_a_guess and not evidence.repaired and not evidence.runs_the_diff():
         reason = f"No history ran the diff, so it may be about another fault than this one, which stays. {told(still)}"
         return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", FINISH_THE_DRAFT, shown, still)
-    if is_a_guess and _is_beside_the_point(question, still, evidence):
+    is_left_alone = is_a_guess and still.pattern not in question.scores and not evidence.repairs_any(still.pattern)
+    if is_left_alone and _is_beside_the_point(still, evidence):
         reason = f"The fault that the text describes did not show. This one may be another, and stays. {told(still)}"
         step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
-    if is_a_guess and (other := _cured_in_its_place(question, still, evidence)):
+    if is_left_alone and (other := next((v for v in evidence.repaired if v.weight is Weight.SURE), None)):
         reason = f"The diff repairs this. {told(other)} The text may also mean this, which stays. {told(still)}"
         return Judgement("unproven", pattern, reason, how_to_prove(other.pattern), evidence.before(still), still)
     if not evidence.repaired and _may_be_meant_to(question, still, evidence):
@@ -145,21 +146,12 @@ def _was_hidden_by(fault: Ruling, ruling: Ruling, evidence: Evidence) -> bool:
     )
 
 
-def _is_beside_the_point(question: Question, ruling: Ruling, evidence: Evidence) -> bool:
-    """Whether the text says nothing of its class, and the diff is about something else."""
-    if ruling.pattern in question.scores or any(each.pattern == ruling.pattern for each in evidence.repaired):
-        return False
+def _is_beside_the_point(ruling: Ruling, evidence: Evidence) -> bool:
+    """Whether the diff is about something else."""
     if not ruling.history.trouble:
         # What an event crashes on may be no more than something that the container lacks.
         return ruling.pattern == classes.CRASHES or not evidence.runs_a_changed_function(ruling.history)
     return any(line.state == "ran" for line in evidence.lines(False))
-
-
-def _cured_in_its_place(question: Question, ruling: Ruling, evidence: Evidence) -> Ruling | None:
-    """A sure fault that the diff repairs, where it leaves alone a class of which the text says nothing."""
-    if ruling.pattern in question.scores or any(each.pattern == ruling.pattern for each in evidence.repaired):
-        return None
-    return next((each for each in evidence.repaired if each.weight is Weight.SURE), None)
 
 
 def _may_be_meant_to(question: Question, ruling: Ruling, evidence: Evidence) -> bool:

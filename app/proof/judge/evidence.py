@@ -82,6 +82,9 @@ class Evidence:
         states = {line.state for line in self.lines(False) if line.side == "after"}
         return "ran" in states or "unexamined" not in states
 
+    def repairs_any(self, pattern: str | None) -> bool:
+        return any(each.pattern == pattern for each in self.repaired)
+
     def first_unexamined(self) -> Line | None:
         return next((line for line in self.lines(False) if line.state == "unexamined"), None)
 
