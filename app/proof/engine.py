@@ -27,7 +27,7 @@ from app.proof.history.steps import (
     another_order,
 )
 from app.proof.judge.coverage import Line, examine_lines
-from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, route_changes
+from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, logs_among, route_changes
 from app.proof.judge.evidence import Evidence
 from app.proof.judge.judgement import Judgement
 from app.proof.judge.question import Question
@@ -469,7 +469,9 @@ class Comparison:
             {place for h in side.plays.histories if h in self._compared for place in side.plays(h).facts}
             for side in self._sides
         ]
-        context = Context(places[0], places[1], self.edits.words)
+        pairs = ((self._parent(history), history) for history in self._compared)
+        logs = logs_among((self.old.plays(a), self.old.plays(b)) for a, b in pairs if a in self._compared)
+        context = Context(places[0], places[1], self.edits.words, logs)
         found: dict[History, list[Difference]] = {}
         # The gate holds a new route to the laws. The old tree has nothing to set beside it.
         known, served = ({route.name for route in tree.routes} for tree in self.trees)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from app.proof import classes
 from app.proof.history.steps import Delivery, Redeliver, Release, Trouble
 from app.proof.judge.coverage import Line
-from app.proof.judge.differences import Context, Difference, Marks, differences_in, grouped
+from app.proof.judge.differences import Context, Difference, Marks, differences_in, grouped, logs_among
 from app.proof.judge.evidence import Evidence
 from app.proof.judge.question import Question
 from app.proof.judge.verdict import judge
@@ -234,6 +234,20 @@ def test_a_lost_time_or_a_template_that_is_left_unfilled_is_no_rewording(text, m
     body, to = (Place(Where.SENT, f"{MAILS.path}.{name}") for name in ("text", "to"))
     old, new = (play(PAID, {MAILS: 1, to: "ada", body: each}) for each in ("It is ready ‹time›", text))
     (found,) = differences_in(old, new, Context(old.facts, new.facts, {"soon", "slot"}))
+    assert found.material is material
+
+
+@pytest.mark.parametrize(("growth", "material"), [(1, False), (0, True)], ids=["a log", "an order's many lines"])
+def test_stored_words_are_minor_only_in_rows_that_every_kind_of_step_adds_to(growth, material):
+    rows, words = Place(Where.STORE, "lines[*]"), Place(Where.STORE, "lines[*].kind")
+    paid = play(PAID, {rows: 9, CREDITS: 1})
+    later = (play(PAID.then(move(s)), {rows: 9 + growth}) for s in (Story.RENEW, Story.REFUND, Story.CANCEL))
+    logs = logs_among([(play(UNPAID, {}), paid), *((paid, each) for each in later)])
+    page = {Place(Where.VIEW, "GET /me .plan"): ("pro",)}
+    old, new = (replace(paid, facts={**paid.facts, **page, words: (word,) * 9}) for word in ("small", "large"))
+
+    (found,) = differences_in(old, new, Context(old.facts, new.facts, set(), logs))
+
     assert found.material is material
 
 

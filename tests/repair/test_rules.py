@@ -306,6 +306,16 @@ const plans = pgTable("plans", { subscriptionId: text("subscription_id").unique(
 });
 const isPro = (user) => user.periodEnd > Date.now();
 const buy = () => stripe.checkout.sessions.create({ mode: "subscription" });""",
+    "provider_error_caught": """app.post("/signup", async (req, res) => {
+  await db.users.insert(req.body);
+  try { await resend.emails.send({ to: req.body.email }); } catch (err) { console.error(err); }
+  try { await stripe.customers.retrieve(req.body.customer); } catch (err) { console.error(err); }
+  res.end();
+});
+const stripe = new Stripe(key);""",
+    "throttling_unhandled": """async function summarise(posts) {
+  for (const post of posts) await assistant.messages.create({ model: "small", messages: [post] });
+}""",
     "database_error_ignored": """$express
   try { await work(event); } catch (err) {
     await supabase.from("claims").delete();
@@ -331,6 +341,21 @@ def test_a_look_up_before_the_work_is_a_record_of_it(tmp_path, guard, is_suspect
   res.end();
 }});"""
     found = (each for each in inspected(tmp_path, {"app.js": text}).suspicions if each.rule == "unguarded_effect")
+    assert any(each.weight >= LIKELY for each in found) == is_suspect
+
+
+@pytest.mark.parametrize(("work", "is_suspect"), [("order.credits += 5;", True), ("order.plan = 'pro';", False)])
+def test_two_copies_that_pass_one_check_matter_only_if_their_work_adds_up(tmp_path, work, is_suspect):
+    text = f"""$express
+  const order = await Order.findById(event.data.object.id);
+  if (order.status === "paid") return res.end();
+  order.status = "paid";
+  {work}
+  await order.save();
+  res.end();
+}});"""
+    found = [each for each in inspected(tmp_path, {"app.js": text}).suspicions if each.rule == "check_then_act"]
+    assert found
     assert any(each.weight >= LIKELY for each in found) == is_suspect
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from app.proof import classes
 from app.proof.explore.news import OPT_OUT, OTHER_OPT_OUT
 from app.proof.history.play import FAILED, Play
-from app.proof.history.steps import History
+from app.proof.history.steps import Act, History, Move
 from app.proof.laws.ruling import Ruling
 from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.normalise import ID, ME, is_time
@@ -39,6 +39,7 @@ _RECIPIENT = re.compile(r"\]\.(to|cc|bcc)\b", re.I)
 _TOKEN = re.compile(r"‹[^›]*›|https?://[^\s\"'<>]+|\d+(?:[.,]\d+)*|[^\W\d]+")
 _UNFILLED = re.compile(r"\{[\w.]+\}|\b(?:undefined|null|None|NaN)\b|\[object \w+\]")
 """What Python and JavaScript write where a value is missing."""
+_STEPS_OF_A_LOG = 3
 CHARGED, REFUNDED = (Place(Where.MONEY, f"{name} at the provider") for name in ("charged", "refunded"))
 
 
@@ -99,6 +100,8 @@ class Context:
     """Every place that any play of that tree has."""
     edited_words: Collection[str]
     """The words on the diff's own lines."""
+    logs: Collection[Place] = ()
+    """The old tree's, as `logs_among` finds them."""
 
 
 @dataclass(frozen=True)
@@ -285,8 +288,8 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
                 renamed = any(p.where is Where.STORE and p not in context.old_places for p in new.facts)
                 return not renamed and (place.is_count or None not in before)
             is_shown = any(each.where in SHOWN for each in old.facts)
-            is_aside = all(is_time(v) or v is None for v in (*before, *after)) or _is_a_line_in_a_log(place, old, new)
-            is_aside |= _gains_an_id(before, after)
+            is_aside = all(is_time(v) or v is None for v in (*before, *after)) or _gains_an_id(before, after)
+            is_aside |= place.record in context.logs and _is_a_line_in_a_log(place, old, new)
             return not is_new and not (is_shown and is_aside)
     is_shared = place.where is Where.VIEW and place.path.startswith(tuple(new.history.journey.shared_pages))
     if is_shared and is_new and any(f"{ME}@" in str(value) for value in after):
@@ -312,6 +315,24 @@ def _is_of_a_try(place: Place) -> bool:
 
 def _gains_an_id(before: Values, after: Values) -> bool:
     return set(before) <= {None, "", ID} and set(after) == {ID} and len(before) == len(after)
+
+
+def logs_among(pairs: Iterable[tuple[Play, Play]]) -> set[Place]:
+    """The stored collections that grow whatever she does. An order's lines grow only with an order.
+
+    Each pair is a play, and one that goes further.
+    """
+    grown_by: dict[Place, set[object]] = {}
+    for shorter, longer in pairs:
+        further = longer.history.steps[len(shorter.history.steps) :]
+        what = next(
+            (s.what.story if isinstance(s, Move) else s.action.name for s in further if isinstance(s, Move | Act)), None
+        )
+        for place, values in longer.facts.items():
+            is_stored = place.where is Where.STORE and place.is_count
+            if what and is_stored and (amount(values) or 0) > (amount(values_at(shorter.facts, place)) or 0):
+                grown_by.setdefault(place, set()).add(what)
+    return {place for place, steps in grown_by.items() if len(steps) >= _STEPS_OF_A_LOG}
 
 
 def _is_a_line_in_a_log(place: Place, old: Play, new: Play) -> bool:

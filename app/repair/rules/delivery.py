@@ -19,6 +19,7 @@ _ORM = r"prisma|sqlalchemy|sqlmodel|drizzle|django|supabase|writeFile|write_text
 _A_LOOK_UP = r"\bselect\b|\.find(One|First|Unique)\(|\.first\(\)"
 _THREE_DAYS = 3 * 24 * 3600
 _SETS_A_FLAG = r"(?i)(\w+)\W{0,2}\s*[=:]\s*(?:1\b|true|now\(|current_timestamp)"
+_NOT_FOUND = r"^(!|not )\w+$|\.length ===? 0$|^\w+ is None$"
 
 
 def markers(hook: Hook) -> list[Node]:
@@ -181,7 +182,18 @@ def check_then_act(app: App) -> Iterator[Match]:
                 )
                 # Filling a field of the object in hand is no look at what is stored.
                 careful = careful or test.condition.says(r"^\(?(not |!)(self|this)\.\w+\)?$")
-                yield Match(test, LIKELY if waits and not (careful or is_a_claim) else PLACE, summary, hook=hook)
+                is_open = waits and not (careful or is_a_claim) and _guards_a_sum(app, test)
+                yield Match(test, LIKELY if is_open else PLACE, summary, hook=hook)
+
+
+def _guards_a_sum(app: App, test: Node) -> bool:
+    """Whether the work that a test stands before adds up. Two copies that only set the same fields do no harm."""
+    leaves = effects.exits(test.body) and not effects.does_work(app.program, test.body)
+    if leaves and test.condition.bare.says(_NOT_FOUND) and not test.condition.says(r"\bor\b|\|\|"):
+        return False  # It stops where there is nothing to work on.
+    guarded = test.onward if leaves else [test]
+    parts = [*guarded, *(part for each in guarded for part in app.program.reach(each) if part.kind == "function")]
+    return any(effects.accumulates(app.program, each) for each in effects.writes(app.program, *parts))
 
 
 def _asks_if_done(app: App, test: Node, later: list[Node]) -> bool:
@@ -226,11 +238,7 @@ def failure_acknowledged(app: App) -> Iterator[Match]:
 def _only_sends_a_message(app: App, attempt: Node, work: Sequence[Node]) -> bool:
     """Beside other work, which a retry would do again."""
     own = effects.writes(app.program, attempt.body)
-    return (
-        bool(own)
-        and all(each.is_call(r"(emails|messages)\.(send|create)$|sendMail$") for each in own)
-        and len(work) > len(own)
-    )
+    return bool(own) and all(map(effects.is_message, own)) and len(work) > len(own)
 
 
 @rule(LOST)

@@ -18,6 +18,8 @@ _SDK_VERB = (
     r"^\w+(\(\))?\.(v1\.|rest\.)?\w+\."
     r"((create|update|delete|send|finalize|ban|revoke)\w*|get(User|Organization)|modify|retrieve|cancel|pay|capture)$"
 )
+_ANY_SDK = r"stripe|paddle|resend|twilio|octokit|github|clerk"
+_READ = r"\.(retrieve|get\w+)$"
 _SDK_CLIENT = r"^(new |await )?(stripe|paddle|resend|twilio|octokit|clerk|createClerk|agentmail|surge)\w*[(.]"
 _ONE_ERROR = r"already|resource_missing|not_?found|duplicate|\b(404|409|410|2\d{4})\b"
 _MANY_ERRORS = r"<=?\s*(500|499)|>=?\s*40[01]|\b401\b|Authentication|\bStripeError\b|startsWith\(.(4|Stripe)"
@@ -199,6 +201,8 @@ def provider_error_caught(app: App) -> Iterator[Match]:
                 if not effects.reports_failure(body):
                     hidden = (catch.kind == "call" or _tells_nobody(app, catch)) and not retried_by(app, call)
                     weight = PLACE if not hidden else SURE if _is_counted_on(app, site) else LIKELY
+                    if weight == LIKELY and _can_be_done_without(app, call, site):
+                        weight = PLACE
                     yield Match(catch, weight, summary, at=body if catch.kind == "call" else catch)
                 elif not effects.always_fails(body) and not retried_by(app, call):
                     # An app that reports some failures of a call does not make it on a best-effort basis.
@@ -206,6 +210,15 @@ def provider_error_caught(app: App) -> Iterator[Match]:
                     yield Match(catch, SURE if counted else PLACE, summary, at=body)
             if site.up("with").child(0).says(r"suppress\("):
                 yield Match(site.up("with"), LIKELY, summary)
+
+
+def _can_be_done_without(app: App, call: Node, site: Node) -> bool:
+    """A look-up claims no work. A message beside work that is stored is a courtesy."""
+    if call.is_call(_READ) or (call.is_call(effects.HTTP_CALL) and not effects.is_send(app.program, call)):
+        return True
+    around = [site.function, *(each.function for each in app.program.callers(site.function))]
+    others = (each for each in effects.writes(app.program, *around) if not effects.is_message(each))
+    return effects.is_message(call) and any(each.start < site.start or each not in site.function for each in others)
 
 
 def _forgives_one_error(app: App, rescue: Node) -> bool:
@@ -281,7 +294,9 @@ def throttling_unhandled(app: App) -> Iterator[Match]:
         sites = _sites(app, call)
         waits = any(site.function.says(r"sleep|setTimeout|retry.after") for site in sites) or retried_by(app, call)
         handled = waits or call not in writes or app.program.says(r"autoRetry\W+true")
-        batch = any(site.up("loop") or site.function.parent.parent.is_call(r"\.(map|forEach)$") for site in sites)
+        at_once = any(site.function.parent.parent.is_call(r"\.(map|forEach)$") for site in sites)
+        # Stripe allows more calls a second than one loop can make in turn.
+        batch = at_once or (any(site.up("loop") for site in sites) and not _is_stripe_write(app, call))
         summary = f"{brief(call)} runs for each item of a batch, and nothing waits and tries again after a 429."
         yield Match(call, LIKELY if batch and not handled else PLACE, summary)
 
@@ -317,11 +332,18 @@ def first_page_only(app: App) -> Iterator[Match]:
                 s.says(r"(limit|per_page)=100") for s in sites
             )
             narrowed = call.says(r"(customer|payment_intent|subscription|charge)\W*[:=]|email")
+            is_unknown = call.is_call(r"\bclient\.|get_page$") and not app.program.flows(call.target, _ANY_SDK)
+            # The lines of one checkout are those that the app gave it.
+            is_moot = paged or lazy or (is_unknown and not by_hand) or call.is_call(r"list_?line_?items$")
             wants_all = wants_all or (not narrowed and any(scope.says(_OVER_ALL) for scope in scopes))
             # A helper that makes any request to the provider is not known to read a list.
             weight = SURE if wants_all else PLACE if narrowed or (by_hand and not asker) else LIKELY
             yield Match(
-                call, PLACE if paged or lazy else weight, summary, at=asker if by_hand else call, by_hand=by_hand
+                call,
+                PLACE if is_moot else weight,
+                summary,
+                at=asker if by_hand else call,
+                by_hand=by_hand,
             )
 
 

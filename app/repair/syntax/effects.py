@@ -52,12 +52,16 @@ def prepared_by(program: Program, call: Node) -> Node:
 def is_send(program: Program, call: Node) -> bool:
     """It has a provider deliver or make something."""
     if call.is_call(SDK_SEND) or (call.arg(0).kind == "member" and re.search(SDK_SEND, call.arg(0).dotted, re.I)):
-        return True
+        return not program.option(call, "model")  # A language model's "message" goes to nobody.
     if call.is_call(SDK_WRITE):
         return program.flows(call.target, r"octokit|github|resend|paddle|clerk")
     return bool(re.match(r"(POST|PATCH|PUT) /", call.arg(0).value)) or (
         _posts(call) and is_provider_request(program, call)
     )
+
+
+def is_message(call: Node) -> bool:
+    return call.is_call(SDK_SEND)
 
 
 def _posts(call: Node) -> bool:
