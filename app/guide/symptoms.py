@@ -82,6 +82,9 @@ def fits_of(reading: Reading, weights: Weights) -> list[Fit]:
     if doubt > most_doubt or chance[best] < _LEAST_CHANCE:
         return []
     scores = {name: round(_BEST_SCORE * math.sqrt(share), 1) for name, share in chance.items()}
+    # A text may spell out two faults, and then both have to be cured.
+    spelled_out = (name for name in chance if reading.cued[name].score >= _STRONGEST_CUES)
+    scores |= {name: scores[best] for name in spelled_out if chance[name] >= _WEAK_CHANCE}
     return [
         Fit(name, scores[name], reading.cued[name].signals)
         for name in sorted(chance, key=lambda name: -chance[name])[:3]

@@ -398,6 +398,7 @@ class Comparison:
             route_changes=[*self._route_changes(), *self._locked],
             blind_spots=list(self._blind_spots()),
             obstacle=obstacle(self.trees[0]),
+            is_kept_from_the_diff=not new.tree.plan.near.isdisjoint(new.tree.plan.obstacles),
             lines=self._lines,
             ends_in_new_code=self._ends_in_new_code,
             meets_the_diff=self._meets_the_diff,

@@ -222,6 +222,8 @@ class AppVariables:
         suggested = variable.configured or variable.example
         if suggested and name & {"id", "name", "bucket"} and re.fullmatch(r"(?i)your_\w+", suggested):
             suggested = suggested.lower().replace("_", "-")  # It often becomes part of a host's name.
+        elif suggested and "email" in name and re.fullmatch(r"(?i)your[\w-]+", suggested) and not name & _SECRETS:
+            suggested = None
         for rule in (_of_a_stand_in, self._service, self._price, self._credential, self._url):
             if (value := rule(variable, name)) is not None:
                 return value
@@ -268,6 +270,9 @@ class AppVariables:
         if named and "+" in hint.partition("://")[0] and "://" in hint and token != "MONGODB":
             location = "${X_USER}:${X_PASSWORD}@${X_HOST}:${X_PORT}/${X_DB}".replace("X_", f"{token}_")
             return f"{hint.partition('://')[0]}://{location}"
+        if named and token == "POSTGRES" and re.search(r"@[^:/]+/", hint):
+            # Code that takes the address apart by hand expects no port where its own example has none.
+            return hint.partition("://")[0] + "://${X_USER}:${X_PASSWORD}@${X_HOST}/${X_DB}".replace("X_", "POSTGRES_")
         if not (is_database or named):
             return None
         if is_address or (token == "MONGODB" and name <= {"mongo", "mongodb", "db", "connection", "connect"}):

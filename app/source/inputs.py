@@ -127,18 +127,23 @@ def keys_given_to_a_checkout(code: str) -> list[str]:
 
 def element_fields(name: str, code: str) -> list[str]:
     """The fields that the code reads from each element of the list `name`."""
+    found: list[str] = []
+    for variable in element_names(name, code):
+        found += _entries(variable[1:-1]) if variable.startswith("{") else _fields(code, rf"(?<![\w.]){variable}\b")
+    return list(dict.fromkeys(found))
+
+
+def element_names(name: str, code: str) -> list[str]:
+    """What the code's loops call an element of the list `name`, or the pattern that takes one apart."""
     naming = "\n".join(re.findall(rf"(?m)^.*{re.escape(name)}.*(?:\n.*){{0,3}}", code)) if name in code else ""
     # A loop over what a function makes of it is no loop over it.
-    naming = re.sub(rf"(?<![\w.])(?!enumerate|sorted|reversed|list)\w+\(\s*{name}\b", "(", naming)
+    naming = re.sub(rf"(?<!\w)(?!enumerate|sorted|reversed|list|values|entries|from)\w+\(\s*{name}\b", "(", naming)
     loops = (
         rf"for\s*\(?(?:const|let|var)?\s*(\w+|\{{[^}}]*\}})\s+(?:in|of)\s+[^\s;{{]*\b{name}\b",
         rf"\b{name}\b[\"'\])]*\??\.(?:map|forEach|every|some)\(\s*(?:async\s*)?\(?\s*(\w+|\{{[^}}]*\}})",
         rf"\b{name}\b[\"'\])]*\??\.reduce\(\s*\(\w+[^,]*,\s*(\w+|\{{[^}}]*\}})",
     )
-    found: list[str] = []
-    for variable in (variable for loop in loops for variable in re.findall(loop, naming)):
-        found += _entries(variable[1:-1]) if variable.startswith("{") else _fields(code, rf"(?<![\w.]){variable}\b")
-    return list(dict.fromkeys(found))
+    return [variable for loop in loops for variable in re.findall(loop, naming)]
 
 
 def _fields(code: str, origin: str) -> dict[str, dict[str, Any]]:

@@ -158,6 +158,8 @@ class Standing:
     """Its customer's address."""
     card: str | None = None
     """The payment method that its next invoice is charged to, or that it saved and did not charge."""
+    on_terms: bool = False
+    """It runs from its start, and its invoices are paid later."""
 
 
 class Payments(ABC):

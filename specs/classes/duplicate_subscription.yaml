@@ -9,3 +9,4 @@ fix: >-
   Refuse a second checkout, or change or end the running subscription.
 cues:
   - [13, '(two|both|2|multiple|several|duplicate|second|parallel) (\w+ )?(subscriptions?|plans|subs)|both the old and', 'bill\w+|charg\w+|pay\w*|activ\w+|end\w* up|running|ha(s|ve)|creat\w+', '!{slow}|seats?']
+  - [13, '(two|2|both|several) (\w+ )?(invoices|bills|charges|payments|debits) (every|each|a|per) (month|week|year|quarter|period)']

@@ -166,6 +166,11 @@ def test_variables_that_a_library_parses_get_values_that_it_takes(tmp_path):
     assert (env["JWT_ALGORITHM"], env["CMS_PROJECT_ID"]) == ("HS256", "your-project-id")
 
 
+def test_a_placeholder_for_an_address_becomes_one(tmp_path):
+    files = {"a.js": "use(process.env.ADMIN_EMAIL)", ".env.example": 'ADMIN_EMAIL="your-admin-email"'}
+    assert environment(tmp_path, files)[0].env["ADMIN_EMAIL"] == "shop@example.com"
+
+
 def test_a_variable_that_the_old_tree_left_to_its_default_is_not_guessed_for_the_new(tmp_path):
     first, world = environment(tmp_path, {"a.js": "use(process.env.MODEL ?? 'small')"})
     second, _ = environment(tmp_path, {"a.js": "const asked = process.env.MODEL?.trim(); use(asked || 'small')"})

@@ -229,6 +229,7 @@ def test_a_timeout_says_what_was_running(cache, tmp_path):
         ("./app/a.ts:2:1\nModule not found: Can't resolve 'b'\nError: Build failed", ": Module not found: Can't resolve 'b' (app/a.ts:2)"),
         ("npm error code E404\nnpm error 404 Not Found - b", ": npm error 404 Not Found - b"),
         ("applying 001\n❌ Migration run failed: no such table", ": ❌ Migration run failed: no such table"),
+        ("error: No solution found when resolving dependencies\n  cause: Because there is no version of\n  a==9, we can conclude so.", ": Because there is no version of a==9"),
         ("Listening", ""),
     ],
 )  # fmt: skip

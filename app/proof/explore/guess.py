@@ -11,7 +11,7 @@ from app.proof.explore.facts import IDENTIFIERS, Fact
 from app.proof.plan import OMIT, Given, Own, Ref, Text
 from app.proof.variables import OPERATOR_SECRET
 from app.source.files import literals, nouns, singular, words
-from app.source.inputs import element_fields
+from app.source.inputs import element_fields, element_names
 
 SELLS = re.compile(r"(?i)(session|payment_?intent|subscription|transaction|charge)s?\s*\.\s*create|buy\.stripe\.com")
 _REFUNDS = re.compile(r"(?i)(refund|adjustment)s?\s*\.\s*create")
@@ -150,6 +150,9 @@ class Guesser:
             members = one or self.options(singular(name), item, optional=False)
             if not one and item.get("type", "string") == "string" and "enum" not in item:
                 members = [*members[:3], Own("email"), Own("phone"), *members[3:]]
+            # The code may look an element up under the name that its loop gives it.
+            aliases = [] if item else filter(str.isidentifier, element_names(name, self._code))
+            members[:0] = (each for alias in aliases for each in self._named_literals(set(), alias))
             if one:
                 # What is read from an element may be a misreading, and the list one of plain values.
                 members.insert(min(len(members), 4), self.options(singular(name), {}, optional=False)[0])
@@ -203,6 +206,8 @@ class Guesser:
         if Own("amount") in by_word and "refund" in nouns(context):
             yield from [3] if kind == "number" else []  # One that may have a fraction is not in minor units.
             yield Own("part")  # After a refund of the whole, the provider itself refuses a second.
+        if kind == "integer" and re.search(rf"\w\[{re.escape(name)}\]", self._code):
+            yield 0  # A position in a list.
         if kind in ("integer", "number") and not identifies:
             yield from _numbers(schema, by_word)
         if by_word and by_word[0] in (Own("email"), Own("phone"), Own("password")):

@@ -145,7 +145,8 @@ class Performer:
             for table in tree.app.tables():
                 if len(table.rows) > len(had.get(table.name, ())):
                     self.left_a_mark = True
-                    row = next(row for row in reversed(table.rows) if row not in had.get(table.name, ()))
+                    added = (row for row in reversed(table.rows) if row not in had.get(table.name, ()))
+                    row = next(added, table.rows[-1])  # A table with no key may gain the very same row again.
                     self._remember(call.id, ((("row", table.name, name), row[name]) for name in table.key))
         return response
 

@@ -297,6 +297,7 @@ class Planner:
         }
         routes = [r for r in explorer.routes if r.name not in taken and self._may_be_a_use(r, journey)]
         pending = sorted(routes[:MOST_USES], key=vocabulary.undoes)
+        worked = {action.name for each in self._plan.journeys for action in (*each.actions, *each.uses, *each.returns)}
         is_altered = False
         for position, route in enumerate(pending):
             attempt, found = explorer.attempt(walk, route)
@@ -316,6 +317,8 @@ class Planner:
                 is_unguessed = bool(found.calls and needs(attempt.call)) and not attempt.call.body
                 if journey.seller and attempt.response.status >= 500 and (_count(found.calls) or is_unguessed):
                     journey.uses.append(attempt.call)
+                elif route.name in self._plan.near and route.name not in worked:
+                    self._plan.obstacles.setdefault(route.name, attempt.obstacle)
                 continue
             self._plan.obstacles.pop(attempt.call.name, None)
             note_row_readers(self._plan, attempt.call)

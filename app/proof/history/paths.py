@@ -44,6 +44,7 @@ _MOST_ADD_ONS = 3
 _MOST_DETOURS = 4
 _MOST_EDITS = 2
 _MOST_EARLIER_USES = 3
+_LENGTHS = range(40, 5001)
 _PAST_A_BATCH = 104
 _FREE_TEXTS = (Own("slug"), Own("name"), Own("text"))
 _BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
@@ -290,6 +291,7 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(
         trial.then(_move(journey, Story.END_TRIAL)), (classes.TRIAL, classes.NOT_RESTORED), Depth.IF_TOUCHED
     )
+    yield Candidate(trial.then(_move(journey, Story.GIVE_NOTICE)), (classes.NOT_RESTORED,), Depth.IF_ASKED)
     yield Candidate(full.then(_move(journey, Story.END_TRIAL)), (classes.TRIAL, classes.NOT_RESTORED), Depth.IF_ASKED)
     if journey.again_from >= 0:
         second = (*another_order(journey), *payment(journey))
@@ -560,6 +562,10 @@ def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             values += _set_apart(tree, call, name, current)
         if Own("amount") in options and current != OMIT and _TO_MINOR_UNITS.search(code):
             values[:0] = WITH_CENTS
+        if current == Own("text"):
+            # A number that the diff changes may be where a text is cut.
+            lengths = [number for number in edits.numbers() if number in _LENGTHS and str(number) in code]
+            values += (Text((current, " word" * (length // 5))) for length in sorted(lengths)[:2])
         if current == OMIT:
             values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
         elif OMIT in options and not isinstance(current, Own):

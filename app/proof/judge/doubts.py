@@ -9,6 +9,7 @@ from app.proof.judge.evidence import Evidence
 from app.proof.judge.judgement import FINISH_THE_DRAFT, Judgement, how_to_prove, told
 from app.proof.judge.question import Question
 from app.proof.laws.delivery import REMOVAL
+from app.proof.laws.failure import TOLD
 from app.proof.laws.ruling import Ruling, Weight
 
 _PLAINLY = 10.0
@@ -56,7 +57,7 @@ def doubt_that_it_is_meant(
         )
         return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
     is_a_guess = question.scores and pattern not in (next(iter(question.scores)), classes.DECLARED)
-    if is_a_guess and not evidence.repaired and not evidence.runs_the_diff():
+    if (is_a_guess or evidence.is_kept_from_the_diff) and not evidence.repaired and not evidence.runs_the_diff():
         reason = f"No history ran the diff, so it may be about another fault than this one, which stays. {told(still)}"
         return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", FINISH_THE_DRAFT, shown, still)
     is_left_alone = is_a_guess and still.pattern not in question.scores and not evidence.repairs_any(still.pattern)
@@ -67,6 +68,10 @@ def doubt_that_it_is_meant(
     if is_left_alone and (other := next((v for v in evidence.repaired if v.weight is Weight.SURE), None)):
         reason = f"The diff repairs this. {told(other)} The text may also mean this, which stays. {told(still)}"
         return Judgement("unproven", pattern, reason, how_to_prove(other.pattern), evidence.before(still), still)
+    if is_a_guess and still.pattern not in question.scores and _is_another_failure(still, evidence):
+        reason = f"Some failures now end well. This one, which the text may not mean, stays. {told(still)}"
+        step = "Keep the diff, make this history end well too, and prove it again."
+        return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
     if not evidence.repaired and _may_be_meant_to(question, still, evidence):
         reason = f"The fault that the text describes did not show. This stays, and may be deliberate. {told(still)}"
         step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
@@ -94,6 +99,10 @@ def doubt_that_it_is_whole(
             f"If only a later repeat is meant, prove it with --scenario {pattern}."
         )
         return Judgement("unproven", pattern, reason, step, evidence.before(race) or shown, race)
+    if hidden := _another_failure_passed_off(evidence, targets):
+        reason = f"That failure is now told, but another still passes for success. {told(hidden)}"
+        step = "Keep the diff, and tell of every refusal by the provider, or wait and try again."
+        return Judgement("unproven", pattern, reason, step, evidence.before(hidden) or shown, hidden)
     if pattern == classes.OUT_OF_ORDER and (back := next((v for v in evidence.remaining if v.topic == REMOVAL), None)):
         reason = f"One order of events now ends well, but another still does not. {told(back)}"
         step = "Keep the diff, and keep a record of each removal, so that an older event can be told from a new one."
@@ -119,6 +128,13 @@ def _another_form(still: Ruling, targets: Sequence[Ruling], evidence: Evidence) 
         return None
     cured = (each for each in evidence.repaired if each.kind == still.kind and each.weight is not Weight.IF_NEW)
     return next((each for each in cured if each.history.stories != still.history.stories), None)
+
+
+def _is_another_failure(still: Ruling, evidence: Evidence) -> bool:
+    """Whether the diff cures its class for other ways in which the call can fail."""
+    cured = (each.history.trouble for each in evidence.repaired if each.pattern == still.pattern)
+    kinds = {trouble.kind for trouble in cured if trouble}
+    return bool(kinds and still.history.trouble and still.history.trouble.kind not in kinds)
 
 
 def _fails_anew_on_made_up_data(ruling: Ruling, evidence: Evidence) -> bool:
@@ -167,6 +183,16 @@ def _held_as_described(question: Question, evidence: Evidence, targets: Sequence
     if not best or targets[0].pattern in (*question.scores, classes.DECLARED) or evidence.repaired:
         return None
     return next((r for r in evidence.old if r.pattern == best and r.state == "held" and question.names(r)), None)
+
+
+def _another_failure_passed_off(evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
+    """Where a refused key is told now, and a rate limit on the same call is still answered as a success."""
+    cured = (each for each in targets if each.pattern == classes.SWALLOWED and each in evidence.repaired)
+    calls = {(each.history.clean, each.history.trouble.operation) for each in cured if each.history.trouble}
+    hidden = (each for each in evidence.remaining if (each.pattern, each.topic) == (classes.RATE_LIMIT, TOLD))
+    return next(
+        (e for e in hidden if e.history.trouble and (e.history.clean, e.history.trouble.operation) in calls), None
+    )
 
 
 def _race_with_the_same_symptom(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:

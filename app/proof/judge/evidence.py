@@ -30,6 +30,8 @@ class Evidence:
     """Reasons why the app could have done something unseen."""
     obstacle: str = ""
     """Why the driver got no further than it did."""
+    is_kept_from_the_diff: bool = False
+    """A route that leads to the diff could not be driven."""
     lines: Callable[[bool], Sequence[Line]] = lambda old_was_dead: ()
     ends_in_new_code: Callable[[History], bool] = lambda history: False
     """Whether a history's last step runs a line that the diff adds."""
@@ -194,6 +196,13 @@ class Evidence:
     def _had(self, ruling: Ruling) -> bool:
         return any(each.kind == ruling.kind for each in self.violations)
 
+    def _was_locked_out(self, ruling: Ruling) -> bool:
+        """Whether her second try at a message did nothing only because any failure left the request half done."""
+        trouble = ruling.history.trouble
+        stuck = (each for each in self.repaired if each.pattern == classes.SWALLOWED and each.weight is Weight.SURE)
+        is_a_message = trouble is not None and trouble.dependency != ruling.history.journey.seller
+        return is_a_message and any(each.history.clean == ruling.history.clean for each in stuck)
+
     def _was_kept(self, ruling: Ruling) -> bool:
         """Whether the old tree did better in this history."""
         is_doubled = (ruling.pattern, ruling.weight) == (classes.COUNTED_TWICE, Weight.SURE)
@@ -203,6 +212,8 @@ class Evidence:
         own = [each for each in earlier if each.kind == ruling.kind]
         if ruling.weight is Weight.IF_NEW or ruling.pattern in OF_STANDING or ruling.topic == SECOND_TRY:
             own = [each for each in own if each.topic == ruling.topic]
+        if ruling.topic == SECOND_TRY and ruling.weight is Weight.IF_NEW and self._was_locked_out(ruling):
+            return False
         if ruling.topic == TOLD:
             return any(each.state == "held" for each in own)
         faults = [each for each in earlier if each.is_violated and each.weight in (Weight.SURE, Weight.QUESTION)]

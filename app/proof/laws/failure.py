@@ -193,6 +193,8 @@ def _passed_off(pattern: str, play: Play, clean: Play, before: Facts, trouble: T
         if p.where is not Where.GATE and not _is_a_missing_id(p, clean, play)
     ]
     stored = [place for place in differing(before, clean.facts, STATE) if place.where is not Where.GATE]
+    if lost[0].is_message and {p.where for p in told} == {Where.VIEW} and any(p.where is Where.STORE for p in stored):
+        told = []  # A page can tell of a lost message only what is stored. Other customers have changed this one.
     what = f"{lost[0].dependency} {lost[0].operation} was refused"
     if first.worked and not told and not _counts_truly(first, clean.done[-1]):
         # A request that does nothing else has reported success. One that does may treat a message as optional.
@@ -292,9 +294,13 @@ def _every_page(play: Play) -> Iterator[Ruling]:
     n = wrong[0][0] + 1 if wrong else 3
     total, fetched = play.listed[n]
     tally = {"items fetched": str(fetched)} | {p.label: f"{figures[n].get(p, 0):g}" for p in list(growth)[:3]}
-    # A list may say how long it is, which spares an app that only counts from reading it all.
     only_counts = bool(growth) and all(abs(each) == 1 and not p.is_count for p, each in growth.items())
-    if wrong or (fetched < total and not only_counts) or not play.done[-1].worked:
+    # A list may say how long it is, which spares an app from reading it all to count, or to price each alike.
+    goes_by_number = bool(growth) and all(
+        not p.is_count and (abs(each) == 1 or slope(p, len(figures) - 2) == each) for p, each in growth.items()
+    )
+    is_told_the_number = goes_by_number and any(abs(each) == 1 for each in growth.values())
+    if wrong or (fetched < total and not is_told_the_number) or not play.done[-1].worked:
         detail = f"When there were {total}, the app fetched {fetched}"
         for _, place in wrong[:1]:
             expected = figures[n - 1].get(place, 0) + growth[place] * (sizes[n] - sizes[n - 1])

@@ -29,6 +29,7 @@ from app.proof.history.steps import (
 )
 from app.proof.laws.delivery import effect_of_the_last_move
 from app.proof.laws.ruling import FORGERY, LINK, Ruling, Weight, held, idle, sure_if, violated
+from app.proof.observe.normalise import ID, is_own_id
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where, contrast, differing, values_at
 from app.proof.plan import Happening, Story
 from app.proof.twins import decoded
@@ -99,6 +100,8 @@ def _forged(history: History, step: Forge, plays: Plays) -> Iterator[Ruling]:
     }
     refused = not any(exchange.worked for exchange in play.done[-1].exchanges)
     done = [place for place in done if not (place.record in alerts and (refused or place.where is Where.SENT))]
+    if refused and set(effect) - set(done):
+        done = [place for place in done if not _only_logs_the_request(place, play)]
     if done and (not step.happened or not any(place.where is Where.VIEW for place in done) or not refused):
         weight = sure_if(not topic)
         detail = f"The forgery was acted on: {contrast(done, play.facts, start.facts)}."
@@ -114,6 +117,13 @@ def _forged(history: History, step: Forge, plays: Plays) -> Iterator[Ruling]:
         yield violated(CRASHES, play, detail, (), Weight.IF_ASKED, FORGERY)
     elif refused and effect:
         yield held(CRASHES, play, "The forgery was turned away as a bad request.", topic=FORGERY)
+
+
+def _only_logs_the_request(place: Place, play: Play) -> bool:
+    """Whether it is in a stored row that names nobody and nothing of the event."""
+    fields = {each: values for each, values in play.facts.items() if each.record == place.record}
+    refers = any(ID in str(values) and not is_own_id(each.path) for each, values in fields.items())
+    return place.where is Where.STORE and place.record is not None and not refers and play.quoted.isdisjoint(fields)
 
 
 def _token(history: History, step: Present, plays: Plays) -> Iterator[Ruling]:

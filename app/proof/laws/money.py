@@ -126,6 +126,7 @@ def _is_settled(standing: Standing) -> bool:
     return (
         bool(standing.payments)
         or standing.status == "trialing"
+        or standing.on_terms
         or (not standing.due and standing.status not in ("open", "abandoned", "failed"))
     )
 
@@ -146,6 +147,10 @@ def _bought_nothing(play: Play, goods: Goods) -> Iterator[Ruling]:
     given = [place for place in places if goods.kept(play.facts, place)]
     apart = {place.holder for place in places if place not in given}
     substance = [place for place in given if _is_handed_over(place, play, goods, place.holder in apart)]
+    doors = [place for place in places if _is_a_door(place, goods)]
+    if doors and set(doors).isdisjoint(given):
+        # Where she is kept out, a row that she is never shown is the app's own record of the attempt.
+        substance = [place for place in substance if not (place.where is Where.STORE and place.is_count)]
     told = telling(place for place in places if place in play.facts and place not in given) or telling(places)
     if given == places or substance:
         # A provider starts a subscription while its first debit clears.
@@ -545,11 +550,13 @@ def _paid_time_is_kept(play: Play, step: Act, had: list[Place], gone: list[Place
     standing = play.standings[-1]
     topic = str(Story.GIVE_NOTICE) if standing.status == "ending" else "own cancellation"
     has_an_account = any(p.path.endswith(OPENS) and values == (True,) for p, values in play.facts.items())
-    if standing.status == "ending" and len(gone) < len(had):
+    doors = {place for place in had if place.where is Where.GATE or place.path.endswith(OPENS)}
+    is_shut_out = gone == had or (bool(doors) and doors <= set(gone))
+    if standing.status == "ending" and not is_shut_out:
         yield held(
             NOT_RESTORED, play, f"She keeps what she paid for: {listing(set(had) - set(gone), play.facts)}.", had, topic
         )
-    elif gone and has_an_account and not standing.refunded and (standing.status == "ended" or gone == had):
+    elif gone and has_an_account and not standing.refunded and (standing.status == "ended" or is_shut_out):
         detail = f"The period is paid for, but {listing(gone, play.facts)}."
         triggers = [step.action.name, Story.PAY]
         yield violated(NOT_RESTORED, play, detail, gone, Weight.IF_ASKED, topic, triggers=triggers, taints_all=True)

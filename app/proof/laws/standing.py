@@ -350,6 +350,10 @@ def _still_has_it(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     lacking = [
         p for p in goods.access if goods.lacking(play.facts, p, ended, *interrupted) and not _is_about_the_plan(p, play)
     ]
+    if history.stories[-2:] == [Story.START_TRIAL, Story.GIVE_NOTICE]:
+        # She keeps no more than the trial gave.
+        in_the_trial = plays(history.cut(history.moves[-1][0]).clean).facts
+        lacking = [place for place in lacking if goods.kept(in_the_trial, place)]
     if story is Story.GIVE_NOTICE and _is_still_let_in(goods, lacking):
         lacking = []
     if Story.CHANGE_QUANTITY in history.stories:

@@ -77,6 +77,7 @@ def of(w: World, value: Json) -> Standing:
         subscription=subscription["id"] if subscription else None,
         email=(w.get(CUSTOMERS, value["customer"]) or {}).get("email"),
         card=_card(w, value, subscription),
+        on_terms=bool(subscription and subscription["collection_method"] == "send_invoice"),
     )
 
 

@@ -51,6 +51,8 @@ IMPLIED = {
 """Packages that a library needs for a feature, and that no import names."""
 WITH_WHEELS = {"psycopg2": "psycopg2-binary", "psycopg-c": "psycopg-binary"}
 WINDOWS_ONLY = {"pywin32", "pypiwin32", "pywinpty", "pkg-resources"}
+NEVER_STARTED = {"uwsgi", "mod-wsgi"}
+"""Servers that take a compiler and one version of Python, and that the app is not started with here."""
 
 
 def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
@@ -64,6 +66,9 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
     declared += _from_table(toml_of(source, "Pipfile").table("packages"))
     manager = lock.partition(".")[0] or ("poetry" if poetry else "pip")
     requirements = [*(_from_file(source, listed, set()) if listed else ()), *declared]
+    if listed and "requirements.txt" in source and WEB_FRAMEWORKS.isdisjoint(map(name_of, requirements)):
+        # A list for production may hold only what it adds.
+        requirements += _from_file(source, "requirements.txt", set())
     if listed and declared:
         deployment = commands.deployment(source)
         if posixpath.basename(listed) in deployment and not re.search(r"\b(uv sync|(uv|poetry) export)", deployment):
@@ -98,7 +103,7 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
         if re.search(r"^\s*-|\$\{|[\r\n]", line):
             cause = f"{line[:80]!r} is not a requirement that can be installed here."
             raise CannotRun(cause=cause, next_step="Name a package on the registry, with no variable or option.")
-    left_out = {canonicalize_name(project.table("project").text("name") or "-"), *own, *WINDOWS_ONLY}
+    left_out = {canonicalize_name(project.table("project").text("name") or "-"), *own, *WINDOWS_ONLY, *NEVER_STARTED}
     requirements = [line for line in map(_with_wheels, requirements) if name_of(line) not in left_out]
     python = project.table("project").text("requires-python")
     python = python or _range(poetry.table("dependencies").values.get("python"))
