@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from app.proof.history.play import Done, Play
+from app.proof.history.steps import Act
 from app.proof.laws.ruling import Ruling
 from app.proof.observe.places import Where, by_prominence
 from app.proof.ports import Route
@@ -36,7 +37,15 @@ def stack_of(side: TreeCopy, play: Play, ruling: Ruling) -> list[str]:
     for sign in _signs(done, ruling):
         if fitting := [stack for what, stack in known if stack and re.search(sign, what, re.I | re.S)]:
             return min(fitting, key=lambda stack: _distance(entry, stack))[:_MOST_FRAMES]
-    return [entry] if _file(entry) in files else []
+    return [_branch_for(side, done, entry) or entry] if _file(entry) in files else []
+
+
+def _branch_for(side: TreeCopy, done: Done, entry: str) -> str:
+    """The line of the handler's file that names the step's last event."""
+    (file,) = (each for each in side.survey.source.files if each.path == _file(entry))
+    kinds = (exchange.event.type for exchange in reversed(done.exchanges) if exchange.event)
+    lines = list(enumerate(file.code.split("\n"), 1))
+    return next((f"{file.path}:{number}" for kind in kinds for number, line in lines if kind in line), "")
 
 
 def in_reach(side: TreeCopy, play: Play, suspicions: Sequence[Suspicion]) -> list[Suspicion]:
@@ -44,16 +53,25 @@ def in_reach(side: TreeCopy, play: Play, suspicions: Sequence[Suspicion]) -> lis
     done, tree = next((each for each in play.done if each.troubled), None), side.running
     called = [route for each in done.exchanges for route in _routes(tree, each.request)] if done and tree else []
     if not (tree and called):
-        return _those_that_ran(side, play, suspicions) or list(suspicions)
+        return _those_that_ran(side, play, suspicions) or _away_from_her_set_up(side, play, suspicions)
     reached = {file for route in called for file, _ in side.survey.definitions.far_reach(route.source, route.file)}
     reached |= {route.file for route in called} | {file for file, lines in play.last_lines.items() if lines}
     code = "\n".join(map(tree.code_of, called))
     others = [route for route in tree.routes if route.source not in code]
+    return [each for each in suspicions if each.file in reached and not any(_is_in(route, each) for route in others)]
 
-    def is_in(route: Route, each: Suspicion) -> bool:
-        return route.file == each.file and route.line < each.line <= route.line + route.source.count("\n")
 
-    return [each for each in suspicions if each.file in reached and not any(is_in(route, each) for route in others)]
+def _away_from_her_set_up(side: TreeCopy, play: Play, suspicions: Sequence[Suspicion]) -> list[Suspicion]:
+    """A fault that an event brings is not in the handler of a request that only made her a customer."""
+    tree, acts = side.running, [done for done in play.done if isinstance(done.step, Act)]
+    if not (tree and play.event_types) or isinstance(play.history.last, Act):
+        return list(suspicions)
+    earlier = [route for done in acts[:-1] for each in done.exchanges for route in _routes(tree, each.request)]
+    return [each for each in suspicions if not any(_is_in(route, each) for route in earlier)]
+
+
+def _is_in(route: Route, each: Suspicion) -> bool:
+    return route.file == each.file and route.line < each.line <= route.line + route.source.count("\n")
 
 
 def _those_that_ran(side: TreeCopy, play: Play, suspicions: Sequence[Suspicion]) -> list[Suspicion]:

@@ -140,8 +140,22 @@ def unguarded_effect(app: App) -> Iterator[Match]:
         guarded = guarded or any(_leaves_if_found(app, test, work) for test in hook.all("if"))
         for write in work or [each for each in hook.writes if each not in markers(hook) and not effects.is_save(each)]:
             summary = f"{brief(write)} runs on every delivery, and nothing records that the event was handled."
-            is_plain = work and not guarded and not _makes_one_record(app, write)
+            is_plain = work and not (guarded or _makes_one_record(app, write) or _may_know_a_repeat(app, write))
             yield Match(write, LIKELY if is_plain else PLACE, summary, hook=hook)
+
+
+def _may_know_a_repeat(app: App, write: Node) -> bool:
+    """It is a stored procedure that is given the event's id, or it runs only where a look-up found nothing."""
+    if write.is_call(r"\.rpc$") and write.says(r"\bevent\W+id\b"):
+        return True
+    test = write.up("if")
+    is_otherwise = bool(test) and write not in test.body
+    asked = test.condition.bare
+    looked_up = (
+        asked.child(-1) if asked.says(r"^(!|not )\w+$") and not is_otherwise else asked if is_otherwise else None
+    )
+    origins = app.program.origins(looked_up)[:2] if looked_up and looked_up.kind == "name" else []
+    return any(each.says(_A_LOOK_UP) for each in origins)
 
 
 def _leaves_if_found(app: App, test: Node, work: list[Node]) -> bool:
@@ -191,6 +205,8 @@ def _guards_a_sum(app: App, test: Node) -> bool:
     leaves = effects.exits(test.body) and not effects.does_work(app.program, test.body)
     if leaves and test.condition.bare.says(_NOT_FOUND) and not test.condition.says(r"\bor\b|\|\|"):
         return False  # It stops where there is nothing to work on.
+    if not effects.exits(test.body) and test.condition.bare.kind == "name" and not test.field("alternative"):
+        return False  # It goes on where there is something to work on.
     guarded = test.onward if leaves else [test]
     parts = [*guarded, *(part for each in guarded for part in app.program.reach(each) if part.kind == "function")]
     return any(effects.accumulates(app.program, each) for each in effects.writes(app.program, *parts))
@@ -230,9 +246,16 @@ def failure_acknowledged(app: App) -> Iterator[Match]:
                 if not effects.reports_failure(catch.body) and not expected:
                     summary = "A failure is caught here and the provider still gets a 2xx, so it never retries."
                     is_optional = attempt.up("loop") or _only_sends_a_message(app, attempt, hook.writes)
+                    is_optional = is_optional or _only_notes_a_failure(app, attempt.function)
                     yield Match(catch, PLACE if is_optional else SURE, summary, hook=hook)
                 elif not expected and not effects.always_fails(catch.body):
                     yield Match(catch, PLACE, "Some failures are caught here, and the provider gets a 2xx.", hook=hook)
+
+
+def _only_notes_a_failure(app: App, helper: Node) -> bool:
+    """Whoever calls it goes on to report one."""
+    callers = app.program.callers(helper)
+    return bool(callers) and all(any(map(effects.always_fails, call.onward[1:2])) for call in callers)
 
 
 def _only_sends_a_message(app: App, attempt: Node, work: Sequence[Node]) -> bool:

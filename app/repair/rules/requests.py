@@ -186,9 +186,17 @@ def returned_error_ignored(app: App) -> Iterator[Match]:
     for call in app.program.calls(r"(emails|batch)\.send$|contacts\.create$"):
         for result in [] if call.python else effects.results_of(app.program, call):
             if error_unread(result) and result is effects.results_of(app.program, call)[-1]:
-                yield Match(result, SURE, "Resend returns its error instead of throwing, and nothing here fails on it.")
+                summary = "Resend returns its error instead of throwing, and nothing here fails on it."
+                yield Match(result, PLACE if _would_be_ignored(app, result) else SURE, summary)
             elif error_test(result).condition.says(r"\.(name|statusCode)\b"):
                 yield Match(result, PLACE, "Only some of the errors that Resend returns are acted on.")
+
+
+def _would_be_ignored(app: App, call: Node) -> bool:
+    """Whether every caller has chosen to go on without it, so that throwing would change nothing."""
+    rescues = [effects.rescues(each) for each in app.program.callers(call.function)]
+    bodies = [each.arg(0).body if each.kind == "call" else each.body for own in rescues for each in own]
+    return bool(rescues) and all(rescues) and all(map(effects.is_idle, bodies))
 
 
 @rule(AUTH, LIMIT)
@@ -216,6 +224,11 @@ def _can_be_done_without(app: App, call: Node, site: Node) -> bool:
     """A look-up claims no work. A message beside work that is stored is a courtesy."""
     if call.is_call(_READ) or (call.is_call(effects.HTTP_CALL) and not effects.is_send(app.program, call)):
         return True
+    if any(
+        each.function is site.function and each.start > effects.attempt_around(site).end > 0
+        for each in provider_writes(app)
+    ):
+        return True  # The next call meets the same failure.
     around = [site.function, *(each.function for each in app.program.callers(site.function))]
     others = (each for each in effects.writes(app.program, *around) if not effects.is_message(each))
     return effects.is_message(call) and any(each.start < site.start or each not in site.function for each in others)

@@ -21,6 +21,8 @@ def last_arrival_wins(app: App) -> Iterator[Match]:
         orderings = [test for test in hook.all("binary") if test.operator in ("<", ">", "<=", ">=")]
         compared = any(app.program.flows(test, EVENT_TIME) for test in orderings)
         careful = compared or hook.calls(_REFETCH) or hook.says(r"_at\s*<=?|__lte?\b|\blte?\b")
+        # A stored procedure that is given the event's time can compare it.
+        careful = careful or any(call.says(EVENT_TIME) for call in hook.calls(r"\.rpc$"))
         changing = hook.says(r"subscription|MessageStatus|user\.updated")
         stores = [each for each in hook.writes if each not in markers(hook) and not effects.is_send(app.program, each)]
         named = [each for each in stores if each.says("status|plan|seats|quantity|active|tier|email")]
