@@ -28,7 +28,7 @@ from app.proof.history.steps import (
 )
 from app.proof.judge.coverage import Line, examine_lines
 from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, logs_among, route_changes
-from app.proof.judge.evidence import Evidence
+from app.proof.judge.evidence import Evidence, by_cause
 from app.proof.judge.judgement import Judgement
 from app.proof.judge.question import Question
 from app.proof.judge.verdict import judge
@@ -162,7 +162,7 @@ class Comparison:
         checks = declared_checks(self.trees[0], self.brief.manifest)
         on_each(self._sides, lambda side: self._begin(side, checks))
         if self._memory.refuting:
-            self._play(self._memory.refuting)
+            self._play([*self._memory.refuting, *self._other_places_of_the_fault()])
             if (judgement := self._judge()).verdict == "not_fixed" and not self._rests_on_a_guess(judgement):
                 yield judgement
         on_each(self._sides, Examination.learn_the_names)
@@ -215,6 +215,13 @@ class Comparison:
             judgement = self._judge()
         self.is_complete = True
         yield judgement
+
+    def _other_places_of_the_fault(self) -> list[History]:
+        """An app may have one fault in two places, and this diff be about the other."""
+        known = [each for each in self.old.rulings() if each.is_violated] if self.old else []
+        patterns = {each.pattern for each in known if each.history in self._memory.refuting}
+        sure = (each for each in known if each.pattern in patterns and each.weight is Weight.SURE)
+        return [each.history for each in by_cause(sure) if Deploy() not in each.history.steps]
 
     def _rests_on_a_guess(self, judgement: Judgement) -> bool:
         """What stays is only another cause of the symptom, so the diff may yet be seen to cure the real one."""

@@ -17,6 +17,7 @@ from app.proof.history.steps import (
     Move,
     Redeliver,
     Release,
+    Restart,
     Retry,
     Trouble,
     opening,
@@ -393,3 +394,36 @@ def test_the_events_that_came_late_are_no_trigger_of_the_news_that_was_dropped()
     found = rulings(late, play(start), play(start.then(Move(good)), reached), play(late, reached))
 
     assert [each.triggers for each in found if each.pattern == classes.DROPPED and each.is_violated] == [frozenset()]
+
+
+@pytest.mark.parametrize(("named", "expected"), [(False, "held"), (True, "violated")])
+def test_a_row_that_only_logs_a_refused_request_is_no_effect_of_a_forgery(named, expected):
+    rows, what = Place(Where.STORE, "requests[*]"), Place(Where.STORE, "requests[*].what")
+    logged, history = values({rows: 1, what: "called"}), UNPAID.then(Forge(move(Story.PAY).what, (Forgery.UNSIGNED,)))
+    forged = play(history, status=403, quoted=frozenset([what] * named))
+    genuine = replace(AFTER, facts={**AFTER.facts, **logged})
+    found = state(classes.UNVERIFIED, history, BEFORE, genuine, replace(forged, facts={**BEFORE.facts, **logged}))
+    assert found == expected
+
+
+@pytest.mark.parametrize(("last", "expected"), [(300 * 342, "held"), (300 * 230 + 7, "violated")])
+def test_a_price_for_each_item_needs_only_the_length_that_a_list_tells(last, expected):
+    history, sizes = UNPAID.then(Fill("clerk", "memberships.list", 2)), (2, 3, 6, 230, 342)
+    used, cost = (Place(Where.ANSWER, f"GET /usage .{name}") for name in ("used", "cost"))
+    readings = [values({used: size, cost: last if size == 342 else 300 * size}) for size in sizes]
+    listed = play(history, readings=readings, listed=[(size, min(size, 100)) for size in sizes])
+    assert state(classes.PAGINATION, history, listed) == expected
+
+
+@pytest.mark.parametrize(("member", "expected"), [(False, "held"), (True, "violated")])
+def test_a_stored_row_is_no_goods_for_someone_who_is_kept_out(member, expected):
+    rows, history = Place(Where.STORE, "marks[*]"), UNPAID.then(move(Story.DECLINE))
+    declined = play(history, {CREDITS: 0, OPEN: member, rows: 1}, standings=[standing("failed", 0)])
+    bought = replace(AFTER, facts={**AFTER.facts, rows: (1,)})
+    assert state(classes.DECLINE, history, BEFORE, bought, declined) == expected
+
+
+def test_what_a_restart_alone_changes_is_no_effect_of_the_first_event():
+    history, page = replace(PAID, steps=(Restart(), *PAID.steps)), {Place(Where.VIEW, "GET /shops .opens"): (True,)}
+    restarted = [replace(play(each), facts={**BEFORE.facts, **page}) for each in (history, history.cut(2))]
+    assert state(classes.DUPLICATE, history, BEFORE, DEAD, *restarted) is None

@@ -75,6 +75,7 @@ NEAR_MISSES = {
     "py-stripe-birch": "subtle-1",
     "js-stripe-alder": "subtle-1",
     "js-twilio-juniper": "subtle-1",
+    "js-paddle-paprika": "subtle-1",
 }
 
 
@@ -103,6 +104,8 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         ("js-clerk-willow", "collateral-1", "which changes this"),
         ("js-stripe-cedar", "subtle-1", "in minor units, not"),
         ("py-paddle-aspen", "subtle-1", "may still lose what she has paid for"),
+        ("js-resend-nutmeg", "subtle-1", "another still passes for success"),
+        ("js-stripe-taleggio", "wrong-1", "She is billed for 2 subscriptions"),
     ],
     ids=[
         "a check before its lock",
@@ -117,6 +120,8 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         "harm on a page that the old tree never opened",
         "cents that are cut off",
         "a return that ends with the first subscription",
+        "a rate limit that still passes for success",
+        "one of two faults that the text spells out",
     ],
 )
 def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):

@@ -40,6 +40,13 @@ def test_after_a_search_the_old_tree_is_not_played_again(cache, boots):
 
 
 @pytest.mark.slow
+def test_a_fault_in_another_place_that_refuted_the_last_diff_does_not_refute_the_fix(cache, boots):
+    case = case_named("js-stripe-foxtrot")
+    wrong, fix = (proved(cache, each.read_bytes(), case.app, case.bug) for each in (*case.diffs("wrong"), case.fix))
+    assert (wrong.verdict, fix.verdict) == ("not_fixed", "proven"), fix.reason
+
+
+@pytest.mark.slow
 def test_other_content_another_tenant_a_seed_or_a_hosted_job_is_measured_anew(cache, boots, tmp_path):
     edited = copy_of(CASE, tmp_path)
     (edited / "notes.txt").write_text("one more file")

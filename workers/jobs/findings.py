@@ -101,16 +101,11 @@ def weight_of(ruling: Ruling, plays: Plays) -> Weight:
     last = ruling.history.last
     is_cached = isinstance(last, Present) and last.token.kept_for > 0
     # The live database may have a table that the app's set-up doesn't make.
-    is_ours = ruling.lacks_a_table or _fails_at_a_stand_in(ruling) or _misses_a_procedure(ruling, plays)
+    is_ours = ruling.lacks_a_table or _fails_at_a_stand_in(ruling)
     # The app's own checkout may never sell her the second subscription that the driver started.
     is_ours |= ruling.pattern == classes.OLD_ENDS_NEW and ruling.history.journey.is_made_up
     is_doubted = ruling.weight is Weight.SURE and (is_cached or is_ours or _runs_out(ruling, plays))
     return Weight.QUESTION if is_doubted else ruling.weight
-
-
-def _misses_a_procedure(ruling: Ruling, plays: Plays) -> bool:
-    calls = (call for done in plays(ruling.history).done for call in done.calls if call.source == "database")
-    return any(call.response.status == 404 and "/rpc/" in call.request.path for call in calls)
 
 
 def _fails_at_a_stand_in(ruling: Ruling) -> bool:

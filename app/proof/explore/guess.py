@@ -152,7 +152,10 @@ class Guesser:
                 members = [*members[:3], Own("email"), Own("phone"), *members[3:]]
             # The code may look an element up under the name that its loop gives it.
             aliases = [] if item else filter(str.isidentifier, element_names(name, self._code))
-            members[:0] = (each for alias in aliases for each in self._named_literals(set(), alias))
+            named = [each for alias in aliases for each in self._named_literals(set(), alias)]
+            # With one of two, what is given back or taken off is a part.
+            yield from [named[:2]] * (len(named) > 1)
+            members[:0] = named
             if one:
                 # What is read from an element may be a misreading, and the list one of plain values.
                 members.insert(min(len(members), 4), self.options(singular(name), {}, optional=False)[0])

@@ -9,7 +9,6 @@ from app.proof.judge.evidence import Evidence
 from app.proof.judge.judgement import FINISH_THE_DRAFT, Judgement, how_to_prove, told
 from app.proof.judge.question import Question
 from app.proof.laws.delivery import REMOVAL
-from app.proof.laws.failure import TOLD
 from app.proof.laws.ruling import Ruling, Weight
 
 _PLAINLY = 10.0
@@ -42,6 +41,10 @@ def doubt_that_it_is_meant(
         reason = f"The app's set-up left out a table that the live database may have. {told(still)}"
         step = "Name the command that makes the tables under `setup` in twinproof.yaml, or add their migration."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
+    if _is_only_not_shown(still, evidence):
+        reason = f"The events now have an effect, but on none of the pages that were read. {told(still)}"
+        step = "Keep the diff, and name the page that shows it under `read_backs` in twinproof.yaml."
+        return Judgement("unproven", pattern, reason, step, evidence.before(still), still)
     if _fails_anew_on_made_up_data(still, evidence):
         reason = f"The handler now gets further, and fails on a purchase that the driver made up. {told(still)}"
         return Judgement("unproven", pattern, reason, FINISH_THE_DRAFT, evidence.before(still), still)
@@ -130,6 +133,12 @@ def _another_form(still: Ruling, targets: Sequence[Ruling], evidence: Evidence) 
     return next((each for each in cured if each.history.stories != still.history.stories), None)
 
 
+def _is_only_not_shown(still: Ruling, evidence: Evidence) -> bool:
+    """Whether a payment's events, which used to be turned away, now change what is stored."""
+    is_stored = (still.pattern, still.weight, still.topic) == (classes.NOT_FULFILLED, Weight.IF_ASKED, "")
+    return is_stored and any((v.pattern, v.history) == (classes.REJECTED, still.history) for v in evidence.repaired)
+
+
 def _is_another_failure(still: Ruling, evidence: Evidence) -> bool:
     """Whether the diff cures its class for other ways in which the call can fail."""
     cured = (each.history.trouble for each in evidence.repaired if each.pattern == still.pattern)
@@ -187,12 +196,14 @@ def _held_as_described(question: Question, evidence: Evidence, targets: Sequence
 
 def _another_failure_passed_off(evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
     """Where a refused key is told now, and a rate limit on the same call is still answered as a success."""
-    cured = (each for each in targets if each.pattern == classes.SWALLOWED and each in evidence.repaired)
-    calls = {(each.history.clean, each.history.trouble.operation) for each in cured if each.history.trouble}
-    hidden = (each for each in evidence.remaining if (each.pattern, each.topic) == (classes.RATE_LIMIT, TOLD))
-    return next(
-        (e for e in hidden if e.history.trouble and (e.history.clean, e.history.trouble.operation) in calls), None
-    )
+
+    def outcome(ruling: Ruling) -> tuple[object, ...]:
+        trouble = ruling.history.trouble
+        return ruling.history.clean, trouble and trouble.operation, ruling.figures.get("answer")
+
+    cured = {outcome(each) for each in targets if each.pattern == classes.SWALLOWED and each in evidence.repaired}
+    hidden = (each for each in evidence.remaining if each.pattern == classes.RATE_LIMIT and not each.topic)
+    return next((each for each in hidden if each.figures.get("answer", "")[:1] == "2" and outcome(each) in cured), None)
 
 
 def _race_with_the_same_symptom(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:

@@ -14,6 +14,7 @@ from app.proof.judge.question import OF_STANDING, Question, is_the_same_fault, m
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.plan import Story
 
+_BARELY_FITS = 3.0
 _AS_LIKELY = 0.85
 _NEARLY_AS_LIKELY = 0.6
 
@@ -90,6 +91,7 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
         first = cured[0]
     best = question.scores.get(first, 0)
     counted = [name for name in found if is_sure(name) or any(v in evidence.repaired for v in found[name])]
+    counted += [name for name in found if question.scores.get(name) == best > _BARELY_FITS]
     peers = [
         name
         for name in found

@@ -302,8 +302,10 @@ def _split(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
 
 def _first_after_a_start(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     """A key that is the same for every event lets only the first one through."""
-    before = plays(clean.history.cut(clean.history.moves[-1][0])).facts
-    first, later = (differing(before, each.facts, OUTCOME) for each in (play, clean))
+    first, later = (
+        differing(plays(each.history.cut(each.history.moves[-1][0])).facts, each.facts, OUTCOME)
+        for each in (play, clean)
+    )
     if first and not later:
         detail = (
             "Only the first event after a start has its effect: for "

@@ -10,7 +10,9 @@ from app.proof.history.play import Play, Plays
 from app.proof.history.steps import History
 from app.proof.observe.places import SHOWN, Facts, Place, Where, foremost, shown, values_at
 
-_NO_SUCH_TABLE = re.compile(r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the table")
+_NO_SUCH_TABLE = re.compile(
+    r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the (table|function)"
+)
 OWN_KINDS = ALLOWANCE, LINK, PERIOD, FORGERY = "allowance", "link", "period end", "forgery"
 """Forms that right apps show too, and that say nothing of the other forms of their class."""
 
@@ -53,6 +55,8 @@ class Ruling:
     """The message of the exception behind it."""
     surplus: frozenset[Place] = frozenset()
     """Where the customer has more than a payment gives, which may be all that tells her from one who has paid."""
+    database_said: str = field(default="", compare=False)
+    """What it could not find in the last step with a call, which a client may return and not raise."""
 
     @property
     def is_violated(self) -> bool:
@@ -60,8 +64,8 @@ class Ruling:
 
     @property
     def lacks_a_table(self) -> bool:
-        """By the database's own words, the app failed on a table that is not there."""
-        return bool(_NO_SUCH_TABLE.search(self.raised))
+        """By the database's own words, the app failed on a table or a procedure that is not there."""
+        return bool(_NO_SUCH_TABLE.search(self.raised + self.database_said))
 
     @property
     def key(self) -> tuple[str, History]:
@@ -98,6 +102,8 @@ def violated(
 ) -> Ruling:
     at = frozenset(places)
     figures = _figures(play, at)
+    calls = next((done.calls for done in reversed(play.done) if done.calls), [])
+    refused = (call for call in calls if call.source == "database" and call.response.status == 404)
     return Ruling(
         pattern,
         play.history,
@@ -109,6 +115,7 @@ def violated(
         figures,
         frozenset(triggers),
         taints_all=taints_all,
+        database_said=" ".join(call.response.body[:300].decode(errors="replace") for call in refused),
     )
 
 

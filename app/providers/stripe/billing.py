@@ -391,6 +391,12 @@ def expire_incomplete(w: World, subscription_id: str) -> None:
         _follow_invoice(w, invoice, "voided")
 
 
+def fall_overdue(w: World, subscription: Json) -> None:
+    """Where invoices are sent and not charged, it takes a due date that passes."""
+    with updating(w, subscription, UPDATED):
+        subscription["status"] = "past_due"
+
+
 def leave_unpaid(w: World, subscription: Json) -> None:
     """What an account's settings may do, in place of cancelling, when the last retry has failed."""
     for invoice in list(w.select(INVOICES, {"subscription": subscription["id"], "status": "open"})):

@@ -287,6 +287,8 @@ class StripeSubscriptions(Story, Subscriptions):
         if invoice := billing.renew(w, subscription):
             base.let_pass(w, invoice["customer"], invoicing.DRAFT_LASTS)
             billing.collect_now(w, invoice, _saved_card(w, invoice["customer"], good=paid))
+            if not paid and (subscription["collection_method"], subscription["status"]) == ("send_invoice", "active"):
+                billing.fall_overdue(w, subscription)
 
     def recover(self, purchase: Purchase) -> None:
         w = self.w

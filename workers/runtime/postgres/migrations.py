@@ -98,8 +98,8 @@ class Migrations:
         else:
             shapes = gaps.from_queries(source.joined(source.code(".py", *SCRIPTS)))
             shapes = {name: shape for name, shape in shapes.items() if name not in there}
-            # Beside a schema that is whole, one missing table is the app's own fault.
-            if self._database.made_by_the_app or (there and len(shapes) < 2 and not failed):
+            # Beside migrations that all apply, one missing table is the app's own fault. Loose SQL falls behind.
+            if self._database.made_by_the_app or (self._database.scripts and there and len(shapes) < 2 and not failed):
                 return False
             self._run(_written_elsewhere(source, shapes.keys()))
             origin, adopted = "the app's queries and notes", dict.fromkeys(shapes.keys() & existing().keys())
