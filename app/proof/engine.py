@@ -1,33 +1,21 @@
 """A proof from top to bottom: learn the app, play histories on both trees, judge them, and see each fault again."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice
 
 from app.proof import classes
 from app.proof.declared import Compiler, declared_checks, run_check
-from app.proof.examination import CONFIRMATIONS, Examination, last_error
-from app.proof.explore.planner import TOUR
+from app.proof.examination import CONFIRMATIONS, Examination
 from app.proof.history.generate import Generator
 from app.proof.history.paths import Candidate, Depth
 from app.proof.history.plays import TreePlays
 from app.proof.history.steps import (
-    ORDERS_ANEW,
-    ORDERS_BESIDE,
-    PAYMENTS,
-    PAYS_AGAIN,
-    Act,
-    Again,
     Deploy,
-    Fill,
     History,
-    Move,
-    another_order,
 )
-from app.proof.judge.coverage import Line, examine_lines
-from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, logs_among, route_changes
+from app.proof.judge.differences import Change, Difference
 from app.proof.judge.evidence import Evidence, by_cause
 from app.proof.judge.judgement import Judgement
 from app.proof.judge.question import Question
@@ -35,17 +23,14 @@ from app.proof.judge.verdict import judge
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.manifest import DeclaredCheck, Manifest
 from app.proof.necessity import Variant, unexplained
-from app.proof.observe.normalise import ID, is_ahead
-from app.proof.observe.places import Place, Where
-from app.proof.obstacles import blind_spots, obstacle
-from app.proof.plan import Journey, Story
+from app.proof.observe.places import Where
+from app.proof.plan import Journey
 from app.proof.planning import learn, newly_locked, renamed_routes, subscriptions
 from app.proof.ports import CannotRun
+from app.proof.side_by_side import SideBySide
 from app.proof.sides import on_each
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
-from app.source.files import is_source
-from app.source.tweaks import Tweak
 
 WALKS = 3
 """Random longer histories in a proof, unless more are asked for."""
@@ -55,8 +40,6 @@ MOST_CONFIRMATIONS = 40
 RACE_ROUNDS = 3
 _AFRESH_AT_ONCE = 6
 _SIDE_FAULTS = 3
-_SERIALISES = re.compile(r"\bJSON\.stringify\(|json\.dumps\(")
-_PERIOD = re.compile(r"current_period_end|current_?[bB]illing_?[pP]eriod")
 _RED = ("not_fixed", "regressed")
 
 Phase = Callable[[str, str], None]
@@ -108,14 +91,11 @@ class Comparison:
         self.old, self.new = memory.examination, Examination(new, old)
         self._sides = [self.old, self.new] if self.old else [self.new]
         self._generator = Generator([side.plays for side in self._sides], edits, new.seed)
-        self._compared: dict[History, None] = {}
+        self._both = SideBySide(self.old, self.new, edits, self._generator, crash, thorough=brief.thorough)
         self.left_out: set[History] = set()
         self._seen_afresh: set[History] = set()
-        self._locked: list[Change] = []
         self._chased: set[History] = set()
-        self._start = _start_rulings(crash) if crash else []
         self._variant = variant
-        self._unexplained: list[tuple[Tweak, Difference | None]] = []
         self.is_complete = False
         self._lists_all = False
 
@@ -141,8 +121,8 @@ class Comparison:
     def _explained(self, judgement: Judgement) -> Judgement:
         if judgement.verdict == "proven" and self._variant and not self.brief.thorough:
             tweaks = unexplained(self.edits, self.old, self.new, self.evidence(), self._variant)
-            self._unexplained = list(islice(tweaks, 1))
-        return self._judge() if self._unexplained else judgement
+            self._both.unexplained = list(islice(tweaks, 1))
+        return self._judge() if self._both.unexplained else judgement
 
     def _confirm_what_is_listed(self) -> None:
         """Faults that the verdict doesn't rest on. A proof lists only the first few."""
@@ -185,7 +165,7 @@ class Comparison:
                 break
         self._play(self._wanted(generator.calm(), asked))
         if self.old:
-            self._locked = [Change(None, True, note=each) for each in newly_locked(self.old.tree, self.new.tree)]
+            self._both.locked = [Change(None, True, note=each) for each in newly_locked(self.old.tree, self.new.tree)]
         self._play(each.history for each in generator.walks(WALKS))
         if not self._rests_on_a_guess(calmly := self._judge()):
             yield calmly
@@ -249,13 +229,13 @@ class Comparison:
     def _play(self, histories: Iterable[History]) -> None:
         fresh = list(dict.fromkeys(histories))
         on_each(self._sides, lambda side: side.examine(fresh))
-        self._compared |= dict.fromkeys(history for history in fresh if history.is_calm)
+        self._both.compared |= dict.fromkeys(history for history in fresh if history.is_calm)
 
     def _play_on_the_new_tree(self, histories: Sequence[History], meanwhile: Sequence[History]) -> None:
         """The old tree plays one only once the new one has done badly in it, and so is free for the deploy."""
         new = self.new
         on_each(self._sides, lambda side: new.examine(histories) if side is new else new.plays.rehearse(meanwhile))
-        self._compared |= dict.fromkeys(history for history in histories if history.is_calm)
+        self._both.compared |= dict.fromkeys(history for history in histories if history.is_calm)
 
     def _play_more(self, count: int) -> bool:
         played = len(self.new.plays.histories)
@@ -282,7 +262,7 @@ class Comparison:
         if not (self.old and self._keeps_anything(self.old.tree)):
             return []
         # Where the trees differ before the deploy, by the fault or by a new price, they rightly differ after it.
-        damaged = {each.history for each in self._differences() if each.material}
+        damaged = {each.history for each in self._both.differences() if each.material}
         histories = self._generator.deploys()
         whole = [h for h in histories if h.journey.lists or h.cut(h.steps.index(Deploy())) not in damaged]
         groups = ([h for h in whole if not h.journey.lists], *([h] for h in whole if h.journey.lists))
@@ -395,167 +375,4 @@ class Comparison:
         return self._judge()
 
     def evidence(self) -> Evidence:
-        old, new, bears_on = self.old, self.new, self.brief.question.bears_on
-        differences, stack = self._differences(), new.tree.project.stack
-        return Evidence(
-            old=list(filter(bears_on, old.rulings())) if old else self._start[:1],
-            new=[*filter(bears_on, new.rulings()), *self._start[1:]],
-            differences=differences,
-            marks={history: self._marks(history) for history in {each.history for each in differences}},
-            route_changes=[*self._route_changes(), *self._locked],
-            blind_spots=list(self._blind_spots()),
-            obstacle=obstacle(self.trees[0]),
-            is_kept_from_the_diff=not new.tree.plan.near.isdisjoint(new.tree.plan.obstacles),
-            lines=self._lines,
-            ends_in_new_code=self._ends_in_new_code,
-            meets_the_diff=self._meets_the_diff,
-            runs_a_changed_function=self._runs_a_changed_function,
-            guessed_schema=sorted(stack.passed_over) if "postgres" in stack.services else (),
-            unexplained=self._unexplained,
-            lacks_the_period=self._lacks_the_period,
-            newly_named=self._newly_named(),
-            senders={hook.provider for hook in new.tree.plan.hooks},
-            respells_as_before=self._respells_as_before(),
-            edits_the_page=self._edits_the_page,
-        )
-
-    def _newly_named(self) -> set[str]:
-        old, new = (
-            {kind for name in tree.survey.providers for kind in tree.survey.events(name)}
-            for tree in (self.trees[0], self.trees[-1])
-        )
-        return new - old
-
-    def _edits_the_page(self, place: Place) -> bool:
-        code = {tree.code_of(r) for tree in self.trees for r in tree.routes if place.path.endswith(f" {r.name}")}
-        return len(code) != 1 or self.edits.reaches_everywhere
-
-    def _lacks_the_period(self, history: History) -> bool:
-        play = self.new.plays(history) if history in self.new.plays else None
-        reads_it = any(_PERIOD.search(hook.source) for hook in self.new.tree.plan.hooks)
-        if not (reads_it and play and any(each.status == "active" for each in play.standings)):
-            return False
-        return not any(is_ahead(value) for values in play.facts.values() for value in values)
-
-    def _respells_as_before(self) -> bool:
-        hooks = (hook for hook in self.new.tree.plan.hooks if not hook.added)
-        return any(_SERIALISES.search(hook.source) for hook in hooks) and not _SERIALISES.search(self.edits.text)
-
-    def _lines(self, old_was_dead: bool) -> list[Line]:
-        for tree in (tree for tree in self.trees if tree.booted):
-            tree.lines()
-        return examine_lines(
-            self.edits,
-            self.old.tree if self.old else None,
-            self.new.tree,
-            old_was_dead=old_was_dead,
-            providers=self.new.tree.survey.providers,
-        )
-
-    def _ends_in_new_code(self, history: History) -> bool:
-        plays, added = self.new.plays, self.edits.added
-        ran = next(filter(None, (plays(each).last_lines for each in (history, history.clean) if each in plays)), {})
-        return any(file in added and not lines.isdisjoint(added[file].changed) for file, lines in ran.items())
-
-    def _meets_the_diff(self, history: History) -> bool:
-        is_unknown = self.edits.reaches_everywhere or not self.edits.functions or not self.new.tree.is_covered
-        if is_unknown or not self._generator.runs_a_change(history.journey):
-            return is_unknown
-        # The requests of a tour have little to do with each other.
-        is_apart = history.journey.name == TOUR and history in self.new.plays
-        return not is_apart or self._generator.runs_a_change_in(self.new.plays(history))
-
-    def _runs_a_changed_function(self, history: History) -> bool:
-        is_known = self.edits.functions and not self.edits.reaches_everywhere and history.clean in self.new.plays
-        play = self.new.plays(history.clean) if is_known else None
-        return not (play and play.lines) or self._generator.runs_a_change_in(play)
-
-    def _differences(self) -> list[Difference]:
-        if self.old is None:
-            return []
-        places = [
-            {place for h in side.plays.histories if h in self._compared for place in side.plays(h).facts}
-            for side in self._sides
-        ]
-        pairs = ((self._parent(history), history) for history in self._compared)
-        logs = logs_among((self.old.plays(a), self.old.plays(b)) for a, b in pairs if a in self._compared)
-        context = Context(places[0], places[1], self.edits.words, logs)
-        found: dict[History, list[Difference]] = {}
-        # The gate holds a new route to the laws. The old tree has nothing to set beside it.
-        known, served = ({route.name for route in tree.routes} for tree in self.trees)
-        added = served - known if self.brief.thorough else set()
-        compared = [
-            h for h in self._compared if not any(isinstance(s, Act) and s.action.name in added for s in h.steps)
-        ]
-        for history in sorted(compared, key=lambda each: len(each.steps)):
-            earlier = found.get(self._parent(history), ())
-            old, new = self.old.plays, self.new.plays
-            plays = new.with_its_names(old(history)), old.with_its_names(new(history))
-            seen = old.as_seen(history), new.as_seen(history)
-            found[history] = [
-                each
-                for each in differences_in(*plays, context, earlier)
-                # A tally that one tree took for a name is still the same tally.
-                if ID not in (*each.before, *each.after) or seen[0].get(each.place) != seen[1].get(each.place)
-            ]
-        pages = tuple(f"{name} " for name in added)
-        return [each for history in compared for each in found[history] if not each.place.path.startswith(pages)]
-
-    def _parent(self, history: History) -> History:
-        shorter = (history.cut(length) for length in range(len(history.steps) - 1, 0, -1))
-        return next((each for each in shorter if each in self._compared), history.cut(0))
-
-    def _marks(self, history: History) -> Marks:
-        order = another_order(history.journey)[1:2]
-
-        def since(position: int) -> frozenset[str]:
-            done = [each for side in self._sides for each in side.plays(history).done[position:]]
-            stories = {each.step.what.story for each in done if isinstance(each.step, Move)}
-            titles = {
-                exchange.request.path if exchange.event else exchange.title
-                for each in done
-                for exchange in each.exchanges
-            }
-            pays: list[str] = [Story.PAY] if not stories.isdisjoint(PAYMENTS) else []
-            pays += [PAYS_AGAIN] if pays and sum(story in PAYMENTS for story in history.stories) > 1 else []
-            pays += [Story.RENEW] if stories & {Story.RECOVER, Story.END_TRIAL} else []
-            orders_again = any(isinstance(a, Again) and b in order for a, b in pairwise(history.steps))
-            # A list of her subscriptions that is filled gives her some.
-            orders_again |= history.journey.recurring and any(isinstance(step, Fill) for step in history.steps)
-            pays += [ORDERS_ANEW if Story.CANCEL in history.stories else ORDERS_BESIDE] if orders_again else []
-            first = self.new.plays(history).standings[:1] if orders_again else []
-            pays += [ORDERS_ANEW] if any(each.status in ("ending", "ended") for each in first) else []
-            return frozenset([history.journey.name, *stories, *pays, *titles]).union(*(e.event_types for e in done))
-
-        return Marks(since(0), since(len(self._parent(history).steps)))
-
-    def _route_changes(self) -> Iterable[Change]:
-        old, new = self.trees[0], self.trees[-1]
-        renamed = {name: route.name for name, route in new.renamed.items()}
-        hooks = {f"POST {hook.path}" for hook in new.plan.hooks}
-        return route_changes([each.name for each in old.routes], [each.name for each in new.routes], renamed, hooks)
-
-    def _blind_spots(self) -> Iterator[str]:
-        yield from blind_spots(self.trees)
-        stacks = [tree.project.stack for tree in self.trees]
-        for entry in sorted(set(stacks[-1].passed_over) - set(stacks[0].passed_over)):
-            yield f"a real build or migration would stop at this, which is new: {entry}"
-        for history in self._compared if self.old else ():
-            if (doubts := self.new.plays(history).doubts) and self.old and not self.old.plays(history).doubts:
-                yield doubts[0]
-        for path in sorted(each for each in self.edits.others if each in self.new.tree.loaded and is_source(each)):
-            yield f"the server loads {path}, which differs and whose lines are not measured"
-        if (self.edits.files & self.new.tree.loaded and not self.new.tree.is_covered) or not self.new.tree.loaded:
-            yield "its runtime did not tell which lines ran"
-
-
-def _start_rulings(crash: CannotRun) -> list[Ruling]:
-    history = History(Journey("the start", ()), ())
-    before = Ruling(
-        classes.FAILS_TO_START,
-        history,
-        "violated",
-        f"{crash.cause} {last_error(crash.output)}".strip(),
-        taints_all=True,
-    )
-    return [before, Ruling(classes.FAILS_TO_START, history, "held", "It starts, and answers.")]
+        return self._both.evidence(self.brief.question)

@@ -5,16 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any
 
 from app.proof import classes
 from app.proof.explore import vocabulary
 from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_IN, OPT_OUT, OTHER_OPT_OUT, UNTIDY_TEXT
-from app.proof.explore.routes import takes
 from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION, SEVERAL_EMAILS
 from app.proof.explore.walk import signs_in
 from app.proof.history.steps import (
-    WITH_CENTS,
     Act,
     Again,
     Delivery,
@@ -31,24 +28,19 @@ from app.proof.history.steps import (
     paid,
     payment,
 )
-from app.proof.plan import NO_BODY, OMIT, Action, Buy, Call, Given, Happening, Journey, Own, Plan, Story, Text, needs
+from app.proof.history.variations import value_of, variations
+from app.proof.plan import Action, Buy, Call, Given, Happening, Journey, Own, Plan, Story, needs
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.twin.stories import Identity, Listings, Messages, Payments
 
-MOST_VARIATIONS = 12
 MOST_PAGES = 3
-_OPTIONS_OF_A_FIELD = 5
 _SPENDINGS = 12
 _MOST_ADD_ONS = 3
 _MOST_DETOURS = 4
 _MOST_EDITS = 2
 _MOST_EARLIER_USES = 3
-_LENGTHS = range(40, 5001)
 _PAST_A_BATCH = 104
-_FREE_TEXTS = (Own("slug"), Own("name"), Own("text"))
-_BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
-_TO_MINOR_UNITS = re.compile(r"\* ?100\b")
 _WAYS_TO_PAY = re.compile(r"""payment_method_types["']?\s*[=:]\s*(?:\[([^\]]*)\])?""")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
 _FULFILMENT = (classes.NOT_FULFILLED, classes.UNPAID)
@@ -414,11 +406,11 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
                 if step.action.name == journey.name:
                     # A key that is made of a count may tell the second from the first, and not from the third.
                     yield Candidate(once.then(step, step), depth=Depth.IF_TOUCHED, near=once)
-            for varied in _variations(tree, step, edits):
+            for varied in variations(tree, step, edits):
                 # Another's ids and no session are asked about once the thing exists, and what follows is not theirs.
                 whole = full if varied.edits else start.cut(position + 1)
                 # A value that the diff names may matter to any later step.
-                is_named = any(_value(value) in edits.strings for *_, value in varied.edits if type(value) is Given)
+                is_named = any(value_of(value) in edits.strings for *_, value in varied.edits if type(value) is Given)
                 yield Candidate(
                     whole.with_step(position, varied),
                     (classes.REQUEST_FAILS, classes.MALFORMED, classes.AMOUNT),
@@ -480,7 +472,7 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     yield Candidate(full.then(*repeats[:-1]), depth=Depth.IF_TOUCHED, near=full.then(use))
     if journey.seller:
         yield Candidate(used_up(journey, call), depth=Depth.IF_TOUCHED, near=full.then(use))
-    for varied in _variations(tree, use, edits):
+    for varied in variations(tree, use, edits):
         yield Candidate(full.then(varied), depth=Depth.IF_TOUCHED, near=full.then(use))
     if not journey.seller:
         return
@@ -540,77 +532,6 @@ def _has_a_journey(plan: Plan, action: Action) -> bool:
     return any(each.name == action.name for each in plan.journeys)
 
 
-def _variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
-    call = step.action
-    assert isinstance(call, Call)
-    code, found = tree.code_of(call.route), []
-    every: list[Act] = []
-    """The options of fields that the diff names, which are spared the limit."""
-    bounds = [int(a or b) for a, b in _BOUND.findall(code)]
-    for (where, name), options in call.options.items():
-        current = (getattr(call, where) or {}).get(name, OMIT)
-        others = [each for each in options if isinstance(each, Given | bool) and _value(each) != _value(current)]
-        others = [each for each in others if isinstance(_value(each), str | int) and not getattr(each, "shared", False)]
-        others.sort(key=lambda each: _value(each) not in edits.strings)
-        values: list[Any] = others[:_OPTIONS_OF_A_FIELD] if where != "headers" else []
-        is_edited = where == "body" and re.search(rf"\b{re.escape(name)}\b", edits.text)
-        if is_edited:
-            every += [replace(step, edits=(Edit(where, name, value),)) for value in others if type(value) is Given]
-        if isinstance(current, list) and len(current) == 1 and (second := _another(current[0])) != current[0]:
-            values.append([current[0], second])
-        if is_edited:
-            values += _set_apart(tree, call, name, current)
-        if Own("amount") in options and current != OMIT and _TO_MINOR_UNITS.search(code):
-            values[:0] = WITH_CENTS
-        if current == Own("text"):
-            # A number that the diff changes may be where a text is cut.
-            lengths = [number for number in edits.numbers() if number in _LENGTHS and str(number) in code]
-            values += (Text((current, " word" * (length // 5))) for length in sorted(lengths)[:2])
-        if current == OMIT:
-            values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
-        elif OMIT in options and not isinstance(current, Own):
-            values.append(OMIT)
-        if current in (Own("quantity"), Own("amount"), Own("part")) or type(_value(current)) is int:
-            schema = ((call.route.body_schema or {}).get("properties") or {}).get(name, {})
-            own = [
-                int(schema[key])
-                for key in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
-                if isinstance(schema.get(key), int | float)
-            ]
-            edited = [number for number in edits.numbers() if str(number) in code or number in own]
-            ordered = sorted({*own, *bounds}, key=lambda number: number not in edited)[:3]
-            values += dict.fromkeys([*(n + offset for n in ordered for offset in (0, 1, -1) if n + offset >= 0), 1])
-        found.append([replace(step, edits=(Edit(where, name, value),)) for value in values])
-    if call.body is not None and all(OMIT in call.options.get(("body", name), ()) for name in call.body):
-        # Where every field is optional, a client may send no body at all.
-        found.insert(0, [replace(step, edits=(Edit("body", "", NO_BODY),))])
-    varied = [each[n] for n in range(MOST_VARIATIONS) for each in found if n < len(each)][:MOST_VARIATIONS]
-    manners: list[Any] = (
-        ["as a form"]
-        if call.body
-        and call.encoding == "json"
-        and re.search(r"urlencoded|\.form\b", tree.survey.source.code + edits.text)
-        else []
-    )
-    follows_another = any(isinstance(action, Call) and action is not call for action in tree.plan.tour)
-    knows_callers = re.search(r"(?i)session|authorization|cookie|token|auth", tree.survey.source.code)
-    if (tree.plan.identity or follows_another) and knows_callers:
-        manners += [
-            "anonymous",
-            *(["stranger"] if call.path or any("id" in name.lower() for name in call.body or ()) else []),
-        ]
-    return [*dict.fromkeys([*varied, *every[:MOST_VARIATIONS]]), *(replace(step, manner=manner) for manner in manners)]
-
-
-def _set_apart(tree: RunningTree, call: Call, name: str, current: Any) -> list[Any]:
-    """A value like no other, for a field that shares its value with another, or that the new tree no longer reads."""
-    if current in _FREE_TEXTS and sum(value == current for value in (call.body or {}).values()) > 1:
-        return [Text((current, " two" if current != Own("slug") else "two"))]
-    served = next((route for route in tree.routes if route.name == call.name), None)
-    is_dropped = served and not served.body_schema and name not in takes(tree, served).read.body
-    return [Own("slug")] if is_dropped and isinstance(_value(current), str) else []
-
-
 def _lists(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     start = opening(journey)
     for dependency, operation in journey.listings:
@@ -635,16 +556,6 @@ def _long_mailings(journey: Journey) -> Iterator[Candidate]:
     if journey.batches and journey.target and adding:
         history = start.with_step(-1, Many(*adding[-1], _PAST_A_BATCH)).then(start.steps[-1])
         yield Candidate(history, (classes.MALFORMED, classes.REQUEST_FAILS, classes.RATE_LIMIT), Depth.IF_ASKED)
-
-
-def _another(template: Any) -> Any:
-    if isinstance(template, dict):
-        return {name: _another(member) for name, member in template.items()}
-    return Given(template.other, template.value) if type(template) is Given and template.other is not None else template
-
-
-def _value(template: Any) -> Any:
-    return template.value if isinstance(template, Given) else template
 
 
 def _move(journey: Journey, story: Story, detail: int | str | None = None) -> Move:
