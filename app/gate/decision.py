@@ -66,6 +66,10 @@ def decide(report: Report) -> Decision:
         reason = "No law could be measured." if report.histories else report.reason
         step = "Run `twinproof doctor` to see what is missing." if report.histories else report.next_step
         return Decision(verdict="unproven", reason=reason, next_step=step, items=items)
+    if report.untried:
+        reason = f"{tally} But the change is to code that could not be tried. {'. '.join(report.untried[:3])}."
+        step = "Declare a flow in twinproof.yaml that reaches it: see docs/manifest.md."
+        return Decision(verdict="unproven", reason=reason, next_step=step, items=items)
     if report.blind_spots:
         reason = f"{tally} The app may have done something unseen: {report.blind_spots[0]}."
         return Decision(

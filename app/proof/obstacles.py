@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from app.proof.explore import vocabulary
 from app.proof.explore.hooks import is_about_calls
 from app.proof.explore.perform import NO_SESSION, refusal
+from app.proof.explore.routes import calls_out
 from app.proof.tree import RunningTree
 
 
@@ -48,6 +49,17 @@ def _in_the_way(tree: RunningTree) -> list[str]:
 def _is_a_way_in(name: str, why: str) -> bool:
     last = name.rpartition("/")[2]
     return vocabulary.is_sign_up(last) or (vocabulary.is_sign_in(last) and "token" not in last) or NO_SESSION in why
+
+
+def changed_and_untried(old: RunningTree, new: RunningTree) -> Iterator[str]:
+    """The routes on a provider's path whose code the diff changes, and that were never seen to work."""
+    plan, before = new.plan, {route.name: old.code_of(route) for route in old.routes}
+    hooks = {f"POST {hook.path}": hook.provider for hook in plan.hooks if hook.provider not in plan.effective}
+    for route in (each for each in new.routes if each.name in before and before[each.name] != new.code_of(each)):
+        if route.name in hooks:
+            yield f"No event of {hooks[route.name]} had an effect at {route.name}"
+        elif route.name in plan.obstacles and calls_out(new, route):
+            yield f"{route.name} answered {plan.obstacles[route.name]}"
 
 
 def not_driven(trees: Sequence[RunningTree]) -> Iterator[str]:

@@ -18,7 +18,7 @@ from app.proof.tree import RunningTree
 from app.twin.stories import StoryError
 from app.twin.wire import Request
 
-_SAME_HANDLER = 0.8
+_SAME_HANDLER, _VERY_SAME = 0.8, 0.95
 
 
 def renamed_routes(old: RunningTree, new: RunningTree) -> dict[str, Route]:
@@ -27,8 +27,10 @@ def renamed_routes(old: RunningTree, new: RunningTree) -> dict[str, Route]:
     come = [route for route in new.routes if route.name not in {each.name for each in old.routes}]
 
     def likeness(one: Route, other: Route) -> float:
-        fits = one.method == other.method and one.path.count("{") == other.path.count("{")
-        return SequenceMatcher(None, one.source[:4000], other.source[:4000]).ratio() if fits and one.source else 0
+        fits = (one.method == "GET") == (other.method == "GET") and one.path.count("{") == other.path.count("{")
+        ratio = SequenceMatcher(None, one.source[:4000], other.source[:4000]).ratio() if fits and one.source else 0
+        # Short handlers of one resource are alike whatever they do, so another method takes the very same one.
+        return ratio if one.method == other.method or ratio >= _VERY_SAME else 0
 
     pairs = ((route, max(come, key=lambda other: likeness(route, other))) for route in gone if come)
     return {route.name: other for route, other in pairs if likeness(route, other) >= _SAME_HANDLER}

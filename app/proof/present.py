@@ -14,9 +14,10 @@ from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change
 from app.proof.judge.evidence import Evidence, by_cause, shortest_first
 from app.proof.judge.judgement import Judgement
+from app.proof.laws.failure import PASSING
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.observe.places import foremost, shown, values_at
-from app.proof.obstacles import not_driven
+from app.proof.obstacles import changed_and_untried, not_driven
 from app.proof.offer import offered_check
 from app.source.edits import Edits
 from app.twin.wire import Request, Response
@@ -27,6 +28,7 @@ Texts = Mapping[str, tuple[str, str]]
 _DECLARED_TEXT = ("The author's own check", "The expectations that the author declares are met.")
 _BODY = 6000
 _MOST_CALLS = 8
+_GIVES_UP = "A passing failure is not ridden out"
 _MOST_EXCHANGES = 6
 _MOST_EFFECTS = 8
 _MOST_CHECKS = 24
@@ -73,6 +75,7 @@ def report_of(comparison: Comparison, judgement: Judgement, texts: Texts) -> rep
         histories=len(comparison.new.plays.histories),
         changes=changes,
         blind_spots=list(dict.fromkeys(evidence.blind_spots)),
+        untried=list(changed_and_untried(comparison.trees[0], comparison.trees[-1])),
         faults=faults,
         lines=[
             report.LineRecord(side=each.side, file=each.file, line=each.number, state=each.state)
@@ -136,7 +139,9 @@ def _once(rulings: Iterable[Ruling]) -> list[Ruling]:
     """Two laws may see one fault, in the same history and the same places."""
     found: dict[object, Ruling] = {}
     for ruling in rulings:
-        found.setdefault((ruling.history, ruling.places or ruling.pattern), ruling)
+        # An app that has stopped trying again gives up on every kind of failure.
+        gives_up = ruling.history.clean if ruling.topic == PASSING else None
+        found.setdefault(gives_up or (ruling.history, ruling.places or ruling.pattern), ruling)
     return list(found.values())
 
 
@@ -144,7 +149,7 @@ def fault_record(side: Examination, edits: Edits, ruling: Ruling, status: Any, t
     return report.FaultRecord(
         id=fault_id(ruling),
         pattern=ruling.pattern,
-        title=texts.get(ruling.pattern, _DECLARED_TEXT)[0],
+        title=_GIVES_UP if ruling.topic == PASSING else texts.get(ruling.pattern, _DECLARED_TEXT)[0],
         status=status,
         history=tell_history(ruling.history),
         detail=ruling.detail,

@@ -151,6 +151,8 @@ class Report(BaseModel):
     """The diff touches nothing that the server loads, so no history was needed."""
     blind_spots: list[str] = []
     """Reasons why the app could have done something unseen."""
+    untried: list[str] = []
+    """Changed routes on a provider's path that were never seen to work, each with why."""
     changes: list[ChangeRecord] = []
     faults: list[FaultRecord] = []
     lines: list[LineRecord] = []

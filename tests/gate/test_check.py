@@ -174,6 +174,7 @@ def change(**fields):
         (report_of(changes=change(material=False)), "no_regression", ["minor", "held"]),
         (report_of("unmeasured"), "unproven", []),
         (report_of(blind_spots=["a store"]), "unproven", ["held"]),
+        (report_of(untried=["POST /checkout answered 400"]), "unproven", ["held"]),
         (Report(verdict="regressed", reason="It no longer boots."), "regressed", ["newly_broken"]),
         (Report(verdict="unproven", reason="Time ran out."), "unproven", []),
     ],

@@ -251,6 +251,14 @@ def test_stored_words_are_minor_only_in_rows_that_every_kind_of_step_adds_to(gro
     assert found.material is material
 
 
+@pytest.mark.parametrize(("before", "verdict"), [(Where.STORE, "regressed"), (Where.VIEW, "proven")])
+def test_a_fault_that_was_only_stored_and_now_shows_is_a_break(before, verdict):
+    late = UNPAID.then(move(Story.PAY, delivery=Delivery.HELD), move(Story.REFUND), Release())
+    was = ruling("violated", classes.OUT_OF_ORDER, late, places=frozenset([Place(before, "orders[*].mailed")]))
+    now = ruling("violated", classes.OUT_OF_ORDER, late)
+    assert judge(ASKED, fix(old=[ruling("violated"), was], new=[ruling("held"), now])).verdict == verdict
+
+
 def test_of_two_weak_fits_that_a_diff_works_on_each_has_to_be_cured():
     later = REPEAT.then(Redeliver())
     old = [ruling("violated", classes.LOST, RACE), ruling("violated"), ruling("violated", history=later)]

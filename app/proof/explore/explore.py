@@ -13,7 +13,7 @@ from app.proof.explore.facts import Fact
 from app.proof.explore.guess import SELLS, Guesser
 from app.proof.explore.hooks import address
 from app.proof.explore.perform import NotDriven, destination, worked
-from app.proof.explore.routes import Changed, Focus, every_route, takes
+from app.proof.explore.routes import Changed, Focus, calls_out, every_route, takes
 from app.proof.explore.search import MOST_NO_ANSWERS, Attempt, Search
 from app.proof.explore.seeding import Seeder
 from app.proof.explore.tables import TableUses
@@ -35,7 +35,6 @@ _LARGE_APP = 16
 _MOST_RELATED = 8
 _ATTEMPTS = 40
 _FEW_ATTEMPTS = 12
-_CALLS_OUT = re.compile(r"\.(create|send|confirm|capture|list|retrieve)\w*\(|fetch\(|requests\.|httpx|axios|smtp", re.I)
 _SUPABASE_AUTH = re.compile(r"\.auth\s*\.(getUser|getSession|getClaims|signIn)")
 
 
@@ -296,7 +295,9 @@ class Explorer:
                 if picky and found.purchase and self._matters(route) and self._names_no_row(attempt.call):
                     walk.subject.forget(attempt.call.id)
                     continue
-                too_early = self._calls_out(route) and not found.calls and round_number == 0 and route.method != "GET"
+                too_early = (
+                    calls_out(self.tree, route) and not found.calls and round_number == 0 and route.method != "GET"
+                )
                 too_early &= not any(other.path.startswith(route.path.rstrip("/") + "/{") for other in waiting)
                 # Another route may yet make her an order of her own.
                 is_anothers = any(isinstance(leaf, Given) and leaf.shared for leaf in leaves(attempt.call.templates))
@@ -329,7 +330,7 @@ class Explorer:
                 route.method == "GET"
                 and "{" not in route.path
                 and not self.is_late(route)
-                and not self._calls_out(route)
+                and not calls_out(self.tree, route)
             ):
                 response = self.tree.send(walk.performer.visit(route.path))
                 if response.ok and "json" in response.headers.get("content-type", ""):
@@ -357,20 +358,13 @@ class Explorer:
 
         tree.plan.claims = variants[0] if accepted(variants[0]) == len(pages) else max(variants, key=accepted)
 
-    def _calls_out(self, route: Route) -> bool:
-        def read() -> bool:
-            code, names = self.tree.code_of(route), (*self.tree.survey.providers, "smtp")
-            return bool(_CALLS_OUT.search(code)) and any(map(code.lower().__contains__, names))
-
-        return self.tree.once(("calls out", route.source), read)
-
     def had_nothing_to_do(self, found: Found) -> bool:
         """Whether a request that can call out, for each of a list, worked without doing so."""
         route = found.action.route if isinstance(found.action, Call) else None
-        return bool(route and not found.calls and self._calls_out(route) and self._sends(route))
+        return bool(route and not found.calls and calls_out(self.tree, route) and self._sends(route))
 
     def _matters(self, route: Route) -> bool:
-        return route in self.focus.near or self._calls_out(route) or self.focus.fills_its_session(route)
+        return route in self.focus.near or calls_out(self.tree, route) or self.focus.fills_its_session(route)
 
     def _sends(self, route: Route) -> bool:
         """Whether it may work through a list that another route has yet to fill."""
@@ -382,7 +376,7 @@ class Explorer:
             rank = 1
         elif _verifies(route):
             return 1, 9, False
-        return rank, route.path.count("{"), not self._calls_out(route)
+        return rank, route.path.count("{"), not calls_out(self.tree, route)
 
 
 def are_about(subject: Subject, calls: list[Outcall]) -> bool:

@@ -147,7 +147,7 @@ class Guesser:
             if not item and not fields and nouns(name) & {"item", "cart", "line"}:
                 fields = ["id", "quantity"]
             one = self._records({field: {} for field in fields}, "product") if fields else None
-            members = one or self.options(singular(name), item, optional=False)
+            members: list[Any] = one or self.options(singular(name), item, optional=False)
             if not one and item.get("type", "string") == "string" and "enum" not in item:
                 members = [*members[:3], Own("email"), Own("phone"), *members[3:]]
             # The code may look an element up under the name that its loop gives it.
@@ -306,7 +306,7 @@ class Guesser:
     def _named_literals(self, topic: set[str], name: str) -> Iterator[Given]:
         """What the field is compared with, and the keys or strings of a constant that it is named like or sought in."""
         found: list[str | int] = []
-        field = rf"(?:[\w.]*\.)?\b{re.escape(name)}\b"
+        field = rf"(?:[\w.?]*\.)?\b{re.escape(name)}\b"
         sought = rf"{field}[\"'\])]*\s+(?:not\s+)?in\s+(\w+)|(\w+)(?:\[|\.(?:includes|has|get)\(){field}"
         holders = {a or b for a, b in re.findall(sought, self._lines_with(name))}
         for named in (each for about, each in _bindings(self._code) if about & topic or each[1] in holders):
@@ -316,7 +316,8 @@ class Guesser:
             keys = re.findall(rf"""(?:{starts})\s*["']?([\w-]+)["']?\s*:""", body) if named[3] == "{" else []
             ids = re.findall(r"""\b(?:id|slug|sku|key|code)["']?\s*[:=]\s*["']([^"']+)""", body)
             found += ids or keys or _numbers_among(body) or [text for text in literals(body) if _SLUG.fullmatch(text)]
-        for key in re.findall(rf"""\w(?:\.|\[["'])(\w+)(?:["']\])? ===? (?:Number\(|int\()?{field}""", self._code):
+        member = r"""(?:\w\.|\w\[["']|\}\) => )(\w+)(?:["']\])?"""
+        for key in re.findall(rf"{member} ===? (?:Number\(|int\()?{field}", self._code):
             # It picks the record of a list that has this value there.
             values = re.findall(rf"""\b{key}["']?: *(?:(\d+)\b|["']([\w-]+)["'])""", self._code)
             found += [int(number) if number else text for number, text in values]

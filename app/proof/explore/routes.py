@@ -17,6 +17,7 @@ from app.source.schemas import Schemas
 Changed = Mapping[str, Collection[str]]
 """Each file that a diff changes, with its code on each side."""
 
+_CALLS_OUT = re.compile(r"\.(create|send|confirm|capture|list|retrieve)\w*\(|fetch\(|requests\.|httpx|axios|smtp", re.I)
 _TAKES_A_FORM = re.compile(r"\bFormData\b|\bformData\b|\b(form|data)\.get\(")
 _UPLOAD = re.compile(r"""\.(?:single|array)\(\s*["'`](\w+)""")
 """How multer is told of a file."""
@@ -48,6 +49,16 @@ def every_route(tree: RunningTree) -> list[Route]:
         Route("POST" if p.mutates else "GET", f"{mounts[0]}/{p.name}", p.code, p.file, p.line) for p in procedures
     )
     return [*(route for route in routes if "trpc/{" not in route.path), *behind]
+
+
+def calls_out(tree: RunningTree, route: Route) -> bool:
+    """Whether its code may call a provider or send mail."""
+
+    def read() -> bool:
+        code, names = tree.code_of(route), (*tree.survey.providers, "smtp")
+        return bool(_CALLS_OUT.search(code)) and any(map(code.lower().__contains__, names))
+
+    return tree.once(("calls out", route.source), read)
 
 
 def takes(tree: RunningTree, route: Route) -> Takes:

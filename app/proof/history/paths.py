@@ -369,6 +369,9 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             second = Move(replace(what, story=Story.FOUND_TEAM))
             yield Candidate(start.then(second), (classes.ERASES,), Depth.IF_TOUCHED, start.cut(1))
             yield Candidate(start.then(second, *told), depth=Depth.IF_TOUCHED, near=start.then(*told))
+        elif what.story is Story.DEMOTE:
+            second = Move(replace(what, story=Story.FOUND_TEAM))
+            yield Candidate(start.then(second, *told), depth=Depth.IF_TOUCHED, near=start.then(*told))
         if what.story is Story.REPLY and journey.again_from >= 0 and journey.actions:
             yield Candidate(start.then(*another_order(journey), *told), depth=Depth.IF_TOUCHED)
     for earlier in (

@@ -173,6 +173,8 @@ class Player:
                 self._earlier_ids = self._known_ids()
                 walk.subject.round += 1
                 walk.subject.variant ^= different
+                if walk.journey.recurring:
+                    walk.subject.card = None  # She enters it anew, as the last one is attached to a customer.
             case Return():
                 walk.come_back()
             case Release(as_she_returns=True):

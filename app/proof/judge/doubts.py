@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from app.proof import classes
-from app.proof.history.steps import paid
+from app.proof.history.steps import ORDERS_ANEW, paid
 from app.proof.judge.evidence import Evidence
 from app.proof.judge.judgement import FINISH_THE_DRAFT, Judgement, how_to_prove, told
 from app.proof.judge.question import Question
@@ -118,6 +118,10 @@ def doubt_that_it_is_whole(
         reason = f"It gets another answer now, but the history still ends badly. {told(ignored)}"
         step = "Make this history end well too. If that is how it should end, declare a check for that."
         return Judgement("unproven", pattern, reason, step, shown, ignored)
+    if shut_out := _shut_out_the_other_way_round(evidence, targets):
+        reason = f"It ends well in one order, and she still loses what she has paid for in the other. {told(shut_out)}"
+        step = "Keep the diff, and go by the subscription that is running, whichever ended or began last."
+        return Judgement("unproven", pattern, reason, step, evidence.before(shut_out) or shown, shut_out)
     if lost := evidence.ended_with_the_first(shown):
         reason = f"She can come back now, but may still lose what she has paid for. {told(lost)}"
         step = "Keep the diff, and let the end of her first subscription leave the second alone."
@@ -204,6 +208,13 @@ def _another_failure_passed_off(evidence: Evidence, targets: Sequence[Ruling]) -
     cured = {outcome(each) for each in targets if each.pattern == classes.SWALLOWED and each in evidence.repaired}
     hidden = (each for each in evidence.remaining if each.pattern == classes.RATE_LIMIT and not each.topic)
     return next((each for each in hidden if each.figures.get("answer", "")[:1] == "2" and outcome(each) in cured), None)
+
+
+def _shut_out_the_other_way_round(evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
+    """Her first subscription may end after she has bought the second, or before."""
+    places = {place for each in targets if each.pattern == classes.OLD_ENDS_NEW for place in each.places}
+    sure = (each for each in evidence.remaining if (each.pattern, each.weight) == (classes.NOT_RESTORED, Weight.SURE))
+    return next((each for each in sure if ORDERS_ANEW in each.triggers and not each.places.isdisjoint(places)), None)
 
 
 def _race_with_the_same_symptom(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:

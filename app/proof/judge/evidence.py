@@ -14,7 +14,7 @@ from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.failure import REFUSED, SECOND_TRY, TOLD
 from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight
 from app.proof.observe.facts import SHOWN_TO_HER
-from app.proof.observe.places import OUTCOME, Place, Where
+from app.proof.observe.places import OUTCOME, SHOWN, Place, Where
 from app.proof.plan import Story
 from app.source.tweaks import Tweak
 
@@ -203,6 +203,14 @@ class Evidence:
         is_a_message = trouble is not None and trouble.dependency != ruling.history.journey.seller
         return is_a_message and any(each.history.clean == ruling.history.clean for each in stuck)
 
+    def _now_shows(self, ruling: Ruling, earlier: Sequence[Ruling]) -> bool:
+        """Whether what went wrong only in the store now goes wrong in what she has."""
+        is_shown = ruling.weight is Weight.SURE and any(place.where in SHOWN for place in ruling.places)
+        hidden = [each.places for each in earlier if each.is_violated]
+        was_hidden = bool(hidden) and all({place.where for place in places} == {Where.STORE} for places in hidden)
+        is_elsewhere = all(places.isdisjoint(ruling.places) for places in hidden)
+        return is_shown and was_hidden and is_elsewhere and not any(each.taints_all for each in self.repaired)
+
     def _was_kept(self, ruling: Ruling) -> bool:
         """Whether the old tree did better in this history."""
         is_doubled = (ruling.pattern, ruling.weight) == (classes.COUNTED_TWICE, Weight.SURE)
@@ -216,6 +224,8 @@ class Evidence:
             return False
         if ruling.topic == TOLD:
             return any(each.state == "held" for each in own)
+        if self._now_shows(ruling, own):
+            return True
         faults = [each for each in earlier if each.is_violated and each.weight in (Weight.SURE, Weight.QUESTION)]
         if any(each.is_violated for each in own) or (faults and not ruling.history.is_calm):
             return False

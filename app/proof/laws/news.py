@@ -15,7 +15,7 @@ from app.proof.history.steps import (
 )
 from app.proof.laws.ruling import Ruling, Weight, held, telling, violated
 from app.proof.observe.look import OPENS
-from app.proof.observe.normalise import ID, ME
+from app.proof.observe.normalise import ID, ME, is_time
 from app.proof.observe.places import (
     OUTCOME,
     SHOWN,
@@ -58,7 +58,7 @@ def news_counts(play: Play, last: Happening, plays: Plays) -> Iterator[Ruling] |
     if last.story is Story.FOUND_TEAM:
         return _is_in_both_teams(play, last, plays)
     if Story.FOUND_TEAM in history.stories:
-        return _keeps_the_other_team(play, plays)
+        return (_leads_the_other_team if last.story is Story.DEMOTE else _keeps_the_other_team)(play, plays)
     if last.story is Story.DEMOTE:
         return _stands_as_a_member(play, plays)
     return _news(play, last, plays) if last in history.journey.news else None
@@ -128,6 +128,23 @@ def _keeps_the_other_team(play: Play, plays: Plays) -> Iterator[Ruling]:
         yield violated(OLD_ENDS_NEW, play, detail, lost, Weight.QUESTION, str(story))
     else:
         yield held(OLD_ENDS_NEW, play, f"She keeps the second: {listing(added, play.facts)}.", added, str(story))
+
+
+def _leads_the_other_team(play: Play, plays: Plays) -> Iterator[Ruling]:
+    """A role that she loses in one organization, she keeps in another."""
+    history, topic = play.history, str(Story.DEMOTE)
+    start = history.cut(next(n for n, move in history.moves if move.what.story is Story.FOUND_TEAM))
+    one, both = plays(start), plays(history.cut(len(start.steps) + 1))
+    demoted = plays(start.then(history.steps[-1]))
+    if not all(each.is_sound for each in (one, both, demoted)):
+        return
+    roles = [p for p in differing(one.facts, demoted.facts, STATE) if not p.is_count and p in one.facts]
+    roles = [p for p in roles if values_at(both.facts, p) == one.facts[p] * 2 and not any(map(is_time, one.facts[p]))]
+    if lost := [place for place in roles if set(one.facts[place]).isdisjoint(values_at(play.facts, place))]:
+        detail = f"She has lost her role in the second too: {contrast(lost, play.facts, both.facts)}."
+        yield violated(DROPPED, play, detail, lost, Weight.QUESTION, topic)
+    elif roles:
+        yield held(DROPPED, play, f"She keeps her role in the second: {listing(roles, play.facts)}.", roles, topic)
 
 
 def _follows_the_primary_address(play: Play, plays: Plays) -> Iterator[Ruling]:
