@@ -169,6 +169,9 @@ class AppVariables:
                 "JWKS": "jwks",
             }
             self.env |= {f"SUPABASE_{name}": own[role] for name, role in roles.items()}
+            if "@supabase/auth-helpers-nextjs" in code:
+                # That library reads them itself.
+                self.env |= {f"NEXT_PUBLIC_SUPABASE_{name}": own[roles[name]] for name in ("URL", "ANON_KEY")}
         self.env |= {name: self.expand(value) for name, value in given.items()}
 
     def expand(self, text: str) -> str:

@@ -10,7 +10,7 @@ from itertools import count, islice
 from app.proof.explore import facts, sign_in, vocabulary
 from app.proof.explore.credentials import token_headers
 from app.proof.explore.facts import Fact
-from app.proof.explore.guess import SELLS, Guesser
+from app.proof.explore.guess import SELLS, Guesser, may_sell
 from app.proof.explore.hooks import address
 from app.proof.explore.perform import NotDriven, destination, worked
 from app.proof.explore.routes import Changed, Focus, calls_out, every_route, takes
@@ -106,7 +106,7 @@ class Explorer:
 
     def _may_sell(self, route: Route) -> bool:
         reached = self.tree.survey.definitions.far_reach(route.source, route.file)
-        return any(SELLS.search(code) for code in (route.source, *(text for _, text in reached)))
+        return any(may_sell(code) for code in (route.source, *(text for _, text in reached)))
 
     def explore(self) -> list[Found]:
         walk = Walk(self.tree, Journey("exploration", ()))

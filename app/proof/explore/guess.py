@@ -197,6 +197,8 @@ class Guesser:
             yield Own("file")
         if (format_name := _BY_FORMAT.get(schema.get("format", ""))) is not None:
             yield Own(format_name)
+        if prefix := re.fullmatch(r"\^([\w-]+)(?:(?:\.|\\w|\[[^\]]*a-z[^\]]*\])[+*]\$?)?", schema.get("pattern", "")):
+            yield Text((prefix[1], Own("slug")))
         yield from self._told(spelled)
         is_the_apps_price = "price" in spelled and schema.get("format") == "uuid"
         yield from () if kind in ("integer", "number") or is_the_apps_price else self._provider_values(spelled)
@@ -317,7 +319,7 @@ class Guesser:
             ids = re.findall(r"""\b(?:id|slug|sku|key|code)["']?\s*[:=]\s*["']([^"']+)""", body)
             found += ids or keys or _numbers_among(body) or [text for text in literals(body) if _SLUG.fullmatch(text)]
         member = r"""(?:\w\.|\w\[["']|\}\) => )(\w+)(?:["']\])?"""
-        for key in re.findall(rf"{member} ===? (?:Number\(|int\()?{field}", self._code):
+        for key in re.findall(rf"{member} ===? (?:Number\(|int\()?{field}", self._lines_with(name)):
             # It picks the record of a list that has this value there.
             values = re.findall(rf"""\b{key}["']?: *(?:(\d+)\b|["']([\w-]+)["'])""", self._code)
             found += [int(number) if number else text for number, text in values]
@@ -330,6 +332,12 @@ class Guesser:
             found += [head for head, _ in heads.most_common(3)]
         found = sorted(dict.fromkeys(found), key=lambda text: str(text).lower() == "free")[:6]
         return (Given(text, found[(number + 1) % len(found)]) for number, text in enumerate(found))
+
+
+@lru_cache(maxsize=8192)
+def may_sell(code: str) -> bool:
+    """Many routes lead to the same definitions."""
+    return bool(SELLS.search(code))
 
 
 def _first_distinct(options: Iterable[Any]) -> list[Any]:

@@ -19,6 +19,7 @@ _MOST_UNNAMED = 5
 _VERIFIER = re.compile(r"construct_?[eE]vent|unmarshal|verify_?[wW]ebhook|RequestValidator|validate(Express)?Request")
 _SVIX_VERIFIES = re.compile(r"\bWebhook\([^\n]*\)\s*\.verify\(")
 _READS_A_TYPE = re.compile(r"""(?i)event|\bevt\b|(?<![-\w])type\b(?!\s*:\s*["'])""")
+_DOTTED = re.compile(r"""["'`](\w+\.[\w.]*)""")
 _FORM_FIELDS = re.compile(r"\b(MessageSid|SmsSid|MessageStatus|AccountSid)\b|[\"'.](From|Body)\b")
 
 
@@ -89,22 +90,22 @@ def hook_for(hooks: list[Hook], provider: str, event: Event) -> Hook | None:
 
 def _score(route: Route, code: str, provider: str) -> int:
     path = nouns(route.path)
-    lowered = code.lower().replace("_", "-")
     # An `email_sent` column is spelled like an event, but its route never asks for an event's type.
     dispatches = bool(_READS_A_TYPE.search(code))
-    named, reached = events_named(route.source, provider), events_named(code, provider)
     checks, verifies = _checks_a_signature(code, provider), _VERIFIER.search(code)
     if not (path & {*vocabulary.WEBHOOKS, provider} or checks or verifies):
         # With no other sign of a webhook, only a dotted name is surely an event's.
-        families = (kind.rpartition(".")[0] for kind in reached)
-        dispatches &= any(re.search(rf"""["'`]{re.escape(family)}\.""", code) for family in families if family)
+        dotted, kinds = set(_DOTTED.findall(code)), providers.fingerprint(provider).event_types
+        families = {name[:end] for name in dotted for end, mark in enumerate(name) if mark == "."}
+        spelled = {kind for kind in kinds if kind.rpartition(".")[0] in families}
+        dispatches &= bool(spelled and spelled & events_named(code, provider))
     return sum(
         (
             3 * checks,
-            dispatches * (3 * bool(named) or 2 * bool(reached)),
+            dispatches and (3 * bool(events_named(route.source, provider)) or 2 * bool(events_named(code, provider))),
             3 * bool(path & {"webhook", "hook"}) or bool(path & vocabulary.WEBHOOKS),
             2 * (provider in path and bool(path & vocabulary.WEBHOOKS)) or (provider in path),
-            2 * bool(verifies and provider in lowered),
+            2 * bool(verifies and provider in code.lower()),
             3 * (provider == "twilio" and _reads_a_text(route, code)),
         )
     )

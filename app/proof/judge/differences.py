@@ -361,6 +361,8 @@ def _is_a_material_call(place: Place, old: Play, new: Play, context: Context) ->
     is_left_to_the_provider = place.path.endswith(".amount") and not (before and after) and old.standings
     if is_left_to_the_provider and not differing(old.facts, new.facts, [Where.MONEY]):
         return False
+    if "." in place.path.partition(" ")[0] and not before and set(after) == {ID}:
+        return False  # A host with no twin, such as one for analytics, is told an id where it was told nothing.
     if _MANNER.search(place.path) or place not in context.old_places:
         return False
     return not _is_wording(before, after, context, least_words=1 if is_message else 3)

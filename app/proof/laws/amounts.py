@@ -119,6 +119,11 @@ def _own_total(play: Play) -> Iterator[Ruling]:
     ]
     own = {p: v for p, v in play.facts.items() if p.where in (Where.ANSWER, Where.VIEW, Where.STORE) and not p.is_count}
     own = {p: v for p, v in own.items() if not p.path.endswith(" status") and p not in play.relative}
+    is_varied = any(getattr(step, "edits", ()) for step in play.history.steps)
+    if is_varied:
+        # A page that quotes a price was asked about her usual order, and this one is another.
+        quotes = tuple(f"{call.name} " for call in journey.reads if call.query)
+        own = {place: values for place, values in own.items() if not place.path.startswith(quotes)}
     catalogue = {p: own.pop(p) for p in list(own) if p.where is Where.VIEW and "{" not in p.path}
     written = _written(own, minor)
     stated = written or _figures(own, minor)
@@ -138,7 +143,8 @@ def _own_total(play: Play) -> Iterator[Ruling]:
     hundredfold = any(
         due in (each * 100, each / 100) for sums in (written if minor > 1 else stated).values() for each in sums
     )
-    if is_listed and not hundredfold:
+    # A figure that the driver has raised may be a quantity, and no sum.
+    if (is_listed or (is_varied and not written)) and not hundredfold:
         return
     detail = f"The provider asks for {due} in minor units, but {listing(stated, play.facts)}."
     ruling = violated(

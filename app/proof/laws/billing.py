@@ -45,7 +45,8 @@ def one_customer(play: Play) -> Iterator[Ruling]:
         own = (p for p in play.facts if p.where is Where.SENT and p.path.startswith(f"{journey.seller} "))
         places = [place for place in own if "customer" in place.path]
         detail = f"She is {len(customers)} customers at {journey.seller}."
-        yield violated(TWO_CUSTOMERS, play, detail, places, Weight.QUESTION, triggers=[journey.name])
+        makers = [each.title for each in play.exchanges if any(c.operation == "customers.create" for c in each.calls)]
+        yield violated(TWO_CUSTOMERS, play, detail, places, Weight.QUESTION, triggers=[journey.name, *makers])
     elif customers and Story.PAY in play.history.stories:
         yield held(TWO_CUSTOMERS, play, f"She is one customer at {journey.seller}.")
 

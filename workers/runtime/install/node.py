@@ -21,6 +21,8 @@ from workers.runtime.stacks.plan import NodePackages
 FORMAT = 3
 ADDED = "/deps/.added"
 SET_ASIDE = "lock-set-aside"
+FOR_ANOTHER_SYSTEM = re.compile(r"""Couldn't find package "(\S*-(?:darwin|win32|android|freebsd|wasm32)\S*)@""")
+"""Yarn 1 resolves optional packages that it will not install."""
 FROM_GIT = re.compile(r"git[+:@]|github:|https://github\.com/|[\w.-]+/[\w.-]+(#|$)")
 
 
@@ -37,6 +39,9 @@ def install(packages: NodePackages, phases: Phases) -> tuple[Mount, list[str]]:
             return _installed(packages, phases)
         except CannotRun as error:
             missing = absent.not_found(packages, error.output)
+            if not missing and (foreign := FOR_ANOTHER_SYSTEM.search(error.output)) and packages.tool != "npm":
+                mount, _ = install(replace(packages, tool="npm", lock={}), phases)
+                return mount, [f"Yarn asks for {foreign[1]}, which the registry lacks, so npm installed with no lock."]
             if not missing or len(packages.absent) + len(missing) > absent.MOST_ABSENT:
                 raise
             record.write_text(" ".join([*packages.absent, *missing]))

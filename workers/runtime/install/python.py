@@ -29,8 +29,8 @@ UNBUILDABLE = re.compile(
 OLD_BUILD_TOOLS = "setuptools<70\ncython<3"
 TORCH = ("torch", "torchvision", "torchaudio", "triton")
 BACKPORTS = "backports-"
-FROM_GIT = re.compile(r"(^|@ *)git\+")
-GIT_FAILED = re.compile(r"Git (operation failed|executable not found)")
+FROM_GIT = re.compile(r"(^|@ *)(git\+|https://github\.com/(?=\S+/archive/))")
+GIT_FAILED = re.compile(r"Git (operation failed|executable not found)|Failed to fetch: `?https://github\.com/")
 # These ignore SSL_CERT_FILE, and trust only the bundle that they ship.
 TRUST_THE_RELAY = (
     rf"find {VENV} -type f \( -name cacert.pem -o -name ca-certificates.crt -o -name cacerts.txt \)"
@@ -129,7 +129,7 @@ def _from_the_registry(requirement: str) -> str:
     if not FROM_GIT.search(requirement):
         return requirement
     named = re.match(r"([\w.-]+(?:\[.*?\])?) *@", requirement) or re.search(r"#egg=([\w.-]+)", requirement)
-    return named[1] if named else re.split(r"\.git\b|[@#]", requirement.split("/", 4)[-1])[0].strip("/")
+    return named[1] if named else re.split(r"\.git\b|[@#]|/archive/", requirement.split("/", 4)[-1])[0].strip("/")
 
 
 def _fill(folder: Path, packages: PythonPackages, python: str, phases: Phases) -> None:
