@@ -1,6 +1,10 @@
 """Small apps that expect of a browser what frameworks and their authors commonly do."""
 
 # ruff: noqa: E501  (the sources of small apps are written out here)
+import pytest
+
+from app.proof.explore.guess import Guesser
+from app.proof.plan import Given, Own, Text
 from tests.drive.support import explored
 from tests.drive.test_exploring import EXPRESS, NODE
 from tests.workers.support import needs_servers
@@ -86,3 +90,18 @@ def test_she_is_put_in_an_organization_that_no_route_makes(cache, tmp_path):
         assert "POST /billing" in app.found
         assert app.rows("users")[-1]["organization_id"] == app.rows("organizations")[-1]["id"]
         assert app.sent("customers.create")["name"] == app.rows("organizations")[-1]["name"]
+
+
+@pytest.mark.parametrize(
+    ("name", "schema", "code", "first"),
+    [
+        ("plan", {}, "const ALL = [{ name: 'studio' }];\nALL.find(({ name }) => name === req.body?.plan)", Given("studio", "studio")),
+        ("items", {}, "const PLANTS = new Map([['fern', a], ['ivy', b]]);\nitems.every((i) => PLANTS.has(i))", [Given("fern", "ivy"), Given("ivy", "fern")]),
+        ("item", {}, "Number.isInteger(item) && order.items[item]", 0),
+        ("account", {"type": "string", "pattern": "^acct_"}, "", Text(("acct_", Own("slug")))),
+        ("plate", {}, "Permit.validFor(plate).some((p) => p.zone === zone)", Own("slug")),
+    ],
+    ids=["a key taken apart", "a list of known words", "a position", "a prefix", "no list for a loop over its result"],
+)  # fmt: skip
+def test_the_first_guess_is_what_the_code_looks_for(name, schema, code, first):
+    assert Guesser([], code, [], signed_in=False).options(name, schema)[0] == first

@@ -423,6 +423,13 @@ def test_a_stored_row_is_no_goods_for_someone_who_is_kept_out(member, expected):
     assert state(classes.DECLINE, history, BEFORE, bought, declined) == expected
 
 
+@pytest.mark.parametrize(("status", "expected"), [("past_due", "idle"), ("active", "violated")])
+def test_someone_in_arrears_who_was_sold_nothing_more_has_paid_for_nothing(status, expected):
+    history = PAID.then(move(Story.FAIL_RENEWAL), Again(), Act(CHECKOUT), move(Story.PAY))
+    shut_out = play(history, {CREDITS: 0, OPEN: False}, standings=[standing(status)])
+    assert state(classes.NOT_FULFILLED, history, BEFORE, AFTER, shut_out) == expected
+
+
 def test_what_a_restart_alone_changes_is_no_effect_of_the_first_event():
     history, page = replace(PAID, steps=(Restart(), *PAID.steps)), {Place(Where.VIEW, "GET /shops .opens"): (True,)}
     restarted = [replace(play(each), facts={**BEFORE.facts, **page}) for each in (history, history.cut(2))]

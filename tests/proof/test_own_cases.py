@@ -2,6 +2,7 @@
 
 import pytest
 
+from app.gate.decision import decide
 from app.proof.twins import Twins
 from app.twin.stories import Order, Payments, Person
 from benchmarks.mutation.tree import diff
@@ -204,3 +205,19 @@ def test_a_handler_that_reads_another_key_than_the_page_sends_is_seen_beside_a_p
         report = prove(diff(TWO_PROVIDERS, fixed))
 
     assert report.verdict == "proven", report.reason
+
+
+def test_the_gate_does_not_pass_a_change_to_a_payment_that_it_could_not_make(tmp_path, cache):
+    locked = f"""{TILL}
+
+@app.post("/gift")
+def gift():
+    if hash(request.get_data()) != 1:
+        return {{"error": "no such gift"}}, 400
+    return {{"id": stripe.PaymentIntent.create(amount=500, currency="usd").id}}
+"""
+    tree = write_tree(tmp_path / "till", {"app.py": locked, "requirements.txt": "flask\nstripe\n"})
+    with proving(tree, cache, gate=True) as prove:
+        decision = decide(prove(diff({"app.py": locked}, {"app.py": locked.replace("500", "5000")})))
+
+    assert decision.verdict == "unproven" and "POST /gift answered 400" in decision.reason

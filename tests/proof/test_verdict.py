@@ -259,6 +259,12 @@ def test_a_fault_that_was_only_stored_and_now_shows_is_a_break(before, verdict):
     assert judge(ASKED, fix(old=[ruling("violated"), was], new=[ruling("held"), now])).verdict == verdict
 
 
+def test_a_diff_that_repairs_a_sure_fault_is_not_refuted_by_one_that_the_text_only_may_mean():
+    misread = Question({classes.REJECTED: 9}, other_causes=[classes.CONCURRENT])
+    judgement = judge(misread, racing("violated", "violated"))
+    assert judgement.verdict == "unproven" and "The text may also mean this" in judgement.reason
+
+
 def test_of_two_weak_fits_that_a_diff_works_on_each_has_to_be_cured():
     later = REPEAT.then(Redeliver())
     old = [ruling("violated", classes.LOST, RACE), ruling("violated"), ruling("violated", history=later)]

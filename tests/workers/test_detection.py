@@ -192,6 +192,7 @@ LOCK = '[[package]]\nname = "fastapi"\nversion = "0.115.2"\n'
 @pytest.mark.parametrize(
     ("files", "requirements", "constraints"),
     [
+        ({"requirements-prod.txt": "uwsgi==2.0.18", "requirements.txt": "fastapi"}, ["fastapi"], []),
         (
             {
                 "requirements.txt": "fastapi==1  # web\r\n-r more.txt\r\n-i https://x\r\n".encode("utf-16"),

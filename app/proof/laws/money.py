@@ -237,7 +237,8 @@ def _fulfilled(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     settled = [standing for standing in play.standings if _is_settled(standing)]
     # What she had while a debit was clearing is not what it buys.
     waiting = [plays(history.cut(position)).facts] if history.stories[-1] is Story.DEBIT_CLEARS else []
-    if not access:
+    # An app may sell nothing more to someone who is behind with a payment, and then she has paid for nothing.
+    if not access or play.standings[-1].status == "past_due":
         yield idle(NOT_FULFILLED, play)
     elif len(settled) > 1:
         if not journey.recurring:
