@@ -119,7 +119,9 @@ def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     ):
         yield hold
     elif story not in PAYMENTS and history.is_calm and has_begun:
-        yield from _with_surplus(is_noticed(play, plays(history.cut(position)), str(story)), play, goods)
+        # After her notice, the period's end brings no renewal.
+        topic = Story.CANCEL if story is Story.RENEW and not live else story
+        yield from _with_surplus(is_noticed(play, plays(history.cut(position)), str(topic)), play, goods)
     if story is Story.START_TRIAL or (story is Story.PAY and standings[-1].status == "trialing"):
         yield from _trial(play, goods)
     elif len(standings) == 1 and standings[0].status in ENDINGS and story not in PAYMENTS:
