@@ -76,7 +76,7 @@ NEAR_MISSES = {
     "js-stripe-alder": "subtle-1",
     "js-twilio-juniper": "subtle-1",
     "js-paddle-paprika": "subtle-1",
-    "js-resend-tern": "subtle-1",
+    "js-resend-tern": "collateral-1",
 }
 
 

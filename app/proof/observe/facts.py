@@ -85,6 +85,9 @@ class Reading:
             if not (is_a_batch and self._normal.subject.whose(replace(call, params=params).recipients) == "other"):
                 self._counts[Place(Where.SENT, path)] += 1
                 self.add(Where.SENT, path + ("" if isinstance(params, dict) else "."), params)
+                copied = params.get("cc") if call.is_message and isinstance(params, dict) else None
+                if copied and self._normal.subject.sees_another_in(str(copied)):
+                    self._values[Place(Where.OTHERS, f"addresses in the copy line of {operation}")] = [SHOWN_TO_HER]
 
     def add_change(self, where: Where, change: StateChange) -> None:
         if change.whose == "other":
