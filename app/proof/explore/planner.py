@@ -297,7 +297,7 @@ class Planner:
         }
         routes = [r for r in explorer.routes if r.name not in taken and self._may_be_a_use(r, journey)]
         pending = sorted(routes[:MOST_USES], key=vocabulary.undoes)
-        worked = {action.name for each in self._plan.journeys for action in (*each.actions, *each.uses, *each.returns)}
+        worked = self._in_a_journey()
         is_altered = False
         for position, route in enumerate(pending):
             attempt, found = explorer.attempt(walk, route)
@@ -327,6 +327,9 @@ class Planner:
                 with suppress(NotDriven, StoryError):
                     walk = self._paid(journey)
         self._find_gates(journey)
+
+    def _in_a_journey(self) -> set[str]:
+        return {action.name for each in self._plan.journeys for action in (*each.actions, *each.uses, *each.returns)}
 
     def _may_be_a_use(self, route: Route, journey: Journey) -> bool:
         stuck = self.explorer.is_late(route) or route.name in self._plan.obstacles or route.method == "DELETE"
@@ -465,7 +468,7 @@ class Planner:
     def _add_the_tour(self) -> None:
         """The requests that no journey has, with those that they need."""
         plan = self._plan
-        taken = {action.name for each in plan.journeys for action in (*each.actions, *each.uses, *each.returns)}
+        taken = self._in_a_journey()
         stuck = [r for r in self.explorer.routes if r.name not in taken and self._may_be_a_use(r, Journey("", ()))]
         if not (plan.guarded or stuck or any(action.name not in taken for action in plan.tour) or not plan.journeys):
             return

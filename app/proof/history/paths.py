@@ -365,12 +365,10 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
                 yield Candidate(start.with_step(0, of_several).then(*told), depth=Depth.IF_TOUCHED)
         elif what.story in (Story.OPEN, Story.REPLY):
             yield Candidate(start.then(*told, *told), (classes.DUPLICATE,), Depth.IF_TOUCHED)
-        elif what.story in (Story.CLOSE_TEAM, Story.LEAVE_TEAM):
+        elif what.story in (Story.CLOSE_TEAM, Story.LEAVE_TEAM, Story.DEMOTE):
             second = Move(replace(what, story=Story.FOUND_TEAM))
-            yield Candidate(start.then(second), (classes.ERASES,), Depth.IF_TOUCHED, start.cut(1))
-            yield Candidate(start.then(second, *told), depth=Depth.IF_TOUCHED, near=start.then(*told))
-        elif what.story is Story.DEMOTE:
-            second = Move(replace(what, story=Story.FOUND_TEAM))
+            if what.story is not Story.DEMOTE:
+                yield Candidate(start.then(second), (classes.ERASES,), Depth.IF_TOUCHED, start.cut(1))
             yield Candidate(start.then(second, *told), depth=Depth.IF_TOUCHED, near=start.then(*told))
         if what.story is Story.REPLY and journey.again_from >= 0 and journey.actions:
             yield Candidate(start.then(*another_order(journey), *told), depth=Depth.IF_TOUCHED)

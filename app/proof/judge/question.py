@@ -30,7 +30,7 @@ _TELLING = {
     for story in (Story.RENEW, Story.REFUND, Story.DISPUTE, Story.PAUSE, Story.RESUME, Story.CANCEL, Story.START_TRIAL)
 } | {Story.GIVE_NOTICE: Story.CANCEL}
 """Stories that a text may name, each with the one whose name people use for it."""
-_BARELY = 3.0
+BARELY = 3.0
 _WORDS_OF_A_QUOTE = 3
 
 
@@ -54,7 +54,7 @@ class Question:
 
     def in_the_light_of(self, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> "Question":
         """A text fits a violation whose answer it quotes. It may mean a repaired one whose last step it names."""
-        quoted = {v.pattern: _BARELY for v in violations if v.said and self._quotes(v.said)}
+        quoted = {v.pattern: BARELY for v in violations if v.said and self._quotes(v.said)}
         borne_out = [name for name in self.weak_fits if any(each.pattern == name for each in repaired)]
         stems = _stems(self.text) if self.patterns else set()
         borne_out += [
@@ -66,7 +66,7 @@ class Question:
         borne_out += [each.pattern for each in repaired if _tells_of_a_return(each.history, stems)]
         borne_out += [each.pattern for each in repaired if self.patterns and each.topic and self.names(each)]
         # With nothing to rank them, each of them has to be cured.
-        scores = self.scores or dict.fromkeys(borne_out, _BARELY)
+        scores = self.scores or dict.fromkeys(borne_out, BARELY)
         return replace(self, scores={**scores, **quoted, **scores}, weak_fits=borne_out)
 
     def _quotes(self, said: str) -> bool:

@@ -10,11 +10,10 @@ from app.proof.judge.differences import Change
 from app.proof.judge.doubts import ABOUT_A_TIME, doubt_that_it_is_meant, doubt_that_it_is_whole
 from app.proof.judge.evidence import Evidence
 from app.proof.judge.judgement import FINISH_THE_DRAFT, Judgement, how_to_prove, told, told_change
-from app.proof.judge.question import OF_STANDING, Question, is_the_same_fault, meant
+from app.proof.judge.question import BARELY, OF_STANDING, Question, is_the_same_fault, meant
 from app.proof.laws.ruling import Ruling, Weight
 from app.proof.plan import Story
 
-_BARELY_FITS = 3.0
 _AS_LIKELY = 0.85
 _NEARLY_AS_LIKELY = 0.6
 
@@ -91,7 +90,7 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
         first = cured[0]
     best = question.scores.get(first, 0)
     counted = [name for name in found if is_sure(name) or any(v in evidence.repaired for v in found[name])]
-    counted += [name for name in found if question.scores.get(name) == best > _BARELY_FITS]
+    counted += [name for name in found if question.scores.get(name) == best > BARELY]
     peers = [
         name
         for name in found

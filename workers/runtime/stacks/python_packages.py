@@ -66,7 +66,8 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
     declared += _from_table(toml_of(source, "Pipfile").table("packages"))
     manager = lock.partition(".")[0] or ("poetry" if poetry else "pip")
     requirements = [*(_from_file(source, listed, set()) if listed else ()), *declared]
-    if listed and "requirements.txt" in source and WEB_FRAMEWORKS.isdisjoint(map(name_of, requirements)):
+    has_two_lists = listed not in (None, "requirements.txt") and "requirements.txt" in source
+    if has_two_lists and WEB_FRAMEWORKS.isdisjoint(map(name_of, requirements)):
         # A list for production may hold only what it adds.
         requirements += _from_file(source, "requirements.txt", set())
     if listed and declared:
