@@ -207,6 +207,7 @@ class Comparison:
         """What stays is only another cause of the symptom, so the diff may yet be seen to cure the real one."""
         scores, after = self.brief.question.scores, judgement.after
         is_a_guess = scores and judgement.pattern not in (*scores, classes.DECLARED)
+        is_a_guess = is_a_guess or (after is not None and self.brief.question.is_unsure_of(after))
         return bool(is_a_guess and after and after.is_violated) and not self.evidence().repairs_any(judgement.pattern)
 
     def _begin(self, side: Examination, checks: list[tuple[Journey, DeclaredCheck, Compiler]]) -> None:

@@ -83,6 +83,12 @@ class Call:
         return [self.path, self.query, self.body, self.headers]
 
     @property
+    def sums(self) -> list[str]:
+        """The fields of its body that may take a sum of money."""
+        fields = ((name, options) for (where, name), options in self.options.items() if where == "body")
+        return [name for name, options in fields if Own("amount") in options or Own("part") in options]
+
+    @property
     def has_a_choice(self) -> bool:
         """Whether someone who buys the other product sends another value."""
         return any(isinstance(leaf, Given) and leaf.other is not None for leaf in leaves(self.templates))

@@ -311,7 +311,8 @@ class Guesser:
         field = rf"(?:[\w.?]*\.)?\b{re.escape(name)}\b"
         sought = rf"{field}[\"'\])]*\s+(?:not\s+)?in\s+(\w+)|(\w+)(?:\[|\.(?:includes|has|get)\(){field}"
         holders = {a or b for a, b in re.findall(sought, self._lines_with(name))}
-        for named in (each for about, each in _bindings(self._code) if about & topic or each[1] in holders):
+        bound = [each for about, each in _bindings(self._code) if about & topic or each[1] in holders]
+        for named in sorted(bound, key=lambda each: each[1] not in holders):
             rest = self._code[named.start(3) : named.start(3) + 1500]
             body = _balanced(rest) if named[3] in "[({" else rest.partition("\n")[0]
             starts = r"[{,]" if body.count("{") == 1 else r"^\{|\n|\},"

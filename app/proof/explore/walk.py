@@ -154,7 +154,9 @@ class Walk:
         for provider in self.tree.survey.providers:
             self.new_events(provider, skip=True)
 
-    def signed(self, provider: str, event: Event, *, age: float = 0, secrets: Sequence[str] = ()) -> Request:
+    def signed(
+        self, provider: str, event: Event, *, age: float = 0, secrets: Sequence[str] = (), as_told: bool = False
+    ) -> Request:
         hook = hook_for(self.tree.plan.hooks, provider, event)
         if hook is None:
             raise NotDriven(f"no route takes {provider}'s webhooks")
@@ -164,7 +166,7 @@ class Walk:
         url = origin if proxy is None else f"https://{proxy or urlsplit(origin).netloc}"
         if is_behind_a_gateway := self.tree.project.stack.runtime == "deno":
             url = self.tree.variables.env["SUPABASE_URL"]
-        url += self._callback(event, route.path if route else hook.path, provider)
+        url += self._callback(event, route.path if route else hook.path, provider, as_told=as_told)
         request = self.tree.story(provider, Webhooks).request(event, url, at=self.tree.app.now() - age, secrets=secrets)
         if proxy is not None or is_behind_a_gateway:
             told = {"x-forwarded-proto": "https", "x-forwarded-host": urlsplit(url).netloc}
@@ -172,14 +174,17 @@ class Walk:
         # Each subject's events come from an address of their own, as no real provider's hit an app's rate limit.
         return replace(request, headers=request.headers | {"x-forwarded-for": self.subject.address})
 
-    def _callback(self, event: Event, path: str, provider: str) -> str:
+    def _callback(self, event: Event, path: str, provider: str, *, as_told: bool) -> str:
         """Twilio reports at the URL that a message was sent with. A message of the driver's stands for the app's."""
         calls = [call for step in self.steps for call in step.calls if isinstance(call.params, dict)]
         calls.sort(key=lambda call: event.object_id not in call.object_ids)
         urls = (urlsplit(str(call.params.get("StatusCallback", ""))) for call in calls)
         # The provider's name stands in a hook's path for any parameter.
         served = "/".join("[^/]+" if part == provider else re.escape(part) for part in path.split("/"))
-        own = (url for url in urls if re.fullmatch(served, url.path) and (url.query or url.path != path))
+        # A proxy may stand before the app, or a variable hold more of the address than the driver guessed.
+        given = {urlsplit(value).path for value in self.tree.variables.env.values() if value.startswith("http")}
+        own = (url for url in urls if re.fullmatch(served, url.path) or (as_told and url.path not in {"", *given}))
+        own = (url for url in own if url.query or url.path != path)
         return next((f"{url.path}?{url.query}".rstrip("?") for url in own), path)
 
     def deliver(self, provider: str, event: Event, request: Request | None = None, title: str = "") -> Exchange:

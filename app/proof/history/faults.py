@@ -93,6 +93,8 @@ def disturbed_deliveries(
         yield candidate(before.then(Forge(move.what, (Forgery.STALE,))), classes.UNVERIFIED, rare)
     for how in (Delivery.TWO_SECRETS, Delivery.TWO_SECRETS_OWN_FIRST, *_proxies(webhooks, events)):
         yield candidate(delivered(how), classes.REJECTED, rare)
+    if move.what.story is Story.REPORT and _proxies(webhooks, events):
+        yield candidate(delivered(Delivery.AS_TOLD), classes.REJECTED, Depth.IF_ASKED)
     for bound in [n for n in edits.numbers(added_only=True) if 8 <= n <= LARGEST_CROWD and n not in STATUSES][:1]:
         yield candidate(calm.then(Crowd(bound + 1), Redeliver()), classes.DUPLICATE, Depth.IF_ASKED)
     if move.what.story is Story.PAY and journey.again_from >= 0:

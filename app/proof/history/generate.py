@@ -119,6 +119,8 @@ class Generator:
         odd = (Story.STRANGER_PAYS, Story.NEUTRAL, Story.PAY_BARE, *AT_ANOTHER_PRICE)
         shaped = any(move.what.story is Story.SIGN_UP and move.what.detail for _, move in history.moves)
         is_odd = set(odd) & set(history.stories) or history.rarity
+        # The provider's policy for an event is tried where that event is all that happens.
+        is_odd = is_odd or Story.CATCH_UP in history.stories[:-1] or _refunds_one_of_two(history)
         return plain and not (shaped or is_odd or any(m.what.detail in OTHER_SOFT_BOUNCES for _, m in history.moves))
 
     def _deliveries(self, journey: Journey, kinds: set[frozenset[str]]) -> Iterator[Candidate]:
@@ -214,6 +216,11 @@ class Generator:
 
     def runs_a_change_in(self, play: Play) -> bool:
         return self._edits is not None and _ran_any(play.lines, self._edits.functions)
+
+
+def _refunds_one_of_two(history: History) -> bool:
+    stories = history.stories
+    return stories[-1:] == [Story.REFUND] and stories.count(Story.PAY) + stories.count(Story.RENEW) > 1
 
 
 def _ran_any(ran: Mapping[str, frozenset[int]], wanted: Mapping[str, set[int]]) -> bool:

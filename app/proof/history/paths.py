@@ -244,6 +244,10 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     if (journey.name, Story.REFUND_PART) in plan.emits:
         # Running totals that are added up come to more than the whole.
         yield Candidate(full.then(*[_move(journey, Story.REFUND_PART)] * 3), (classes.PARTIAL_REFUND,), Depth.IF_ASKED)
+    if (journey.name, Story.REFUND) in plan.emits and (journey.recurring or journey.again_from >= 0):
+        second = (_move(journey, Story.RENEW),) if journey.recurring else (*another_order(journey), *payment(journey))
+        refund = _move(journey, Story.REFUND)
+        yield Candidate(full.then(*second, refund), (classes.PARTIAL_REFUND,), Depth.IF_TOUCHED, full.then(refund))
     yield from path(Story.DISPUTE, patterns=(classes.DROPPED,))
     yield from path(Story.DISPUTE, Story.WIN_DISPUTE, patterns=(classes.NOT_RESTORED, classes.DROPPED, classes.CRASHES))
     yield from path(Story.REJECT_REFUND, patterns=(classes.NOT_RESTORED,))
@@ -418,10 +422,20 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
                     Depth.IF_TOUCHED,
                     None if is_named else start.cut(position + 1),
                 )
+                if step == start.last and any(type(value) is Given for *_, value in varied.edits):
+                    # Another kind of message may be reported on in another way.
+                    for report in [what for what in journey.news if what.story is Story.REPORT][:1]:
+                        reported = start.with_step(position, varied).then(Move(report))
+                        yield Candidate(reported, _WORKS, Depth.IF_TOUCHED, start)
     if not journey.seller and journey.again_from >= 0 and journey.actions:
         yield Candidate(start.then(*another_order(journey)), depth=Depth.IF_TOUCHED)
     for call in journey.uses:
         yield from _uses(tree, journey, call, edits)
+    if journey.recurring and (uses := [Act(call) for call in journey.uses if not vocabulary.undoes(call.route)]):
+        touch = _move(journey, Story.TOUCH)
+        # Twice over, since one of them may have nothing to do until another has been made.
+        used = full.then(*uses[:_MOST_EARLIER_USES] * 2, _move(journey, Story.CATCH_UP))
+        yield Candidate(used.then(touch), (classes.ERASES,), Depth.IF_TOUCHED, full.then(touch))
     for first, then in journey.sequels:
         yield Candidate(full.then(Act(first), Act(then)), (classes.REQUEST_FAILS,))
     yield from _detours(tree.plan, journey)
@@ -496,6 +510,10 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         # What she has made with it has to outlast her purchase.
         ends = _move(journey, ending)
         yield Candidate(full.then(use, ends), depth=Depth.IF_TOUCHED, near=full.then(ends))
+    if (journey.name, ending) in tree.plan.emits and reaches_the_seller:
+        # The app may have a state of its own for what she has half undone.
+        ends = _move(journey, ending)
+        yield Candidate(used.then(ends), (classes.DROPPED, *_WORKS), Depth.IF_TOUCHED, full.then(ends))
     for other in [each for each in journey.uses if _only_makes(tree.plan, each)][:1] if reaches_the_seller else ():
         yield Candidate(full.then(Act(other), use, *heard), depth=Depth.IF_TOUCHED, near=full.then(use))
     if journey.again_from >= 0:

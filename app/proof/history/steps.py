@@ -56,6 +56,8 @@ class Delivery(StrEnum):
     RESPELLED = "respelled"
     TWO_SECRETS = "two secrets"
     TWO_SECRETS_OWN_FIRST = "two secrets, own first"
+    AS_TOLD = "as told"
+    """At the address that the app gave with its message, whether or not a route is there."""
     PROXY_ENDS_TLS = "proxy ends TLS"
     PROXY_REWRITES_HOST = "proxy rewrites host"
 

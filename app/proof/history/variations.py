@@ -50,6 +50,8 @@ def variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             # A number that the diff changes may be where a text is cut.
             lengths = [number for number in edits.numbers() if number in _LENGTHS and str(number) in code]
             values += (Text((current, " word" * (length // 5))) for length in sorted(lengths)[:2])
+        if current == Own("one of them"):
+            values.append(Own("quantity"))
         if current == OMIT:
             values += [each for each in options if isinstance(each, Own) and each != OMIT][:1]
         elif OMIT in options and not isinstance(current, Own):
@@ -64,6 +66,8 @@ def variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             edited = [number for number in edits.numbers() if str(number) in code or number in own]
             ordered = sorted({*own, *bounds}, key=lambda number: number not in edited)[:3]
             values += dict.fromkeys([*(n + offset for n in ordered for offset in (0, 1, -1) if n + offset >= 0), 1])
+        if name in call.sums and 0 in values and is_edited:
+            values.insert(values.index(0) + 1, "0.00")  # As a form's field has it, which is truthy and equals no number.
         found.append([replace(step, edits=(Edit(where, name, value),)) for value in values])
     if call.body is not None and all(OMIT in call.options.get(("body", name), ()) for name in call.body):
         # Where every field is optional, a client may send no body at all.

@@ -93,6 +93,7 @@ _DELIVERIES = {
     Delivery.RESPELLED: "the events hold text that re-serialising would spell anew",
     Delivery.TWO_SECRETS: "the events are signed with two secrets, as during a rotation",
     Delivery.TWO_SECRETS_OWN_FIRST: "the events are signed with two secrets, the app's own first",
+    Delivery.AS_TOLD: "the events go to the address that the app gave with the message",
     Delivery.PROXY_ENDS_TLS: "the events come through a proxy that ends TLS",
     Delivery.PROXY_REWRITES_HOST: "the events come through a proxy that rewrites the host",
 }

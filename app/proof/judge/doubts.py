@@ -7,12 +7,11 @@ from app.proof import classes
 from app.proof.history.steps import ORDERS_ANEW, paid
 from app.proof.judge.evidence import Evidence
 from app.proof.judge.judgement import FINISH_THE_DRAFT, Judgement, how_to_prove, told
-from app.proof.judge.question import Question
+from app.proof.judge.question import PLAINLY, Question
 from app.proof.laws.delivery import REMOVAL
+from app.proof.laws.refunds import EVERY_PAYMENT
 from app.proof.laws.ruling import Ruling, Weight
 
-_PLAINLY = 10.0
-"""The score of a class that the text fits with a chance of about 0.7."""
 ABOUT_A_TIME = re.compile(r"Invalid (time value|Date)|current_period_|date/time|timestamp")
 """In the languages' and databases' own messages."""
 
@@ -68,7 +67,7 @@ def doubt_that_it_is_meant(
         reason = f"The fault that the text describes did not show. This one may be another, and stays. {told(still)}"
         step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
-    if is_left_alone and (other := next((v for v in evidence.repaired if v.weight is Weight.SURE), None)):
+    if other := _repaired_in_its_place(question, still, evidence, is_left_alone=bool(is_left_alone)):
         reason = f"The diff repairs this. {told(other)} The text may also mean this, which stays. {told(still)}"
         return Judgement("unproven", pattern, reason, how_to_prove(other.pattern), evidence.before(still), still)
     if is_a_guess and still.pattern not in question.scores and _is_another_failure(still, evidence):
@@ -110,6 +109,10 @@ def doubt_that_it_is_whole(
         reason = f"One order of events now ends well, but another still does not. {told(back)}"
         step = "Keep the diff, and keep a record of each removal, so that an older event can be told from a new one."
         return Judgement("unproven", pattern, reason, step, evidence.before(back) or shown, back)
+    if too_much := _marks_every_payment(evidence):
+        reason = f"The fault is repaired, but the new code undoes too much. {told(too_much)}"
+        step = "Keep the diff, and act only on the payment that the event is about."
+        return Judgement("unproven", pattern, reason, step, shown, evidence.after(shown), broken=too_much)
     if late := evidence.unguarded:
         reason = f"The fault is repaired, but the new code depends on the order of events. {told(late)}"
         step = "Keep the diff, and tell an older event from a newer one there, as the app does elsewhere."
@@ -129,12 +132,27 @@ def doubt_that_it_is_whole(
     return None
 
 
+def _marks_every_payment(evidence: Evidence) -> Ruling | None:
+    """An app that ignored refunds has no ruling to break."""
+    marked = (each for each in evidence.remaining if each.topic == EVERY_PAYMENT)
+    return next((each for each in marked if not evidence.before(each)), None)
+
+
 def _another_form(still: Ruling, targets: Sequence[Ruling], evidence: Evidence) -> Ruling | None:
     """A repair that only the surer violations of its class, in other stories, keep from being the one meant."""
     if any(each in evidence.repaired for each in targets) or evidence.ends_in_new_code(still.history):
         return None
     cured = (each for each in evidence.repaired if each.kind == still.kind and each.weight is not Weight.IF_NEW)
     return next((each for each in cured if each.history.stories != still.history.stories), None)
+
+
+def _repaired_in_its_place(
+    question: Question, still: Ruling, evidence: Evidence, *, is_left_alone: bool
+) -> Ruling | None:
+    """What the diff cures, where the fault that stays is only another cause of the symptom, or may be deliberate."""
+    if question.is_unsure_of(still) and not evidence.repairs_any(still.pattern):
+        return next((v for v in evidence.repaired if v.weight is Weight.SURE or v.pattern in question.patterns), None)
+    return next((v for v in evidence.repaired if v.weight is Weight.SURE and is_left_alone), None)
 
 
 def _is_only_not_shown(still: Ruling, evidence: Evidence) -> bool:
@@ -187,7 +205,7 @@ def _may_be_meant_to(question: Question, ruling: Ruling, evidence: Evidence) -> 
     """What a right app may do too counts against a diff only where all of it ran, and the text is plain."""
     if ruling.weight is Weight.SURE or question.names(ruling) or ruling.pattern == classes.DECLARED:
         return False
-    return question.scores.get(ruling.pattern, 0) < _PLAINLY or evidence.first_unexamined() is not None
+    return question.scores.get(ruling.pattern, 0) < PLAINLY or evidence.first_unexamined() is not None
 
 
 def _held_as_described(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:

@@ -28,9 +28,11 @@ OF_STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.
 _TELLING = {
     story: story
     for story in (Story.RENEW, Story.REFUND, Story.DISPUTE, Story.PAUSE, Story.RESUME, Story.CANCEL, Story.START_TRIAL)
-} | {Story.GIVE_NOTICE: Story.CANCEL}
+} | {Story.GIVE_NOTICE: Story.CANCEL, Story.TOUCH: "update"}
 """Stories that a text may name, each with the one whose name people use for it."""
 BARELY = 3.0
+PLAINLY = 10.0
+"""The score of a class that the text fits with a chance of about 0.7."""
 _WORDS_OF_A_QUOTE = 3
 
 
@@ -99,6 +101,11 @@ class Question:
         """False for what a right app may do too, in a class that is not the likeliest."""
         is_likeliest = ruling.pattern == next(iter(self.scores), ruling.pattern)
         return ruling.is_violated and (is_likeliest or ruling.weight is Weight.SURE or self.names(ruling))
+
+    def is_unsure_of(self, ruling: Ruling) -> bool:
+        """Whether a right app may do it too, and the text is not plainly about its class."""
+        is_plain = not self.scores or self.scores.get(ruling.pattern, 0) >= PLAINLY
+        return not (is_plain or ruling.weight is Weight.SURE or ruling.pattern == classes.DECLARED)
 
     def overlap(self, ruling: Ruling) -> tuple[int, bool]:
         """How well the text's words fit a violation's own, and whether it is about the app's main event."""

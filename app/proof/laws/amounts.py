@@ -87,7 +87,7 @@ def _makes_up(due: int, sent: list[int], play: Play) -> bool:
     return are_lines or any(due % price == 0 for price in prices)
 
 
-def _as_a_figure(value: Any) -> float:
+def as_a_figure(value: Any) -> float:
     """An exact decimal is sent as text."""
     return float(value) if is_number(value) or re.fullmatch(r"[1-9]\d{0,7}", str(value)) else 0
 
@@ -102,7 +102,7 @@ def _written(facts: Facts, minor: int) -> dict[Place, list[int]]:
 
 def _figures(facts: Facts, minor: int) -> dict[Place, list[int]]:
     """Each figure, taken for either unit."""
-    found = {place: [each for each in map(_as_a_figure, values) if each >= 5] for place, values in facts.items()}
+    found = {place: [each for each in map(as_a_figure, values) if each >= 5] for place, values in facts.items()}
     return {
         p: [round(each * unit) for each in figures for unit in (1, minor)] for p, figures in found.items() if figures
     }

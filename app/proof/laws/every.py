@@ -12,9 +12,15 @@ from app.proof.laws.failure import failures_are_told
 from app.proof.laws.genuine import only_the_genuine_works
 from app.proof.laws.money import money_and_goods_match
 from app.proof.laws.period import the_paid_period_is_known
+from app.proof.laws.refunds import refunds_are_as_stated
 from app.proof.laws.ruling import Law, Ruling, Weight
 from app.proof.laws.standing import same_standing
-from app.proof.laws.updates import a_new_address_reaches_the_seller, a_new_card_is_the_one_billed, updates_keep_the_rest
+from app.proof.laws.updates import (
+    a_new_address_reaches_the_seller,
+    a_new_card_is_the_one_billed,
+    an_idle_update_undoes_nothing,
+    updates_keep_the_rest,
+)
 
 LAWS: tuple[Law, ...] = (
     delivery_does_not_matter,
@@ -26,6 +32,8 @@ LAWS: tuple[Law, ...] = (
     a_new_card_is_the_one_billed,
     money_and_goods_match,
     amounts_are_the_orders,
+    refunds_are_as_stated,
+    an_idle_update_undoes_nothing,
     failures_are_told,
     deploy_keeps_customers_whole,
 )

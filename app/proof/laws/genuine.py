@@ -43,6 +43,7 @@ _UNUSUAL = {
     Delivery.RESPELLED: ("accents", Weight.SURE),
     Delivery.TWO_SECRETS: ("rotation", Weight.QUESTION),
     Delivery.TWO_SECRETS_OWN_FIRST: ("rotation", Weight.QUESTION),
+    Delivery.AS_TOLD: ("callback", Weight.QUESTION),
     Delivery.PROXY_ENDS_TLS: ("proxy", Weight.QUESTION),
     Delivery.PROXY_REWRITES_HOST: ("proxy host", Weight.QUESTION),
 }
@@ -158,7 +159,7 @@ def _unusual(history: History, move: Move, plays: Plays) -> Iterator[Ruling]:
     if refused := next(iter(play.done[-1].refusals), None):
         detail = f"{refused.title}: the app answered {refusal(refused.response)}."
         yield violated(REJECTED, play, detail, (), weight, topic, triggers=[refused.request.path])
-    elif topic == "accents" or _checks_signatures(history, move.what, plays):
+    elif topic in ("accents", "callback") or _checks_signatures(history, move.what, plays):
         effect = effect_of_the_last_move(clean, plays)
         yield held(REJECTED, play, "It was accepted.", effect, topic) if effect else idle(REJECTED, play, topic)
 
@@ -201,6 +202,8 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
         return
     first = (refused or failed)[0]
     done = next(done for done in moves if first in done.exchanges)
+    if first.response.status == 404 and _is_about_a_strangers_message(first, play):
+        topic = topic or "unknown"
     detail = f"{first.title}: the app answered {refusal(first.response)}{_raising(done)}."
     triggers = [first.request.path, *([first.event.type] if first.event else [])]
     if refused and _refuses_anything(done, first, history, plays):
@@ -216,6 +219,13 @@ def _events_are_taken(play: Play, plays: Plays) -> Iterator[Ruling]:
         yield violated(REJECTED, play, detail, (), Weight.QUESTION, triggers=triggers, taints_all=True)
     else:
         yield violated(CRASHES, play, detail, (), Weight.IF_ASKED, topic, triggers=triggers)
+
+
+def _is_about_a_strangers_message(delivery: Exchange, play: Play) -> bool:
+    """Where her request sent nothing, or one report has come already, the driver sends a message of its own."""
+    sent = {each for done in play.done for call in done.calls for each in call.object_ids}
+    is_a_report = play.history.journey.messenger and play.history.stories[-1] is Story.REPORT
+    return bool(is_a_report and delivery.event and delivery.event.object_id not in sent)
 
 
 def _late_events_are_taken(play: Play, clean: Play) -> Iterator[Ruling]:

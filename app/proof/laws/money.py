@@ -8,7 +8,6 @@ from app.proof.classes import (
     DECLINE,
     DUPLICATE,
     NOT_FULFILLED,
-    PARTIAL_REFUND,
     UNPAID,
 )
 from app.proof.explore.walk import signs_in
@@ -36,6 +35,7 @@ from app.proof.laws.billing import (
     one_trial,
 )
 from app.proof.laws.goods import Goods, goods_of
+from app.proof.laws.refunds import one_payment_is_not_all, part_is_not_the_whole, parts_make_the_whole
 from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight, held, idle, sure_if, telling, violated
 from app.proof.observe.look import OPENS
 from app.proof.observe.normalise import ID, is_time
@@ -86,10 +86,10 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
     if edited or len(history.steps) < len(usual) or not (goods := goods_of(history, plays)):
         return
     statuses = [standing.status for standing in play.standings]
-    story = history.stories[-1] if history.moves else None
+    story, paid_up = history.stories[-1] if history.moves else None, len(goods.paid.history.steps)
     if history == goods.paid.history:
         yield from _adds_to_a_figure(play, goods.unpaid)
-    elif story is Story.RENEW and set(history.steps[len(goods.paid.history.steps) :]) == {last}:
+    elif story is Story.RENEW and set(history.steps[paid_up:]) == {last}:
         yield from _adds_to_a_figure(play, plays(history.cut(len(history.steps) - 1)).facts)
     if extra:
         yield from billing_ends_too(play, extra[-1], plays) if journey.recurring else ()
@@ -115,9 +115,11 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
     elif story is Story.CHANGE_QUANTITY and history.cut(len(history.steps) - 1) == goods.paid.history:
         yield from _proration_is_no_renewal(play, goods, plays)
     elif story is Story.REFUND_PART:
-        yield from _part_is_not_the_whole(play, goods, plays)
+        yield from part_is_not_the_whole(play, goods, plays)
     elif history.stories[-2:] == [Story.REFUND_PART, Story.REFUND]:
-        yield from _parts_make_the_whole(play, goods, plays)
+        yield from parts_make_the_whole(play, goods, plays)
+    elif story is Story.REFUND and {Story.RENEW, Story.PAY} & set(history.stories[len(goods.paid.history.moves) :]):
+        yield from one_payment_is_not_all(play, goods, plays)
 
 
 def _is_settled(standing: Standing) -> bool:
@@ -381,37 +383,3 @@ def _proration_is_no_renewal(play: Play, goods: Goods, plays: Plays) -> Iterator
         yield violated(COUNTED_TWICE, play, detail, same, Weight.QUESTION, "proration")
     else:
         yield held(COUNTED_TWICE, play, "The proration was not taken for a renewal.", allowance, "proration")
-
-
-def _part_is_not_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
-    position, move = play.history.moves[-1]
-    whole = plays(play.history.with_step(position, replace(move, what=replace(move.what, story=Story.REFUND))))
-    undone = [place for place in goods.access if whole.is_sound and not goods.kept(whole.facts, place)]
-    if not undone:
-        return
-    if any(place in undone for place in differing(whole.facts, play.facts, STATE)):
-        yield held(PARTIAL_REFUND, play, f"It was told from a whole one: {listing(undone, play.facts)}.", undone)
-    else:
-        detail = f"Only a part was refunded, and {listing(undone, play.facts)}, as after a refund of it all."
-        yield violated(PARTIAL_REFUND, play, detail, undone, Weight.QUESTION, taints_all=True)
-
-
-def _parts_make_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
-    whole, topic = plays(goods.paid.history.then(play.history.steps[-1])), "parts"
-    undone = [p for p in goods.access if not p.is_count and whole.is_sound and not goods.kept(whole.facts, p)]
-
-    # A running total of what was refunded.
-    totals = differing(goods.paid.facts, whole.facts, STATE) if whole.is_sound else []
-    undone += [p for p in totals if not p.is_count and p in goods.paid.facts and grew(goods.paid.facts, whole.facts, p)]
-
-    def ends_alike(place: Place) -> bool:
-        one, other = (values_at(each.facts, place) for each in (play, whole))
-        return set(one) == set(other) or (amount(one) is not None and amount(one) == amount(other))
-
-    if wrong := [place for place in undone if not ends_alike(place)]:
-        detail = f"Refunded in two parts, it did not end as at once: {contrast(wrong, play.facts, whole.facts)}."
-        places = differing(play.facts, whole.facts, STATE)
-        triggers = play.done[-1].event_types
-        yield violated(PARTIAL_REFUND, play, detail, [*wrong, *places], Weight.QUESTION, topic, triggers=triggers)
-    elif undone:
-        yield held(PARTIAL_REFUND, play, f"It ended as one refund does: {listing(undone, play.facts)}.", undone, topic)

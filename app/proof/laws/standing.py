@@ -14,6 +14,7 @@ from app.proof.history.steps import (
     History,
     Move,
     another_order,
+    further_requests,
     opening,
     paid,
 )
@@ -54,6 +55,8 @@ _UPDATES = (
 
 def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
     is_late = history.ends_late and not history.is_racy
+    if history.is_calm and history.stories[-2:] in ([Story.CATCH_UP, Story.REFUND], [Story.CATCH_UP, Story.CANCEL]):
+        yield from _ends_after_a_request(history, plays)
     if (
         Story.LOSE_CUSTOMER in history.stories
         or not history.moves
@@ -103,6 +106,26 @@ def _ends_the_first_of_two(history: History) -> bool:
         and history.stories[-2:] == [Story.PAY, Story.CANCEL]
         and Again() in history.steps
     )
+
+
+def _ends_after_a_request(history: History, plays: Plays) -> Iterator[Ruling]:
+    """Whatever she has asked of the app meanwhile, the end of her purchase takes away what is left of it."""
+    goods = goods_of(history, plays)
+    if not goods or len(further_requests(history)) != 1 or Again() in history.steps:
+        return
+    play, before = plays(history), plays(history.cut(len(history.steps) - 1))
+    ended = plays(goods.paid.history.then(history.steps[-1]))
+    if not all(each.is_sound and len(each.standings) == 1 for each in (play, before, ended)):
+        return
+    topic = ENDINGS.get(play.standings[0].status)
+    undone = [place for place in goods.access if not goods.kept(ended.facts, place)]
+    if not (topic and (left := [p for p in undone if not goods.lacking(before.facts, p, ended.facts)])):
+        return
+    if set(left) & set(differing(before.facts, play.facts, STATE)):
+        yield held(DROPPED, play, f"It counted: {listing(left, play.facts)}.", left, topic)
+    else:
+        detail = f"It took nothing away: {contrast(left, play.facts, ended.facts)}."
+        yield violated(DROPPED, play, detail, left, Weight.QUESTION, topic, taints_all=True)
 
 
 def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:

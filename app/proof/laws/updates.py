@@ -6,7 +6,7 @@ from app.proof.classes import ERASES, STALE
 from app.proof.explore import vocabulary
 from app.proof.explore.walk import signs_in
 from app.proof.history.play import Play, Plays
-from app.proof.history.steps import Act, History, Move, Step, opening, paid
+from app.proof.history.steps import Act, History, Move, Step, further_requests, opening, paid
 from app.proof.laws.ruling import Ruling, Weight, held, telling, violated
 from app.proof.observe.normalise import ME
 from app.proof.observe.places import STATE, Place, Where, contrast, differing, listing, values_at
@@ -28,6 +28,24 @@ def updates_keep_the_rest(history: History, plays: Plays) -> Iterator[Ruling]:
         yield _erased(play, before, erased)
     elif hers:
         yield held(ERASES, play, f"She keeps the rest: {listing(telling(hers), play.facts)}.", hers)
+
+
+def an_idle_update_undoes_nothing(history: History, plays: Plays) -> Iterator[Ruling]:
+    """What she has spent or been billed for stays so when the provider only tells of her subscription again."""
+    full, earlier = paid(history.journey), history.cut(len(history.steps) - 1)
+    is_idle = isinstance(history.last, Move) and history.last.what.story is Story.TOUCH
+    if not (is_idle and history.is_calm and history.starts_with(full) and further_requests(history)):
+        return
+    start, before, play = plays(full), plays(earlier), plays(history)
+    if not all(each.is_sound for each in (start, before, play)) or not play.done[-1].exchanges:
+        return
+    hers = [p for p in differing(start.facts, before.facts, STATE) if p in start.facts and p not in before.relative]
+    # What the update changes for anyone is a record of it, or a fault of another kind.
+    anyones = differing(start.facts, plays(full.then(history.steps[-1])).facts, STATE)
+    if erased := [place for place in differing(before.facts, play.facts, STATE) if place in {*hers} - {*anyones}]:
+        yield _erased(play, before, erased)
+    elif hers:
+        yield held(ERASES, play, f"It undid nothing: {listing(telling(hers), play.facts)}.", hers)
 
 
 def a_new_address_reaches_the_seller(history: History, plays: Plays) -> Iterator[Ruling]:
