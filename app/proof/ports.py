@@ -88,6 +88,11 @@ class Route:
         return f"{self.method} {self.path}" + (f" ({self.action})" if self.action else "")
 
     @property
+    def is_rendered(self) -> bool:
+        """Whether it is a React page. Its client components are not built, so it may show less than it really does."""
+        return self.file.endswith("x")
+
+    @property
     def purpose(self) -> str:
         """The path, or what stands in for one in saying what the route is for."""
         return f"/{self.action}" if self.action else self.path

@@ -99,7 +99,7 @@ def _image(plan: BootPlan, phases: Phases, env: Mapping[str, str], launch: Launc
     else:
         dependencies, notes = node.install(plan.packages, phases)
         for name in plan.packages.absent:
-            plan.passed_over[f"The registry has no {name}, so any use of that package fails."] = None
+            plan.passed_over[f"{name} could not be fetched, so any use of that package fails."] = None
     plan.notes += notes
     variables = environment.for_commands(plan, env, phases.base_env(), launch.port or environment.DEFAULT_PORT)
     image = BootImage(plan, phases, dependencies, variables, Authority(), plan.source)

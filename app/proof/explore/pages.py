@@ -74,7 +74,7 @@ class Pages:
 
     def is_costly(self, call: Call) -> bool:
         """A rendered page costs as much as all else in a history, and so do a large app's pages together."""
-        return (self._explorer.is_large or _is_rendered(call.route)) and call.route not in self._explorer.focus.near
+        return (self._explorer.is_large or call.route.is_rendered) and call.route not in self._explorer.focus.near
 
     def keep_the_telling(self, walk: Walk, unpaid: Mapping[tuple[str, str], object]) -> None:
         """Of the costly pages, a payment's flow keeps those that show it.
@@ -85,16 +85,16 @@ class Pages:
         if len(costly := list(filter(self.is_costly, journey.reads))) > MOST_COSTLY:
             changed = {key[0] for key, page in walk.look().pages.items() if page != unpaid.get(key)}
             costly.sort(key=lambda call: call.name not in changed)
-            idle = [call for call in costly[MOST_COSTLY:] if call.name not in changed or _is_rendered(call.route)]
+            idle = [call for call in costly[MOST_COSTLY:] if call.name not in changed or call.route.is_rendered]
             if self._tree.plan.effective:
-                idle += [call for call in costly if call.name not in changed and _is_rendered(call.route)]
+                idle += [call for call in costly if call.name not in changed and call.route.is_rendered]
             journey.reads[:] = [call for call in journey.reads if call not in idle]
             walk.forget_pages()
 
     def only_shows(self, walk: Walk, url: str) -> bool:
         """Whether the page that she returns to is a costly one that does nothing about her payment."""
         routes = [route for route in self._tree.routes if serves(route, walk, url)]
-        is_idle = all(_is_rendered(route) and route not in self._explorer.focus.near for route in routes)
+        is_idle = all(route.is_rendered and route not in self._explorer.focus.near for route in routes)
         return bool(self._explorer.focus.near) and is_idle and not any(self._fulfils_on_sight(walk, r) for r in routes)
 
     def find_shared(self, walk: Walk, news: Sequence[Happening] = ()) -> None:
@@ -115,7 +115,7 @@ class Pages:
     def _is_the_same_for_all(self, route: Route) -> bool:
         """A React page for which the server fetches nothing."""
         fetches = _ASKS_FOR_DATA.search(self._tree.code_of(route)) and not USE_CLIENT.match(route.source)
-        return _is_rendered(route) and not fetches
+        return route.is_rendered and not fetches
 
     def _fulfils_on_sight(self, walk: Walk, route: Route) -> bool:
         """Whether it is the return URL and changes something, so that reading it would spoil what is observed."""
@@ -138,11 +138,6 @@ class Pages:
                 self.acting.add(route.path)
         walk.skip_events()
         return route.path in self.acting
-
-
-def _is_rendered(route: Route) -> bool:
-    """Whether it is a React page."""
-    return route.file.endswith("x")
 
 
 def note_row_readers(plan: Plan, action: Action) -> None:

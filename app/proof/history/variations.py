@@ -67,7 +67,9 @@ def variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             ordered = sorted({*own, *bounds}, key=lambda number: number not in edited)[:3]
             values += dict.fromkeys([*(n + offset for n in ordered for offset in (0, 1, -1) if n + offset >= 0), 1])
         if name in call.sums and 0 in values and is_edited:
-            values.insert(values.index(0) + 1, "0.00")  # As a form's field has it, which is truthy and equals no number.
+            values.insert(
+                values.index(0) + 1, "0.00"
+            )  # As a form's field has it, which is truthy and equals no number.
         found.append([replace(step, edits=(Edit(where, name, value),)) for value in values])
     if call.body is not None and all(OMIT in call.options.get(("body", name), ()) for name in call.body):
         # Where every field is optional, a client may send no body at all.

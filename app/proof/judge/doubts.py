@@ -12,6 +12,7 @@ from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.refunds import EVERY_PAYMENT
 from app.proof.laws.ruling import Ruling, Weight
 
+_LIKELIER_CAUSES = 3
 ABOUT_A_TIME = re.compile(r"Invalid (time value|Date)|current_period_|date/time|timestamp")
 """In the languages' and databases' own messages."""
 
@@ -63,7 +64,7 @@ def doubt_that_it_is_meant(
         reason = f"No history ran the diff, so it may be about another fault than this one, which stays. {told(still)}"
         return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", FINISH_THE_DRAFT, shown, still)
     is_left_alone = is_a_guess and still.pattern not in question.scores and not evidence.repairs_any(still.pattern)
-    if is_left_alone and _is_beside_the_point(still, evidence):
+    if is_left_alone and (_is_far_fetched(question, still) or _is_beside_the_point(still, evidence)):
         reason = f"The fault that the text describes did not show. This one may be another, and stays. {told(still)}"
         step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
@@ -156,9 +157,10 @@ def _repaired_in_its_place(
 
 
 def _is_only_not_shown(still: Ruling, evidence: Evidence) -> bool:
-    """Whether a payment's events, which used to be turned away, now change what is stored."""
+    """Whether a payment's events, which used to fail or be turned away, now change what is stored."""
     is_stored = (still.pattern, still.weight, still.topic) == (classes.NOT_FULFILLED, Weight.IF_ASKED, "")
-    return is_stored and any((v.pattern, v.history) == (classes.REJECTED, still.history) for v in evidence.repaired)
+    cured = (v for v in evidence.repaired if v.pattern in (classes.REJECTED, classes.CRASHES))
+    return is_stored and any(still.history.starts_with(each.history) for each in cured)
 
 
 def _is_another_failure(still: Ruling, evidence: Evidence) -> bool:
@@ -191,6 +193,11 @@ def _was_hidden_by(fault: Ruling, ruling: Ruling, evidence: Evidence) -> bool:
         and bool(fault.raised and ruling.raised)
         and fault.raised == before.raised != ruling.raised
     )
+
+
+def _is_far_fetched(question: Question, ruling: Ruling) -> bool:
+    """Whether it takes a mishap to show, and is not among the likelier causes of the symptom."""
+    return not ruling.history.is_calm and ruling.pattern not in question.other_causes[:_LIKELIER_CAUSES]
 
 
 def _is_beside_the_point(ruling: Ruling, evidence: Evidence) -> bool:

@@ -211,8 +211,9 @@ def _fulfilled(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
     position = history.moves[-1][0]
     types = play.done[position].event_types
     if history == goods.paid.history:
-        # A page for all need not tell what she has.
-        shows = any(p.where in SHOWN and not p.path.startswith(tuple(journey.shared_pages)) for p in goods.unpaid)
+        # A page for all need not tell what she has, and a React page may do so only in the browser.
+        silent = (*journey.shared_pages, *(f"{call.name} " for call in journey.reads if call.route.is_rendered))
+        shows = any(place.where in SHOWN and not place.path.startswith(silent) for place in goods.unpaid)
         if not goods.places and not journey.charges:
             detail = "She paid, and nothing that the app shows, sends or stores changed."
             yield violated(NOT_FULFILLED, play, detail, (), Weight.QUESTION, triggers=[Story.PAY], taints_all=True)

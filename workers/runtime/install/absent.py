@@ -1,4 +1,4 @@
-"""Stands in for an npm package that the registry doesn't have, such as a private one. Any use of it throws."""
+"""Stands in for an npm package that can't be had, such as a private one. Any use of it throws."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from workers.runtime.stacks.modules import PACKAGE
 from workers.runtime.stacks.plan import NodePackages
 
 MOST_ABSENT = 8
+_FROM_GIT = re.compile(r"git[+:@]|github:|https://github\.com/|\w[\w.-]*/[\w.-]+(#|$)")
 _MODULE = """const refuse = () => { throw new Error(%s); };
 const absent = new Proxy(function () {}, {
   get: (_, name) => (typeof name === "symbol" || name === "__esModule" || name === "then" ? undefined : absent),
@@ -29,8 +30,14 @@ def not_found(packages: NodePackages, output: str) -> list[str]:
     ]
 
 
+def unfetched(packages: NodePackages, output: str) -> list[str]:
+    """Those that come from a git repository, if the install failed on one."""
+    from_git = [name for name, version in packages.wanted.items() if _FROM_GIT.match(version)]
+    return from_git if re.search(r"\bgit\b|codeload\.github\.com", output) else []
+
+
 def files_for(name: str) -> dict[str, str]:
     folder = f"/deps/node_modules/{name}"
     manifest = {"name": name, "version": "0.0.0", "exports": {".": "./index.js", "./*": "./index.js"}}
-    message = json.dumps(f"{name} is not on the registry, so it was not installed.")
+    message = json.dumps(f"{name} could not be fetched, so it was not installed.")
     return {f"{folder}/package.json": json.dumps(manifest), f"{folder}/index.js": _MODULE % message}

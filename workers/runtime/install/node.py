@@ -23,7 +23,6 @@ ADDED = "/deps/.added"
 SET_ASIDE = "lock-set-aside"
 FOR_ANOTHER_SYSTEM = re.compile(r"""Couldn't find package "(\S*-(?:darwin|win32|android|freebsd|wasm32)\S*)@""")
 """Yarn 1 resolves optional packages that it will not install."""
-FROM_GIT = re.compile(r"git[+:@]|github:|https://github\.com/|[\w.-]+/[\w.-]+(#|$)")
 
 
 def install(packages: NodePackages, phases: Phases) -> tuple[Mount, list[str]]:
@@ -38,7 +37,7 @@ def install(packages: NodePackages, phases: Phases) -> tuple[Mount, list[str]]:
         try:
             return _installed(packages, phases)
         except CannotRun as error:
-            missing = absent.not_found(packages, error.output)
+            missing = absent.not_found(packages, error.output) or absent.unfetched(packages, error.output)
             if not missing and (foreign := FOR_ANOTHER_SYSTEM.search(error.output)) and packages.tool != "npm":
                 mount, _ = install(replace(packages, tool="npm", lock={}), phases)
                 return mount, [f"Yarn asks for {foreign[1]}, which the registry lacks, so npm installed with no lock."]
@@ -105,14 +104,12 @@ def _download(folder: Path, packages: NodePackages, phases: Phases) -> bool:
         try:
             container.must_run(what, command, "/deps", env, seconds)
         except CannotRun as error:
-            from_git = [name for name, version in packages.wanted.items() if FROM_GIT.match(version)]
-            if from_git and re.search(r"\bgit\b", error.output):
-                raise CannotRun(
-                    cause=f"{', '.join(from_git)} comes from a git repository, which could not be fetched.",
-                    next_step="Depend on a version from a registry, or on a copy in the project.",
-                    output=error.output,
-                ) from error
-            if not locks or container.failure or "did not end" in error.cause:
+            if (
+                not locks
+                or container.failure
+                or "did not end" in error.cause
+                or absent.unfetched(packages, error.output)
+            ):
                 raise
             # The registry may lack only the version that the lock file names.
             locked, afresh = False, f"rm -rf node_modules {shlex.join(locks)} && {command}"
