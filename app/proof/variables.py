@@ -375,13 +375,19 @@ class AppVariables:
             return None
         rest = name - {"url", "uri", "next", "vite", "api"}
         if rest <= _OWN_URL | {"webhook", "status"} or (self._owner(variable.name) and rest & (_OWN_URL | _SIGNING)):
-            first, comma, others = hint.partition(",")
+            first, comma, others = (hint or self._with_a_second_origin(variable, "")).partition(",")
             parts = urlsplit(first)
             return "${ORIGIN}" + parts.path.rstrip("/") + (f"?{parts.query}" if parts.query else "") + comma + others
         if not hint and (variable.has_default or (variable.may_be_absent and not name & {"url", "uri"})):
             return None  # Its default is computed, and may be no web address at all.
         host = variable.name.lower().replace("_", "-")
-        return hint if _is_public(hint) else f"https://{host}.example.com{urlsplit(hint).path}"
+        made_up = f"https://{host}.example.com{urlsplit(hint).path}"
+        return hint if _is_public(hint) else self._with_a_second_origin(variable, made_up)
+
+    def _with_a_second_origin(self, variable: Variable, first: str) -> str:
+        """Where the app splits it, since a list of one can't show that only the first counts."""
+        is_split = re.search(rf"""\b{re.escape(variable.name)}\b.{{0,60}}\.split\(\s*["'],""", self._survey.source.code)
+        return f"{first},https://second.example.com" if is_split else first
 
     def _owner(self, variable: str) -> str | None:
         name = {word.upper() for word in words(variable)}

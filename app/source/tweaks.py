@@ -116,9 +116,9 @@ def _shared_words(tweak: Tweak, edits: Edits) -> set[str] | None:
         if function and any(line in function for line in rest[tweak.file]):
             return None
         others.append(_words("\n".join(_text(sides[file], numbers) for file, numbers in rest.items())))
-    before, after = _words(tweak.before), _words(tweak.after)
-    own, theirs = ((one - other) + (other - one) for one, other in ((before, after), others))
-    return own.keys() & theirs.keys() if any(others) else None
+    own = _words(tweak.before).keys() ^ _words(tweak.after).keys()
+    theirs = (others[0] - others[1]) + (others[1] - others[0])
+    return own & theirs.keys() if any(others) else None
 
 
 def _words(text: str) -> Counter[str]:

@@ -111,7 +111,7 @@ def test_a_package_that_the_registry_lacks_is_named_and_fails_only_where_it_is_u
     with prepared(tree, tmp_path / "cache") as made:
         assert run_command(made, f"node -e '{script}'", Recorder(), printed.append) == 1
 
-    assert "".join(printed).startswith("hello\n") and "@acme/private is not on the registry" in "".join(printed)
+    assert "".join(printed).startswith("hello\n") and "@acme/private could not be fetched" in "".join(printed)
     assert any("@acme/private" in each for each in made.stack.passed_over)
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from app.proof.explore.guess import Guesser
+from app.proof.plan import Own
 from app.proof.variables import OPERATOR_SECRET
 from app.source.files import nouns
 from app.source.inputs import headers_read
@@ -16,6 +17,7 @@ _TRANSPORT = re.compile(
 )
 _BASIC = re.compile(r"basic[_-]?auth|HTTPBasic|request\.authorization|[\"'`]basic\b", re.I)
 _NAMED_USER = re.compile(r"""(?i)\buser_?(?:name)?["']?\s*(?:[:,]|[=!]={0,2})\s*b?["'](\w+)["']""")
+_BEFORE_A_PASSWORD = re.compile(r"""["'`](\w+):(?:\$?\{|["'] *\+)[^\n]{0,40}(?i:pass|secret|key|token)""")
 _MOST_USERS = 3
 _WHOLE_HEADER = re.compile(r"(?m)(\w+) = req\.headers\.authorization;?\s*$(?![\s\S]{0,300}Bearer)")
 _TOKEN_PROPERTY = re.compile(r"\breq\.headers\.([a-z]?token)\b|\{ *([a-z]?token) *\} = req\.headers\b")
@@ -30,7 +32,7 @@ def is_the_apps_own(header: str) -> bool:
 def _read(code: str) -> tuple[list[str], list[str] | None]:
     """The app's own headers, and the users that it names if it takes Basic credentials."""
     names = [name for name in headers_read(code) if is_the_apps_own(name) and "idempotency" not in name]
-    return names, _NAMED_USER.findall(code) if _BASIC.search(code) else None
+    return names, [*_BEFORE_A_PASSWORD.findall(code), *_NAMED_USER.findall(code)] if _BASIC.search(code) else None
 
 
 def guards(code: str, env: Mapping[str, str], guesser: Guesser) -> Iterator[dict[str, list[Any]]]:
@@ -44,6 +46,7 @@ def guards(code: str, env: Mapping[str, str], guesser: Guesser) -> Iterator[dict
         # How a schedule or a trigger calls a function.
         yield {"authorization": [f"Bearer {key}"]}
     if named_users is not None:
+        yield {"authorization": [Own("basic credentials")]}
         users = [value for name, value in env.items() if nouns(name) & {"user", "username", "login"}]
         for user in list(dict.fromkeys([*users, *named_users, "admin"]))[:_MOST_USERS]:
             yield {"authorization": ["Basic " + base64.b64encode(f"{user}:{OPERATOR_SECRET}".encode()).decode()]}
@@ -57,7 +60,8 @@ def settings_like(field: str, env: Mapping[str, str]) -> list[Any]:
 
 def token_headers(code: str) -> dict[str, str]:
     """Where an app that makes its own sessions takes their token, each with what comes before it."""
-    if re.search(r"\bTokenAuthentication\b", code) and "JWTAuthentication" not in code:
+    is_spelled = re.search(r"""["'`^]Token(?: |\\s\+?)["'`/]""", code) and "Bearer" not in code
+    if is_spelled or (re.search(r"\bTokenAuthentication\b", code) and "JWTAuthentication" not in code):
         return {"authorization": "Token "}
     whole = _WHOLE_HEADER.search(code)
     is_bare = whole and re.search(rf"verify\(\s*{whole[1]}\b", code)

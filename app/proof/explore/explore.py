@@ -152,7 +152,7 @@ class Explorer:
         elif tree.plan.identity or any(vocabulary.is_sign_up(route.purpose) for route in waiting):
             return
         else:
-            ways = (Call(next(self.ids), route) for route in self.routes if self._leads_to_consent(walk, route))
+            ways = (Call(next(self.ids), route) for route in tree.routes if self._leads_to_consent(walk, route))
         refused = {}
         for way in ways:
             call = replace(way, after=self._session)

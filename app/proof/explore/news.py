@@ -12,6 +12,8 @@ GREETING, OPT_OUT = "Hello", "STOP"
 OTHER_OPT_OUT, NO_OPT_OUT, OPT_IN = "UNSUBSCRIBE", "Stop by the office tomorrow?", "START"
 UNTIDY_TEXT = " Olá! Tom & Jo: 1+1 <3 "
 _KEYWORD = re.compile(r"""["']([A-Z]{1,8})["']|\b([A-Z]{1,8})\s*:""")
+_COMMAND = re.compile(r"""(?:/\^|\br["']\^?)(?:\\s\*)?([A-Za-z]{2,12})(?:\$|\\b|((?:\\s| )[+*]?\((?:\\d|\[\d)))""")
+"""A regular expression for one word, or for a word and a number."""
 _NOT_KEYWORDS = {"POST", "GET", "PUT", "PATCH", "DELETE", "UTC", OPT_OUT}
 _MOST_KEYWORDS = 4
 _OF_A_TEAM = (Story.LEAVE_TEAM, Story.CLOSE_TEAM, Story.DEMOTE, Story.RENAME_TEAM)
@@ -24,7 +26,9 @@ def news_of(tree: RunningTree, provider: str) -> Iterator[Happening]:
             named = (each for each in messages.outcomes if messages.coded_outcomes.get(each, "") in code)
             yield from (Happening(provider, Story.REPORT, outcome) for outcome in named)
         if messages.receives and re.search(r"\bBody\b|received|inbound", code):
-            keywords = dict.fromkeys(a or b for a, b in _KEYWORD.findall(code) if (a or b) not in _NOT_KEYWORDS)
+            commands = (word.upper() + " 2" * bool(number) for word, number in _COMMAND.findall(code))
+            words = (*commands, *(a or b for a, b in _KEYWORD.findall(code)))
+            keywords = dict.fromkeys(word for word in words if word not in _NOT_KEYWORDS)
             opt_outs = [OPT_OUT, OPT_OUT.title()] if messages.channel == "sms" else []
             texts = [*list(keywords)[:_MOST_KEYWORDS], GREETING, *opt_outs]
             yield from (Happening(provider, Story.REPLY, text) for text in texts)

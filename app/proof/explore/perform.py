@@ -1,5 +1,6 @@
 """Carries out a plan's actions for one subject."""
 
+import base64
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -295,6 +296,8 @@ class Performer:
             return str(
                 uuid.UUID(bytes=uuid.uuid5(uuid.NAMESPACE_URL, f"{subject.tag}{subject.nonces}").bytes, version=4)
             )
+        if what == "basic credentials":
+            return "Basic " + base64.b64encode(f"{plain['email']}:{plain['password']}".encode()).decode()
         if what == "file":
             return FILE
         if looked_up := re.fullmatch(r"(field|column) (\S+) of (.+)", what):

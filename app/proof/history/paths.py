@@ -287,6 +287,8 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(
         trial.then(_move(journey, Story.END_TRIAL)), (classes.TRIAL, classes.NOT_RESTORED), Depth.IF_TOUCHED
     )
+    if journey.sells_other_price:
+        yield Candidate(trial.then(_move(journey, Story.CHANGE_PLAN)), (classes.DRIFT,), Depth.IF_ASKED)
     yield Candidate(trial.then(_move(journey, Story.GIVE_NOTICE)), (classes.NOT_RESTORED,), Depth.IF_ASKED)
     yield Candidate(full.then(_move(journey, Story.END_TRIAL)), (classes.TRIAL, classes.NOT_RESTORED), Depth.IF_ASKED)
     if journey.again_from >= 0:

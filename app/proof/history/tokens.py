@@ -66,6 +66,9 @@ def unusual_tokens(tree: RunningTree, start: History) -> Iterator[Candidate]:
             yield candidate(
                 Token(f"whose {topic} only {form} as the app's own does", claims=((claim, value),), topic=topic)
             )
+    for other in _listed_beside(tree, genuine.get("azp"))[-1:]:
+        words = "for another of the origins that the app lists"
+        yield candidate(Token(words, claims=(("azp", other),), genuine=True, topic="listed party"))
     for claim in identity.optional_claims:
         topic = _PARTIES.get(claim, claim)
         yield candidate(Token(f"that has no {claim}", claims=((claim, None),), genuine=True, topic=topic))
@@ -80,6 +83,13 @@ def _genuine_claims(tree: RunningTree, identity: Identity) -> dict[str, Any]:
     user = identity.sign_up(tree.new_subject().person)
     token = identity.token(user, at=tree.app.now(), claims=tree.plan.claims)
     return jwt.decode(token, options={"verify_signature": False})
+
+
+def _listed_beside(tree: RunningTree, party: Any) -> list[str]:
+    """Where one setting alone names the genuine party, the others in it."""
+    settings = (text.replace("${ORIGIN}", tree.app.origin).split(",") for text in tree.variables.env.values())
+    naming = [listed for listed in settings if party in listed]
+    return [each.strip() for each in naming[0] if each != party] if len(naming) == 1 else []
 
 
 def _look_alikes(genuine: Any) -> dict[str, str]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from app.proof.explore import vocabulary
 from app.proof.explore.routes import takes
 from app.proof.history.steps import (
     WITH_CENTS,
@@ -50,6 +51,8 @@ def variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
             # A number that the diff changes may be where a text is cut.
             lengths = [number for number in edits.numbers() if number in _LENGTHS and str(number) in code]
             values += (Text((current, " word" * (length // 5))) for length in sorted(lengths)[:2])
+        if current == Own("password") and vocabulary.is_sign_in(call.route.purpose):
+            values.insert(0, Text((current, "x")))
         if current == Own("one of them"):
             values.append(Own("quantity"))
         if current == OMIT:

@@ -216,11 +216,15 @@ def _may_be_meant_to(question: Question, ruling: Ruling, evidence: Evidence) -> 
 
 
 def _held_as_described(question: Question, evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:
-    """Where a text names a form of its class, that held, and the diff leaves a mere look-alike as it was."""
+    """Where a text names a form or a story of its class, that held, and the diff leaves a mere look-alike as it was."""
     best = next(iter(question.scores), None)
     if not best or targets[0].pattern in (*question.scores, classes.DECLARED) or evidence.repaired:
         return None
-    return next((r for r in evidence.old if r.pattern == best and r.state == "held" and question.names(r)), None)
+    held = (each for each in evidence.old if each.pattern == best and each.state == "held")
+    is_untold = not any(question.tells_of(each.history) for each in targets)
+    return next(
+        (each for each in held if question.names(each) or (is_untold and question.tells_of(each.history))), None
+    )
 
 
 def _another_failure_passed_off(evidence: Evidence, targets: Sequence[Ruling]) -> Ruling | None:

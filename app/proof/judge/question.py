@@ -59,17 +59,17 @@ class Question:
         quoted = {v.pattern: BARELY for v in violations if v.said and self._quotes(v.said)}
         borne_out = [name for name in self.weak_fits if any(each.pattern == name for each in repaired)]
         stems = _stems(self.text) if self.patterns else set()
-        borne_out += [
-            each.pattern
-            for each in repaired
-            for story in each.history.stories[-1:]
-            if story in _TELLING and each.history.is_calm and _stems(_TELLING[story]) <= stems
-        ]
+        borne_out += [each.pattern for each in repaired if self.patterns and self.tells_of(each.history)]
         borne_out += [each.pattern for each in repaired if _tells_of_a_return(each.history, stems)]
         borne_out += [each.pattern for each in repaired if self.patterns and each.topic and self.names(each)]
         # With nothing to rank them, each of them has to be cured.
         scores = self.scores or dict.fromkeys(borne_out, BARELY)
         return replace(self, scores={**scores, **quoted, **scores}, weak_fits=borne_out)
+
+    def tells_of(self, history: History) -> bool:
+        """Whether the text names the story that a calm history ends with."""
+        told = [_TELLING[story] for story in history.stories[-1:] if story in _TELLING]
+        return bool(told) and history.is_calm and _stems(told[0]) <= _stems(self.text)
 
     def _quotes(self, said: str) -> bool:
         """Some words in a row, or all that count in a short message: "checkout says it is unavailable"."""

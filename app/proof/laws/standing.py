@@ -394,6 +394,10 @@ def _follows(play: Play, standing: Standing, plays: Plays) -> Iterator[Ruling]:
     # Someone who buys the other plan also opens the other of the pages that the app lists.
     chosen = tuple(f"{call.name} " for call in journey.reads if call.has_a_choice)
     by_plan = [place for place in by_plan if not place.path.startswith(chosen)]
+    if history.stories[-2:] == [Story.START_TRIAL, Story.CHANGE_PLAN]:
+        # Only what the trial gave, as buying does, has to follow her plan.
+        in_the_trial = plays(history.cut(history.moves[-1][0])).facts
+        by_plan, by_quantity = [p for p in by_plan if alike(values_at(in_the_trial, p), values_at(first.facts, p))], []
     if direct is None or not (names := telling(dict.fromkeys([*by_quantity, *by_plan]))):
         return
     start = first.facts

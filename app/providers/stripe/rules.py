@@ -46,6 +46,8 @@ def portal_session(p: Params) -> None:
     p.text("locale", among=_PORTAL_LOCALES)
     if flow := p.child("flow_data"):
         flow.require("type")
+        if (kind := flow.text("type")) in _FLOW_NEEDS:
+            flow.require(kind)
         for name, needs in _FLOW_NEEDS.items():
             if details := flow.child(name):
                 details.require(*needs)

@@ -111,7 +111,8 @@ class Walk:
         if issubclass(cls, (datetime.date, datetime.time)):
             return thing.isoformat()
         if issubclass(cls, (bytes, bytearray)):
-            return thing.decode(errors="backslashreplace")
+            text = thing.decode(errors="replace")
+            return thing.hex() if "\ufffd" in text else text  # A salt or a digest is then one name.
         if package in AS_TEXT or cls is datetime.timedelta or cls is itertools.count:
             return str(thing)
         self._of_instances.add(cls)
