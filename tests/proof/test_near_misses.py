@@ -77,6 +77,12 @@ NEAR_MISSES = {
     "js-twilio-juniper": "subtle-1",
     "js-paddle-paprika": "subtle-1",
     "js-resend-tern": "collateral-1",
+    "js-stripe-schist": "subtle-1",
+    "js-twilio-tufa": "subtle-1",
+    "py-twilio-flint": "subtle-1",
+    "js-clerk-ginkgo": "subtle-1",
+    "js-twilio-roastery": "subtle-1",
+    "py-stripe-vegbox": "subtle-1",
 }
 
 
@@ -106,6 +112,7 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         ("py-paddle-aspen", "subtle-1", "may still lose what she has paid for"),
         ("js-resend-nutmeg", "subtle-1", "another still passes for success"),
         ("js-stripe-taleggio", "wrong-1", "She is billed for 2 subscriptions"),
+        ("py-stripe-slate", "subtle-1", "One of her two payments was refunded"),
     ],
     ids=[
         "a check before its lock",
@@ -121,6 +128,7 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         "a return that ends with the first subscription",
         "a rate limit that still passes for success",
         "one of two faults that the text spells out",
+        "a refund that marks every payment",
     ],
 )
 def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):

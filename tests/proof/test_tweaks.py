@@ -48,6 +48,13 @@ def test_what_is_none(tmp_path, old, new):
     assert old not in [each.before for each in lone_tweaks(with_a_fix(tmp_path, new, old)[0])]
 
 
+def test_a_name_that_stays_in_an_edit_does_not_tie_it_to_the_fix(tmp_path):
+    old = "return order.owner == event and event.paid"
+    changed, _ = with_a_fix(tmp_path, "return event.paid", old)
+
+    assert old in [each.before for each in lone_tweaks(changed)]
+
+
 def test_a_diff_of_one_edit_has_none(tmp_path):
     assert lone_tweaks(edits(tmp_path, {"a.py": APP.format(OLD)}, {"a.py": APP.format("return fee")})) == []
 

@@ -55,6 +55,7 @@ CHECKOUT, PORTAL = "checkout/sessions", "billing_portal/sessions"
         (CHECKOUT, PAY | {"locale": "nb"}, {"locale": "no"}, "Invalid locale"),
         (PORTAL, KNOWN | {"locale": "en-AU"}, {"locale": "en-US"}, "Invalid locale"),
         (PORTAL, KNOWN, {"flow_data": {"subscription_cancel": {"subscription": "sub_1"}}}, r"flow_data\[type\]"),
+        (PORTAL, KNOWN, {"flow_data": {"type": "subscription_update"}}, r"flow_data\[subscription_update\]"),
         ("payment_intents", INTENT, {"confirmation_method": "manual"}, "only specify one"),
         ("payment_intents", INTENT, {"payment_method_types": ["card"]}, "cannot enable"),
         ("customers", {}, {"shipping": {"address": {"line1": "1 Main St"}}}, r"shipping\[name\]"),

@@ -115,6 +115,15 @@ def test_a_package_that_the_registry_lacks_is_named_and_fails_only_where_it_is_u
     assert any("@acme/private" in each for each in made.stack.passed_over)
 
 
+def test_a_package_whose_git_repository_is_out_of_reach_fails_only_where_it_is_used(registry, tmp_path):
+    tree, printed = project(tmp_path, greeter="1", tracker="git+file:///no/such/repository.git"), []
+    script = 'const { track } = require("tracker"); console.log(require("greeter")); track()'
+    with prepared(tree, tmp_path / "cache") as made:
+        assert run_command(made, f"node -e '{script}'", Recorder(), printed.append) == 1
+
+    assert "".join(printed).startswith("hello\n") and "tracker could not be fetched" in "".join(printed)
+
+
 def test_a_scoped_package_that_is_absent_is_not_taken_for_its_namesake():
     packages = NodePackages({"": {"dependencies": {"express": "5", "@acme/express": "1"}}})
     output = "npm error 404 Not Found - GET http://127.0.0.1:1/@acme/express/-/express-1.0.0.tgz"

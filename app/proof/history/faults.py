@@ -79,6 +79,9 @@ def disturbed_deliveries(
     yield candidate(delivered(Delivery.RESPELLED), classes.REJECTED, rare)
     if len(calm.moves) > 1 + bool(journey.identity):
         yield candidate(calm.then(Redeliver(every=True)), classes.OUT_OF_ORDER, Depth.IF_TOUCHED)
+    elif move.what.story in (Story.REPLY, Story.OPEN):
+        # An app may remember only her latest event.
+        yield candidate(calm.then(move, Redeliver(every=True)), classes.DUPLICATE, Depth.IF_ASKED)
     if not first:
         return
     yield candidate(

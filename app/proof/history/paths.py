@@ -265,6 +265,8 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     if journey.sells_other_price:
         back = paid(journey, variant=1).then(_move(journey, Story.CHANGE_PLAN))
         yield Candidate(back, (classes.DRIFT,), Depth.IF_ASKED)
+        behind = (_move(journey, story) for story in (Story.FAIL_RENEWAL, Story.CHANGE_PLAN, Story.RECOVER))
+        yield Candidate(full.then(*behind), (classes.DRIFT,), Depth.IF_ASKED)
     for first, *rest in (
         (more, fewer),
         (Story.CHANGE_PLAN, Story.CHANGE_PLAN),

@@ -155,6 +155,8 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
     follows = history.starts_with(faulty) or (faulty.stories == [Story.SIGN_UP] and history.steps[:1] == faulty.steps)
     # All replies are one type of event, so it is the text that brings the fault into another history.
     follows |= faulty.stories[-1:] == [Story.REPLY] and _says_the_same(history, faulty)
+    # She tries another card only where the first one's refusal is no longer taken for a payment.
+    follows |= bool(faulty.cards) and _is_of_a_try(place) and history.starts_with(faulty.cut(len(faulty.steps) - 1))
     if place.where is Where.MONEY and _was_right_with_this_option(history, ruling, kept):
         return False
     if not ruling.taints_all:
@@ -294,7 +296,7 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
     is_shared = place.where is Where.VIEW and place.path.startswith(tuple(new.history.journey.shared_pages))
     if is_shared and is_new and any(f"{ME}@" in str(value) for value in after):
         return True  # Whoever opens that page now sees her address.
-    if place.where is Where.VIEW and new.history.cards and _gains_an_id(before, after):
+    if place.where in (Where.VIEW, Where.ANSWER) and new.history.cards and _gains_an_id(before, after):
         return False  # Where her card did not pay, law 4 tells whether an id that she is shown is goods.
     if place.where is Where.ANSWER and (place.path.endswith(" status") or " refusal " in place.path):
         return False

@@ -40,7 +40,7 @@ def refunds_are_as_stated(history: History, plays: Plays) -> Iterator[Ruling]:
     if standing.refunded in sums:
         for pattern in (PARTIAL_REFUND, AMOUNT):
             yield held(pattern, play, f"The provider returned {standing.refunded} in minor units.", places)
-    elif sums:
+    elif sums := sums if asked is not None else _of_her_goods(sums, before):
         pattern = PARTIAL_REFUND if standing.refunded == standing.charged else AMOUNT
         meant = f"{asked:g} was asked for" if asked is not None else f"the app notes {max(sums):g}"
         detail = f"The provider returned {standing.refunded} of {standing.charged} in minor units, and {meant}."
@@ -65,6 +65,13 @@ def _noted(before: Play, play: Play) -> set[float]:
             figures.add(abs((amount(new) or 0) - (amount(old) or 0)))
     sums = {round(each * unit) for each in figures if each >= 5 for unit in (1, 100)}
     return {each for each in sums if _LEAST_SUM <= each <= before.standings[0].charged}
+
+
+def _of_her_goods(sums: set[float], bought: Play) -> set[float]:
+    """Those that some of what she bought would cost. Another figure may be her credits, or a fee."""
+    sent = (value for place, values in bought.facts.items() if place.where is Where.SENT for value in values)
+    prices = {*map(as_a_figure, sent), bought.standings[0].charged / bought.history.quantity}
+    return {each for each in sums if any(price >= _LEAST_SUM and each % price == 0 for price in prices)}
 
 
 def one_payment_is_not_all(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:

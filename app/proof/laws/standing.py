@@ -411,13 +411,10 @@ def _follows(play: Play, standing: Standing, plays: Plays) -> Iterator[Ruling]:
         for p in wrong
         if p.is_count or len(values_at(play.facts, p)) == len(values_at(direct.facts, p)) or p.record in judged
     ]
-    topic = (
-        "items"
-        if Story.ADD_ITEM in history.stories
-        else "renewal"
-        if {Story.RENEW, Story.RECOVER, Story.RESUME} & set(history.stories)
-        else ""
-    )
+    renews = not {Story.RENEW, Story.RECOVER, Story.RESUME}.isdisjoint(history.stories)
+    # No period makes the name of a plan grow.
+    is_a_name = moved and any(amount(values_at(play.facts, place)) is None for place in wrong or judged)
+    topic = "items" if Story.ADD_ITEM in history.stories else "renewal" if renews and not is_a_name else ""
     if not wrong:
         yield held(DRIFT, play, f"She holds what buying that gives: {listing(judged, play.facts)}.", judged, topic)
         return
