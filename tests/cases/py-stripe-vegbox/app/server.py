@@ -5,6 +5,7 @@ import hmac
 import os
 import uuid
 from dataclasses import asdict, dataclass
+from typing import Annotated
 
 import payments
 from fastapi import Depends, FastAPI, HTTPException
@@ -49,14 +50,14 @@ def digest(password: str, salt: bytes) -> bytes:
     return hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 100_000)
 
 
-def shopper(creds: HTTPBasicCredentials = Depends(HTTPBasic())) -> str:
+def shopper(creds: Annotated[HTTPBasicCredentials, Depends(HTTPBasic())]) -> str:
     salt, expected = accounts.get(creds.username, (b"-", b""))
     if not hmac.compare_digest(digest(creds.password, salt), expected):
         raise HTTPException(401, "Wrong email or password")
     return creds.username
 
 
-def own_order(order_id: str, email: str = Depends(shopper)) -> Order:
+def own_order(order_id: str, email: Annotated[str, Depends(shopper)]) -> Order:
     order = orders.get(order_id)
     if order is None or order.email != email:
         raise HTTPException(404, "No such order")
@@ -78,7 +79,7 @@ def boxes():
 
 
 @api.post("/orders", status_code=201)
-def place(body: NewOrder, email: str = Depends(shopper)):
+def place(body: NewOrder, email: Annotated[str, Depends(shopper)]):
     if body.box not in BOXES:
         raise HTTPException(422, "Unknown box")
     total = BOXES[body.box] * body.quantity + DELIVERY_PENCE
@@ -88,12 +89,12 @@ def place(body: NewOrder, email: str = Depends(shopper)):
 
 
 @api.get("/orders/{order_id}")
-def show(order: Order = Depends(own_order)):
+def show(order: Annotated[Order, Depends(own_order)]):
     return asdict(order)
 
 
 @api.post("/orders/{order_id}/pay")
-def pay(card: Card, order: Order = Depends(own_order)):
+def pay(card: Card, order: Annotated[Order, Depends(own_order)]):
     if order.status != "unpaid":
         raise HTTPException(409, f"Order is {order.status}")
     try:
@@ -108,7 +109,7 @@ def pay(card: Card, order: Order = Depends(own_order)):
 
 
 @api.post("/orders/{order_id}/cancel")
-def cancel(order: Order = Depends(own_order)):
+def cancel(order: Annotated[Order, Depends(own_order)]):
     if order.status != "unpaid":
         raise HTTPException(409, "Only unpaid orders can be cancelled")
     order.status = "cancelled"
