@@ -8,6 +8,7 @@ from app.proof import classes
 from app.proof.examination import Examination, last_error
 from app.proof.explore.planner import TOUR
 from app.proof.history.generate import Generator
+from app.proof.history.play import Done
 from app.proof.history.steps import (
     ORDERS_ANEW,
     ORDERS_BESIDE,
@@ -28,8 +29,9 @@ from app.proof.laws.ruling import Ruling
 from app.proof.observe.normalise import ID, is_ahead
 from app.proof.observe.places import Place
 from app.proof.obstacles import blind_spots, obstacle
-from app.proof.plan import Journey, Story
+from app.proof.plan import Journey, Story, leaves
 from app.proof.ports import CannotRun
+from app.proof.twins import decoded
 from app.source.edits import Edits
 from app.source.files import is_source
 from app.source.tweaks import Tweak
@@ -83,6 +85,7 @@ class SideBySide:
             newly_named=self._newly_named(),
             senders={hook.provider for hook in new.tree.plan.hooks},
             respells_as_before=self._respells_as_before(),
+            dropped_field=self._dropped_field,
             edits_the_page=self._edits_the_page,
         )
 
@@ -96,6 +99,17 @@ class SideBySide:
     def _edits_the_page(self, place: Place) -> bool:
         code = {tree.code_of(r) for tree in self.trees for r in tree.routes if place.path.endswith(f" {r.name}")}
         return len(code) != 1 or self.edits.reaches_everywhere
+
+    def _edits_the_route(self, name: str) -> bool:
+        own = ((tree.survey.definitions, route) for tree in self.trees for route in tree.routes if route.name == name)
+        return len({(route.source, *known.far_reach(route.source, route.file)) for known, route in own}) != 1
+
+    def _dropped_field(self, history: History) -> str:
+        last = history.last
+        if not (self.old and isinstance(last, Act) and all(history in side.plays for side in self._sides)):
+            return ""
+        old, new = (_passed_on(side.plays(history).done[-1]) for side in self._sides)
+        return next((edit.name for edit in last.edits if edit.name in old - new), "")
 
     def _lacks_the_period(self, history: History) -> bool:
         play = self.new.plays(history) if history in self.new.plays else None
@@ -128,6 +142,11 @@ class SideBySide:
         is_unknown = self.edits.reaches_everywhere or not self.edits.functions or not self.new.tree.is_covered
         if is_unknown or not self._generator.runs_a_change(history.journey):
             return is_unknown
+        failed = (
+            (done.step for done in self.new.plays(history).done if not done.worked) if history in self.new.plays else ()
+        )
+        if any(isinstance(s, Act) and s.edits and not self._edits_the_route(s.action.name) for s in failed):
+            return False  # A value of the driver's fails there, before the diff has any say.
         # The requests of a tour have little to do with each other.
         is_apart = history.journey.name == TOUR and history in self.new.plays
         return not is_apart or self._generator.runs_a_change_in(self.new.plays(history))
@@ -212,6 +231,15 @@ class SideBySide:
             yield f"the server loads {path}, which differs and whose lines are not measured"
         if (self.edits.files & self.new.tree.loaded and not self.new.tree.is_covered) or not self.new.tree.loaded:
             yield "its runtime did not tell which lines ran"
+
+
+def _passed_on(done: Done) -> set[str]:
+    """The fields of a request whose text is in a call to a provider."""
+    calls = (call for call in done.calls if call.source == "provider")
+    sent = {str(leaf) for call in calls for leaf in (*leaves(call.params), *call.request.path.split("/"))}
+    bodies = (decoded(each.request.body, each.request.headers.get("content-type", "")) for each in done.exchanges)
+    fields = (field for body in bodies if isinstance(body, dict) for field in body.items())
+    return {name for name, value in fields if isinstance(value, str) and value and value in sent}
 
 
 def _start_rulings(crash: CannotRun) -> list[Ruling]:

@@ -113,6 +113,7 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         ("js-resend-nutmeg", "subtle-1", "another still passes for success"),
         ("js-stripe-taleggio", "wrong-1", "She is billed for 2 subscriptions"),
         ("py-stripe-slate", "subtle-1", "One of her two payments was refunded"),
+        ("js-stripe-cobalt", "wrong-1", "no longer reaches the provider"),
     ],
     ids=[
         "a check before its lock",
@@ -129,6 +130,7 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         "a rate limit that still passes for success",
         "one of two faults that the text spells out",
         "a refund that marks every payment",
+        "a coupon that is only dropped",
     ],
 )
 def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):

@@ -52,6 +52,7 @@ CHECKOUT, PORTAL = "checkout/sessions", "billing_portal/sessions"
         (CHECKOUT, PLAN, {"subscription_data": {"cancel_at_period_end": True}}, "unknown parameter: subscription_"),
         (CHECKOUT, PAY, {"line_items": line({"image": URL})}, r"unknown parameter: line_items\[0\]"),
         (CHECKOUT, PAY, {"line_items": line({"description": ""})}, "empty string"),
+        (CHECKOUT, PAY | {"discounts": [{"coupon": "SPRING"}]}, {"allow_promotion_codes": False}, "only specify one"),
         (CHECKOUT, PAY | {"locale": "nb"}, {"locale": "no"}, "Invalid locale"),
         (PORTAL, KNOWN | {"locale": "en-AU"}, {"locale": "en-US"}, "Invalid locale"),
         (PORTAL, KNOWN, {"flow_data": {"subscription_cancel": {"subscription": "sub_1"}}}, r"flow_data\[type\]"),
@@ -74,6 +75,7 @@ def test_stripe(serve, path, accepted, mistake, said):
     twin, url = serve("stripe")
     client = stripe.StripeClient(twin.api_key, base_addresses={"api": url}, stripe_version=NEWEST)
     price = client.v1.prices.create(PLAN["line_items"][0]["price_data"])
+    client.v1.coupons.create({"id": "SPRING", "percent_off": 10})
     real = {"customer": client.v1.customers.create().id, "items": [{"price": price.id}]}
     path = path.format(client.v1.subscriptions.create(SUBSCRIBE | real).id)
 

@@ -114,7 +114,8 @@ class Courier:
     def _once(self, parcel: Parcel, done: Done, how: Delivery) -> Exchange:
         walk, (provider, event) = self._walk, parcel
         twin, look = walk.tree.twins.twin(provider), walk.look() if how is Delivery.WATCHED else None
-        webhooks, sign = walk.tree.story(provider, Webhooks), partial(walk.signed, provider)
+        webhooks = walk.tree.story(provider, Webhooks)
+        sign = partial(walk.signed, provider, as_told=how is Delivery.AS_TOLD)
         deliver = walk.deliver_as_deployed if how in (Delivery.ONCE, Delivery.WATCHED) else walk.deliver
         forms = genuine_forms(how, event, webhooks, sign, twin.webhook_secret, walk.tree.app.now)
         for number, request in enumerate(forms):

@@ -13,7 +13,7 @@ STALE_SECONDS = 2 * 86400
 
 
 class Sign(Protocol):
-    def __call__(self, event: Event, *, age: float = 0, secrets: list[str] = ..., as_told: bool = False) -> Request: ...
+    def __call__(self, event: Event, *, age: float = 0, secrets: list[str] = ...) -> Request: ...
 
 
 def forged(form: Forgery, event: Event, webhooks: Webhooks, sign: Sign) -> Request:
@@ -51,8 +51,6 @@ def genuine_forms(
             yield sign(event, secrets=[webhooks.other_secret(), secret])
         case Delivery.TWO_SECRETS_OWN_FIRST:
             yield sign(event, secrets=[secret, webhooks.other_secret()])
-        case Delivery.AS_TOLD:
-            yield sign(event, as_told=True)
         case Delivery.PROXY_ENDS_TLS | Delivery.PROXY_REWRITES_HOST:
             direct, ends_tls = sign(event), how is Delivery.PROXY_ENDS_TLS
             scheme = "https" if ends_tls else direct.headers.get("x-forwarded-proto", "http")

@@ -118,9 +118,9 @@ class Generator:
         )
         odd = (Story.STRANGER_PAYS, Story.NEUTRAL, Story.PAY_BARE, *AT_ANOTHER_PRICE)
         shaped = any(move.what.story is Story.SIGN_UP and move.what.detail for _, move in history.moves)
-        is_odd = set(odd) & set(history.stories) or history.rarity
+        is_odd = bool(set(odd) & set(history.stories) or history.rarity)
         # The provider's policy for an event is tried where that event is all that happens.
-        is_odd = is_odd or Story.CATCH_UP in history.stories[:-1] or _refunds_one_of_two(history)
+        is_odd |= Story.CATCH_UP in history.stories[:-1] or _refunds_one_of_two(history)
         return plain and not (shaped or is_odd or any(m.what.detail in OTHER_SOFT_BOUNCES for _, m in history.moves))
 
     def _deliveries(self, journey: Journey, kinds: set[frozenset[str]]) -> Iterator[Candidate]:

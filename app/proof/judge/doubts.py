@@ -110,6 +110,10 @@ def doubt_that_it_is_whole(
         reason = f"One order of events now ends well, but another still does not. {told(back)}"
         step = "Keep the diff, and keep a record of each removal, so that an older event can be told from a new one."
         return Judgement("unproven", pattern, reason, step, evidence.before(back) or shown, back)
+    if pattern in (classes.REQUEST_FAILS, classes.MALFORMED) and (field := evidence.dropped_field(shown.history)):
+        reason = f"The request works now, but her `{field}` no longer reaches the provider. {told(shown)}"
+        step = "Pass it on in a form that the provider takes. If it is meant to be ignored, declare a check for that."
+        return Judgement("unproven", pattern, reason, step, shown, evidence.after(shown))
     if too_much := _marks_every_payment(evidence):
         reason = f"The fault is repaired, but the new code undoes too much. {told(too_much)}"
         step = "Keep the diff, and act only on the payment that the event is about."

@@ -51,6 +51,8 @@ class Evidence:
     """The providers whose webhooks the app takes."""
     respells_as_before: bool = False
     """A webhook's handler serialises JSON anew, on a line that the diff leaves alone."""
+    dropped_field: Callable[[History], str] = lambda history: ""
+    """A field of her last request whose value the old tree passed on to a provider, and the new tree does not."""
     edits_the_page: Callable[[Place], bool] = lambda place: True
     """Whether the diff changes the code behind the page on which she is shown others."""
 

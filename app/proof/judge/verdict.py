@@ -85,6 +85,10 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
     is_lesser = all(v.weight is Weight.IF_ASKED for v in found[first]) or (
         cured and is_sure(cured[0]) and not any(map(question.is_surely_about, found[first]))
     )
+    if cured and first not in question.scores:
+        # Of two other causes, the likelier is the one whose story the text tells.
+        is_told = [any(question.tells_of(v.history.clean) for v in found[name]) for name in (first, cured[0])]
+        is_lesser = is_lesser or is_told == [False, True]
     if cured and first not in cured and is_lesser and not any(v in evidence.repaired for v in found[first]):
         del found[first]
         first = cured[0]

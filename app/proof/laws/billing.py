@@ -99,14 +99,20 @@ def billing_ends_too(play: Play, step: Act, plays: Plays) -> Iterator[Ruling]:
     history = play.history
     position = len(history.steps) - 1 - history.steps[::-1].index(step)
     before, goods = plays(history.cut(position)), goods_of(history, plays)
-    if not (goods and goods.access and before.is_sound and before.standings and play.done[position].worked):
+    if not (
+        goods
+        and (bought := goods.access or goods.keys)
+        and before.is_sound
+        and before.standings
+        and play.done[position].worked
+    ):
         return
     if not play.standings or step.manner != "plain":
         return
     if before.standings[-1].status not in _BILLED:
         yield from _checkout_closes_too(play, step) if before.standings[-1].status == "open" else ()
         return
-    had = [p for p in goods.access if not goods.lacking(before.facts, p)]
+    had = [p for p in bought if not goods.lacking(before.facts, p)]
     gone = [
         p
         for p in had
@@ -118,14 +124,15 @@ def billing_ends_too(play: Play, step: Act, plays: Plays) -> Iterator[Ruling]:
     if play.standings[-1].status not in _BILLED:
         yield held(STILL_BILLED, play, f"The subscription is {play.standings[-1].status} at the provider.")
         is_the_last = all(move.what.story is Story.CATCH_UP for n, move in history.moves if n > position)
-        if history.is_calm and is_the_last and before.standings[-1].status == "active" and had:
+        if history.is_calm and is_the_last and before.standings[-1].status == "active" and had and goods.access:
             yield from _paid_time_is_kept(play, step, had, gone)
     elif (closed and len(gone) == len(had)) or (gone and len(gone) == len(had)):
         detail = (
             f"In the app {listing(gone or closed, play.facts)}, but the "
             f"subscription is still {play.standings[-1].status} at the provider."
         )
-        yield violated(STILL_BILLED, play, detail, gone, triggers=[step.action.name, Story.PAY], taints_all=True)
+        bought_by = history.journey.name if history.journey.charges else Story.PAY
+        yield violated(STILL_BILLED, play, detail, gone, triggers=[step.action.name, bought_by], taints_all=True)
 
 
 def a_seat_goes_with_its_member(history: History, plays: Plays) -> Iterator[Ruling]:

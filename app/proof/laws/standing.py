@@ -151,6 +151,8 @@ def _purchases(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:
         yield from _with_surplus(_taken_away(play, goods, standings[0]), play, goods)
     elif story in (Story.WIN_DISPUTE, Story.REJECT_REFUND) and standings[-1].status in ("paid", "active"):
         yield from _money_is_back(play, goods, plays)
+    elif story is Story.REFUND:
+        return  # Of her latest payment, for the period that is running.
     elif live and history.journey.recurring and (len(standings) > 1 or story not in PAYMENTS):
         yield from _still_has_it(play, goods, plays)
     if len(standings) == 1 and standings[0].status in ("active", "ending", "trialing") and story in _UPDATES:

@@ -48,7 +48,7 @@ class ClerkIdentity(Story, Identity):
             "no_name": {"first_name": None, "last_name": None},
             "no_last_name": {"last_name": None},
             "no_email": {"email_address": None, "phone_number": person.phone},
-            "several_emails": {"email_address": [f"former.{person.email}", person.email]},
+            "several_emails": {"email_address": [f"former.{person.email}", person.email, f"spare.{person.email}"]},
         }
         if shape not in departures:
             raise StoryError(f"A Clerk user can't be {shape}.")
@@ -66,6 +66,8 @@ class ClerkIdentity(Story, Identity):
                 others = [each for each in user["email_addresses"] if each["id"] != user["primary_email_address_id"]]
                 user.update(email_addresses=others, _emails=[each["email_address"] for each in others])
                 users.add_identifier(self.w, user, "email_address", person.email, primary=True)
+                # The list's order says nothing, so the primary one is neither first nor last among several.
+                user["email_addresses"].insert(len(others) // 2, user["email_addresses"].pop())
 
     def delete(self, user_id: str) -> None:
         users.delete(self.w, Params({}), user_id)

@@ -198,7 +198,7 @@ def from_parameters(w: World, p: Params, **fields: Any) -> Json:
     if mode != "payment" and p.get("shipping_options"):
         raise base.misuse(f"You can not pass `shipping_options` in `{mode}` mode.", param="shipping_options")
     offer = discounts.offered(w, p)
-    if offer and p.flag("allow_promotion_codes"):
+    if offer and "allow_promotion_codes" in p:  # Also where it is false.
         raise base.misuse("You may only specify one of these parameters: allow_promotion_codes, discounts.")
     items = _line_items(w, p, mode)
     session = new_session(
