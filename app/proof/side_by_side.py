@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import Any
 
 from app.proof import classes
 from app.proof.examination import Examination, last_error
@@ -234,12 +235,18 @@ class SideBySide:
 
 
 def _passed_on(done: Done) -> set[str]:
-    """The fields of a request whose text is in a call to a provider."""
+    """The fields of a request whose text is in a call to a provider, other than as a note for the app itself."""
     calls = (call for call in done.calls if call.source == "provider")
-    sent = {str(leaf) for call in calls for leaf in (*leaves(call.params), *call.request.path.split("/"))}
+    sent = {str(leaf) for call in calls for leaf in (*leaves(_less_notes(call.params)), *call.request.path.split("/"))}
     bodies = (decoded(each.request.body, each.request.headers.get("content-type", "")) for each in done.exchanges)
     fields = (field for body in bodies if isinstance(body, dict) for field in body.items())
     return {name for name, value in fields if isinstance(value, str) and value and value in sent}
+
+
+def _less_notes(params: Any) -> Any:
+    if not isinstance(params, dict):
+        return params
+    return {name: _less_notes(value) for name, value in params.items() if name not in ("metadata", "custom_data")}
 
 
 def _start_rulings(crash: CannotRun) -> list[Ruling]:

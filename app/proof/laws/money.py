@@ -103,6 +103,8 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
         )
     elif "processing" in history.cards:
         yield held(DECLINE, play, "The app asked for a payment that ends at once, and it was made.")
+    elif story is Story.DEBIT_FAILS and journey.recurring:
+        return  # That ends her first subscription, and law 3 tells whether the second outlasts it.
     elif story in (*PAYMENTS, Story.DEBIT_FAILS, Story.ABANDON) and story is not Story.START_TRIAL:
         yield from _fulfilled(play, goods, plays)
         yield from one_subscription(play, plays)
