@@ -155,6 +155,8 @@ def _repaired_in_its_place(
     question: Question, still: Ruling, evidence: Evidence, *, is_left_alone: bool
 ) -> Ruling | None:
     """What the diff cures, where the fault that stays is only another cause of the symptom, or may be deliberate."""
+    if still.raised and any(each.raised == still.raised for each in evidence.repaired):
+        return None  # The same exception in another place is the same fault.
     if question.is_unsure_of(still) and not evidence.repairs_any(still.pattern):
         return next((v for v in evidence.repaired if v.weight is Weight.SURE or v.pattern in question.patterns), None)
     return next((v for v in evidence.repaired if v.weight is Weight.SURE and is_left_alone), None)
