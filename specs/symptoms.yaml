@@ -105,6 +105,8 @@ other_causes:
   purchase_counted_twice: [webhook_duplicate_side_effect, entitlement_drift, webhook_concurrent_delivery]
   amount_mismatch: []
   partial_refund_taken_as_whole: []
+  message_content_lost: []
+  one_recipient_stops_the_rest: [provider_call_malformed]
   duplicate_subscription: [retry_without_idempotency_key]
   duplicate_customer: [retry_without_idempotency_key, duplicate_subscription]
   billing_outlives_cancellation: [provider_auth_error_swallowed]

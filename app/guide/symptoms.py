@@ -7,6 +7,7 @@ writes its weights.
 import json
 import math
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -144,6 +145,13 @@ def weak_fits(symptom: str) -> list[str]:
     if chance.pop(UNRELATED) > (_MOST_DOUBT_WITHOUT_CUES if reading.is_elsewhere else _MOST_DOUBT):
         return []
     return sorted((name for name in chance if chance[name] >= _WEAK_CHANCE), key=lambda name: -chance[name])
+
+
+def likeliest_among(symptom: str, possible: Collection[str]) -> list[str]:
+    """Those that keep a weak chance, once it is known that the text can be about no other class."""
+    chance = chances(cues.read(symptom[:LONGEST_TEXT].lower()), _weights())
+    least = _WEAK_CHANCE * sum(chance[name] for name in possible)
+    return sorted((name for name in possible if chance[name] >= least), key=lambda name: -chance[name])[:_RUNNERS_UP]
 
 
 def _look_alike(one: str, other: str) -> bool:

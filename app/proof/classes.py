@@ -14,6 +14,8 @@ TOKEN_SIGNATURE = "jwt_signature_unverified"
 TOKEN_CLAIMS = "jwt_claims_unchecked"
 REQUEST_FAILS = "valid_request_fails"
 MALFORMED = "provider_call_malformed"
+CONTENT_LOST = "message_content_lost"
+STOPS_THE_REST = "one_recipient_stops_the_rest"
 FAILS_TO_START = "app_fails_to_start"
 
 DRIFT = "entitlement_drift"

@@ -356,6 +356,14 @@ def leaves(template: Any) -> Iterator[Any]:
         yield template
 
 
+def with_leaves(template: Any, others: Mapping[Own, Any]) -> Any:
+    if isinstance(template, dict):
+        return {name: with_leaves(member, others) for name, member in template.items()}
+    if isinstance(template, list):
+        return [with_leaves(member, others) for member in template]
+    return others.get(template, template) if isinstance(template, Own) else template
+
+
 def needs(action: Action) -> set[int]:
     referred_to = {leaf.action for leaf in leaves(action.templates) if isinstance(leaf, Ref)}
     return referred_to | action.after if isinstance(action, Call) else referred_to

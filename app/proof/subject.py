@@ -47,6 +47,8 @@ class Subject:
     """Their saved card. Two orders that are alike in it too show a key that is made from the request."""
     other_card: str | None = None
     message_id: str | None = None
+    files: list[str] = field(default_factory=list)
+    """The ids of those that came with their latest message."""
     activity_id: str | None = None
     events: dict[str, Event] = field(default_factory=dict)
     """Every event that was sent about them, genuine or not."""

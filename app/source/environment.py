@@ -95,6 +95,8 @@ def variables(source: Source) -> dict[str, Variable]:
         values = dotenv_values(stream=io.StringIO(decode(path.read_bytes())), interpolate=False)
         for name, value in values.items():
             variable = found.setdefault(name, Variable(name))
+            if value in (f"${{{name}}}", f"${name}"):
+                continue  # A template for `envsubst`.
             if _EXAMPLE.search(path.name):
                 variable.example = value or variable.example
             else:

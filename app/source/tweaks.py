@@ -42,7 +42,7 @@ class Tweak:
 
 
 def tweaks_of(edits: Edits) -> list[Tweak]:
-    """Each is alone in its function, and not in its diff. The lone ones come first."""
+    """Each is alone in its function or drops a condition, and is not alone in its diff. The lone ones come first."""
     hunks: dict[tuple[str, int, int], list[int]] = defaultdict(list)
     for (file, line), successors in edits.rewritten.items():
         hunks[file, successors.start, successors.stop].append(line)
@@ -113,12 +113,17 @@ def _shared_words(tweak: Tweak, edits: Edits) -> set[str] | None:
         rest = {file: [n for n in each.changed if file != tweak.file or n not in span] for file, each in sides.items()}
         lines = sides[tweak.file]
         function = lines.function(span.start) if span else None
-        if function and any(line in function for line in rest[tweak.file]):
+        if function and any(line in function for line in rest[tweak.file]) and not _drops_a_condition(tweak):
             return None
         others.append(_words("\n".join(_text(sides[file], numbers) for file, numbers in rest.items())))
     own = _words(tweak.before).keys() ^ _words(tweak.after).keys()
     theirs = (others[0] - others[1]) + (others[1] - others[0])
     return own & theirs.keys() if any(others) else None
+
+
+def _drops_a_condition(tweak: Tweak) -> bool:
+    old, new = (Counter(token.lower() for token in _tokens(text)) for text in (tweak.before, tweak.after))
+    return bool(new) and new < old and not {"and", "&&"}.isdisjoint(old - new)
 
 
 def _words(text: str) -> Counter[str]:

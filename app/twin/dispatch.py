@@ -182,7 +182,7 @@ def _refuse(provider: Provider, w: World, entry: LedgerEntry, error: ApiError | 
     said = error.message
     if isinstance(error, Refusal):
         entry.modelled = entry.modelled and error.reason != "not_modelled"
-        entry.malformed = error.reason in ("malformed", "missing", "invalid")
+        entry.malformed = error.reason in ("malformed", "missing", "invalid", "key_reused")
         error = provider.explain(w, error)
     else:
         entry.malformed = error.malformed

@@ -160,6 +160,8 @@ class Standing:
     """The payment method that its next invoice is charged to, or that it saved and did not charge."""
     on_terms: bool = False
     """It runs from its start, and its invoices are paid later."""
+    has_notice: bool = False
+    """It is to end with its period, whatever its status until then."""
 
 
 class Payments(ABC):
@@ -340,6 +342,10 @@ class Messages(ABC):
     coded_outcomes: Mapping[str, str] = {}
     """Rarer ones of `outcomes`, each with the error code that an app which cares for it names."""
     receives: bool
+    files_field: str = ""
+    """A word that an app which takes files with a message has to name. Empty if the twin receives none."""
+    bad_address: str = "pat@example.com."
+    """One that looks right to a simple check, and that the provider refuses."""
 
     @abstractmethod
     def recipient(self, object_id: str) -> str | None:
@@ -356,6 +362,10 @@ class Messages(ABC):
     @abstractmethod
     def receive(self, sender: Person, text: str) -> None:
         """The person writes to the app's number or inbox."""
+
+    def receive_files(self, sender: Person, text: str, types: Sequence[str]) -> list[str]:
+        """The same, with a file of each media type. Returns their ids."""
+        raise StoryError("The twin receives no files.")
 
 
 Forgery = Literal["alg_none", "wrong_key", "unknown_key", "edited_payload", "algorithm_confusion"]

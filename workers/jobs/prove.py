@@ -3,20 +3,19 @@
 import hashlib
 import logging
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
 
 from app import __version__
 from app.errors import BadInput, Cancelled, TwinproofError
-from app.guide import symptoms
 from app.guide.catalogue import class_texts
 from app.progress import Progress
 from app.proof import classes
 from app.proof.draft import draft_manifest
 from app.proof.engine import Brief, Comparison
-from app.proof.judge.question import OF_STANDING, Question
+from app.proof.judge.question import Question
 from app.proof.manifest import NAMES, parse_checks, read_manifest
 from app.proof.new_code import faults_in_new_routes
 from app.proof.ports import CannotRun
@@ -27,18 +26,9 @@ from app.source.edits import Edits, edits_between
 from app.source.patch import apply_diff
 from app.source.patch.parse import parse
 from app.text import decode
+from workers.jobs.asking import about_this_app, question_of
 from workers.jobs.workspace import NoApp, TreeCopy, Workspace
 
-_TOLD_BY_FORM = (
-    *OF_STANDING,
-    classes.REQUEST_FAILS,
-    classes.MALFORMED,
-    classes.NOT_FULFILLED,
-    classes.AMOUNT,
-    classes.ERASES,
-    classes.CRASHES,
-)
-"""A text may name a form of one of these although its words fit another class better."""
 _log = logging.getLogger(__name__)
 
 
@@ -90,10 +80,11 @@ class Prover:
 
     def __init__(self, workspace: Workspace, request: ProofRequest, progress: Progress) -> None:
         self._workspace, self._request, self._progress = workspace, request, progress
-        self.question = _question(request)
+        question = Question() if request.gate else question_of(request.bug, request.scenario)
         checks = parse_checks(request.check) if request.check else []
         workspace.phase("read", "Reading the app and the diff")
         self.before = workspace.original(request.tree, changed=_named_in(request.diff), made=request.made)
+        self.question = about_this_app(question, self.before.survey)
         manifest = self.before.manifest.model_copy(update={"checks": [*self.before.manifest.checks, *checks]})
         self._brief = Brief(self.question, manifest, request.histories, thorough=request.gate)
         self._comparison: Comparison | None = None
@@ -208,29 +199,3 @@ def _put_aside(report: Report, after: TreeCopy) -> None:
     reasons = {known.id: known.reason for known in read_manifest(after.tree).known}
     for fault in (each for each in report.faults if each.status == "remaining"):
         fault.put_aside = reasons.get(fault.id) or reasons.get(fault.pattern, "")
-
-
-def _question(request: ProofRequest) -> Question:
-    bug = request.bug
-    if request.gate:
-        return Question()
-    if request.scenario:
-        pattern = symptoms.class_of_scenario(request.scenario)
-        return Question({pattern: symptoms.NAMED}, topics={pattern: symptoms.topics(pattern, bug)}, text=bug)
-    if not bug.strip():
-        return Question(open_ended=True)
-    fits = symptoms.rank(bug)
-    if fits:
-        question = Question({fit.pattern: fit.score for fit in fits}, symptoms.other_causes(bug, fits[0]), text=bug)
-        # People's words for having the wrong access hardly tell these classes apart.
-        akin = (*OF_STANDING, classes.DRIFT)
-        unsure = list(symptoms.runners_up(bug, fits[0]))
-        if classes.REJECTED in question.scores:
-            unsure.append(classes.CRASHES)
-        question = replace(question, weak_fits=(*(akin if fits[0].pattern in akin else ()), *unsure))
-    else:
-        question = Question(weak_fits=symptoms.weak_fits(bug), text=bug)
-    return replace(
-        question,
-        topics={name: symptoms.topics(name, bug) for name in (*question.patterns, *_TOLD_BY_FORM)},
-    )

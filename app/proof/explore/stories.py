@@ -22,6 +22,8 @@ from app.twin.stories import (
 
 COUPON_PERCENT = TAX_PERCENT = 20
 NO_ADMIN, SEVERAL_EMAILS = "no_admin_role", "several_emails"
+WITH_FILES = {"Here are three pictures": ("image/png",) * 3, "Here is a video": ("video/mp4",)}
+"""Texts, each with the types of the files that come with it."""
 OF_A_PAYMENT = (Story.REFUND, Story.REFUND_PART, Story.DISPUTE, Story.REJECT_REFUND)
 OF_A_SUBSCRIPTION = (
     Story.CANCEL,
@@ -49,6 +51,9 @@ def tell(tree: RunningTree, journey: Journey, subject: Subject, what: Happening,
                 subject.message_id = messages.send(subject.person)
             reported, subject.message_id = subject.message_id, None
             messages.report(reported, detail)
+        case Story.REPLY if detail in WITH_FILES:
+            messages = tree.story(what.provider, Messages)
+            subject.files = messages.receive_files(subject.person, detail, WITH_FILES[detail])
         case Story.REPLY:
             tree.story(what.provider, Messages).receive(subject.person, detail)
         case Story.SIGN_UP:

@@ -9,8 +9,9 @@ from enum import IntEnum
 from app.proof import classes
 from app.proof.explore import vocabulary
 from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_IN, OPT_OUT, OTHER_OPT_OUT, UNTIDY_TEXT
-from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION, SEVERAL_EMAILS
+from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION, SEVERAL_EMAILS, WITH_FILES
 from app.proof.explore.walk import signs_in
+from app.proof.history.orders import baskets, quoted_orders
 from app.proof.history.steps import (
     Act,
     Again,
@@ -19,6 +20,7 @@ from app.proof.history.steps import (
     Fill,
     History,
     Many,
+    Mistype,
     Move,
     Release,
     Return,
@@ -29,7 +31,7 @@ from app.proof.history.steps import (
     payment,
 )
 from app.proof.history.variations import value_of, variations
-from app.proof.plan import Action, Buy, Call, Given, Happening, Journey, Own, Plan, Story, needs
+from app.proof.plan import Action, Buy, Call, Given, Happening, Journey, Own, Plan, Story, leaves, needs
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.twin.stories import Identity, Listings, Messages, Payments
@@ -82,7 +84,7 @@ def calm_histories(tree: RunningTree, journey: Journey, edits: Edits) -> Iterato
         yield from _after_paying(tree.plan, journey)
         yield from _add_ons(tree, journey)
         yield from _new_cards(tree.plan, journey)
-    yield from _with_news(tree, journey)
+    yield from _with_news(tree, journey, edits)
     yield from _requests(tree, journey, edits)
 
 
@@ -168,6 +170,11 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     for how in (None, "without a trace") if again and journey.target else ():
         lost = start.then(_move(journey, Story.LOSE_CUSTOMER, how), *(again or ()))
         yield Candidate(lost, (classes.REQUEST_FAILS, classes.MALFORMED), Depth.IF_ASKED)
+    for history in quoted_orders(tree, journey):
+        yield Candidate(history, (classes.AMOUNT,), Depth.IF_ASKED)
+    for basket in baskets(journey):
+        yield Candidate(basket.both, (classes.AMOUNT, classes.NOT_FULFILLED), Depth.IF_ASKED)
+    yield from _second_thoughts(tree.plan, journey)
     if journey.charges:
         return
     if Return() in pay:
@@ -179,7 +186,6 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     taxed = [(Story.PAY_WITH_TAX, None)] if "automatic_tax" in tree.survey.source.code else []
     for way in ((Story.PAY_WITH_COUPON, 20), (Story.PAY_WITH_COUPON, 100), *taxed):
         yield Candidate(start.then(*payment(journey, *way)), (*_FULFILMENT, classes.AMOUNT), Depth.IF_TOUCHED)
-    yield from _second_thoughts(tree.plan, journey)
     yield Candidate(start.then(_move(journey, Story.ABANDON)), (classes.UNPAID, classes.DROPPED), Depth.IF_TOUCHED)
     yield Candidate(start.then(_move(journey, Story.STRANGER_PAYS)), (classes.CRASHES,), Depth.IF_TOUCHED)
     if again:
@@ -207,12 +213,13 @@ def _takes_only_cards(tree: RunningTree, journey: Journey) -> bool:
 
 
 def _second_thoughts(plan: Plan, journey: Journey) -> Iterator[Candidate]:
-    """She gets as far as the payment page, changes what she is buying, and goes there again."""
+    """She gets as far as the payment page or a declined card, changes what she is buying, and goes there again."""
     start, target = opening(journey), journey.target
     if target is None or journey.is_made_up:
         return
+    start = start.with_step(-1, Act(target, card="declined")) if journey.charges else start
     made = {action.id for action in journey.actions[:-1]}
-    calls = (each for each in plan.tour if isinstance(each, Call) and each.body and needs(each) <= made)
+    calls = (each for each in _other_requests(plan) if each.body and needs(each) <= made)
     edits = [call for call in calls if call.route.method in ("PUT", "PATCH") and needs(call)]
     # A basket is filled by a request that the checkout takes no value from, and an order is edited by one.
     edits += [
@@ -220,7 +227,7 @@ def _second_thoughts(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         for action in journey.actions[journey.again_from : -1][-1:]
         if isinstance(action, Call) and action.id not in needs(target)
     ]
-    for change in [[Act(call)] for call in dict.fromkeys(edits)][:_MOST_EDITS] or [[]]:
+    for change in [[Act(call)] for call in dict.fromkeys(edits)][:_MOST_EDITS] or [[]] * (not journey.charges):
         history = start.then(Again(different=True), *change, Act(target), *payment(journey))
         yield Candidate(history, (classes.AMOUNT,), Depth.IF_TOUCHED if change else Depth.IF_ASKED)
 
@@ -333,7 +340,7 @@ def _new_cards(plan: Plan, journey: Journey) -> Iterator[Candidate]:
                 yield Candidate(history, (classes.STALE, classes.NOT_RESTORED), Depth.IF_ASKED)
 
 
-def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
+def _with_news(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Candidate]:
     start, news = opening(journey), [what for what in journey.news if what.story is not Story.SIGN_UP]
     if journey.identity and (journey.news or journey is tree.plan.journeys[0]):
         roles = [NO_ADMIN] if tree.uses_teams(journey.identity) else []
@@ -348,6 +355,10 @@ def _with_news(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         yield Candidate(replace(start.then(*_told(what)), trait="accents"), _WORKS, Depth.IF_TOUCHED)
     for what in (what for what in news if what.detail == GREETING):
         yield Candidate(start.then(Move(replace(what, detail=UNTIDY_TEXT))), _WORKS, Depth.IF_TOUCHED)
+        if field := tree.story(what.provider, Messages).files_field:
+            depth = Depth.IF_TOUCHED if field in tree.survey.source.code + edits.text else Depth.IF_ASKED
+            for text in WITH_FILES:
+                yield Candidate(start.then(Move(replace(what, detail=text))), (classes.CONTENT_LOST,), depth)
     for what in (what for what in news if what.detail == OPT_OUT):
         for text in (OTHER_OPT_OUT, NO_OPT_OUT):
             yield Candidate(start.then(Move(replace(what, detail=text))), (classes.DROPPED,), Depth.IF_TOUCHED)
@@ -454,18 +465,24 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
             yield Candidate(full.then(*(Act(page, manner=manner) for page in pages)))
     yield from _lists(tree, journey)
     yield from _long_mailings(journey)
+    yield from _after_a_bad_address(journey)
 
 
 def _detours(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     """Before the last request she makes another about the same things, which may mute, archive or reprice them."""
     start, made = opening(journey), {action.id for action in journey.actions[:-1]}
-    known = (*plan.tour, *(use for each in plan.journeys if not each.seller for use in each.uses))
-    others = (each for each in known if isinstance(each, Call) and each.path and each not in journey.actions)
+    others = (each for each in _other_requests(plan) if each.path and each not in journey.actions)
     detours = [call for call in (*journey.links, *others) if _is_about_hers(call) and needs(call) <= made]
     for call in (
         detours[:_MOST_DETOURS] if isinstance(start.last, Act) and start.last.action.name == journey.name else ()
     ):
         yield Candidate(start.with_step(-1, Act(call)).then(start.steps[-1]), depth=Depth.IF_TOUCHED, near=start)
+
+
+def _other_requests(plan: Plan) -> list[Call]:
+    """Those that work with no purchase."""
+    known = (*plan.tour, *(use for each in plan.journeys if not each.seller for use in each.uses))
+    return [each for each in known if isinstance(each, Call)]
 
 
 def _is_about_hers(call: Call) -> bool:
@@ -579,6 +596,18 @@ def _long_mailings(journey: Journey) -> Iterator[Candidate]:
     if journey.batches and journey.target and adding:
         history = start.with_step(-1, Many(*adding[-1], _PAST_A_BATCH)).then(start.steps[-1])
         yield Candidate(history, (classes.MALFORMED, classes.REQUEST_FAILS, classes.RATE_LIMIT), Depth.IF_ASKED)
+
+
+def _after_a_bad_address(journey: Journey) -> Iterator[Candidate]:
+    """Someone joins the list just before her. The mailing is made, and made again."""
+    start, addresses = opening(journey), (Own("email"), Own("phone"))
+    calls = (each for each in journey.actions[:-1] if isinstance(each, Call) and not each.session)
+    adding = [call for call in calls if any(leaf in addresses for leaf in leaves(call.body))]
+    if journey.messenger and journey.target and (journey.sweeps or journey.batches) and adding:
+        position = start.steps.index(Act(adding[-1]))
+        history = start.cut(position).then(Mistype(adding[-1]), *start.steps[position:])
+        for each in (history, history.then(start.steps[-1])):
+            yield Candidate(each, (classes.STOPS_THE_REST,), Depth.IF_ASKED)
 
 
 def _move(journey: Journey, story: Story, detail: int | str | None = None) -> Move:

@@ -80,6 +80,8 @@ class Play:
     """The card that she has given the app since the one that she bought with."""
     link: tuple[str, int] | None = None
     """The route behind a link that she was sent, and the status that opening it gave."""
+    files_kept: int = 0
+    """Of those that she sent, how many the app has stored, shows, fetched or passed on."""
     began: float = 0
     """By the app's clock."""
     stopped: str = ""

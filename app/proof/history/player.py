@@ -22,6 +22,7 @@ from app.proof.history.steps import (
     Forge,
     History,
     Many,
+    Mistype,
     Move,
     Present,
     Redeliver,
@@ -37,9 +38,9 @@ from app.proof.history.steps import (
 from app.proof.observe.facts import Reading, facts_between
 from app.proof.observe.look import Look, content
 from app.proof.observe.places import Where
-from app.proof.plan import Call, Own, Story, Text
+from app.proof.plan import Call, Own, Story, Text, with_leaves
 from app.proof.tree import RunningTree
-from app.twin.stories import Identity, Listings, Order, Payments, StoryError, Webhooks
+from app.twin.stories import Identity, Listings, Messages, Order, Payments, StoryError, Webhooks
 from app.twin.wire import Request
 
 ACCENTS = "Zoë Łucja 李"
@@ -113,6 +114,10 @@ class Player:
             calls = tree.twins.calls[self._mark.calls : end.calls]
             play.since = facts_between(self._mark, end, calls, walk.normaliser(), tree.noise).values
         play.standings = [tree.story(provider, Payments).standing(each) for provider, each in walk.purchases]
+        if files := walk.subject.files:
+            calls = [each for done in play.done for each in done.calls if each.response.ok]
+            seen = str((end.state, end.pages, [(each.request.path, each.params) for each in calls]))
+            play.files_kept = sum(file in seen for file in files)
         play.other_card = walk.subject.other_card
         for standing in play.standings:
             for name in ("status", "due", "charged", "refunded", "currency", "quantity"):
@@ -212,6 +217,8 @@ class Player:
                     address = Text((f"no{number}.", Own("email")))
                     walk.performer.call(walk.as_served(replace(call, id=0, body=(call.body or {}) | {field: address})))
                 walk.subject.cookies, walk.subject.bearer = session
+            case Mistype(call):
+                self._mistype(call)
             case Fill():
                 self._fill(step)
 
@@ -309,6 +316,16 @@ class Player:
             if only_in:
                 del request.headers["authorization" if only_in == "cookie" else "cookie"]
             self._walk.exchange(call.name, request)
+
+    def _mistype(self, call: Call) -> None:
+        walk, journey = self._walk, self.history.journey
+        messages = walk.tree.story(journey.messenger or "", Messages)
+        session = dict(walk.subject.cookies), walk.subject.bearer
+        address = Own("email" if messages.channel == "email" else "phone")
+        # Whatever else has to be unique is another's too.
+        other = {Own("email"): Text(("no0.", Own("email"))), address: messages.bad_address}
+        walk.performer.call(walk.as_served(replace(call, id=0, body=with_leaves(call.body, other))))
+        walk.subject.cookies, walk.subject.bearer = session
 
     def _fill(self, step: Fill) -> None:
         calls = [call for exchange in self._walk.steps for call in exchange.calls if call.operation == step.operation]

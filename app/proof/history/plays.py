@@ -162,6 +162,7 @@ class TreePlays:
         tracks = self.tracks_lines and history not in self and is_telling
         worn = tree.used
         self._is_spoiled = any(type(step) is Many or (type(step) is Fill and journey.lists) for step in history.steps)
+        self._is_spoiled |= history.has_a_mistyped_address
         player = Player(tree, history, tracks_lines=tracks).run(history.steps)
         if worn and player.was_turned_away and journey.name not in tree.hopeless:
             # Earlier customers may have taken the last seat, or used up a rate limit.

@@ -214,6 +214,13 @@ class Many:
 
 
 @dataclass(frozen=True)
+class Mistype:
+    """A request that puts someone on a list is made for an address or a number that the provider will refuse."""
+
+    call: Call
+
+
+@dataclass(frozen=True)
 class Fill:
     """The provider gains objects that a list call of the app's returns."""
 
@@ -230,7 +237,7 @@ class Deploy:
     real: bool = True
 
 
-_OfTheCustomer = Act | Present | Again | Return | Retry | Many
+_OfTheCustomer = Act | Present | Again | Return | Retry | Many | Mistype
 _OfAProvider = Move | Forge | Release | Redeliver | Fill
 Step = _OfTheCustomer | _OfAProvider | Wait | Restart | Crowd | Deploy
 Trait = Literal["plain", "accents", "capitals", "known"]
@@ -278,6 +285,10 @@ class History:
     def rarity(self) -> Story | None:
         """What happens in it that a right app need not be ready for."""
         return next((story for story in self.stories if story in (Story.LOSE_CUSTOMER, Story.RETIRE_PRICE)), None)
+
+    @property
+    def has_a_mistyped_address(self) -> bool:
+        return any(isinstance(step, Mistype) for step in self.steps)
 
     @property
     def clean(self) -> "History":

@@ -41,7 +41,7 @@ def variations(tree: RunningTree, step: Act, edits: Edits) -> list[Act]:
         is_edited = where == "body" and re.search(rf"\b{re.escape(name)}\b", edits.text)
         if is_edited:
             every += [replace(step, edits=(Edit(where, name, value),)) for value in others if type(value) is Given]
-        if isinstance(current, list) and len(current) == 1 and (second := _another(current[0])) != current[0]:
+        if isinstance(current, list) and len(current) == 1 and (second := another(current[0])) != current[0]:
             values.append([current[0], second])
         if is_edited:
             values += _set_apart(tree, call, name, current)
@@ -104,9 +104,9 @@ def _set_apart(tree: RunningTree, call: Call, name: str, current: Any) -> list[A
     return [Own("slug")] if is_dropped and isinstance(value_of(current), str) else []
 
 
-def _another(template: Any) -> Any:
+def another(template: Any) -> Any:
     if isinstance(template, dict):
-        return {name: _another(member) for name, member in template.items()}
+        return {name: another(member) for name, member in template.items()}
     return Given(template.other, template.value) if type(template) is Given and template.other is not None else template
 
 

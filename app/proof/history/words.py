@@ -14,6 +14,7 @@ from app.proof.history.steps import (
     Forge,
     History,
     Many,
+    Mistype,
     Move,
     Present,
     Redeliver,
@@ -201,6 +202,8 @@ def tell_step(step: Step) -> str:
             return f"{count} other customers do the same"
         case Many(call, _, count):
             return f"She calls {call.name} for {count} more addresses"
+        case Mistype(call):
+            return f"Someone with a mistyped address calls {call.name}"
         case Fill():
             return f"{step.operation} gains {step.count} {'varied ' if step.varied else ''}items"
         case Deploy(real):

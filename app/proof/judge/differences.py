@@ -40,7 +40,9 @@ _TOKEN = re.compile(r"‹[^›]*›|https?://[^\s\"'<>]+|\d+(?:[.,]\d+)*|[^\W\d]
 _UNFILLED = re.compile(r"\{[\w.]+\}|\b(?:undefined|null|None|NaN)\b|\[object \w+\]")
 """What Python and JavaScript write where a value is missing."""
 _STEPS_OF_A_LOG = 3
-CHARGED, REFUNDED = (Place(Where.MONEY, f"{name} at the provider") for name in ("charged", "refunded"))
+CHARGED, REFUNDED, _QUANTITY = (
+    Place(Where.MONEY, f"{name} at the provider") for name in ("charged", "refunded", "quantity")
+)
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,7 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
     follows |= faulty.stories[-1:] == [Story.REPLY] and _says_the_same(history, faulty)
     # She tries another card only where the first one's refusal is no longer taken for a payment.
     follows |= bool(faulty.cards) and _is_of_a_try(place) and history.starts_with(faulty.cut(len(faulty.steps) - 1))
-    if place.where is Where.MONEY and _was_right_with_this_option(history, ruling, kept):
+    if place.where is Where.MONEY and place != _QUANTITY and _was_right_with_this_option(history, ruling, kept):
         return False
     if not ruling.taints_all:
         related = place in ruling.places or (

@@ -118,6 +118,10 @@ def doubt_that_it_is_whole(
         reason = f"The fault is repaired, but the new code undoes too much. {told(too_much)}"
         step = "Keep the diff, and act only on the payment that the event is about."
         return Judgement("unproven", pattern, reason, step, shown, evidence.after(shown), broken=too_much)
+    if lost := _given_up_for_it(evidence, shown):
+        reason = f"That form of the fault is repaired, but another is new. {told(lost)}"
+        step = "Keep the diff, make this history end well too, and prove it again."
+        return Judgement("unproven", pattern, reason, step, shown, evidence.after(shown), broken=lost)
     if late := evidence.unguarded:
         reason = f"The fault is repaired, but the new code depends on the order of events. {told(late)}"
         step = "Keep the diff, and tell an older event from a newer one there, as the app does elsewhere."
@@ -135,6 +139,13 @@ def doubt_that_it_is_whole(
         step = "Keep the diff, and let the end of her first subscription leave the second alone."
         return Judgement("unproven", pattern, reason, step, evidence.before(lost) or shown, lost)
     return None
+
+
+def _given_up_for_it(evidence: Evidence, fault: Ruling) -> Ruling | None:
+    """The old tree may have held there only thanks to the fault, so it is no break."""
+    held = {(each.key, each.topic) for each in evidence.old if each.state == "held"}
+    own = (each for each in evidence.remaining if each.kind == fault.kind and each.history.is_calm)
+    return next((e for e in own if e.weight in (Weight.SURE, Weight.QUESTION) and (e.key, e.topic) in held), None)
 
 
 def _marks_every_payment(evidence: Evidence) -> Ruling | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.proof.classes import AMOUNT
 from app.proof.history.play import Play, Plays
-from app.proof.history.steps import AT_ANOTHER_PRICE, WITH_CENTS, Again, History, further_requests, opening
+from app.proof.history.steps import AT_ANOTHER_PRICE, WITH_CENTS, Act, Again, History, further_requests, opening
 from app.proof.laws.goods import Goods, goods_of
 from app.proof.laws.ruling import Ruling, Weight, held, violated
 from app.proof.observe.places import OUTCOME, STATE, Facts, Place, Where, contrast, differing, grew, is_number, listing
@@ -27,7 +27,8 @@ def amounts_are_the_orders(history: History, plays: Plays) -> Iterator[Ruling]:
     play, start = plays(history), opening(history.journey)
     if not (play.is_sound and play.standings):
         return
-    if stories == [Story.PAY] and history.starts_with(start.then(Again(different=True))):
+    tried = start.with_step(-1, replace(start.last, card="declined")) if isinstance(start.last, Act) else start
+    if stories == [Story.PAY] and any(history.starts_with(each.then(Again(different=True))) for each in (start, tried)):
         yield from _follows_the_order(play, plays)
     yield from _to_the_cent(play)
     if len(play.standings) > 1 or further_requests(history):
@@ -54,7 +55,8 @@ def _follows_the_order(play: Play, plays: Plays) -> Iterator[Ruling]:
     history, start = play.history, opening(play.history.journey)
     at_once = replace(history, steps=(*start.steps[:-1], *history.steps[len(start.steps) :]))
     first, direct = plays(start), plays(at_once)
-    if not all(each.is_sound and each.standings and all(done.worked for done in each.done) for each in (play, direct)):
+    steps = (done for each in (play, direct) for done in each.done if not getattr(done.step, "card", None))
+    if not (direct.is_sound and direct.standings and all(done.worked for done in steps)):
         return
     asked, right = play.standings[-1].due, direct.standings[-1].due
     if not first.standings or first.standings[-1].due == right:
@@ -92,7 +94,7 @@ def as_a_figure(value: Any) -> float:
     return float(value) if is_number(value) or re.fullmatch(r"[1-9]\d{0,7}", str(value)) else 0
 
 
-def _written(facts: Facts, minor: int) -> dict[Place, list[int]]:
+def written_in(facts: Facts, minor: int) -> dict[Place, list[int]]:
     """The sums that are spelled with two decimals, in minor units."""
     found = {
         place: [text for value in values for text in _DECIMAL.findall(str(value))] for place, values in facts.items()
@@ -100,7 +102,7 @@ def _written(facts: Facts, minor: int) -> dict[Place, list[int]]:
     return {p: [round(float(text.replace(",", "")) * minor) for text in texts] for p, texts in found.items() if texts}
 
 
-def _figures(facts: Facts, minor: int) -> dict[Place, list[int]]:
+def figures_in(facts: Facts, minor: int) -> dict[Place, list[int]]:
     """Each figure, taken for either unit."""
     found = {place: [each for each in map(as_a_figure, values) if each >= 5] for place, values in facts.items()}
     return {
@@ -125,11 +127,11 @@ def _own_total(play: Play) -> Iterator[Ruling]:
         quotes = tuple(f"{call.name} " for call in journey.reads if call.query)
         own = {place: values for place, values in own.items() if not place.path.startswith(quotes)}
     catalogue = {p: own.pop(p) for p in list(own) if p.where is Where.VIEW and "{" not in p.path}
-    written = _written(own, minor)
-    stated = written or _figures(own, minor)
+    written = written_in(own, minor)
+    stated = written or figures_in(own, minor)
     if is_listed := not stated and minor == 1:
         # Among a catalogue's many figures, only a hundredfold one says anything.
-        stated = _figures(catalogue, minor)
+        stated = figures_in(catalogue, minor)
     if not (asked and stated) or journey.is_made_up:
         return
     quantities = {1, play.standings[0].quantity}
@@ -150,8 +152,11 @@ def _own_total(play: Play) -> Iterator[Ruling]:
     ruling = violated(
         AMOUNT, play, detail, money, Weight.SURE if hundredfold else Weight.IF_ASKED, triggers=[journey.name]
     )
+    yield replace(ruling, places=frozenset([*places_of_the_sum(play), *asked, *echoes]))
+
+
+def places_of_the_sum(play: Play) -> list[Place]:
+    """A repair may make up the total of other lines."""
     every = [place for place in play.facts if place.where is Where.MONEY and is_number(play.facts[place][0])]
-    refunded = Place(Where.MONEY, "refunded at the provider")
-    # A repair may make up the total of other lines.
     lines = [place for place in play.facts if place.where is Where.SENT and _OF_A_LINE.search(place.path)]
-    yield replace(ruling, places=frozenset([*every, refunded, *asked, *echoes, *lines]))
+    return [*every, Place(Where.MONEY, "refunded at the provider"), *lines]

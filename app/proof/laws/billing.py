@@ -121,7 +121,7 @@ def billing_ends_too(play: Play, step: Act, plays: Plays) -> Iterator[Ruling]:
     closed = [
         p for p in play.facts if p.path.endswith(OPENS) and play.facts[p] == (False,) and before.facts.get(p) == (True,)
     ]
-    if play.standings[-1].status not in _BILLED:
+    if play.standings[-1].status not in _BILLED or play.standings[-1].has_notice:
         yield held(STILL_BILLED, play, f"The subscription is {play.standings[-1].status} at the provider.")
         is_the_last = all(move.what.story is Story.CATCH_UP for n, move in history.moves if n > position)
         if history.is_calm and is_the_last and before.standings[-1].status == "active" and had and goods.access:

@@ -10,7 +10,9 @@ from app.proof.laws.delivery import delivery_does_not_matter
 from app.proof.laws.deploy import deploy_keeps_customers_whole
 from app.proof.laws.failure import failures_are_told
 from app.proof.laws.genuine import only_the_genuine_works
+from app.proof.laws.messages import a_bad_address_stops_no_other, her_message_is_taken_whole
 from app.proof.laws.money import money_and_goods_match
+from app.proof.laws.orders import a_basket_is_its_lines, the_quote_is_the_price
 from app.proof.laws.period import the_paid_period_is_known
 from app.proof.laws.refunds import refunds_are_as_stated
 from app.proof.laws.ruling import Law, Ruling, Weight
@@ -25,6 +27,7 @@ from app.proof.laws.updates import (
 LAWS: tuple[Law, ...] = (
     delivery_does_not_matter,
     only_the_genuine_works,
+    her_message_is_taken_whole,
     same_standing,
     the_paid_period_is_known,
     updates_keep_the_rest,
@@ -32,6 +35,8 @@ LAWS: tuple[Law, ...] = (
     a_new_card_is_the_one_billed,
     money_and_goods_match,
     amounts_are_the_orders,
+    the_quote_is_the_price,
+    a_basket_is_its_lines,
     refunds_are_as_stated,
     an_idle_update_undoes_nothing,
     failures_are_told,
@@ -40,7 +45,8 @@ LAWS: tuple[Law, ...] = (
 
 
 def rulings_on(history: History, plays: Plays) -> Iterator[tuple[Ruling, list[History]]]:
-    for law in LAWS:
+    # To the other laws, the provider's refusal of that address would look like the app's own fault.
+    for law in (a_bad_address_stops_no_other,) if history.has_a_mistyped_address else LAWS:
         yield from _apply(law, history, plays)
 
 

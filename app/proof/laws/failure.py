@@ -337,7 +337,13 @@ def _abandoned(calls: list[Outcall]) -> list[Outcall]:
     """Calls that were refused, and never made good."""
     answered = {_gist(call) for call in calls if call.response.ok and not call.fault}
     refused = {_gist(call): call for call in calls if call.fault or call.response.status == 451}
-    return [call for gist, call in refused.items() if gist not in answered and call.fault not in LOST_ANSWERS]
+    lost = (call for gist, call in refused.items() if gist not in answered and call.fault not in LOST_ANSWERS)
+    return [call for call in lost if not _went_one_by_one(call, calls)]
+
+
+def _went_one_by_one(batch: Outcall, calls: list[Outcall]) -> bool:
+    sent = [call.params for call in calls if call.changed and not call.fault]
+    return isinstance(batch.params, list) and all(message in sent for message in batch.params)
 
 
 def _is_a_missing_id(place: Place, clean: Play, play: Play) -> bool:

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from app.proof.observe.changes import StateChange, changes
+from app.proof.observe.changes import Rows, StateChange, changes
 from app.proof.observe.look import Look, differing_rows
 from app.proof.observe.normalise import (
     EVENT,
@@ -23,6 +23,7 @@ from app.proof.observe.normalise import (
     is_time,
 )
 from app.proof.observe.places import MANY, Facts, Place, Where, is_number
+from app.proof.ports import Table
 from app.proof.twins import Outcall
 from app.source.files import nouns
 
@@ -214,7 +215,8 @@ def _stored_changes(old: Look, new: Look, normal: Normaliser) -> Iterator[StateC
         if before is after:
             continue
         if source == "database":
-            before, after = differing_rows(before, after)
+            table: Any = after or before
+            before, after = (_with_new_parents_unnumbered(rows, table, old) for rows in differing_rows(before, after))
         elif source == "memory" and name.rpartition(".")[0] not in loaded and not _is_about(after, normal):
             continue  # The constants of a module that has only now been imported.
         elif source == "file" and isinstance(after, list) and all(isinstance(line, str) for line in after):
@@ -222,6 +224,22 @@ def _stored_changes(old: Look, new: Look, normal: Normaliser) -> Iterator[StateC
             before = [line for line in before or () if line in after]
         if before != after:
             yield from changes(name, before, after, normal, keyed=source in ("file", "redis"))
+
+
+def _with_new_parents_unnumbered(rows: Rows | list[Any], table: Table, earlier: Look) -> Rows | list[Any]:
+    """A foreign key to a row that was made meanwhile says only how many rows came before that one."""
+    known = {
+        column.name: {row.get(column.references[1]) for row in parent.rows}
+        for column in table.columns
+        if rows and column.references and (parent := earlier.state.get(("database", column.references[0])))
+    }
+
+    def unnumbered(row: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {**row, **{name: ID for name in known if type(row.get(name)) is int and row[name] not in known[name]}}
+
+    if isinstance(rows, Rows):
+        return Rows((key, unnumbered(row)) for key, row in rows.items())
+    return list(map(unnumbered, rows))
 
 
 def _belongs_to_another(record: Any, look: Look, normal: Normaliser) -> bool:

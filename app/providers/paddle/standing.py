@@ -47,6 +47,7 @@ def of(w: World, first: Json) -> Standing:
         customer=first["customer_id"],
         subscription=first["subscription_id"],
         email=(w.get(CUSTOMERS, first["customer_id"]) or {}).get("email"),
+        has_notice=bool(subscription and _has_notice(subscription)),
     )
 
 
@@ -63,5 +64,8 @@ def _subscription_status(subscription: Json) -> Status:
     status = subscription["status"]
     if status == "canceled":
         return "ended"
-    ending = (subscription["scheduled_change"] or {}).get("action") == "cancel"
-    return "ending" if ending and status in ("active", "trialing") else status
+    return "ending" if _has_notice(subscription) and status in ("active", "trialing") else status
+
+
+def _has_notice(subscription: Json) -> bool:
+    return (subscription["scheduled_change"] or {}).get("action") == "cancel"

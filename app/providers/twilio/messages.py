@@ -1,9 +1,10 @@
 """Messages, their status callbacks, opt-outs, and messaging services."""
 
 import operator
+from collections.abc import Sequence
 from email.utils import formatdate, parsedate_to_datetime
 
-from app.providers.twilio import base
+from app.providers.twilio import base, media
 from app.providers.twilio.base import ACCOUNT, api
 from app.twin import sms
 from app.twin.objects import Json, Kind
@@ -181,8 +182,10 @@ def become(w: World, message: Json, status: str) -> None:
     )
 
 
-def receive(w: World, sender: str, text: str) -> None:
+def receive(w: World, sender: str, text: str, types: Sequence[str] = ()) -> list[str]:
+    """With a file of each media type. Returns their ids."""
     fields = {
+        "num_media": str(len(types)),
         "direction": "inbound",
         "status": "received",
         "date_sent": _date(w),
@@ -192,7 +195,8 @@ def receive(w: World, sender: str, text: str) -> None:
     form = _form(message) | {
         "SmsMessageSid": message["sid"],
         "Body": text,
-        "NumMedia": "0",
+        "NumMedia": message["num_media"],
+        **media.attach(w, message, types),
         "NumSegments": message["num_segments"],
     }
     form |= {
@@ -210,6 +214,7 @@ def receive(w: World, sender: str, text: str) -> None:
         form["OptOutType"] = "STOP" if stop else "START"
     inbound = message["messaging_service_sid"] and service(w, message["messaging_service_sid"])["inbound_request_url"]
     w.emit(w.uuid(), "message.received", message["sid"], form, url=inbound)
+    return [form[f"MediaUrl{number}"].rpartition("/")[2] for number in range(len(types))]
 
 
 @api(f"GET {ACCOUNT}/Messages/{{sid}}.json", "messages.fetch")

@@ -56,6 +56,8 @@ class TwilioMessages(Story, Messages):
     outcomes = ("delivered", "bounced", "soft_bounced", "failed", "unsubscribed")
     coded_outcomes = MappingProxyType({"unsubscribed": "21610"})
     receives = True
+    files_field = "MediaUrl"
+    bad_address = "+15005550001"
 
     def recipient(self, object_id: str) -> str | None:
         message = self.w.get(MESSAGES, object_id)
@@ -71,6 +73,9 @@ class TwilioMessages(Story, Messages):
 
     def receive(self, sender: Person, text: str) -> None:
         messages.receive(self.w, sender.phone, text)
+
+    def receive_files(self, sender: Person, text: str, types: Sequence[str]) -> list[str]:
+        return messages.receive(self.w, sender.phone, text, types)
 
 
 class TwilioListings(Story, Listings):
@@ -125,8 +130,8 @@ class Twilio(Provider):
     }
     differences = (
         "Any `From` is accepted, and a number is checked for its form only. The magic test numbers give their errors.",
-        "A message is sent and delivered after a second, with a callback for each. `price` stays null, and media and"
-        " content templates are not fetched.",
+        "A message is sent and delivered after a second, with a callback for each. `price` stays null, and outgoing"
+        " media and content templates are not fetched. A received file is one pixel, served with no redirect.",
         "STOP blocks every sender of the account, not just the one that it went to. TwiML in an answer is"
         " logged, not run.",
         "A sandbox's own endpoints get every status callback and inbound message, signed with the auth token.",

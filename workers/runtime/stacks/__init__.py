@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from app.errors import BadInput
 from app.proof.ports import CannotRun, Launch
 from workers.runtime.fileset import FileSet
-from workers.runtime.stacks import deno, node, node_packages, python, services
+from workers.runtime.stacks import deno, examples, node, node_packages, python, services
 from workers.runtime.stacks.modules import SCRIPTS
 from workers.runtime.stacks.plan import BootPlan, NodePackages
 
@@ -39,6 +39,7 @@ def plan(tree: FileSet, launch: Launch, *, dev: bool = False, lean: bool = True)
         chosen.build = [launch.build]
     if launch.setup:
         chosen.setup = list(launch.setup)
+    examples.copy_settings(chosen)
     services.add(chosen, launch)
     others = [found.directory or "the root" for found in usable if found.directory != chosen.directory and found.start]
     if others:

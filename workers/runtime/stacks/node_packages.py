@@ -1,7 +1,9 @@
 """What a Node project's own package manager is given: manifests without scripts, and the lock file as it is."""
 
+import json
 import posixpath
 import re
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -68,7 +70,21 @@ def read(tree: FileSet, directory: str, *, dev: bool) -> tuple[NodePackages, str
         )
     if not dev:
         packages.drop(name for name in packages.wanted if NOT_FOR_RUNNING.search(name) and name not in imported)
-    return packages, _add_tool(packages, tree.under(packages.root)), local
+    manager = _add_tool(packages, tree.under(packages.root))
+    _keep_optional_peers(packages)
+    return packages, manager, local
+
+
+def _keep_optional_peers(packages: NodePackages) -> None:
+    """npm 11 prunes them from a lock file that an older npm installs whole."""
+    with suppress(KeyError, ValueError, TypeError, AttributeError):
+        locked = json.loads(packages.lock["package-lock.json"])["packages"]
+        for name in packages.wanted:
+            for peer in locked.get(f"node_modules/{name}", {}).get("peerDependencies", ()):
+                entry = locked.get(f"node_modules/{peer}", {})
+                is_plain = PACKAGE.fullmatch(peer) and re.fullmatch(r"\d[\w.+-]*", entry.get("version", ""))
+                if is_plain and entry.get("optional") and entry.get("peer") and not NOT_FOR_RUNNING.search(peer):
+                    packages.add(peer, entry["version"])
 
 
 def _of_its_workspace(manifest: dict[str, Any]) -> set[str]:

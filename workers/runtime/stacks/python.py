@@ -42,6 +42,7 @@ OF_A_HOST = (
     ),
 )
 """Django settings that count on `collectstatic`, a proxy that ends TLS or a reader of the console, with stand-ins."""
+FLASK_APP = re.compile(r"""(?:\bFLASK_APP=|\bflask +--app[ =])["']?([\w.]+)""")
 RUNNERS = {"uv", "poetry", "pipenv", "pdm", "run", "-m"}
 
 
@@ -173,6 +174,8 @@ def _program(words: list[str]) -> list[str]:
 def _documented(source: FileSet) -> Iterator[Entry]:
     for line in commands.documented(source):
         cwd = ""
+        if named := FLASK_APP.search(line):
+            yield from _of_flask(source, named[1])
         for program, *arguments in map(_program, commands.steps(line)):
             if program == "cd" and arguments and arguments[0].strip("./") in source.files:
                 cwd = arguments[0].strip("./")
@@ -182,6 +185,13 @@ def _documented(source: FileSet) -> Iterator[Entry]:
                 file = posixpath.normpath(posixpath.join(cwd, arguments[0]))
                 if SERVES.search(source.text(file)) or _starts_a_server_of_its_own(source, file):
                     yield Entry(file, "", _root(source, file, as_script=True), cwd)
+
+
+def _of_flask(source: FileSet, module: str) -> Iterator[Entry]:
+    """A package whose factory the `flask` command would call."""
+    file = f"{module.replace('.', '/')}/__init__.py"
+    if factory := re.search(r"(?m)^def ((?:create|make)_app)\(", source.text(file)):
+        yield Entry(file, f"{factory[1]}()", "")
 
 
 def _starts_a_server_of_its_own(source: FileSet, file: str) -> bool:

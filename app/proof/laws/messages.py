@@ -1,0 +1,68 @@
+"""Part of law 2. What she writes is taken whole, and another's bad address does not keep her mail from her."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from app.proof.classes import CONTENT_LOST, STOPS_THE_REST
+from app.proof.explore.news import GREETING
+from app.proof.explore.stories import WITH_FILES
+from app.proof.history.play import Play, Plays
+from app.proof.history.steps import Act, History, Mistype, Move
+from app.proof.laws.ruling import Ruling, Weight, held, violated
+from app.proof.observe.places import MANY, OUTCOME, Where, contrast, differing, listing, values_at
+from app.proof.plan import Story
+
+
+def her_message_is_taken_whole(history: History, plays: Plays) -> Iterator[Ruling]:
+    last = history.last
+    if not (isinstance(last, Move) and last.what.story is Story.REPLY and history.is_calm):
+        return
+    if last.what.detail not in (GREETING, *WITH_FILES) or history.stories.count(Story.REPLY) > 1:
+        return
+    play, before = plays(history), plays(history.cut(len(history.steps) - 1))
+    if not (play.is_sound and before.is_sound and play.done[-1].worked):
+        return
+    if last.what.detail == GREETING:
+        yield from _her_words(play, before)
+    else:
+        plain = plays(history.with_step(-1, replace(last, what=replace(last.what, detail=GREETING))))
+        if differing(before.facts, play.facts, OUTCOME):
+            yield _her_files(play, plain, len(WITH_FILES[str(last.what.detail)]))
+
+
+def _her_words(play: Play, before: Play) -> Iterator[Ruling]:
+    """An app may rightly keep no more than that she wrote."""
+    changed = differing(before.facts, play.facts, OUTCOME)
+    blank = [place for place in changed if not {None, ""}.isdisjoint(play.facts.get(place, ()))]
+    if kept := [place for place in changed if GREETING in str(values_at(play.facts, place))]:
+        yield held(CONTENT_LOST, play, f"Her words were kept: {listing(kept, play.facts, 1)}.", kept)
+    elif blank:
+        detail = f"Her message was noted without her words: {listing(blank, play.facts)}."
+        yield violated(CONTENT_LOST, play, detail, blank, Weight.IF_ASKED, triggers=[Story.REPLY])
+
+
+def _her_files(play: Play, plain: Play, count: int) -> Ruling:
+    """An app may rightly take pictures and no video."""
+    topic, kept = "pictures" if count > 1 else "video", play.files_kept
+    what = f"her {count} pictures" if count > 1 else "her video"
+    if kept == count:
+        return held(CONTENT_LOST, play, f"The app kept or fetched {what}.", topic=topic)
+    detail = f"The app kept or fetched {kept or 'nothing'} of {what}."
+    places = differing(plain.facts, play.facts, OUTCOME)
+    weight = Weight.QUESTION if kept else Weight.IF_ASKED if count > 1 else Weight.IF_NEW
+    return violated(CONTENT_LOST, play, detail, places, weight, topic, taints_all=not kept)
+
+
+def a_bad_address_stops_no_other(history: History, plays: Plays) -> Iterator[Ruling]:
+    if not (history.has_a_mistyped_address and isinstance(history.last, Act) and history.is_calm):
+        return
+    usual = replace(history, steps=tuple(step for step in history.steps if not isinstance(step, Mistype)))
+    play, clean = plays(history), plays(usual)
+    hers = [p for p in clean.facts if p.where is Where.SENT and p.is_count and p.path.count(MANY) == 1]
+    if not (play.is_sound and clean.is_sound and clean.done[-1].worked and hers):
+        return
+    if wrong := [place for place in differing(clean.facts, play.facts, [Where.SENT]) if place in hers]:
+        detail = f"Her messages depend on it: {contrast(wrong, play.facts, clean.facts)}."
+        yield violated(STOPS_THE_REST, play, detail, wrong, Weight.QUESTION, taints_all=True)
+    else:
+        yield held(STOPS_THE_REST, play, f"She got hers all the same: {listing(hers, play.facts)}.", hers)
