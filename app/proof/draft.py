@@ -68,7 +68,7 @@ def written_flow(actions: tuple[Action, ...], reads: list[Call]) -> dict[str, An
     answers = [ref for ref in dict.fromkeys(refs) if ref.path[0] == "body"]
     names = {ref: f"{ref.path[-1]}_{number}" for number, ref in enumerate(answers, 1)}
     steps = []
-    for action in actions:
+    for action in (each for each in actions if not (isinstance(each, Seed) and each.promotes)):
         saves = {name: ".".join(map(str, ref.path[1:])) for ref, name in names.items() if ref.action == action.id}
         steps.append(_step(action, names) | ({"save": saves} if saves else {}))
     return {"steps": steps} | ({"read_backs": [_line(call, names) for call in reads]} if reads else {})

@@ -160,7 +160,7 @@ class Comparison:
                 is_found = judgement.before is not None and question.is_surely_about(judgement.before)
                 if judgement.verdict == "not_fixed" and is_found and not self._rests_on_a_guess(judgement):
                     yield judgement
-            if judgement.before and is_found:
+            if judgement.before and is_found and not question.passes_over(judgement.before):
                 asked = [judgement.before.pattern]
                 break
         self._play(self._wanted(generator.calm(), asked))
@@ -205,9 +205,10 @@ class Comparison:
 
     def _rests_on_a_guess(self, judgement: Judgement) -> bool:
         """What stays is only another cause of the symptom, so the diff may yet be seen to cure the real one."""
-        scores, after = self.brief.question.scores, judgement.after
-        is_a_guess = scores and judgement.pattern not in (*scores, classes.DECLARED)
-        is_a_guess = is_a_guess or (after is not None and self.brief.question.is_unsure_of(after))
+        question, after = self.brief.question, judgement.after
+        scores = question.scores
+        is_a_guess = bool(scores) and judgement.pattern not in (*scores, classes.DECLARED)
+        is_a_guess |= after is not None and (question.is_unsure_of(after) or question.passes_over(after))
         return bool(is_a_guess and after and after.is_violated) and not self.evidence().repairs_any(judgement.pattern)
 
     def _begin(self, side: Examination, checks: list[tuple[Journey, DeclaredCheck, Compiler]]) -> None:

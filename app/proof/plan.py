@@ -101,10 +101,12 @@ class Seed:
     id: int
     table: str
     templates: dict[str, Any]
+    promotes: bool = False
+    """Its values go into the row that she has there already."""
 
     @property
     def name(self) -> str:
-        return f"a row in {self.table}"
+        return f"the rights of staff in {self.table}" if self.promotes else f"a row in {self.table}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -264,7 +266,7 @@ class Journey:
     @property
     def is_made_up(self) -> bool:
         """Whether the driver, and not the app, made some of its data."""
-        return any(isinstance(action, Seed | Buy) for action in self.actions)
+        return any(isinstance(each, Buy) or (isinstance(each, Seed) and not each.promotes) for each in self.actions)
 
     @property
     def has_made_up_data(self) -> bool:

@@ -233,7 +233,7 @@ class RunningApp(Protocol):
         """Seed a row. Returns it as stored, or the database's refusal."""
 
     def update(self, table: Table, row: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
-        """Give a row these values. False where its database refuses, or is not Postgres."""
+        """Give a row these values. False where its database refuses."""
 
     def fail_writes(self, failing: bool) -> bool:
         """Make the app's writes to its databases fail at once, or work again. False if it has none."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from app.proof import classes
 from app.proof.examination import Examination, last_error
+from app.proof.explore.hooks import unchecked_senders
 from app.proof.explore.planner import TOUR
 from app.proof.history.generate import Generator
 from app.proof.history.play import Done
@@ -84,6 +85,7 @@ class SideBySide:
             unexplained=self.unexplained,
             lacks_the_period=self._lacks_the_period,
             newly_named=self._newly_named(),
+            unchecked_senders=unchecked_senders(self.trees[0]),
             senders={hook.provider for hook in new.tree.plan.hooks},
             respells_as_before=self._respells_as_before(),
             dropped_field=self._dropped_field,

@@ -85,6 +85,10 @@ class Subject:
         """What that action told them."""
         self.known = {ref: value for ref, value in self.known.items() if ref.action != action}
 
+    def is_like_her_user_id(self, text: str) -> bool:
+        prefix, mark, _ = (self.user_id or "").partition("_")
+        return bool(mark) and text.startswith(prefix + mark) and len(text) == len(self.user_id or "")
+
     def is_named_in(self, row: Mapping[str, Any]) -> bool:
         return any(value in (self.user_id, self.person.email) for value in row.values() if value)
 

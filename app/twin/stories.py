@@ -363,6 +363,10 @@ class Messages(ABC):
     def receive(self, sender: Person, text: str) -> None:
         """The person writes to the app's number or inbox."""
 
+    def code_of(self, object_id: str) -> str | None:
+        """The code that the provider itself made up and sent, if that object is such a verification."""
+        return None
+
     def receive_files(self, sender: Person, text: str, types: Sequence[str]) -> list[str]:
         """The same, with a file of each media type. Returns their ids."""
         raise StoryError("The twin receives no files.")

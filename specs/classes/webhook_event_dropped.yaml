@@ -17,6 +17,7 @@ cues:
   - [-4, 'back (on|to)|reactivat\w+|twice|reappear\w*|(come|came|comes) back']
   - [-5, 'tokens?|jwts?|{delayed_payment}|{api_key}|{double_charge}|seats?|not (find|see|click)']
 topics:
+  primary address: 'primary|main (one|address|e-?mail)|(second|another|several|two|multiple|wrong) (e-?mail|address)'
   bounced: 'bounc|dead|undeliverable|invalid address'
   soft_bounced: '(soft|temporar\w+|transient)\W+bounc|mailbox (is )?full|full (mail|in)box'
   complained: 'spam|complain'

@@ -17,4 +17,5 @@ topics:
   order: 'arriv\w+ before|before the|out of order|first'
   unknown: 'unknown|not (ours|in our)|another (app|product|site)|doesn.t exist|created (in|from) the dashboard|no (such )?(user|customer|record)'
   retired price: '(old|retired|legacy|archived|previous|grandfather\w*|unknown) (\w+ )?price|prices? (up|rise|increase)'
+  repeat: 'unique|duplicate key|(already|again|twice|second time|re-?(deliver|sen[dt])|retr).*(already|exist)|already.*(retr|again|re-?(deliver|sen[dt]))'
   forgery: '^(?=.*\b(wrong|missing|invalid|bad|incorrect|forged|no|without an?) (\w+ ){0,2}signature)(?=.*\b(50\d|5xx|internal server error))(?=.*\b(40[013]|4xx|bad request|instead of))'

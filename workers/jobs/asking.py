@@ -30,7 +30,7 @@ _OF_A_WEBHOOK = {
     *(classes.DUPLICATE, classes.CONCURRENT, classes.OUT_OF_ORDER, classes.LOST, classes.RACE),
     *(classes.UNVERIFIED, classes.REJECTED, classes.CRASHES, classes.REPEATS),
 }
-_OF_A_MESSAGE = {classes.CONTENT_LOST}
+_OF_A_MESSAGE = {classes.CONTENT_LOST, classes.ANSWER_TEXTED}
 _MAY_TAKE_EVENTS = re.compile(r"(?i)hook|signature|callback|twiml|inbound|\bevents?\b|\b(Sms|Message)(Sid|Status)")
 
 

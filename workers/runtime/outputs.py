@@ -5,7 +5,7 @@ import re
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FIRST_COUNTS = re.compile(
     r"(?m)^.*\berror TS\d+: .+|^Module not found: .+|^.*\bERR_PNPM_\w+.+|^npm error (?!code |A complete log)\S.+"
-    r"|^\s*[x×] (?!Build failed)\S.+|^Parsing ecmascript source code failed"
+    r"|^\s*[x×] (?!Build failed)\S.+|^Parsing ecmascript source code failed|^\[[A-Z_]{8,}\] \S.+"
 )
 _RESOLVER = re.compile(r"(?s)No solution found when resolving.*?(Because .+?)(?:, we can conclude|\n\n|\Z)")
 _EXCEPTION = re.compile(r"(?m)^(?:[\w.]*(?:Error|Exception|Violation|Configured)\b[^:\n]{0,60}|error):\s+.+")

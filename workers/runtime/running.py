@@ -203,8 +203,17 @@ class App:
         return stored
 
     def update(self, table: Table, row: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
-        with self._state_lock:
-            return bool(self._postgres and table.database == "postgres" and self._postgres.update(table, row, values))
+        table = replace(table, name=table.name.removeprefix(f"{table.database}."))
+        if self._postgres and table.database == "postgres":
+            with self._state_lock:
+                return self._postgres.update(table, row, values)
+        key = {name: row[name] for name in table.key}
+        if store := self._stores.get(table.database):
+            with self._state_lock:
+                return bool(key) and store.update(table, key, values)
+        return bool(
+            key and self._container.call("update", database=table.database, table=table.name, key=key, row=values)
+        )
 
     def fail_writes(self, failing: bool) -> bool:
         """Redis fails only where it is the sole database: beside another, it holds locks that the app must release."""

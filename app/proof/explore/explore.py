@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count, islice
 
-from app.proof.explore import facts, sign_in, vocabulary
+from app.proof.explore import facts, sign_in, staff, vocabulary
 from app.proof.explore.credentials import token_headers
 from app.proof.explore.facts import Fact
 from app.proof.explore.guess import SELLS, Guesser, may_sell
@@ -116,6 +116,7 @@ class Explorer:
             r for r in self.routes if (r.method not in ("GET", "DELETE") and not self.is_late(r)) or _verifies(r)
         ]
         found = list(self._sign_in(walk, waiting))
+        found += self._let_her_in(walk, waiting, found)
         self._read_catalogue(walk)
         found += self._drive(walk, waiting, picky=True)
         if any(self._matters(route) for route in waiting) or not found:
@@ -139,7 +140,7 @@ class Explorer:
             read += self._drive(walk, [r for r in self.routes if r.method != "GET" and self.is_late(r)], rounds=1)
         return found + [page for page in read if page.reaches_provider]
 
-    def _sign_in(self, walk: Walk, waiting: list[Route]) -> Iterator[Found]:
+    def _sign_in(self, walk: Walk, waiting: list[Route], *, has_an_account: bool = False) -> Iterator[Found]:
         """Through a library, after any sign-up of the app's own, or else through a link that leads to Google."""
         tree, registered = self.tree, []
         if sign_in.uses_a_library(tree.survey.source.code):
@@ -148,7 +149,7 @@ class Explorer:
             waiting[:] = [route for route in waiting if all(route.name != each.action.name for each in registered)]
             yield from registered
             self._session |= {each.action.id for each in registered}
-            ways: Iterable[Call] = sign_in.ways_in(tree, self.ids, registered=bool(registered))
+            ways: Iterable[Call] = sign_in.ways_in(tree, self.ids, registered=bool(registered) or has_an_account)
         elif tree.plan.identity or any(vocabulary.is_sign_up(route.purpose) for route in waiting):
             return
         else:
@@ -167,6 +168,47 @@ class Explorer:
                 return
             refused[call.name] = Attempt(call, response, raised=next(iter(tree.app.raised()), None)).obstacle
         tree.plan.obstacles |= dict(islice(refused.items(), 1))
+
+    def _let_her_in(self, walk: Walk, waiting: list[Route], earlier: list[Found]) -> list[Found]:
+        """With an account where nobody can sign up, and as staff where the diff is in what only staff may do."""
+        tree, code, found = self.tree, self.tree.survey.source.code, list[Found]()
+        ways_up = [route for route in waiting if self._priority(route)[0] < 2]
+        if sign_in.uses_a_library(code):
+            is_shut_out = "/providers/credentials" in code and not any(
+                getattr(each.action, "session", "") for each in earlier
+            )
+        else:
+            has_a_way_in = any(self._priority(route)[0] == 2 for route in waiting)
+            is_shut_out = has_a_way_in and not (tree.plan.identity or any(r.method == "POST" for r in ways_up))
+        near = [route for route in self.focus.near if route in self.routes and self._priority(route)[0] == 3]
+        for_staff = [route for route in near if staff.is_for_staff(route, tree.code_of(route))]
+        is_wanted = 2 * len(for_staff) > len(near) and not self.focus.has_a_webhook
+        is_wanted &= any(staff.privileges(table, code) for table in staff.accounts_among(tree.app.tables()))
+        if is_shut_out:
+            found += self._sown(walk, self._seeder(walk, earlier, self.routes).account(self._code_of(self.routes)))
+        elif is_wanted:
+            found += self._drive(walk, untaken := list(ways_up), rounds=2)
+            waiting[:] = [route for route in waiting if route not in ways_up or route in untaken]
+        else:
+            return []
+        hers = walk.subject.rows_in(tree.app.tables())
+        tables = [table for table in staff.accounts_among(tree.app.tables()) if table.name in hers]
+        lacking = (
+            (
+                table.name,
+                (staff.privileges(table, code) if is_wanted else {})
+                | (staff.password(table, hers[table.name]) if is_shut_out else {}),
+            )
+            for table in tables
+        )
+        rights = (each for each in lacking if each[1])
+        found += self._sown(walk, (Seed(next(self.ids), *each, promotes=True) for each in rights))
+        self._session |= {each.action.id for each in found}
+        if any(isinstance(each.action, Seed) for each in found) and sign_in.uses_a_library(code):
+            # A session may hold the role that she had when it was made.
+            tree.plan.obstacles = {name: why for name, why in tree.plan.obstacles.items() if "/auth/" not in name}
+            found += self._sign_in(walk, [], has_an_account=is_shut_out or len(earlier) > 1)
+        return found
 
     def _leads_to_consent(self, walk: Walk, route: Route) -> bool:
         if route.method != "GET" or "{" in route.path or not nouns(route.path) & {"auth", "oauth", "login", "signin"}:

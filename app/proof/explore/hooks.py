@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _MOST_UNNAMED = 5
 _VERIFIER = re.compile(r"construct_?[eE]vent|unmarshal|verify_?[wW]ebhook|RequestValidator|validate(Express)?Request")
+_A_MIDDLEWARE = re.compile(r"RequestValidator|validate\w*Request|Verifier|verify_?[wW]ebhook|\.webhook\(|unmarshal")
 _SVIX_VERIFIES = re.compile(r"\bWebhook\([^\n]*\)\s*\.verify\(")
 _READS_A_TYPE = re.compile(r"""(?i)event|\bevt\b|(?<![-\w])type\b(?!\s*:\s*["'])""")
 _DOTTED = re.compile(r"""["'`](\w+\.[\w.]*)""")
@@ -65,6 +66,19 @@ def _checks_a_signature(code: str, provider: str) -> bool:
     """Svix's library may be handed all the headers, and pick its own."""
     lowered = code.lower().replace("_", "-") + " svix-signature" * bool(_SVIX_VERIFIES.search(code))
     return any(header in lowered for header in providers.fingerprint(provider).signature_headers)
+
+
+def unchecked_senders(tree: "RunningTree") -> set[str]:
+    """The providers of whose signature the app says nothing, in a handler or in any middleware."""
+
+    def find() -> set[str]:
+        code = tree.survey.source.code
+        checked = {
+            h.provider for h in tree.plan.hooks if _VERIFIER.search(h.source) or _checks_a_signature(code, h.provider)
+        }
+        return set() if _A_MIDDLEWARE.search(code) else {hook.provider for hook in tree.plan.hooks} - checked
+
+    return tree.once("unchecked senders", find)
 
 
 def is_about_calls(code: str) -> bool:

@@ -9,6 +9,8 @@ from app.proof.plan import leaves
 from app.proof.subject import Subject
 from app.proof.twins import Outcall
 
+CODES = (("message", "code"), ("message", "otp"))
+"""Where an action's values have the code that it made someone send."""
 _LINK = re.compile(r"""https?://[^\s"'<>)\]]+""")
 _CODE = re.compile(r"(?<![\w#+/=.:-])\d{4,8}(?![\w/-])")
 _A_CODE = re.compile(r"(?=.*\d)[\w.~:-]{6,}")
@@ -43,4 +45,8 @@ def told(subject: Subject, calls: Iterable[Outcall]) -> Iterator[tuple[tuple[str
             beside = [(name, value) for name, value in values if tokens and name.startswith("uid")]
             yield from ((("message", name), value) for name, value in (*tokens, *beside))
         if code := max(_CODE.findall(re.sub(r"<[^>]*>", " ", text)), key=lambda code: len(code) == 6, default=None):
-            yield from ((("message", name), code) for name in ("code", "otp"))
+            yield from as_a_code(code)
+
+
+def as_a_code(code: str) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    return ((path, code) for path in CODES)

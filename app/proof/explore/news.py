@@ -12,8 +12,8 @@ GREETING, OPT_OUT = "Hello", "STOP"
 OTHER_OPT_OUT, NO_OPT_OUT, OPT_IN = "UNSUBSCRIBE", "Stop by the office tomorrow?", "START"
 UNTIDY_TEXT = " Olá! Tom & Jo: 1+1 <3 "
 _KEYWORD = re.compile(r"""["']([A-Z]{1,8})["']|\b([A-Z]{1,8})\s*:""")
-_COMMAND = re.compile(r"""(?:/\^|\br["']\^?)(?:\\s\*)?([A-Za-z]{2,12})(?:\$|\\b|((?:\\s| )[+*]?\((?:\\d|\[\d)))""")
-"""A regular expression for one word, or for a word and a number."""
+_COMMAND = re.compile(r"""(?:/\^|\br["']\^?)(?:\\s\*)?([A-Za-z]{2,12})(?:\$|\\b|((?:\\s| )[+*]?\((?:\\[dwS]|\[|\.)))""")
+"""A regular expression for one word, or for a word and a number or a name."""
 _NOT_KEYWORDS = {"POST", "GET", "PUT", "PATCH", "DELETE", "UTC", OPT_OUT}
 _MOST_KEYWORDS = 4
 _OF_A_TEAM = (Story.LEAVE_TEAM, Story.CLOSE_TEAM, Story.DEMOTE, Story.RENAME_TEAM)

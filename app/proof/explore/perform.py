@@ -3,12 +3,12 @@
 import base64
 import re
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from app.proof.explore import links, vocabulary
+from app.proof.explore import links, staff, vocabulary
 from app.proof.explore.encoding import FILE, as_read, encode_body, encode_query
 from app.proof.explore.forms import Form
 from app.proof.plan import NO_BODY, OMIT, Buy, Call, Given, Own, Ref, Seed, Text
@@ -135,6 +135,7 @@ class Performer:
         response = self._go_on(call, response, mark)
         if worked(response, call):
             self._remember(call.id, links.told(self.subject, tree.twins.calls[mark:]))
+            self._remember(call.id, self._codes_of_providers(tree.twins.calls[mark:]))
             self._remember(call.id, _answered(response))
             if not call.session:
                 self._keep_token(call, response)
@@ -189,10 +190,21 @@ class Performer:
         parts = urlsplit(url)
         return Request("GET", parts.path or "/", parts.query, self.session(), base_url=self._tree.app.origin)
 
+    def _codes_of_providers(self, calls: Iterable[Outcall]) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        for call in (each for each in calls if each.source == "provider" and each.changed and each.object_ids):
+            messages = self._tree.twins.twin(call.dependency).story(Messages)
+            if messages and (code := messages.code_of(call.object_ids[0])):
+                yield from links.as_a_code(code)
+
     def seed(self, seed: Seed) -> None:
         def table_now() -> Table | None:
             return next((table for table in self._tree.app.tables() if table.name == seed.table), None)
 
+        if seed.promotes:
+            hers = self.subject.rows_in(self._tree.app.tables()).get(seed.table)
+            if not (hers and (table := table_now()) and self._tree.app.update(table, hers, self.fill(seed.templates))):
+                raise NotDriven(f"she could not be made staff in {seed.table}")
+            return
         table = self._tree.once(("table", seed.table), table_now) or table_now()
         stored = self._tree.app.insert(table, self.fill(seed.templates)) if table else "the table is gone"
         common = {name: self.fill(value) for name, value in seed.templates.items() if isinstance(value, Given)}
@@ -280,6 +292,7 @@ class Performer:
             "amount": _USUAL_AMOUNT + 500 * subject.variant,
             "part": 300 + 100 * subject.variant,
             "one of them": 1,
+            "wrong code": "135790",
             "number": 100000 + 10 * subject.number + subject.round,
             "uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{subject.tag}{subject.round}")),
             "object id": f"{subject.tag.encode().hex()}{subject.round:04x}",
@@ -296,6 +309,8 @@ class Performer:
             return str(
                 uuid.UUID(bytes=uuid.uuid5(uuid.NAMESPACE_URL, f"{subject.tag}{subject.nonces}").bytes, version=4)
             )
+        if what == "password hash":
+            return staff.hashed(str(plain["password"]), tree.survey.source.code)
         if what == "basic credentials":
             return "Basic " + base64.b64encode(f"{plain['email']}:{plain['password']}".encode()).decode()
         if what == "file":

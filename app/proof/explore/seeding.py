@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from app.proof.explore import vocabulary
+from app.proof.explore import staff, vocabulary
 from app.proof.explore.guess import Guesser
 from app.proof.explore.tables import TableUses
 from app.proof.plan import Given, Own, Ref, Seed, Text
@@ -40,6 +40,11 @@ class Seeder:
         """In the tables of customers, and those of orders or goods that the routes read and never fill."""
         return self._seeds([name for name, table in self._tables.items() if _is_wanted(table, code)], code)
 
+    def account(self, code: str) -> Iterator[Seed]:
+        """For an app that has a way to sign in, and none to sign up."""
+        tables = [t for t in staff.accounts_among(self._tables.values()) if any(map(staff.is_a_password, t.columns))]
+        return self._seeds([table.name for table in tables[:1]], code)
+
     def looked_up(self, code: str, uses: TableUses, *, before: Collection[str] = ()) -> Iterator[Seed]:
         """In the tables that `code` reads, where it would find nothing. None needs a row of the tables `before`."""
 
@@ -71,6 +76,7 @@ class Seeder:
             or links
             or belongs
             or names_them
+            or (staff.is_a_password(column) and not self._subject.user_id)
             or (name == {"role"} and column.choices and "role" in nouns(table.name))
         )
 
@@ -96,6 +102,8 @@ class Seeder:
             return _choice(column, code)
         if self._is_their_id(name):
             return Own("user")
+        if staff.is_a_password(column):
+            return Own("password hash")
         if kind == "objectid":
             return Own("object id")
         if kind.endswith("[]") or "json" in kind:
@@ -124,9 +132,9 @@ class Seeder:
         if first == Own("price"):
             return Text(("price_", Own("slug"))) if "stripe" in name else first
         # Another row's code or name may be one that no second row can have.
-        return (
-            Own("slug") if isinstance(first, Ref | Given) and name & {"code", "slug", "sku", "key", "number"} else first
-        )
+        is_unique = isinstance(first, Ref | Given) and bool(name & {"code", "slug", "sku", "key", "number"})
+        is_unique |= isinstance(first, Given) and "id" in name and not name & {"price", "plan", "product"}
+        return Own("slug") if is_unique else first
 
 
 def _choice(column: Column, code: str) -> str:

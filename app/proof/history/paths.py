@@ -8,11 +8,13 @@ from enum import IntEnum
 
 from app.proof import classes
 from app.proof.explore import vocabulary
+from app.proof.explore.links import CODES
 from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_IN, OPT_OUT, OTHER_OPT_OUT, UNTIDY_TEXT
 from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION, SEVERAL_EMAILS, WITH_FILES
 from app.proof.explore.walk import signs_in
 from app.proof.history.orders import baskets, quoted_orders
 from app.proof.history.steps import (
+    A_WRONG_CODE,
     Act,
     Again,
     Delivery,
@@ -31,7 +33,7 @@ from app.proof.history.steps import (
     payment,
 )
 from app.proof.history.variations import value_of, variations
-from app.proof.plan import Action, Buy, Call, Given, Happening, Journey, Own, Plan, Story, leaves, needs
+from app.proof.plan import Action, Buy, Call, Given, Happening, Journey, Own, Plan, Ref, Story, leaves, needs
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.twin.stories import Identity, Listings, Messages, Payments
@@ -466,6 +468,7 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
     yield from _lists(tree, journey)
     yield from _long_mailings(journey)
     yield from _after_a_bad_address(journey)
+    yield from _with_a_wrong_code(tree.plan, journey)
 
 
 def _detours(plan: Plan, journey: Journey) -> Iterator[Candidate]:
@@ -510,6 +513,8 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         yield Candidate(used_up(journey, call), depth=Depth.IF_TOUCHED, near=full.then(use))
     for varied in variations(tree, use, edits):
         yield Candidate(full.then(varied), depth=Depth.IF_TOUCHED, near=full.then(use))
+        if journey.seller and any(name in call.sums and value == 0 for _, name, value in varied.edits):
+            yield Candidate(full.then(use, varied), (classes.PARTIAL_REFUND,), Depth.IF_ASKED)
     if not journey.seller:
         return
     for name in (name for name, value in (call.body or {}).items() if value == Own("email")):
@@ -596,6 +601,17 @@ def _long_mailings(journey: Journey) -> Iterator[Candidate]:
     if journey.batches and journey.target and adding:
         history = start.with_step(-1, Many(*adding[-1], _PAST_A_BATCH)).then(start.steps[-1])
         yield Candidate(history, (classes.MALFORMED, classes.REQUEST_FAILS, classes.RATE_LIMIT), Depth.IF_ASKED)
+
+
+def _with_a_wrong_code(plan: Plan, journey: Journey) -> Iterator[Candidate]:
+    start = opening(journey)
+    usual = [*(start.cut(n + 1) for n in range(len(start.steps))), *(paid(journey).then(Act(c)) for c in journey.uses)]
+    for history in usual:
+        call = history.last.action if isinstance(history.last, Act) else None
+        if isinstance(call, Call) and (call in journey.uses or _is_varied_here(plan, journey, call)):
+            for name in (n for n, value in (call.body or {}).items() if isinstance(value, Ref) and value.path in CODES):
+                mistyped = history.with_step(-1, Act(call, (Edit("body", name, A_WRONG_CODE),)))
+                yield Candidate(mistyped, (classes.WRONG_CODE,), Depth.IF_TOUCHED, history)
 
 
 def _after_a_bad_address(journey: Journey) -> Iterator[Candidate]:

@@ -351,8 +351,8 @@ class Player:
         )
         for exchange in (exchange for done in replies for exchange in done.exchanges if exchange.worked):
             # Twilio sends her whatever message the webhook's answer holds.
-            if "xml" in exchange.response.headers.get("content-type", ""):
-                reading.add(Where.ANSWER, HER_REPLY, " ".join(content(exchange.response)))
+            if "xml" in exchange.response.headers.get("content-type", "") and (said := content(exchange.response)):
+                reading.add(Where.ANSWER, HER_REPLY, " ".join(said))
         return reading
 
     def _read_latest(self, reading: Reading, end: Look) -> None:

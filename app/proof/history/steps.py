@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
-from app.proof.plan import Action, Call, Happening, Journey, Occur, Story
+from app.proof.plan import Action, Call, Happening, Journey, Occur, Own, Story
 
 DATABASE = "the database"
 AT_ANOTHER_PRICE = (Story.PAY_WITH_COUPON, Story.PAY_WITH_TAX)
@@ -16,6 +16,7 @@ ORDERS_ANEW = "an order after a cancellation"
 """These are among a ruling's triggers, beside stories, event types and routes."""
 WITH_CENTS = (19.99, 1.15)
 """Sums that, times a hundred, fall just short of a whole number."""
+A_WRONG_CODE = Own("wrong code")
 LOST_ANSWERS = ("lost_response", "commit_then_error")
 
 

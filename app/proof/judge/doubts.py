@@ -64,7 +64,7 @@ def doubt_that_it_is_meant(
         reason = f"No history ran the diff, so it may be about another fault than this one, which stays. {told(still)}"
         return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", FINISH_THE_DRAFT, shown, still)
     is_left_alone = is_a_guess and still.pattern not in question.scores and not evidence.repairs_any(still.pattern)
-    if is_left_alone and (_is_far_fetched(question, still) or _is_beside_the_point(still, evidence)):
+    if is_left_alone and (_is_far_fetched(question, still, evidence) or _is_beside_the_point(still, evidence)):
         reason = f"The fault that the text describes did not show. This one may be another, and stays. {told(still)}"
         step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
@@ -168,7 +168,7 @@ def _repaired_in_its_place(
     """What the diff cures, where the fault that stays is only another cause of the symptom, or may be deliberate."""
     if still.raised and any(each.raised == still.raised for each in evidence.repaired):
         return None  # The same exception in another place is the same fault.
-    if question.is_unsure_of(still) and not evidence.repairs_any(still.pattern):
+    if (question.is_unsure_of(still) or question.passes_over(still)) and not evidence.repairs_any(still.pattern):
         return next((v for v in evidence.repaired if v.weight is Weight.SURE or v.pattern in question.patterns), None)
     return next((v for v in evidence.repaired if v.weight is Weight.SURE and is_left_alone), None)
 
@@ -212,9 +212,11 @@ def _was_hidden_by(fault: Ruling, ruling: Ruling, evidence: Evidence) -> bool:
     )
 
 
-def _is_far_fetched(question: Question, ruling: Ruling) -> bool:
-    """Whether it takes a mishap to show, and is not among the likelier causes of the symptom."""
-    return not ruling.history.is_calm and ruling.pattern not in question.other_causes[:_LIKELIER_CAUSES]
+def _is_far_fetched(question: Question, ruling: Ruling, evidence: Evidence) -> bool:
+    """Whether it takes a mishap to show, and the symptom has a likelier cause that was not ruled out."""
+    is_ruled_out = any(each.kind in question.scores and each.state == "held" for each in evidence.old)
+    is_likely = is_ruled_out and ruling.pattern in question.other_causes[:_LIKELIER_CAUSES]
+    return not (ruling.history.is_calm or is_likely)
 
 
 def _is_beside_the_point(ruling: Ruling, evidence: Evidence) -> bool:
@@ -237,7 +239,7 @@ def _held_as_described(question: Question, evidence: Evidence, targets: Sequence
     best = next(iter(question.scores), None)
     if not best or targets[0].pattern in (*question.scores, classes.DECLARED) or evidence.repaired:
         return None
-    held = (each for each in evidence.old if each.pattern == best and each.state == "held")
+    held = (each for each in evidence.old if each.kind == best and each.state == "held")
     is_untold = not any(question.tells_of(each.history) for each in targets)
     return next(
         (each for each in held if question.names(each) or (is_untold and question.tells_of(each.history))), None

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from app.proof import classes
-from app.proof.history.steps import ORDERS_ANEW, History, Redeliver, Release, further_requests
+from app.proof.history.steps import ORDERS_ANEW, Forge, History, Redeliver, Release, further_requests
 from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Change, Difference, Marks, grouped, is_repair, moves_alike
 from app.proof.judge.question import OF_STANDING
 from app.proof.laws.amounts import FRACTION
 from app.proof.laws.delivery import REMOVAL
-from app.proof.laws.failure import REFUSED, SECOND_TRY, TOLD
-from app.proof.laws.ruling import ALLOWANCE, Ruling, Weight
+from app.proof.laws.failure import SECOND_TRY, TOLD
+from app.proof.laws.ruling import ALLOWANCE, REFUSED, Ruling, Weight
 from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where
 from app.proof.plan import Story
@@ -47,6 +47,8 @@ class Evidence:
     """Whether it leaves a subscription running, and the new tree with no time that lies ahead."""
     newly_named: Collection[str] = ()
     """The types of event that only the new tree names."""
+    unchecked_senders: Collection[str] = ()
+    """The providers whose signatures the old tree has no code to check."""
     senders: Collection[str] = ()
     """The providers whose webhooks the app takes."""
     respells_as_before: bool = False
@@ -218,6 +220,10 @@ class Evidence:
         is_doubled = (ruling.pattern, ruling.weight) == (classes.COUNTED_TWICE, Weight.SURE)
         if is_doubled and not ruling.triggers.isdisjoint(self.newly_named) and not self._had(ruling):
             return True
+        if isinstance(last := ruling.history.last, Forge) and last.what.provider in self.unchecked_senders:
+            crashed = (each for each in self.repaired if each.pattern == classes.REJECTED and each.taints_all)
+            if next(crashed, None):
+                return False  # Only its fault kept forgeries out.
         earlier = self._by_history.get(ruling.history.family, [])
         own = [each for each in earlier if each.kind == ruling.kind]
         if ruling.weight is Weight.IF_NEW or ruling.pattern in OF_STANDING or ruling.topic == SECOND_TRY:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from app.proof import classes
-from app.proof.history.steps import History
+from app.proof.history.steps import Act, History
 from app.proof.history.words import tell_history
 from app.proof.laws.failure import PASSING, REPLAYED
 from app.proof.laws.money import DEBIT
-from app.proof.laws.ruling import ALLOWANCE, FORGERY, PERIOD, Ruling, Weight
+from app.proof.laws.ruling import ALLOWANCE, FORGERY, PERIOD, REFUSED, REPEAT, Ruling, Weight
 from app.proof.laws.standing import GRACE
 from app.proof.plan import Story
 from app.source.files import nouns, words
@@ -60,6 +60,7 @@ class Question:
         borne_out = [name for name in self.weak_fits if any(each.pattern == name for each in repaired)]
         stems = _stems(self.text) if self.patterns else set()
         borne_out += [each.pattern for each in repaired if self.patterns and self.tells_of(each.history)]
+        borne_out += [each.pattern for each in repaired if _tells_of_its_request(each, stems)]
         borne_out += [each.pattern for each in repaired if _tells_of_a_return(each.history, stems)]
         borne_out += [each.pattern for each in repaired if self.patterns and each.topic and self.names(each)]
         # With nothing to rank them, each of them has to be cured.
@@ -87,10 +88,10 @@ class Question:
         return ruling.topic in self.topics.get(ruling.pattern, ())
 
     def bears_on(self, ruling: Ruling) -> bool:
-        """Only a text can ask for an allowance, for a grace period, or for a forgery to get no 5xx."""
+        """Only a text can ask for an allowance, for a grace period, or for a forgery or a repeat to get no 5xx."""
         if ruling.topic == ALLOWANCE:
             return ruling.pattern in self.scores
-        if ruling.topic == FORGERY:
+        if ruling.topic in (FORGERY, REPEAT):
             return self.names(ruling)
         wants_grace = GRACE in self.topics.get(classes.NOT_RESTORED, ())
         if wants_grace and ruling.pattern in (classes.DROPPED, classes.OUTLIVES):
@@ -101,6 +102,10 @@ class Question:
         """False for what a right app may do too, in a class that is not the likeliest."""
         is_likeliest = ruling.pattern == next(iter(self.scores), ruling.pattern)
         return ruling.is_violated and (is_likeliest or ruling.weight is Weight.SURE or self.names(ruling))
+
+    def passes_over(self, ruling: Ruling) -> bool:
+        """Whether it turns away only a rare sort of event, which the text doesn't name. Many an app does."""
+        return ruling.pattern == classes.REJECTED and bool(ruling.topic) and not self.names(ruling)
 
     def is_unsure_of(self, ruling: Ruling) -> bool:
         """Whether a right app may do it too, and the text is not plainly about its class."""
@@ -118,6 +123,13 @@ class Question:
             [Story.SIGN_UP],
             [Story.OPEN],
         )
+
+
+def _tells_of_its_request(ruling: Ruling, stems: Collection[str]) -> bool:
+    """Whether the provider refuses what her request asks of it, and the text has a word of that request's name."""
+    acts = (step.action.name for step in reversed(ruling.history.steps) if isinstance(step, Act))
+    is_refused = ruling.topic == REFUSED or ruling.pattern == classes.MALFORMED
+    return is_refused and not _stems(next(acts, "").removeprefix("POST")).isdisjoint(stems)
 
 
 def _tells_of_a_return(history: History, stems: Collection[str]) -> bool:
@@ -144,7 +156,7 @@ def meant(question: Question, pattern: str, violations: Sequence[Ruling], repair
     own = [v for v in own if v.weight is not Weight.IF_ASKED or pattern in question.scores or v in repaired]
     sure = [v for v in own if v.weight is Weight.SURE]
     if named := [v for v in own if question.names(v)]:
-        return [*named, *(v for v in sure if not v.topic)]
+        return [*named, *(v for v in sure if not v.topic and named[0].topic != REPEAT)]
     if question.topics.get(pattern) and pattern in OF_STANDING:
         return []
     soft = [v for v in own if v not in sure and not question.open_ended]
@@ -164,6 +176,8 @@ def is_the_same_fault(question: Question, ruling: Ruling, targets: Sequence[Ruli
     pattern, topics = targets[0].pattern, {target.topic for target in targets}
     if ruling.pattern not in (pattern, *_SAME_FAULT.get(pattern, ())) or ruling.weight is Weight.IF_NEW:
         return False
+    if topics == {REPEAT}:
+        return ruling.topic == REPEAT
     if ruling.pattern == classes.COUNTED_TWICE != pattern:
         return ruling.weight is Weight.SURE
     if pattern == classes.CONCURRENT != ruling.pattern and ruling.topic:

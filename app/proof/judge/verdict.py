@@ -85,6 +85,8 @@ def _targets(question: Question, evidence: Evidence) -> tuple[list[Ruling], list
     is_lesser = all(v.weight is Weight.IF_ASKED for v in found[first]) or (
         cured and is_sure(cured[0]) and not any(map(question.is_surely_about, found[first]))
     )
+    if cured and all(map(question.passes_over, found[first])):
+        is_lesser = is_lesser or any(map(question.names, found[cured[0]]))
     if cured and first not in question.scores:
         # Of two other causes, the likelier is the one whose story the text tells.
         is_told = [any(question.tells_of(v.history.clean) for v in found[name]) for name in (first, cured[0])]
@@ -298,7 +300,7 @@ def _about_no_violation(question: Question, evidence: Evidence, material: list[C
     hint = how_to_prove(cured[0].pattern, cured[0].topic) if cured else ""
     best = max(question.scores.values(), default=0)
     likely = [name for name, score in question.scores.items() if score >= _NEARLY_AS_LIKELY * best]
-    asked = [each for name in likely for each in evidence.old if each.pattern == name and each.state == "held"]
+    asked = [each for name in likely for each in evidence.old if each.kind == name and each.state == "held"]
     pattern, change = next(iter(question.scores), None), next(iter(material), None)
     if change and not asked:
         fits = (

@@ -10,7 +10,12 @@ from app.proof.laws.delivery import delivery_does_not_matter
 from app.proof.laws.deploy import deploy_keeps_customers_whole
 from app.proof.laws.failure import failures_are_told
 from app.proof.laws.genuine import only_the_genuine_works
-from app.proof.laws.messages import a_bad_address_stops_no_other, her_message_is_taken_whole
+from app.proof.laws.messages import (
+    a_bad_address_stops_no_other,
+    a_wrong_code_does_nothing,
+    her_message_is_taken_whole,
+    no_status_is_texted,
+)
 from app.proof.laws.money import money_and_goods_match
 from app.proof.laws.orders import a_basket_is_its_lines, the_quote_is_the_price
 from app.proof.laws.period import the_paid_period_is_known
@@ -21,6 +26,7 @@ from app.proof.laws.updates import (
     a_new_address_reaches_the_seller,
     a_new_card_is_the_one_billed,
     an_idle_update_undoes_nothing,
+    her_address_is_the_primary_one,
     updates_keep_the_rest,
 )
 
@@ -28,9 +34,12 @@ LAWS: tuple[Law, ...] = (
     delivery_does_not_matter,
     only_the_genuine_works,
     her_message_is_taken_whole,
+    no_status_is_texted,
+    a_wrong_code_does_nothing,
     same_standing,
     the_paid_period_is_known,
     updates_keep_the_rest,
+    her_address_is_the_primary_one,
     a_new_address_reaches_the_seller,
     a_new_card_is_the_one_billed,
     money_and_goods_match,

@@ -8,8 +8,8 @@ from dataclasses import replace
 from app.proof.classes import MISREPORTED, PAGINATION, RATE_LIMIT, SWALLOWED, UNKEYED_RETRY
 from app.proof.explore.perform import refusal
 from app.proof.history.play import Done, Play, Plays
-from app.proof.history.steps import LOST_ANSWERS, Act, Deploy, Fill, History, Retry, Trouble
-from app.proof.laws.ruling import Ruling, Weight, held, sure_if, violated
+from app.proof.history.steps import LOST_ANSWERS, Act, Deploy, Fill, History, Retry, Trouble, paid
+from app.proof.laws.ruling import REFUSED, Ruling, Weight, held, sure_if, violated
 from app.proof.observe.look import content
 from app.proof.observe.normalise import ID, is_id_name
 from app.proof.observe.places import (
@@ -29,7 +29,7 @@ from app.proof.twins import Outcall
 from app.twin.faults import RATE_LIMITS
 
 _TOLD = (Where.ANSWER, *STATE)
-SECOND_TRY, PASSING, REFUSED, REPLAYED = "second try", "passing", "refused", "replayed"
+SECOND_TRY, PASSING, REPLAYED = "second try", "passing", "replayed"
 TOLD, LOOK_UP = "told", "look-up"
 _A_FULL_PAGE = 100
 _TAKEN_ON = (201, 202)
@@ -43,7 +43,7 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
         yield from _every_page(plays(history))
         return
     if history.is_calm and any(isinstance(step, Act) for step in history.steps) and plays(history).is_sound:
-        yield from _a_refusal_is_told(plays(history))
+        yield from _a_refusal_is_told(plays(history), plays)
         yield from _a_repeat_is_done_or_not_counted(plays(history), plays)
     position = next((n for n, step in enumerate(history.steps) if isinstance(step, Act) and step.trouble), None)
     if position is None or history.steps[position + 1 :] != (Retry(),) or not history.trouble:
@@ -81,18 +81,27 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
         yield from _patience(pattern, play, first, trouble)
 
 
-def _a_refusal_is_told(play: Play) -> Iterator[Ruling]:
+def _a_refusal_is_told(play: Play, plays: Plays) -> Iterator[Ruling]:
     """One that the provider makes by its own rules. An app may rightly take it to mean that the work is done."""
     done = next(each for each in reversed(play.done) if isinstance(each.step, Act))
     asked = [call for call in done.calls if call.source == "provider" and call.kind == "write"]
     if not asked or asked[-1].response.ok:
-        return
-    if done.worked:
+        if done.worked and (asked or _asks_only_where_it_can(done, play.history, plays)):
+            yield held(SWALLOWED, play, "The provider refused nothing.", topic=REFUSED)
+    elif done.worked:
         what = f"{asked[-1].dependency} refused {asked[-1].operation}"
         detail = f"{what}, and the app answered {refusal(done.exchanges[-1].response)}."
         yield violated(SWALLOWED, play, detail, (), Weight.IF_ASKED, REFUSED, taints_all=True)
     else:
         yield held(SWALLOWED, play, "The app said that it had failed.", topic=REFUSED)
+
+
+def _asks_only_where_it_can(done: Done, history: History, plays: Plays) -> bool:
+    """Whether a request that only looked this time does its work for a customer who has just paid."""
+    usual = paid(history.journey).then(done.step)
+    if not (done.calls and isinstance(done.step, Act) and done.step == Act(done.step.action)):
+        return False
+    return done.step.action in history.journey.uses and bool(_writes(plays(usual).done[-1].calls))
 
 
 def _a_repeat_is_done_or_not_counted(play: Play, plays: Plays) -> Iterator[Ruling]:
@@ -125,12 +134,12 @@ def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling |
         if p.is_count and grew(clean.facts, play.earlier, p) and p in clean.facts
     ]
     doubled = [place for place in doubled if not any(operation in place.path for operation in drafts)]
-    paid = [sum(standing.charged for standing in each.standings) for each in (clean, play)]
+    taken = [sum(standing.charged for standing in each.standings) for each in (clean, play)]
     if repeated or doubled:
         call = next(iter(repeated or _writes(first.calls)))
         weighty = (
             _costs(call)
-            or paid[1] > paid[0]
+            or taken[1] > taken[0]
             or (not play.standings and call.dependency != play.history.journey.seller and len(usual) == 1)
         )
         count = sum(each.operation == call.operation for each in _writes(first.calls))
@@ -148,8 +157,8 @@ def _done_twice(pattern: str, play: Play, clean: Play, plays: Plays) -> Ruling |
         lifts = play.history.trouble and play.history.trouble.times
         if _costs(again[0]) and pattern == RATE_LIMIT and lifts and not _names_what_failed(first):
             return violated(pattern, play, detail, topic=SECOND_TRY)
-        if paid[1] > paid[0] > 0 and _is_one_wish(clean, plays):
-            detail = f"Trying again charged her again: {paid[1]} in all, where a clean one takes {paid[0]}."
+        if taken[1] > taken[0] > 0 and _is_one_wish(clean, plays):
+            detail = f"Trying again charged her again: {taken[1]} in all, where a clean one takes {taken[0]}."
             return violated(pattern, play, detail, topic=SECOND_TRY)
         back = [sum(standing.refunded for standing in each.standings) for each in (clean, play)]
         if back[1] > back[0] > 0 and _is_one_wish(clean, plays):

@@ -23,12 +23,13 @@ from app.proof.history.steps import (
     Many,
     Move,
     Present,
+    Redeliver,
     Release,
     Return,
     opening,
 )
 from app.proof.laws.delivery import effect_of_the_last_move
-from app.proof.laws.ruling import FORGERY, LINK, Ruling, Weight, held, idle, sure_if, violated
+from app.proof.laws.ruling import FORGERY, LINK, REPEAT, Ruling, Weight, held, idle, sure_if, violated
 from app.proof.observe.normalise import ID, is_own_id
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where, contrast, differing, values_at
 from app.proof.plan import Happening, Story
@@ -57,6 +58,8 @@ def only_the_genuine_works(history: History, plays: Plays) -> Iterator[Ruling]:
         yield from _token(history, last, plays)
     elif isinstance(last, Move) and last.delivery in _UNUSUAL:
         yield from _unusual(history, last, plays)
+    elif last == Redeliver() and history.cut(len(history.steps) - 1).is_calm:
+        yield from _a_repeat_is_taken(plays(history))
     elif isinstance(last, Act) and Crowd(1) in history.steps:
         yield from _is_her_own(plays(history))
     elif isinstance(last, Release) and not history.trouble and any(isinstance(step, Act) for step in history.steps):
@@ -239,6 +242,19 @@ def _late_events_are_taken(play: Play, clean: Play) -> Iterator[Ruling]:
         yield replace(ruling, said=_said(failed, done), raised=_message(done))
     else:
         yield held(CRASHES, play, "The late events were accepted.", topic="late")
+
+
+def _a_repeat_is_taken(play: Play) -> Iterator[Ruling]:
+    """A unique index that stops it with a 5xx does no harm, except that the provider goes on trying."""
+    done = play.done[-1]
+    if not (play.is_sound and done.exchanges and all(each.worked for each in play.done[:-1])):
+        return
+    if failed := next((each for each in done.refusals if outcome_of(each) == FAILED), None):
+        detail = f"{failed.title}: the app answered {refusal(failed.response)}{_raising(done)}."
+        ruling = violated(CRASHES, play, detail, (), Weight.IF_ASKED, REPEAT)
+        yield replace(ruling, said=_said(failed, done), raised=_message(done))
+    elif done.worked:
+        yield held(CRASHES, play, "The repeat was accepted.", topic=REPEAT)
 
 
 def _provider_of(done: Done) -> str:

@@ -1,15 +1,16 @@
-"""Part of law 2. What she writes is taken whole, and another's bad address does not keep her mail from her."""
+"""Part of law 2. What she writes is taken whole, and she is sent what is meant for her, and no more."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from http import HTTPStatus
 
-from app.proof.classes import CONTENT_LOST, STOPS_THE_REST
+from app.proof.classes import ANSWER_TEXTED, CONTENT_LOST, STOPS_THE_REST, WRONG_CODE
 from app.proof.explore.news import GREETING
 from app.proof.explore.stories import WITH_FILES
-from app.proof.history.play import Play, Plays
-from app.proof.history.steps import Act, History, Mistype, Move
+from app.proof.history.play import HER_REPLY, Play, Plays
+from app.proof.history.steps import A_WRONG_CODE, Act, History, Mistype, Move
 from app.proof.laws.ruling import Ruling, Weight, held, violated
-from app.proof.observe.places import MANY, OUTCOME, Where, contrast, differing, listing, values_at
+from app.proof.observe.places import MANY, OUTCOME, Place, Where, contrast, differing, listing, values_at
 from app.proof.plan import Story
 
 
@@ -51,6 +52,35 @@ def _her_files(play: Play, plain: Play, count: int) -> Ruling:
     places = differing(plain.facts, play.facts, OUTCOME)
     weight = Weight.QUESTION if kept else Weight.IF_ASKED if count > 1 else Weight.IF_NEW
     return violated(CONTENT_LOST, play, detail, places, weight, topic, taints_all=not kept)
+
+
+def no_status_is_texted(history: History, plays: Plays) -> Iterator[Ruling]:
+    """Twilio sends her a plain-text answer as a message."""
+    last = history.last
+    if not (isinstance(last, Move) and last.what.story is Story.REPLY and history.is_calm):
+        return
+    play = plays(history)
+    for exchange in play.done[-1].exchanges[-1:] if play.is_sound and play.done[-1].worked else ():
+        answer, is_a_form = exchange.response, "form" in exchange.request.headers.get("content-type", "")
+        is_plain = answer.headers.get("content-type", "").startswith("text/plain")
+        if is_a_form and is_plain and answer.body.strip().upper() == HTTPStatus.OK.phrase.encode():
+            detail = 'The app answered "OK" as plain text, which is sent to her.'
+            yield violated(ANSWER_TEXTED, play, detail, [Place(Where.ANSWER, HER_REPLY)], Weight.IF_ASKED)
+        elif is_a_form and not (is_plain and answer.body.strip()):
+            yield held(ANSWER_TEXTED, play, "She is sent no answer but the app's own.")
+
+
+def a_wrong_code_does_nothing(history: History, plays: Plays) -> Iterator[Ruling]:
+    last = history.last
+    if not (isinstance(last, Act) and [edit.template for edit in last.edits] == [A_WRONG_CODE] and history.is_calm):
+        return
+    play, right = plays(history), plays(history.with_step(-1, Act(last.action)))
+    if not (play.is_sound and right.is_sound and right.done[-1].worked):
+        return
+    if differing(right.facts, play.facts, (Where.ANSWER, Where.VIEW, Where.GATE, Where.STORE)):
+        yield held(WRONG_CODE, play, "It did not do what the right code does.")
+    else:
+        yield violated(WRONG_CODE, play, "It did just what the right code does.", taints_all=True)
 
 
 def a_bad_address_stops_no_other(history: History, plays: Plays) -> Iterator[Ruling]:

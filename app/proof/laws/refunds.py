@@ -23,7 +23,9 @@ _LEAST_SUM = 100
 def refunds_are_as_stated(history: History, plays: Plays) -> Iterator[Ruling]:
     """What a request makes the provider return is the part that it names, or else the sum that the app notes."""
     full, seller = paid(history.journey), history.journey.seller
-    act = next(iter(history.steps[len(full.steps) :]), None)
+    act, later, *_ = (*history.steps[len(full.steps) :], None, None)
+    if isinstance(act, Act) and isinstance(later, Act) and later.action is act.action and later.edits:
+        full, act = full.then(act), later  # After an earlier part.
     if not (seller and isinstance(act, Act) and act.manner == "plain" and history.is_calm):
         return
     if history not in (full.then(act), full.then(act, Move(Happening(seller, Story.CATCH_UP)))):
@@ -32,6 +34,7 @@ def refunds_are_as_stated(history: History, plays: Plays) -> Iterator[Ruling]:
     if not (before.is_sound and play.is_sound and len(play.standings) == 1 == len(before.standings)):
         return
     exchanges, standing = play.done[len(full.steps)].exchanges, play.standings[0]
+    standing = replace(standing, refunded=standing.refunded - before.standings[0].refunded)
     asked = _part_asked(act, exchanges[-1], standing.charged) if exchanges else None
     if not (standing.refunded or asked == 0):
         return
@@ -41,7 +44,7 @@ def refunds_are_as_stated(history: History, plays: Plays) -> Iterator[Ruling]:
         for pattern in (PARTIAL_REFUND, AMOUNT):
             yield held(pattern, play, f"The provider returned {standing.refunded} in minor units.", places)
     elif sums := sums if asked is not None else _of_her_goods(sums, before):
-        pattern = PARTIAL_REFUND if standing.refunded == standing.charged else AMOUNT
+        pattern = PARTIAL_REFUND if play.standings[0].refunded == standing.charged else AMOUNT
         meant = f"{asked:g} was asked for" if asked is not None else f"the app notes {max(sums):g}"
         detail = f"The provider returned {standing.refunded} of {standing.charged} in minor units, and {meant}."
         yield violated(pattern, play, detail, places, Weight.QUESTION, triggers=[act.action.name], taints_all=True)

@@ -13,7 +13,15 @@ from app.proof.observe.places import SHOWN, Facts, Place, Where, foremost, shown
 _NO_SUCH_TABLE = re.compile(
     r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the (table|function)"
 )
-OWN_KINDS = ALLOWANCE, LINK, PERIOD, FORGERY = "allowance", "link", "period end", "forgery"
+OWN_KINDS = ALLOWANCE, LINK, PERIOD, FORGERY, REPEAT, PRIMARY, REFUSED = (
+    "allowance",
+    "link",
+    "period end",
+    "forgery",
+    "repeat",
+    "primary address",
+    "refused",
+)
 """Forms that right apps show too, and that say nothing of the other forms of their class."""
 
 

@@ -74,7 +74,7 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
     elif last.story is Story.CANCEL and history == paid(history.journey).then(
         Move(last), *another_order(history.journey)
     ):
-        rulings = _can_come_back(play)
+        rulings = _can_come_back(play, plays)
     elif play.standings and history.journey.seller and (goods := goods_of(history, plays)):
         rulings = _purchases(play, goods, plays)
     else:
@@ -192,14 +192,32 @@ def _has_grace(play: Play, goods: Goods) -> Iterator[Ruling]:
         )
 
 
-def _can_come_back(play: Play) -> Iterator[Ruling]:
+def _can_come_back(play: Play, plays: Plays) -> Iterator[Ruling]:
     """Someone whose subscription has ended can buy one as anyone can."""
     last = play.done[-1].exchanges[-1:]
     if last and last[0].worked:
         yield held(NOT_RESTORED, play, "She can subscribe again.")
+        yield from _comes_back_as_a_subscriber(play, plays)
     elif last:
         detail = f"She can't subscribe again: {last[0].title} answered {refusal(last[0].response)}."
         yield violated(NOT_RESTORED, play, detail, (), Weight.IF_ASKED, triggers=[ORDERS_ANEW], taints_all=True)
+
+
+def _comes_back_as_a_subscriber(play: Play, plays: Plays) -> Iterator[Ruling]:
+    """What her cancellation took away, a new order gives back only with a new subscription."""
+    goods, ended, topic = (
+        goods_of(play.history, plays),
+        plays(play.history.cut(play.history.moves[-1][0] + 1)),
+        "return",
+    )
+    lost = [place for place in goods.access if goods.lacking(ended.facts, place)] if goods and ended.is_sound else []
+    if not (goods and lost):
+        return
+    if all(each.status == "ended" for each in play.standings) and all(goods.kept(play.facts, place) for place in lost):
+        detail = f"The provider has no subscription of hers, and yet {listing(lost, play.facts)}."
+        yield violated(OUTLIVES, play, detail, lost, Weight.QUESTION, topic, triggers=[ORDERS_ANEW], taints_all=True)
+    elif len(play.standings) > 1:
+        yield held(OUTLIVES, play, "Her new order reached the provider.", lost, topic)
 
 
 def _with_surplus(rulings: Iterator[Ruling], play: Play, goods: Goods) -> Iterator[Ruling]:

@@ -1,15 +1,17 @@
 """Part of law 3. An update reaches the provider that bills a customer, and leaves the rest of what she has."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from app.proof.classes import ERASES, STALE
+from app.proof.classes import DROPPED, ERASES, STALE
 from app.proof.explore import vocabulary
+from app.proof.explore.stories import SEVERAL_EMAILS
 from app.proof.explore.walk import signs_in
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import Act, History, Move, Step, further_requests, opening, paid
-from app.proof.laws.ruling import Ruling, Weight, held, telling, violated
+from app.proof.laws.ruling import PRIMARY, Ruling, Weight, held, telling, violated
 from app.proof.observe.normalise import ME
-from app.proof.observe.places import STATE, Place, Where, contrast, differing, listing, values_at
+from app.proof.observe.places import OUTCOME, STATE, Place, Where, contrast, differing, listing, values_at
 from app.proof.plan import Story
 
 
@@ -70,6 +72,27 @@ def a_new_address_reaches_the_seller(history: History, plays: Plays) -> Iterator
         yield violated(STALE, play, detail, (), Weight.IF_ASKED, triggers=triggers, taints_all=True)
     elif moved:
         yield held(STALE, play, f"{history.journey.seller} has her new address too.", sent)
+
+
+def her_address_is_the_primary_one(history: History, plays: Plays) -> Iterator[Ruling]:
+    """Whichever of her addresses the provider lists first."""
+    first = history.steps[0] if history.steps else None
+    if not (isinstance(first, Move) and first.what.detail == SEVERAL_EMAILS and history.is_calm):
+        return
+    if history.stories not in ([Story.SIGN_UP], [Story.SIGN_UP, Story.EDIT_PROFILE]):
+        return
+    play, plain = plays(history), plays(history.with_step(0, Move(replace(first.what, detail=None))))
+    hers = [
+        p for p, values in plain.facts.items() if p.where in OUTCOME and f"{ME}@" in str(values) and p in play.facts
+    ]
+    if not (play.is_sound and plain.is_sound and hers):
+        return
+    if wrong := [place for place in hers if not set(plain.facts[place]) <= set(play.facts[place])]:
+        detail = f"The app took another of her addresses: {contrast(telling(wrong) or wrong, play.facts, plain.facts)}."
+        ruling = violated(DROPPED, play, detail, wrong, Weight.IF_ASKED, PRIMARY, triggers=[Story.SIGN_UP])
+        yield replace(ruling, expected={place: plain.facts[place] for place in wrong})
+    else:
+        yield held(DROPPED, play, f"The app took her primary address: {listing(hers, play.facts, 1)}.", hers, PRIMARY)
 
 
 def _is_an_edit(step: Step) -> bool:

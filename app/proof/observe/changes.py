@@ -108,7 +108,8 @@ class _Walk:
     def _owner(self, key: str | None, record: Any) -> str:
         texts = [key, *(record.values() if isinstance(record, dict) else [record])]
         owners = {self._normal.subject.whose(text) for text in texts if isinstance(text, str)}
-        return "mine" if "mine" in owners else "other" if "other" in owners else ""
+        is_anothers = "other" in owners or (key is not None and self._normal.subject.is_like_her_user_id(key))
+        return "mine" if "mine" in owners else "other" if is_anothers else ""
 
 
 def _or(value: Any, empty: Any) -> Any:

@@ -74,6 +74,9 @@ class TwilioMessages(Story, Messages):
     def receive(self, sender: Person, text: str) -> None:
         messages.receive(self.w, sender.phone, text)
 
+    def code_of(self, object_id: str) -> str | None:
+        return (self.w.get(verify.VERIFICATIONS, object_id) or {}).get("_code")
+
     def receive_files(self, sender: Person, text: str, types: Sequence[str]) -> list[str]:
         return messages.receive(self.w, sender.phone, text, types)
 

@@ -1,3 +1,4 @@
+# Model-written and model-labelled.
 message_content_lost:
 - "Inbound MMS with three images creates a ticket with one attachment. The other two are nowhere in storage."
 - "Twilio's console shows four media items on the incoming message, but our conversation view only has the first."

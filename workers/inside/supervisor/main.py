@@ -218,6 +218,9 @@ class Supervisor:
     def do_insert(self, database: str, table: str, row: dict[str, Any]) -> dict[str, Any] | str:
         return self.state.insert(database, table, row)
 
+    def do_update(self, database: str, table: str, key: dict[str, Any], row: dict[str, Any]) -> bool:
+        return self.state.update(database, table, key, row)
+
     def do_fail_sqlite_writes(self, failing: bool) -> bool:
         return self.state.fail_writes(failing)
 

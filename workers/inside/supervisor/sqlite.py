@@ -100,6 +100,13 @@ def insert(execute: Execute, table: str, row: dict[str, Any]) -> dict[str, Any]:
     return dict(zip(names, map(_plain, stored), strict=True))
 
 
+def update(execute: Execute, table: str, key: dict[str, Any], row: dict[str, Any]) -> None:
+    given, where = ([f"{quoted(name)} = ?" for name in each] for each in (row, key))
+    execute(
+        f"UPDATE {quoted(table)} SET {', '.join(given)} WHERE {' AND '.join(where)}", [*row.values(), *key.values()]
+    )
+
+
 def fail_writes(execute: Execute, failing: bool) -> None:
     for name, _ in _definitions(execute):
         for action in ("INSERT", "UPDATE", "DELETE"):

@@ -50,6 +50,12 @@ class State:
         except sqlite.Refused as refusal:
             return str(refusal)
 
+    def update(self, database: str, table: str, key: dict[str, Any], row: dict[str, Any]) -> bool:
+        with contextlib.suppress(sqlite.Refused), self._open(database) as execute:
+            sqlite.update(execute, table, key, row)
+            return True
+        return False
+
     def fail_writes(self, failing: bool) -> bool:
         """Call `changes` first: it finds the databases."""
         done = False

@@ -18,6 +18,9 @@ class Store(Protocol):
 
     def insert(self, table: Table, row: Mapping[str, Any]) -> Mapping[str, Any] | str: ...
 
+    def update(self, table: Table, key: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+        """False if it refuses."""
+
     def fail_write(self, nth: int | None, lasting: bool) -> int: ...
 
     def stored(self) -> bytes: ...

@@ -115,6 +115,17 @@ class MariaDB:
             return str(error.args[-1])
         return dict(zip(types, map(_plain, stored), strict=False))
 
+    def update(self, table: Table, key: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+        escape = self._connection.escape
+        where, given = (
+            [f"{_quoted(name)} = {escape(value)}" for name, value in each.items()] for each in (key, values)
+        )
+        try:
+            self._run(f"UPDATE {_quoted(table.name)} SET {', '.join(given)} WHERE {' AND '.join(where)}")
+        except pymysql.Error:
+            return False
+        return True
+
     def fail_write(self, nth: int | None, lasting: bool) -> int:
         """MariaDB has no statement triggers, so each row counts as a write."""
         try:

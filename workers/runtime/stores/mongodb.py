@@ -103,6 +103,16 @@ class MongoDB:
             return str(refusal)
         return {**dict.fromkeys(types), **_plain(document)}
 
+    def update(self, table: Table, key: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+        database, collection = self._places[table.name]
+        types = {column.name: column.type for column in table.columns}
+        self._read = (-1, [])
+        try:
+            query, given = ({n: _typed(value, types.get(n, "")) for n, value in each.items()} for each in (key, values))
+            return bool(self._command(database, update=collection, updates=[{"q": query, "u": {"$set": given}}])["n"])
+        except (Refused, BSONError, ValueError, OverflowError):
+            return False
+
     def fail_write(self, nth: int | None, lasting: bool) -> int:
         try:
             return int(self._ask(PORT, {"twinproofFault": -(nth or 0) if lasting else nth or 0})["n"])
