@@ -81,6 +81,7 @@ class SideBySide:
             ends_in_new_code=self._ends_in_new_code,
             meets_the_diff=self._meets_the_diff,
             runs_a_changed_function=self._runs_a_changed_function,
+            may_come_of_the_diff=self._may_come_of_the_diff,
             guessed_schema=sorted(stack.passed_over) if "postgres" in stack.services else (),
             unexplained=self.unexplained,
             lacks_the_period=self._lacks_the_period,
@@ -158,6 +159,13 @@ class SideBySide:
         is_known = self.edits.functions and not self.edits.reaches_everywhere and history.clean in self.new.plays
         play = self.new.plays(history.clean) if is_known else None
         return not (play and play.lines) or self._generator.runs_a_change_in(play)
+
+    def _may_come_of_the_diff(self, history: History) -> bool:
+        """A change may also work from the app's start, where no history sees it run."""
+        if not (history.is_calm and history in self.new.plays):
+            return True
+        is_added_outside = any(each.function(n) is None for each in self.edits.added.values() for n in each.changed)
+        return is_added_outside or self._runs_a_changed_function(history)
 
     def differences(self) -> list[Difference]:
         if self.old is None:

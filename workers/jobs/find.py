@@ -113,7 +113,7 @@ def examine(
         progress.check()
     result.stack, search.secrets = side.described(), side.secrets()
     result.draft_manifest = None if result.ran else side.draft()
-    return _weigh(search, inspection, side.survey.source, rulings, on_a_path)
+    return _weigh(search, inspection, side.survey.source, rulings, on_a_path, side.stack.directory)
 
 
 def _reproduce(search: Search, examination: Examination, suspicions: Sequence[Suspicion], side: TreeCopy) -> None:
@@ -174,12 +174,14 @@ def _weigh(
     source: Source,
     rulings: Sequence[Ruling] = (),
     ran: dict[str, set[int]] | None = None,
+    directory: str = "",
 ) -> Search:
     result = search.result
     reproduced = {each.pattern for each in result.findings}
     suspicions: dict[object, Suspicion] = {}
     for each in findings.unrefuted(rulings, inspection.suspicions):
         matters = each.pattern not in class_texts() or _is_on_a_providers_path(each, source, ran)
+        matters &= ran is not None or each.file.startswith(directory) or each.pattern not in class_texts()
         if matters and each.pattern not in reproduced:
             suspicions.setdefault((each.pattern, each.file), each)
     result.findings += [findings.suspected(each) for each in list(suspicions.values())[:MOST_SUSPICIONS]]
@@ -197,9 +199,12 @@ def _is_on_a_providers_path(suspicion: Suspicion, source: Source, ran: dict[str,
     file = next((each for each in source.files if each.path == suspicion.file), None)
     if file is None:
         return True  # A setting, such as one of supabase/config.toml.
-    if ran is not None:
-        return not ran.get(file.path, set()).isdisjoint(Lines(file, []).function(suspicion.line) or [suspicion.line])
     names_one = any(
         name in file.code.lower() or events_named(file.code, name) for name in providers.names() if name != "supabase"
     )
-    return names_one or suspicion.pattern.startswith("jwt_")
+    if ran is None:
+        return names_one or suspicion.pattern.startswith("jwt_")
+    # A helper far behind the handler may rightly go on past a failure of its own.
+    is_close = names_one or suspicion.pattern != classes.LOST
+    own = Lines(file, []).function(suspicion.line) or [suspicion.line]
+    return is_close and not ran.get(file.path, set()).isdisjoint(own)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from app.proof.history.play import Done, Play
-from app.proof.history.steps import Act
+from app.proof.history.steps import Act, Forge
 from app.proof.laws.ruling import Ruling
 from app.proof.observe.places import Where, by_prominence
 from app.proof.ports import Route
@@ -49,8 +49,9 @@ def _branch_for(side: TreeCopy, done: Done, entry: str) -> str:
 
 
 def in_reach(side: TreeCopy, play: Play, suspicions: Sequence[Suspicion]) -> list[Suspicion]:
-    """Those in a file that the troubled step's route reaches, and not in another route's handler."""
-    done, tree = next((each for each in play.done if each.troubled), None), side.running
+    """Those in a file that the troubled or forged step's route reaches, and not in another route's handler."""
+    done = next((each for each in play.done if each.troubled or isinstance(each.step, Forge)), None)
+    tree = side.running
     called = [route for each in done.exchanges for route in _routes(tree, each.request)] if done and tree else []
     if not (tree and called):
         return _those_that_ran(side, play, suspicions) or _away_from_her_set_up(side, play, suspicions)

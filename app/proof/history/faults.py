@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from app.proof import classes
 from app.proof.explore.walk import signs_the_url
-from app.proof.history.paths import Candidate, Depth, used_up
+from app.proof.history.paths import Candidate, Depth, takes_only_cards, used_up
 from app.proof.history.play import Done
 from app.proof.history.steps import (
     DATABASE,
@@ -108,7 +108,7 @@ def disturbed_deliveries(
         )
 
 
-def around_a_payment(journey: Journey) -> Iterator[Candidate]:
+def around_a_payment(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     start, (pay, *back) = opening(journey), payment(journey)
     assert isinstance(pay, Move)
     yield Candidate(
@@ -137,6 +137,8 @@ def around_a_payment(journey: Journey) -> Iterator[Candidate]:
         late = replace(pay, delivery=Delivery.HELD)
         both = start.then(late, *another_order(journey), late, Release(together=True))
         yield Candidate(both, (classes.CONCURRENT,), Depth.IF_TOUCHED)
+    if takes_only_cards(tree, journey):
+        return
     debit = [
         Move(replace(pay.what, story=story), delivery=Delivery.HELD)
         for story in (Story.PAY_BY_DEBIT, Story.DEBIT_CLEARS)

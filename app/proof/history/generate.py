@@ -50,7 +50,7 @@ class Generator:
         for journey in self._journeys:
             hooked = any(hook.provider == journey.seller for hook in self._tree.plan.hooks)
             if journey.seller and (hooked or journey.follows_return_url or journey.returns):
-                yield from faults.around_a_payment(journey)
+                yield from faults.around_a_payment(self._tree, journey)
             if hooked:
                 yield from faults.after_the_goods_are_used(journey)
             yield from faults.after_another_customer(journey)

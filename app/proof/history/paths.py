@@ -195,7 +195,7 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         expires = replace(_move(journey, Story.ABANDON), purchase=0)
         yield Candidate(start.then(*again, expires, *pay), _FULFILMENT, Depth.IF_TOUCHED)
         yield Candidate(start.then(*again, *pay, expires), (*_FULFILMENT, classes.TWO_CUSTOMERS), Depth.IF_TOUCHED)
-    for method in range(payments.delayed_methods if payments.can_delay and not _takes_only_cards(tree, journey) else 0):
+    for method in range(payments.delayed_methods if payments.can_delay and not takes_only_cards(tree, journey) else 0):
         debit = start.then(*payment(journey, Story.PAY_BY_DEBIT, method))
         yield Candidate(debit, (classes.UNPAID,), Depth.IF_ASKED if method else Depth.ALWAYS)
         if not method:
@@ -208,7 +208,7 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
                 yield Candidate(debit.then(*again, *pay, fails), _FULFILMENT, Depth.IF_TOUCHED)
 
 
-def _takes_only_cards(tree: RunningTree, journey: Journey) -> bool:
+def takes_only_cards(tree: RunningTree, journey: Journey) -> bool:
     """A purchase that the driver starts stands for the app's own, and allows no more than all of those do."""
     lists = _WAYS_TO_PAY.findall(tree.survey.source.code) if isinstance(journey.actions[-1], Buy) else []
     return bool(lists) and all(each.strip("\"' ") == "card" for each in lists)
@@ -309,6 +309,8 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         )
         returns = full.then(_move(journey, Story.CANCEL), *another_order(journey))
         yield Candidate(returns, (classes.NOT_RESTORED, classes.OUTLIVES), Depth.IF_ASKED)
+        leaves_again = returns.then(*payment(journey), _move(journey, Story.CANCEL))
+        yield Candidate(leaves_again, (classes.OUTLIVES,), Depth.IF_ASKED)
         other = (*another_order(journey, different=True), *payment(journey))
         yield Candidate(full.then(_move(journey, Story.CANCEL), *other), (classes.TRIAL_AGAIN,), Depth.IF_ASKED)
         old_ends = replace(_move(journey, Story.CANCEL), purchase=0)

@@ -39,6 +39,8 @@ class Evidence:
     """Whether its flow runs a function that the diff changes."""
     runs_a_changed_function: Callable[[History], bool] = lambda history: True
     """Whether it does so itself, as far as that is known."""
+    may_come_of_the_diff: Callable[[History], bool] = lambda history: True
+    """False where it is known that nothing which the diff changes had a part in it."""
     guessed_schema: Sequence[str] = ()
     """Where the database may lack what the live one has, such as a unique index."""
     unexplained: Sequence[tuple[Tweak, Difference | None]] = ()
@@ -334,6 +336,7 @@ def _worst(ruling: Ruling, others: Sequence[Ruling]) -> Ruling | None:
             other.weight is not Weight.IF_ASKED
             or ruling.weight is Weight.IF_ASKED
             or other.pattern != classes.OUT_OF_ORDER
+            or other.detail == ruling.detail
         )
 
     counted = [

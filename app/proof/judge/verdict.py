@@ -218,6 +218,10 @@ def _decide(
         reason = f"The fault is repaired, but the new code takes too much away. {told(uncovered)}"
         step = "Keep the diff, and act only on the subscription that the event is about."
         return Judgement("unproven", pattern, reason, step, *sides, broken=uncovered)
+    if evidence.breaks and not any(evidence.may_come_of_the_diff(each.history) for each in evidence.breaks):
+        reason = f"Only the new tree does this, although no changed function ran in it. {told(evidence.breaks[0])}"
+        step = "Look for what the app draws at random or takes from other customers, and prove the diff again."
+        return Judgement("unproven", pattern, reason, step, *sides, broken=evidence.breaks[0])
     for broken in evidence.breaks[:1]:
         reason = f"The diff breaks what held ({broken.pattern}). {told(broken)}"
         return Judgement(

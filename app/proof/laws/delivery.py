@@ -88,7 +88,8 @@ def _repeat(play: Play, clean: Play, plays: Plays) -> Iterator[Ruling]:
     history = play.history
     effect, again = effect_of_the_last_move(clean, plays), repeated_work(play, clean.facts)
     if history.last == Redeliver(every=True):
-        adds = [p for p in again if p.where is Where.SENT or grew(play.earlier, play.facts, p)]
+        more = [p for p in again if len(values_at(play.facts, p)) > len(values_at(play.earlier, p)) > 0]
+        adds = [p for p in again if p.where is Where.SENT or p in more or grew(play.earlier, play.facts, p)]
         if (undone := differing(play.earlier, play.facts, (Where.VIEW, Where.STORE))) and not adds:
             detail = (
                 "An old event, delivered again, undid a newer one: "

@@ -32,6 +32,7 @@ _TOLD = (Where.ANSWER, *STATE)
 SECOND_TRY, PASSING, REPLAYED = "second try", "passing", "replayed"
 TOLD, LOOK_UP = "told", "look-up"
 _A_FULL_PAGE = 100
+_A_DEFAULT_PAGE = 10
 _TAKEN_ON = (201, 202)
 _TRY_LATER = (408, 409, 424, 425, 429)
 
@@ -316,6 +317,11 @@ def _every_page(play: Play) -> Iterator[Ruling]:
             detail += f", and {place.label} is {figures[n].get(place, 0):g}, not {expected:g}"
         # It may be looking for one item, or showing the latest few on purpose.
         keeps_them = any(place.where is not Where.ANSWER or not place.record for place in growth)
+        # An answer that lists the latest few may say how many those are.
+        lists_them = any(place.is_count for place in growth) and all(each == 1 for each in growth.values())
+        keeps_them &= not (
+            lists_them and all(place.where is Where.ANSWER for place in growth) and fetched > _A_DEFAULT_PAGE
+        )
         # Of one customer's own list it may also mean to go through the latest few, and say how many those were.
         keeps_them &= play.history.journey.lists or not only_counts
         weight = sure_if(growth and (keeps_them or fetched >= _A_FULL_PAGE))

@@ -17,6 +17,7 @@ from app.proof.history.steps import (
     further_requests,
     opening,
     paid,
+    payment,
 )
 from app.proof.laws.goods import Goods, goods_of
 from app.proof.laws.news import ENDINGS, is_noticed, news_counts
@@ -75,6 +76,10 @@ def same_standing(history: History, plays: Plays) -> Iterator[Ruling]:
         Move(last), *another_order(history.journey)
     ):
         rulings = _can_come_back(play, plays)
+    elif last.story is Story.CANCEL and history == paid(history.journey).then(
+        Move(last), *another_order(history.journey), *payment(history.journey), Move(last)
+    ):
+        rulings = _comes_back_as_a_subscriber(play, plays)
     elif play.standings and history.journey.seller and (goods := goods_of(history, plays)):
         rulings = _purchases(play, goods, plays)
     else:
@@ -207,7 +212,7 @@ def _comes_back_as_a_subscriber(play: Play, plays: Plays) -> Iterator[Ruling]:
     """What her cancellation took away, a new order gives back only with a new subscription."""
     goods, ended, topic = (
         goods_of(play.history, plays),
-        plays(play.history.cut(play.history.moves[-1][0] + 1)),
+        plays(play.history.cut(len(paid(play.history.journey).steps) + 1)),
         "return",
     )
     lost = [place for place in goods.access if goods.lacking(ended.facts, place)] if goods and ended.is_sound else []
@@ -217,7 +222,7 @@ def _comes_back_as_a_subscriber(play: Play, plays: Plays) -> Iterator[Ruling]:
         detail = f"The provider has no subscription of hers, and yet {listing(lost, play.facts)}."
         yield violated(OUTLIVES, play, detail, lost, Weight.QUESTION, topic, triggers=[ORDERS_ANEW], taints_all=True)
     elif len(play.standings) > 1:
-        yield held(OUTLIVES, play, "Her new order reached the provider.", lost, topic)
+        yield held(OUTLIVES, play, "She has it only as long as a subscription.", lost, topic)
 
 
 def _with_surplus(rulings: Iterator[Ruling], play: Play, goods: Goods) -> Iterator[Ruling]:

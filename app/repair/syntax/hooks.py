@@ -209,7 +209,7 @@ def _listeners(program: Program) -> Iterator[Node]:
 def hooks(program: Program, found: list[HookRoute]) -> list[Hook]:
     """Code that reads events and that no route reaches, as a queue's worker does, counts as part of each hook."""
     every = [Hook(program, route) for route in {route.handler: route for route in found}.values()]
-    receivers = [hook for hook in every if not hook.route.declaration.is_call(r"\.get$") and hook.provider]
+    receivers = [hook for hook in every if not _only_gets(hook.route.declaration) and hook.provider]
     for listener in _listeners(program):
         subject = first(listener.all("string")).value.partition(".")[0]
         for hook in receivers:
@@ -224,6 +224,13 @@ def hooks(program: Program, found: list[HookRoute]) -> list[Hook]:
             for hook in receivers if not any(hook.handler in function for hook in every) else []:
                 hook.parts += [part for part in program.reach(function) if part not in hook.parts]
     return receivers
+
+
+def _only_gets(declaration: Node) -> bool:
+    """Flask's `route` takes nothing else unless it is told to."""
+    return declaration.is_call(r"\.get$") or (
+        declaration.python and declaration.is_call(r"\.route$") and not declaration.says("methods")
+    )
 
 
 def event_in(function: Node) -> Node:
