@@ -211,3 +211,14 @@ def test_tables_of_one_name_in_two_databases_are_both_read():
         "users": "postgres",
         "mongodb.users": "mongodb",
     }
+
+
+def test_a_foreign_key_is_a_name_where_its_row_is_new_and_a_value_where_it_was_there():
+    def look(orders, lines):
+        keys = (Column(name, "integer", True, (f"{name[:-3]}s", "id")) for name in ("order_id", "plan_id"))
+        tables = [Table("db", name, (), ("id",), rows) for name, rows in (("orders", orders), ("plans", [{"id": 7}]))]
+        return Look(state_of(Snapshot([*tables, Table("db", "lines", tuple(keys), ("id",), lines)])), {}, 0)
+
+    before, after = look([], []), look([{"id": 94}], [{"id": 1, "order_id": 94, "plan_id": 7}])
+    facts = facts_between(before, after, [], Normaliser(ADA, NOW, NOW, ()), ()).values
+    assert [facts[Place(Where.STORE, f"lines[*].{name}")] for name in ("order_id", "plan_id")] == [(ID,), (7,)]

@@ -83,6 +83,15 @@ NEAR_MISSES = {
     "js-clerk-ginkgo": "subtle-1",
     "js-twilio-roastery": "subtle-1",
     "py-stripe-vegbox": "subtle-1",
+    "js-stripe-halyard": "subtle-1",
+    "js-twilio-keel": "subtle-1",
+    "py-paddle-harrier": "subtle-1",
+    "py-stripe-feldspar": "subtle-1",
+    "py-twilio-olivine": "subtle-1",
+    "py-stripe-kestrel": "subtle-1",
+    "js-twilio-marlinspike": "subtle-1",
+    "py-resend-buzzard": "subtle-1",
+    "py-stripe-merlin": "collateral-1",
 }
 
 

@@ -66,3 +66,11 @@ def test_lines_that_are_put_into_another_function_can_be_taken_out(tmp_path):
     changed = edits(tmp_path, {"a.py": old}, {"a.py": new})
 
     assert [each.undone(changed) for each in tweaks_of(changed) if not each.before] == [fixed]
+
+
+@pytest.mark.parametrize(("condition", "is_lone"), [("order.open", True), ("order.open and order.due", False)])
+def test_a_condition_that_is_dropped_beside_the_fix_is_tried_apart(tmp_path, condition, is_lone):
+    app = "def send(order):\n    if {}:\n        mail(order)\n    note(order)\n    {}\n"
+    old, new = app.format("order.open and order.wanted", "post()"), app.format(condition, "post(singly)")
+    tweaks = lone_tweaks(edits(tmp_path, {"a.py": old}, {"a.py": new}))
+    assert [each.after for each in tweaks] == [f"if {condition}:"] * is_lone

@@ -301,7 +301,20 @@ def test_a_table_that_the_set_up_never_made_is_not_laid_to_the_diff(raised, verd
 @pytest.mark.parametrize(("state", "verdict"), [("unexamined", "unproven"), ("ran", "not_fixed")])
 def test_a_diff_that_never_ran_is_not_refused_for_a_fault_that_the_text_hardly_fits(state, verdict):
     question = Question({classes.UNKEYED_RETRY: 12}, other_causes=[classes.DUPLICATE])
-    assert judge(question, fix(new=[ruling("violated")], lines=line(state))).verdict == verdict
+    old = [ruling("violated"), ruling("held", classes.UNKEYED_RETRY)]
+    assert judge(question, fix(old=old, new=[ruling("violated")], lines=line(state))).verdict == verdict
+
+
+def test_another_cause_that_takes_a_mishap_refutes_no_diff_while_the_likeliest_is_unmeasured():
+    question = Question({classes.UNKEYED_RETRY: 12}, other_causes=[classes.DUPLICATE])
+    assert judge(question, fix(new=[ruling("violated")], lines=line("ran"))).verdict == "unproven"
+
+
+@pytest.mark.parametrize(("ran", "verdict"), [(True, "regressed"), (False, "unproven")])
+def test_a_break_in_which_no_changed_function_ran_is_not_laid_to_the_diff(ran, verdict):
+    before, after = (ruling(state, classes.OUTLIVES, PAID) for state in ("held", "violated"))
+    sides = {"old": [ruling("violated"), before], "new": [ruling("held"), after]}
+    assert judge(ASKED, fix(**sides, may_come_of_the_diff=lambda history: ran)).verdict == verdict
 
 
 @pytest.mark.parametrize(("before", "material"), [(None, False), ("free", True)])

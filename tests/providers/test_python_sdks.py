@@ -200,6 +200,10 @@ def test_twilio(serve):
     assert (
         verify.verification_checks.create(to=SAM.phone, code=twin.sent(SAM.phone)[0]["text"][-6:]).status == "approved"
     )
+    files = twin.story(Messages).receive_files(SAM, "Look", ["image/png", "video/mp4"])
+    received = twilio.messages(twilio.messages.list(from_=SAM.phone)[0].sid)
+    assert {one.sid for one in received.media.list()} == set(files)
+    assert received.media(files[1]).fetch().content_type == "video/mp4" and received.media(files[1]).delete()
     twin.story(Messages).receive(SAM, " stop ")
     for to, code in ((SAM.phone, 21610), ("12", 21211)):
         with pytest.raises(TwilioRestException) as refused:

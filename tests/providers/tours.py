@@ -182,6 +182,11 @@ def twilio(c):
     ):
         c(f"GET {path}")
     c(f"DELETE {message}")
+    (file,) = c.twin.story(Messages).receive_files(SAM, "Look", ["image/png"])
+    media = f"{account}/Messages/{c(f'GET {account}/Messages.json')['messages'][0]['sid']}/Media"
+    assert [each["sid"] for each in c(f"GET {media}.json")["media_list"]] == [file]
+    c(f"GET {media}/{file}.json")
+    c(f"DELETE {media}/{file}.json")
     verify = f"/v2/Services/{c('POST /v2/Services', FriendlyName='Shop')['sid']}"
     c(f"GET {verify}")
     verification = c(f"POST {verify}/Verifications", To=SAM.phone, Channel="sms")["sid"]

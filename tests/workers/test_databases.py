@@ -31,6 +31,9 @@ def names(app, name):
 
 def check_faults_and_deploy(project, app, name):
     """For an app that stores each request's path in the table, which must be empty of all but `a`."""
+    for new in ("z", "a"):
+        assert app.update(table(app, name), table(app, name).rows[0], {"name": new}) and names(app, name) == [new]
+
     app.checkpoint()
     answer(app, "/undone")
     assert app.rewind() and names(app, name) == ["a"]

@@ -649,3 +649,29 @@ def test_a_collation_that_mariadb_lacks_is_replaced_and_noted(tmp_path):
 
     assert plan.source.text("schema.sql").endswith("COLLATE=utf8mb4_unicode_ci;")
     assert any("MariaDB lacks" in note for note in plan.notes)
+
+
+@pytest.mark.parametrize(
+    ("example", "use", "made"),
+    [
+        ("settings.yaml.example", 'open("settings.yaml")', "settings.yaml"),
+        ("config.sample.py", "from config import KEY", "config.py"),
+        ("local_settings.py.example", "try:\n    import local_settings\nexcept ImportError:\n    pass", None),
+        ("settings.yaml.example", "", None),
+    ],
+)
+def test_an_example_stands_in_for_settings_that_the_app_needs(tmp_path, example, use, made):
+    plan = plan_of(tmp_path, {"main.py": FASTAPI + use, example: "KEY = 1"})
+    assert {name for name in plan.source.files if plan.source.text(name) == "KEY = 1"} - {example} == {made} - {None}
+
+
+def test_the_package_that_flask_is_told_of_is_the_app(tmp_path):
+    files = {"shop/__init__.py": FACTORY, "shop/tool/run.py": "from flask import Flask\napp = Flask(__name__)"}
+    assert plan_of(tmp_path, files | {"README.md": "export FLASK_APP=shop"}).start == WSGI.format("'shop:create_app()'")
+
+
+def test_an_optional_peer_that_the_lock_holds_is_installed(tmp_path):
+    peer = {"version": "2.3.0", "optional": True, "peer": True}
+    locked = {"node_modules/express": {"peerDependencies": {"loader": "*", "absent": "*"}}, "node_modules/loader": peer}
+    files = {"package.json": package(), "package-lock.json": {"packages": locked}, "server.js": EXPRESS}
+    assert plan_of(tmp_path, files).packages.added == {"loader": "2.3.0"}

@@ -172,7 +172,7 @@ class Explorer:
     def _let_her_in(self, walk: Walk, waiting: list[Route], earlier: list[Found]) -> list[Found]:
         """With an account where nobody can sign up, and as staff where the diff is in what only staff may do."""
         tree, code, found = self.tree, self.tree.survey.source.code, list[Found]()
-        ways_up = [route for route in waiting if self._priority(route)[0] < 2]
+        ways_up = [route for route in waiting if self._priority(route)[0] < 2 and "admin" not in nouns(route.path)]
         if sign_in.uses_a_library(code):
             is_shut_out = "/providers/credentials" in code and not any(
                 getattr(each.action, "session", "") for each in earlier
@@ -180,7 +180,7 @@ class Explorer:
         else:
             has_a_way_in = any(self._priority(route)[0] == 2 for route in waiting)
             is_shut_out = has_a_way_in and not (tree.plan.identity or any(r.method == "POST" for r in ways_up))
-        near = [route for route in self.focus.near if route in self.routes and self._priority(route)[0] == 3]
+        near = [route for route in self.focus.near if route in self.routes and self._priority(route)[0] in (1, 3)]
         for_staff = [route for route in near if staff.is_for_staff(route, tree.code_of(route))]
         is_wanted = 2 * len(for_staff) > len(near) and not self.focus.has_a_webhook
         is_wanted &= any(staff.privileges(table, code) for table in staff.accounts_among(tree.app.tables()))

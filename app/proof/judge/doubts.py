@@ -64,13 +64,13 @@ def doubt_that_it_is_meant(
         reason = f"No history ran the diff, so it may be about another fault than this one, which stays. {told(still)}"
         return Judgement("unproven", pattern, f"{reason} {evidence.obstacle}", FINISH_THE_DRAFT, shown, still)
     is_left_alone = is_a_guess and still.pattern not in question.scores and not evidence.repairs_any(still.pattern)
+    if other := _repaired_in_its_place(question, still, evidence, is_left_alone=bool(is_left_alone)):
+        reason = f"The diff repairs this. {told(other)} The text may also mean this, which stays. {told(still)}"
+        return Judgement("unproven", pattern, reason, how_to_prove(other.pattern), evidence.before(still), still)
     if is_left_alone and (_is_far_fetched(question, still, evidence) or _is_beside_the_point(still, evidence)):
         reason = f"The fault that the text describes did not show. This one may be another, and stays. {told(still)}"
         step = f"If it is the one meant, change the diff and prove it with --scenario {pattern}."
         return Judgement("unproven", pattern, reason, step, evidence.before(still) or shown, still)
-    if other := _repaired_in_its_place(question, still, evidence, is_left_alone=bool(is_left_alone)):
-        reason = f"The diff repairs this. {told(other)} The text may also mean this, which stays. {told(still)}"
-        return Judgement("unproven", pattern, reason, how_to_prove(other.pattern), evidence.before(still), still)
     if is_a_guess and still.pattern not in question.scores and _is_another_failure(still, evidence):
         reason = f"Some failures now end well. This one, which the text may not mean, stays. {told(still)}"
         step = "Keep the diff, make this history end well too, and prove it again."

@@ -239,6 +239,11 @@ class Evidence:
         faults = [each for each in earlier if each.is_violated and each.weight in (Weight.SURE, Weight.QUESTION)]
         if any(each.is_violated for each in own) or (faults and not ruling.history.is_calm):
             return False
+        # An app that never heard of her debit gave nothing for it for that reason.
+        if ruling.pattern == classes.UNPAID and any(
+            each.pattern == classes.REJECTED and each.weight is Weight.SURE and each in self.repaired for each in faults
+        ):
+            return False
         # A balance that both trees let grow on the way there may meet the right figure again by chance.
         drifts = (e for e in self.violations if e.pattern == classes.DRIFT and e not in self.repaired)
         on_the_way = ruling.history.cut(len(ruling.history.steps) - 1)

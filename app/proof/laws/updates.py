@@ -79,7 +79,7 @@ def her_address_is_the_primary_one(history: History, plays: Plays) -> Iterator[R
     first = history.steps[0] if history.steps else None
     if not (isinstance(first, Move) and first.what.detail == SEVERAL_EMAILS and history.is_calm):
         return
-    if history.stories not in ([Story.SIGN_UP], [Story.SIGN_UP, Story.EDIT_PROFILE]):
+    if history.stories != [Story.SIGN_UP]:
         return
     play, plain = plays(history), plays(history.with_step(0, Move(replace(first.what, detail=None))))
     hers = [
