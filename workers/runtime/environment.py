@@ -51,6 +51,7 @@ def for_the_app(plan: BootPlan, env: Mapping[str, str]) -> dict[str, str]:
         return {**env, "PYTHONPATH": f"{KIT}/python:{env['PYTHONPATH']}"}
     # These clients expect the WebSocket that Node.js has from version 22 on.
     flags = " --experimental-websocket" * any(name.startswith(("@supabase/", "@neon")) for name in plan.dependencies)
+    flags += " --max-semi-space-size=32"  # Rendering a page makes much short-lived garbage.
     return {**env, "NODE_OPTIONS": f"--require {KIT}/node/agent.cjs{flags}"} if plan.runtime == "node" else dict(env)
 
 

@@ -11,7 +11,7 @@ from app.proof.history.plays import TreePlays
 from app.proof.history.steps import AT_ANOTHER_PRICE, Act, History, Move, opening, payment
 from app.proof.history.tokens import unusual_tokens
 from app.proof.observe.places import OUTCOME, differing
-from app.proof.plan import Call, Journey, Story
+from app.proof.plan import Call, Journey, Occur, Story
 from app.proof.ports import Route
 from app.source.edits import Edits
 from app.twin.stories import OTHER_SOFT_BOUNCES
@@ -212,6 +212,9 @@ class Generator:
             handlers = [route for route in self._tree.routes if route.method == "POST" and route.path in paths]
             functions = {file: lines - _lines_of(handlers, file) for file, lines in functions.items()}
         plays = (self._new(history) for history in self._new.histories if history.journey is journey)
+        if len(self._journeys) > FEW_JOURNEYS and not journey.seller and any(type(a) is Occur for a in journey.actions):
+            # Its payment is only the way there, and is tried in the journey that it belongs to.
+            return any(_ran_any(play.last_lines, functions) for play in plays if isinstance(play.history.last, Act))
         return any(_ran_any(play.lines, functions) for play in plays)
 
     def runs_a_change_in(self, play: Play) -> bool:
