@@ -71,6 +71,9 @@ alike:
   - [purchase_counted_twice, webhook_duplicate_side_effect]
   - [valid_request_fails, provider_call_malformed]
 
+# Their texts share a noun, such as "code", that a text about any other fault may have too.
+narrow: [wrong_code_accepted, message_content_lost, one_recipient_stops_the_rest, webhook_answer_texted]
+
 # A symptom is not a cause. When the classes that a text fits don't show, a proof looks at these, likeliest first.
 other_causes:
   webhook_duplicate_side_effect: [webhook_concurrent_delivery, retry_without_idempotency_key, entitlement_drift, purchase_counted_twice]

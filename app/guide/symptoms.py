@@ -37,6 +37,7 @@ _WEAK_CHANCE = 0.02
 _REAL_CHANCE = 0.04
 _AS_LIKELY_AS_NOT = 0.5
 _RUNNERS_UP = 7
+_BEHIND_A_NOUN = 4
 _NEARLY = 0.65
 
 # Scenarios of the twins that exercise a class.
@@ -124,6 +125,8 @@ def other_causes(symptom: str, best: Fit) -> list[str]:
     possible = [
         name for name in class_texts() if chance[name] >= _REAL_CHANCE or reading.cued[name].score >= _STRONGEST_CUES
     ]
+    if best.pattern in (narrow := cues.shared()["narrow"]):
+        possible += likeliest_among(symptom, [name for name in class_texts() if name not in narrow])[:_BEHIND_A_NOUN]
     causes = dict.fromkeys([*cues.shared()["other_causes"][best.pattern], *possible])
     return sorted((name for name in causes if name != best.pattern), key=lambda name: -round(chance[name], 1))
 
