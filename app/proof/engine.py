@@ -8,8 +8,8 @@ from itertools import islice
 from app.proof import classes
 from app.proof.declared import Compiler, declared_checks, run_check
 from app.proof.examination import CONFIRMATIONS, Examination
+from app.proof.history.candidates import Candidate, Depth
 from app.proof.history.generate import Generator
-from app.proof.history.paths import Candidate, Depth
 from app.proof.history.plays import TreePlays
 from app.proof.history.steps import (
     Deploy,

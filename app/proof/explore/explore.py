@@ -173,17 +173,7 @@ class Explorer:
         """With an account where nobody can sign up, and as staff where the diff is in what only staff may do."""
         tree, code, found = self.tree, self.tree.survey.source.code, list[Found]()
         ways_up = [route for route in waiting if self._priority(route)[0] < 2 and "admin" not in nouns(route.path)]
-        if sign_in.uses_a_library(code):
-            is_shut_out = "/providers/credentials" in code and not any(
-                getattr(each.action, "session", "") for each in earlier
-            )
-        else:
-            has_a_way_in = any(self._priority(route)[0] == 2 for route in waiting)
-            is_shut_out = has_a_way_in and not (tree.plan.identity or any(r.method == "POST" for r in ways_up))
-        near = [route for route in self.focus.near if route in self.routes and self._priority(route)[0] in (1, 3)]
-        for_staff = [route for route in near if staff.is_for_staff(route, tree.code_of(route))]
-        is_wanted = 2 * len(for_staff) > len(near) and not self.focus.has_a_webhook
-        is_wanted &= any(staff.privileges(table, code) for table in staff.accounts_among(tree.app.tables()))
+        is_shut_out, is_wanted = self._is_shut_out(waiting, ways_up, earlier), self._needs_staff()
         if is_shut_out:
             found += self._sown(walk, self._seeder(walk, earlier, self.routes).account(self._code_of(self.routes)))
         elif is_wanted:
@@ -192,23 +182,32 @@ class Explorer:
         else:
             return []
         hers = walk.subject.rows_in(tree.app.tables())
-        tables = [table for table in staff.accounts_among(tree.app.tables()) if table.name in hers]
-        lacking = (
-            (
-                table.name,
-                (staff.privileges(table, code) if is_wanted else {})
-                | (staff.password(table, hers[table.name]) if is_shut_out else {}),
-            )
-            for table in tables
-        )
-        rights = (each for each in lacking if each[1])
-        found += self._sown(walk, (Seed(next(self.ids), *each, promotes=True) for each in rights))
+        for table in (each for each in staff.accounts_among(tree.app.tables()) if each.name in hers):
+            lacking = staff.privileges(table, code) if is_wanted else {}
+            lacking |= staff.password(table, hers[table.name]) if is_shut_out else {}
+            if lacking:
+                found += self._sown(walk, iter([Seed(next(self.ids), table.name, lacking, promotes=True)]))
         self._session |= {each.action.id for each in found}
         if any(isinstance(each.action, Seed) for each in found) and sign_in.uses_a_library(code):
             # A session may hold the role that she had when it was made.
             tree.plan.obstacles = {name: why for name, why in tree.plan.obstacles.items() if "/auth/" not in name}
             found += self._sign_in(walk, [], has_an_account=is_shut_out or len(earlier) > 1)
         return found
+
+    def _is_shut_out(self, waiting: list[Route], ways_up: list[Route], earlier: list[Found]) -> bool:
+        """Whether the app asks for a password that nothing has let her choose."""
+        if sign_in.uses_a_library(code := self.tree.survey.source.code):
+            return "/providers/credentials" in code and not any(getattr(e.action, "session", "") for e in earlier)
+        has_a_way_in = any(self._priority(route)[0] == 2 for route in waiting)
+        return has_a_way_in and not (self.tree.plan.identity or any(route.method == "POST" for route in ways_up))
+
+    def _needs_staff(self) -> bool:
+        tree = self.tree
+        near = [route for route in self.focus.near if route in self.routes and self._priority(route)[0] in (1, 3)]
+        for_staff = [route for route in near if staff.is_for_staff(route, tree.code_of(route))]
+        if 2 * len(for_staff) <= len(near) or self.focus.has_a_webhook:
+            return False
+        return any(staff.privileges(each, tree.survey.source.code) for each in staff.accounts_among(tree.app.tables()))
 
     def _leads_to_consent(self, walk: Walk, route: Route) -> bool:
         if route.method != "GET" or "{" in route.path or not nouns(route.path) & {"auth", "oauth", "login", "signin"}:

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 
 from app.proof.history import faults
-from app.proof.history.paths import Candidate, Depth, calm_histories, first_histories, random_walks
+from app.proof.history.candidates import Candidate, Depth
+from app.proof.history.paths import calm_histories, first_histories, random_walks
 from app.proof.history.play import Play
 from app.proof.history.plays import TreePlays
 from app.proof.history.steps import AT_ANOTHER_PRICE, Act, History, Move, opening, payment

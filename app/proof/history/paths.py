@@ -3,15 +3,15 @@
 import random
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from enum import IntEnum
+from dataclasses import replace
 
 from app.proof import classes
 from app.proof.explore import vocabulary
 from app.proof.explore.links import CODES
-from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_IN, OPT_OUT, OTHER_OPT_OUT, UNTIDY_TEXT
-from app.proof.explore.stories import NO_ADMIN, OF_A_SUBSCRIPTION, SEVERAL_EMAILS, WITH_FILES
+from app.proof.explore.stories import OF_A_SUBSCRIPTION
 from app.proof.explore.walk import signs_in
+from app.proof.history.candidates import WORKS, Candidate, Depth
+from app.proof.history.news import after_a_bad_address, long_mailings, moves_to, with_news
 from app.proof.history.orders import baskets, quoted_orders
 from app.proof.history.steps import (
     A_WRONG_CODE,
@@ -21,8 +21,6 @@ from app.proof.history.steps import (
     Edit,
     Fill,
     History,
-    Many,
-    Mistype,
     Move,
     Release,
     Return,
@@ -33,10 +31,10 @@ from app.proof.history.steps import (
     payment,
 )
 from app.proof.history.variations import value_of, variations
-from app.proof.plan import Action, Buy, Call, Given, Happening, Journey, Own, Plan, Ref, Story, leaves, needs
+from app.proof.plan import Action, Buy, Call, Given, Happening, Journey, Own, Plan, Ref, Story, needs
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
-from app.twin.stories import Identity, Listings, Messages, Payments
+from app.twin.stories import Listings, Payments
 
 MOST_PAGES = 3
 _SPENDINGS = 12
@@ -44,30 +42,9 @@ _MOST_ADD_ONS = 3
 _MOST_DETOURS = 4
 _MOST_EDITS = 2
 _MOST_EARLIER_USES = 3
-_PAST_A_BATCH = 104
 _WAYS_TO_PAY = re.compile(r"""payment_method_types["']?\s*[=:]\s*(?:\[([^\]]*)\])?""")
 _STANDING = (classes.DROPPED, classes.OUTLIVES, classes.NOT_RESTORED, classes.OLD_ENDS_NEW, classes.DRIFT)
 _FULFILMENT = (classes.NOT_FULFILLED, classes.UNPAID)
-_WORKS = (classes.CRASHES, classes.REJECTED)
-
-
-class Depth(IntEnum):
-    ALWAYS = 0
-    IF_TOUCHED = 1
-    """Where the diff is, or if its class was asked about."""
-    IF_ASKED = 2
-    LAST_RESORT = 3
-    """Where no other history has shown the fault, or has reached all of the diff."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    history: History
-    patterns: tuple[str, ...] = ()
-    """The classes that it is made to show."""
-    depth: Depth = Depth.ALWAYS
-    near: History | None = None
-    """The calm history whose last step tells whether the diff is here."""
 
 
 def first_histories(journey: Journey) -> Iterator[History]:
@@ -77,7 +54,7 @@ def first_histories(journey: Journey) -> Iterator[History]:
     if journey.seller and paid(journey).last == Return():
         yield start.then(payment(journey)[0])
     for what in journey.news:
-        yield from [start.cut(1)] if what.story is Story.SIGN_UP else [start.then(*_told(what))]
+        yield from [start.cut(1)] if what.story is Story.SIGN_UP else [start.then(*moves_to(what))]
 
 
 def calm_histories(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Candidate]:
@@ -86,7 +63,7 @@ def calm_histories(tree: RunningTree, journey: Journey, edits: Edits) -> Iterato
         yield from _after_paying(tree.plan, journey)
         yield from _add_ons(tree, journey)
         yield from _new_cards(tree.plan, journey)
-    yield from _with_news(tree, journey, edits)
+    yield from with_news(tree, journey, edits)
     yield from _requests(tree, journey, edits)
 
 
@@ -101,7 +78,7 @@ def random_walks(plan: Plan, journey: Journey, rng: random.Random) -> Iterator[C
                 # A second report would be about a message that the app never sent.
                 over = {Story.SIGN_UP, Story.REPORT} if Story.REPORT in history.stories else {Story.SIGN_UP}
                 news = [what for what in journey.news if what.story not in over]
-                history = history.then(*_told(rng.choice(news))) if news else history
+                history = history.then(*moves_to(rng.choice(news))) if news else history
             elif state is Story.CANCEL:
                 history, state = history.then(*another_order(journey), *payment(journey)), Story.PAY
             else:
@@ -166,7 +143,7 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
             yield Candidate(earlier.then(*switch), (classes.TWO_SUBSCRIPTIONS,), Depth.IF_ASKED)
     yield Candidate(paid(journey, variant=1), (classes.AMOUNT,))
     yield Candidate(replace(full, trait="capitals"), depth=Depth.IF_TOUCHED)
-    yield Candidate(replace(full, trait="accents"), _WORKS, Depth.IF_TOUCHED)
+    yield Candidate(replace(full, trait="accents"), WORKS, Depth.IF_TOUCHED)
     if not journey.is_made_up:
         yield Candidate(replace(full, trait="known"), (classes.REQUEST_FAILS, classes.MALFORMED), Depth.IF_TOUCHED)
     for how in (None, "without a trace") if again and journey.target else ():
@@ -184,7 +161,7 @@ def _ways_to_pay(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     yield Candidate(
         start.then(_move(journey, Story.DECLINE), *pay), (classes.DECLINE, classes.NOT_FULFILLED), Depth.IF_TOUCHED
     )
-    yield Candidate(start.then(*payment(journey, Story.PAY_BARE)), (*_WORKS, classes.NOT_FULFILLED), Depth.IF_TOUCHED)
+    yield Candidate(start.then(*payment(journey, Story.PAY_BARE)), (*WORKS, classes.NOT_FULFILLED), Depth.IF_TOUCHED)
     taxed = [(Story.PAY_WITH_TAX, None)] if "automatic_tax" in tree.survey.source.code else []
     for way in ((Story.PAY_WITH_COUPON, 20), (Story.PAY_WITH_COUPON, 100), *taxed):
         yield Candidate(start.then(*payment(journey, *way)), (*_FULFILMENT, classes.AMOUNT), Depth.IF_TOUCHED)
@@ -292,7 +269,7 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
         yield from path(first, *rest)
     for story in (Story.CANCEL, Story.PAUSE, Story.RENEW):
         retired = full.then(_move(journey, Story.RETIRE_PRICE), _move(journey, story))
-        yield Candidate(retired, (*_STANDING, *_WORKS), Depth.LAST_RESORT)
+        yield Candidate(retired, (*_STANDING, *WORKS), Depth.LAST_RESORT)
     trial = opening(journey).then(*payment(journey, Story.START_TRIAL))
     yield Candidate(trial, (classes.TRIAL, classes.NOT_FULFILLED))
     yield Candidate(
@@ -344,81 +321,6 @@ def _new_cards(plan: Plan, journey: Journey) -> Iterator[Candidate]:
                 yield Candidate(history, (classes.STALE, classes.NOT_RESTORED), Depth.IF_ASKED)
 
 
-def _with_news(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Candidate]:
-    start, news = opening(journey), [what for what in journey.news if what.story is not Story.SIGN_UP]
-    if journey.identity and (journey.news or journey is tree.plan.journeys[0]):
-        roles = [NO_ADMIN] if tree.uses_teams(journey.identity) else []
-        for shape in (*tree.story(journey.identity, Identity).shapes[1:], *roles):
-            signs_up = start.with_step(0, Move(Happening(journey.identity, Story.SIGN_UP, shape)))
-            yield Candidate(signs_up, _WORKS, Depth.IF_TOUCHED, start.cut(1))
-    if journey.actions and journey.identity and not journey.news:
-        # What she has done in the app since signing up has to outlast news of her account.
-        for what in (what for each in tree.plan.journeys for what in each.news if what.story is Story.EDIT_PROFILE):
-            yield Candidate(paid(journey).then(Move(what)), (classes.ERASES, classes.STALE))
-    for what in news[:1]:
-        yield Candidate(replace(start.then(*_told(what)), trait="accents"), _WORKS, Depth.IF_TOUCHED)
-    for what in (what for what in news if what.detail == GREETING):
-        yield Candidate(start.then(Move(replace(what, detail=UNTIDY_TEXT))), _WORKS, Depth.IF_TOUCHED)
-        if field := tree.story(what.provider, Messages).files_field:
-            depth = Depth.IF_TOUCHED if field in tree.survey.source.code + edits.text else Depth.IF_ASKED
-            for text in WITH_FILES:
-                yield Candidate(start.then(Move(replace(what, detail=text))), (classes.CONTENT_LOST,), depth)
-    for what in (what for what in news if what.detail == OPT_OUT):
-        for text in (OTHER_OPT_OUT, NO_OPT_OUT):
-            yield Candidate(start.then(Move(replace(what, detail=text))), (classes.DROPPED,), Depth.IF_TOUCHED)
-        yield Candidate(start.then(Move(what), Move(replace(what, detail=OPT_IN))), depth=Depth.LAST_RESORT)
-    for what in (what for what in news if what.detail == "soft_bounced"):
-        for reason in tree.story(what.provider, Messages).soft_bounces:
-            yield Candidate(start.then(Move(replace(what, detail=reason))), (classes.DROPPED,), Depth.IF_ASKED)
-    for what in (what for what in news if what.detail in ("bounced", "complained") and journey.mailings):
-        returns = start.then(Move(what), start.steps[-1])
-        for history in (returns, replace(returns, trait="capitals")):
-            yield Candidate(history, (classes.DROPPED,), Depth.IF_ASKED)
-    for what in news:
-        told = _told(what)
-        if what.story is Story.DELETE_USER and journey.identity:
-            # With the same address, and another id.
-            anew = (*told, start.steps[0])
-            yield Candidate(start.cut(1).then(*anew), (*_WORKS, classes.NOT_RESTORED), Depth.IF_TOUCHED)
-            yield Candidate(start.cut(1).then(*anew, *anew), (*_WORKS, classes.NOT_RESTORED), Depth.IF_ASKED)
-        elif what.story is Story.EDIT_PROFILE:
-            yield Candidate(start.then(*told, Move(replace(what, detail=1))), depth=Depth.IF_TOUCHED)
-            if SEVERAL_EMAILS in tree.story(what.provider, Identity).shapes:
-                of_several = Move(Happening(what.provider, Story.SIGN_UP, SEVERAL_EMAILS))
-                yield Candidate(start.with_step(0, of_several).then(*told), depth=Depth.IF_TOUCHED)
-        elif what.story in (Story.OPEN, Story.REPLY):
-            yield Candidate(start.then(*told, *told), (classes.DUPLICATE,), Depth.IF_TOUCHED)
-        elif what.story in (Story.CLOSE_TEAM, Story.LEAVE_TEAM, Story.DEMOTE):
-            second = Move(replace(what, story=Story.FOUND_TEAM))
-            if what.story is not Story.DEMOTE:
-                yield Candidate(start.then(second), (classes.ERASES,), Depth.IF_TOUCHED, start.cut(1))
-            yield Candidate(start.then(second, *told), depth=Depth.IF_TOUCHED, near=start.then(*told))
-        if what.story is Story.REPLY and journey.again_from >= 0 and journey.actions:
-            yield Candidate(start.then(*another_order(journey), *told), depth=Depth.IF_TOUCHED)
-    for earlier in (
-        what for what in news if what.story in (Story.REPORT, Story.REPLY, Story.EDIT_PROFILE, Story.COMMENT)
-    ):
-        for later in (what for what in news if what != earlier and _may_follow(earlier, what, news)):
-            yield Candidate(
-                start.then(*_told(earlier), _told(later)[-1]), (classes.DROPPED, classes.OUT_OF_ORDER), Depth.IF_TOUCHED
-            )
-
-
-def _may_follow(earlier: Happening, later: Happening, news: list[Happening]) -> bool:
-    if earlier.story is Story.REPORT:
-        return (
-            later.story is Story.REPORT
-            and "delivered" in (earlier.detail, later.detail)
-            and {earlier.detail, later.detail} & {"bounced", "complained", "failed"} != set()
-        )
-    if earlier.story is Story.REPLY:
-        replies = [what for what in news if what.story is Story.REPLY]
-        return later.story is Story.REPLY and (
-            (earlier in replies[:2] and later in replies[:2]) or (earlier == replies[-1] and later in replies[:-2])
-        )
-    return later.story in (Story.DELETE_USER, Story.CLOSE)
-
-
 def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Candidate]:
     start, full = opening(journey), paid(journey)
     for position, step in enumerate(start.steps):
@@ -445,7 +347,7 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
                     # Another kind of message may be reported on in another way.
                     for report in [what for what in journey.news if what.story is Story.REPORT][:1]:
                         reported = start.with_step(position, varied).then(Move(report))
-                        yield Candidate(reported, _WORKS, Depth.IF_TOUCHED, start)
+                        yield Candidate(reported, WORKS, Depth.IF_TOUCHED, start)
     if not journey.seller and journey.again_from >= 0 and journey.actions:
         yield Candidate(start.then(*another_order(journey)), depth=Depth.IF_TOUCHED)
     for call in journey.uses:
@@ -468,8 +370,8 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
         for manner in ("stranger", "anonymous"):
             yield Candidate(full.then(*(Act(page, manner=manner) for page in pages)))
     yield from _lists(tree, journey)
-    yield from _long_mailings(journey)
-    yield from _after_a_bad_address(journey)
+    yield from long_mailings(journey)
+    yield from after_a_bad_address(journey)
     yield from _with_a_wrong_code(tree.plan, journey)
 
 
@@ -541,7 +443,7 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     if (journey.name, ending) in tree.plan.emits and reaches_the_seller:
         # The app may have a state of its own for what she has half undone.
         ends = _move(journey, ending)
-        yield Candidate(used.then(ends), (classes.DROPPED, *_WORKS), Depth.IF_TOUCHED, full.then(ends))
+        yield Candidate(used.then(ends), (classes.DROPPED, *WORKS), Depth.IF_TOUCHED, full.then(ends))
     for other in [each for each in journey.uses if _only_makes(tree.plan, each)][:1] if reaches_the_seller else ():
         yield Candidate(full.then(Act(other), use, *heard), depth=Depth.IF_TOUCHED, near=full.then(use))
     if journey.again_from >= 0:
@@ -596,15 +498,6 @@ def _lists(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
         )
 
 
-def _long_mailings(journey: Journey) -> Iterator[Candidate]:
-    """To more people than a provider takes in one call."""
-    start, calls = opening(journey), [each for each in journey.actions[:-1] if isinstance(each, Call)]
-    adding = [(call, name) for call in calls for name, value in (call.body or {}).items() if value == Own("email")]
-    if journey.batches and journey.target and adding:
-        history = start.with_step(-1, Many(*adding[-1], _PAST_A_BATCH)).then(start.steps[-1])
-        yield Candidate(history, (classes.MALFORMED, classes.REQUEST_FAILS, classes.RATE_LIMIT), Depth.IF_ASKED)
-
-
 def _with_a_wrong_code(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     start = opening(journey)
     usual = [*(start.cut(n + 1) for n in range(len(start.steps))), *(paid(journey).then(Act(c)) for c in journey.uses)]
@@ -616,22 +509,5 @@ def _with_a_wrong_code(plan: Plan, journey: Journey) -> Iterator[Candidate]:
                 yield Candidate(mistyped, (classes.WRONG_CODE,), Depth.IF_TOUCHED, history)
 
 
-def _after_a_bad_address(journey: Journey) -> Iterator[Candidate]:
-    """Someone joins the list just before her. The mailing is made, and made again."""
-    start, addresses = opening(journey), (Own("email"), Own("phone"))
-    calls = (each for each in journey.actions[:-1] if isinstance(each, Call) and not each.session)
-    adding = [call for call in calls if any(leaf in addresses for leaf in leaves(call.body))]
-    if journey.messenger and journey.target and (journey.sweeps or journey.batches) and adding:
-        position = start.steps.index(Act(adding[-1]))
-        history = start.cut(position).then(Mistype(adding[-1]), *start.steps[position:])
-        for each in (history, history.then(start.steps[-1])):
-            yield Candidate(each, (classes.STOPS_THE_REST,), Depth.IF_ASKED)
-
-
 def _move(journey: Journey, story: Story, detail: int | str | None = None) -> Move:
     return Move(Happening(journey.seller or "", story, detail))
-
-
-def _told(what: Happening) -> tuple[Move, ...]:
-    opens = [Move(replace(what, story=Story.OPEN))] if what.story in (Story.COMMENT, Story.CLOSE) else []
-    return (*opens, Move(what))

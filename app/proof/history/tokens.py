@@ -8,7 +8,7 @@ from typing import Any, get_args
 import jwt
 
 from app.proof import classes
-from app.proof.history.paths import Candidate, Depth
+from app.proof.history.candidates import Candidate, Depth
 from app.proof.history.steps import USUAL_TOKEN, History, Present, Token, Trouble, Wait
 from app.proof.tree import RunningTree
 from app.twin.stories import Forgery, Identity
