@@ -154,10 +154,14 @@ class Evidence:
 
         Behaviour that may have been deliberate is repaired only if it is of a class that was `asked` about.
         """
+
+        def is_asked(ruling: Ruling) -> bool:
+            return ruling.kind in asked or (ruling.topic == REFUSED and ruling.pattern in asked)
+
         repairs = [
             (v, self._with_its_reach(v))
             for v in self.repaired
-            if v.weight is Weight.SURE or (v.kind in asked and v.weight is not Weight.IF_NEW)
+            if v.weight is Weight.SURE or (is_asked(v) and v.weight is not Weight.IF_NEW)
         ]
         held = [each for each in self.old if each.state == "held" and each.history.is_calm]
         left: list[Difference] = []

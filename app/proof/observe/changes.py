@@ -108,7 +108,9 @@ class _Walk:
     def _owner(self, key: str | None, record: Any) -> str:
         texts = [key, *(record.values() if isinstance(record, dict) else [record])]
         owners = {self._normal.subject.whose(text) for text in texts if isinstance(text, str)}
-        is_anothers = "other" in owners or (key is not None and self._normal.subject.is_like_her_user_id(key))
+        # A bare value has only its key to say whose it is.
+        is_bare = key is not None and not isinstance(record, dict)
+        is_anothers = "other" in owners or (is_bare and self._normal.subject.is_like_her_user_id(str(key)))
         return "mine" if "mine" in owners else "other" if is_anothers else ""
 
 
