@@ -92,6 +92,7 @@ NEAR_MISSES = {
     "js-twilio-marlinspike": "subtle-1",
     "py-resend-buzzard": "subtle-1",
     "py-stripe-merlin": "collateral-1",
+    "py-twilio-feta": "wrong-1",
 }
 
 

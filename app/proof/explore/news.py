@@ -10,7 +10,7 @@ from app.twin.stories import Activity, Identity, Messages
 
 GREETING, OPT_OUT = "Hello", "STOP"
 OTHER_OPT_OUT, NO_OPT_OUT, OPT_IN = "UNSUBSCRIBE", "Stop by the office tomorrow?", "START"
-UNTIDY_TEXT = " Olá! Tom & Jo: 1+1 <3 "
+UNTIDY_TEXT = " Olá! Tom & Jo: 1+1 <3 \n"
 _KEYWORD = re.compile(r"""["']([A-Z]{1,8})["']|\b([A-Z]{1,8})\s*:""")
 _COMMAND = re.compile(r"""(?:/\^|\br["']\^?)(?:\\s\*)?([A-Za-z]{2,12})(?:\$|\\b|((?:\\s| )[+*]?\((?:\\[dwS]|\[|\.)))""")
 """A regular expression for one word, or for a word and a number or a name."""

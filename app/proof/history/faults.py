@@ -109,6 +109,12 @@ def disturbed_deliveries(
         )
 
 
+def forged_in_place_of(calm: History) -> Candidate:
+    """`calm` ends with a move."""
+    assert isinstance(calm.last, Move)
+    return Candidate(calm.with_step(-1, Forge(calm.last.what, _PLAIN_FORGERIES, is_idle=True)), (classes.UNVERIFIED,))
+
+
 def around_a_payment(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     start, (pay, *back) = opening(journey), payment(journey)
     assert isinstance(pay, Move)

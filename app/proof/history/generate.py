@@ -161,6 +161,9 @@ class Generator:
             before = calm.cut(len(calm.steps) - 1)
             if not all(calm in plays and _has_effect(plays(calm), plays(before)) for plays in self._trees):
                 yield faults.only_the_first_counts(calm)
+        told = (each for each in first_histories(journey) if isinstance(each.last, Move) and each in self._new)
+        for calm in islice((each for each in told if self._new(each).done[-1].exchanges), 0 if effective else 1):
+            yield faults.forged_in_place_of(calm)
         if not effective and journey.seller and any(hook.provider == journey.seller for hook in self._tree.plan.hooks):
             yield faults.only_the_first_counts(opening(journey).then(payment(journey)[0]))
 

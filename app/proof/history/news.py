@@ -43,6 +43,10 @@ def with_news(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
             depth = Depth.IF_TOUCHED if field in tree.survey.source.code + edits.text else Depth.IF_ASKED
             for text in WITH_FILES:
                 yield Candidate(start.then(Move(replace(what, detail=text))), (classes.CONTENT_LOST,), depth)
+    replies = [what for what in news if what.story is Story.REPLY]
+    for what in replies[2:]:
+        # The first may be the word that she joins with.
+        yield Candidate(start.then(Move(replies[0]), Move(what)), (classes.ANSWER_TEXTED,), Depth.IF_ASKED)
     for what in (what for what in news if what.detail == OPT_OUT):
         for text in (OTHER_OPT_OUT, NO_OPT_OUT):
             yield Candidate(start.then(Move(replace(what, detail=text))), (classes.DROPPED,), Depth.IF_TOUCHED)

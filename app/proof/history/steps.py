@@ -121,6 +121,8 @@ class Forge:
     forms: tuple[Forgery, ...]
     happened: bool = False
     """The story is true, which tells an app that checks signatures from one that asks the provider."""
+    is_idle: bool = False
+    """The genuine events did nothing that was seen, so only the answer counts."""
 
 
 @dataclass(frozen=True)

@@ -218,7 +218,7 @@ def _story(what: Happening) -> str:
         detail = ", nor any trace of her"
     elif what.story is Story.SIGN_UP and detail:
         detail = f" with {detail}"
-    return _STORIES[what.story].format(detail if what.story is Story.REPLY else detail.replace("_", " "))
+    return _STORIES[what.story].format(detail.strip("\n") if what.story is Story.REPLY else detail.replace("_", " "))
 
 
 def _trouble(trouble: Trouble | None) -> str:

@@ -12,7 +12,7 @@ from app.proof.judge.question import OF_STANDING
 from app.proof.laws.amounts import FRACTION
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.failure import SECOND_TRY, TOLD
-from app.proof.laws.ruling import ALLOWANCE, REFUSED, Ruling, Weight
+from app.proof.laws.ruling import ALLOWANCE, REFUSED, TAKEN, Ruling, Weight
 from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where
 from app.proof.plan import Story
@@ -227,6 +227,8 @@ class Evidence:
         if is_doubled and not ruling.triggers.isdisjoint(self.newly_named) and not self._had(ruling):
             return True
         if isinstance(last := ruling.history.last, Forge) and last.what.provider in self.unchecked_senders:
+            if ruling.topic == TAKEN:
+                return False
             crashed = (each for each in self.repaired if each.pattern == classes.REJECTED and each.taints_all)
             if next(crashed, None):
                 return False  # Only its fault kept forgeries out.

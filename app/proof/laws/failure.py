@@ -79,6 +79,7 @@ def failures_are_told(history: History, plays: Plays) -> Iterator[Ruling]:
         if retry.exchanges and any(retry.worked or _costs(call) for call in _writes(first.calls)):
             yield held(pattern, play, "Trying again repeated nothing.", topic=SECOND_TRY)
         yield from _blame(play, first, trouble)
+    if not fault or (pattern == RATE_LIMIT and fault.weight is Weight.IF_NEW):
         yield from _patience(pattern, play, first, trouble)
 
 

@@ -29,7 +29,7 @@ from app.proof.history.steps import (
     opening,
 )
 from app.proof.laws.delivery import effect_of_the_last_move
-from app.proof.laws.ruling import FORGERY, LINK, REPEAT, Ruling, Weight, held, idle, sure_if, violated
+from app.proof.laws.ruling import FORGERY, LINK, REPEAT, TAKEN, Ruling, Weight, held, idle, sure_if, violated
 from app.proof.observe.normalise import ID, is_own_id
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where, contrast, differing, values_at
 from app.proof.plan import Happening, Story
@@ -53,7 +53,7 @@ _UNUSUAL = {
 def only_the_genuine_works(history: History, plays: Plays) -> Iterator[Ruling]:
     last = history.last
     if isinstance(last, Forge):
-        yield from _forged(history, last, plays)
+        yield from _is_turned_away(plays(history)) if last.is_idle else _forged(history, last, plays)
     elif isinstance(last, Present):
         yield from _token(history, last, plays)
     elif isinstance(last, Move) and last.delivery in _UNUSUAL:
@@ -121,6 +121,16 @@ def _forged(history: History, step: Forge, plays: Plays) -> Iterator[Ruling]:
         yield violated(CRASHES, play, detail, (), Weight.IF_ASKED, FORGERY)
     elif refused and effect:
         yield held(CRASHES, play, "The forgery was turned away as a bad request.", topic=FORGERY)
+
+
+def _is_turned_away(play: Play) -> Iterator[Ruling]:
+    """Where no event was seen to do anything, the answer alone tells whether a check has been taken out."""
+    if not (answers := play.done[-1].exchanges if play.is_sound else []):
+        return
+    if all(each.worked for each in answers):
+        yield violated(UNVERIFIED, play, "The app took it as it takes a genuine one.", (), Weight.IF_NEW, TAKEN)
+    elif all(each.response.status in (400, 401, 403) for each in answers):
+        yield held(UNVERIFIED, play, "It was turned away.", topic=TAKEN)
 
 
 def _only_logs_the_request(place: Place, play: Play) -> bool:
