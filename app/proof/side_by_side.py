@@ -194,7 +194,8 @@ class SideBySide:
                 if ID not in (*each.before, *each.after) or seen[0].get(each.place) != seen[1].get(each.place)
             ]
         pages = tuple(f"{name} " for name in added)
-        return [each for history in compared for each in found[history] if not each.place.path.startswith(pages)]
+        every = (each for history in compared for each in found[history] if not _is_a_rows_number(each))
+        return [each for each in every if not each.place.path.startswith(pages)]
 
     def _parent(self, history: History) -> History:
         shorter = (history.cut(length) for length in range(len(history.steps) - 1, 0, -1))
@@ -242,6 +243,13 @@ class SideBySide:
             yield f"the server loads {path}, which differs and whose lines are not measured"
         if (self.edits.files & self.new.tree.loaded and not self.new.tree.is_covered) or not self.new.tree.loaded:
             yield "its runtime did not tell which lines ran"
+
+
+def _is_a_rows_number(difference: Difference) -> bool:
+    """Which only one tree has been played often enough to take for a name."""
+    values = (*difference.before, *difference.after)
+    is_numbered = ID in values and all(value == ID or str(value).isdigit() for value in values)
+    return is_numbered and not difference.material and len(difference.before) == len(difference.after)
 
 
 def _passed_on(done: Done) -> set[str]:
