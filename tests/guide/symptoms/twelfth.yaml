@@ -1,4 +1,4 @@
-# Model-written and model-labelled. Each shares a noun with a narrow class, and is about another fault.
+# Model-written and model-labelled. Each shares a word with a narrow class or form, and is about another fault.
 provider_auth_error_swallowed:
 - "It says a verification code is on its way to my phone, and nothing ever comes."
 - "The login page reports the code as sent, yet no text or email arrives for anybody."
@@ -23,6 +23,14 @@ valid_request_fails:
 provider_call_malformed:
 - "Asking for a verification code fails for everyone, and the provider says a parameter is invalid."
 webhook_duplicate_side_effect:
+- "Buyers get two confirmation emails."
+- "Members get two receipts for one payment."
+- "Some customers get two tickets."
+- "People get two welcome messages."
+- "Two receipts go out for each order."
+- "Customers get two parcels for one order."
+- "Donors get two thank-you notes."
+- "We send two receipts."
 - "One payment gave the buyer two different voucher codes, and both work."
 - "A customer texted one photo and it shows up twice on the ticket."
 - "The same incoming email is filed twice, with its whole body each time."
