@@ -13,6 +13,7 @@ from app.proof.history.generate import Generator
 from app.proof.history.plays import TreePlays
 from app.proof.history.steps import (
     Deploy,
+    Forge,
     History,
 )
 from app.proof.judge.differences import Change, Difference
@@ -338,6 +339,8 @@ class Comparison:
         shared, places = tuple(broken.history.journey.shared_pages), broken.places
         is_shared = broken.history.is_calm and any(place.path.startswith(shared) for place in places)
         is_unseen = bool(places) and all(place.where is Where.STORE for place in places)
+        # A forgery that changes a page and nothing behind it is likelier a page that other customers have changed.
+        is_shared |= isinstance(broken.history.last, Forge) and {place.where for place in places} == {Where.VIEW}
         if not (is_shared or is_unseen) or Deploy() in broken.history.steps:
             return False
         self._seen_afresh.add(broken.history)
