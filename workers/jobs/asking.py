@@ -48,6 +48,8 @@ def question_of(bug: str, scenario: str | None) -> Question:
         unsure = list(symptoms.runners_up(bug, fits[0]))
         if classes.REJECTED in question.scores:
             unsure.append(classes.CRASHES)
+        if classes.NOT_FULFILLED in question.scores:
+            unsure.append(classes.REJECTED)
         question = replace(question, weak_fits=(*(akin if fits[0].pattern in akin else ()), *unsure))
     else:
         question = Question(weak_fits=symptoms.weak_fits(bug), text=bug)
