@@ -58,8 +58,11 @@ def question_of(bug: str, scenario: str | None) -> Question:
 
 def about_this_app(question: Question, survey: Survey) -> Question:
     """A text that reads like a fault which this app can't have may be about another that the diff is seen to cure."""
-    possible, best = _possible_in(survey), next(iter(question.scores), None)
-    if best is None or best in possible or question.scores[best] == symptoms.NAMED:
+    best = next(iter(question.scores), None)
+    if best is None or question.scores[best] == symptoms.NAMED:
+        return question
+    possible = _possible_in(survey)
+    if best in possible:
         return question
     return _with_topics(replace(question, weak_fits=symptoms.likeliest_among(question.text, possible)))
 

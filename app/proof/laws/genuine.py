@@ -1,7 +1,7 @@
 """Law 2. Forgeries do nothing; genuine messages and valid requests work."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from http import HTTPStatus
 from statistics import mode
@@ -246,10 +246,8 @@ def _late_events_are_taken(play: Play, clean: Play) -> Iterator[Ruling]:
     if not (play.is_sound and clean.is_sound and play.done[-1].exchanges and all(each.worked for each in clean.done)):
         return
     done = play.done[-1]
-    if failed := next((each for each in done.refusals if outcome_of(each) == FAILED), None):
-        detail = f"{failed.title}: the app answered {refusal(failed.response)}{_raising(done)}."
-        ruling = violated(CRASHES, play, detail, (), Weight.QUESTION, "late", triggers=done.event_types)
-        yield replace(ruling, said=_said(failed, done), raised=_message(done))
+    if crash := _failed_delivery(play, Weight.QUESTION, "late", triggers=done.event_types):
+        yield crash
     else:
         yield held(CRASHES, play, "The late events were accepted.", topic="late")
 
@@ -259,12 +257,21 @@ def _a_repeat_is_taken(play: Play) -> Iterator[Ruling]:
     done = play.done[-1]
     if not (play.is_sound and done.exchanges and all(each.worked for each in play.done[:-1])):
         return
-    if failed := next((each for each in done.refusals if outcome_of(each) == FAILED), None):
-        detail = f"{failed.title}: the app answered {refusal(failed.response)}{_raising(done)}."
-        ruling = violated(CRASHES, play, detail, (), Weight.IF_ASKED, REPEAT)
-        yield replace(ruling, said=_said(failed, done), raised=_message(done))
+    if crash := _failed_delivery(play, Weight.IF_ASKED, REPEAT):
+        yield crash
     elif done.worked:
         yield held(CRASHES, play, "The repeat was accepted.", topic=REPEAT)
+
+
+def _failed_delivery(play: Play, weight: Weight, topic: str, triggers: Iterable[str] = ()) -> Ruling | None:
+    """The first delivery of the last step that the app failed on."""
+    done = play.done[-1]
+    failed = next((each for each in done.refusals if outcome_of(each) == FAILED), None)
+    if failed is None:
+        return None
+    detail = f"{failed.title}: the app answered {refusal(failed.response)}{_raising(done)}."
+    ruling = violated(CRASHES, play, detail, (), weight, topic, triggers=triggers)
+    return replace(ruling, said=_said(failed, done), raised=_message(done))
 
 
 def _provider_of(done: Done) -> str:
