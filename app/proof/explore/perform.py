@@ -166,7 +166,7 @@ class Performer:
             return response
         if link := links.emailed_link(subject, tree.twins.calls[mark:]):
             response = self._open(link)
-        session = self._open(call.session)
+        session = self._read(call.session)
         user = body.get("user") if isinstance(body := decoded(session.body, ""), dict) else None
         if not isinstance(user, dict):
             return Response(401, body=f"{NO_SESSION} {refusal(response)} {destination(response)}".encode())
@@ -181,9 +181,14 @@ class Performer:
         return oauth.consent(url, self.subject.person, callbacks)
 
     def _open(self, url: str) -> Response:
+        response = self._read(url)
+        self._tree.settle()
+        return response
+
+    def _read(self, url: str) -> Response:
+        """A page that starts no work."""
         response = self._tree.send(self.visit(url))
         self.keep_cookies(response)
-        self._tree.settle()
         return response
 
     def visit(self, url: str) -> Request:
@@ -340,7 +345,7 @@ class Performer:
     def _look_up(self, kind: str, name: str, place: str) -> Any:
         """A field of a page, or a column of the subject's own row in a table."""
         if kind == "field":
-            found = decoded(self._open(place).body, "")
+            found = decoded(self._read(place).body, "")
         else:
             found = self.subject.rows_in(self._tree.app.tables()).get(place)
         if not isinstance(found, dict) or name not in found:
@@ -348,9 +353,7 @@ class Performer:
         return found[name]
 
     def _hidden_fields(self, path: str) -> dict[str, str]:
-        page = self._tree.send(self.visit(path))
-        self.keep_cookies(page)
-        return Form(page).hidden
+        return Form(self._read(path)).hidden
 
     def _remember(self, action: int, values: Iterator[tuple[tuple[str | int, ...], Any]]) -> None:
         for path, value in values:
