@@ -91,7 +91,7 @@ NEAR_MISSES = {
     "py-stripe-kestrel": "subtle-1",
     "js-twilio-marlinspike": "subtle-1",
     "py-resend-buzzard": "subtle-1",
-    "py-stripe-merlin": "collateral-1",
+    "py-stripe-merlin": "collateral-1 subtle-1",
     "py-twilio-feta": "wrong-1",
 }
 
@@ -100,10 +100,11 @@ NEAR_MISSES = {
 def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
     case = case_named(name)
     with proving(case.app, cache, case.bug) as prove:
-        fix, near_miss = prove(case.fix), prove(case.folder / f"{wrong}.diff")
+        fix, near_misses = prove(case.fix), [prove(case.folder / f"{each}.diff") for each in wrong.split()]
 
     assert fix.verdict == "proven", fix.reason
-    assert near_miss.verdict in ("not_fixed", "regressed"), near_miss.reason
+    for near_miss in near_misses:
+        assert near_miss.verdict in ("not_fixed", "regressed"), near_miss.reason
 
 
 @pytest.mark.parametrize(

@@ -93,12 +93,11 @@ class Generator:
         """The calm histories played so far that end with a move whose events do something, on either tree."""
         found = []
         for history in sorted(self._new.histories, key=lambda each: len(each.steps)):
-            last, is_plain = history.last, (history.quantity, history.variant, history.trait) == (2, 0, "plain")
             if (
                 history.journey is journey
                 and history.is_calm
-                and is_plain
-                and isinstance(last, Move)
+                and history.is_plain
+                and isinstance(history.last, Move)
                 and self._is_usual(history)
             ):
                 before = history.cut(len(history.steps) - 1)

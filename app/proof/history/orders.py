@@ -61,7 +61,7 @@ def quoted_orders(tree: RunningTree, journey: Journey) -> Iterator[History]:
 
 
 def the_usual_quote(history: History) -> History | None:
-    """The same two requests with the journey's own size, if it ends with a pair of `quoted_orders`."""
+    """The same two requests with the usual size and customer, if it ends with a pair of `quoted_orders`."""
     quote, order, *_ = (*history.steps[-2:], None, None)
     if not (isinstance(quote, Act) and isinstance(order, Act) and order.action is history.journey.target):
         return None
@@ -72,7 +72,7 @@ def the_usual_quote(history: History) -> History | None:
     assert isinstance(order.action, Call)
     usual = (order.action.body or {}).get(order.edits[0].name)
     steps = (replace(step, edits=(step.edits[0]._replace(template=usual),)) for step in (quote, order))
-    return history.cut(len(history.steps) - 2).then(*steps)
+    return replace(history.cut(len(history.steps) - 2), trait="plain").then(*steps)
 
 
 def _counts(call: Call) -> list[str]:

@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from app.proof import classes
 from app.proof.explore import vocabulary
@@ -11,6 +12,7 @@ from app.proof.explore.links import CODES
 from app.proof.explore.stories import OF_A_SUBSCRIPTION
 from app.proof.explore.walk import signs_in
 from app.proof.history.candidates import WORKS, Candidate, Depth
+from app.proof.history.domains import tested_domains
 from app.proof.history.news import after_a_bad_address, long_mailings, moves_to, with_news
 from app.proof.history.orders import baskets, quoted_orders
 from app.proof.history.steps import (
@@ -65,6 +67,10 @@ def calm_histories(tree: RunningTree, journey: Journey, edits: Edits) -> Iterato
         yield from _new_cards(tree.plan, journey)
     yield from with_news(tree, journey, edits)
     yield from _requests(tree, journey, edits)
+    for domain in tested_domains(tree, edits):
+        yield Candidate(replace(paid(journey), trait=domain), (classes.AMOUNT,), Depth.IF_TOUCHED)
+        for history in islice(quoted_orders(tree, journey), 1):
+            yield Candidate(replace(history, trait=domain), (classes.AMOUNT,), Depth.IF_ASKED)
 
 
 def random_walks(plan: Plan, journey: Journey, rng: random.Random) -> Iterator[Candidate]:

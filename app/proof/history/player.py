@@ -18,6 +18,7 @@ from app.proof.history.steps import (
     Crowd,
     Delivery,
     Deploy,
+    Domain,
     Fill,
     Forge,
     History,
@@ -63,6 +64,8 @@ class Player:
             walk.subject.person = replace(person, name=f"{ACCENTS} {person.name.rpartition(' ')[2]}")
         elif history.trait == "capitals":
             walk.subject.person = replace(person, email=person.email.capitalize().replace("@e", "@E"))
+        elif isinstance(history.trait, Domain):
+            walk.subject.person = replace(person, email=f"{person.email.partition('@')[0]}@{history.trait}")
         elif history.trait == "known":
             known = Order(person, "checkout", customer=walk.performer.fill(Own("customer")))
             tree.story(history.journey.seller or "", Payments).start(known)

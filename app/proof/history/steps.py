@@ -240,10 +240,14 @@ class Deploy:
     real: bool = True
 
 
+class Domain(str):
+    """Her address is there."""
+
+
 _OfTheCustomer = Act | Present | Again | Return | Retry | Many | Mistype
 _OfAProvider = Move | Forge | Release | Redeliver | Fill
 Step = _OfTheCustomer | _OfAProvider | Wait | Restart | Crowd | Deploy
-Trait = Literal["plain", "accents", "capitals", "known"]
+Trait = Literal["plain", "accents", "capitals", "known"] | Domain
 _UNTIDY = (Forge, Present, Release, Redeliver, Retry, Wait, Restart, Crowd, Deploy)
 
 
@@ -266,6 +270,11 @@ class History:
     def with_step(self, position: int, step: Step) -> "History":
         position %= len(self.steps)
         return replace(self, steps=(*self.steps[:position], step, *self.steps[position + 1 :]))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the usual customer buys the usual thing."""
+        return (self.quantity, self.variant, self.trait) == (2, 0, "plain")
 
     @property
     def last(self) -> Step | None:

@@ -10,6 +10,7 @@ from app.proof.history.steps import (
     Crowd,
     Delivery,
     Deploy,
+    Domain,
     Fill,
     Forge,
     History,
@@ -135,7 +136,8 @@ def tell_history(history: History) -> str:
     other = "Ada buys the other product. " if history.journey.seller else "Ada picks the other option. "
     buys = other if history.variant else ""
     buys += f"Ada buys {history.quantity}. " if history.quantity != 2 and not history.variant else ""
-    lead = _TRAITS.get(history.trait, "") + buys
+    trait = history.trait
+    lead = (f"Ada's address is at {trait}. " if isinstance(trait, Domain) else _TRAITS.get(trait, "")) + buys
     return f"{lead}{text if lead else text.replace('She ', 'Ada ', 1)}." if text else "The app starts."
 
 

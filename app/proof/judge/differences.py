@@ -267,8 +267,7 @@ def _in_proportion(one: Difference, other: Difference) -> bool:
 
 
 def _length(history: History) -> tuple[int, bool]:
-    is_plain = (history.quantity, history.variant, history.trait) == (2, 0, "plain")
-    return len(history.steps), not is_plain or any(getattr(step, "edits", ()) for step in history.steps)
+    return len(history.steps), not history.is_plain or any(getattr(step, "edits", ()) for step in history.steps)
 
 
 def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
