@@ -321,6 +321,8 @@ class Plan:
     token_headers: dict[str, str] = field(default_factory=lambda: {"authorization": "Bearer "})
     """Each header in which the app takes a session's token, with what comes before the token."""
     claims: dict[str, Any] = field(default_factory=dict)
+    role: str | None = None
+    """What that provider's metadata makes each customer, where the diff is in what only staff may do."""
     guarded: list[Call] = field(default_factory=list)
     """Calls that work with a session token and are refused without one."""
     first_rows: dict[str, tuple[str, str, Mapping[str, Any]]] = field(default_factory=dict)

@@ -386,6 +386,10 @@ class Identity(ABC):
     def cookie_value(self, token: str) -> str:
         return token
 
+    def give_role(self, user_id: str, role: str) -> None:
+        """In the metadata that only the app's owner can write. No event tells of it."""
+        raise StoryError("Its users have no such metadata.")
+
     @abstractmethod
     def sign_up(self, person: Person, shape: str = "plain") -> str:
         """The person signs up. Returns their id. Of several emails theirs is the primary one, and not the first."""

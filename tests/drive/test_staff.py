@@ -40,3 +40,27 @@ def test_she_signs_in_as_staff_where_the_diff_is_in_what_only_staff_may_do(tmp_p
 
         assert walk.steps[-1].worked and app.sent("customers.create")["email"] == walk.subject.person.email
         assert app.rows("users")[-1]["role"] == "admin"
+
+
+AT_CLERK = """
+    import { clerkClient, clerkMiddleware, getAuth } from "@clerk/express";
+    app.use(clerkMiddleware());
+    app.post("/admin/clients", async (req, res) => {
+      const { userId, sessionClaims } = getAuth(req);
+      const role = userId && ROLE;
+      if (role !== "ADMIN") return res.sendStatus(userId ? 403 : 401);
+      res.json(await stripe.customers.create({ metadata: { role } }));
+    });
+"""
+
+
+@pytest.mark.parametrize(
+    "role", ["sessionClaims.metadata?.role", "(await clerkClient.users.getUser(userId)).publicMetadata.role"]
+)
+def test_her_role_is_at_clerk_where_the_app_reads_it_there(tmp_path, cache, role):
+    package = NODE["package.json"] | {"dependencies": NODE["package.json"]["dependencies"] | {"@clerk/express": "^1"}}
+    files = {**NODE, "package.json": package, "server.js": EXPRESS + AT_CLERK.replace("ROLE", role)}
+
+    with explored(tmp_path, cache, files, ["server.js"]) as app:
+        assert app.replay("/admin/clients").steps[-1].worked
+        assert app.sent("customers.create")["metadata"] == {"role": "ADMIN"}

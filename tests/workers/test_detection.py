@@ -194,6 +194,20 @@ LOCK = '[[package]]\nname = "fastapi"\nversion = "0.115.2"\n'
     [
         ({"requirements-prod.txt": "uwsgi==2.0.18", "requirements.txt": "fastapi"}, ["fastapi"], []),
         (
+            {"requirements-prod.txt": "fastapi==1", "requirements.txt": "stripe>=6\nblack", "pay.py": "import stripe"},
+            ["fastapi==1", "stripe>=6"],
+            [],
+        ),
+        (
+            {
+                "requirements-prod.txt": "fastapi==1",
+                "requirements.txt": "fastapi==2",
+                "Dockerfile": "COPY requirements*.txt ./\nRUN pip install -r requirements.txt",
+            },
+            ["fastapi==2"],
+            [],
+        ),
+        (
             {
                 "requirements.txt": "fastapi==1  # web\r\n-r more.txt\r\n-i https://x\r\n".encode("utf-16"),
                 "more.txt": "psycopg2>=2",

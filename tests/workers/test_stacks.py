@@ -280,6 +280,24 @@ def test_next_builds_offline_and_takes_server_action_forms(cache, tmp_path):
         assert sorted(app.snapshot().memory["globalThis.names"]) == ["Bo", "Bo!", "red"]
 
 
+@pytest.mark.slow
+def test_an_import_that_webpack_cannot_find_fails_only_its_own_route(cache, tmp_path):
+    files = {
+        "package.json": {"dependencies": {"next": "^14.2", "react": "^18", "react-dom": "^18"}},
+        "app/api/pay/route.js": "export const POST = () => Response.json('paid');",
+        "app/api/pdf/route.js": "import draw from 'never-listed';\nexport const POST = () => Response.json(draw());",
+    }
+
+    with prepared(write_tree(tmp_path, files), cache) as project:
+        app = project.boot(Recorder())
+
+        assert answer(app, "/api/pay") == "paid"
+        assert app.send(Request("POST", "/api/pdf")).status == 500
+        assert project.stack.passed_over == {
+            "app/api/pdf/route.js imports never-listed, which is not there, so that module fails to load."
+        }
+
+
 @pytest.mark.parametrize(
     ("lab", "command", "files"),
     [

@@ -18,6 +18,7 @@ from workers.runtime.stacks.plan import Generation
 
 BUILDERS = [INSIDE / f"node/{name}.cjs" for name in ("next-build", "next-config", "prisma", "tsc")]
 TYPE_ERRORS = ".generated/type-errors"
+MISSING_IMPORTS = ".generated/missing-imports"
 SYNTAX_ERROR = re.compile(r"Syntax ?Error|Parsing ecmascript source code failed|Transform failed|did not end within")
 
 

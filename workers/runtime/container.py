@@ -18,7 +18,7 @@ from app.proof.ports import CannotRun
 from workers.inside.supervisor import frames
 from workers.runtime.fileset import FileSet
 from workers.runtime.limits import Limits
-from workers.runtime.outputs import gist
+from workers.runtime.outputs import gist, without_colours
 from workers.runtime.runners.base import KIT, Mount, Runner
 
 MAX_UNREAD = 64 * 2**20
@@ -155,7 +155,7 @@ class Container:
         result = self.call(
             "run", command=command, directory=directory, env=dict(env), seconds=seconds, echo=bool(self.on_output)
         )
-        return result["status"], result["output"]
+        return result["status"], without_colours(str(result["output"]))
 
     def must_run(self, what: str, command: str, directory: str, env: Mapping[str, str], seconds: float) -> str:
         started = time.monotonic()

@@ -17,9 +17,13 @@ _SCRIPT_FRAME = re.compile(
 )
 
 
+def without_colours(output: str) -> str:
+    return _COLOURS.sub("", output)
+
+
 def gist(output: str) -> str:
     """Such as `: KeyError: 'a' (main.py:3)`, to end a sentence with. Empty if no line stands out."""
-    text = "\n".join(line[:400] for line in _COLOURS.sub("", output).splitlines())
+    text = "\n".join(line[:400] for line in without_colours(output).splitlines())
     said = _RESOLVER.findall(text) or _FIRST_COUNTS.findall(text)
     said = said[:1] or _EXCEPTION.findall(text)[-1:] or _COMPLAINT.findall(text)[-1:]
     if not said:

@@ -19,6 +19,7 @@ from workers.runtime.relay.tls import Authority
 from workers.runtime.runners.kit import kit
 from workers.runtime.running import App, BootImage
 from workers.runtime.stacks import full_stack, nextjs, server_actions
+from workers.runtime.stacks.modules import PACKAGE
 from workers.runtime.stacks.plan import BootPlan, PythonPackages
 
 AS_DETECTED = Launch()
@@ -114,6 +115,10 @@ def _image(plan: BootPlan, phases: Phases, env: Mapping[str, str], launch: Launc
     for error in built.text(building.TYPE_ERRORS).splitlines():
         # Without its line, which a diff above it moves.
         plan.passed_over[f"A type error was passed over in {re.sub(r'[(][0-9,]+[)]', '', error)[:300]}"] = None
+    for missing in built.text(building.MISSING_IMPORTS).splitlines():
+        if plan.lean and (package := PACKAGE.match(missing.rpartition(" ")[2])) and package[0] in plan.dependencies:
+            raise building.BuildFailed(cause=f"{missing}, which was left out.", next_step="Build it in full.")
+        plan.passed_over[f"{missing[:300]}, which is not there, so that module fails to load."] = None
     return replace(image, source=image.source | built)
 
 

@@ -302,7 +302,7 @@ class App:
             text = self._container.call("output")
         except CannotRun as failure:
             text = failure.output
-        return re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", text)
+        return outputs.without_colours(text)
 
     def stacks(self) -> list[tuple[str, list[str]]]:
         """The app could forge these, so they only ever say where to look."""

@@ -109,9 +109,14 @@ class Explorer:
         return any(may_sell(code) for code in (route.source, *(text for _, text in reached)))
 
     def explore(self) -> list[Found]:
-        walk = Walk(self.tree, Journey("exploration", ()))
+        plan, walk = self.tree.plan, Walk(self.tree, Journey("exploration", ()))
+        if plan.identity == "clerk" and self._is_for_staff():
+            plan.role = staff.role_in_metadata(self.tree.survey.source.code)
         walk.sign_up()
         self._choose_claims(walk)
+        if plan.role:
+            plan.claims |= staff.claims_of(plan.role)
+            plan.notes.append(f"Every customer had the role {plan.role} at Clerk, so none was a plain member.")
         waiting = [
             r for r in self.routes if (r.method not in ("GET", "DELETE") and not self.is_late(r)) or _verifies(r)
         ]
@@ -201,13 +206,15 @@ class Explorer:
         has_a_way_in = any(self._priority(route)[0] == 2 for route in waiting)
         return has_a_way_in and not (self.tree.plan.identity or any(route.method == "POST" for route in ways_up))
 
-    def _needs_staff(self) -> bool:
-        tree = self.tree
+    def _is_for_staff(self) -> bool:
+        """Whether most routes that lead to the diff are, and no webhook leads there."""
         near = [route for route in self.focus.near if route in self.routes and self._priority(route)[0] in (1, 3)]
-        for_staff = [route for route in near if staff.is_for_staff(route, tree.code_of(route))]
-        if 2 * len(for_staff) <= len(near) or self.focus.has_a_webhook:
-            return False
-        return any(staff.privileges(each, tree.survey.source.code) for each in staff.accounts_among(tree.app.tables()))
+        for_staff = [route for route in near if staff.is_for_staff(route, self.tree.code_of(route))]
+        return 2 * len(for_staff) > len(near) and not self.focus.has_a_webhook
+
+    def _needs_staff(self) -> bool:
+        accounts = staff.accounts_among(self.tree.app.tables()) if self._is_for_staff() else ()
+        return any(staff.privileges(each, self.tree.survey.source.code) for each in accounts)
 
     def _leads_to_consent(self, walk: Walk, route: Route) -> bool:
         if route.method != "GET" or "{" in route.path or not nouns(route.path) & {"auth", "oauth", "login", "signin"}:

@@ -33,7 +33,7 @@ _DEEPEST = 4
 _CHOSEN = {"plan", "product", "pack", "package", "tier", "item", "course"}
 _BY_WORD: tuple[tuple[set[str], tuple[Any, ...]], ...] = (
     ({"email"}, (Own("email"),)),
-    ({"phone", "mobile", "msisdn", "tel"}, (Own("phone"),)),
+    ({"phone", "mobile", "msisdn", "tel", "whatsapp"}, (Own("phone"),)),
     ({"password", "passphrase", "passwd"}, (Own("password"),)),
     ({"idempotency", "nonce"}, (Own("nonce"),)),
     ({"username", "login", "handle", "subdomain", "nickname"}, (Own("slug"), Own("email"))),

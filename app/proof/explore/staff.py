@@ -18,6 +18,7 @@ _ASKS_FOR_STAFF = re.compile(
     r"""(?i)is_?(admin|staff|superuser)|(require|ensure|check|verify)_?admin|admin_?(required|only)|staff_member"""
     r"""|roles?\b[^\n]{0,24}["'.]admin\b"""
 )
+_READS_A_ROLE = re.compile(r"(?i)(public_?metadata|claims\b[^\n]{0,20}\bmetadata)\b[^\n]{0,60}\brole\b")
 
 
 def is_for_staff(route: Route, code: str) -> bool:
@@ -48,9 +49,24 @@ def privileges(table: Table, code: str) -> dict[str, Any]:
         if len(name) == 1 and name <= set(_STAFF) and re.search(r"(?i)bool|int", column.type):
             found[column.name] = True if "bool" in column.type.lower() else 1
         elif name in ({"role"}, {"type"}) and not re.search(r"(?i)int|json|\[", column.type):
-            spelled = {re.sub(r"[_ ]", "", each.lower()): each for each in sorted(column.choices or literals(code))}
-            found |= next(({column.name: spelled[role]} for role in _STAFF if role in spelled), {})
+            found |= {column.name: role} if (role := _role_among(column.choices or literals(code))) else {}
     return found
+
+
+def role_in_metadata(code: str) -> str | None:
+    """Where the app keeps roles at Clerk, and reads them from the user or from a claim of the session."""
+    lines = (line for line in code.splitlines() if re.search(r"[rR]ole", line))
+    return _role_among(literals("\n".join(lines))) if _READS_A_ROLE.search(code) else None
+
+
+def claims_of(role: str) -> dict[str, Any]:
+    """As Clerk's session token has them once it is set up to hold the user's public metadata."""
+    return {name: {"role": role} for name in ("metadata", "publicMetadata", "public_metadata")}
+
+
+def _role_among(names: Iterable[str]) -> str | None:
+    spelled = {re.sub(r"[_ ]", "", each.lower()): each for each in sorted(names)}
+    return next((spelled[role] for role in _STAFF if role in spelled), None)
 
 
 def hashed(password: str, code: str) -> str:

@@ -60,6 +60,8 @@ def tell(tree: RunningTree, journey: Journey, subject: Subject, what: Happening,
             shape = "plain" if detail in (None, NO_ADMIN) else detail
             subject.user_id = tree.story(what.provider, Identity).sign_up(subject.person, shape)
             subject.ids.add(subject.user_id)
+            if tree.plan.role:
+                tree.story(what.provider, Identity).give_role(subject.user_id, tree.plan.role)
             if tree.uses_teams(what.provider):
                 subject.team_id = tree.story(what.provider, Teams).found(subject.user_id, admin=detail != NO_ADMIN)
                 subject.ids.add(subject.team_id)

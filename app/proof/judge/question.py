@@ -52,7 +52,12 @@ class Question:
 
     @property
     def patterns(self) -> list[str]:
-        return list(dict.fromkeys([*self.scores, *self.other_causes, *self.weak_fits]))
+        """Likeliest first. Another form of a fault that the text fits is likelier than another cause of its symptom."""
+        forms = {
+            other for name in self.scores for other in _SAME_FAULT.get(name, ()) if name in _SAME_FAULT.get(other, ())
+        }
+        others = sorted((*self.other_causes, *self.weak_fits), key=lambda name: name not in forms)
+        return list(dict.fromkeys([*self.scores, *others]))
 
     def in_the_light_of(self, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> "Question":
         """A text fits a violation whose answer it quotes. It may mean a repaired one whose last step it names."""

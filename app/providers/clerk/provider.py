@@ -55,6 +55,11 @@ class ClerkIdentity(Story, Identity):
         given = Params({"email_address": person.email} | _names(person) | departures[shape])
         return users.create(self.w, given, primary=person.email)["id"]
 
+    def give_role(self, user_id: str, role: str) -> None:
+        user = base.find(self.w, USERS, user_id)
+        with self.w.quietly(), base.updating(self.w, user, "user.updated"):
+            user["public_metadata"] = {"role": role}
+
     def rotate_key(self) -> None:
         tokens.rotate(self.w)
 

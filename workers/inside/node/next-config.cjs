@@ -14,6 +14,22 @@ const UNBUNDLED = [
   "bcryptjs",
 ];
 
+// Webpack puts code that throws in the place of an import that it can't find, so only what needs that one fails.
+const passOverMissingImports = {
+  apply({ hooks }) {
+    hooks.compilation.tap("twinproof", (compilation) => compilation.hooks.seal.tap("twinproof", () => passOver(compilation)));
+  },
+};
+
+function passOver(compilation) {
+  const missing = compilation.errors.filter(({ name }) => name === "ModuleNotFoundError");
+  compilation.errors = compilation.errors.filter((error) => !missing.includes(error));
+  for (const { module, message } of missing) {
+    const file = module?.resource?.replace(/^\/app\/|\?.*/g, "");
+    fs.appendFileSync("/app/.generated/missing-imports", `${file} imports ${/resolve '(.*?)'/.exec(message)?.[1]}\n`);
+  }
+}
+
 function adjust(config, major) {
   const { experimental, webpack } = config;
   Object.assign(config, { distDir: ".next", output: undefined, productionBrowserSourceMaps: false });
@@ -35,6 +51,8 @@ function adjust(config, major) {
     const own = webpack ? webpack(given, context) : given;
     own.optimization = { ...own.optimization, minimize: false, concatenateModules: false };
     own.plugins = own.plugins.filter((plugin) => plugin?.constructor.name !== "TraceEntryPointsPlugin");
+    own.plugins.push(passOverMissingImports);
+    own.optimization.emitOnErrors = true;
     if (!context.isServer) own.devtool = false;
     return own;
   };

@@ -23,7 +23,7 @@ FORMAT = 3
 LOOSENED = "loosened.txt"
 MAX_LOOSENED = 5
 UNBUILDABLE = re.compile(
-    r"Failed to (?:download and )?build `([\w.-]+)==|([\w.-]+)==\S+ has no usable wheels"
+    r"Failed to (?:download and )?build `([\w.-]+)==|([\w.-]+)==\S+ has no (?:usable )?wheels"
     r"|hint: `([\w.-]+)` \(v\S+\) was included"
 )
 OLD_BUILD_TOOLS = "setuptools<70\ncython<3"

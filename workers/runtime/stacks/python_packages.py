@@ -59,7 +59,9 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
     """The packages, and the name of the tool that manages them."""
     project = toml_of(source, "pyproject.toml")
     poetry = project.table("tool", "poetry")
-    listed = next((name for name in source.files if name.lower() in REQUIREMENT_FILES), None)
+    deployment = commands.deployment(source)
+    lists = [name for name in source.files if name.lower() in REQUIREMENT_FILES]
+    listed = min(lists, key=lambda name: f"-r {name}" not in deployment, default=None)
     lock = next((name for name in ("uv.lock", "poetry.lock") if name in source), "")
     declared = [*project.table("project").texts("dependencies"), *_from_table(poetry.table("dependencies"))]
     declared += list(_of_the_server_extras(source, project, declared))
@@ -71,7 +73,6 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
         # A list for production may hold only what it adds.
         requirements += _from_file(source, "requirements.txt", set())
     if listed and declared:
-        deployment = commands.deployment(source)
         if posixpath.basename(listed) in deployment and not re.search(r"\b(uv sync|(uv|poetry) export)", deployment):
             requirements, lock, manager = list(_from_file(source, listed, set())), "", "pip"
         else:
@@ -96,7 +97,9 @@ def read(source: FileSet, *, dev: bool) -> tuple[PythonPackages, str]:
         apps = re.findall(r"""(?m)^\s*["']([a-z]\w+[a-z])["'],$""", settings)
         used = [*_from_imports(source, source.code(".py")), *apps, *(f"django-{name}" for name in apps)]
         unlisted = {*map(name_of, used)} - {*map(name_of, requirements), "pytest"}
-        requirements += [line for line in _for_development(source, project, manager) if name_of(line) in unlisted]
+        others = (line for name in lists if name != listed for line in _from_file(source, name, set()))
+        spare = {name_of(line): line for line in (*others, *_for_development(source, project, manager))}
+        requirements += [line for name, line in spare.items() if name in unlisted]
         # On Windows it comes with click, so an app that was written there may import it unlisted.
         requirements += sorted(unlisted & {"colorama"})
     for line in requirements:
