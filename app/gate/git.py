@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from app.errors import BadInput
 from app.gate.decision import TRAILER
 from app.source.patch import MAX_DIFF_BYTES
 
 _SUBMODULE = b"160000"
+_MIGRATIONS = "supabase/migrations/"
 _FETCH_IT = "Name a branch, tag or commit. In CI, fetch the history first (fetch-depth: 0)."
 
 
@@ -57,8 +58,12 @@ def change_since(path: Path, base: str) -> Iterator[TwoTrees]:
             GIT_ALTERNATE_OBJECT_DIRECTORIES='"' + re.sub(r'(["\\])', r"\\\1", str(objects)) + '"',
         )
         scratch.run("read-tree", "HEAD")
-        scratch.run("add", "--all", "--", prefix or ".")
+        beside = _migrations_beside(scratch, prefix)
+        scratch.run("add", "--all", "--", prefix or ".", *filter(None, [beside]))
         new = _present_part(scratch, prefix)
+        if beside:
+            new = _with_migrations(scratch, new, scratch.text("write-tree", "--missing-ok"), beside)
+            old = _with_migrations(scratch, old, commit, beside)
         scratch.run("read-tree", old)
         old = _present_part(scratch, "")
         for name, tree in (("before", old), ("after", new)):
@@ -70,11 +75,30 @@ def change_since(path: Path, base: str) -> Iterator[TwoTrees]:
             cause = f"The diff since {base} is over the {MAX_DIFF_BYTES >> 20} MiB limit."
             raise BadInput(cause=cause, next_step="Narrow --path, or have git ignore generated files.")
         names = scratch.run("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", old, new).split(b"\0")
-        files = [prefix + name.decode(errors="replace") for name in names if name]
+        changed = [name.decode(errors="replace") for name in names if name]
+        above = beside.removesuffix(_MIGRATIONS)
+        files = [(above if beside and name.startswith(_MIGRATIONS) else prefix) + name for name in changed]
         trailers = git.text("log", f"--format=%(trailers:key={TRAILER},valueonly)", f"{commit}..HEAD")
         accepted = re.findall(r"[0-9a-f]+", trailers.lower())
         made = date.fromisoformat(git.text("log", "-1", "--no-show-signature", "--format=%cs"))
         yield TwoTrees(folder / "before", folder / "after", diff, commit, files, prefix, accepted, made)
+
+
+def _migrations_beside(git: "_Git", prefix: str) -> str:
+    """A Supabase project's folder, where that is in one above the app's. Empty if there is none."""
+    if not prefix or (git.folder / prefix / _MIGRATIONS).exists():
+        return ""
+    folders = (f"{parent}/{_MIGRATIONS}".removeprefix("./") for parent in PurePosixPath(prefix).parents)
+    found = next((each for each in folders if git.run("ls-files", "--", each)), "")
+    lists = (git.folder / prefix / name for name in ("package.json", "requirements.txt", "pyproject.toml"))
+    return found if any(file.is_file() and b"supabase" in file.read_bytes() for file in lists) else ""
+
+
+def _with_migrations(git: "_Git", tree: str, whole: str, folder: str) -> str:
+    git.run("read-tree", tree)
+    if git.run("ls-tree", whole, "--", folder) and not git.run("ls-files", "--", _MIGRATIONS):
+        git.run("read-tree", f"--prefix={_MIGRATIONS}", f"{whole}:{folder}")
+    return git.text("write-tree", "--missing-ok")
 
 
 def _present_part(git: "_Git", prefix: str) -> str:

@@ -216,6 +216,22 @@ def test_a_change_runs_from_the_fork_point_to_the_work_tree_and_leaves_git_alone
     assert state() == before
 
 
+@pytest.mark.parametrize(("package", "migrations"), [("supabase", ["1.sql", "2.sql"]), ("sqlalchemy", [])])
+def test_supabases_migrations_above_the_app_belong_to_one_that_uses_it(repository, package, migrations):
+    folder = repository.root / "supabase/migrations"
+    folder.mkdir(parents=True)
+    (folder / "1.sql").write_text("create table a ();")
+    (repository.app / "requirements.txt").write_text(package)
+    repository.commit()
+    (folder / "2.sql").write_text("create table b ();")
+
+    with change_since(repository.app, "HEAD") as change:
+        held = [sorted(f.name for f in tree.glob("supabase/migrations/*")) for tree in (change.before, change.after)]
+
+        assert held == [migrations[:1], migrations]
+        assert change.files == [f"supabase/migrations/{name}" for name in migrations[1:]]
+
+
 def test_a_file_whose_content_the_clone_lacks_is_left_out_of_both_trees(repository):
     (repository.app / "tour.mp4").write_bytes(b"\0film")
     repository.commit()

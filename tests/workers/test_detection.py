@@ -75,6 +75,8 @@ def plan_of(tmp_path, files):
             {"package.json": package({"start": "cross-env A=b node -r dotenv/config ./bin/www"}), "bin/www": ""},
             "node --require=dotenv/config ./bin/www",
         ),
+        ({"package.json": package({"start": "node a.js | node log.js"}), "a.js": "", "log.js": ""}, "node a.js"),
+        ({"package.json": package({"start": "yes | node a.js"}), "a.js": ""}, "node a.js"),
         ({"package.json": package({"start": "node ."}, main="lib/x.js"), "lib/x.js": ""}, "node lib/x.js"),
         ({"package.json": package({"dev": "tsx watch src/a.ts"}), "src/a.ts": ""}, "node --import=tsx src/a.ts"),
         ({"package.json": package({"start": "bun run --hot a.ts"}), "a.ts": ""}, "node --import=tsx a.ts"),
@@ -293,6 +295,16 @@ def test_a_server_that_serves_its_front_end_gets_an_empty_one(tmp_path):
 
     assert plan.build[0].endswith("--sourcemap") and plan.build[1].endswith("touch dist/public/index.html")
     assert set(plan.packages.wanted) == {"express", "vite"}
+
+
+@pytest.mark.parametrize(("target", "build"), [("node", ["webpack"]), ("web", [])])
+def test_webpack_runs_where_it_makes_the_server(tmp_path, target, build):
+    scripts = {"build": "webpack", "start": "npm run build && node dist/server.js"}
+    files = {"package.json": package(scripts), "webpack.config.js": f"module.exports = {{ target: '{target}' }};"}
+
+    plan = plan_of(tmp_path, files | {"src/a.ts": EXPRESS})
+
+    assert (plan.build, plan.setup, plan.start) == (build, [], "node dist/server.js")
 
 
 def test_typeorm_synchronizes_where_nothing_else_makes_its_tables(tmp_path):

@@ -16,6 +16,7 @@ from app.twin.twin import Twin
 from app.twin.wire import Request
 from tests.workers.support import APPS, Recorder, answer, booted, post, prepared, table, write_tree
 from workers.runtime import probe
+from workers.runtime.postgres.gaps import from_types
 from workers.runtime.project import run_command
 
 pytestmark = pytest.mark.skipif("postgres" not in probe.describe().programs, reason="Postgres is not installed")
@@ -310,3 +311,25 @@ def test_rewinds_do_not_use_up_the_connections(cache):
                 counts |= set(connection.execute("SELECT count(*) FROM pg_stat_activity"))
 
         assert len(counts) == 1
+
+
+@pytest.mark.parametrize("quote", ['"', "'"])
+def test_the_generated_types_give_references_in_either_kind_of_quotes(quote):
+    types = """
+      public: {
+        Tables: {
+          profiles: {
+            Row: {
+              team_id: string | null
+            }
+            Insert: {
+            }
+            Update: {
+            }
+            Relationships: [{ columns: ["team_id"]; referencedRelation: "teams"; referencedColumns: ["id"] }]
+          }
+        }
+        Views: {
+    """
+
+    assert from_types(types.replace('"', quote))["profiles"].references == [("team_id", "teams", "id")]

@@ -62,7 +62,7 @@ def from_types(text: str) -> dict[str, Shape]:
         links = re.findall(
             r'columns: \["(\w+)"\];?\s+(?:isOneToOne: (\w+);?\s+)?'
             r'referencedRelation: "(\w+)";?\s+referencedColumns: \["(\w+)"',
-            rest,
+            rest.replace("'", '"'),
         )
         shape.references = list({column: (column, other, its) for column, _, other, its in reversed(links)}.values())
         shape.unique = [(column,) for column, one_to_one, _, _ in links if one_to_one == "true"]

@@ -35,19 +35,21 @@ def documented(source: FileSet) -> Iterator[str]:
 
 
 def steps(command: str) -> list[list[str]]:
-    """The words of each command in `a && b; c`. Empty if it isn't shell."""
+    """The words of each command in `a && b; c`, and of a pipe's one that does the work. Empty if it isn't shell."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars="&;|")
     lexer.whitespace_split = True
     found: list[list[str]] = [[]]
     try:
         for word in lexer:
-            if word in ("&&", ";", "&", "||", "|"):
-                found.append([])
+            if word == "|" and found[-1][:1] in (["yes"], ["echo"], ["cat"]):
+                found[-1] = []
+            elif word in ("&&", ";", "&", "||", "|"):
+                found.append([word] if word == "|" else [])
             else:
                 found[-1].append(word)
     except ValueError:
         return []
-    return [words for words in found if words]
+    return [words for words in found if words and words[0] != "|"]
 
 
 def split_env(words: list[str]) -> tuple[dict[str, str], list[str]]:

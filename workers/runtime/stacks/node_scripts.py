@@ -107,7 +107,9 @@ class Scripts:
         return True
 
     def build_steps(self) -> list[str]:
-        steps = [step for step in self._expanded("npm run build") if not _is_front_end(step) and "prisma" not in step]
+        every = self._expanded("npm run build")
+        steps = [step for step in every if (self._bundles_the_server(step) or not _is_front_end(step))]
+        steps = [step for step in steps if "prisma" not in step]
         if "build" not in self.scripts and "tsconfig.json" in self.source:
             steps = [["tsc"]]
         built = []
@@ -125,6 +127,10 @@ class Scripts:
             folder = shlex.quote("/".join(named).lstrip("/") or "dist")
             built += [f"mkdir -p {folder} && touch {folder}/index.html"] if settings else []
         return built
+
+    def _bundles_the_server(self, step: list[str]) -> bool:
+        settings = self.source.joined(name for name in self.source.small(*SCRIPTS) if name.startswith("webpack."))
+        return "webpack" in step[:2] and bool(re.search(r"""\btarget:\s*["']node""", settings))
 
     def _past_type_errors(self, step: list[str]) -> list[str]:
         if step[0] != "tsc":
