@@ -1,7 +1,6 @@
 """Ranks the failure classes by how well a symptom in everyday words fits each.
 
-A linear model weighs the text's words together with the classes' cues. `python -m benchmarks.symptoms --learn`
-writes its weights.
+A model weighs the text's words together with the classes' cues. `python -m benchmarks.symptoms --learn` writes it.
 """
 
 import json
@@ -13,6 +12,7 @@ from functools import cache
 
 from app.data import data_dir
 from app.guide import cues
+from app.guide.bayes import Model
 from app.guide.catalogue import class_text, class_texts
 from app.guide.cues import Reading
 
@@ -22,11 +22,12 @@ NAMED = 100.0
 UNRELATED = "unrelated"
 WEIGHTS_FILE = "symptom-weights.json"
 
-Weights = dict[str, dict[str, float]]
-"""By feature, then by class."""
-
 _BEST_SCORE = 12.0
-_CUE_WEIGHT = 0.4
+_CUE_WEIGHT = 0.1
+_SHARPNESS = 2.2
+"""With this, a chance is about as high as the share of held-out texts on which it is right."""
+_PRIOR_DOUBT = 1.2
+"""A text is about no class some three times as often as about any one."""
 _STRONGEST_CUES = 12.0
 _SPELLED_OUT = 8.0
 _MOST_DOUBT = 0.2
@@ -34,6 +35,8 @@ _MOST_DOUBT_WITHOUT_CUES = 0.05
 _MOST_DOUBT_OFF_TOPIC = 0.01
 _LEAST_CHANCE = 0.25
 _WEAK_CHANCE = 0.02
+_NO_BETTER_THAN_LUCK = 0.12
+"""Where no class has this chance, the model knows too few of the words."""
 _REAL_CHANCE = 0.04
 _AS_LIKELY_AS_NOT = 0.5
 _RUNNERS_UP = 7
@@ -70,11 +73,11 @@ def rank(symptom: str) -> list[Fit]:
     text = symptom[:LONGEST_TEXT].lower()
     if named := [Fit(name, NAMED, (name,)) for name in class_texts() if name in text.replace("-", "_")]:
         return named
-    return fits_of(cues.read(text), _weights())
+    return _fits_of(cues.read(text))
 
 
-def fits_of(reading: Reading, weights: Weights) -> list[Fit]:
-    chance = chances(reading, weights)
+def _fits_of(reading: Reading) -> list[Fit]:
+    chance = chances(reading)
     doubt, best = chance.pop(UNRELATED), max(chance, key=chance.__getitem__)
     # "The tax is added twice" is about tax, but a fault that is spelled out may mention tax in passing.
     likely = (name for name in chance if name == best or chance[name] >= _LEAST_CHANCE)
@@ -94,13 +97,12 @@ def fits_of(reading: Reading, weights: Weights) -> list[Fit]:
     ]
 
 
-def chances(reading: Reading, weights: Weights) -> dict[str, float]:
+def chances(reading: Reading) -> dict[str, float]:
     """Of each class, and of the text being about none. They add up to one."""
-    totals = {name: _CUE_WEIGHT * min(one.score, _STRONGEST_CUES) for name, one in reading.cued.items()}
-    totals[UNRELATED] = 0.0
-    for feature in sorted(reading.features):
-        for name, weight in weights.get(feature, {}).items():
-            totals[name] += weight
+    totals = {name: _SHARPNESS * total for name, total in _model().evidence(reading.features).items()}
+    totals[UNRELATED] += _PRIOR_DOUBT
+    for name, one in reading.cued.items():
+        totals[name] += _CUE_WEIGHT * min(one.score, _STRONGEST_CUES)
     greatest = max(totals.values())
     odds = {name: math.exp(total - greatest) for name, total in totals.items()}
     whole = sum(odds.values())
@@ -116,24 +118,29 @@ def topics(pattern: str, symptom: str) -> set[str]:
     return {name for name, words in class_text(pattern).topics.items() if re.search(words, symptom, re.I)}
 
 
+def causes_of(fit: Fit) -> list[str]:
+    """The other classes that can produce its symptom."""
+    return [] if fit.score == NAMED else cues.shared()["other_causes"][fit.pattern]
+
+
 def other_causes(symptom: str, best: Fit) -> list[str]:
     """Classes that can produce the best fit's symptom, or that the words leave a real chance. Likeliest first."""
     if best.score == NAMED:
         return []
     reading = cues.read(symptom[:LONGEST_TEXT].lower())
-    chance = chances(reading, _weights())
+    chance = chances(reading)
     possible = [
         name for name in class_texts() if chance[name] >= _REAL_CHANCE or reading.cued[name].score >= _STRONGEST_CUES
     ]
     if best.pattern in (narrow := cues.shared()["narrow"]):
         possible += likeliest_among(symptom, [name for name in class_texts() if name not in narrow])[:_BEHIND_A_NOUN]
-    causes = dict.fromkeys([*cues.shared()["other_causes"][best.pattern], *possible])
+    causes = dict.fromkeys([*causes_of(best), *possible])
     return sorted((name for name in causes if name != best.pattern), key=lambda name: -round(chance[name], 1))
 
 
 def runners_up(symptom: str, best: Fit) -> list[str]:
     """The classes that keep a weak chance, and where the best fit is less likely than not, the next few."""
-    chance = chances(cues.read(symptom[:LONGEST_TEXT].lower()), _weights())
+    chance = chances(cues.read(symptom[:LONGEST_TEXT].lower()))
     del chance[UNRELATED]
     ranked = sorted(chance, key=lambda name: -chance[name])
     least = _RUNNERS_UP if chance[best.pattern] < _AS_LIKELY_AS_NOT else 0
@@ -144,15 +151,17 @@ def runners_up(symptom: str, best: Fit) -> list[str]:
 def weak_fits(symptom: str) -> list[str]:
     """For a text that is about an integration and fits no class: those that it may yet be about, likeliest first."""
     reading = cues.read(symptom[:LONGEST_TEXT].lower())
-    chance = chances(reading, _weights())
+    chance = chances(reading)
     if chance.pop(UNRELATED) > (_MOST_DOUBT_WITHOUT_CUES if reading.is_elsewhere else _MOST_DOUBT):
+        return []
+    if max(chance.values()) < _NO_BETTER_THAN_LUCK:
         return []
     return sorted((name for name in chance if chance[name] >= _WEAK_CHANCE), key=lambda name: -chance[name])
 
 
 def likeliest_among(symptom: str, possible: Collection[str]) -> list[str]:
     """Those that keep a weak chance, once it is known that the text can be about no other class."""
-    chance = chances(cues.read(symptom[:LONGEST_TEXT].lower()), _weights())
+    chance = chances(cues.read(symptom[:LONGEST_TEXT].lower()))
     least = _WEAK_CHANCE * sum(chance[name] for name in possible)
     return sorted((name for name in possible if chance[name] >= least), key=lambda name: -chance[name])[:_RUNNERS_UP]
 
@@ -162,5 +171,5 @@ def _look_alike(one: str, other: str) -> bool:
 
 
 @cache
-def _weights() -> Weights:
-    return json.loads((data_dir("specs") / WEIGHTS_FILE).read_bytes())
+def _model() -> Model:
+    return Model(**json.loads((data_dir("specs") / WEIGHTS_FILE).read_bytes()))

@@ -350,7 +350,7 @@ class Comparison:
 
     def _see_afresh(self, changes: Sequence[Change], differences: Sequence[Difference]) -> bool:
         """A difference may come of what earlier customers left on one tree, or of its date. Whether any was due."""
-        doubted = (change for change in changes if not any(each.is_her_own for each in change.differences))
+        doubted = (change for change in changes if change.may_come_of_others)
         change = next((each for each in doubted if each.history and each.history not in self._seen_afresh), None)
         if change is None or change.history is None:
             return False

@@ -145,6 +145,7 @@ class Story(StrEnum):
     PAUSE = "pause"
     RESUME = "resumption"
     CHANGE_QUANTITY = "quantity change"
+    PRORATE = "proration"
     CHANGE_PLAN = "plan change"
     RETIRE_PRICE = "retired price"
     ADD_ITEM = "added item"

@@ -22,6 +22,7 @@ from app.proof.history.steps import (
     History,
     Move,
     another_order,
+    further_requests,
 )
 from app.proof.judge.coverage import Line, examine_lines
 from app.proof.judge.differences import Change, Context, Difference, Marks, differences_in, logs_among, route_changes
@@ -221,6 +222,12 @@ class SideBySide:
             pays += [ORDERS_ANEW if Story.CANCEL in history.stories else ORDERS_BESIDE] if orders_again else []
             first = self.new.plays(history).standings[:1] if orders_again else []
             pays += [ORDERS_ANEW] if any(each.status in ("ending", "ended") for each in first) else []
+            # A request of the app's may refund a part, pause, or bill a difference as well.
+            for standing in () if position else self.new.plays(history).standings:
+                pays += [Story.REFUND_PART] * (0 < standing.refunded < standing.charged)
+                is_prorated = standing.subscription and standing.charged > standing.due * standing.payments
+                pays += [Story.PRORATE] * bool(is_prorated and further_requests(history))
+                pays += [Story.PAUSE] * (standing.status == "paused")
             return frozenset([history.journey.name, *stories, *pays, *titles]).union(*(e.event_types for e in done))
 
         return Marks(since(0), since(len(self._parent(history).steps)))

@@ -39,6 +39,8 @@ class Subject:
     ids: set[str] = field(default_factory=set)
     cookies: dict[str, str] = field(default_factory=dict)
     bearer: str | None = None
+    guesses_her_token: bool = False
+    """Nothing in the name of her `bearer` said that it is one."""
     nonces: int = 0
     user_id: str | None = None
     team_id: str | None = None
@@ -47,6 +49,8 @@ class Subject:
     """Their saved card. Two orders that are alike in it too show a key that is made from the request."""
     other_card: str | None = None
     message_id: str | None = None
+    reported_id: str | None = None
+    """The message that was last reported on."""
     files: list[str] = field(default_factory=list)
     """The ids of those that came with their latest message."""
     activity_id: str | None = None

@@ -135,6 +135,12 @@ def element_fields(name: str, code: str) -> list[str]:
 
 def element_names(name: str, code: str) -> list[str]:
     """What the code's loops call an element of the list `name`, or the pattern that takes one apart."""
+    field = rf"""(?:\.get\(["']{re.escape(name)}["'][^()\n]*\)|\[["']{re.escape(name)}["']\]|\.{re.escape(name)})"""
+    held = re.findall(rf"(?m)\b(\w+) = [\w.()?]+{field}(?: (?:or|\|\||\?\?) \[\])?;?$", code) if name in code else []
+    return [variable for each in dict.fromkeys([name, *held]) for variable in _loop_variables(each, code)]
+
+
+def _loop_variables(name: str, code: str) -> list[str]:
     naming = "\n".join(re.findall(rf"(?m)^.*{re.escape(name)}.*(?:\n.*){{0,3}}", code)) if name in code else ""
     # A loop over what a function makes of it is no loop over it.
     naming = re.sub(rf"(?<!\w)(?!enumerate|sorted|reversed|list|values|entries|from)\w+\(\s*{name}\b", "(", naming)

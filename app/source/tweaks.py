@@ -13,6 +13,7 @@ from app.source.files import STRING
 _STRING = re.compile(rf"{STRING}|`[^`]*`")
 _SQL = re.compile(r"(?i)\b(select .* from|update .* set|delete from|where)\b")
 _TOKEN = re.compile(r"‹[^›]*›|\d[\d_.]*|\w+|[<>=!]=+|&&|\|\||(?<= )[-+*/%<>](?= )|[-+*]=|(?<![\w)\]])!")
+_A_SUM_IN_A_TEXT = re.compile(r"\{([^{}]*[\w)] (?:[-+*%]|//?) [\w(][^{}]*)\}")
 _TYPES = ("interface_declaration", "type_alias_declaration")
 _HEADER = re.compile(r"(export )?(async )?(def|function) ")
 _ASIDE = re.compile(r"\s*(import\b|from \S+ import\b|(\w+\.)?(console|log|logger|logging)\.|print\()|.*\brequire\(")
@@ -81,7 +82,7 @@ def _text(side: Lines, lines: list[int]) -> str:
 def _tokens(text: str) -> list[str]:
     def opened(found: re.Match[str]) -> str:
         is_code = _SQL.search(found[0]) or re.fullmatch(r"[A-Za-z_]+", found[0][1:-1])
-        return found[0][1:-1] if is_code else "‹text›"
+        return found[0][1:-1] if is_code else " ".join(["‹text›", *_A_SUM_IN_A_TEXT.findall(found[0])])
 
     code = "\n".join(line for line in text.split("\n") if not _ASIDE.match(line))
     tokens = _TOKEN.findall(_TYPING.sub("", _STRING.sub(opened, code)))

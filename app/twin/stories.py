@@ -249,8 +249,8 @@ class Subscriptions(ABC):
     """What happens to a paid, recurring purchase. Each step is later than the last."""
 
     @abstractmethod
-    def change_quantity(self, purchase: Purchase, quantity: Count) -> None:
-        """Its first item gets this quantity."""
+    def change_quantity(self, purchase: Purchase, quantity: Count, *, bills_now: bool = False) -> None:
+        """Its first item gets this quantity. The difference is billed with the next period, or now."""
 
     @abstractmethod
     def change_price(self, purchase: Purchase, price: str) -> None:
@@ -291,6 +291,10 @@ class Subscriptions(ABC):
     @abstractmethod
     def pause(self, purchase: Purchase) -> None:
         """It is paused at once."""
+
+    def pause_collection(self, purchase: Purchase) -> None:
+        """Its invoices are voided until it resumes, and its status stays as it is."""
+        raise StoryError("The provider has no such pause.")
 
     @abstractmethod
     def resume(self, purchase: Purchase) -> None:
@@ -352,8 +356,8 @@ class Messages(ABC):
         """Whom a message went to, or None for any other object."""
 
     @abstractmethod
-    def send(self, to: Person) -> str:
-        """A message sent from outside the app. Returns its id."""
+    def send(self, to: Person, like: str | None = None) -> str:
+        """A message sent from outside the app. It may have the sender of the message `like`. Returns its id."""
 
     @abstractmethod
     def report(self, message_id: str, outcome: Outcome) -> None:

@@ -108,6 +108,11 @@ def test_only_a_loop_over_a_field_itself_makes_it_a_list(source, fields):
     assert element_fields("lines", f"for line in {source}:\n    take(line['sku'])") == fields
 
 
+@pytest.mark.parametrize("taken", ['form().get("lines")', "req.body.lines ?? [];", "data['lines']"])
+def test_a_list_is_followed_under_another_name(taken):
+    assert element_fields("lines", f"rows = {taken}\n\n\n\n\nfor row in rows:\n    take(row['sku'])") == ["sku"]
+
+
 def test_fields_that_a_helper_is_given_by_name_are_read():
     handler = "def join(request):\n    email, plan = pick(request, 'email', 'plan')"
     helper = "def pick(request, *names):\n    given = json.loads(request.body)\n    return map(given.get, names)"

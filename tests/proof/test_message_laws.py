@@ -48,7 +48,7 @@ def test_a_rare_refusal_that_the_text_does_not_name_gives_way_to_the_fault_that_
 
 def test_a_text_that_reads_like_a_fault_which_the_app_cannot_have_is_held_to_those_that_it_can(tmp_path):
     survey = Survey(write_tree(tmp_path, {"a.js": 'import { Resend } from "resend";'}))
-    asked = question_of("Customers pay, and their plan never starts.", None)
+    asked = question_of("Customers pay with a coupon, and get nothing for it.", None)
     narrowed = about_this_app(asked, survey)
 
     assert next(iter(asked.scores)) == classes.NOT_FULFILLED

@@ -45,11 +45,7 @@ def question_of(bug: str, scenario: str | None) -> Question:
         question = Question({fit.pattern: fit.score for fit in fits}, symptoms.other_causes(bug, fits[0]), text=bug)
         # People's words for having the wrong access hardly tell these classes apart.
         akin = (*OF_STANDING, classes.DRIFT)
-        unsure = list(symptoms.runners_up(bug, fits[0]))
-        if classes.REJECTED in question.scores:
-            unsure.append(classes.CRASHES)
-        if classes.NOT_FULFILLED in question.scores:
-            unsure.append(classes.REJECTED)
+        unsure = [*symptoms.runners_up(bug, fits[0]), *(name for fit in fits[1:] for name in symptoms.causes_of(fit))]
         question = replace(question, weak_fits=(*(akin if fits[0].pattern in akin else ()), *unsure))
     else:
         question = Question(weak_fits=symptoms.weak_fits(bug), text=bug)

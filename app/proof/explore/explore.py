@@ -326,6 +326,7 @@ class Explorer:
         successes = 0
         for round_number in range(rounds):
             for route in [route for route in waiting if tried_with.get(id(route)) != successes]:
+                had_a_token = bool(walk.subject.bearer)
                 attempt, found = self.attempt(walk, route)
                 tried_with[id(route)] = successes
                 name = attempt.call.name
@@ -359,7 +360,8 @@ class Explorer:
                     walk.subject.forget(attempt.call.id)
                     continue
                 waiting.remove(route)
-                if _verifies(route) or _takes_a_password(route):
+                gave_a_token = bool(walk.subject.bearer) and not (had_a_token or found.reaches_provider)
+                if _verifies(route) or _takes_a_password(route) or gave_a_token:
                     self._session |= {attempt.call.id}
                 successes += 1
                 yield found

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from app.proof.explore import links, staff, vocabulary
+from app.proof.explore.bearer import keep_token
 from app.proof.explore.encoding import FILE, as_read, encode_body, encode_query
 from app.proof.explore.forms import Form
 from app.proof.plan import NO_BODY, OMIT, Buy, Call, Given, Own, Ref, Seed, Text
@@ -136,9 +137,10 @@ class Performer:
         if worked(response, call):
             self._remember(call.id, links.told(self.subject, tree.twins.calls[mark:]))
             self._remember(call.id, self._codes_of_providers(tree.twins.calls[mark:]))
-            self._remember(call.id, _answered(response))
+            self._remember(call.id, iter(answered := list(_answered(response))))
             if not call.session:
-                self._keep_token(call, response)
+                reads_one = tree.once("reads a bearer", lambda: "authorization" in tree.survey.source.code.lower())
+                keep_token(self.subject, call, answered, tree.twins.calls[mark:], may_guess=reads_one)
         self._note_objects(call.id, tree.twins.calls[mark:])
         self.left_a_mark = len(tree.twins.calls) > mark
         self.met_a_gap |= any(not sent.modelled for sent in tree.twins.calls[mark:])
@@ -361,20 +363,6 @@ class Performer:
             self.subject.known[Ref(action, path)] = value
             if isinstance(value, str) and len(value) >= 6 and "id" in nouns(str(path[-1])):
                 self.subject.ids.add(value)
-
-    def _keep_token(self, call: Call, response: Response) -> None:
-        for path, value in _answered(response):
-            name = nouns(str(path[-1]))
-            is_token = name & vocabulary.TOKENS and not name & {"refresh", "type", "csrf", "client", "verification"}
-            if isinstance(value, str) and (is_token or name == {"api", "key"} or name == {"access"}):
-                path_name = call.route.purpose
-                if (
-                    vocabulary.is_sign_in(path_name)
-                    or vocabulary.is_verification(path_name)
-                    or not (self.subject.bearer or self.subject.user_id)
-                ):
-                    self.subject.bearer = value
-                return
 
     def _note_objects(self, action: int, calls: list[Outcall]) -> None:
         for call in calls:

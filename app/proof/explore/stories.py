@@ -48,9 +48,9 @@ def tell(tree: RunningTree, journey: Journey, subject: Subject, what: Happening,
         case Story.REPORT:
             messages = tree.story(what.provider, Messages)
             if subject.message_id is None or messages.recipient(subject.message_id) is None:
-                subject.message_id = messages.send(subject.person)
-            reported, subject.message_id = subject.message_id, None
-            messages.report(reported, detail)
+                subject.message_id = messages.send(subject.person, subject.reported_id)
+            subject.reported_id, subject.message_id = subject.message_id, None
+            messages.report(subject.reported_id, detail)
         case Story.REPLY if detail in WITH_FILES:
             messages = tree.story(what.provider, Messages)
             subject.files = messages.receive_files(subject.person, detail, WITH_FILES[detail])
@@ -147,6 +147,8 @@ def _to_a_subscription(
     match what.story:
         case Story.CHANGE_QUANTITY:
             plans.change_quantity(purchase, int(what.detail or purchase.quantity + 2))
+        case Story.PRORATE:
+            plans.change_quantity(purchase, purchase.quantity + 1, bills_now=True)
         case Story.CHANGE_PLAN:
             subject.plan_changes += 1
             other = journey.price if purchase.price == journey.other_price else journey.other_price
@@ -155,6 +157,8 @@ def _to_a_subscription(
             plans.change_price(purchase, price)
         case Story.ADD_ITEM:
             plans.add_item(purchase, str(what.detail) if what.detail else None)
+        case Story.PAUSE if what.detail:
+            plans.pause_collection(purchase)
         case Story.FAIL_RENEWAL:
             plans.renew(purchase, paid=False)
         case story:

@@ -22,6 +22,7 @@ from app.source.edits import Edits
 from app.twin.stories import Identity, Messages
 
 _PAST_A_BATCH = 104
+_PAST_A_TEXT = 60
 
 
 def with_news(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Candidate]:
@@ -112,6 +113,15 @@ def long_mailings(journey: Journey) -> Iterator[Candidate]:
     if journey.batches and journey.target and adding:
         history = start.with_step(-1, Many(*adding[-1], _PAST_A_BATCH)).then(start.steps[-1])
         yield Candidate(history, (classes.MALFORMED, classes.REQUEST_FAILS, classes.RATE_LIMIT), Depth.IF_ASKED)
+
+
+def long_messages(journey: Journey) -> Iterator[Candidate]:
+    """A message that lists what she has added may grow past what a provider takes."""
+    start, target = opening(journey), journey.target
+    adding = [each for each in journey.actions[:-1] if isinstance(each, Call) and each.body and each.path]
+    if journey.messenger and target and adding and not (journey.sweeps or journey.batches):
+        history = start.with_step(-1, Many(adding[-1], "", _PAST_A_TEXT)).then(start.steps[-1])
+        yield Candidate(history, (classes.MALFORMED, classes.REQUEST_FAILS), Depth.IF_ASKED)
 
 
 def after_a_bad_address(journey: Journey) -> Iterator[Candidate]:

@@ -13,7 +13,7 @@ from app.proof.explore.stories import OF_A_SUBSCRIPTION
 from app.proof.explore.walk import signs_in
 from app.proof.history.candidates import WORKS, Candidate, Depth
 from app.proof.history.domains import tested_domains
-from app.proof.history.news import after_a_bad_address, long_mailings, moves_to, with_news
+from app.proof.history.news import after_a_bad_address, long_mailings, long_messages, moves_to, with_news
 from app.proof.history.orders import baskets, quoted_orders
 from app.proof.history.steps import (
     A_WRONG_CODE,
@@ -64,6 +64,7 @@ def calm_histories(tree: RunningTree, journey: Journey, edits: Edits) -> Iterato
         yield from _ways_to_pay(tree, journey)
         yield from _after_paying(tree.plan, journey)
         yield from _add_ons(tree, journey)
+        yield from _paused_collection(tree, journey, edits)
         yield from _new_cards(tree.plan, journey)
     yield from with_news(tree, journey, edits)
     yield from _requests(tree, journey, edits)
@@ -250,6 +251,7 @@ def _after_paying(plan: Plan, journey: Journey) -> Iterator[Candidate]:
     yield from path(Story.RENEW, Story.RENEW, patterns=(classes.NOT_FULFILLED,))
     more, fewer = (_move(journey, Story.CHANGE_QUANTITY, quantity) for quantity in (8, 3))
     yield from path(more, patterns=(classes.DRIFT, classes.COUNTED_TWICE))
+    yield Candidate(full.then(_move(journey, Story.PRORATE)), (classes.COUNTED_TWICE,), Depth.IF_ASKED)
     if journey.has_quantity:
         yield from path(fewer, patterns=(classes.DRIFT,), start=paid(journey, quantity=5))
     for story in (Story.FAIL_RENEWAL, Story.PAUSE, Story.GIVE_NOTICE, Story.CHANGE_PLAN, Story.TOUCH, Story.ADD_ITEM):
@@ -308,6 +310,14 @@ def _add_ons(tree: RunningTree, journey: Journey) -> Iterator[Candidate]:
     for price in (None, *named[-_MOST_ADD_ONS:]) if (journey.name, Story.ADD_ITEM) in tree.plan.emits else ():
         there_and_back = _move(journey, Story.ADD_ITEM, price), _move(journey, Story.REMOVE_ITEM)
         yield Candidate(paid(journey).then(*there_and_back), (classes.DRIFT,), Depth.IF_ASKED)
+
+
+def _paused_collection(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Candidate]:
+    """Few apps are ready for it, so it is for those that name it."""
+    if journey.recurring and any("pause_collection" in code for code in (tree.survey.source.code, edits.text)):
+        paused = paid(journey).then(_move(journey, Story.PAUSE, "collection"))
+        yield Candidate(paused, _STANDING)
+        yield Candidate(paused.then(_move(journey, Story.RESUME)), _STANDING, Depth.IF_TOUCHED)
 
 
 def _new_cards(plan: Plan, journey: Journey) -> Iterator[Candidate]:
@@ -377,6 +387,7 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
             yield Candidate(full.then(*(Act(page, manner=manner) for page in pages)))
     yield from _lists(tree, journey)
     yield from long_mailings(journey)
+    yield from long_messages(journey)
     yield from after_a_bad_address(journey)
     yield from _with_a_wrong_code(tree.plan, journey)
 

@@ -214,6 +214,9 @@ class Player:
                 for _ in range(count):
                     Player(tree, self.history)._unobserved(self.history.steps[: len(self.play.done)])
                 walk.skip_events()
+            case Many(call, "", count):
+                for _ in range(count):
+                    walk.performer.call(walk.as_served(replace(call, id=0)))
             case Many(call, field, count):
                 session = dict(walk.subject.cookies), walk.subject.bearer
                 for number in range(count):

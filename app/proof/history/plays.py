@@ -161,7 +161,9 @@ class TreePlays:
         is_telling = is_plain or history.ends_late or isinstance(history.last, Present)
         tracks = self.tracks_lines and history not in self and is_telling
         worn = tree.used
-        self._is_spoiled = any(type(step) is Many or (type(step) is Fill and journey.lists) for step in history.steps)
+        self._is_spoiled = any(
+            (type(step) is Many and step.field) or (type(step) is Fill and journey.lists) for step in history.steps
+        )
         self._is_spoiled |= history.has_a_mistyped_address
         player = Player(tree, history, tracks_lines=tracks).run(history.steps)
         if worn and player.was_turned_away and journey.name not in tree.hopeless:

@@ -48,6 +48,7 @@ _STORIES = {
     Story.PAUSE: "She pauses the subscription",
     Story.RESUME: "She resumes it",
     Story.CHANGE_QUANTITY: "The quantity changes to {}",
+    Story.PRORATE: "The quantity rises by one, and she pays the difference at once",
     Story.CHANGE_PLAN: "She changes plan",
     Story.RETIRE_PRICE: "Her price is one that the app no longer names",
     Story.ADD_ITEM: "The subscription gains a second item",
@@ -202,8 +203,8 @@ def tell_step(step: Step) -> str:
             return "Another customer does the same"
         case Crowd(count):
             return f"{count} other customers do the same"
-        case Many(call, _, count):
-            return f"She calls {call.name} for {count} more addresses"
+        case Many(call, field, count):
+            return f"She calls {call.name} " + (f"for {count} more addresses" if field else f"{count} more times")
         case Mistype(call):
             return f"Someone with a mistyped address calls {call.name}"
         case Fill():
@@ -214,6 +215,8 @@ def tell_step(step: Step) -> str:
 
 def _story(what: Happening) -> str:
     detail = str(what.detail or "")
+    if what.story is Story.PAUSE and detail:
+        return "The collection of her payments is paused"
     if what.story is Story.DECLINE:
         detail = CARDS[detail or "declined"]
     elif what.story is Story.LOSE_CUSTOMER and detail:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from app.proof import classes
 from app.proof.explore.news import OPT_OUT, OTHER_OPT_OUT
-from app.proof.history.play import FAILED, Play
+from app.proof.history.play import FAILED, REFUSED, Play
 from app.proof.history.steps import Act, History, Move
 from app.proof.laws.ruling import Ruling
 from app.proof.observe.facts import SHOWN_TO_HER
@@ -85,6 +85,14 @@ class Change:
         more = f"; and {len(told) - 4} more" if len(told) > 4 else ""
         subject = f"{self.history.journey.name}: " if self.history else ""
         return self.note or subject + "; ".join(each.text for each in told[:4]) + more
+
+    @property
+    def may_come_of_others(self) -> bool:
+        """Earlier customers may also have taken the last of what she orders again."""
+        usual = {action.name for action in self.history.journey.actions} if self.history else ()
+        answers = (each for each in self.differences if each.place.where is Where.ANSWER and each.place.path in usual)
+        is_sold_out = any(REFUSED in (*each.before, *each.after) for each in answers)
+        return is_sold_out or not any(each.is_her_own for each in self.differences)
 
     @property
     def id(self) -> str:
@@ -188,7 +196,9 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         and (not ruling.places or not ruling.places.isdisjoint(each.places))
         for each in kept
     )
-    return bool(ruling.triggers) and ruling.triggers <= marks.every and not is_held_here
+    # An app that pauses her itself may read the new standing before any event tells of it.
+    is_paused = ruling.topic == Story.PAUSE and Story.PAUSE in marks.every
+    return (is_paused or (bool(ruling.triggers) and ruling.triggers <= marks.every)) and not is_held_here
 
 
 def moves_alike(difference: Difference, explained: Iterable[Difference]) -> bool:

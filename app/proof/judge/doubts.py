@@ -144,6 +144,7 @@ def doubt_that_it_is_whole(
 def _given_up_for_it(evidence: Evidence, fault: Ruling) -> Ruling | None:
     """The old tree may have held there only thanks to the fault, so it is no break."""
     held = {(each.key, each.topic) for each in evidence.old if each.state == "held"}
+    held -= {(each.key, each.topic) for each in evidence.violations}
     own = (each for each in evidence.remaining if each.kind == fault.kind and each.history.is_calm)
     return next((e for e in own if e.weight in (Weight.SURE, Weight.QUESTION) and (e.key, e.topic) in held), None)
 

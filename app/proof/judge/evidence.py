@@ -12,7 +12,7 @@ from app.proof.judge.question import OF_STANDING
 from app.proof.laws.amounts import FRACTION
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.failure import SECOND_TRY, TOLD
-from app.proof.laws.ruling import ALLOWANCE, REFUSED, TAKEN, Ruling, Weight
+from app.proof.laws.ruling import ALLOWANCE, PERIOD, REFUSED, TAKEN, Ruling, Weight
 from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where
 from app.proof.plan import Story
@@ -76,7 +76,8 @@ class Evidence:
 
     @cached_property
     def breaks(self) -> list[Ruling]:
-        return [each for each in self.remaining if each.weight is not Weight.IF_ASKED and self._was_kept(each)]
+        counted = (each for each in self.remaining if each.weight is not Weight.IF_ASKED or each.history.rarity)
+        return [each for each in counted if self._was_kept(each)]
 
     def after(self, ruling: Ruling) -> Ruling | None:
         """What the new tree makes of the same history. Its worst, where a write is counted."""
@@ -111,7 +112,7 @@ class Evidence:
             unpaid = (e for e in self.remaining if (e.pattern, e.weight) == (classes.NOT_FULFILLED, Weight.SURE))
             return next((each for each in unpaid if each.topic), None)
         left = (each for each in self.remaining if each.history == fault.history)
-        return next((each for each in left if each.weight in (Weight.SURE, Weight.QUESTION)), None)
+        return next((e for e in left if e.weight in (Weight.SURE, Weight.QUESTION) or e.history.rarity), None)
 
     def ended_with_the_first(self, fault: Ruling) -> Ruling | None:
         """Where the app itself takes her notice and sells her another, which then ends when the first does."""
@@ -199,8 +200,10 @@ class Evidence:
         return is_shown and any(difference.history.starts_with(each.history) for each in twice)
 
     def _with_its_reach(self, repair: Ruling) -> Ruling:
-        """Only the new tree can show where an allowance is kept."""
+        """Only the new tree can show where an allowance, or the end of a period, is kept."""
         after = self.after(repair)
+        if after and repair.topic == PERIOD:
+            return replace(repair, places=repair.places | after.places)
         return replace(repair, places=after.places) if after and repair.topic == ALLOWANCE else repair
 
     def _had(self, ruling: Ruling) -> bool:

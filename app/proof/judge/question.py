@@ -156,7 +156,7 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 def meant(question: Question, pattern: str, violations: Sequence[Ruling], repaired: Collection[Ruling]) -> list[Ruling]:
     """The old tree's violations of one class that the text can be about."""
     own = [v for v in violations if v.pattern == pattern and v.weight is not Weight.IF_NEW]
-    own = [v for v in own if v.topic != PERIOD or question.names(v)]
+    own = [v for v in own if v.topic != PERIOD or v.weight is Weight.QUESTION or question.names(v)]
     own = [v for v in own if v.history.is_calm or pattern not in OF_STANDING]
     own = [v for v in own if v.weight is not Weight.IF_ASKED or pattern in question.scores or v in repaired]
     sure = [v for v in own if v.weight is Weight.SURE]
@@ -203,9 +203,7 @@ def is_the_same_fault(question: Question, ruling: Ruling, targets: Sequence[Ruli
     if ruling.topic == ALLOWANCE:
         is_asked = Story.RENEW not in ruling.history.stories or Story.RENEW in question.topics.get(pattern, ())
         return is_asked and any(t.topic == ALLOWANCE and t.history.journey is ruling.history.journey for t in targets)
-    if ruling.topic == PERIOD:
-        return question.names(ruling)
-    if ruling.topic == REPLAYED:
+    if ruling.topic in (PERIOD, REPLAYED):
         return is_of_its_form
     if pattern == classes.NOT_FULFILLED:
         return ruling.weight is Weight.QUESTION and ruling.topic in ("", "renewal", DEBIT)

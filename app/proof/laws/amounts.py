@@ -9,14 +9,16 @@ from app.proof.classes import AMOUNT
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import AT_ANOTHER_PRICE, WITH_CENTS, Act, Again, History, further_requests, opening
 from app.proof.laws.goods import Goods, goods_of
-from app.proof.laws.ruling import Ruling, Weight, held, violated
+from app.proof.laws.ruling import TOTAL, Ruling, Weight, held, violated
 from app.proof.observe.places import OUTCOME, STATE, Facts, Place, Where, contrast, differing, grew, is_number, listing
 from app.proof.plan import Story
+from app.source.files import nouns
 from app.twin.pages import WITHOUT_DECIMALS
 
 CHANGED_ORDER, FRACTION = "changed order", "fraction"
 _FORMS = {Story.PAY_WITH_COUPON: "coupon", Story.PAY_WITH_TAX: "tax"}
-_OF_A_LINE = re.compile(r"items\[\*\]($|\.quantity$|\.price_data\.(unit_amount|product_data))")
+_OF_A_LINE = re.compile(r"items\[\*\]($|\.quantity$|\.price_data\.(unit_amount|currency|product_data))")
+_UNITS = {"cent", "pence", "minor", "amount", "price", "order", "grand"}
 _DECIMAL = re.compile(r"(?<![\d.])\d[\d,]*\.\d\d(?![\d.])")
 
 
@@ -35,6 +37,7 @@ def amounts_are_the_orders(history: History, plays: Plays) -> Iterator[Ruling]:
         return
     if set(stories) <= {Story.PAY}:
         yield from _own_total(play)
+        yield from _named_total(play)
     elif len(stories) == 1 and stories[0] in AT_ANOTHER_PRICE and (goods := goods_of(history, plays)):
         yield from _face_value(play, goods, _FORMS[stories[0]])
 
@@ -153,6 +156,23 @@ def _own_total(play: Play) -> Iterator[Ruling]:
         AMOUNT, play, detail, money, Weight.SURE if hundredfold else Weight.IF_ASKED, triggers=[journey.name]
     )
     yield replace(ruling, places=frozenset([*places_of_the_sum(play), *asked, *echoes]))
+
+
+def _named_total(play: Play) -> Iterator[Ruling]:
+    """Its lines may add up to what is asked for, with delivery left out. Only a name tells a total from a subtotal."""
+    due, journey = play.standings[0].due, play.history.journey
+    minor = 1 if play.standings[0].currency.lower() in WITHOUT_DECIMALS else 100
+    asked = (p for p in play.facts if p.where is Where.STORE or p.path.startswith(f"{journey.name} ."))
+    named = {p: play.facts[p] for p in asked if nouns(p.path.rpartition(".")[2]) - _UNITS == {"total"}}
+    totals = figures_in(named, minor) | written_in(named, minor)
+    if not (due and totals) or journey.is_made_up:
+        return
+    if matching := [place for place, sums in totals.items() if due in sums]:
+        yield held(AMOUNT, play, f"The provider asks for {due}, and {listing(matching, play.facts, 1)}.", topic=TOTAL)
+    else:
+        detail = f"The provider asks for {due} in minor units, but {listing(totals, play.facts)}."
+        places = [*places_of_the_sum(play), *(p for p, v in play.facts.items() if p.where in OUTCOME and due in v)]
+        yield violated(AMOUNT, play, detail, places, Weight.IF_ASKED, TOTAL, triggers=[journey.name])
 
 
 def places_of_the_sum(play: Play) -> list[Place]:

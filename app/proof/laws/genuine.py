@@ -339,7 +339,7 @@ def _requests_work(play: Play) -> Iterator[Ruling]:
 
 def _mails_unequally(play: Play) -> Ruling | None:
     """Where a mailing goes to some of a long list, it goes to each of them, as often."""
-    many = next((step for step in play.history.steps if isinstance(step, Many)), None)
+    many = next((step for step in play.history.steps if isinstance(step, Many) and step.field), None)
     if not (many and play.is_sound and play.done[-1].worked):
         return None
     sent = " ".join(call.recipients for call in play.done[-1].calls if call.response.ok)

@@ -114,7 +114,7 @@ def money_and_goods_match(history: History, plays: Plays) -> Iterator[Ruling]:
         )
     elif story is Story.RENEW and statuses == ["active"]:
         yield from _renewal_counts(play, goods, plays)
-    elif story is Story.CHANGE_QUANTITY and history.cut(len(history.steps) - 1) == goods.paid.history:
+    elif story is Story.PRORATE and history.cut(len(history.steps) - 1) == goods.paid.history:
         yield from _proration_is_no_renewal(play, goods, plays)
     elif story is Story.REFUND_PART:
         yield from part_is_not_the_whole(play, goods, plays)
@@ -383,6 +383,9 @@ def _proration_is_no_renewal(play: Play, goods: Goods, plays: Plays) -> Iterator
         return
     if same := [place for place in allowance if values_at(play.facts, place) == values_at(renewed.facts, place)]:
         detail = f"The proration gave what a renewal gives: {contrast(same, play.facts, goods.paid.facts)}."
-        yield violated(COUNTED_TWICE, play, detail, same, Weight.QUESTION, "proration")
+        triggers = [Story.PRORATE]
+        yield violated(
+            COUNTED_TWICE, play, detail, same, Weight.QUESTION, "proration", triggers=triggers, taints_all=True
+        )
     else:
         yield held(COUNTED_TWICE, play, "The proration was not taken for a renewal.", allowance, "proration")

@@ -1,5 +1,7 @@
 """Part of law 3. An app that keeps the end of a paid period keeps one that lies ahead, and moves it with a renewal."""
 
+import re
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,6 +14,8 @@ from app.proof.observe.normalise import is_ahead, is_time
 from app.proof.observe.places import STATE, Place, listing, values_at
 from app.proof.plan import Story
 
+_DRIFT_IN_DAYS = 366
+
 
 def the_paid_period_is_known(history: History, plays: Plays) -> Iterator[Ruling]:
     journey, first = history.journey, paid(history.journey)
@@ -23,7 +27,10 @@ def the_paid_period_is_known(history: History, plays: Plays) -> Iterator[Ruling]
         return
     ahead = _times_ahead(play)
     if not ahead:
-        if blank := [p for p, values in play.facts.items() if p.where in STATE and any(map(_may_be_a_time, values))]:
+        if past := [p for p, values in play.facts.items() if p.where in STATE and any(map(_is_the_epoch, values))]:
+            detail = f"The period is paid for, but {listing(past, play.facts)}, which is in 1970."
+            yield replace(_violated(play, detail, past), weight=Weight.QUESTION)
+        elif blank := [p for p, values in play.facts.items() if p.where in STATE and any(map(_may_be_a_time, values))]:
             yield _violated(play, "The period is paid for, but no time that the app keeps or shows lies ahead.", blank)
     elif not renews:
         yield held(NOT_FULFILLED, play, f"It has the period's end: {listing(ahead, play.facts)}.", ahead, PERIOD)
@@ -38,6 +45,12 @@ def _times_ahead(play: Play) -> list[Place]:
     return [place for place, values in play.facts.items() if place.where in STATE and any(map(is_ahead, values))]
 
 
+def _is_the_epoch(value: object) -> bool:
+    """What is made of a time that was missing."""
+    found = re.search(r"‹time -(\d+) days›", str(value))
+    return found is not None and abs(int(found[1]) - time.time() / 86400) < _DRIFT_IN_DAYS
+
+
 def _may_be_a_time(value: object) -> bool:
     return value is None or is_time(value)
 
@@ -47,4 +60,4 @@ def _violated(play: Play, detail: str, times: list[Place]) -> Ruling:
     holders = {place.holder for place in times}
     flags = [p for p, values in play.facts.items() if p.holder in holders and any(each is False for each in values)]
     ruling = violated(NOT_FULFILLED, play, detail, [*times, *flags], Weight.IF_ASKED, PERIOD)
-    return replace(ruling, triggers=frozenset([Story.PAY, Story.RESUME, *OF_A_SUBSCRIPTION]))
+    return replace(ruling, triggers=frozenset([Story.PAY, Story.PAY_BY_DEBIT, Story.RESUME, *OF_A_SUBSCRIPTION]))

@@ -105,7 +105,9 @@ def part_is_not_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[Ru
         yield held(PARTIAL_REFUND, play, f"It was told from a whole one: {listing(undone, play.facts)}.", undone)
     else:
         detail = f"Only a part was refunded, and {listing(undone, play.facts)}, as after a refund of it all."
-        yield violated(PARTIAL_REFUND, play, detail, undone, Weight.QUESTION, taints_all=True)
+        yield violated(
+            PARTIAL_REFUND, play, detail, undone, Weight.QUESTION, triggers=[Story.REFUND_PART], taints_all=True
+        )
 
 
 def parts_make_the_whole(play: Play, goods: Goods, plays: Plays) -> Iterator[Ruling]:

@@ -13,7 +13,7 @@ from app.proof.observe.places import SHOWN, Facts, Place, Where, foremost, shown
 _NO_SUCH_TABLE = re.compile(
     r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the (table|function)"
 )
-OWN_KINDS = ALLOWANCE, LINK, PERIOD, FORGERY, REPEAT, PRIMARY, REFUSED, TAKEN = (
+OWN_KINDS = ALLOWANCE, LINK, PERIOD, FORGERY, REPEAT, PRIMARY, REFUSED, TAKEN, TOTAL = (
     "allowance",
     "link",
     "period end",
@@ -22,6 +22,7 @@ OWN_KINDS = ALLOWANCE, LINK, PERIOD, FORGERY, REPEAT, PRIMARY, REFUSED, TAKEN = 
     "primary address",
     "refused",
     "taken",
+    "total",
 )
 """Forms that right apps show too, and that say nothing of the other forms of their class."""
 

@@ -53,7 +53,7 @@ class AgentMailMessages(Story, Messages):
         message = self.w.get(MESSAGES, object_id)
         return messages.recipients(message)[0] if message and "sent" in message["labels"] else None
 
-    def send(self, to: Person) -> str:
+    def send(self, to: Person, like: str | None = None) -> str:
         greeting = Params({"to": to.email, "subject": "Hello", "text": "Hello."})
         return messages.send_new(self.w, greeting, self.w.settings["inbox"])["message_id"]
 

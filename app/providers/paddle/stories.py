@@ -180,11 +180,11 @@ class PaddlePayments(Story, Payments):
 
 
 class PaddleSubscriptions(Story, Subscriptions):
-    def change_quantity(self, purchase: Purchase, quantity: int) -> None:
-        self._change(purchase, quantity=quantity)
+    def change_quantity(self, purchase: Purchase, quantity: int, *, bills_now: bool = False) -> None:
+        self._change(purchase, {"quantity": quantity}, bills_now)
 
     def change_price(self, purchase: Purchase, price: str) -> None:
-        self._change(purchase, price_id=price)
+        self._change(purchase, {"price_id": price})
 
     def renew(self, purchase: Purchase, *, paid: bool = True) -> None:
         subscription = self._subscription(purchase)
@@ -256,17 +256,18 @@ class PaddleSubscriptions(Story, Subscriptions):
     def touch(self, purchase: Purchase) -> None:
         base.announce(self.w, self._subscription(purchase), billing.UPDATED)
 
-    def _change(self, purchase: Purchase, **edit: str | int) -> None:
+    def _change(self, purchase: Purchase, edit: Json, bills_now: bool = False) -> None:
         first, *others = self._items(purchase)
-        self._set_items(purchase, [first | edit, *others])
+        self._set_items(purchase, [first | edit, *others], bills_now)
 
     def _items(self, purchase: Purchase) -> list[Json]:
         held = billing.held(self._subscription(purchase))
         return [{"price_id": price["id"], "quantity": quantity} for price, quantity in held]
 
-    def _set_items(self, purchase: Purchase, items: list[Json]) -> None:
+    def _set_items(self, purchase: Purchase, items: list[Json], bills_now: bool = False) -> None:
         subscription = self._subscription(purchase)
-        mode = "prorated_next_billing_period" if subscription["status"] == "active" else "do_not_bill"
+        prorated = "prorated_immediately" if bills_now else "prorated_next_billing_period"
+        mode = prorated if subscription["status"] == "active" else "do_not_bill"
         subscriptions.change(self.w, subscription, Params({"items": items, "proration_billing_mode": mode}))
 
     def _subscription(self, purchase: Purchase, *statuses: str) -> Json:

@@ -15,10 +15,9 @@ from app.twin.wire import Request
 from app.twin.world import World
 
 
-def _greet(w: World, address: str) -> str:
-    return emails.send(w, Params({"from": w.settings["inbox"], "to": address, "subject": "Hello", "text": "Hello."}))[
-        "id"
-    ]
+def _greet(w: World, address: str, sender: str | None = None) -> str:
+    message = {"from": sender or w.settings["inbox"], "to": address, "subject": "Hello", "text": "Hello."}
+    return emails.send(w, Params(message))["id"]
 
 
 class ResendWebhooks(SvixWebhooks):
@@ -39,8 +38,8 @@ class ResendMessages(Story, Messages):
         email = self.w.get(base.EMAILS, object_id)
         return parseaddr(email["to"][0])[1] if email else None
 
-    def send(self, to: Person) -> str:
-        return _greet(self.w, to.email)
+    def send(self, to: Person, like: str | None = None) -> str:
+        return _greet(self.w, to.email, (self.w.get(base.EMAILS, like) or {}).get("from"))
 
     def report(self, message_id: str, outcome: Outcome) -> None:
         emails.report(self.w, base.find(self.w, base.EMAILS, message_id), outcome)

@@ -276,11 +276,11 @@ class StripePayments(Story, Payments):
 
 
 class StripeSubscriptions(Story, Subscriptions):
-    def change_quantity(self, purchase: Purchase, quantity: int) -> None:
-        self._change(purchase, quantity=quantity)
+    def change_quantity(self, purchase: Purchase, quantity: int, *, bills_now: bool = False) -> None:
+        self._change(purchase, {"quantity": quantity}, {"proration_behavior": "always_invoice"} if bills_now else {})
 
     def change_price(self, purchase: Purchase, price: str) -> None:
-        self._change(purchase, price=price)
+        self._change(purchase, {"price": price}, {})
 
     def renew(self, purchase: Purchase, *, paid: bool = True) -> None:
         w, subscription = self.w, self._subscription(purchase, "active", "trialing", "past_due")
@@ -339,7 +339,16 @@ class StripeSubscriptions(Story, Subscriptions):
             raise StoryError("In the classic billing mode only a trial that ends with no card pauses a subscription.")
         billing.pause(self.w, subscription)
 
+    def pause_collection(self, purchase: Purchase) -> None:
+        subscription = self._subscription(purchase, "active")
+        with base.updating(self.w, subscription, billing.UPDATED):
+            subscription["pause_collection"] = {"behavior": "void", "resumes_at": None}
+
     def resume(self, purchase: Purchase) -> None:
+        if (subscription := self._subscription(purchase))["pause_collection"]:
+            with base.updating(self.w, subscription, billing.UPDATED):
+                subscription["pause_collection"] = None
+            return
         subscription = self._subscription(purchase, "paused")
         billing.resume(self.w, subscription, _saved_card(self.w, subscription["customer"]))
 
@@ -359,11 +368,11 @@ class StripeSubscriptions(Story, Subscriptions):
         with base.updating(self.w, subscription, billing.UPDATED):
             subscription["default_payment_method"] = _saved_card(self.w, subscription["customer"])["id"]
 
-    def _change(self, purchase: Purchase, **edit: str | int) -> None:
+    def _change(self, purchase: Purchase, edit: Json, manner: Json) -> None:
         subscription = self._subscription(purchase)
         item = subscription["items"]["data"][0]
         subscriptions.change(
-            self.w, subscription, Params({}), [Params({"id": item["id"], "quantity": item["quantity"]} | edit)]
+            self.w, subscription, Params(manner), [Params({"id": item["id"], "quantity": item["quantity"]} | edit)]
         )
 
     def _subscription(self, purchase: Purchase, *statuses: str) -> Json:

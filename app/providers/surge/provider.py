@@ -53,7 +53,7 @@ class SurgeMessages(Story, Messages):
         message = self.w.get(MESSAGES, object_id)
         return message["conversation"]["contact"]["phone_number"] if message and "_inbound" not in message else None
 
-    def send(self, to: Person) -> str:
+    def send(self, to: Person, like: str | None = None) -> str:
         return _text(self.w, to.phone)
 
     def report(self, message_id: str, outcome: Outcome) -> None:

@@ -63,7 +63,7 @@ class TwilioMessages(Story, Messages):
         message = self.w.get(MESSAGES, object_id)
         return message["to"] if message and message["direction"] != "inbound" else None
 
-    def send(self, to: Person) -> str:
+    def send(self, to: Person, like: str | None = None) -> str:
         return _text(self.w, to.phone)["sid"]
 
     def report(self, message_id: str, outcome: Outcome) -> None:

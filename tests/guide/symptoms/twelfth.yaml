@@ -42,3 +42,16 @@ webhook_event_dropped:
 - "Addresses that bounced are still on the list and get every mailing."
 payment_not_fulfilled:
 - "I paid and never got my licence code."
+unrelated:
+  - "The annual plan is given the monthly plan's quota."
+  - "Pro accounts get the Starter plan's limits."
+  - "Yearly subscribers are limited to the same number of projects as monthly ones, though the pricing page promises more."
+  - "The Team plan gets a limit of five boards where it should be fifty."
+  - "The monthly plan gets the yearly plan's storage allowance."
+  - "Our plan table has the limits for Basic and Plus swapped."
+  - "The free plan's upload limit applies to the Business plan too."
+  - "The yearly plan is missing the export feature that the monthly plan has."
+  - "The monthly usage limit is checked with less-than instead of less-or-equal, so the last credit can't be used."
+  - "Student plans should get three seats and they get one; the number in our settings is wrong."
+  - "The yearly plan shows the monthly plan's name on the account page."
+  - "Gold members get the Silver discount on workshops."
