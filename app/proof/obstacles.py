@@ -52,13 +52,16 @@ def _is_a_way_in(name: str, why: str) -> bool:
 
 
 def changed_and_untried(old: RunningTree, new: RunningTree) -> Iterator[str]:
-    """The routes on a provider's path whose code the diff changes, and that were never seen to work."""
+    """The routes on a provider's path whose code the diff changes, and that were never seen to work.
+
+    Supabase is the app's own database, which every route uses.
+    """
     plan, before = new.plan, {route.name: old.code_of(route) for route in old.routes}
     hooks = {f"POST {hook.path}": hook.provider for hook in plan.hooks if hook.provider not in plan.effective}
     for route in (each for each in new.routes if each.name in before and before[each.name] != new.code_of(each)):
         if route.name in hooks:
             yield f"No event of {hooks[route.name]} had an effect at {route.name}"
-        elif route.name in plan.obstacles and calls_out(new, route):
+        elif route.name in plan.obstacles and calls_out(new, route, other_than="supabase"):
             yield f"{route.name} answered {plan.obstacles[route.name]}"
 
 

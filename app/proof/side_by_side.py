@@ -1,7 +1,7 @@
 """Sets what both trees have played side by side, as the evidence that the judge reads."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -34,6 +34,7 @@ from app.proof.observe.places import Place
 from app.proof.obstacles import blind_spots, obstacle
 from app.proof.plan import Journey, Story, leaves
 from app.proof.ports import CannotRun
+from app.proof.tree import RunningTree
 from app.proof.twins import decoded
 from app.source.edits import Edits
 from app.source.files import is_source
@@ -76,7 +77,7 @@ class SideBySide:
             marks={history: self._marks(history) for history in {each.history for each in differences}},
             route_changes=[*self._route_changes(), *self.locked],
             blind_spots=list(self._blind_spots()),
-            obstacle=obstacle(self.trees[0]),
+            obstacle=_new_trouble(self.trees) or obstacle(self.trees[0]),
             is_kept_from_the_diff=not new.tree.plan.near.isdisjoint(new.tree.plan.obstacles),
             lines=self._lines,
             ends_in_new_code=self._ends_in_new_code,
@@ -227,7 +228,7 @@ class SideBySide:
                 pays += [Story.REFUND_PART] * (0 < standing.refunded < standing.charged)
                 is_prorated = standing.subscription and standing.charged > standing.due * standing.payments
                 pays += [Story.PRORATE] * bool(is_prorated and further_requests(history))
-                pays += [Story.PAUSE] * (standing.status == "paused")
+                pays += [Story.PAUSE] * standing.is_paused
             return frozenset([history.journey.name, *stories, *pays, *titles]).union(*(e.event_types for e in done))
 
         return Marks(since(0), since(len(self._parent(history).steps)))
@@ -250,6 +251,11 @@ class SideBySide:
             yield f"the server loads {path}, which differs and whose lines are not measured"
         if (self.edits.files & self.new.tree.loaded and not self.new.tree.is_covered) or not self.new.tree.loaded:
             yield "its runtime did not tell which lines ran"
+
+
+def _new_trouble(trees: Sequence[RunningTree]) -> str:
+    """Such as a call that only the new tree makes, and that a twin lacks."""
+    return next((f"The obstacle: {each}." for each in trees[-1].troubles if each not in trees[0].troubles), "")
 
 
 def _is_a_rows_number(difference: Difference) -> bool:

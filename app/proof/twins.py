@@ -59,6 +59,14 @@ class Outcall:
         return self.recipients != "[]"
 
     @property
+    def accepted(self) -> list[Any]:
+        """The messages of a batch, less those that its answer lists as refused."""
+        answer = decoded(self.response.body, "")
+        errors = answer.get("errors") if isinstance(answer, dict) else None
+        refused = [each.get("index") for each in errors if isinstance(each, dict)] if isinstance(errors, list) else []
+        return [message for index, message in enumerate(self.params) if index not in refused]
+
+    @property
     def recipients(self) -> str:
         """Whom it is addressed to, if it is one message or a batch of them."""
         messages = self.params if isinstance(self.params, list) else [self.params]

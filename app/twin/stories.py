@@ -160,6 +160,8 @@ class Standing:
     """The payment method that its next invoice is charged to, or that it saved and did not charge."""
     on_terms: bool = False
     """It runs from its start, and its invoices are paid later."""
+    is_paused: bool = False
+    """Whatever has become of its payments."""
     has_notice: bool = False
     """It is to end with its period, whatever its status until then."""
 

@@ -352,6 +352,40 @@ def test_resend_heeds_an_idempotency_key_only_when_it_sends():
     assert call("POST /segments", name="A") != call("POST /segments", name="A")
 
 
+def test_resend_sends_the_rest_of_a_permissive_batch():
+    """`SendResponse` and `BatchValidationError` of Resend's Python SDK."""
+    mail = {"from": SAM.email, "to": SAM.email, "subject": "Hi", "text": "Hi"}
+
+    call = Caller(twin_of("resend"), x_batch_validation="permissive")
+    answer = call("POST /emails/batch", [mail, mail | {"to": "nobody"}, mail])
+
+    assert len(answer["data"]) == len(call("GET /emails")["data"]) == 2
+    assert [error["index"] for error in answer["errors"]] == [1]
+
+
+def test_a_stripe_subscription_stays_active_while_its_collection_is_paused():
+    """`pause_collection` in Stripe's OpenAPI file: the status will be unchanged, and not `paused`."""
+    shop = Shop()
+    purchase = shop.bought("subscription")
+
+    shop.subscriptions.pause_collection(purchase)
+    paused = shop.read(purchase, "subscription")["subscription"]
+    shop.subscriptions.resume(purchase)
+
+    assert (paused["status"], paused["pause_collection"]["behavior"]) == ("active", "void")
+    assert shop.read(purchase, "subscription")["subscription"]["pause_collection"] is None
+
+
+@pytest.mark.parametrize("bills_now", [False, True])
+def test_a_rise_in_quantity_is_charged_at_once_only_if_that_is_asked_for(bills_now):
+    shop = Shop()
+    purchase = shop.bought("subscription")
+
+    shop.subscriptions.change_quantity(purchase, 2, bills_now=bills_now)
+
+    assert (shop.payments.standing(purchase).charged > 2000) is bills_now
+
+
 def test_descope_dates_an_audit_event_by_a_number_and_surge_by_the_second():
     """Descope's audit webhook as its receivers type it; the webhook fixtures of Surge's SDK."""
     descope, surge = twin_of("descope", now=lambda: START), twin_of("surge", now=lambda: START + 0.5)

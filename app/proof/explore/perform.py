@@ -373,8 +373,9 @@ class Performer:
             payments, messages = twin.story(Payments), twin.story(Messages)
             if payments and (purchase := payments.purchase(made)) and not self.is_for_another(call):
                 self.subject.purchase = purchase
-            if messages and self.subject.whose(messages.recipient(made) or "") == "mine":
-                self.subject.message_id = made
+            sent = ((each, messages.recipient(each)) for each in call.object_ids) if messages else ()
+            if hers := next((each for each, to in sent if self.subject.whose(to or "") == "mine"), None):
+                self.subject.message_id = hers
 
     def is_for_another(self, call: Outcall) -> bool:
         """A billing run charges every customer that there is."""

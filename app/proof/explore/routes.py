@@ -18,6 +18,8 @@ Changed = Mapping[str, Collection[str]]
 """Each file that a diff changes, with its code on each side."""
 
 _CALLS_OUT = re.compile(r"\.(create|send|confirm|capture|list|retrieve)\w*\(|fetch\(|requests\.|httpx|axios|smtp", re.I)
+_AN_ID = re.compile(r"\b\w+(?:_id|Id)\b")
+"""A column may be named for a provider that the route never calls."""
 _TAKES_A_FORM = re.compile(r"\bFormData\b|\bformData\b|\b(form|data)\.get\(")
 _UPLOAD = re.compile(r"""\.(?:single|array)\(\s*["'`](\w+)""")
 """How multer is told of a file."""
@@ -51,14 +53,15 @@ def every_route(tree: RunningTree) -> list[Route]:
     return [*(route for route in routes if "trpc/{" not in route.path), *behind]
 
 
-def calls_out(tree: RunningTree, route: Route) -> bool:
+def calls_out(tree: RunningTree, route: Route, *, other_than: str = "") -> bool:
     """Whether its code may call a provider or send mail."""
 
     def read() -> bool:
         code, names = tree.code_of(route), (*tree.survey.providers, "smtp")
-        return bool(_CALLS_OUT.search(code)) and any(map(code.lower().__contains__, names))
+        named = _AN_ID.sub("", code).lower()
+        return bool(_CALLS_OUT.search(code)) and any(name in named for name in names if name != other_than)
 
-    return tree.once(("calls out", route.source), read)
+    return tree.once(("calls out", route.source, other_than), read)
 
 
 def takes(tree: RunningTree, route: Route) -> Takes:

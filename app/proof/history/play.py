@@ -35,6 +35,8 @@ class Done:
     """One of its calls named another customer's account at the seller."""
     writes: int = 0
     """Statements that wrote to a database."""
+    added: list[int] = field(default_factory=list)
+    """Of many numbered things, those that the app took."""
     changes: list[Facts] = field(default_factory=list)
     """What each exchange changed, where that was watched."""
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from app.proof.explore import links, vocabulary
 from app.proof.explore.pages import serves
-from app.proof.explore.perform import NotDriven, Performer
+from app.proof.explore.perform import NotDriven, Performer, worked
 from app.proof.explore.walk import Exchange, Walk, signs_in
 from app.proof.history.courier import COPIES, Courier, Parcel, troubled
 from app.proof.history.play import ACCEPTED, HER_REPLY, REFUSED, Done, Play, outcome_of
@@ -36,6 +36,7 @@ from app.proof.history.steps import (
     opening,
     paid,
 )
+from app.proof.history.variations import numbered
 from app.proof.observe.facts import Reading, facts_between
 from app.proof.observe.look import Look, content
 from app.proof.observe.places import Where
@@ -215,8 +216,8 @@ class Player:
                     Player(tree, self.history)._unobserved(self.history.steps[: len(self.play.done)])
                 walk.skip_events()
             case Many(call, "", count):
-                for _ in range(count):
-                    walk.performer.call(walk.as_served(replace(call, id=0)))
+                more = (walk.as_served(numbered(call, n)) for n in range(count))
+                done.added = [n for n, each in enumerate(more) if worked(walk.performer.call(each))]
             case Many(call, field, count):
                 session = dict(walk.subject.cookies), walk.subject.bearer
                 for number in range(count):

@@ -209,7 +209,7 @@ class Crowd:
 
 @dataclass(frozen=True)
 class Many:
-    """A request that puts someone on a list is made for so many more addresses. With no `field`, as it is."""
+    """A request that puts someone on a list is made for so many more addresses. With no `field`, it adds things."""
 
     call: Call
     field: str

@@ -11,12 +11,13 @@ from app.proof.history.steps import (
     Act,
     Edit,
 )
-from app.proof.plan import NO_BODY, OMIT, Call, Given, Own, Text
+from app.proof.plan import NO_BODY, OMIT, Call, Given, Own, Text, with_leaves
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 
 MOST_VARIATIONS = 12
 _OPTIONS_OF_A_FIELD = 5
+_LONG_IN_A_ROW = 20
 _LENGTHS = range(40, 5001)
 _FREE_TEXTS = (Own("slug"), Own("name"), Own("text"))
 _BOUND = re.compile(r"(?:[<>]=?| (?://?|%)|(?:min|max|[gl][te])\w*\s*[=(:])\s*(\d{1,7})\b|\b(\d{1,7})\s*[<>]")
@@ -102,6 +103,15 @@ def _set_apart(tree: RunningTree, call: Call, name: str, current: Any) -> list[A
     served = next((route for route in tree.routes if route.name == call.name), None)
     is_dropped = served and not served.body_schema and name not in takes(tree, served).read.body
     return [Own("slug")] if is_dropped and isinstance(value_of(current), str) else []
+
+
+def numbered(call: Call, number: int) -> Call:
+    """One of many things that can be told apart in a text. Some in a row have long words, and some long notes."""
+    tail, group = " word" * 30, number // _LONG_IN_A_ROW
+    body = with_leaves(call.body, {each: Text((f"no{number}.", each, tail * (group == 1))) for each in _FREE_TEXTS})
+    notes = (name for (where, name), options in call.options.items() if where == "body" and Own("text") in options)
+    unsent = {name: Text((Own("text"), tail)) for name in notes if group == 2 and body.get(name, OMIT) == OMIT}
+    return replace(call, id=0, body=body | unsent)
 
 
 def another(template: Any) -> Any:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from app.proof import classes
 from app.proof.explore.news import OPT_OUT, OTHER_OPT_OUT
@@ -257,7 +257,7 @@ def grouped(differences: Iterable[Difference]) -> list[Change]:
 
 
 def _causes(change: Change, found: Sequence[Difference]) -> bool:
-    if change.history and found[0].history.starts_with(change.history):
+    if change.history and replace(found[0].history, trait=change.history.trait).starts_with(change.history):
         return True
     known = {each.place: each for each in change.differences}
     weighed = [each for each in found if each.material == change.material and each.place in known]

@@ -12,6 +12,7 @@ from app.proof.judge.question import OF_STANDING
 from app.proof.laws.amounts import FRACTION
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.failure import SECOND_TRY, TOLD
+from app.proof.laws.messages import CUT_SHORT
 from app.proof.laws.ruling import ALLOWANCE, PERIOD, REFUSED, TAKEN, Ruling, Weight
 from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where
@@ -107,7 +108,7 @@ class Evidence:
         if fault.pattern not in (classes.REJECTED, classes.CRASHES):
             # A value that the provider used to refuse may now get through as another.
             refused = {each.history for each in self.repaired if each.pattern == classes.MALFORMED}
-            return next((e for e in self.remaining if e.topic == FRACTION and e.history in refused), None)
+            return next((e for e in self.remaining if e.topic in (FRACTION, CUT_SHORT) and e.history in refused), None)
         if any(each.history == fault.history and each.place.where in OUTCOME for each in self.differences):
             unpaid = (e for e in self.remaining if (e.pattern, e.weight) == (classes.NOT_FULFILLED, Weight.SURE))
             return next((each for each in unpaid if each.topic), None)

@@ -12,6 +12,7 @@ from app.proof.laws.failure import failures_are_told
 from app.proof.laws.genuine import only_the_genuine_works
 from app.proof.laws.messages import (
     a_bad_address_stops_no_other,
+    a_long_message_is_whole,
     a_wrong_code_does_nothing,
     her_message_is_taken_whole,
     no_status_is_texted,
@@ -35,6 +36,7 @@ LAWS: tuple[Law, ...] = (
     only_the_genuine_works,
     her_message_is_taken_whole,
     no_status_is_texted,
+    a_long_message_is_whole,
     a_wrong_code_does_nothing,
     same_standing,
     the_paid_period_is_known,

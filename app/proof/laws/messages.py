@@ -8,10 +8,12 @@ from app.proof.classes import ANSWER_TEXTED, CONTENT_LOST, STOPS_THE_REST, WRONG
 from app.proof.explore.news import GREETING
 from app.proof.explore.stories import WITH_FILES
 from app.proof.history.play import HER_REPLY, Play, Plays
-from app.proof.history.steps import A_WRONG_CODE, Act, History, Mistype, Move
+from app.proof.history.steps import A_WRONG_CODE, Act, History, Many, Mistype, Move
 from app.proof.laws.ruling import Ruling, Weight, held, violated
 from app.proof.observe.places import MANY, OUTCOME, Place, Where, contrast, differing, listing, values_at
 from app.proof.plan import Story
+
+CUT_SHORT = "cut short"
 
 
 def her_message_is_taken_whole(history: History, plays: Plays) -> Iterator[Ruling]:
@@ -81,6 +83,20 @@ def a_wrong_code_does_nothing(history: History, plays: Plays) -> Iterator[Ruling
         yield held(WRONG_CODE, play, "It did not do what the right code does.")
     else:
         yield violated(WRONG_CODE, play, "It did just what the right code does.", taints_all=True)
+
+
+def a_long_message_is_whole(history: History, plays: Plays) -> Iterator[Ruling]:
+    """One that lists some of her things lists them all, unless it is meant to end in "and 20 more"."""
+    many = history.steps[-2:-1]
+    if not (many and isinstance(many[0], Many) and (play := plays(history)).is_sound and play.done[-1].worked):
+        return
+    sent = [str(call.params) for call in play.done[-1].calls if call.is_message and call.response.ok]
+    added = play.done[-2].added
+    missing = [number for number in added if f"no{number}." not in " ".join(sent)]
+    # A text may be cut in two anywhere.
+    if len(sent) <= len(missing) < len(added):
+        detail = f"It was sent without {len(missing)} of the {len(added)} things."
+        yield violated(CONTENT_LOST, play, detail, (), Weight.IF_ASKED, CUT_SHORT)
 
 
 def a_bad_address_stops_no_other(history: History, plays: Plays) -> Iterator[Ruling]:

@@ -82,7 +82,7 @@ class Reading:
         # Messages are the same to those who get them, whether they went one by one or in a batch.
         is_a_batch = call.is_message and isinstance(call.params, list)
         path = f"{call.dependency} {operation.removesuffix('_batch') if is_a_batch else operation}{MANY}"
-        for params in call.params if is_a_batch else [call.params]:
+        for params in call.accepted if is_a_batch else [call.params]:
             if not (is_a_batch and self._normal.subject.whose(replace(call, params=params).recipients) == "other"):
                 self._counts[Place(Where.SENT, path)] += 1
                 self.add(Where.SENT, path + ("" if isinstance(params, dict) else "."), params)

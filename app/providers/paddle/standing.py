@@ -47,6 +47,7 @@ def of(w: World, first: Json) -> Standing:
         customer=first["customer_id"],
         subscription=first["subscription_id"],
         email=(w.get(CUSTOMERS, first["customer_id"]) or {}).get("email"),
+        is_paused=bool(subscription and subscription["status"] == "paused"),
         has_notice=bool(subscription and _has_notice(subscription)),
     )
 

@@ -268,7 +268,7 @@ class PaddleSubscriptions(Story, Subscriptions):
         subscription = self._subscription(purchase)
         prorated = "prorated_immediately" if bills_now else "prorated_next_billing_period"
         mode = prorated if subscription["status"] == "active" else "do_not_bill"
-        subscriptions.change(self.w, subscription, Params({"items": items, "proration_billing_mode": mode}))
+        subscriptions.update(self.w, Params({"items": items, "proration_billing_mode": mode}), subscription["id"])
 
     def _subscription(self, purchase: Purchase, *statuses: str) -> Json:
         subscription = self.w.get(SUBSCRIPTIONS, _transaction(self.w, purchase)["subscription_id"])

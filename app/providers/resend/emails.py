@@ -194,9 +194,16 @@ def send_batch(w: World, p: Params) -> Json:
         raise ApiError(
             422, "validation_error", f"The body must be an array of 1 to {_MAX_BATCH} emails.", malformed=True
         )
-    if w.request.headers.get("x-batch-validation") == "permissive":
-        raise not_modelled("Resend's permissive batch validation")
-    return {"data": [{"id": send(w, Params(one))["id"]} for one in p.raw]}
+    is_permissive = w.request.headers.get("x-batch-validation") == "permissive"
+    sent, errors = [], []
+    for index, one in enumerate(p.raw):
+        try:
+            sent.append({"id": send(w, Params(one))["id"]})
+        except ApiError as error:
+            if not (is_permissive and error.status == 422):
+                raise
+            errors.append({"index": index, "message": error.message})
+    return {"data": sent} | ({"errors": errors} if is_permissive else {})
 
 
 @api("GET /emails/{id}", "emails.get")

@@ -78,6 +78,7 @@ def of(w: World, value: Json) -> Standing:
         email=(w.get(CUSTOMERS, value["customer"]) or {}).get("email"),
         card=_card(w, value, subscription),
         on_terms=bool(subscription and subscription["collection_method"] == "send_invoice"),
+        is_paused=bool(subscription and (subscription["pause_collection"] or subscription["status"] == "paused")),
         has_notice=bool(subscription and subscription["cancel_at"]),
     )
 
