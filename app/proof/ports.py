@@ -61,6 +61,8 @@ class Stack:
     A real deploy would stop at one that only the new tree has.
     """
     outgrew_its_migrations: bool = False
+    schema_gaps: tuple[str, ...] = ()
+    """Those of `passed_over` that may have left the database without a constraint that the live one has."""
 
 
 @dataclass(frozen=True)

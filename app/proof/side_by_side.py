@@ -84,7 +84,7 @@ class SideBySide:
             meets_the_diff=self._meets_the_diff,
             runs_a_changed_function=self._runs_a_changed_function,
             may_come_of_the_diff=self._may_come_of_the_diff,
-            guessed_schema=sorted(stack.passed_over) if "postgres" in stack.services else (),
+            guessed_schema=sorted(stack.schema_gaps) if "postgres" in stack.services else (),
             unexplained=self.unexplained,
             lacks_the_period=self._lacks_the_period,
             newly_named=self._newly_named(),

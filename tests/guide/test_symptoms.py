@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.guide import symptoms
+from app.guide import bayes, symptoms
 from app.guide.catalogue import class_texts
 from benchmarks.symptoms import HELD_OUT, bugs_of, labelled
 
@@ -46,3 +46,23 @@ def test_any_text_gets_an_ordered_ranking(text):
     scores = [fit.score for fit in symptoms.rank(text)]
 
     assert scores == sorted(scores, reverse=True) and all(score >= symptoms.FITS for score in scores)
+
+
+def test_symptoms_in_an_owners_own_words():
+    examples = [(label, text) for label, text in labelled(f"{HELD_OUT}-owners") if label != symptoms.UNRELATED]
+
+    assert share_right(examples) >= 0.75
+
+
+@pytest.mark.parametrize("text", ["Kunden bekommen nach der Stripe Zahlung zweimal die Rechnung", "qwe rty uio"])
+def test_words_that_the_model_does_not_know_fit_no_class_even_weakly(text):
+    assert symptoms.rank(text) == [] and symptoms.weak_fits(text) == []
+
+
+def test_a_rare_word_says_more_than_a_common_one():
+    model = bayes.learn([("twice", {"paid", "again"}), ("twice", {"paid", "double"}), ("never", {"paid", "nothing"})])
+
+    common, rare = (model.evidence({word}) for word in ("paid", "nothing"))
+
+    assert rare["never"] - rare["twice"] > abs(common["never"] - common["twice"])
+    assert model.evidence({"unknown"}) == {"never": 0, "twice": 0}

@@ -93,6 +93,14 @@ NEAR_MISSES = {
     "py-resend-buzzard": "subtle-1",
     "py-stripe-merlin": "collateral-1 subtle-1",
     "py-twilio-feta": "wrong-1",
+    "py-stripe-damavand": "subtle-1",
+    "py-stripe-elbrus": "subtle-1",
+    "js-stripe-mekong": "wrong-1",
+    "py-resend-rhine": "subtle-1",
+    "py-stripe-loire": "collateral-1",
+    "js-paddle-kenya": "wrong-1",
+    "js-twilio-snowdon": "subtle-1",
+    "js-stripe-olympus": "subtle-1",
 }
 
 
@@ -125,6 +133,9 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         ("js-stripe-taleggio", "wrong-1", "She is billed for 2 subscriptions"),
         ("py-stripe-slate", "subtle-1", "One of her two payments was refunded"),
         ("js-stripe-cobalt", "wrong-1", "no longer reaches the provider"),
+        ("js-twilio-snowdon", "wrong-1", "It was sent without"),
+        ("js-paddle-yukon", "wrong-1", "no longer names"),
+        ("py-resend-kazbek", "collateral-1", "quotebook/quotes.py"),
     ],
     ids=[
         "a check before its lock",
@@ -142,6 +153,9 @@ def test_the_fix_is_proven_and_the_near_miss_is_not(name, wrong, cache):
         "one of two faults that the text spells out",
         "a refund that marks every payment",
         "a coupon that is only dropped",
+        "a long text that is cut off",
+        "an event on a retired price that is only silenced",
+        "a sum inside a mail's text",
     ],
 )
 def test_a_doubt_withholds_green_and_is_named(name, wrong, doubt, cache):

@@ -1,6 +1,5 @@
 """A copy of a tree of files. It reaches a container over its stdio, so no folder of the user's is mounted."""
 
-import base64
 import json
 import os
 import posixpath
@@ -18,6 +17,7 @@ from app.errors import BadInput
 from app.source import trees
 from app.source.files import is_own_code
 from app.text import decode
+from app.twin.pixel import PIXEL
 
 MAX_BYTES = 256 * 2**20
 MAX_TEXT_BYTES = 32 * 2**20
@@ -25,10 +25,6 @@ _IN_MEMORY = 4 * 2**20
 _LARGEST_CODE = 2**20
 MAX_BALLAST_BYTES = 8 * 2**20
 _FOR_BROWSERS = {"docs", "build", "public", "static"}
-# One pixel, for every picture: a bundler reads the size of those that are imported.
-_PIXEL = base64.b64decode(
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
-)
 
 
 class _Spool:
@@ -93,7 +89,8 @@ class FileSet:
             elif stat.S_ISDIR(status.st_mode):
                 files[name] = File(stat.S_IFDIR | 0o755, b"")
             elif name.lower().endswith((*trees.PICTURES, *trees.RECORDINGS)):
-                files[name] = File(mode, _PIXEL if name.lower().endswith(trees.PICTURES) else b"")
+                # A bundler reads the size of each picture that is imported.
+                files[name] = File(mode, PIXEL if name.lower().endswith(trees.PICTURES) else b"")
             elif trees.is_ballast(name):
                 # Small SQL files are migrations, and a PDF may be what the app sells.
                 fits = status.st_size <= MAX_BALLAST_BYTES and ballast < 8 * MAX_BALLAST_BYTES

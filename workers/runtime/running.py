@@ -110,14 +110,13 @@ class App:
 
             self._postgres = server.Postgres(container, plan.postgres, image.phases, plan.source)
             self._postgres.start(image.authority, parts)
-            plan.passed_over = plan.passed_over | dict.fromkeys(self._postgres.passed_over)
+            plan.pass_over_in_the_schema(*self._postgres.passed_over)
         for name, store in self._stores.items():
             store.start(parts.get(name))
         for command in plan.setup:
             what = f"The set-up step `{command}`"
             if FELL_BACK in container.must_run(what, command, plan.workdir, image.env, self._limits.setup_seconds):
-                failed = "The migrations failed, so the tables were made from the app's models."
-                plan.passed_over = plan.passed_over | {failed: None}
+                plan.pass_over_in_the_schema("The migrations failed, so the tables were made from the app's models.")
         if self._postgres:
             self._outside.postgres_ready(self._postgres)
 

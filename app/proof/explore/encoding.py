@@ -1,6 +1,5 @@
 """Requests as each framework's own client encodes them, and answers as that client reads them."""
 
-import base64
 import re
 from dataclasses import replace
 from typing import Any
@@ -9,11 +8,11 @@ from urllib.parse import urlencode
 import orjson
 
 from app.proof.plan import Call
-from app.proof.standins.language_models import PIXEL
 from app.proof.twins import decoded
+from app.twin.pixel import PIXEL
 from app.twin.wire import Response
 
-FILE = base64.b64decode(PIXEL)
+FILE = PIXEL
 _BOUNDARY = "twinproof-boundary"
 _ACTION_ID = re.compile(r"[0-9a-f]{40,}")
 

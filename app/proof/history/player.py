@@ -219,11 +219,8 @@ class Player:
                 more = (walk.as_served(numbered(call, n)) for n in range(count))
                 done.added = [n for n, each in enumerate(more) if worked(walk.performer.call(each))]
             case Many(call, field, count):
-                session = dict(walk.subject.cookies), walk.subject.bearer
                 for number in range(count):
-                    address = Text((f"no{number}.", Own("email")))
-                    walk.performer.call(walk.as_served(replace(call, id=0, body=(call.body or {}) | {field: address})))
-                walk.subject.cookies, walk.subject.bearer = session
+                    self._for_another(call, (call.body or {}) | {field: Text((f"no{number}.", Own("email")))})
             case Mistype(call):
                 self._mistype(call)
             case Fill():
@@ -327,11 +324,16 @@ class Player:
     def _mistype(self, call: Call) -> None:
         walk, journey = self._walk, self.history.journey
         messages = walk.tree.story(journey.messenger or "", Messages)
-        session = dict(walk.subject.cookies), walk.subject.bearer
         address = Own("email" if messages.channel == "email" else "phone")
         # Whatever else has to be unique is another's too.
         other = {Own("email"): Text(("no0.", Own("email"))), address: messages.bad_address}
-        walk.performer.call(walk.as_served(replace(call, id=0, body=with_leaves(call.body, other))))
+        self._for_another(call, with_leaves(call.body, other))
+
+    def _for_another(self, call: Call, body: dict[str, Any]) -> None:
+        """She keeps her own session, although it may sign the other in."""
+        walk = self._walk
+        session = dict(walk.subject.cookies), walk.subject.bearer
+        walk.performer.call(walk.as_served(replace(call, id=0, body=body)))
         walk.subject.cookies, walk.subject.bearer = session
 
     def _fill(self, step: Fill) -> None:

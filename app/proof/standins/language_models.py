@@ -10,11 +10,11 @@ from typing import Any
 import orjson
 
 from app.proof.standins.answers import as_json, fields_of
+from app.twin.pixel import PIXEL
 from app.twin.wire import Request, Response
 
 TEXT = "This is a stand-in's answer."
 CREATED = 1_700_000_000
-PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 _LONGEST_VECTOR = 4096
 _LONGEST_LIST = 16
 _DEEPEST = 6
@@ -148,7 +148,8 @@ def _moderation(body: Body) -> Response:
 
 
 def _image(body: Body) -> Response:
-    return as_json({"created": CREATED, "data": [{"url": "https://images.example.com/1.png", "b64_json": PIXEL}]})
+    picture = {"url": "https://images.example.com/1.png", "b64_json": base64.b64encode(PIXEL).decode()}
+    return as_json({"created": CREATED, "data": [picture]})
 
 
 _OPENAI = {

@@ -1,20 +1,17 @@
 """The files that come with a message."""
 
-import base64
 from collections.abc import Sequence
 
 from app.providers.twilio import base
 from app.providers.twilio.base import ACCOUNT, api
 from app.twin.objects import Json, Kind, public
 from app.twin.params import Params
+from app.twin.pixel import PIXEL
 from app.twin.wire import Response
 from app.twin.world import World
 
 MEDIA = Kind("media", index=("parent_sid",), key="sid")
 _OF_A_MESSAGE = f"{ACCOUNT}/Messages/{{message_sid}}/Media"
-_PIXEL = base64.b64decode(
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
-)
 
 
 def attach(w: World, message: Json, types: Sequence[str]) -> Json:
@@ -40,7 +37,7 @@ def list_media(w: World, p: Params, account_sid: str, message_sid: str) -> Json:
 def fetch(w: World, p: Params, account_sid: str, message_sid: str, name: str) -> Json | Response:
     base.own_account(w, account_sid)
     media = base.find(w, MEDIA, name.removesuffix(".json"))
-    return public(media) if name.endswith(".json") else Response(200, {"content-type": media["content_type"]}, _PIXEL)
+    return public(media) if name.endswith(".json") else Response(200, {"content-type": media["content_type"]}, PIXEL)
 
 
 @api(f"DELETE {_OF_A_MESSAGE}/{{sid}}.json", "media.delete")

@@ -161,6 +161,7 @@ class BootPlan:
     notes: list[str] = field(default_factory=list)
     passed_over: dict[str, None] = field(default_factory=dict)
     """What its build and its boots went on past, in order."""
+    schema_gaps: tuple[str, ...] = ()
 
     @property
     def workdir(self) -> str:
@@ -187,7 +188,12 @@ class BootPlan:
             (*self.notes, *_first_few(list(self.passed_over))),
             frozenset(self.passed_over),
             bool(self.prisma and (self.prisma.lacking or self.prisma.too_early)),
+            self.schema_gaps,
         )
+
+    def pass_over_in_the_schema(self, *gaps: str) -> None:
+        self.passed_over = self.passed_over | dict.fromkeys(gaps)
+        self.schema_gaps = tuple(dict.fromkeys((*self.schema_gaps, *gaps)))
 
 
 def _first_few(notes: list[str]) -> list[str]:
