@@ -41,7 +41,7 @@ def send_batch(register, notice, singers):
         for singer in singers:
             register.record(notice, singer, "failed", error.message)
         return
-    for singer, email in zip(singers, result["data"]):
+    for singer, email in zip(singers, result["data"], strict=False):
         register.record(notice, singer, "sent", email["id"])
 
 

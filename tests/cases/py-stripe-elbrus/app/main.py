@@ -79,7 +79,7 @@ async def webhook(request: Request, stripe_signature: str = Header("")):
     try:
         event = stripe.Webhook.construct_event(await request.body(), stripe_signature, settings.STRIPE_WEBHOOK_SECRET)
     except (ValueError, stripe.SignatureVerificationError):
-        raise HTTPException(400, "Invalid signature")
+        raise HTTPException(400, "Invalid signature") from None
     await run_in_threadpool(billing.handle, event)
     return {"received": True}
 

@@ -46,7 +46,7 @@ def place_order(basket: Basket) -> PlacedOrder:
         url = payments.payment_page(order)
     except stripe.StripeError:
         log.exception("no payment page for order %s", order.id)
-        raise HTTPException(502, "We can't take payments just now")
+        raise HTTPException(502, "We can't take payments just now") from None
     return PlacedOrder(order=OrderOut.model_validate(order), pay_url=url)
 
 
@@ -65,4 +65,4 @@ async def stripe_events(request: Request):
     try:
         await run_in_threadpool(payments.process_webhook, payload, request.headers.get("stripe-signature", ""))
     except stripe.SignatureVerificationError:
-        raise HTTPException(400, "Signature mismatch")
+        raise HTTPException(400, "Signature mismatch") from None

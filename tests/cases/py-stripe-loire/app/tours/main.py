@@ -1,5 +1,6 @@
 import logging
 import secrets
+from typing import Annotated
 
 import stripe
 from fastapi import Depends, FastAPI, Header, HTTPException, Request
@@ -55,9 +56,9 @@ def book(body: NewBooking):
     try:
         ref, sailing = seats.hold(body.sailing_id, body.email, body.adults + body.children)
     except LookupError:
-        raise HTTPException(404, "No such sailing")
+        raise HTTPException(404, "No such sailing") from None
     except seats.SoldOut:
-        raise HTTPException(409, "Not enough seats left")
+        raise HTTPException(409, "Not enough seats left") from None
     try:
         url = checkout.start(ref, sailing, body.email, body.adults, body.children)
     except stripe.StripeError:
@@ -67,12 +68,12 @@ def book(body: NewBooking):
 
 
 @app.get("/bookings/{ref}")
-def show_booking(booking: dict = Depends(booking_or_404)):
+def show_booking(booking: Annotated[dict, Depends(booking_or_404)]):
     return {key: booking[key] for key in ("ref", "sailing_id", "seats", "state")}
 
 
 @app.delete("/bookings/{ref}")
-def drop_booking(booking: dict = Depends(booking_or_404)):
+def drop_booking(booking: Annotated[dict, Depends(booking_or_404)]):
     if booking["state"] != "held" or not checkout.give_up(booking):
         raise HTTPException(409, "Please ring the office to change this booking")
     return {"state": "released"}
@@ -93,6 +94,6 @@ async def stripe_webhook(request: Request, stripe_signature: str = Header(defaul
     try:
         event = checkout.client.construct_event(await request.body(), stripe_signature, settings.webhook_secret)
     except (ValueError, stripe.SignatureVerificationError):
-        raise HTTPException(400, "Invalid signature")
+        raise HTTPException(400, "Invalid signature") from None
     await run_in_threadpool(checkout.on_event, event)
     return {"ok": True}
