@@ -82,6 +82,7 @@ class Comparison:
         self.trees = [old, new] if old else [new]
         phase("drive", "Learning how to use the app")
         new.renamed = renamed_routes(old, new) if old else {}
+        new.constants |= self.trees[0].constants
         kept = memory.examination
         if old and kept and kept.tree is old and old.plan.subscribed == subscriptions(self.trees, brief.manifest)[1]:
             new.plan = old.plan

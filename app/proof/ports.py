@@ -35,6 +35,8 @@ class Launch:
     services: tuple[Literal["postgres", "redis", "mongodb", "mariadb"], ...] = ()
     changed: tuple[str, ...] = ()
     """The files that a diff touches. Of several apps in a tree, the one that they belong to is run."""
+    like: tuple[str, str] | None = None
+    """The folder and runtime of the app that this tree is compared with. It is run here too, if it is still there."""
     made: date | None = None
     """When the code was written. Python packages that it doesn't pin are those of that time."""
     trusts_migrations: bool = False

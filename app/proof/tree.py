@@ -38,6 +38,8 @@ class RunningTree:
         self.project, self.survey, self.twins, self.variables = project, survey, twins, variables
         self.progress = progress
         self._twins_before_a_boot = self._twins_after_it = twins.rows()
+        self.constants = frozenset(survey.source.literals) | survey.source.names | set(variables.env.values())
+        """Texts that are no names, however random they look."""
         self.seed = seed
         self.rng = random.Random(seed)
         self.plan = Plan()
@@ -131,6 +133,7 @@ class RunningTree:
         """Take over what has been learned about driving it."""
         self.plan, self.renamed = other.plan, other.renamed
         self.noise, self.proxies = other.noise, other.proxies
+        self.constants |= other.constants
 
     def lines(self) -> dict[str, frozenset[int]]:
         """The watched lines that ran since the last call."""
@@ -155,10 +158,6 @@ class RunningTree:
     @cached_property
     def routes(self) -> list[Route]:
         return [route for route in self.app.routes() if route.method not in ("HEAD", "OPTIONS")]
-
-    @cached_property
-    def constants(self) -> frozenset[str]:
-        return frozenset(self.survey.source.literals) | self.survey.source.names | set(self.variables.env.values())
 
     def code_of(self, route: Route) -> str:
         handlers = self.once("handlers", lambda: frozenset(each.source for each in self.routes))

@@ -1,10 +1,12 @@
 """Limits on what comes out of a container. Each sender would go on for ever."""
 
+import gzip
 import itertools
 from types import SimpleNamespace
 
 import pytest
 
+from app.twin.wire import Response
 from benchmarks.fuzzing.parsers import relay
 from tests.limits.table import limit, lower
 from workers.inside.supervisor import frames
@@ -30,6 +32,14 @@ def test_an_http_body():
     assert limit("workers.runtime.relay.web.MAX_BODY") < 2**50
     web.serve(sender(head, then=MIB), "https", "a", answered.append)
     assert answered == []
+
+
+def test_a_zipped_body_is_unpacked_up_to_the_limit(monkeypatch):
+    lower(monkeypatch, "workers.runtime.relay.web.MAX_BODY", 2**16)
+    body, asked = gzip.compress(MIB), []
+    head = b"POST / HTTP/1.1\r\nhost: a\r\ncontent-encoding: gzip\r\ncontent-length: %d\r\n\r\n" % len(body)
+    web.serve(sender(head + body), "https", "a", lambda request: asked.append(request.body) or Response(200))
+    assert asked == [MIB[: 2**16]]
 
 
 def test_a_mail():

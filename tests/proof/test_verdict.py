@@ -14,7 +14,7 @@ from app.proof.judge.evidence import Evidence
 from app.proof.judge.question import Question
 from app.proof.judge.verdict import judge
 from app.proof.laws.delivery import REMOVAL
-from app.proof.laws.ruling import FORGERY, Ruling, Weight
+from app.proof.laws.ruling import FORGERY, Ruling, Weight, violated
 from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.places import Place, Where
 from app.proof.plan import Story
@@ -168,6 +168,22 @@ def test_what_is_material(change, material):
     (difference,) = differences_in(play(PAID, before), play(PAID, before | change), context)
 
     assert difference.material == material
+
+
+@pytest.mark.parametrize(("host", "counts"), [("eu.posthog.com", False), ("api.notposthog.com", True)])
+def test_what_a_tracker_is_told_is_no_fault_and_no_material_change(host, counts):
+    calls = Place(Where.SENT, f"{host} POST /batch/[*]")
+    old, new = play(PAID, {calls: 1}), play(PAID, {calls: 2})
+
+    (difference,) = differences_in(old, new, Context({calls}, {calls}, set()))
+
+    assert difference.material == counts
+    assert (violated(classes.DUPLICATE, new, "", [calls]).weight is Weight.SURE) == counts
+
+
+def test_a_call_that_each_step_loses_is_one_change():
+    lost = [Difference(PAID, MAILS, (2,), (1,), material=True), Difference(REPEAT, MAILS, (5,), (2,), material=True)]
+    assert len(grouped(lost)) == 1
 
 
 def test_one_cause_is_one_change_whose_id_is_bound_to_its_values():

@@ -1,4 +1,5 @@
 # ruff: noqa: E501  (the sources of small apps are written out here)
+from dataclasses import replace
 from importlib import metadata
 
 import pytest
@@ -312,6 +313,15 @@ def test_typeorm_synchronizes_where_nothing_else_makes_its_tables(tmp_path):
 
     assert "synchronize: Boolean(1) || false" in plan_of(tmp_path, files).source.text("a.js")
     assert "synchronize: false" in plan_of(tmp_path, {"schema.sql": ""}).source.text("a.js")
+
+
+def test_a_second_app_that_a_diff_adds_is_not_compared_with_the_first(tmp_path):
+    files = {"supabase/functions/a/index.ts": "// webhook", "coins/supabase/functions/b/index.ts": "// webhook"}
+    tree, launch = write_tree(tmp_path, files), Launch(changed=("coins/supabase/functions/b/index.ts",))
+
+    assert detect(tree, launch).directory == "coins"
+    assert detect(tree, replace(launch, like=("", "deno"))).directory == ""
+    assert detect(tree, replace(launch, like=("gone", "deno"))).directory == "coins"
 
 
 def test_of_two_servers_the_one_that_a_diff_touches_is_run(tmp_path):

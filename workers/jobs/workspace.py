@@ -173,7 +173,8 @@ class Workspace:
 
     def read_beside(self, first: TreeCopy, tree: Path) -> TreeCopy:
         """`tree` is a copy that will be compared with `first`, and is run as that is."""
-        launch = replace(first.launch, trusts_migrations=not first.stack.outgrew_its_migrations)
+        like, is_outgrown = (first.stack.directory, first.stack.runtime), first.stack.outgrew_its_migrations
+        launch = replace(first.launch, like=like, trusts_migrations=not is_outgrown)
         return self._owned(TreeCopy(tree, first.manifest, launch, first))
 
     def _owned(self, side: TreeCopy) -> TreeCopy:

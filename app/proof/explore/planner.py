@@ -84,8 +84,21 @@ class Planner:
             return
         if not any(self._adopt(way, target, personal=target.personal) for way in ways) and target.personal:
             self._adopt(ways[0], target)
+        if target.action.name in self._plan.obstacles and not target.purchase:
+            self._reach_after_a_purchase(target.action)
         if sold := next((each for each in self._plan.journeys if each.target is target.action and each.seller), None):
             self._reach_the_other_kind(sold, target)
+
+    def _reach_after_a_purchase(self, action: Call | Seed) -> None:
+        """It worked on the tour, where a checkout had made her a customer at the provider."""
+        journey = next((each for each in self._plan.journeys if each.seller), None)
+        if not (journey and isinstance(action, Call)):
+            return
+        with suppress(NotDriven, StoryError):
+            attempt, found = self.explorer.attempt(walk := self._paid(journey), action.route)
+            if attempt.worked:
+                del self._plan.obstacles[action.name]
+                self._place(walk, attempt.call, found)
 
     def _reach_the_other_kind(self, journey: Journey, target: Found) -> None:
         """One request may sell both packs and subscriptions, which have different lives."""
@@ -145,7 +158,7 @@ class Planner:
         try:
             walk.set_up()
         except NotDriven as error:
-            self._plan.obstacles[journey.name] = str(error)
+            self._plan.obstacles[journey.name] = str(error).removeprefix(f"{journey.name} answered ")
             return False
         subject, calls = walk.subject, walk.steps[-1].calls if walk.steps else []
         if (

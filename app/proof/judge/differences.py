@@ -27,6 +27,7 @@ from app.proof.observe.places import (
     shown,
     values_at,
 )
+from app.proof.observe.telemetry import is_telemetry
 from app.proof.plan import Story
 
 # The providers' own names for how a request is made, as opposed to what it asks for. Their effect shows in the money.
@@ -268,6 +269,9 @@ def _causes(change: Change, found: Sequence[Difference]) -> bool:
 
 def _in_proportion(one: Difference, other: Difference) -> bool:
     sums = [amount(values) for each in (one, other) for values in (each.before, each.after)]
+    if one.place.is_count and one.place.where is Where.SENT and None not in sums:
+        # Each step of a longer history may lose or gain the same call again.
+        return len({(after or 0) > (before or 0) for before, after in (sums[:2], sums[2:])}) == 1
     if None in sums:
         return set(one.before) - set(one.after) <= set(other.before) and set(one.after) - set(one.before) <= set(
             other.after
@@ -295,7 +299,7 @@ def _is_material(place: Place, old: Play, new: Play, context: Context) -> bool:
             is_harm = not {"removed", SHOWN_TO_HER}.isdisjoint(after)
             return is_harm or (bool(after) and Place(Where.STORE, place.path) in context.old_places)
         case Where.SENT:
-            return _is_a_material_call(place, old, new, context)
+            return not is_telemetry(place) and _is_a_material_call(place, old, new, context)
         case Where.STORE:
             if is_gone:
                 renamed = any(p.where is Where.STORE and p not in context.old_places for p in new.facts)

@@ -7,6 +7,7 @@ from app.proof.history.steps import Act, History, Trouble, opening, paid
 from app.proof.laws.ruling import telling
 from app.proof.observe.normalise import ID, is_time
 from app.proof.observe.places import OUTCOME, Facts, Place, Where, alike, differing, grew, listing, values_at
+from app.proof.observe.telemetry import is_telemetry
 
 
 @dataclass(frozen=True)
@@ -66,4 +67,5 @@ def goods_of(history: History, plays: Plays) -> Goods | None:
     places = differing(unpaid.facts, full.facts, sources)
     # The provider's own objects are the payment, not what it buys.
     places = [p for p in places if not (p.where is Where.SENT and p.path.startswith(f"{journey.seller} "))]
+    places = [place for place in places if not is_telemetry(place)]
     return Goods(unpaid.facts, full, places)

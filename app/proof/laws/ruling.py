@@ -9,6 +9,7 @@ from typing import Literal
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import History
 from app.proof.observe.places import SHOWN, Facts, Place, Where, foremost, shown, values_at
+from app.proof.observe.telemetry import is_telemetry
 
 _NO_SUCH_TABLE = re.compile(
     r"(?i)no such table|(relation|table) \S+ does ?n[o']t exist|could not find the (table|function)"
@@ -119,7 +120,7 @@ def violated(
         play.history,
         "violated",
         detail,
-        weight,
+        Weight.IF_ASKED if at and all(map(is_telemetry, at)) else weight,
         topic,
         at,
         figures,

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from http import HTTPStatus
 
 import h11
@@ -24,7 +25,7 @@ def serve(connection: Connection, scheme: str, host: str, answer: Callable[[Requ
             headers = _merged(head.headers)
             path, _, query = head.target.decode("latin-1").partition("?")
             base_url = f"{scheme}://{headers.get('host', host).removesuffix(':443').removesuffix(':80')}"
-            body = _body(machine, connection.read)
+            body = _unzipped(headers, _body(machine, connection.read), is_an_object="x-amz-date" in headers)
             response = answer(Request(head.method.decode(), path, query, headers, body, base_url))
             if response.drop:
                 return
@@ -49,19 +50,19 @@ def exchange(request: Request, host: str, write: Callable[[bytes], None], read: 
             pass
         if not isinstance(answer, h11.Response):
             return Response(0)
-        return _decoded(Response(answer.status_code, _merged(answer.headers), _body(machine, read)))
+        said = _merged(answer.headers)
+        return Response(answer.status_code, said, _unzipped(said, _body(machine, read)))
     except (h11.ProtocolError, UnicodeError):
         return Response(0)
 
 
-def _decoded(response: Response) -> Response:
-    if response.headers.get("content-encoding") == "gzip":
-        try:
-            response.body = zlib.decompressobj(wbits=31).decompress(response.body, MAX_BODY)
-            del response.headers["content-encoding"]
-        except zlib.error:
-            pass
-    return response
+def _unzipped(headers: dict[str, str], body: bytes, *, is_an_object: bool = False) -> bytes:
+    """Takes the header off too. An object for S3 is stored as it comes."""
+    if headers.get("content-encoding") == "gzip" and not is_an_object:
+        with suppress(zlib.error):
+            body = zlib.decompressobj(wbits=31).decompress(body, MAX_BODY)
+            del headers["content-encoding"]
+    return body
 
 
 def _response(machine: h11.Connection, response: Response, head_only: bool) -> bytes:

@@ -85,7 +85,7 @@ def _directories(tree: FileSet, launch: Launch) -> list[str]:
     return list(dict.fromkeys(["", *(f for f in folders if f.count("/") < MAX_DEPTH and deno.FUNCTIONS not in f)]))
 
 
-def _likelihood(found: BootPlan, launch: Launch) -> tuple[bool, bool, int, int, int]:
+def _likelihood(found: BootPlan, launch: Launch) -> tuple[bool, bool, bool, int, int, int]:
     """Of a server and its front end, the one that deals with providers is the app."""
     source = found.source.under(found.directory)
     if found.routes:
@@ -98,6 +98,7 @@ def _likelihood(found: BootPlan, launch: Launch) -> tuple[bool, bool, int, int, 
     return (
         fits_command,
         bool(found.start) and not found.doubtful,
+        (found.directory, found.runtime) == launch.like and bool(words),
         _nearness(found, launch) if words else -1,
         len(words),
         -len(found.directory),
