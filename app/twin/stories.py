@@ -392,6 +392,10 @@ class Identity(ABC):
     def cookie_value(self, token: str) -> str:
         return token
 
+    def address_of(self, user_id: str) -> str | None:
+        """Their primary address, if it is verified, else empty. None where the twin can't tell."""
+        return None
+
     def give_role(self, user_id: str, role: str) -> None:
         """In the metadata that only the app's owner can write. No event tells of it."""
         raise StoryError("Its users have no such metadata.")

@@ -1,6 +1,7 @@
 title: A new address or card never reaches the provider
 invariant: >-
-  When a paying customer changes their email address or card in the app, the payment provider uses the new one.
+  When a customer changes their email address or card in the app, the provider that bills them or signs them in uses
+  the new one.
 symptom: >-
   The account page shows the new address or card, and receipts or charges still go to the old one.
 cause: >-

@@ -30,9 +30,10 @@ def emailed_link(subject: Subject, calls: Iterable[Outcall]) -> str | None:
 
 
 def personal_links(subject: Subject, calls: Iterable[Outcall]) -> Iterator[str]:
-    """A code in one counts however short it is, since a diff may have cut it."""
-    links = (link.rstrip(".,") for text in _texts(subject, calls) for link in _LINK.findall(text))
-    return (link for link in links if any(map(_A_CODE.fullmatch, re.split(r"[/?&=]", link)[3:])))
+    """Those with a code come last. A short one counts, or a row's number, since a diff may have made it that."""
+    links = [link.rstrip(".,") for text in _texts(subject, calls) for link in _LINK.findall(text)]
+    for is_hers in (str.isdecimal, _A_CODE.fullmatch):
+        yield from (link for link in links if any(map(is_hers, re.split(r"[/?&=]", link)[3:])))
 
 
 def told(subject: Subject, calls: Iterable[Outcall]) -> Iterator[tuple[tuple[str | int, ...], str]]:

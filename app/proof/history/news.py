@@ -6,9 +6,11 @@ from dataclasses import replace
 from app.proof import classes
 from app.proof.explore.news import GREETING, NO_OPT_OUT, OPT_IN, OPT_OUT, OTHER_OPT_OUT, UNTIDY_TEXT
 from app.proof.explore.stories import NO_ADMIN, SEVERAL_EMAILS, WITH_FILES
+from app.proof.explore.walk import signs_in
 from app.proof.history.candidates import WORKS, Candidate, Depth
 from app.proof.history.steps import (
     Act,
+    Again,
     Many,
     Mistype,
     Move,
@@ -16,13 +18,14 @@ from app.proof.history.steps import (
     opening,
     paid,
 )
-from app.proof.plan import Call, Happening, Journey, Own, Story, leaves
+from app.proof.plan import Call, Happening, Journey, Own, Story, leaves, needs
 from app.proof.tree import RunningTree
 from app.source.edits import Edits
 from app.twin.stories import Identity, Messages
 
 _PAST_A_BATCH = 104
 _PAST_A_TEXT = 60
+_MOST_WAYS_OUT = 3
 
 
 def with_news(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Candidate]:
@@ -113,6 +116,18 @@ def long_mailings(journey: Journey) -> Iterator[Candidate]:
     if journey.batches and journey.target and adding:
         history = start.with_step(-1, Many(*adding[-1], _PAST_A_BATCH)).then(start.steps[-1])
         yield Candidate(history, (classes.MALFORMED, classes.REQUEST_FAILS, classes.RATE_LIMIT), Depth.IF_ASKED)
+
+
+def later_mailings(journey: Journey) -> Iterator[Candidate]:
+    """She has bounced, complained or left the list since the last one. Each mailing is made before it is sent."""
+    start, target = opening(journey), journey.target
+    if not (journey.messenger and target and (journey.sweeps or journey.batches)):
+        return
+    needed = (each for each in journey.actions if each.id in needs(target) and isinstance(each, Call))
+    makers = [Act(each) for each in needed if Own("email") not in leaves(each.body) and not signs_in(each)]
+    reports = [Move(what) for what in journey.news if what.story is Story.REPORT]
+    for since in (*reports, *map(Act, journey.uses[:_MOST_WAYS_OUT])) if makers else ():
+        yield Candidate(start.then(since, Again(), *makers, Act(target)), depth=Depth.IF_TOUCHED, near=start)
 
 
 def long_messages(journey: Journey) -> Iterator[Candidate]:

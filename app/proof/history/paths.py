@@ -13,7 +13,14 @@ from app.proof.explore.stories import OF_A_SUBSCRIPTION
 from app.proof.explore.walk import signs_in
 from app.proof.history.candidates import WORKS, Candidate, Depth
 from app.proof.history.domains import tested_domains
-from app.proof.history.news import after_a_bad_address, long_mailings, long_messages, moves_to, with_news
+from app.proof.history.news import (
+    after_a_bad_address,
+    later_mailings,
+    long_mailings,
+    long_messages,
+    moves_to,
+    with_news,
+)
 from app.proof.history.orders import baskets, quoted_orders
 from app.proof.history.steps import (
     A_WRONG_CODE,
@@ -68,6 +75,8 @@ def calm_histories(tree: RunningTree, journey: Journey, edits: Edits) -> Iterato
         yield from _new_cards(tree.plan, journey)
     yield from with_news(tree, journey, edits)
     yield from _requests(tree, journey, edits)
+    if "@" in edits.text and (journey.messenger or journey.seller):
+        yield Candidate(replace(paid(journey), trait="plus"), depth=Depth.IF_TOUCHED)
     for domain in tested_domains(tree, edits):
         yield Candidate(replace(paid(journey), trait=domain), (classes.AMOUNT,), Depth.IF_TOUCHED)
         for history in islice(quoted_orders(tree, journey), 1):
@@ -368,6 +377,8 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
         yield Candidate(start.then(*another_order(journey)), depth=Depth.IF_TOUCHED)
     for call in journey.uses:
         yield from _uses(tree, journey, call, edits)
+    for call in (each for each in journey.actions if isinstance(each, Call) and each.route.method in ("PUT", "PATCH")):
+        yield from _new_addresses(journey, call) if journey.identity and not journey.seller else ()
     if journey.recurring and (uses := [Act(call) for call in journey.uses if not vocabulary.undoes(call.route)]):
         touch = _move(journey, Story.TOUCH)
         # Twice over, since one of them may have nothing to do until another has been made.
@@ -387,6 +398,7 @@ def _requests(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
             yield Candidate(full.then(*(Act(page, manner=manner) for page in pages)))
     yield from _lists(tree, journey)
     yield from long_mailings(journey)
+    yield from later_mailings(journey)
     yield from long_messages(journey)
     yield from after_a_bad_address(journey)
     yield from _with_a_wrong_code(tree.plan, journey)
@@ -436,13 +448,13 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         yield Candidate(full.then(varied), depth=Depth.IF_TOUCHED, near=full.then(use))
         if journey.seller and any(name in call.sums and value == 0 for _, name, value in varied.edits):
             yield Candidate(full.then(use, varied), (classes.PARTIAL_REFUND,), Depth.IF_ASKED)
+    makers = [each for each in journey.actions if each.id in needs(call) and each is not journey.target]
+    if call.path and makers and isinstance(makers[-1], Call) and not signs_in(makers[-1]):
+        # What she does to one of her things has to leave the other alone.
+        yield Candidate(full.then(Again(), Act(makers[-1]), use), depth=Depth.IF_TOUCHED, near=full.then(use))
+    yield from _new_addresses(journey, call)
     if not journey.seller:
         return
-    for name in (name for name, value in (call.body or {}).items() if value == Own("email")):
-        moves_house = replace(use, edits=(Edit("body", name, Own("other email")),))
-        for position in (len(full.steps), len(start.steps) - 1):
-            history = full.cut(position).then(moves_house, *full.steps[position:])
-            yield Candidate(history, (classes.STALE,), Depth.IF_ASKED)
     for other in (each for each in journey.uses[:_MOST_EARLIER_USES] if each is not call):
         yield Candidate(full.then(Act(other), *heard, use, *heard), patterns[1:], Depth.LAST_RESORT)
     for unpaid in (start.then(use), start.then(*repeats, use)):
@@ -481,6 +493,16 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         yield Candidate(trial.then(use, *heard), patterns[1:], Depth.IF_ASKED)
         if len(start.steps) > 1:
             yield Candidate(start.cut(len(start.steps) - 1).then(use), patterns[:1], Depth.IF_TOUCHED, full.then(use))
+
+
+def _new_addresses(journey: Journey, call: Call) -> Iterator[Candidate]:
+    full = paid(journey)
+    for name in (name for name, value in (call.body or {}).items() if value == Own("email")):
+        moves_house = Act(call, (Edit("body", name, Own("other email")),))
+        before_she_buys = [len(opening(journey).steps) - 1] if journey.seller else []
+        for position in (len(full.steps), *before_she_buys) if journey.seller or journey.identity else ():
+            history = full.cut(position).then(moves_house, *full.steps[position:])
+            yield Candidate(history, (classes.STALE,), Depth.IF_ASKED)
 
 
 def used_up(journey: Journey, call: Call) -> History:

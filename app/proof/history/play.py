@@ -78,6 +78,8 @@ class Play:
     quoted: frozenset[Place] = frozenset()
     relative: frozenset[Place] = frozenset()
     standings: list[Standing] = field(default_factory=list)
+    signs_in_as: str | None = None
+    """Her address at the identity provider."""
     other_card: str | None = None
     """The card that she has given the app since the one that she bought with."""
     link: tuple[str, int] | None = None

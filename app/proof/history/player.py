@@ -65,6 +65,8 @@ class Player:
             walk.subject.person = replace(person, name=f"{ACCENTS} {person.name.rpartition(' ')[2]}")
         elif history.trait == "capitals":
             walk.subject.person = replace(person, email=person.email.capitalize().replace("@e", "@E"))
+        elif history.trait == "plus":
+            walk.subject.person = replace(person, email=person.email.replace("@", "+news@"))
         elif isinstance(history.trait, Domain):
             walk.subject.person = replace(person, email=f"{person.email.partition('@')[0]}@{history.trait}")
         elif history.trait == "known":
@@ -122,6 +124,8 @@ class Player:
             calls = [each for done in play.done for each in done.calls if each.response.ok]
             seen = str((end.state, end.pages, [(each.request.path, each.params) for each in calls]))
             play.files_kept = sum(file in seen for file in files)
+        if walk.journey.identity and walk.subject.user_id:
+            play.signs_in_as = tree.story(walk.journey.identity, Identity).address_of(walk.subject.user_id)
         play.other_card = walk.subject.other_card
         for standing in play.standings:
             for name in ("status", "due", "charged", "refunded", "currency", "quantity"):

@@ -247,7 +247,7 @@ class Domain(str):
 _OfTheCustomer = Act | Present | Again | Return | Retry | Many | Mistype
 _OfAProvider = Move | Forge | Release | Redeliver | Fill
 Step = _OfTheCustomer | _OfAProvider | Wait | Restart | Crowd | Deploy
-Trait = Literal["plain", "accents", "capitals", "known"] | Domain
+Trait = Literal["plain", "accents", "capitals", "plus", "known"] | Domain
 _UNTIDY = (Forge, Present, Release, Redeliver, Retry, Wait, Restart, Crowd, Deploy)
 
 

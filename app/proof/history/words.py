@@ -123,6 +123,7 @@ _CARRIERS = {"cookie": "only as a cookie", "authorization": "only as a bearer to
 _TRAITS = {
     "accents": "Ada's name has accents. ",
     "capitals": "Ada writes her address with capitals. ",
+    "plus": "Ada's address has a plus sign. ",
     "known": "The provider has Ada as a customer already. ",
 }
 

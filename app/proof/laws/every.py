@@ -24,6 +24,7 @@ from app.proof.laws.refunds import refunds_are_as_stated
 from app.proof.laws.ruling import Law, Ruling, Weight
 from app.proof.laws.standing import same_standing
 from app.proof.laws.updates import (
+    a_new_address_is_the_one_she_signs_in_with,
     a_new_address_reaches_the_seller,
     a_new_card_is_the_one_billed,
     an_idle_update_undoes_nothing,
@@ -43,6 +44,7 @@ LAWS: tuple[Law, ...] = (
     updates_keep_the_rest,
     her_address_is_the_primary_one,
     a_new_address_reaches_the_seller,
+    a_new_address_is_the_one_she_signs_in_with,
     a_new_card_is_the_one_billed,
     money_and_goods_match,
     amounts_are_the_orders,

@@ -14,6 +14,8 @@ from app.proof.observe.normalise import ME
 from app.proof.observe.places import OUTCOME, STATE, Place, Where, contrast, differing, listing, values_at
 from app.proof.plan import Story
 
+SIGN_IN = "sign in"
+
 
 def updates_keep_the_rest(history: History, plays: Plays) -> Iterator[Ruling]:
     earlier, last = history.cut(len(history.steps) - 1), history.last
@@ -61,17 +63,34 @@ def a_new_address_reaches_the_seller(history: History, plays: Plays) -> Iterator
     before, play = plays(earlier), plays(history)
     if not (before.is_sound and play.is_sound and play.standings and before.standings and before.standings[-1].email):
         return
-    was, now = (str(each.standings[-1].email).partition(".")[0] for each in (before, play))
+    addresses = [str(each.standings[-1].email) for each in (before, play)]
+    yield from _moved_at(history.journey.seller, addresses, before, play, position)
+
+
+def a_new_address_is_the_one_she_signs_in_with(history: History, plays: Plays) -> Iterator[Ruling]:
+    journey, last, earlier = history.journey, history.last, history.cut(len(history.steps) - 1)
+    if not (journey.identity and isinstance(last, Act) and last.edits and earlier == paid(journey) and history.is_calm):
+        return
+    before, play = plays(earlier), plays(history)
+    if before.is_sound and play.is_sound and before.signs_in_as and play.signs_in_as is not None:
+        addresses = [before.signs_in_as, play.signs_in_as or before.signs_in_as]
+        rulings = _moved_at(journey.identity, addresses, before, play, -1)
+        yield from (replace(each, topic=SIGN_IN) for each in rulings)
+
+
+def _moved_at(provider: str, addresses: list[str], before: Play, play: Play, position: int) -> Iterator[Ruling]:
+    """`addresses` are hers at the provider, without the step at `position` and with it."""
+    was, now = (each.partition(".")[0] for each in addresses)
     old = f"{was}.{ME}@"
     held_at = [place for place in differing(before.facts, play.facts, STATE) if old in str(before.facts.get(place))]
     moved = telling(p for p in held_at if f"{ME}@" in (told := str(values_at(play.facts, p))) and f"'{old}" not in told)
-    sent = [p for p in differing(before.facts, play.facts, [Where.SENT]) if history.journey.seller in p.path]
+    sent = [p for p in differing(before.facts, play.facts, [Where.SENT]) if provider in p.path]
     if moved and was == now:
-        detail = f"In the app {listing(moved, play.facts)}, but {history.journey.seller} still has her old address."
+        detail = f"In the app {listing(moved, play.facts)}, but {provider} still has her old address."
         triggers = play.done[position].event_types or [each.title for each in play.done[position].exchanges]
         yield violated(STALE, play, detail, (), Weight.IF_ASKED, triggers=triggers, taints_all=True)
     elif moved:
-        yield held(STALE, play, f"{history.journey.seller} has her new address too.", sent)
+        yield held(STALE, play, f"{provider} has her new address too.", sent)
 
 
 def her_address_is_the_primary_one(history: History, plays: Plays) -> Iterator[Ruling]:

@@ -55,6 +55,13 @@ class ClerkIdentity(Story, Identity):
         given = Params({"email_address": person.email} | _names(person) | departures[shape])
         return users.create(self.w, given, primary=person.email)["id"]
 
+    def address_of(self, user_id: str) -> str | None:
+        if not (user := self.w.get(USERS, user_id)):
+            return None
+        primary = (each for each in user["email_addresses"] if each["id"] == user["primary_email_address_id"])
+        verified = (each for each in primary if (each["verification"] or {}).get("status") == "verified")
+        return next((each["email_address"] for each in verified), "")
+
     def give_role(self, user_id: str, role: str) -> None:
         user = base.find(self.w, USERS, user_id)
         with self.w.quietly(), base.updating(self.w, user, "user.updated"):

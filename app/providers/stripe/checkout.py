@@ -13,6 +13,7 @@ from app.providers.stripe import (
     discounts,
     intents,
     lines,
+    meters,
     rates,
     shapes,
     subscriptions,
@@ -137,11 +138,17 @@ def _line_items(w: World, p: Params, mode: str) -> list[Json]:
     if mode == "setup":
         return []
     items = []
-    for given in p.require("line_items").children("line_items"):
+    lines = p.require("line_items").children("line_items")
+    for given in lines:
         base.unsupported(given, "dynamic_tax_rates", "amount")
         price = catalogue.for_item(w, given, recurring=mode == "subscription")
         if "quantity" not in given and "_assumed" in price and price["recurring"]:
-            raise not_modelled(f"the price {price['id']} without a quantity, which only a metered price may lack")
+            # Beside a line that has its quantity it was left out on purpose. Alone, it may be the bug.
+            if not any("quantity" in line for line in lines):
+                raise not_modelled(f"the price {price['id']} without a quantity, which only a metered price may lack")
+            meter = meters.named(w, f"mtr_{price['id']}")
+            with w.quietly():
+                w.save(price, recurring=price["recurring"] | {"usage_type": "metered", "meter": meter["id"]})
         metered = catalogue.is_metered(price)
         quantity = 0 if metered else given.require("quantity").integer("quantity", least=1, most=999_999)
         items.append(line_item(w, price, quantity, rates.named_tax_rates(w, given, "tax_rates")))
