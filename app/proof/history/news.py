@@ -69,6 +69,9 @@ def with_news(tree: RunningTree, journey: Journey, edits: Edits) -> Iterator[Can
             anew = (*told, start.steps[0])
             yield Candidate(start.cut(1).then(*anew), (*WORKS, classes.NOT_RESTORED), Depth.IF_TOUCHED)
             yield Candidate(start.cut(1).then(*anew, *anew), (*WORKS, classes.NOT_RESTORED), Depth.IF_ASKED)
+            for edit in (Move(each) for each in news if each.story is Story.EDIT_PROFILE):
+                # She moves to the address that the closed account had.
+                yield Candidate(start.cut(1).then(edit, *anew, edit), WORKS, Depth.IF_ASKED)
         elif what.story is Story.EDIT_PROFILE:
             yield Candidate(start.then(*told, Move(replace(what, detail=1))), depth=Depth.IF_TOUCHED)
             if SEVERAL_EMAILS in tree.story(what.provider, Identity).shapes:

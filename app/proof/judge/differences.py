@@ -55,6 +55,8 @@ class Difference:
     material: bool
     inherited: bool = False
     """It was there, as large, before the history's last step."""
+    is_gone: bool = False
+    """No play of the new tree has the place."""
 
     @property
     def text(self) -> str:
@@ -139,7 +141,13 @@ def differences_in(old: Play, new: Play, context: Context, earlier: Sequence[Dif
     sides = ((place, values_at(old.facts, place), values_at(new.facts, place)) for place in places)
     return [
         Difference(
-            old.history, p, before, after, _is_material(p, old, new, context), gaps.get(p) == _gap(before, after)
+            old.history,
+            p,
+            before,
+            after,
+            _is_material(p, old, new, context),
+            gaps.get(p) == _gap(before, after),
+            p not in context.new_places,
         )
         for p, before, after in sides
     ]
@@ -162,6 +170,8 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         return False
     if history == faulty and place in ruling.expected:
         return alike(difference.after, ruling.expected[place])
+    if difference.is_gone and place.where is Where.STORE and ruling.pattern == classes.DRIFT and place in ruling.places:
+        return any(each.where in SHOWN for each in ruling.places)  # What was stored and went stale is now worked out.
     # Every journey starts with the same sign-up.
     follows = history.starts_with(faulty) or (faulty.stories == [Story.SIGN_UP] and history.steps[:1] == faulty.steps)
     # All replies are one type of event, so it is the text that brings the fault into another history.

@@ -429,6 +429,7 @@ def _follows(play: Play, standing: Standing, plays: Plays) -> Iterator[Ruling]:
     moving = [p for p in names if not alike(values_at(play.facts, p), values_at(start, p))]
     # A figure that stays as first bought, beside one that moves, is the record of that purchase.
     flags = [p for p in names if not p.record and any(type(value) is bool for value in values_at(start, p))]
+    flags += _moves_the_other_way(history, [p for p in names if moving and p not in moving], plays)
     judged = list(dict.fromkeys([*moving, *flags])) if moving else names
     wrong = [p for p in judged if not alike(values_at(play.facts, p), values_at(direct.facts, p))]
     wrong = [
@@ -453,6 +454,17 @@ def _follows(play: Play, standing: Standing, plays: Plays) -> Iterator[Ruling]:
         DRIFT, play, detail, wrong, weight, topic, triggers=play.done[-1].event_types if acted or not moving else ()
     )
     yield replace(ruling, places=frozenset([*wrong, *related]))
+
+
+def _moves_the_other_way(history: History, staying: list[Place], plays: Plays) -> list[Place]:
+    """What an upgrade brings is no record of a purchase, and a downgrade has to take it away."""
+    journey, last = history.journey, history.steps[-1]
+    if not staying or history != paid(journey, variant=history.variant).then(last) or journey.has_quantity:
+        return []
+    back = plays(paid(journey, variant=1 - history.variant).then(last))
+    goal = plays(paid(journey, variant=history.variant))
+    is_a_switch = back.is_sound and history.stories[-1] is Story.CHANGE_PLAN
+    return [p for p in staying if is_a_switch and alike(values_at(back.facts, p), values_at(goal.facts, p))]
 
 
 def _bought(history: History, quantity: int, variant: int, plays: Plays) -> Play | None:

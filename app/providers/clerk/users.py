@@ -19,6 +19,13 @@ _LISTS = (
     "email_addresses phone_numbers web3_wallets passkeys external_accounts saml_accounts enterprise_accounts"
     " _emails _phones"
 )
+_BY_AN_ADMIN = {
+    "object": "verification_admin",
+    "status": "verified",
+    "strategy": "admin",
+    "attempts": None,
+    "expire_at": None,
+}
 _IDENTIFIERS = {"email_address": ("email_addresses", "_emails"), "phone_number": ("phone_numbers", "_phones")}
 _EXACT_FILTERS = {
     "email_address": "_emails",
@@ -39,13 +46,7 @@ def add_identifier(w: World, user: Json, kind: str, text: str, *, primary: bool 
         )
     if value in user[index] or w.first(USERS, **{index: value}):
         raise base.taken(kind)
-    verification = {
-        "object": "verification_admin",
-        "status": "verified",
-        "strategy": "admin",
-        "attempts": None,
-        "expire_at": None,
-    }
+    verification = dict(_BY_AN_ADMIN)
     identifier = base.resource(w, kind, "idn", reserved=False, verification=verification, linked_to=[], **{kind: value})
     user[holder].append(identifier)
     user[index].append(value)
@@ -231,6 +232,41 @@ def add_email(w: World, p: Params) -> Json:
         if not p.flag("verified"):
             added["verification"] = None
     return added
+
+
+def _email(w: World, address_id: str) -> tuple[Json, Json]:
+    """With the user whose it is."""
+    held = ((user, each) for user in w.select(USERS, {}) for each in user["email_addresses"])
+    if found := next((pair for pair in held if pair[1]["id"] == address_id), None):
+        return found
+    raise ApiError(404, "resource_not_found", f"No resource was found for ID {address_id}", short="Resource not found")
+
+
+@api("GET /v1/email_addresses/{id}", "email_addresses.get")
+def get_email(w: World, p: Params, address_id: str) -> Json:
+    return _email(w, address_id)[1]
+
+
+@api("PATCH /v1/email_addresses/{id}", "email_addresses.update")
+def update_email(w: World, p: Params, address_id: str) -> Json:
+    user, address = _email(w, address_id)
+    with base.updating(w, user, "user.updated"):
+        if (verified := p.flag("verified")) is not None:
+            address["verification"] = (address["verification"] or dict(_BY_AN_ADMIN)) if verified else None
+        if p.flag("primary"):
+            user["primary_email_address_id"] = address_id
+    return address
+
+
+@api("DELETE /v1/email_addresses/{id}", "email_addresses.delete")
+def delete_email(w: World, p: Params, address_id: str) -> Json:
+    user, address = _email(w, address_id)
+    if address_id == user["primary_email_address_id"]:
+        raise not_modelled("deleting a Clerk user's primary email address")
+    with base.updating(w, user, "user.updated"):
+        user["email_addresses"].remove(address)
+        user["_emails"].remove(address["email_address"])
+    return base.gone(address)
 
 
 @api("POST /v1/invitations", "invitations.create", noun="invitations sent")
