@@ -98,9 +98,17 @@ NEAR_MISSES = {
     "js-stripe-mekong": "wrong-1",
     "py-resend-rhine": "subtle-1",
     "py-stripe-loire": "collateral-1",
-    "js-paddle-kenya": "wrong-1",
-    "js-twilio-snowdon": "subtle-1",
+    "js-paddle-kenya": "collateral-1",
+    "js-twilio-snowdon": "collateral-1",
     "js-stripe-olympus": "subtle-1",
+    "py-twilio-sardinia": "wrong-1",
+    "py-paddle-tasmania": "subtle-1",
+    "js-clerk-svalbard": "collateral-1",
+    "js-resend-vanern": "collateral-1 subtle-1",
+    "js-resend-zanzibar": "collateral-1",
+    "py-stripe-garda": "subtle-1",
+    "py-clerk-malawi": "subtle-1",
+    "py-twilio-erie": "subtle-1",
 }
 
 

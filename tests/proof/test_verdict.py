@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.proof import classes
-from app.proof.history.steps import Delivery, Redeliver, Release, Trouble
+from app.proof.history.steps import Delivery, Forge, Forgery, Redeliver, Release, Trouble
 from app.proof.judge.coverage import Line
 from app.proof.judge.differences import Context, Difference, Marks, differences_in, grouped, logs_among
 from app.proof.judge.evidence import Evidence
@@ -17,7 +17,7 @@ from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.ruling import FORGERY, Ruling, Weight, violated
 from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.places import Place, Where
-from app.proof.plan import Story
+from app.proof.plan import Happening, Story
 from tests.proof.plays import CREDITS, MAILS, OPEN, PAID, UNPAID, move, play
 
 REPEAT = PAID.then(Redeliver())
@@ -143,6 +143,15 @@ def test_a_fault_that_the_diff_makes_graver_elsewhere_is_not_fixed(weight, verdi
     new = [ruling("held"), replace(there, weight=weight)]
     question = replace(ASKED, text="credits")
     assert judge(question, Evidence([here, there], new, ends_in_new_code=lambda history: True)).verdict == verdict
+
+
+@pytest.mark.parametrize("weight", [Weight.SURE, Weight.QUESTION])
+def test_an_app_that_turned_genuine_events_away_may_not_start_to_take_forged_ones(weight):
+    forged = UNPAID.then(Forge(Happening("stripe", Story.PAY), (Forgery.UNSIGNED,)))
+    refused = ruling("violated", classes.REJECTED, PAID, weight=weight, taints_all=True)
+    old = [refused, ruling("idle", classes.UNVERIFIED, forged)]
+    new = [replace(refused, state="held"), ruling("violated", classes.UNVERIFIED, forged)]
+    assert judge(Question({classes.REJECTED: 12}), Evidence(old, new)).verdict == "regressed"
 
 
 TEXT, TO = Place(Where.SENT, f"{MAILS.path}.text"), Place(Where.SENT, f"{MAILS.path}.to")

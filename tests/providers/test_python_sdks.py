@@ -148,6 +148,21 @@ def test_clerk(serve):
                 verify_token(bad, options)
 
 
+def test_a_clerk_user_signs_in_with_a_new_address_once_it_is_primary_and_verified(serve):
+    from clerk_backend_api import Clerk
+
+    twin, url = serve("clerk")
+    clerk, identity = Clerk(bearer_auth=twin.api_key, server_url=f"{url}/v1"), twin.story(Identity)
+    user = clerk.users.create(email_address=[SAM.email])
+    new = clerk.email_addresses.create(request={"user_id": user.id, "email_address": "new@example.com"})
+    assert identity.address_of(user.id) == SAM.email
+
+    clerk.email_addresses.update(email_address_id=new.id, verified=True, primary=True)
+    assert clerk.email_addresses.delete(email_address_id=user.primary_email_address_id).deleted
+    assert identity.address_of(user.id) == "new@example.com"
+    assert clerk.users.create(email_address=[SAM.email]).id != user.id
+
+
 def test_descope(serve):
     from descope import AuthException, DeliveryMethod, DescopeClient, RateLimitException
 

@@ -417,3 +417,13 @@ def test_a_token_names_her_organization_only_while_she_is_in_it(admin, role):
     teams.close(team)
     assert claimed() is None
     assert [each.type for each in twin.events(0)][-2:] == ["organizationMembership.deleted", "organization.deleted"]
+
+
+def test_an_assumed_price_with_no_quantity_is_metered_only_beside_one_that_has_its_quantity():
+    call = Caller(twin_of("stripe", lenient=True))
+    order = {"mode": "subscription", "success_url": "https://app.example.com"}
+
+    call("POST /v1/checkout/sessions", **order, line_items=[{"price": "price_alone"}], expect=501)
+    lines = [{"price": "price_plan", "quantity": 1}, {"price": "price_sms"}]
+    assert call("POST /v1/checkout/sessions", **order, line_items=lines)["amount_total"] == 2000
+    assert call("GET /v1/prices/price_sms")["recurring"]["usage_type"] == "metered"

@@ -118,7 +118,10 @@ def resend(c):
 def clerk(c):
     c(f"POST /v1/invitations/{c('POST /v1/invitations', email_address='guest@example.com')['id']}/revoke")
     user = c("POST /v1/users", email_address=[SAM.email], phone_number=[SAM.phone], password="a-long-password")["id"]
-    c("POST /v1/email_addresses", user_id=user, email_address="second@example.com", verified=True)
+    second = c("POST /v1/email_addresses", user_id=user, email_address="second@example.com")["id"]
+    c(f"PATCH /v1/email_addresses/{second}", verified=True)
+    c(f"GET /v1/email_addresses/{second}")
+    c(f"DELETE /v1/email_addresses/{second}")
     c(f"POST /v1/users/{user}/verify_password", password="a-long-password")
     organization = c("POST /v1/organizations", name="Acme")["id"]
     members = f"/v1/organizations/{organization}/memberships"

@@ -30,6 +30,7 @@ MOST_OUTSIDE_TRIES = 24
 MOST_USES = 10
 _ENOUGH_GUESSES = 6
 _A_LONG_WAY = 10
+_ADDRESSES = (Own("email"), Own("phone"))
 TOUR = "the app's other requests"
 
 
@@ -542,9 +543,13 @@ def _is_a_deletion(action: Call | Seed) -> bool:
 
 def _is_a_mailing(journey: Journey) -> bool:
     values = list(leaves(journey.actions[-1].templates))
-    return journey.sweeps or not any(
-        isinstance(value, Ref) or value in (Own("email"), Own("phone")) for value in values
-    )
+    if journey.sweeps or not any(isinstance(value, Ref) or value in _ADDRESSES for value in values):
+        return True
+    # It is to a group that she has joined, and names neither her nor her place in it.
+    *earlier, last = journey.actions
+    joins = [each for each in earlier if any(value in _ADDRESSES for value in leaves(each.templates))][-1:]
+    is_to_a_group = any(isinstance(each, Call) and each.path and needs(each) == needs(last) for each in joins)
+    return is_to_a_group and not any(value in _ADDRESSES for value in values)
 
 
 def _is_an_order(found: Found) -> bool:

@@ -128,8 +128,8 @@ def later_mailings(journey: Journey) -> Iterator[Candidate]:
         return
     needed = (each for each in journey.actions if each.id in needs(target) and isinstance(each, Call))
     makers = [Act(each) for each in needed if Own("email") not in leaves(each.body) and not signs_in(each)]
-    reports = [Move(what) for what in journey.news if what.story is Story.REPORT]
-    for since in (*reports, *map(Act, journey.uses[:_MOST_WAYS_OUT])) if makers else ():
+    reports: list[Move | Act] = [Move(what) for what in journey.news if what.story is Story.REPORT]
+    for since in [*reports, *map(Act, journey.uses[:_MOST_WAYS_OUT])] if makers else ():
         yield Candidate(start.then(since, Again(), *makers, Act(target)), depth=Depth.IF_TOUCHED, near=start)
 
 

@@ -230,7 +230,7 @@ def _shifts(difference: Difference) -> set[float]:
 def _was_right_with_this_option(history: History, ruling: Ruling, kept: Collection[Ruling]) -> bool:
     """A fault that takes one value of a field accounts for nothing with another, with which the law held."""
     own, faulty = ({e[:2] for step in h.steps for e in getattr(step, "edits", ())} for h in (history, ruling.history))
-    return bool(own & faulty) and any((each.pattern, each.history) == (ruling.pattern, history) for each in kept)
+    return bool(own & faulty) and any((each.kind, each.history) == (ruling.kind, history) for each in kept)
 
 
 def _says_the_same(history: History, faulty: History) -> bool:

@@ -13,7 +13,7 @@ from app.proof.laws.amounts import FRACTION
 from app.proof.laws.delivery import REMOVAL
 from app.proof.laws.failure import SECOND_TRY, TOLD
 from app.proof.laws.messages import CUT_SHORT
-from app.proof.laws.ruling import ALLOWANCE, PERIOD, REFUSED, TAKEN, Ruling, Weight
+from app.proof.laws.ruling import ALLOWANCE, PERIOD, REFUSED, TAKEN, TOTAL, Ruling, Weight
 from app.proof.observe.facts import SHOWN_TO_HER
 from app.proof.observe.places import OUTCOME, SHOWN, Place, Where
 from app.proof.plan import Story
@@ -158,7 +158,7 @@ class Evidence:
         """
 
         def is_asked(ruling: Ruling) -> bool:
-            return ruling.kind in asked or (ruling.topic == REFUSED and ruling.pattern in asked)
+            return ruling.kind in asked or (ruling.topic in (REFUSED, TOTAL) and ruling.pattern in asked)
 
         repairs = [
             (v, self._with_its_reach(v))
@@ -289,7 +289,9 @@ class Evidence:
 
     @cached_property
     def _rejects_all(self) -> bool:
-        return any(each.pattern == classes.REJECTED and each.weight is Weight.SURE for each in self.violations)
+        """At one address, at least."""
+        rejections = (each for each in self.violations if each.pattern == classes.REJECTED)
+        return any(e.weight is Weight.SURE or (e.weight is Weight.QUESTION and not e.topic) for e in rejections)
 
     @cached_property
     def _old(self) -> dict[tuple[str, History], list[Ruling]]:

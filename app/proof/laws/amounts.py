@@ -163,7 +163,7 @@ def _named_total(play: Play) -> Iterator[Ruling]:
     due, journey = play.standings[0].due, play.history.journey
     minor = 1 if play.standings[0].currency.lower() in WITHOUT_DECIMALS else 100
     asked = (p for p in play.facts if p.where is Where.STORE or p.path.startswith(f"{journey.name} ."))
-    named = {p: play.facts[p] for p in asked if nouns(p.path.rpartition(".")[2]) - _UNITS == {"total"}}
+    named = {p: play.facts[p] for p in asked if is_a_total(p)}
     totals = figures_in(named, minor) | written_in(named, minor)
     if not (due and totals) or journey.is_made_up:
         return
@@ -173,6 +173,10 @@ def _named_total(play: Play) -> Iterator[Ruling]:
         detail = f"The provider asks for {due} in minor units, but {listing(totals, play.facts)}."
         places = [*places_of_the_sum(play), *(p for p, v in play.facts.items() if p.where in OUTCOME and due in v)]
         yield violated(AMOUNT, play, detail, places, Weight.IF_ASKED, TOTAL, triggers=[journey.name])
+
+
+def is_a_total(place: Place) -> bool:
+    return nouns(place.path.rpartition(".")[2]) - _UNITS == {"total"}
 
 
 def places_of_the_sum(play: Play) -> list[Place]:

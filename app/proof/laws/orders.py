@@ -7,7 +7,7 @@ from app.proof.classes import AMOUNT, NOT_FULFILLED
 from app.proof.history.orders import baskets, the_usual_quote
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import History, opening
-from app.proof.laws.amounts import figures_in, places_of_the_sum, written_in
+from app.proof.laws.amounts import figures_in, is_a_total, places_of_the_sum, written_in
 from app.proof.laws.ruling import Ruling, Weight, held, violated
 from app.proof.observe.places import STATE, Place, Where, amount, by_prominence, differing, listing, values_at
 from app.twin.pages import WITHOUT_DECIMALS
@@ -22,7 +22,8 @@ def the_quote_is_the_price(history: History, plays: Plays) -> Iterator[Ruling]:
     play, fields = plays(history), _holding_the_price(plays(usual))
     if not (fields and play.is_sound and play.standings and all(done.worked for done in play.done)):
         return
-    due = play.standings[-1].due
+    # With no discount, the list price is the total too.
+    due, fields = play.standings[-1].due, [place for place in fields if is_a_total(place)] or fields
     if matching := [place for place in _holding_the_price(play) if place in fields]:
         detail = f"The provider asks for {due}, and {listing(matching, play.facts, 1)}."
         yield held(AMOUNT, play, detail, topic=QUOTE)

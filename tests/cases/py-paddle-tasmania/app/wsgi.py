@@ -1,0 +1,3 @@
+from castaway import create_app
+
+app = create_app()
