@@ -423,7 +423,8 @@ def test_an_assumed_price_with_no_quantity_is_metered_only_beside_one_that_has_i
     call = Caller(twin_of("stripe", lenient=True))
     order = {"mode": "subscription", "success_url": "https://app.example.com"}
 
-    call("POST /v1/checkout/sessions", **order, line_items=[{"price": "price_alone"}], expect=501)
+    refused = call("POST /v1/checkout/sessions", **order, line_items=[{"price": "price_alone"}], expect=400)
+    assert refused["error"]["code"] == "not_modelled"
     lines = [{"price": "price_plan", "quantity": 1}, {"price": "price_sms"}]
     assert call("POST /v1/checkout/sessions", **order, line_items=lines)["amount_total"] == 2000
     assert call("GET /v1/prices/price_sms")["recurring"]["usage_type"] == "metered"

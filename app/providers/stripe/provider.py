@@ -102,6 +102,7 @@ class Stripe(Provider):
     differences = (
         "Tax is calculated only from tax rates. Stripe Tax, Terminal, Issuing, payouts, quotes, test clocks, pending"
         " updates, tiered prices, fractions of a cent and `/v2` are not modelled.",
+        "In a proof, a price that a Checkout names with no quantity, beside one with a quantity, counts as metered.",
         "Connect has accounts, onboarding, destination charges and transfers. `Stripe-Account` is ignored, so a direct"
         " charge lands on the platform, and an account's events lack `account`. Customer sessions and ephemeral keys"
         " open nothing.",
