@@ -6,8 +6,9 @@ from dataclasses import replace
 from app.proof import classes
 from app.proof.explore.walk import signs_the_url
 from app.proof.history.candidates import Candidate, Depth
-from app.proof.history.paths import takes_only_cards, used_up
+from app.proof.history.paths import takes_only_cards
 from app.proof.history.play import Done
+from app.proof.history.requests import used_up
 from app.proof.history.steps import (
     DATABASE,
     LOST_ANSWERS,

@@ -354,6 +354,10 @@ def payment(journey: Journey, story: Story = Story.PAY, detail: str | int | None
     return (Move(Happening(journey.seller, story, detail)), *([Return()] if comes_back else []))
 
 
+def at_the_seller(journey: Journey, story: Story, detail: int | str | None = None) -> Move:
+    return Move(Happening(journey.seller or "", story, detail))
+
+
 def another_order(journey: Journey, *, different: bool = False) -> tuple[Step, ...]:
     return (Again(different), *_steps_of(journey, journey.again_from))
 
