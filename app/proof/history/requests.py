@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from app.proof import classes
 from app.proof.explore import vocabulary
@@ -141,6 +142,7 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
     yield Candidate(full.then(*repeats[:-1]), depth=Depth.IF_TOUCHED, near=full.then(use))
     if journey.seller:
         yield Candidate(used_up(journey, call), depth=Depth.IF_TOUCHED, near=full.then(use))
+    yield from _switches_after_an_add_on(tree, journey, use, edits)
     for varied in variations(tree, use, edits):
         yield Candidate(full.then(varied), depth=Depth.IF_TOUCHED, near=full.then(use))
         if journey.seller and any(name in call.sums and value == 0 for _, name, value in varied.edits):
@@ -192,6 +194,17 @@ def _uses(tree: RunningTree, journey: Journey, call: Call, edits: Edits) -> Iter
         yield Candidate(trial.then(use, *heard), patterns[1:], Depth.IF_ASKED)
         if len(start.steps) > 1:
             yield Candidate(start.cut(len(start.steps) - 1).then(use), patterns[:1], Depth.IF_TOUCHED, full.then(use))
+
+
+def _switches_after_an_add_on(tree: RunningTree, journey: Journey, use: Act, edits: Edits) -> Iterator[Candidate]:
+    """A request that chooses among the app's own options may change her plan."""
+    if not (journey.sells_other_price and isinstance(use.action, Call) and use.action.has_a_choice):
+        return
+    others = (each for each in journey.uses if each is not use.action and not vocabulary.undoes(each.route))
+    for add_on in [each for each in others if _has_a_journey(tree.plan, each)][:1]:
+        choices = (each for each in variations(tree, use, edits) if any(type(e.template) is Given for e in each.edits))
+        for switch in (use, *islice(choices, 1)):
+            yield Candidate(paid(journey).then(Act(add_on), switch), (classes.DRIFT,), Depth.IF_ASKED)
 
 
 def _new_addresses(journey: Journey, call: Call) -> Iterator[Candidate]:

@@ -23,6 +23,7 @@ from app.proof.laws.period import the_paid_period_is_known
 from app.proof.laws.refunds import refunds_are_as_stated
 from app.proof.laws.ruling import Law, Ruling, Weight
 from app.proof.laws.standing import same_standing
+from app.proof.laws.switches import a_switch_gives_the_other_plan
 from app.proof.laws.updates import (
     a_new_address_is_the_one_she_signs_in_with,
     a_new_address_reaches_the_seller,
@@ -40,6 +41,7 @@ LAWS: tuple[Law, ...] = (
     a_long_message_is_whole,
     a_wrong_code_does_nothing,
     same_standing,
+    a_switch_gives_the_other_plan,
     the_paid_period_is_known,
     updates_keep_the_rest,
     her_address_is_the_primary_one,

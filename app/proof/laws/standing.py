@@ -410,9 +410,9 @@ def _follows(play: Play, standing: Standing, plays: Plays) -> Iterator[Ruling]:
     if not first.standings or (moved and not journey.sells_other_price):
         return
     direct = _bought(history, standing.quantity, history.variant ^ moved, plays)
-    by_quantity = _depends_on(_bought(history, FEW, 0, plays), _bought(history, MANY_MORE, 0, plays))
+    by_quantity = depends_on(_bought(history, FEW, 0, plays), _bought(history, MANY_MORE, 0, plays))
     by_plan = (
-        _depends_on(_bought(history, 3, 0, plays), _bought(history, 3, 1, plays))
+        depends_on(_bought(history, 3, 0, plays), _bought(history, 3, 1, plays))
         if journey.sells_other_price and Story.CHANGE_PLAN in history.stories
         else []
     )
@@ -481,7 +481,7 @@ def _bought(history: History, quantity: int, variant: int, plays: Plays) -> Play
     return play if play.is_sound and play.standings else None
 
 
-def _depends_on(one: Play | None, other: Play | None) -> list[Place]:
+def depends_on(one: Play | None, other: Play | None) -> list[Place]:
     """Places that differ between two purchases, other than the money that each cost."""
     if one is None or other is None:
         return []

@@ -1,5 +1,6 @@
 """Where a purchase stands, read from the objects that it is made of."""
 
+from app.providers.stripe import catalogue
 from app.providers.stripe.base import CHARGES, CUSTOMERS, DISPUTES, INTENTS, INVOICES, SETUPS, SUBSCRIPTIONS
 from app.providers.stripe.customers import default_method
 from app.twin.objects import Json
@@ -63,6 +64,7 @@ def of(w: World, value: Json) -> Standing:
         status = "refunded"
     items = subscription["items"]["data"] if subscription else value.get("_items", [])
     items = [item for item in items if item["price"]["recurring"]] or items
+    items = sorted(items, key=lambda item: catalogue.is_metered(item["price"]))
     first = invoices[0] if value is subscription else value
     return Standing(
         status=status,
