@@ -30,7 +30,7 @@ REQUEST = Act(Call(2, Route("PATCH", "/me")))
 )
 def test_a_switch_gives_the_plan_that_is_billed_and_may_keep_a_balance(plan, price, is_heard, expected):
     def holding(history, plan, price, credits):
-        return play(history, {PLAN: plan, CREDITS: credits}, standings=[replace(standing(), price=price)])
+        return play(history, {PLAN: plan, CREDITS: credits}, standings=[replace(standing(quantity=1), price=price)])
 
     asked = paid(TWO_PLANS).then(REQUEST)
     history = asked.then(move(Story.CATCH_UP)) if is_heard else asked
