@@ -140,7 +140,7 @@ def around_a_payment(tree: RunningTree, journey: Journey) -> Iterator[Candidate]
         # An app may sell her no second subscription until it has heard that the first has ended.
         ended = paid(journey).then(Move(replace(pay.what, story=Story.CANCEL)))
         heard_again = ended.then(*another_order(journey), pay, Redeliver(overtaken=True))
-        yield Candidate(heard_again, (classes.DROPPED,), Depth.IF_ASKED)
+        yield Candidate(heard_again, (classes.DROPPED,), Depth.IF_TOUCHED)
     if journey.again_from >= 0 and not journey.recurring:
         late = replace(pay, delivery=Delivery.HELD)
         both = start.then(late, *another_order(journey), late, Release(together=True))

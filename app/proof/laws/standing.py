@@ -13,6 +13,7 @@ from app.proof.history.steps import (
     Again,
     History,
     Move,
+    Redeliver,
     another_order,
     further_requests,
     opening,
@@ -93,8 +94,9 @@ def _when_late(rulings: Iterator[Ruling], history: History, plays: Plays) -> Ite
     for ruling in (replace(each, triggers=frozenset()) for each in rulings if each.pattern != DRIFT):
         yield replace(ruling, weight=Weight.IF_ASKED)
         # An app that tells two subscriptions apart may not start to let one's events make the other's stale.
-        if ruling.pattern == OLD_ENDS_NEW and not any(
-            each.pattern == OLD_ENDS_NEW and each.is_violated for each in same_standing(history.clean, plays)
+        is_of_two = ruling.pattern == (NOT_RESTORED if isinstance(history.last, Redeliver) else OLD_ENDS_NEW)
+        if is_of_two and not any(
+            each.pattern == ruling.pattern and each.is_violated for each in same_standing(history.clean, plays)
         ):
             yield replace(ruling, weight=Weight.IF_NEW, topic="late")
 
