@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from app.proof import classes
 from app.proof.history.steps import Delivery, Forge, Forgery, Redeliver, Release, Trouble
 from app.proof.judge.coverage import Line
-from app.proof.judge.differences import Context, Difference, Marks, differences_in, grouped, logs_among
+from app.proof.judge.differences import REFUNDED, Context, Difference, Marks, differences_in, grouped, logs_among
 from app.proof.judge.evidence import Evidence
 from app.proof.judge.question import Question
 from app.proof.judge.verdict import judge
@@ -152,6 +152,14 @@ def test_an_app_that_turned_genuine_events_away_may_not_start_to_take_forged_one
     old = [refused, ruling("idle", classes.UNVERIFIED, forged)]
     new = [replace(refused, state="held"), ruling("violated", classes.UNVERIFIED, forged)]
     assert judge(Question({classes.REJECTED: 12}), Evidence(old, new)).verdict == "regressed"
+
+
+@pytest.mark.parametrize(("story", "verdict"), [(Story.REFUND, "proven"), (Story.RENEW, "regressed")])
+def test_a_refund_behind_a_dead_handler_is_the_diffs_doing_unless_the_history_makes_it(story, verdict):
+    dead = ruling("violated", classes.REJECTED, PAID, taints_all=True)
+    refunded = Difference(PAID.then(move(story)), REFUNDED, (0,), (2000,), material=True)
+    evidence = Evidence([dead], [replace(dead, state="held")], [refunded])
+    assert judge(Question({classes.REJECTED: 12}), evidence).verdict == verdict
 
 
 TEXT, TO = Place(Where.SENT, f"{MAILS.path}.text"), Place(Where.SENT, f"{MAILS.path}.to")

@@ -194,8 +194,10 @@ def is_repair(difference: Difference, ruling: Ruling, marks: Marks, kept: Collec
         is_triggered |= ruling.pattern == classes.DRIFT and history.journey.recurring and _pays_twice(history)
         is_carried = follows and (difference.inherited or place not in ruling.places or not ruling.triggers)
         return related and (history == faulty or is_carried or is_triggered)
+    # A refund that the history itself makes is none of the app's. The old tree may have stopped short of it.
+    is_a_refund = place == REFUNDED and {Story.REFUND, Story.REFUND_PART}.isdisjoint(history.stories)
     if place not in ruling.places and (
-        amount(difference.after) if place == REFUNDED else place.where is Where.OTHERS and difference.after
+        amount(difference.after) if is_a_refund else place.where is Where.OTHERS and difference.after
     ):
         return False
     if follows:
