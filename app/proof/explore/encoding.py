@@ -12,7 +12,6 @@ from app.proof.twins import decoded
 from app.twin.pixel import PIXEL
 from app.twin.wire import Response
 
-FILE = PIXEL
 _BOUNDARY = "twinproof-boundary"
 _ACTION_ID = re.compile(r"[0-9a-f]{40,}")
 
@@ -32,7 +31,7 @@ def encode_body(fields: dict[str, Any], call: Call) -> tuple[dict[str, str], byt
         return {"content-type": "application/x-www-form-urlencoded"}, urlencode(fields, doseq=True).encode()
     parts = []
     for name, value in fields.items():
-        as_file = '; filename="picture.png"\r\nContent-Type: image/png' if value is FILE else ""
+        as_file = '; filename="picture.png"\r\nContent-Type: image/png' if value is PIXEL else ""
         head = f'--{_BOUNDARY}\r\nContent-Disposition: form-data; name="{name}"{as_file}\r\n\r\n'
         parts.append(head.encode() + (value if as_file else str(value).encode()) + b"\r\n")
     body = b"".join(parts) + f"--{_BOUNDARY}--\r\n".encode()

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from app.proof.explore import links, staff, vocabulary
 from app.proof.explore.bearer import keep_token
-from app.proof.explore.encoding import FILE, as_read, encode_body, encode_query
+from app.proof.explore.encoding import as_read, encode_body, encode_query
 from app.proof.explore.forms import Form
 from app.proof.plan import NO_BODY, OMIT, Buy, Call, Given, Own, Ref, Seed, Text
 from app.proof.ports import Table
@@ -19,6 +19,7 @@ from app.proof.subject import Subject
 from app.proof.twins import Outcall, decoded
 from app.proof.variables import OPERATOR_SECRET
 from app.source.files import nouns
+from app.twin.pixel import PIXEL
 from app.twin.stories import Catalogue, Identity, Messages, Order, Payments, StoryError
 from app.twin.wire import Request, Response
 
@@ -321,7 +322,7 @@ class Performer:
         if what == "basic credentials":
             return "Basic " + base64.b64encode(f"{plain['email']}:{plain['password']}".encode()).decode()
         if what == "file":
-            return FILE
+            return PIXEL
         if looked_up := re.fullmatch(r"(field|column) (\S+) of (.+)", what):
             return self._look_up(*looked_up.groups())
         seller = tree.provider_with(Payments)

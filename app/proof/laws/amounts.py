@@ -116,7 +116,7 @@ def figures_in(facts: Facts, minor: int) -> dict[Place, list[int]]:
 def _own_total(play: Play) -> Iterator[Ruling]:
     """The amount at the provider is one that the app itself states for this order."""
     due, journey = play.standings[0].due, play.history.journey
-    minor = 1 if play.standings[0].currency.lower() in WITHOUT_DECIMALS else 100
+    minor = minor_units(play.standings[0].currency)
     asked = [
         p
         for p, v in play.facts.items()
@@ -161,7 +161,7 @@ def _own_total(play: Play) -> Iterator[Ruling]:
 def _named_total(play: Play) -> Iterator[Ruling]:
     """Its lines may add up to what is asked for, with delivery left out. Only a name tells a total from a subtotal."""
     due, journey = play.standings[0].due, play.history.journey
-    minor = 1 if play.standings[0].currency.lower() in WITHOUT_DECIMALS else 100
+    minor = minor_units(play.standings[0].currency)
     asked = (p for p in play.facts if p.where is Where.STORE or p.path.startswith(f"{journey.name} ."))
     named = {p: play.facts[p] for p in asked if is_a_total(p)}
     totals = figures_in(named, minor) | written_in(named, minor)
@@ -173,6 +173,10 @@ def _named_total(play: Play) -> Iterator[Ruling]:
         detail = f"The provider asks for {due} in minor units, but {listing(totals, play.facts)}."
         places = [*places_of_the_sum(play), *(p for p, v in play.facts.items() if p.where in OUTCOME and due in v)]
         yield violated(AMOUNT, play, detail, places, Weight.IF_ASKED, TOTAL, triggers=[journey.name])
+
+
+def minor_units(currency: str) -> int:
+    return 1 if currency.lower() in WITHOUT_DECIMALS else 100
 
 
 def is_a_total(place: Place) -> bool:

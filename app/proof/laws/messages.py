@@ -91,8 +91,8 @@ def a_long_message_is_whole(history: History, plays: Plays) -> Iterator[Ruling]:
     if not (many and isinstance(many[0], Many) and (play := plays(history)).is_sound and play.done[-1].worked):
         return
     sent = [str(call.params) for call in play.done[-1].calls if call.is_message and call.response.ok]
-    added = play.done[-2].added
-    missing = [number for number in added if f"no{number}." not in " ".join(sent)]
+    added, whole = play.done[-2].added, " ".join(sent)
+    missing = [number for number in added if f"no{number}." not in whole]
     # A text may be cut in two anywhere.
     if len(sent) <= len(missing) < len(added):
         detail = f"It was sent without {len(missing)} of the {len(added)} things."

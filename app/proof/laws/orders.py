@@ -7,10 +7,9 @@ from app.proof.classes import AMOUNT, NOT_FULFILLED
 from app.proof.history.orders import baskets, the_usual_quote
 from app.proof.history.play import Play, Plays
 from app.proof.history.steps import History, opening
-from app.proof.laws.amounts import figures_in, is_a_total, places_of_the_sum, written_in
+from app.proof.laws.amounts import figures_in, is_a_total, minor_units, places_of_the_sum, written_in
 from app.proof.laws.ruling import Ruling, Weight, held, violated
 from app.proof.observe.places import STATE, Place, Where, amount, by_prominence, differing, listing, values_at
-from app.twin.pages import WITHOUT_DECIMALS
 
 QUOTE, BASKET = "quote", "basket"
 
@@ -37,7 +36,7 @@ def _holding_the_price(play: Play) -> list[Place]:
     if not (play.is_sound and play.standings and all(done.worked for done in play.done)):
         return []
     standing, quote = play.standings[-1], f"{play.done[-2].exchanges[-1].title} ."
-    minor = 1 if standing.currency.lower() in WITHOUT_DECIMALS else 100
+    minor = minor_units(standing.currency)
     answer = {p: values for p, values in play.facts.items() if p.where is Where.ANSWER and p.path.startswith(quote)}
     stated = figures_in(answer, minor) | written_in(answer, minor)
     return [place for place, sums in stated.items() if standing.due in sums]

@@ -16,7 +16,7 @@ SWITCH = "own switch"
 
 def a_switch_gives_the_other_plan(history: History, plays: Plays) -> Iterator[Ruling]:
     journey, full = history.journey, paid(history.journey)
-    if not (journey.sells_other_price and history.is_calm and history.starts_with(full) and history != full):
+    if not (journey.sells_other_price and history.is_calm and history.starts_with(full)):
         return
     heard = history.last == at_the_seller(journey, Story.CATCH_UP)
     further = history.steps[len(full.steps) : len(history.steps) - heard]
